@@ -1,0 +1,341 @@
+//! Everything that instrumented code, the runtime and the errflow command agree on.
+//!
+//! Both sides include this file, and each uses only part of it.
+#![allow(dead_code, unused_macros)]
+
+/// Changes whenever anything in this file does, so that mixed versions refuse each other.
+pub const VERSION: u32 = 1;
+
+// ---- Shadow memory ----
+
+/// The shadow of address `a` in plane `p` is at `SHADOW_BASE + (a & ADDRESS_MASK) + p * PLANE_STRIDE`.
+///
+/// Masking gives every address a shadow wherever the kernel puts the heap and the stack, also under
+/// `ulimit -s unlimited`. Addresses 4 TiB apart share one, which the check plane makes harmless.
+pub const ADDRESS_MASK: u64 = (1 << 42) - 1;
+/// Room around each plane, since code maps a base pointer and then indexes from it.
+pub const SLACK: u64 = 1 << 38;
+/// The odd bytes here and in the stride keep a value and its shadows in different cache sets.
+pub const SHADOW_BASE: u64 = PROCESS_STATE + 2 * SLACK + 0x540;
+pub const PLANE_STRIDE: u64 = (1 << 42) + SLACK + 0x540;
+/// Where the runtime's own state lies, below the planes.
+pub const PROCESS_STATE: u64 = 0x3000_0000_0000;
+
+/// Precise value less native value, in the native type.
+pub const RESIDUAL_PLANE: usize = 0;
+/// The native bits, salted. A mismatch means that other code has overwritten the value.
+pub const CHECK_PLANE: usize = 1;
+/// The first of the planes that hold a story, one 32-bit word each. Only traced builds use them.
+pub const STORY_PLANE: usize = 2;
+pub const STORY_WORDS: usize = 3;
+pub const PLANES: usize = STORY_PLANE + STORY_WORDS;
+
+/// Calls pass shadows through the shadow of the thread's control block, which holds no numbers.
+/// These are offsets from the thread pointer.
+pub mod slot {
+    /// The address of the function that the arguments are for.
+    pub const CALLEE: u64 = 0;
+    /// The address of the function that the result is from.
+    pub const RETURNER: u64 = 8;
+    /// How many bytes of `ARGUMENTS` the last variadic call filled.
+    pub const VARIADIC_END: u64 = 16;
+    pub const RESULT: u64 = 64;
+    pub const ARGUMENTS: u64 = 320;
+    /// Arguments start at multiples of this.
+    pub const STEP: u64 = 16;
+    pub const END: u64 = 2048;
+}
+
+/// Declares a fieldless enum that crosses the ABI as a `u32`.
+macro_rules! codes {
+    ($(#[$outer:meta])* $name:ident { $($(#[$inner:meta])* $variant:ident),* $(,)? }) => {
+        $(#[$outer])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u32)]
+        pub enum $name { $($(#[$inner])* $variant),* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            pub fn from_code(code: u32) -> Option<Self> {
+                Self::ALL.get(code as usize).copied()
+            }
+        }
+    };
+}
+
+codes!(
+    /// `float`, `double` or x87 `long double`.
+    Precision { Single, Double, Extended }
+);
+
+impl Precision {
+    /// Bits in the significand.
+    pub const fn bits(self) -> i32 {
+        [24, 53, 64][self as usize]
+    }
+
+    pub const fn bytes(self) -> usize {
+        [4, 8, 10][self as usize]
+    }
+
+    /// XORed into the check, so that a buffer of unknown types tells where its numbers start.
+    pub const fn salt(self) -> u128 {
+        [0x7fa3_5c96, 0x7ff4_c1e2_8b37_d069, 0x7fff_2e71_b8d4_059a_63cb][self as usize]
+    }
+}
+
+// ---- Values on their way to the runtime ----
+
+/// Where an error came from, packed into 96 bits. Zero in builds that are not traced.
+pub type PackedStory = u128;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Operand {
+    pub high: f64,
+    /// What a `long double` has beyond `high`.
+    pub low: f64,
+    /// Precise value less native value.
+    pub error: f64,
+    pub story: [u32; STORY_WORDS],
+    /// A `Precision`, or `NOT_FLOAT` for the other arguments of `printf`.
+    pub precision: u32,
+}
+
+pub const NOT_FLOAT: u32 = u32::MAX;
+
+/// A place in the source. `length` bytes follow that only the errflow command interprets.
+#[repr(C)]
+pub struct Site {
+    /// A hash of those bytes, never zero.
+    pub id: u64,
+    pub length: u32,
+    /// 1 if the code around the site is traced.
+    pub traced: u32,
+}
+
+codes!(
+    /// How a traced operation weighs its operands' errors.
+    Rule { Add, Subtract, Multiply, Divide, Function }
+);
+
+codes!(
+    /// What a comparison decides, as far as the code around it shows.
+    Purpose {
+        General,
+        LoopExit,
+        /// It keeps one of the two compared values, as a maximum or a clamp does.
+        Picks,
+    }
+);
+
+codes!(
+    /// How a conversion reaches a whole number.
+    Rounding { TowardZero, Down, Up, HalfAway, HalfEven }
+);
+
+/// The outcomes for which a comparison holds: the low bits of LLVM's `fcmp` predicates.
+pub mod relation {
+    pub const EQUAL: u32 = 1;
+    pub const GREATER: u32 = 2;
+    pub const LESS: u32 = 4;
+}
+
+codes!(
+    /// Whose `std::ios_base` layout a stream has.
+    StreamLibrary { Gnu, Llvm }
+);
+
+/// Calls `$then!` with the libm functions that the runtime can evaluate precisely.
+macro_rules! with_math_functions {
+    ($then:ident) => {
+        $then! {
+            one: Sqrt "sqrt", Cbrt "cbrt", Exp "exp", Exp2 "exp2", Exp10 "exp10", Expm1 "expm1",
+                Log "log", Log2 "log2", Log10 "log10", Log1p "log1p", Sin "sin", Cos "cos",
+                Tan "tan", Asin "asin", Acos "acos", Atan "atan", Sinh "sinh", Cosh "cosh",
+                Tanh "tanh", Asinh "asinh", Acosh "acosh", Atanh "atanh", Erf "erf", Erfc "erfc",
+                Tgamma "tgamma", J0 "j0", J1 "j1", Y0 "y0", Y1 "y1";
+            two: Pow "pow", Atan2 "atan2", Hypot "hypot", Fdim "fdim";
+            order: Jn "jn", Yn "yn";
+            sign: Lgamma "lgamma";
+            complex: Cexp "cexp", Clog "clog", Csqrt "csqrt", Csin "csin", Ccos "ccos", Ctan "ctan",
+                Csinh "csinh", Ccosh "ccosh", Ctanh "ctanh", Casin "casin", Cacos "cacos",
+                Catan "catan", Casinh "casinh", Cacosh "cacosh", Catanh "catanh";
+            complex_two: Cpow "cpow";
+        }
+    };
+}
+
+macro_rules! declare_math {
+    ($($group:ident: $($variant:ident $name:literal),*;)*) => {
+        codes!(
+            /// A libm function, whatever its precision.
+            Math { $($($variant),*),* }
+        );
+
+        impl Math {
+            /// The name of the `double` version.
+            pub fn name(self) -> &'static str {
+                [$($($name),*),*][self as usize]
+            }
+        }
+    };
+}
+with_math_functions!(declare_math);
+
+/// An IEEE binary128 number. The C ABI passes it as it does this vector.
+pub type Quad = core::arch::x86_64::__m128i;
+
+// ---- Entry points ----
+
+/// Run before the program's constructors. The second also checks that the CPU has AVX2 and FMA.
+pub const START: &str = "__errflow_start";
+pub const START_FMA: &str = "__errflow_start_fma";
+
+/// Calls `$then!` with every function that instrumented code calls. The symbol is the name behind
+/// `__errflow_`. The word in brackets is what the optimiser may assume: `Pure` touches no memory,
+/// `Private` only its arguments and the runtime's own, `Shadow` anything.
+macro_rules! with_entry_points {
+    ($then:ident) => {
+        $then! {
+            [Shadow] clear(address: Address, length: u64);
+            [Shadow] allocated(address: Address, length: u64);
+            [Shadow] reallocated(new: Address, old: Address, length: u64, planes: u32);
+            [Shadow] copy(to: Address, from: Address, length: u64, planes: u32);
+            [Shadow] receive_variadic(list: Address, thread: Address, first: u64, planes: u32);
+            [Shadow] lock(address: Address);
+            [Shadow] unlock(address: Address);
+
+            [Pure] math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64;
+            [Pure] math_wide(function: u32, x: f64, y: f64) -> f64;
+            [Pure] math_quad(function: u32, x: Quad, y: Quad) -> Quad;
+            [Private] math_complex(function: u32, parts: Operands);
+
+            [Private] step(site: SitePointer, rule: u32, z: f64, z_error: f64, x: f64, x_error: f64,
+                y: f64, y_error: f64, x_story: PackedStory, y_story: PackedStory) -> PackedStory;
+
+            [Private] birth(site: SitePointer, precise: f64, result_and_operands: Operands);
+            [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands);
+            [Private] convert(site: SitePointer, rounding: u32, value: Operands);
+            [Private] print(site: SitePointer, format: Address, wide: u32, arguments: Operands, count: u32);
+            [Shadow] print_list(site: SitePointer, format: Address, wide: u32, list: Address);
+            [Shadow] print_stream(site: SitePointer, stream: Address, library: u32, value: Operands);
+            [Shadow] write(site: SitePointer, address: Address, length: u64, name: Address);
+        }
+    };
+}
+
+pub type Address = *const u8;
+pub type SitePointer = *const Site;
+pub type Operands = *mut Operand;
+
+// ---- Record files ----
+
+/// The folder for results, and within it the one for record files.
+pub const OUT_VARIABLE: &str = "ERRFLOW_OUT";
+pub const DEFAULT_OUT: &str = "errflow-out";
+pub const RECORD_FOLDER: &str = "float-records";
+pub const RECORD_SUFFIX: &str = ".rec";
+/// Processes that share a value of this variable belong to one run.
+pub const RUN_VARIABLE: &str = "ERRFLOW_RUN";
+pub const THRESHOLD_VARIABLE: &str = "ERRFLOW_THRESHOLD";
+/// Set to `baseline`, it keeps errflow from using AVX2 and FMA.
+pub const CPU_VARIABLE: &str = "ERRFLOW_CPU";
+
+pub const RECORD_MAGIC: [u8; 8] = *b"errflow\0";
+/// The version of the structures below. Users keep these files, so old versions must stay readable.
+pub const RECORD_FORMAT: u32 = 1;
+
+/// Starts a record file, which the program keeps mapped: what it found outlives a crash or a kill.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FileHeader {
+    pub magic: [u8; 8],
+    pub format: u32,
+    /// Bytes handed out so far; it may pass the end of the file.
+    pub used: u32,
+    /// Nanoseconds since 1970 at which the process started.
+    pub started: u64,
+    /// The `errno` that kept later records from being written, or 0.
+    pub lost: u64,
+    /// Both are padded with zeros.
+    pub run: [u8; 64],
+    pub program: [u8; 160],
+}
+
+/// Starts each record, at a multiple of 8 bytes. `tag` stays 0 until the record is whole.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RecordHeader {
+    pub size: u32,
+    pub tag: u32,
+}
+
+/// A site's id and then its text, padded with zeros.
+pub const SITE_TAG: u32 = 1;
+/// An `Observation`.
+pub const OBSERVATION_TAG: u32 = 2;
+
+codes!(
+    /// What the runtime made of a value that differs from its shadow.
+    Verdict {
+        Wrong,
+        /// Rounding noise where the precise result is zero.
+        NoiseAroundZero,
+        /// A loop stopped a step earlier or later because of the last bits.
+        Convergence,
+        /// One of two nearly equal values was picked.
+        Tie,
+        /// A NaN or infinity that precise arithmetic gives too.
+        NotFromRounding,
+        /// A NaN or infinity born here reached the sink named as its first cause.
+        Escaped,
+        /// Only a traced run can tell.
+        Unsure,
+        /// A traced run showed that nothing is wrong.
+        Dismissed,
+    }
+);
+
+codes!(
+    /// What an operation did to an error.
+    Role { Born, Amplified, Accumulated }
+);
+
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct CauseRecord {
+    /// 0 for an unused entry.
+    pub site: u64,
+    pub role: u32,
+    /// How many bits of accuracy were lost here.
+    pub bits: u32,
+    /// The operands of the execution that lost the most.
+    pub operands: [f64; 2],
+}
+
+/// All events with one verdict at one site, and the values of the worst.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Observation {
+    pub site: u64,
+    pub count: u64,
+    pub verdict: u32,
+    pub precision: u32,
+    pub relative_error: f64,
+    /// The value, and then a comparison's other side, a conversion's result or a birth's operand.
+    pub native: [f64; 2],
+    pub precise: [f64; 2],
+    /// How far `precise[0]` may itself be off.
+    pub noise: f64,
+    /// A difference too small to show in `precise`: between the two sides of a comparison, or
+    /// between the precise and the native input of a conversion.
+    pub gap: f64,
+    /// Which argument or element of an output it was, from 0.
+    pub index: u64,
+    /// The name given to `errflow_output`, padded with zeros.
+    pub name: [u8; 32],
+    /// Most to blame first.
+    pub causes: [CauseRecord; 3],
+}

@@ -1,0 +1,226 @@
+//! The functions that instrumented code calls; `abi.rs` declares them.
+//!
+//! All are unsafe for one reason: they trust the instrumenter to pass what the ABI says, and the
+//! program to pass buffers, formats and streams that the call being watched could use.
+
+use crate::abi::{
+    Address, Math, NOT_FLOAT, Operand, Operands, PackedStory, Precision, Purpose, Quad, Rounding, Rule,
+    SitePointer, StreamLibrary,
+};
+use crate::format::Shown;
+use crate::number::Number;
+use crate::process::{self, process};
+use crate::sinks::{self, Argument};
+use crate::story::{Story, Term};
+use crate::system::{self, Lock};
+use crate::varargs::{self, List};
+use crate::{math, shadow};
+use core::ffi::CStr;
+
+/// Exports each function below under the name and the signature that the ABI gives it.
+macro_rules! export {
+    ($([$effect:ident] $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("__errflow_", stringify!($name)))]
+            #[allow(improper_ctypes_definitions, unused_unsafe, clippy::too_many_arguments)]
+            unsafe extern "C" fn exported($($argument: $type),*) $(-> $result)? {
+                // SAFETY: see the top of this file.
+                unsafe { $name($($argument),*) }
+            }
+        };
+    )*};
+}
+with_entry_points!(export);
+
+#[unsafe(no_mangle)]
+extern "C" fn __errflow_start() {
+    process::start();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __errflow_start_fma() {
+    static mut CHECKED: bool = false;
+    // SAFETY: the loader runs constructors one at a time.
+    if !unsafe { (&raw mut CHECKED).replace(true) } && !process::cpu_has_fma() {
+        system::die(&[b"this program was built for a CPU with AVX2 and FMA; rebuild it here, or with ERRFLOW_CPU=baseline"]);
+    }
+    process::start();
+}
+
+fn clear(address: Address, length: u64) {
+    shadow::clear(address as usize, length as usize);
+}
+
+fn allocated(address: Address, length: u64) {
+    shadow::allocated(address as usize, length as usize);
+}
+
+/// The old size is unknown, so this copies too much; the check plane rejects the surplus.
+fn reallocated(new: Address, old: Address, length: u64, planes: u32) {
+    if old.is_null() {
+        allocated(new, length);
+    } else {
+        copy(new, old, length, planes);
+    }
+}
+
+fn copy(to: Address, from: Address, length: u64, planes: u32) {
+    shadow::copy(to as usize, from as usize, length as usize, planes as usize);
+}
+
+unsafe fn receive_variadic(list: Address, thread: Address, first: u64, planes: u32) {
+    // SAFETY: see the top of this file.
+    unsafe { varargs::receive(*list.cast::<List>(), thread as usize, first as usize, planes as usize) };
+}
+
+fn lock_for(address: Address) -> &'static Lock {
+    let locks = &process().atomics;
+    &locks[address as usize / 8 % locks.len()]
+}
+
+fn lock(address: Address) {
+    lock_for(address).acquire();
+}
+
+fn unlock(address: Address) {
+    lock_for(address).release();
+}
+
+fn math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
+    Math::from_code(function)
+        .map_or(0.0, |function| math::residual(function, native, [x, x_error], [y, y_error]))
+}
+
+fn math_wide(function: u32, x: f64, y: f64) -> f64 {
+    Math::from_code(function).map_or(f64::NAN, |function| math::in_double(function, x, y))
+}
+
+fn math_quad(function: u32, x: Quad, y: Quad) -> Quad {
+    Math::from_code(function).map_or(x, |function| math::in_quad(function, x, y))
+}
+
+/// `parts` holds the result and two operands, each as its real and its imaginary part.
+unsafe fn math_complex(function: u32, parts: Operands) {
+    if let Some(function) = Math::from_code(function) {
+        // SAFETY: see the top of this file.
+        math::complex_residual(function, unsafe { &mut *parts.cast::<[Operand; 6]>() });
+    }
+}
+
+/// `rule` has the `Rule` in its low byte and the `Precision` in the next.
+#[allow(clippy::too_many_arguments)]
+unsafe fn step(
+    site: SitePointer,
+    rule: u32,
+    z: f64,
+    z_error: f64,
+    x: f64,
+    x_error: f64,
+    y: f64,
+    y_error: f64,
+    x_story: PackedStory,
+    y_story: PackedStory,
+) -> PackedStory {
+    let (Some(precision), Some(rule)) = (Precision::from_code(rule >> 8), Rule::from_code(rule & 0xff))
+    else {
+        return 0;
+    };
+    let term = |native, error, story| Term { native, error, story: Story::unpack(story) };
+    let (z, x, y) = (term(z, z_error, 0), term(x, x_error, x_story), term(y, y_error, y_story));
+    // SAFETY: see the top of this file.
+    sinks::step(unsafe { &*site }, rule, precision, z, x, y).pack()
+}
+
+unsafe fn number(site: SitePointer, operands: Operands, index: usize) -> Option<Number> {
+    // SAFETY: see the top of this file.
+    unsafe { Number::from_operand(&*operands.add(index), (*site).traced != 0) }
+}
+
+unsafe fn birth(site: SitePointer, precise: f64, result_and_operands: Operands) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if let [Some(z), Some(x), Some(y)] = [0, 1, 2].map(|index| number(site, result_and_operands, index)) {
+            sinks::birth(&*site, precise, &z, &x, &y);
+        }
+    }
+}
+
+unsafe fn compare(site: SitePointer, relations: u32, purpose: u32, both: Operands) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if let (Some(x), Some(y), Some(purpose)) =
+            (number(site, both, 0), number(site, both, 1), Purpose::from_code(purpose))
+        {
+            sinks::compare(&*site, relations, purpose, &x, &y);
+        }
+    }
+}
+
+unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        if let (Some(value), Some(rounding)) = (number(site, value, 0), Rounding::from_code(rounding)) {
+            sinks::convert(&*site, rounding, &value);
+        }
+    }
+}
+
+/// Reads a narrow or wide format, which may be null. The parser stops at the terminator.
+unsafe fn characters(format: Address, wide: u32) -> impl Fn(usize) -> u8 + Copy {
+    // SAFETY: see the top of this file.
+    move |index| unsafe {
+        match wide {
+            _ if format.is_null() => 0,
+            0 => *format.add(index),
+            _ => (*format.cast::<u32>().add(index)).min(0xff) as u8,
+        }
+    }
+}
+
+unsafe fn print(site: SitePointer, format: Address, wide: u32, arguments: Operands, count: u32) {
+    // SAFETY: see the top of this file.
+    let (site, format, arguments) =
+        unsafe { (&*site, characters(format, wide), core::slice::from_raw_parts(arguments, count as usize)) };
+    sinks::print(site, format, |index| match arguments.get(index) {
+        Some(integer) if integer.precision == NOT_FLOAT => Argument::Integer(integer.high as i32),
+        operand => operand
+            .and_then(|operand| Number::from_operand(operand, site.traced != 0))
+            .map_or(Argument::Unknown, Argument::Number),
+    });
+}
+
+unsafe fn print_list(site: SitePointer, format: Address, wide: u32, list: Address) {
+    // SAFETY: see the top of this file.
+    unsafe { sinks::print_list(&*site, characters(format, wide), *list.cast::<List>()) };
+}
+
+unsafe fn print_stream(site: SitePointer, stream: Address, library: u32, value: Operands) {
+    const FIXED: u32 = 0x4;
+    const SCIENTIFIC: u32 = 0x100;
+    let (digits_at, flags_at) = if library == StreamLibrary::Gnu as u32 { (8, 24) } else { (16, 8) };
+    // SAFETY: see the top of this file. The vtable says where the virtual `ios_base` lies.
+    unsafe {
+        let base = stream.offset(*(*stream.cast::<*const isize>()).sub(3));
+        let digits = u32::try_from(*base.add(digits_at).cast::<i64>()).unwrap_or(6);
+        let shown = match *base.add(flags_at).cast::<u32>() & (FIXED | SCIENTIFIC) {
+            0 => Shown::Digits(digits),
+            FIXED => Shown::Decimals(digits),
+            SCIENTIFIC => Shown::Digits(digits.saturating_add(1)),
+            _ => Shown::All,
+        };
+        if let Some(value) = number(site, value, 0) {
+            sinks::output(&*site, value, shown, 0, b"");
+        }
+    }
+}
+
+unsafe fn write(site: SitePointer, address: Address, length: u64, name: Address) {
+    // SAFETY: see the top of this file.
+    unsafe {
+        let name = if name.is_null() { b"" } else { CStr::from_ptr(name.cast()).to_bytes() };
+        shadow::scan(address as usize, length as usize, (*site).traced != 0, |offset, value| {
+            let index = offset / value.precision.bytes().next_power_of_two();
+            sinks::output(&*site, value, Shown::All, index, name);
+        });
+    }
+}

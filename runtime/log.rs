@@ -1,0 +1,223 @@
+//! Writes sites and observations to mapped record files.
+//!
+//! A forked child goes on with its parent's file, so space and counts are claimed atomically.
+
+use crate::abi::{self, FileHeader, Observation, RecordHeader, Site, Verdict};
+use crate::story::SiteNumber;
+use crate::system::{self, Errno, Lock, Path, Text};
+use core::cell::Cell;
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::*};
+
+const SLOTS: usize = 1 << SiteNumber::BITS;
+const LARGEST_FILE: usize = 1 << 20;
+
+/// What this process knows of one site. Its index is the site's number.
+#[repr(C)]
+struct Slot {
+    id: AtomicU64,
+    observations: [AtomicPtr<Observation>; Verdict::ALL.len()],
+    /// The most bits that one execution lost here, and its operands.
+    worst_loss: AtomicU32,
+    operands: [AtomicU64; 2],
+}
+
+#[repr(C)]
+pub struct Log {
+    /// Guards the cells, and the worst values in each observation.
+    lock: Lock,
+    folder: Path,
+    header: FileHeader,
+    file: Cell<*mut FileHeader>,
+    file_size: Cell<usize>,
+    failed: Cell<bool>,
+    slots: [Slot; SLOTS],
+}
+
+impl Log {
+    /// Creates the first file at once: a run that finds nothing must still replace the last one.
+    pub fn open(&mut self) {
+        let out =
+            system::variable(abi::OUT_VARIABLE).map_or(abi::DEFAULT_OUT.as_bytes(), |out| out.to_bytes());
+        // The program may change its working folder before it has something to report.
+        let base = match out {
+            [b'/', ..] => Path::of(&[]),
+            _ => Path::of(&[system::current_folder().bytes(), b"/"]),
+        };
+        self.folder = Path::of(&[base.bytes(), out, b"/", abi::RECORD_FOLDER.as_bytes()]);
+        system::make_folders(&self.folder);
+
+        let started = system::nanoseconds_since_1970();
+        let run = match system::variable(abi::RUN_VARIABLE) {
+            Some(name) => Text::of(&[name.to_bytes()]),
+            None => {
+                // Programs that this one starts belong to its run.
+                let name = Text::of(&[system::decimal(started).bytes()]);
+                system::set_variable(abi::RUN_VARIABLE, &name);
+                name
+            }
+        };
+        self.header = FileHeader {
+            magic: abi::RECORD_MAGIC,
+            format: abi::RECORD_FORMAT,
+            used: size_of::<FileHeader>() as u32,
+            started,
+            lost: 0,
+            run: run.padded(),
+            program: system::program_name().padded(),
+        };
+        self.next_file();
+    }
+
+    fn next_file(&self) {
+        let size = (4 * self.file_size.get()).clamp(system::PAGE, LARGEST_FILE);
+        let path = Path::of(&[
+            self.folder.bytes(),
+            b"/",
+            system::decimal(system::nanoseconds_since_1970()).bytes(),
+            b"-",
+            system::decimal(system::process_id()).bytes(),
+            abi::RECORD_SUFFIX.as_bytes(),
+        ]);
+        match system::map_new_file(&path, size) {
+            Ok(file) => {
+                // SAFETY: the new mapping is at least a page long.
+                unsafe { file.cast::<FileHeader>().write(self.header) };
+                self.file.set(file.cast());
+                self.file_size.set(size);
+            }
+            Err(error) => self.give_up(error),
+        }
+    }
+
+    fn give_up(&self, error: Errno) {
+        self.failed.set(true);
+        // SAFETY: null, or a mapping that is never removed.
+        if let Some(header) = unsafe { self.file.get().as_mut() } {
+            header.lost = error.0 as u64;
+        }
+        let reason: &[u8] = match error.0 {
+            28 | 122 => b"the disk is full",
+            13 | 30 => b"it is not writable",
+            _ => b"it cannot be created",
+        };
+        system::warn(&[
+            b"cannot write results to ",
+            self.folder.bytes(),
+            b": ",
+            reason,
+            b"; set ERRFLOW_OUT to another folder",
+        ]);
+    }
+
+    /// Appends a record made of two parts and returns its body. The caller holds the lock.
+    fn append<T>(&self, tag: u32, head: T, tail: &[u8]) -> Option<*mut T> {
+        let size = (size_of::<RecordHeader>() + size_of::<T>() + tail.len()).next_multiple_of(8);
+        while !self.failed.get() && size < LARGEST_FILE / 2 {
+            let file = self.file.get();
+            // SAFETY: the file is mapped, and the bytes claimed here lie within it.
+            unsafe {
+                let start =
+                    AtomicU32::from_ptr(&raw mut (*file).used).fetch_add(size as u32, Relaxed) as usize;
+                if start + size <= self.file_size.get() {
+                    let record = file.byte_add(start).cast::<RecordHeader>();
+                    (*record).size = size as u32;
+                    let body = record.add(1).cast::<T>();
+                    body.write(head);
+                    body.add(1).cast::<u8>().copy_from(tail.as_ptr(), tail.len());
+                    AtomicU32::from_ptr(&raw mut (*record).tag).store(tag, Release);
+                    return Some(body);
+                }
+            }
+            self.next_file();
+        }
+        None
+    }
+
+    /// The site's number. The first use writes its text to the log.
+    #[inline]
+    pub fn number(&self, site: &Site) -> SiteNumber {
+        let home = site.id as usize % SLOTS;
+        if home != 0 && self.slots[home].id.load(Relaxed) == site.id {
+            return SiteNumber(home as u32);
+        }
+        self.find_or_add(site, home)
+    }
+
+    fn find_or_add(&self, site: &Site, home: usize) -> SiteNumber {
+        // Number 0 stands for "no site", which is also what a full table gives.
+        for index in (home..home + 4096).map(|index| index % SLOTS).filter(|&index| index != 0) {
+            let id = &self.slots[index].id;
+            if id.load(Relaxed) == 0 && id.compare_exchange(0, site.id, Relaxed, Relaxed).is_ok() {
+                // SAFETY: the instrumenter puts `length` bytes behind every site.
+                let text = unsafe {
+                    core::slice::from_raw_parts(core::ptr::from_ref(site).add(1).cast(), site.length as usize)
+                };
+                self.lock.hold(|| self.append(abi::SITE_TAG, site.id, text));
+            }
+            if id.load(Relaxed) == site.id {
+                return SiteNumber(index as u32);
+            }
+        }
+        SiteNumber::NONE
+    }
+
+    fn slot(&self, number: SiteNumber) -> &Slot {
+        &self.slots[number.0 as usize % SLOTS]
+    }
+
+    /// Keeps the operands of the execution that loses the most bits at a site.
+    pub fn keep_example(&self, number: SiteNumber, bits: u32, operands: [f64; 2]) {
+        let slot = self.slot(number);
+        if bits >= slot.worst_loss.load(Relaxed) {
+            slot.worst_loss.store(bits + 1, Relaxed);
+            for (kept, operand) in slot.operands.iter().zip(operands) {
+                kept.store(operand.to_bits(), Relaxed);
+            }
+        }
+    }
+
+    /// A site's id, and the operands kept for it.
+    pub fn describe(&self, number: SiteNumber) -> (u64, [f64; 2]) {
+        let slot = self.slot(number);
+        let operands = slot.operands.each_ref().map(|bits| f64::from_bits(bits.load(Relaxed)));
+        (slot.id.load(Relaxed), operands)
+    }
+
+    /// Counts one event. `details` is called only if it is the worst so far.
+    pub fn observe(
+        &self,
+        number: SiteNumber,
+        verdict: Verdict,
+        relative_error: f64,
+        details: impl FnOnce() -> Observation,
+    ) {
+        let slot = self.slot(number);
+        let pointer = &slot.observations[verdict as usize];
+        let is_worse = |kept: *mut Observation| {
+            // SAFETY: null, or a record in a file that stays mapped. A torn read costs one more look.
+            kept.is_null() || relative_error > unsafe { (&raw const (*kept).relative_error).read_volatile() }
+        };
+        if is_worse(pointer.load(Acquire)) {
+            let site = slot.id.load(Relaxed);
+            let new = Observation { site, verdict: verdict as u32, relative_error, ..details() };
+            self.lock.hold(|| match pointer.load(Acquire) {
+                kept if kept.is_null() => {
+                    let added = self.append(abi::OBSERVATION_TAG, new, &[]);
+                    pointer.store(added.unwrap_or(core::ptr::null_mut()), Release);
+                }
+                // SAFETY: as above. The copy starts behind the count, which other threads may be raising.
+                kept if is_worse(kept) => unsafe {
+                    let skip = core::mem::offset_of!(Observation, verdict);
+                    let from = (&raw const new).cast::<u8>().add(skip);
+                    kept.cast::<u8>().add(skip).copy_from(from, size_of::<Observation>() - skip);
+                },
+                _ => {}
+            });
+        }
+        let kept = pointer.load(Acquire);
+        if !kept.is_null() {
+            // SAFETY: as above; records are aligned to 8 bytes.
+            unsafe { AtomicU64::from_ptr(&raw mut (*kept).count) }.fetch_add(1, Relaxed);
+        }
+    }
+}

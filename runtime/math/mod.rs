@@ -1,0 +1,120 @@
+//! What libm's functions give for precise arguments.
+
+mod glibc;
+mod kernels;
+mod segments;
+mod twofold;
+
+pub use glibc::{complex_residual, in_double, in_quad};
+pub use segments::Tables;
+
+use crate::abi::Math;
+use crate::process::process;
+use twofold::Twofold;
+
+/// The error of `native`, which libm gave for two `double`s, each passed with its error.
+/// If `native` is not finite, this is the precise result instead.
+pub fn residual(function: Math, native: f64, x: [f64; 2], y: [f64; 2]) -> f64 {
+    #[target_feature(enable = "fma")]
+    fn with_fma(tables: &Tables, function: Math, native: f64, x: [f64; 2], y: [f64; 2]) -> f64 {
+        residual_from::<true>(tables, function, native, x, y)
+    }
+    let process = process();
+    if process.has_fma {
+        // SAFETY: the CPU has the feature.
+        unsafe { with_fma(&process.tables, function, native, x, y) }
+    } else {
+        residual_from::<false>(&process.tables, function, native, x, y)
+    }
+}
+
+#[inline(always)]
+fn residual_from<const FMA: bool>(
+    tables: &Tables,
+    function: Math,
+    native: f64,
+    x: [f64; 2],
+    y: [f64; 2],
+) -> f64 {
+    let (x, y) = (Twofold::<FMA>::tracked(x), Twofold::tracked(y));
+    let precise = match kernels::evaluate(tables, function, x, y) {
+        Some(precise) => precise,
+        None => glibc::in_twofold(function, x, y),
+    };
+    if !native.is_finite() {
+        return precise.high;
+    }
+    let error = (precise.high - native) + precise.low;
+    // These have exact results, such as log10(1000), which the tables' own error must not disturb.
+    let may_be_exact = matches!(
+        function,
+        Math::Pow
+            | Math::Exp2
+            | Math::Exp10
+            | Math::Log2
+            | Math::Log10
+            | Math::Cbrt
+            | Math::Tgamma
+            | Math::Hypot
+    );
+    if !error.is_finite() || may_be_exact && error.abs() < native.abs() * 1e-22 { 0.0 } else { error }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use std::sync::LazyLock;
+
+    // SAFETY: all zeros is a set of empty tables.
+    static TABLES: LazyLock<Box<Tables>> = LazyLock::new(|| unsafe { Box::new_zeroed().assume_init() });
+
+    fn assert_matches_quad<const FMA: bool>(function: Math, x: [f64; 2], y: [f64; 2]) {
+        let (x, y) = (Twofold::<FMA>::tracked(x), Twofold::tracked(y));
+        let expected = glibc::in_twofold(function, x, y);
+        if let Some(got) = kernels::evaluate(&TABLES, function, x, y) {
+            let error = ((got.high - expected.high) + (got.low - expected.low)).abs();
+            assert!(
+                error <= expected.high.abs() * 2f64.powi(-69),
+                "{function:?}({x:?}, {y:?}) is off by {error:e}"
+            );
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn kernels_agree_with_quad_precision(
+            fraction in -2.0..2.0f64, scale in -45..22, error in -1e-16..1e-16f64, y in -30.0..30.0f64,
+        ) {
+            let x = fraction * 2f64.powi(scale);
+            for &function in Math::ALL.iter().take_while(|&&function| function <= Math::Hypot) {
+                assert_matches_quad::<false>(function, [x, x * error], [y, y * error]);
+                if is_x86_feature_detected!("fma") {
+                    assert_matches_quad::<true>(function, [x, x * error], [y, y * error]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_common_functions_avoid_quad_precision() {
+        use Math::*;
+        for function in [Exp, Log, Sin, Cos, Tan, Pow, Erfc, Tanh, Atan, Atan2, Hypot, Log10, Lgamma] {
+            let (x, y) = (Twofold::<false>::from(0.7), Twofold::from(2.5));
+            assert!(kernels::evaluate(&TABLES, function, x, y).is_some(), "{function:?}");
+        }
+    }
+
+    #[test]
+    fn exact_results_have_no_error_and_tiny_errors_survive() {
+        let residual =
+            |function, native, x, y| residual_from::<false>(&TABLES, function, native, [x, 0.0], [y, 0.0]);
+        assert_eq!(residual(Math::Pow, 100.0, 10.0, 2.0), 0.0);
+        assert_eq!(residual(Math::Log10, 3.0, 1000.0, 0.0), 0.0);
+        assert_eq!(residual(Math::Log, 0.0, 1.0, 0.0), 0.0);
+        assert!((residual(Math::Cos, 1.0, 1e-11, 0.0) / -5e-23 - 1.0).abs() < 1e-6);
+    }
+}

@@ -1,0 +1,128 @@
+//! Any smooth function to about 75 bits in a few nanoseconds, from polynomials that are fitted to
+//! its quad-precision version the first time that a stretch of arguments is used.
+
+use super::glibc;
+use super::twofold::Twofold;
+use crate::abi::Math;
+use crate::number::{exponent, power_of_two};
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
+
+/// Arguments from 2^LOWEST to 2^(LOWEST + BINADES) have segments.
+const LOWEST: i32 = -40;
+const BINADES: usize = 48;
+/// Each binade has up to 2^CUT_BITS segments.
+const CUT_BITS: i32 = 7;
+const TERMS: usize = 10;
+/// The first terms need a second double each.
+const WIDE_TERMS: usize = 4;
+const TOLERANCE: f64 = 1.0 / (1u128 << 75) as f64;
+/// Near Chebyshev's nodes, in 256ths, so that every sample's argument is exact.
+const NODES: [i16; TERMS] = [-253, 253, -228, 228, -181, 181, -116, 116, -40, 40];
+
+const READY: u32 = 1;
+const UNFIT: u32 = 2;
+
+/// A polynomial in the position within the segment, from -1 to 1. Threads that fit the same
+/// segment write the same values, so they need no lock.
+#[repr(C, align(128))]
+struct Segment {
+    state: AtomicU32,
+    high: [AtomicU64; TERMS],
+    low: [AtomicU64; WIDE_TERMS],
+}
+
+#[repr(C)]
+pub struct Tables([[[[Segment; 1 << CUT_BITS]; BINADES]; 2]; Math::Lgamma as usize + 1]);
+
+impl Tables {
+    /// `None` where the function has no good polynomial, or is too close to a root.
+    #[inline(always)]
+    pub fn evaluate<const FMA: bool>(&self, function: Math, x: Twofold<FMA>) -> Option<Twofold<FMA>> {
+        let binade = exponent(x.high);
+        let segments =
+            self.0.get(function as usize)?[usize::from(x.high < 0.0)].get((binade - LOWEST) as usize)?;
+        // A function that is smooth at zero needs no finer segments there.
+        let is_singular = matches!(function, Math::Cbrt | Math::Tgamma | Math::Lgamma | Math::Y0 | Math::Y1);
+        let cut = if is_singular { CUT_BITS } else { (CUT_BITS + 1 + binade).clamp(0, CUT_BITS) };
+        let leading = x.high.to_bits() >> (52 - cut);
+        let segment = &segments[leading as usize & ((1 << cut) - 1) & ((1 << CUT_BITS) - 1)];
+        let centre = f64::from_bits((leading << 1 | 1) << (51 - cut));
+        let scale = power_of_two(cut + 1 - binade);
+        if segment.state.load(Acquire) != READY && !segment.fit(function, centre, 1.0 / scale) {
+            return None;
+        }
+        let result = segment.at(Twofold::<FMA>::new(x.high - centre, x.low).scaled(scale));
+        (result.high.abs() * 16.0 >= read(&segment.high[1]).abs()).then_some(result)
+    }
+}
+
+#[inline(always)]
+fn read(coefficient: &AtomicU64) -> f64 {
+    f64::from_bits(coefficient.load(Relaxed))
+}
+
+impl Segment {
+    /// Horner's rule, compensated in its last steps.
+    #[inline(always)]
+    fn at<const FMA: bool>(&self, position: Twofold<FMA>) -> Twofold<FMA> {
+        let fused = Twofold::<FMA>::multiply_add;
+        let rounded = position.high + position.low;
+        let mut high = read(&self.high[TERMS - 1]);
+        for term in (WIDE_TERMS..TERMS - 1).rev() {
+            high = fused(high, rounded, read(&self.high[term]));
+        }
+        let mut low = 0.0;
+        for term in (0..WIDE_TERMS).rev() {
+            let product = Twofold::<FMA>::product(high, position.high);
+            let sum = Twofold::<FMA>::sum(read(&self.high[term]), product.high);
+            low =
+                fused(low, rounded, fused(high, position.low, product.low + read(&self.low[term])) + sum.low);
+            high = sum.high;
+        }
+        Twofold::sum(high, low)
+    }
+
+    /// Interpolates, and then tests the polynomial where its error is largest: at both ends.
+    #[cold]
+    #[inline(never)]
+    fn fit(&self, function: Math, centre: f64, radius: f64) -> bool {
+        type Pair = Twofold<false>;
+        if self.state.load(Relaxed) == UNFIT {
+            return false;
+        }
+        let sample = |position: f64| {
+            let x = glibc::to_quad(Pair::from(centre + position * radius));
+            glibc::in_quad(function, x, x)
+        };
+        let nodes = NODES.map(|node| f64::from(node) / 256.0);
+        // Fitting the differences from the middle value keeps all of quad precision's digits.
+        let middle = sample(0.0);
+        let mut terms = nodes.map(|node| glibc::from_quad::<false>(glibc::subtract(sample(node), middle)));
+        for order in 1..TERMS {
+            for index in (order..TERMS).rev() {
+                terms[index] =
+                    (terms[index] - terms[index - 1]) / Pair::from(nodes[index] - nodes[index - order]);
+            }
+        }
+        // From Newton's form to powers of the position.
+        for node in (0..TERMS - 1).rev() {
+            for index in node..TERMS - 1 {
+                terms[index] = terms[index] - terms[index + 1] * nodes[node].into();
+            }
+        }
+        terms[0] = terms[0] + glibc::from_quad(middle);
+        for (index, term) in terms.iter().enumerate() {
+            self.high[index].store(term.high.to_bits(), Relaxed);
+            if let Some(low) = self.low.get(index) {
+                low.store(term.low.to_bits(), Relaxed);
+            }
+        }
+        let size = terms[0].high.abs().max(terms[1].high.abs());
+        let is_close = |end: f64| {
+            (self.at(Pair::from(end)) - glibc::from_quad(sample(end))).high.abs() <= size * TOLERANCE
+        };
+        let fits = (1e-250..1e250).contains(&size) && is_close(-1.0) && is_close(1.0);
+        self.state.store(if fits { READY } else { UNFIT }, Release);
+        fits
+    }
+}

@@ -1,0 +1,97 @@
+//! A native value with its error, in one form for all three types.
+
+use crate::abi::{Operand, Precision};
+use crate::story::Story;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Number {
+    pub high: f64,
+    pub low: f64,
+    /// Precise value less native value; NaN if an infinity has spoilt the shadow.
+    pub error: f64,
+    pub precision: Precision,
+    /// `None` in a build that is not traced.
+    pub story: Option<Story>,
+}
+
+impl Number {
+    pub fn from_operand(operand: &Operand, traced: bool) -> Option<Self> {
+        Some(Self {
+            high: operand.high,
+            low: operand.low,
+            error: operand.error,
+            precision: Precision::from_code(operand.precision)?,
+            story: traced.then(|| Story::from_words(operand.story)),
+        })
+    }
+
+    pub fn precise(&self) -> f64 {
+        if self.high.is_finite() && self.error.is_finite() {
+            self.high + (self.low + self.error)
+        } else {
+            self.high
+        }
+    }
+
+    pub fn relative_error(&self) -> f64 {
+        match self.error {
+            0.0 => 0.0,
+            error if error.is_finite() => (error / self.precise()).abs(),
+            _ => 0.0,
+        }
+    }
+
+    /// How far the precise value may itself be off.
+    pub fn noise(&self) -> f64 {
+        let shadow_bits = self.precision.shadow_bits();
+        let assumed = self.error.abs() * power_of_two(8 - shadow_bits / 2);
+        let carried = self.story.map_or(0.0, |story| 8.0 * story.noise(self.error));
+        assumed.max(carried)
+    }
+}
+
+impl Precision {
+    /// How many bits of a shadow to rely on after a long computation or a call to libm.
+    pub const fn shadow_bits(self) -> i32 {
+        [42, 72, 96][self as usize]
+    }
+
+    /// The largest relative error of one rounding.
+    pub fn unit(self) -> f64 {
+        power_of_two(-self.bits())
+    }
+}
+
+/// 2 to the power `exponent`, clamped to the normal range.
+pub fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(((exponent.clamp(-1022, 1023) + 1023) as u64) << 52)
+}
+
+/// The floor of log2 |x|; -1023 for zero and 1024 for infinity.
+pub fn exponent(x: f64) -> i32 {
+    (x.to_bits() >> 52 & 0x7ff) as i32 - 1023
+}
+
+pub fn floor(x: f64) -> f64 {
+    if exponent(x) >= 52 {
+        return x;
+    }
+    let truncated = x as i64 as f64;
+    truncated - f64::from(truncated > x)
+}
+
+/// An x87 number as the sum of two doubles, or `None` if it is finite and beyond their range.
+pub fn split_extended(bits: u128) -> Option<(f64, f64)> {
+    let significand = bits as u64;
+    let sign = if bits >> 79 & 1 == 1 { -1.0 } else { 1.0 };
+    match (bits >> 64 & 0x7fff) as i32 - 16383 {
+        16384 if significand << 1 == 0 => Some((sign * f64::INFINITY, 0.0)),
+        16384 => Some((f64::NAN, 0.0)),
+        1000.. => None,
+        ..-950 => Some((0.0, 0.0)),
+        exponent => {
+            let unit = sign * power_of_two(exponent - 63);
+            Some(((significand & !0x7ff) as f64 * unit, (significand & 0x7ff) as f64 * unit))
+        }
+    }
+}

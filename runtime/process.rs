@@ -1,0 +1,89 @@
+//! State that all copies of the runtime in one process share, and its set-up.
+
+use crate::abi::{self, PLANE_STRIDE, PLANES, PROCESS_STATE, SHADOW_BASE};
+use crate::log::Log;
+use crate::math::Tables;
+use crate::system::{self, Advice, Lock};
+use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
+
+const SIGNATURE: u64 = 0x6572_7266_0000_0000 | abi::VERSION as u64;
+const LENGTH: usize = (SHADOW_BASE + PLANES as u64 * PLANE_STRIDE - PROCESS_STATE) as usize & !0xfff;
+
+/// All zeros is a valid value, and untouched parts cost no memory.
+#[repr(C)]
+pub struct Process {
+    signature: u64,
+    /// The user's threshold for relative error, or 0 for each type's default.
+    pub threshold: f64,
+    pub has_fma: bool,
+    /// Keep an atomic update and the update of its shadow together.
+    pub atomics: [Lock; 64],
+    pub log: Log,
+    pub tables: Tables,
+}
+
+pub fn process() -> &'static Process {
+    // SAFETY: `start` maps it before any instrumented code runs, and nothing unmaps it.
+    unsafe { &*(PROCESS_STATE as *const Process) }
+}
+
+/// Maps shadow memory and opens the log, unless another module or library has done so.
+pub fn start() {
+    static mut STARTED: bool = false;
+    // SAFETY: the loader runs constructors one at a time.
+    if unsafe { (&raw mut STARTED).replace(true) } {
+        return;
+    }
+    let address = PROCESS_STATE as usize;
+    match system::reserve(address, LENGTH) {
+        Ok(true) => system::keeping_errno(initialise),
+        // SAFETY: this advice changes nothing.
+        Ok(false) if unsafe { system::advise(address, system::PAGE, Advice::Normal) } => {
+            if process().signature != SIGNATURE {
+                system::die(&[
+                    b"parts of this program were built by different versions of errflow; rebuild it whole",
+                ]);
+            }
+        }
+        Ok(false) => system::die(&[b"the addresses for shadow memory are taken; build without sanitizers"]),
+        Err(_) => system::die(&[
+            b"cannot reserve address space for shadow memory. It is never all used, but needs ",
+            b"`ulimit -v unlimited`, `ulimit -d unlimited` and vm.overcommit_memory other than 2",
+        ]),
+    }
+}
+
+fn initialise() {
+    // SAFETY: the mapping is new, so nothing else refers to it; neither advice changes contents.
+    let process = unsafe {
+        system::advise(PROCESS_STATE as usize, LENGTH, Advice::LeaveOutOfCoreDumps);
+        system::advise(PROCESS_STATE as usize, LENGTH, Advice::SmallPages);
+        &mut *(PROCESS_STATE as *mut Process)
+    };
+    process.signature = SIGNATURE;
+    process.has_fma = cpu_has_fma() && system::variable(abi::CPU_VARIABLE) != Some(c"baseline");
+    if let Some(text) = system::variable(abi::THRESHOLD_VARIABLE) {
+        match system::parse_number(text) {
+            Some(threshold) if threshold > 0.0 => process.threshold = threshold,
+            _ => system::die(&[
+                abi::THRESHOLD_VARIABLE.as_bytes(),
+                b" must be a positive number such as 1e-6, not `",
+                text.to_bytes(),
+                b"`",
+            ]),
+        }
+    }
+    process.log.open();
+}
+
+/// Whether the CPU has AVX2 and FMA, and the kernel saves their registers.
+pub fn cpu_has_fma() -> bool {
+    const FMA_XSAVE_AVX: u32 = 1 << 12 | 1 << 27 | 1 << 28;
+    const AVX2: u32 = 1 << 5;
+    // SAFETY: every x86-64 CPU has CPUID, and XGETBV runs only once CPUID has vouched for it.
+    unsafe {
+        __cpuid(1).ecx & FMA_XSAVE_AVX == FMA_XSAVE_AVX
+            && _xgetbv(0) & 6 == 6
+            && __cpuid_count(7, 0).ebx & AVX2 != 0
+    }
+}

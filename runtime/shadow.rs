@@ -1,0 +1,159 @@
+//! Shadow memory, for the jobs that are too large or too rare to do inline.
+
+use crate::abi::{self, CHECK_PLANE, Precision, RESIDUAL_PLANE, STORY_PLANE};
+use crate::number::{Number, split_extended};
+use crate::story::Story;
+use crate::system::{self, Advice, PAGE};
+
+const HUGE_PAGE: usize = 2 << 20;
+/// From here on, dropping pages is cheaper than reading them.
+const LARGE: usize = 64 * PAGE;
+
+/// Every address has a shadow, and all of shadow memory is mapped and belongs to the runtime.
+/// That is what makes each access in this file sound, whatever address the program hands over.
+pub fn locate(address: usize, plane: usize) -> *mut u8 {
+    (abi::SHADOW_BASE + (address as u64 & abi::ADDRESS_MASK) + plane as u64 * abi::PLANE_STRIDE) as *mut u8
+}
+
+/// Failed calls give lengths such as -1.
+fn is_plausible(address: usize, length: usize) -> bool {
+    address != 0 && length < abi::SLACK as usize
+}
+
+fn is_exact(address: usize, length: usize) -> bool {
+    // SAFETY: see `locate`.
+    let residuals = unsafe { core::slice::from_raw_parts(locate(address, RESIDUAL_PLANE), length) };
+    residuals.iter().fold(0, |all, byte| all | byte) == 0
+}
+
+/// Marks memory as exact, without dirtying shadow pages that say so already.
+pub fn clear(address: usize, length: usize) {
+    if !is_plausible(address, length) {
+        return;
+    }
+    let start = locate(address, RESIDUAL_PLANE) as usize;
+    if length >= LARGE {
+        let head = start.next_multiple_of(PAGE) - start;
+        let pages = (length - head) / PAGE * PAGE;
+        // SAFETY: see `locate`.
+        if unsafe { system::advise(start + head, pages, Advice::Zero) } {
+            clear(address, head);
+            clear(address + head + pages, length - head - pages);
+            return;
+        }
+    }
+    for offset in (0..length).step_by(PAGE) {
+        let length = PAGE.min(length - offset);
+        if !is_exact(address + offset, length) {
+            // SAFETY: see `locate`.
+            unsafe { locate(address + offset, RESIDUAL_PLANE).write_bytes(0, length) };
+        }
+    }
+}
+
+/// Clears a new block. A large one gets huge pages, which spare most of the shadow's page faults.
+pub fn allocated(address: usize, length: usize) {
+    clear(address, length);
+    if is_plausible(address, length) && length >= HUGE_PAGE {
+        for plane in [RESIDUAL_PLANE, CHECK_PLANE] {
+            let start = locate(address, plane) as usize;
+            let first = start.next_multiple_of(HUGE_PAGE);
+            let pages = (start + length).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: this advice changes no contents.
+            unsafe { system::advise(first, pages, Advice::HugePages) };
+        }
+    }
+}
+
+/// Like `memmove` on each plane. Stretches without error, such as text, dirty no shadow pages.
+pub fn copy(to: usize, from: usize, length: usize, planes: usize) {
+    if to == from || !is_plausible(to, length) {
+        return;
+    }
+    let pieces = length.div_ceil(PAGE);
+    for piece in 0..pieces {
+        let offset = PAGE * if to < from { piece } else { pieces - 1 - piece };
+        let size = PAGE.min(length - offset);
+        // A number may straddle two pieces, so the neighbouring bytes count too.
+        let margin = offset.min(16);
+        let around = margin + (size + 16).min(length - offset);
+        // A NaN has a story, but need not have a residual.
+        if planes <= STORY_PLANE && is_exact(from + offset - margin, around) {
+            clear(to + offset, size);
+            continue;
+        }
+        for plane in 0..planes {
+            // SAFETY: see `locate`.
+            unsafe { locate(to + offset, plane).copy_from(locate(from + offset, plane), size) };
+        }
+    }
+}
+
+/// # Safety
+/// `length` bytes, at most 16, must be readable.
+pub unsafe fn read_bits(pointer: *const u8, length: usize) -> u128 {
+    let mut bytes = [0; 16];
+    // SAFETY: passed on to the caller.
+    unsafe { bytes.as_mut_ptr().copy_from_nonoverlapping(pointer, length) };
+    u128::from_le_bytes(bytes)
+}
+
+#[inline(always)]
+fn word(address: usize, plane: usize, length: usize) -> u128 {
+    // SAFETY: see `locate`.
+    unsafe { read_bits(locate(address, plane), length) }
+}
+
+/// The bits of the number that instrumented code last stored here, if it had this precision.
+#[inline(always)]
+pub fn expected_bits(address: usize, precision: Precision) -> u128 {
+    word(address, CHECK_PLANE, precision.bytes()) ^ precision.salt()
+}
+
+/// The number at `address`, if instrumented code stored it and nothing has changed it since.
+///
+/// # Safety
+/// A number of this precision must be readable there.
+#[inline(always)]
+pub unsafe fn read(address: usize, precision: Precision, traced: bool) -> Option<Number> {
+    // SAFETY: passed on to the caller.
+    let bits = unsafe { read_bits(address as *const u8, precision.bytes()) };
+    if bits != expected_bits(address, precision) {
+        return None;
+    }
+    let decode = |bits: u128| match precision {
+        Precision::Single => Some((f32::from_bits(bits as u32).into(), 0.0)),
+        Precision::Double => Some((f64::from_bits(bits as u64), 0.0)),
+        Precision::Extended => split_extended(bits),
+    };
+    let (high, low) = decode(bits)?;
+    let (error, _) = decode(word(address, RESIDUAL_PLANE, precision.bytes()))?;
+    let words = || core::array::from_fn(|index| word(address, STORY_PLANE + index, 4) as u32);
+    Some(Number { high, low, error, precision, story: traced.then(|| Story::from_words(words())) })
+}
+
+/// Calls `visit` with the offset of each number in a buffer of unknown layout.
+///
+/// # Safety
+/// The buffer must be readable.
+pub unsafe fn scan(address: usize, length: usize, traced: bool, mut visit: impl FnMut(usize, Number)) {
+    let mut offset = 0;
+    while is_plausible(address, length) && offset + 4 <= length {
+        let at = address + offset;
+        if word(at, CHECK_PLANE, 16) == 0 {
+            offset += 12;
+            continue;
+        }
+        let attempt = |precision: Precision| {
+            // SAFETY: the number lies within the buffer.
+            (offset + precision.bytes() <= length).then(|| unsafe { read(at, precision, traced) })?
+        };
+        let found = attempt(Precision::Double)
+            .or_else(|| attempt(Precision::Single))
+            .or_else(|| attempt(Precision::Extended));
+        if let Some(number) = found {
+            visit(offset, number);
+        }
+        offset += found.map_or(1, |number| number.precision.bytes());
+    }
+}

@@ -1,0 +1,213 @@
+//! The places where error is checked: takes each value to its verdict, and that to the log.
+
+use crate::abi::{CauseRecord, Observation, Precision, Purpose, Rounding, Rule, Site, Verdict};
+use crate::format::{self, Class, Shown};
+use crate::number::Number;
+use crate::process::process;
+use crate::shadow;
+use crate::story::{self, SiteNumber, Story, Term};
+use crate::system::Text;
+use crate::varargs::List;
+use crate::verdict::{self, Threshold};
+
+/// Arguments of `vprintf` beyond this many are not checked.
+const MOST_ARGUMENTS: usize = 128;
+
+fn threshold() -> Threshold {
+    Threshold(process().threshold)
+}
+
+/// The details of an event whose error is that of `value`.
+fn details(value: &Number) -> Observation {
+    let mut causes = [CauseRecord::default(); 3];
+    let story = value.story.filter(|_| value.error != 0.0).unwrap_or_default();
+    for (cause, (number, role, bits)) in causes.iter_mut().zip(story.causes()) {
+        let (site, operands) = process().log.describe(number);
+        *cause = CauseRecord { site, role: role as u32, bits, operands };
+    }
+    Observation {
+        precision: value.precision as u32,
+        native: [value.high + value.low, 0.0],
+        precise: [value.precise(), 0.0],
+        noise: value.noise(),
+        causes,
+        ..Observation::default()
+    }
+}
+
+fn observe(site: &Site, verdict: Verdict, relative_error: f64, details: impl FnOnce() -> Observation) {
+    let log = &process().log;
+    log.observe(log.number(site), verdict, relative_error, details);
+}
+
+/// A NaN or infinity that reaches a sink is a finding at its birth, which only a story knows.
+fn not_finite(site: &Site, value: &Number) {
+    let Some(story) = value.story else {
+        return observe(site, Verdict::Unsure, 0.0, || details(value));
+    };
+    observe(site, Verdict::Dismissed, 0.0, || details(value));
+    let log = &process().log;
+    if story.born != SiteNumber::NONE {
+        let (_, operands) = log.describe(story.born);
+        let reached = CauseRecord { site: site.id, operands, ..CauseRecord::default() };
+        let causes = [reached, CauseRecord::default(), CauseRecord::default()];
+        log.observe(story.born, Verdict::Escaped, f64::INFINITY, || Observation { causes, ..details(value) });
+    }
+}
+
+pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: &[u8]) {
+    if !value.high.is_finite() {
+        return not_finite(site, &value);
+    }
+    let Some(mut verdict) = verdict::output(&value, shown, threshold()) else { return };
+    // A `float` that was only widened on its way out is held to a float's standard.
+    if value.story.is_some_and(Story::is_single) && f64::from(value.high as f32) == value.high {
+        value.precision = Precision::Single;
+        verdict = verdict::output(&value, shown, threshold()).unwrap_or(Verdict::Dismissed);
+    }
+    observe(site, verdict, value.relative_error(), || Observation {
+        index: index as u64,
+        name: Text::of(&[name]).padded(),
+        ..details(&value)
+    });
+}
+
+/// An argument of `printf`.
+#[derive(Clone, Copy)]
+pub enum Argument {
+    Number(Number),
+    Integer(i32),
+    Unknown,
+}
+
+pub fn print(site: &Site, format: impl Fn(usize) -> u8, argument: impl Fn(usize) -> Argument) {
+    format::parse(format, |used| {
+        if let (Class::Double | Class::LongDouble, Argument::Number(value)) =
+            (used.class, argument(used.index))
+        {
+            let shown = used.shown(|index| match argument(index) {
+                Argument::Integer(digits) => Some(digits),
+                _ => None,
+            });
+            output(site, value, shown, used.index, b"");
+        }
+    });
+}
+
+/// # Safety
+/// `list` must hold the arguments that `format` asks for.
+pub unsafe fn print_list(site: &Site, format: impl Fn(usize) -> u8 + Copy, mut list: List) {
+    let mut classes = [None; MOST_ARGUMENTS];
+    format::parse(format, |used| {
+        if let Some(class) = classes.get_mut(used.index) {
+            *class = Some(used.class);
+        }
+    });
+    let mut places = [None; MOST_ARGUMENTS];
+    for (place, class) in places.iter_mut().zip(classes.into_iter().map_while(|class| class)) {
+        *place = Some((list.next(class), class));
+    }
+    print(site, format, |index| {
+        let traced = site.traced != 0;
+        // SAFETY: the caller vouches that an argument of this class is there.
+        let number = |address, precision| unsafe { shadow::read(address, precision, traced) };
+        let found = match places.get(index).copied().flatten() {
+            // SAFETY: as above.
+            Some((address, Class::Word)) => return Argument::Integer(unsafe { *(address as *const i32) }),
+            Some((address, Class::Double)) => number(address, Precision::Double),
+            Some((address, Class::LongDouble)) => number(address, Precision::Extended),
+            None => None,
+        };
+        found.map_or(Argument::Unknown, Argument::Number)
+    });
+}
+
+pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Number) {
+    let Some(verdict) = verdict::comparison(relations, purpose, x, y, threshold()) else { return };
+    let worse = if x.error.abs() >= y.error.abs() { x } else { y };
+    observe(site, verdict, worse.relative_error(), || Observation {
+        native: [x.high, y.high],
+        precise: [x.precise(), y.precise()],
+        gap: (x.high - y.high) + (x.low - y.low) + (x.error - y.error),
+        ..details(worse)
+    });
+}
+
+pub fn convert(site: &Site, rounding: Rounding, value: &Number) {
+    if !value.high.is_finite() {
+        return not_finite(site, value);
+    }
+    if let Some((verdict, [native, precise])) = verdict::conversion(rounding, value, threshold()) {
+        observe(site, verdict, value.relative_error(), || Observation {
+            native: [value.high, native],
+            precise: [value.precise(), precise],
+            gap: value.error,
+            ..details(value)
+        });
+    }
+}
+
+/// An operation gave `result`, which is not finite, where precise operands give `precise`.
+pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number) {
+    if !x.high.is_finite() || !y.high.is_finite() {
+        return;
+    }
+    let worse = if x.relative_error() >= y.relative_error() { x } else { y };
+    let verdict = match verdict::birth(precise, result.precision) {
+        Verdict::Wrong if worse.error.abs() <= worse.noise() => Verdict::NotFromRounding,
+        Verdict::Wrong if verdict::may_be_shadow_noise(worse) => Verdict::Unsure,
+        verdict => verdict,
+    };
+    observe(site, verdict, f64::INFINITY, || Observation {
+        native: [result.high, worse.high],
+        precise: [precise, worse.precise()],
+        noise: 0.0,
+        ..details(worse)
+    });
+}
+
+/// One operation of a traced build.
+#[inline]
+pub fn step(site: &Site, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Story {
+    if !(z.native + x.native + y.native).is_finite()
+        && let Some(story) = step_beyond_range(site, rule, precision, z, x, y)
+    {
+        return story;
+    }
+    if z.error == 0.0 || !z.error.is_finite() {
+        return Story::default();
+    }
+    let log = &process().log;
+    let number = log.number(site);
+    let step = story::step(number, rule, precision, z, x, y);
+    if let Some(bits) = step.blamed {
+        log.keep_example(number, bits, [x.native, y.native]);
+    }
+    step.story
+}
+
+#[cold]
+fn step_beyond_range(
+    site: &Site,
+    rule: Rule,
+    precision: Precision,
+    z: Term,
+    x: Term,
+    y: Term,
+) -> Option<Story> {
+    if let Some(earlier) = [x, y].into_iter().find(|term| !term.native.is_finite()) {
+        return Some(earlier.story);
+    }
+    if z.native.is_finite() {
+        return None;
+    }
+    let log = &process().log;
+    let number = log.number(site);
+    log.keep_example(number, 0, [x.native, y.native]);
+    // Divisions and functions have a check of their own, which has just run.
+    if !matches!(rule, Rule::Divide | Rule::Function) {
+        let result = Number { high: z.native, low: 0.0, error: 0.0, precision, story: None };
+        log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
+    }
+    Some(Story::born_at(number))
+}

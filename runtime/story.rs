@@ -1,0 +1,262 @@
+//! Blame. In a traced build each value carries the story of its error: where the largest part was
+//! born, and the two places where it grew most. This file is pure.
+
+use crate::abi::{PackedStory, Precision, Role, Rule, STORY_WORDS};
+use crate::number::{exponent, power_of_two};
+
+/// A site's index in this process's table.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SiteNumber(pub u32);
+
+impl SiteNumber {
+    pub const BITS: u32 = 18;
+    pub const NONE: Self = Self(0);
+}
+
+/// Growth below this many bits waits until there is more, so that slow growth is blamed too.
+const NOTABLE_BITS: i32 = 3;
+const MOST_TRUST: i32 = 63;
+
+/// A place where the relative error grew.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Growth {
+    pub site: SiteNumber,
+    pub bits: u8,
+    /// By many small roundings, not by cancellation.
+    pub gradual: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Story {
+    pub born: SiteNumber,
+    /// How many bits of the error are themselves right.
+    trusted: u8,
+    /// log2 of the relative error when growth was last accounted for.
+    level: i8,
+    /// The error was born in `float` arithmetic.
+    single: bool,
+    /// The larger first.
+    growth: [Growth; 2],
+}
+
+/// An operand or a result.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub native: f64,
+    pub error: f64,
+    pub story: Story,
+}
+
+impl Term {
+    /// At most 2, also where the precise value is zero.
+    fn relative_error(&self) -> f64 {
+        match self.error {
+            0.0 => 0.0,
+            error => error.abs() / self.native.abs().max((self.native + error).abs()),
+        }
+    }
+}
+
+/// What one operation did.
+pub struct Step {
+    pub story: Story,
+    /// Bits of accuracy lost, if the story now names this operation.
+    pub blamed: Option<u32>,
+}
+
+impl Story {
+    pub fn born_at(site: SiteNumber) -> Self {
+        Self { born: site, trusted: MOST_TRUST as u8, ..Self::default() }
+    }
+
+    pub fn from_words(words: [u32; STORY_WORDS]) -> Self {
+        let site = |word: u32| SiteNumber(word & ((1 << SiteNumber::BITS) - 1));
+        let growth =
+            |word: u32| Growth { site: site(word), bits: (word >> 24) as u8, gradual: word >> 23 & 1 == 1 };
+        Self {
+            born: site(words[0]),
+            trusted: (words[0] >> SiteNumber::BITS & 63) as u8,
+            level: (words[0] >> 24) as i8,
+            single: words[1] >> 22 & 1 == 1,
+            growth: [growth(words[1]), growth(words[2])],
+        }
+    }
+
+    pub fn unpack(packed: PackedStory) -> Self {
+        Self::from_words([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
+    }
+
+    pub fn pack(self) -> PackedStory {
+        let first =
+            self.born.0 | u32::from(self.trusted) << SiteNumber::BITS | u32::from(self.level as u8) << 24;
+        let [second, third] =
+            self.growth.map(|g| g.site.0 | u32::from(g.gradual) << 23 | u32::from(g.bits) << 24);
+        u128::from(first) | u128::from(second | u32::from(self.single) << 22) << 32 | u128::from(third) << 64
+    }
+
+    pub fn is_single(self) -> bool {
+        self.single
+    }
+
+    /// How far `error`, whose story this is, may itself be off.
+    pub fn noise(self, error: f64) -> f64 {
+        match self.born {
+            SiteNumber::NONE => 0.0,
+            _ => error.abs() * power_of_two(-i32::from(self.trusted)),
+        }
+    }
+
+    /// Each place with its role and the bits lost there, most to blame first.
+    pub fn causes(self) -> impl Iterator<Item = (SiteNumber, Role, u32)> {
+        let role = |growth: Growth| if growth.gradual { Role::Accumulated } else { Role::Amplified };
+        let named = self.growth.iter().any(|g| g.bits > 0 && g.gradual && g.site == self.born);
+        let growth = self.growth.into_iter().filter(|growth| growth.bits > 0);
+        growth
+            .map(move |growth| (growth.site, role(growth), u32::from(growth.bits)))
+            .chain((self.born != SiteNumber::NONE && !named).then_some((self.born, Role::Born, 0)))
+    }
+
+    fn credit(&mut self, site: SiteNumber, bits: u8, gradual: bool) {
+        let new = Growth { site, bits, gradual };
+        let smaller = self.growth[1].bits;
+        match self.growth.iter_mut().find(|growth| growth.site == site) {
+            Some(old) => {
+                old.gradual = if bits >= old.bits { gradual } else { old.gradual };
+                old.bits = old.bits.saturating_add(bits);
+            }
+            None if bits >= smaller => self.growth[1] = new,
+            None => {}
+        }
+        if self.growth[1].bits > self.growth[0].bits {
+            self.growth.swap(0, 1);
+        }
+    }
+
+    /// The error has shrunk, so earlier growth matters less.
+    fn forgive(&mut self, mut bits: u8) {
+        for growth in self.growth.iter_mut().rev() {
+            let taken = bits.min(growth.bits);
+            growth.bits -= taken;
+            bits -= taken;
+        }
+    }
+}
+
+/// The story of the finite result `z` of `x` and `y`.
+#[inline]
+pub fn step(site: SiteNumber, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Step {
+    let shares = shares(rule, precision, &z, &x, &y);
+    let own = (z.error - shares[0] - shares[1]).abs();
+    let (source, share) =
+        if shares[0].abs() >= shares[1].abs() { (x, shares[0].abs()) } else { (y, shares[1].abs()) };
+
+    let own_noise = match (precision, rule) {
+        (Precision::Single, _) => (z.native.abs() * power_of_two(-51)).max(z.error.abs() * power_of_two(-24)),
+        (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
+        _ => share.max(own) * power_of_two(-52),
+    };
+    let noise = own_noise.max(x.story.noise(shares[0])).max(y.story.noise(shares[1]));
+    // Rounding to the nearest power of two keeps long chains from drifting.
+    let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u8;
+
+    let relative = z.relative_error();
+    let level = exponent(relative).clamp(-precision.bits(), 1);
+    if own >= share {
+        let story = Story {
+            trusted,
+            level: level as i8,
+            single: precision == Precision::Single,
+            ..Story::born_at(site)
+        };
+        return Step { story, blamed: Some(0) };
+    }
+    let mut story = Story { trusted, ..source.story };
+    if story.born == SiteNumber::NONE {
+        // The error comes from code that is not traced.
+        story = Story {
+            trusted,
+            level: exponent(source.relative_error()).clamp(-64, 1) as i8,
+            ..Story::born_at(site)
+        };
+    }
+    let change = level - i32::from(story.level);
+    let mut blamed = None;
+    if change >= NOTABLE_BITS {
+        story.credit(site, change as u8, relative < 1.5 * source.relative_error());
+        blamed = Some(change as u32);
+    } else if change <= -NOTABLE_BITS {
+        story.forgive(-change as u8);
+    }
+    if change.abs() >= NOTABLE_BITS {
+        story.level = level as i8;
+    }
+    Step { story, blamed }
+}
+
+/// What each operand's error adds to the result's.
+#[inline]
+fn shares(rule: Rule, precision: Precision, z: &Term, x: &Term, y: &Term) -> [f64; 2] {
+    let shares = match rule {
+        Rule::Add => [x.error, y.error],
+        Rule::Subtract => [x.error, -y.error],
+        Rule::Multiply => [x.error * (y.native + y.error), y.error * x.native],
+        Rule::Divide => [x.error, -y.error * z.native].map(|share| share / (y.native + y.error)),
+        // Without a derivative: up to an ulp is the function's own, more comes from the worse operand.
+        Rule::Function if z.error.abs() <= 2.0 * precision.unit() * z.native.abs() => [0.0; 2],
+        Rule::Function if x.error == 0.0 && y.error == 0.0 => [0.0; 2],
+        Rule::Function if x.relative_error() >= y.relative_error() => [z.error, 0.0],
+        Rule::Function => [0.0, z.error],
+    };
+    shares.map(|share| if share.is_finite() { share } else { 0.0 })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exact(native: f64) -> Term {
+        Term { native, error: 0.0, story: Story::default() }
+    }
+
+    fn add(site: u32, x: Term, y: Term) -> Term {
+        let native = x.native + y.native;
+        let part = native - x.native;
+        let rounding = (x.native - (native - part)) + (y.native - part);
+        let z = Term { error: rounding + x.error + y.error, ..exact(native) };
+        let story = step(SiteNumber(site), Rule::Add, Precision::Double, z, x, y).story;
+        Term { story: Story::unpack(story.pack()), ..z }
+    }
+
+    fn causes(term: Term) -> Vec<(u32, Role)> {
+        term.story.causes().map(|(site, role, _)| (site.0, role)).collect()
+    }
+
+    #[test]
+    fn a_cancellation_is_blamed_before_the_rounding_that_it_exposes() {
+        let difference = add(2, add(1, exact(1.0), exact(3e-15)), exact(-1.0));
+        assert_eq!(causes(difference), [(2, Role::Amplified), (1, Role::Born)]);
+    }
+
+    #[test]
+    fn many_small_roundings_are_blamed_on_the_sum() {
+        let first = add(1, exact(0.1), exact(0.2));
+        let total = (0..1_000_000).fold(first, |total, _| add(2, total, exact(0.1)));
+        assert_eq!(causes(total)[0], (2, Role::Accumulated));
+    }
+
+    #[test]
+    fn a_cancellation_whose_result_is_then_swamped_is_not_blamed() {
+        let difference = add(2, add(1, exact(1.0), exact(3e-15)), exact(-1.0));
+        let swamped = add(3, difference, exact(0.25));
+        assert_eq!(causes(add(4, swamped, exact(-0.2499999))), [(4, Role::Amplified), (1, Role::Born)]);
+    }
+
+    #[test]
+    fn what_is_left_when_errors_cancel_is_not_trusted() {
+        let third = add(1, exact(1.0), exact(1e-17));
+        let rest = add(2, third, Term { native: -1.0, error: -1.0000000000000003e-17, ..third });
+        assert!(rest.error != 0.0 && rest.story.noise(rest.error) >= rest.error.abs() / 8.0);
+        let tiny = add(2, add(1, exact(1.0), exact(1e-40)), exact(-1.0));
+        assert!(tiny.story.noise(tiny.error) < 1e-50);
+    }
+}

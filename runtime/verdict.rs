@@ -1,0 +1,226 @@
+//! Decides whether a difference between a value and its shadow matters. This file is pure.
+
+use crate::abi::{Precision, Purpose, Rounding, Verdict, relation};
+use crate::format::Shown;
+use crate::number::{Number, floor, power_of_two};
+
+/// The relative error from which a value counts as wrong.
+#[derive(Clone, Copy)]
+pub struct Threshold(pub f64);
+
+impl Threshold {
+    /// The user's, or half of the type's digits.
+    fn of(self, precision: Precision) -> f64 {
+        match precision {
+            _ if self.0 > 0.0 => self.0,
+            Precision::Double => power_of_two(-26),
+            other => power_of_two(-other.bits() / 2),
+        }
+    }
+}
+
+/// Judges a finite value that leaves the program.
+pub fn output(value: &Number, shown: Shown, threshold: Threshold) -> Option<Verdict> {
+    let (native, precise) = (value.high.abs(), value.precise().abs());
+    if value.relative_error() <= threshold.of(value.precision)
+        || value.error.abs() <= shown.last_place(native.max(precise)) / 2.0
+    {
+        return None;
+    }
+    Some(if value.error.abs() <= value.noise() {
+        Verdict::Dismissed
+    } else if is_noise_around_zero(value) {
+        Verdict::NoiseAroundZero
+    } else if may_be_shadow_noise(value) {
+        Verdict::Unsure
+    } else {
+        Verdict::Wrong
+    })
+}
+
+/// A small value whose precise counterpart is zero as far as a shadow can tell, or a value near
+/// the rounding unit whose counterpart is much smaller: what a solver's residual looks like.
+fn is_noise_around_zero(value: &Number) -> bool {
+    let bits = value.precision.bits();
+    let (native, precise) = (value.high.abs(), value.precise().abs());
+    let vanishes = precise <= native * power_of_two(12 - bits.min(53)) || precise <= value.noise();
+    vanishes && native <= power_of_two(-bits / 5)
+        || precise < native / 4.0 && native <= power_of_two(12 - bits)
+}
+
+/// Native arithmetic gave exactly zero, and what the shadow holds is so small that it may be the
+/// shadow's own rounding. Without a story there is no telling.
+pub fn may_be_shadow_noise(value: &Number) -> bool {
+    let limit = power_of_two(-value.precision.shadow_bits());
+    value.story.is_none() && value.high == 0.0 && value.error != 0.0 && value.error.abs() < limit
+}
+
+/// Differences below this are beyond the shadow.
+fn resolution(value: &Number) -> f64 {
+    value.noise().max(value.high.abs() * power_of_two(-value.precision.shadow_bits()))
+}
+
+fn relation_to_zero(difference: f64, resolution: f64) -> u32 {
+    if difference.abs() <= resolution {
+        relation::EQUAL
+    } else if difference > 0.0 {
+        relation::GREATER
+    } else {
+        relation::LESS
+    }
+}
+
+/// Judges a comparison that holds for `relations`.
+pub fn comparison(
+    relations: u32,
+    purpose: Purpose,
+    x: &Number,
+    y: &Number,
+    threshold: Threshold,
+) -> Option<Verdict> {
+    let native = (x.high - y.high) + (x.low - y.low);
+    let precise = native + (x.error - y.error);
+    let holds = |difference, resolution| relation_to_zero(difference, resolution) & relations != 0;
+    if !precise.is_finite() {
+        return None;
+    }
+    if holds(native, 0.0) == holds(precise, resolution(x).max(resolution(y))) {
+        return x.story.map(|_| Verdict::Dismissed);
+    }
+    let limit = threshold.of(x.precision);
+    let accurate = x.relative_error().max(y.relative_error()) <= limit;
+    let tests_equality = (relations & relation::GREATER == 0) == (relations & relation::LESS == 0);
+    // A small, positive bound on a magnitude.
+    let bounds = |bound: &Number, size: &Number| {
+        bound.high > 0.0
+            && bound.high <= power_of_two(-bound.precision.bits() / 4)
+            && bound.relative_error() <= limit
+            && size.high >= 0.0
+            && size.precise() >= -size.noise()
+            && size.relative_error() > 16.0 * size.precision.unit()
+    };
+    let tiny = |value: &Number| {
+        value.high.abs().max(value.precise().abs()) <= power_of_two(12 - value.precision.bits())
+    };
+    Some(match purpose {
+        Purpose::LoopExit if bounds(x, y) || bounds(y, x) => Verdict::Convergence,
+        // Iterating until nothing changes, or until a term no longer counts.
+        Purpose::LoopExit if native == 0.0 && tests_equality && (accurate || tiny(x) && tiny(y)) => {
+            Verdict::Convergence
+        }
+        Purpose::Picks if accurate || tiny(x) && tiny(y) => Verdict::Tie,
+        _ if may_be_shadow_noise(x) || may_be_shadow_noise(y) => Verdict::Unsure,
+        _ => Verdict::Wrong,
+    })
+}
+
+/// Rounds `high + rest`, taking a value within `resolution` of a boundary to be on it.
+fn round(rounding: Rounding, high: f64, rest: f64, resolution: f64) -> f64 {
+    let base = floor(high + rest);
+    // The sum above may have rounded up to a whole number, so this may be just below zero.
+    let fraction = (high - base) + rest;
+    let beyond = |boundary: f64| relation_to_zero((high - base - boundary) + rest, resolution);
+    let (below, above) = match beyond(0.0) {
+        relation::EQUAL => return base,
+        _ if beyond(1.0) == relation::EQUAL => return base + 1.0,
+        relation::LESS => (base - 1.0, base),
+        _ => (base, base + 1.0),
+    };
+    let up = match (rounding, if fraction < 0.0 { relation::GREATER } else { beyond(0.5) }) {
+        (Rounding::Down, _) => false,
+        (Rounding::Up, _) => true,
+        (Rounding::TowardZero, _) => below < 0.0,
+        (Rounding::HalfAway, relation::EQUAL) => below >= 0.0,
+        (Rounding::HalfEven, relation::EQUAL) => floor(below / 2.0) * 2.0 != below,
+        (_, side) => side == relation::GREATER,
+    };
+    if up { above } else { below }
+}
+
+/// Judges the rounding of a finite value to a whole number, and gives the native and precise results.
+pub fn conversion(rounding: Rounding, value: &Number, threshold: Threshold) -> Option<(Verdict, [f64; 2])> {
+    if !value.error.is_finite() {
+        return None;
+    }
+    let native = round(rounding, value.high, value.low, 0.0);
+    let precise = round(rounding, value.high, value.low + value.error, resolution(value));
+    // From here on the type holds only whole numbers, so the conversion itself decides nothing.
+    let is_whole = value.high.abs() >= power_of_two(value.precision.bits() - 1);
+    let verdict = if is_whole && value.relative_error() <= threshold.of(value.precision) {
+        return None;
+    } else if native == precise {
+        value.story.map(|_| Verdict::Dismissed)?
+    } else if may_be_shadow_noise(value) {
+        Verdict::Unsure
+    } else {
+        Verdict::Wrong
+    };
+    Some((verdict, [native, precise]))
+}
+
+/// Judges a NaN or infinity made from finite operands, given what precise operands give.
+pub fn birth(precise: f64, precision: Precision) -> Verdict {
+    let fits = match precision {
+        Precision::Single => (precise as f32).is_finite(),
+        _ => precise.is_finite(),
+    };
+    if fits { Verdict::Wrong } else { Verdict::NotFromRounding }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use relation::{EQUAL, GREATER, LESS};
+
+    const DEFAULT: Threshold = Threshold(0.0);
+
+    fn double(high: f64, error: f64) -> Number {
+        Number { high, low: 0.0, error, precision: Precision::Double, story: None }
+    }
+
+    #[test]
+    fn an_output_is_wrong_when_half_of_its_shown_digits_are() {
+        let judge = |high, error, shown| output(&double(high, error), shown, DEFAULT);
+        assert_eq!(judge(1.0, 1e-9, Shown::All), None);
+        assert_eq!(judge(1.0, 1e-7, Shown::All), Some(Verdict::Wrong));
+        assert_eq!(judge(1.0, 1e-7, Shown::Digits(6)), None);
+        assert_eq!(judge(1.0, 1e-4, Shown::Decimals(3)), None);
+        assert_eq!(judge(1.0, 1e-2, Shown::Decimals(3)), Some(Verdict::Wrong));
+        assert_eq!(judge(1.0, f64::NAN, Shown::All), None);
+    }
+
+    #[test]
+    fn a_residual_is_noise_but_a_swamped_result_is_wrong() {
+        let judge = |high, error| output(&double(high, error), Shown::All, DEFAULT);
+        assert_eq!(judge(4e-16, -4e-16), Some(Verdict::NoiseAroundZero));
+        assert_eq!(judge(6e-6, 9e-14 - 6e-6), Some(Verdict::Wrong));
+        assert_eq!(judge(2.0, -2.0), Some(Verdict::Wrong));
+        assert_eq!(judge(0.0, 5e-17), Some(Verdict::Wrong));
+        assert_eq!(judge(0.0, 3e-33), Some(Verdict::Unsure));
+    }
+
+    #[test]
+    fn an_extra_step_is_wrong_but_a_late_convergence_is_not() {
+        let judge = |relations, x, y| comparison(relations, Purpose::LoopExit, &x, &y, DEFAULT);
+        let clock = double(0.9999999999999999, 1.6e-16);
+        assert_eq!(judge(LESS, clock, double(1.0, 0.0)), Some(Verdict::Wrong));
+        assert_eq!(judge(GREATER, double(1.4e-16, -2e-16), double(0.0, 0.0)), Some(Verdict::Wrong));
+        assert_eq!(judge(GREATER, double(4e-16, -3.9e-16), double(1e-16, 0.0)), Some(Verdict::Convergence));
+        assert_eq!(judge(EQUAL, double(1.5, 1e-17), double(1.5, 0.0)), Some(Verdict::Convergence));
+        assert_eq!(judge(LESS, double(1.0, -1e-32), double(1.0, 0.0)), None);
+    }
+
+    #[test]
+    fn rounding_sees_errors_far_below_the_last_place() {
+        let rounded = |rounding, high, rest| round(rounding, high, rest, 1e-25);
+        assert_eq!(rounded(Rounding::TowardZero, 10.0, -1e-20), 9.0);
+        assert_eq!(rounded(Rounding::TowardZero, -10.0, 1e-20), -9.0);
+        assert_eq!(rounded(Rounding::TowardZero, 10.0, -1e-30), 10.0);
+        assert_eq!(rounded(Rounding::Up, 10.0, 1e-20), 11.0);
+        assert_eq!(rounded(Rounding::Down, 0.0, -1e-20), -1.0);
+        assert_eq!(rounded(Rounding::HalfAway, 2.5, -1e-20), 2.0);
+        assert_eq!(rounded(Rounding::HalfAway, -2.5, 0.0), -3.0);
+        assert_eq!(rounded(Rounding::HalfEven, 2.5, 0.0), 2.0);
+        assert_eq!(rounded(Rounding::HalfEven, 3.0, -1e-20), 3.0);
+    }
+}
