@@ -1,0 +1,44 @@
+//! `errflow cc` and `errflow c++`: drop-in compilers, whose arguments are clang's and not ours.
+
+use crate::failure::{Failure, Result};
+use crate::toolchain::{self, Driver, Instrumenter, Notice};
+use std::{env, ffi::OsString, path::Path};
+
+const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
+
+/// The driver and its arguments, if errflow was called as a compiler.
+pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
+    let (program, rest) = arguments.split_first()?;
+    if let Some(driver) = Path::new(program).file_name().and_then(Driver::from_shim_name) {
+        return Some((driver, rest));
+    }
+    let (command, rest) = rest.split_first()?;
+    match command.to_str()? {
+        "cc" => Some((Driver { cxx: false, like_gcc: false }, rest)),
+        "c++" => Some((Driver { cxx: true, like_gcc: false }, rest)),
+        _ => None,
+    }
+}
+
+pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
+    match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
+        None => toolchain::compile(driver, arguments, &Unchanged),
+        Some(name) => Err(Failure::usage(format!(
+            "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",
+            name.display()
+        ))
+        .help("set it to `float`, or unset it")),
+    }
+}
+
+struct Unchanged;
+
+impl Instrumenter for Unchanged {
+    fn instrument(&self, _bitcode: &Path, _optimised: bool) -> Result<Vec<Notice>> {
+        Ok(Vec::new())
+    }
+
+    fn runtime(&self) -> &'static [u8] {
+        b"!<arch>\n"
+    }
+}

@@ -1,0 +1,102 @@
+//! Why a command stopped, and the exit code that says so.
+
+use std::{fmt, io, path::Path};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Bad usage, bad configuration, an unreadable input or a full disk.
+    Usage,
+    /// The subject did not build or run, or a tool is missing.
+    Subject,
+    Interrupted,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    pub message: String,
+    /// The way out.
+    pub help: Option<String>,
+    /// The whole output of a failed build, of which the message shows only the tail.
+    pub log: Option<Vec<u8>>,
+}
+
+impl Failure {
+    fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), help: None, log: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(Kind::Usage, message)
+    }
+
+    pub fn subject(message: impl Into<String>) -> Self {
+        Self::new(Kind::Subject, message)
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Kind::Interrupted, "interrupted")
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.kind {
+            Kind::Usage => 2,
+            Kind::Subject => 3,
+            Kind::Interrupted => 130,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+pub const FULL_DISK_HELP: &str =
+    "free some space, or use another disk: --out DIR moves the results and TMPDIR the scratch folder";
+
+/// Turns an I/O error into "cannot VERB PATH: cause".
+pub trait OrCannot<T> {
+    fn or_cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> OrCannot<T> for std::result::Result<T, E> {
+    fn or_cannot(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
+        use io::ErrorKind::*;
+        self.map_err(|error| {
+            let error = error.into();
+            let failure = Failure::usage(format!("cannot {verb} {}: {error}", path.as_ref().display()));
+            match error.kind() {
+                StorageFull | QuotaExceeded => failure.help(FULL_DISK_HELP),
+                PermissionDenied | ReadOnlyFilesystem => {
+                    failure.help("check its permissions and those of the folders above it")
+                }
+                NotFound | NotADirectory | IsADirectory => failure.help("check the path"),
+                _ => failure,
+            }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_names_the_file_and_the_way_out() {
+        let failure = std::fs::write("/dev/full", "x").or_cannot("write", "out/run.json").unwrap_err();
+        assert_eq!(failure.exit_code(), 2);
+        assert!(failure.to_string().starts_with("cannot write out/run.json: No space left"));
+        assert_eq!(failure.help.as_deref(), Some(FULL_DISK_HELP));
+    }
+}

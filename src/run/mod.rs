@@ -1,0 +1,3 @@
+//! Runs processes under limits, and leaves none behind.
+
+pub mod interrupt;

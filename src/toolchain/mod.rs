@@ -1,0 +1,30 @@
+//! The compiler that errflow stands in for: clang, with an analysis's instrumenter in the middle.
+
+mod arguments;
+mod clang;
+pub mod journal;
+mod linked;
+mod notice;
+mod plan;
+mod response;
+pub mod shims;
+pub mod support;
+mod wrapper;
+
+pub use arguments::{Language, sets_optimisation};
+pub use clang::{CLANG_VARIABLE, Clang};
+pub use notice::Notice;
+pub use shims::Driver;
+pub use wrapper::compile;
+
+use crate::failure::Result;
+use std::path::Path;
+
+/// What an analysis adds to a build.
+pub trait Instrumenter {
+    /// Rewrites a file of unoptimised bitcode in place. `optimised` says whether clang will then optimise it.
+    fn instrument(&self, bitcode: &Path, optimised: bool) -> Result<Vec<Notice>>;
+
+    /// The static archive that instrumented code needs.
+    fn runtime(&self) -> &'static [u8];
+}
