@@ -1,0 +1,31 @@
+//! What the instrumenter says about a place in the source. It travels as JSON inside the program
+//! and its record files, so a field may be added but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Site {
+    /// Absolute, as the compiler saw it. Code inlined from a system header is placed at its caller.
+    pub file: String,
+    /// From 1; 0 if the compiler gave none.
+    pub line: u32,
+    /// In bytes, from 1; 0 if the compiler gave none.
+    pub column: u32,
+    pub function: String,
+    pub kind: Kind,
+    /// `add`, `subtract`, `multiply`, `divide`, `multiply-add`, `narrow`, `convert`, a comparison
+    /// operator such as `<=`, `<<` for a stream, or the name of the function called.
+    pub operation: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// It can be a cause, or the birth of a NaN or infinity.
+    #[default]
+    Arithmetic,
+    Output,
+    Branch,
+    Conversion,
+}

@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Runs `errflow float` on LAME 3.100 and GSL 2.7.1, each through its own `configure && make`.
+
+Prints Markdown, and exits with 1 if LAME's output changes or GSL's tests fail.
+"""
+
+import argparse
+import json
+import math
+import os
+import random
+import re
+import struct
+import subprocess
+import sys
+import time
+import wave
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import debian_source
+
+HERE = Path(__file__).resolve().parent
+MAKE = f"make -j{len(os.sched_getaffinity(0))}"
+KINDS = ("output", "branch", "conversion", "nan")
+
+
+@dataclass(frozen=True)
+class Study:
+    errflow: Path
+    work: Path
+
+    def unpack(self, package: str, version: str, name: str) -> Path:
+        tree = self.work / name
+        debian_source.unpack(package, version, self.work / "downloads", tree)
+        return tree
+
+    def analyse(self, tree: Path, build: str, run: str, *options: str) -> Path:
+        """Analyses a tree, prints a summary, and gives the folder with the program's outputs."""
+        out, saved = self.work / f"{tree.name}-out", self.work / f"{tree.name}.json"
+        subject = ["-C", str(tree), "--build", build, "--run", run, *options]
+        start = time.monotonic()
+        with saved.open("wb") as file:
+            status = subprocess.call([self.errflow, "float", "--json", "--out", out, *subject], stdout=file)
+        if status not in (0, 1):
+            sys.exit(f"errflow exited with {status} on {tree.name}; what it found until then is in {saved}")
+        print(
+            f"Built and analysed in {time.monotonic() - start:.0f} s. For details: `errflow report {out}`\n"
+        )
+        print_summary(saved)
+        return out / "float/outputs/default"
+
+
+def print_summary(saved: Path) -> None:
+    report = json.loads(saved.read_text())
+    findings, notes = (Counter(entry["kind"] for entry in report[name]) for name in ("findings", "notes"))
+    print("| Kind | Sites with findings | Sites with notes |\n|---|---:|---:|")
+    for kind in KINDS:
+        print(f"| {kind} | {findings[kind]} | {notes[kind]} |")
+    print()
+    for notice in report["summary"].get("notices", []):
+        print(f"- Notice: {notice}")
+
+
+def write_wav(path: Path, seconds: int = 10, rate: int = 44100) -> None:
+    """Writes a chord, a sweep and bursts of noise, so that an encoder uses both long and short blocks."""
+    noise = random.Random(1)
+    frames = bytearray()
+    for frame in range(seconds * rate):
+        t = frame / rate
+        chord = sum(math.sin(math.tau * pitch * t) for pitch in (220, 277.18, 329.63)) / 3
+        sweep = math.sin(math.tau * (100 + 600 * t) * t)
+        burst = noise.uniform(-1, 1) * math.exp(-30 * (t % 0.5))
+        left, right = 0.5 * chord + 0.1 * sweep + 0.3 * burst, 0.3 * chord + 0.3 * sweep + 0.2 * burst
+        frames += struct.pack("<hh", round(32767 * left), round(32767 * right))
+    with wave.open(str(path), "wb") as file:
+        file.setparams((2, 2, rate, 0, "NONE", ""))
+        file.writeframes(frames)
+
+
+def lame(study: Study) -> bool:
+    """Whether LAME encodes to the same bytes under errflow as in a plain, strict build."""
+    print("## LAME 3.100\n", flush=True)
+    build, run = f"./configure --disable-shared && {MAKE}", "frontend/lame in.wav out.mp3"
+    plain, tree = (study.unpack("lame", "3.100", name) for name in ("lame-plain", "lame"))
+    for folder in (plain, tree):
+        write_wav(folder / "in.wav")
+
+    # configure cannot take a compiler whose path has spaces, so it is found on PATH.
+    environment = os.environ | {"CC": "strict-clang", "PATH": f"{HERE}:{os.environ['PATH']}"}
+    log = study.work / "lame-plain.log"
+    start = time.monotonic()
+    with log.open("wb") as file:
+        if subprocess.call(
+            f"{build} && {run}", shell=True, cwd=plain, env=environment, stdout=file, stderr=file
+        ):
+            sys.exit(f"the plain build of LAME failed; see {log}")
+    print(f"The plain build and run took {time.monotonic() - start:.0f} s.", flush=True)
+
+    outputs = study.analyse(tree, build, run, "--output", "out.mp3")
+    expected = (plain / "out.mp3").read_bytes()
+    same = (outputs / "files/out.mp3").read_bytes() == expected
+    print(
+        f"- The MP3 file {'equals' if same else '**differs from**'} the plain build's {len(expected)} bytes.\n"
+    )
+    return same
+
+
+def gsl(study: Study) -> bool:
+    """Whether GSL's special-function tests pass under errflow."""
+    print("## GSL 2.7.1\n", flush=True)
+    tree = study.unpack("gsl", "2.7.1", "gsl")
+    build = f"./configure --disable-shared && {MAKE} && {MAKE} -C specfunc test"
+    outputs = study.analyse(tree, build, "specfunc/test", "--timeout", "3600")
+    completed = re.search(r"Completed \[(\d+)/\1\]", (outputs / "stdout").read_text())
+    print(f"- All {completed[1]} special-function tests pass.\n" if completed else "- The tests **fail**.\n")
+    return completed is not None
+
+
+def main() -> int:
+    programs = {"lame": lame, "gsl": gsl}
+    target = HERE.parent / "target"
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--errflow", type=Path, default=target / "release/errflow", metavar="PATH")
+    parser.add_argument(
+        "--work", type=Path, default=target / "studies", help="the folder for sources and results"
+    )
+    parser.add_argument("--programs", nargs="+", choices=programs, default=list(programs))
+    arguments = parser.parse_args()
+    if not arguments.errflow.is_file():
+        parser.error(f"{arguments.errflow} is missing; run `cargo build --release`, or give --errflow")
+    study = Study(arguments.errflow.resolve(), arguments.work.resolve())
+    passed = [programs[name](study) for name in arguments.programs]
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, subprocess.CalledProcessError, debian_source.SourceError) as error:
+        sys.exit(str(error))

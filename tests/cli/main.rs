@@ -1,0 +1,14 @@
+//! End-to-end tests: the real binary, run as a user would on copies of `tests/fixtures`.
+
+mod harness;
+
+mod builds;
+mod configuration;
+mod doctor;
+mod drop_in;
+mod failures;
+mod fidelity;
+mod findings;
+mod reports;
+mod shadows;
+mod truth;
