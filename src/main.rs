@@ -2,6 +2,7 @@
 
 mod cli;
 mod failure;
+mod float;
 mod run;
 mod toolchain;
 
