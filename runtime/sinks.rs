@@ -147,9 +147,9 @@ pub fn convert(site: &Site, rounding: Rounding, value: &Number) {
     }
 }
 
-/// An operation gave `result`, which is not finite, where precise operands give `precise`.
+/// An operation gave `result`, which may not be finite, where precise operands give `precise`.
 pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number) {
-    if !x.high.is_finite() || !y.high.is_finite() {
+    if result.high.is_finite() || !x.high.is_finite() || !y.high.is_finite() {
         return;
     }
     let worse = if x.relative_error() >= y.relative_error() { x } else { y };

@@ -138,6 +138,9 @@ impl Story {
             let taken = bits.min(growth.bits);
             growth.bits -= taken;
             bits -= taken;
+            if i32::from(growth.bits) < NOTABLE_BITS {
+                *growth = Growth::default();
+            }
         }
     }
 }

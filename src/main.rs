@@ -3,6 +3,8 @@
 mod cli;
 mod failure;
 mod float;
+mod llvm;
+mod paths;
 mod run;
 mod toolchain;
 

@@ -1,7 +1,8 @@
 //! `errflow cc` and `errflow c++`: drop-in compilers, whose arguments are clang's and not ours.
 
 use crate::failure::{Failure, Result};
-use crate::toolchain::{self, Driver, Instrumenter, Notice};
+use crate::float::instrument::FastEngine;
+use crate::toolchain::{self, Driver};
 use std::{env, ffi::OsString, path::Path};
 
 const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
@@ -22,23 +23,11 @@ pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
 
 pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
-        None => toolchain::compile(driver, arguments, &Unchanged),
+        None => toolchain::compile(driver, arguments, &FastEngine::from_environment()?),
         Some(name) => Err(Failure::usage(format!(
             "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",
             name.display()
         ))
         .help("set it to `float`, or unset it")),
-    }
-}
-
-struct Unchanged;
-
-impl Instrumenter for Unchanged {
-    fn instrument(&self, _bitcode: &Path, _optimised: bool) -> Result<Vec<Notice>> {
-        Ok(Vec::new())
-    }
-
-    fn runtime(&self) -> &'static [u8] {
-        b"!<arch>\n"
     }
 }

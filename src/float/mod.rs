@@ -3,6 +3,7 @@
 #[path = "../../runtime/abi.rs"]
 #[macro_use]
 pub mod abi;
+pub mod instrument;
 mod site;
 
 /// Set to 1 while building, it makes the program track where each error comes from.

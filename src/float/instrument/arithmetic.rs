@@ -1,0 +1,200 @@
+//! The shadows of arithmetic. TwoSum and FMA give each operation's own rounding error exactly.
+//!
+//! ```text
+//! z = x * y      becomes      z = x * y
+//!                             z' = fma(x, y', fma(x', y + y', fma(x, y, -z)))
+//! ```
+
+use super::function::Emitter;
+use super::shadow::{Number, precision};
+use crate::float::abi::{Precision, Rule};
+use crate::float::site::Kind;
+use crate::llvm::{Opcode::*, Value};
+
+impl Emitter<'_> {
+    /// `x * y + z`, rounded once or twice.
+    fn product_plus(&self, x: Value, y: Value, z: Value) -> Value {
+        if x.is_zero() || y.is_zero() {
+            z
+        } else if self.has_fma_for(x) {
+            self.b.intrinsic("llvm.fma", &[x.ty()], &[x, y, z])
+        } else {
+            self.b.fadd(self.b.fmul(x, y), z)
+        }
+    }
+
+    fn has_fma_for(&self, x: Value) -> bool {
+        self.has_fma && precision(x.ty()) == Some(Precision::Double)
+    }
+
+    /// `x * y - near` exactly, where `near` is close to the product.
+    fn product_less(&self, x: Value, y: Value, near: Value) -> Value {
+        let b = &self.b;
+        if self.has_fma_for(x) {
+            return self.product_plus(x, y, b.fneg(near));
+        }
+        // Dekker's method: halves whose products are all exact.
+        let bits = precision(x.ty()).map_or(0, Precision::bits);
+        let [(x_high, x_low), (y_high, y_low)] = [x, y].map(|value| {
+            let scaled = b.fmul(value, value.ty().real(2f64.powi((bits + 1) / 2) + 1.0));
+            let high = b.fsub(scaled, b.fsub(scaled, value));
+            (high, b.fsub(value, high))
+        });
+        let first = b.fsub(b.fmul(x_high, y_high), near);
+        [(x_high, y_low), (x_low, y_high), (x_low, y_low)].iter().fold(first, |sum, &(x, y)| self.product_plus(x, y, sum))
+    }
+
+    /// Gives `z` its story, in a traced build.
+    pub fn traced(&self, rule: Rule, operation: &str, z: Number, x: Number, y: Number) -> Number {
+        if z.story.is_none() {
+            return z;
+        }
+        let site = self.site(Kind::Arithmetic, operation);
+        let code = self.word(rule as u32 | (z.precision() as u32) << 8);
+        let [zs, xs, ys] = [z, x, y].map(|number| self.lanes(number));
+        let step = |((z, x), y): ((Number, Number), Number)| {
+            let mut arguments = vec![site, code];
+            for number in [z, x, y] {
+                let mut pair = [number.native, self.error(number)];
+                if number.precision() == Precision::Extended {
+                    let exceeds = self.exceeds_double(number.native);
+                    pair = pair.map(|value| self.b.select(exceeds, value.ty().zero(), value));
+                }
+                arguments.extend(pair.map(|value| self.b.resize_real(value, self.context.double())));
+            }
+            arguments.extend(x.story.into_iter().chain(y.story));
+            self.runtime("step", &arguments)
+        };
+        let stories: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
+        Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }
+    }
+
+    pub fn zero_like(&self, x: Number) -> Number {
+        self.exact(x.native.ty().zero())
+    }
+
+    pub fn negate(&self, z: Value, x: Number) -> Number {
+        let shadow = if x.shadow.is_zero() && !x.is_wide() { x.shadow } else { self.b.fneg(x.shadow) };
+        Number { native: z, shadow, ..x }
+    }
+
+    /// The shadow of `z`, which is `x + y`.
+    fn sum_shadow(&self, z: Value, x: Number, y: Number) -> Value {
+        let b = &self.b;
+        if x.is_wide() {
+            return b.fadd(x.shadow, y.shadow);
+        }
+        let y_part = b.fsub(z, x.native);
+        let own = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
+        // An accumulator's residual comes last, so that a loop waits for one addition and not two.
+        let (first, last) = if x.shadow.is(LLVMPHI) { (y, x) } else { (x, y) };
+        self.sum(&[own, first.shadow, last.shadow])
+    }
+
+    pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        self.traced(Rule::Add, operation, self.with_shadow(z, self.sum_shadow(z, x, y)), x, y)
+    }
+
+    pub fn subtract(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        let shadow = self.sum_shadow(z, x, self.negate(self.b.fneg(y.native), y));
+        self.traced(Rule::Subtract, operation, self.with_shadow(z, shadow), x, y)
+    }
+
+    pub fn multiply(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        let shadow = if x.is_wide() {
+            self.b.fmul(x.shadow, y.shadow)
+        } else {
+            let own = self.product_less(x.native, y.native, z);
+            self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
+        };
+        self.traced(Rule::Multiply, operation, self.with_shadow(z, shadow), x, y)
+    }
+
+    /// `x * y + addend` with two roundings. It makes native instructions of its own.
+    pub fn multiply_then_add(&self, operation: &str, [x, y, addend]: [Number; 3]) -> Number {
+        let product = self.multiply(operation, self.b.fmul(x.native, y.native), x, y);
+        self.add(operation, self.b.fadd(product.native, addend.native), product, addend)
+    }
+
+    /// Without the check for a NaN or infinity.
+    pub fn quotient(&self, z: Value, x: Number, y: Number) -> Number {
+        if x.is_wide() {
+            return self.with_shadow(z, self.b.fdiv(x.shadow, y.shadow));
+        }
+        let negated = self.b.fneg(z);
+        let remainder = self.sum(&[self.product_less(negated, y.native, self.b.fneg(x.native)), x.shadow]);
+        self.with_shadow(z, self.b.fdiv(self.product_plus(negated, y.shadow, remainder), self.precise(y)))
+    }
+
+    pub fn divide(&mut self, z: Value, x: Number, y: Number) -> Number {
+        let mut result = self.quotient(z, x, y);
+        // Such a division makes nothing infinite, and a loop without a check can be vectorised.
+        if !y.native.as_real().is_some_and(|divisor| divisor.is_finite() && divisor.abs() >= 1.0) {
+            result = self.settle("divide", result, [x, y], |this| this.b.fdiv(this.precise(x), this.precise(y)));
+        }
+        self.traced(Rule::Divide, "divide", result, x, y)
+    }
+
+    pub fn square_root(&mut self, operation: &str, z: Value, x: Number) -> Number {
+        let precise = self.precise(x);
+        let root = self.b.intrinsic("llvm.sqrt", &[precise.ty()], &[precise]);
+        let shadow = if x.is_wide() {
+            root
+        } else {
+            let remainder = self.product_less(self.b.fneg(z), z, self.b.fneg(x.native));
+            self.b.fdiv(self.sum(&[remainder, x.shadow]), self.b.fadd(z, root))
+        };
+        let none = self.zero_like(x);
+        let result = self.settle(operation, self.with_shadow(z, shadow), [x, none], |_| root);
+        self.traced(Rule::Function, operation, result, x, none)
+    }
+
+    pub fn absolute(&self, z: Value, x: Number) -> Number {
+        let shadow = if x.is_wide() {
+            self.b.fabs(x.shadow)
+        } else if x.shadow.is_zero() {
+            x.shadow
+        } else {
+            let sign = self.with_sign(z.ty().real(1.0), self.precise(x));
+            self.product_plus(sign, x.shadow, self.product_plus(sign, x.native, self.b.fneg(z)))
+        };
+        Number { native: z, shadow, ..x }
+    }
+
+    pub fn with_sign(&self, magnitude: Value, sign: Value) -> Value {
+        self.b.intrinsic("llvm.copysign", &[sign.ty()], &[magnitude, sign])
+    }
+
+    pub fn widen(&self, z: Value, x: Number) -> Number {
+        Number { native: z, shadow: self.b.resize_real(self.error(x), z.ty().scalar()), ..x }
+    }
+
+    pub fn narrow(&self, z: Value, x: Number) -> Number {
+        let shadow = match precision(z.ty()) {
+            Some(Precision::Single) => self.precise(x),
+            _ => self.rebased(x, self.b.resize_real(z, x.native.ty().scalar())).shadow,
+        };
+        let result = self.with_shadow(z, self.b.resize_real(shadow, self.context.double()));
+        self.traced(Rule::Add, "narrow", result, x, self.zero_like(x))
+    }
+
+    /// `None` if the conversion cannot round.
+    pub fn convert_integer(&self, z: Value, integer: Value, signed: bool) -> Option<Number> {
+        let is_extended = integer.is(LLVMSExt) && signed || integer.is(LLVMZExt);
+        let bits = if is_extended { integer.operand(0) } else { integer }.ty().int_bits()?;
+        if bits as i32 <= precision(z.ty())?.bits() || bits > 64 {
+            return None;
+        }
+        let (b, wide) = (&self.b, self.widened(z));
+        let convert = |integer| b.cast(if signed { LLVMSIToFP } else { LLVMUIToFP }, integer, wide.ty());
+        let shadow = if wide != z {
+            convert(integer)
+        } else {
+            // Neither part has more than 53 bits.
+            let [high, low] = [!0x7ff_u128, 0x7ff].map(|mask| b.and(integer, integer.ty().integer(mask)));
+            b.fadd(b.fsub(convert(high), z), convert(low))
+        };
+        let none = self.exact(z.ty().zero());
+        Some(self.traced(Rule::Add, "convert", self.with_shadow(z, shadow), none, none))
+    }
+}

@@ -1,0 +1,100 @@
+//! Finds the integers that may hold the bits of a number on their way from one place to another.
+//!
+//! Compilers copy unions and small structs as integers, and pass them in integer registers.
+//! Shadowing every integer would be slow, so only those between a source and a sink get one.
+
+use super::shadow::{holds_numbers, is_carrier};
+use crate::llvm::{Opcode::*, Position, Value};
+use std::collections::HashSet;
+
+/// The operands whose bytes arrive whole in the instruction's result.
+pub fn passed_on(instruction: Value) -> Vec<Value> {
+    let constant = || instruction.operand(1).as_integer();
+    let whole_bytes = |mask: u64| mask.to_le_bytes().iter().all(|byte| matches!(byte, 0 | 0xff));
+    let range = match instruction.opcode() {
+        Some(LLVMPHI) => return instruction.operands(),
+        Some(LLVMSelect) => 1..3,
+        Some(LLVMBitCast | LLVMFreeze | LLVMTrunc | LLVMZExt | LLVMExtractValue | LLVMExtractElement) => 0..1,
+        Some(LLVMInsertValue | LLVMInsertElement | LLVMShuffleVector | LLVMOr) => 0..2,
+        Some(LLVMShl | LLVMLShr) if constant().is_some_and(|bits| bits % 8 == 0) => 0..1,
+        Some(LLVMAnd) if constant().is_some_and(whole_bytes) => 0..1,
+        _ => 0..0,
+    };
+    range.map(|index| instruction.operand(index)).collect()
+}
+
+/// How `#pragma omp atomic` and `std::atomic<double>` write a number.
+pub fn exchanges_number(exchange: Value) -> bool {
+    let new = exchange.operand(2);
+    new.is(LLVMBitCast) && holds_numbers(new.operand(0).ty())
+}
+
+/// Whether strict aliasing shows that a load or a store is of a true integer.
+fn is_typed(access: Value) -> bool {
+    access.metadata("tbaa").is_some_and(|tag| {
+        let name = tag.operand(1).operand(0).metadata_text();
+        !["omnipotent char", "float", "double", "long double"].contains(&&*name)
+    })
+}
+
+/// Clang marks true integers `noundef`, and not the structs that it passes as integers.
+pub fn may_be_struct(function_or_call: Value, position: Position) -> bool {
+    !function_or_call.has_attribute(position, "noundef")
+}
+
+fn is_ordinary_call(instruction: Value) -> bool {
+    instruction.is_call()
+        && !instruction.callee().is_assembly()
+        && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."))
+}
+
+/// The values whose shadows an instruction needs.
+fn consumed(instruction: Value) -> Vec<Value> {
+    match instruction.opcode() {
+        Some(LLVMStore) if !is_typed(instruction) => vec![instruction.operand(0)],
+        Some(LLVMAtomicCmpXchg) if exchanges_number(instruction) => vec![instruction.operand(2)],
+        _ if is_ordinary_call(instruction) => {
+            let arguments = instruction.arguments().into_iter().enumerate();
+            let packed = arguments.filter(|&(index, _)| may_be_struct(instruction, Position::Parameter(index)));
+            packed.map(|(_, argument)| argument).collect()
+        }
+        _ if holds_numbers(instruction.ty()) => passed_on(instruction),
+        _ => Vec::new(),
+    }
+}
+
+fn is_source(instruction: Value) -> bool {
+    match instruction.opcode() {
+        None => false,
+        Some(LLVMLoad) => !is_typed(instruction),
+        Some(LLVMAtomicCmpXchg) => exchanges_number(instruction),
+        _ if is_ordinary_call(instruction) => may_be_struct(instruction, Position::Result),
+        _ => passed_on(instruction).iter().any(|operand| holds_numbers(operand.ty())),
+    }
+}
+
+/// `packed` are the parameters that may hold numbers.
+pub fn find(instructions: &[Value], packed: &[Value]) -> HashSet<Value> {
+    let mut wanted = HashSet::new();
+    let mut want = |mut pending: Vec<Value>, calls_too: bool| {
+        while let Some(value) = pending.pop() {
+            let fits = value.ty().contains(&is_carrier) && !holds_numbers(value.ty()) && !value.is_constant();
+            if fits && (calls_too || !value.is_call()) && wanted.insert(value) {
+                pending.extend(passed_on(value));
+            }
+        }
+    };
+    want(instructions.iter().flat_map(|&instruction| consumed(instruction)).collect(), true);
+    // Shadowing an integer that is only handed back would cost a program its tail calls.
+    want(instructions.iter().filter(|instruction| instruction.is(LLVMRet)).flat_map(|ret| ret.operands()).collect(), false);
+
+    let mut pending: Vec<_> = wanted.iter().copied().filter(|&value| packed.contains(&value) || is_source(value)).collect();
+    let mut carriers = HashSet::new();
+    while let Some(value) = pending.pop() {
+        if carriers.insert(value) {
+            let continues = |user: &Value| wanted.contains(user) && passed_on(*user).contains(&value);
+            pending.extend(value.users().into_iter().filter(continues));
+        }
+    }
+    carriers
+}

@@ -1,0 +1,51 @@
+//! The SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
+
+use super::function::Emitter;
+use super::shadow::{Number, precision};
+use crate::float::abi::Rounding;
+use crate::llvm::{RealPredicate::*, Value};
+
+impl Emitter<'_> {
+    /// Returns whether `call` is to such an intrinsic.
+    pub fn visit_lanewise(&mut self, call: Value, name: &str) -> bool {
+        // As in `llvm.x86.avx.hadd.pd.256`.
+        let mut words = name.strip_prefix("llvm.x86.").unwrap_or_default().split('.').skip(1);
+        let (Some(operation), form) = (words.next(), words.next().unwrap_or_default()) else { return false };
+        let vectors = call.arguments().into_iter().filter(|argument| precision(argument.ty()).is_some());
+        let inputs: Vec<Vec<Number>> = vectors.map(|vector| self.lanes(self.number(vector))).collect();
+        let Some(xs) = inputs.first() else { return false };
+        if operation.starts_with("cvt") && call.ty().int_bits().is_some() {
+            let rounding = if operation.starts_with("cvtt") { Rounding::TowardZero } else { Rounding::HalfEven };
+            let count = if call.ty().lanes().is_some() { xs.len() } else { 1 };
+            xs[..count].iter().for_each(|&x| self.check_rounding("convert", rounding, x));
+            return true;
+        }
+        let known = ["hadd", "hsub", "addsub", "max", "min", "blendv", "blendvps", "blendvpd"];
+        let Some(ys) = inputs.get(1).filter(|_| known.contains(&operation) && call.ty() == call.operand(0).ty()) else {
+            // A mask of bits has no error.
+            return operation == "cmp";
+        };
+        // Horizontal operations work within each 128 bits: pairs of the first operand, then of the second.
+        let group = 16 / xs[0].precision().bytes();
+        let pair = |lane: usize| {
+            let (start, at) = (lane / group * group, lane % group * 2);
+            let source = if at < group { xs } else { ys };
+            (source[start + at % group], source[start + at % group + 1])
+        };
+        let rule = |(lane, z): (usize, Value)| match operation {
+            _ if matches!(form, "ss" | "sd") && lane > 0 => xs[lane],
+            "hadd" => self.add("add", z, pair(lane).0, pair(lane).1),
+            "hsub" => self.subtract("subtract", z, pair(lane).0, pair(lane).1),
+            "addsub" if lane % 2 == 0 => self.subtract("subtract", z, xs[lane], ys[lane]),
+            "addsub" => self.add("add", z, xs[lane], ys[lane]),
+            "max" | "min" => self.extreme(operation == "max", z, xs[lane], ys[lane]),
+            _ => {
+                let sign = self.with_sign(z.ty().real(1.0), inputs[inputs.len() - 1][lane].native);
+                self.choose(self.b.fcmp(LLVMRealOLT, sign, z.ty().zero()), ys[lane], xs[lane])
+            }
+        };
+        let lanes: Vec<_> = self.b.lanes(call).into_iter().enumerate().map(rule).collect();
+        self.shadows.insert(call, self.gather(call.ty(), &lanes));
+        true
+    }
+}

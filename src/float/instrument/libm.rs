@@ -1,0 +1,299 @@
+//! Mathematical functions, as calls to libm or as intrinsics. They carry their arguments' error
+//! and add their own.
+
+use super::function::Emitter;
+use super::operation::{CONSTRAINED, Operation};
+use super::shadow::{Number, Parts, fields, precision};
+use crate::float::abi::{Math, Operand, Precision, Rounding, Rule};
+use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Model {
+    /// The runtime evaluates it precisely.
+    Evaluated(Math),
+    Complex(Math),
+    ComplexDivide,
+    SinCos,
+    Absolute,
+    CopySign,
+    Extreme { largest: bool },
+    /// `x * y + z`, rounded once.
+    Fused,
+    /// `x * y + z`, rounded once if the target has FMA.
+    MayFuse,
+    Whole(Rounding),
+    Remainder,
+    /// The first argument times a power of two.
+    Scaled,
+    /// The first argument plus an exact amount.
+    Shifted,
+    /// `carg` is `atan2` with its arguments the other way round.
+    Argument,
+}
+
+impl Model {
+    /// The model, and the name of the function in its `double` version.
+    pub fn named(name: &str) -> Option<(Self, &str)> {
+        if let Some(intrinsic) = name.strip_prefix(CONSTRAINED).or(name.strip_prefix("llvm.")) {
+            return Self::of_base(intrinsic.split('.').next()?);
+        }
+        let name = name.strip_prefix("__").and_then(|name| name.strip_suffix("_finite")).unwrap_or(name);
+        let name = name.strip_suffix("_r").filter(|name| name.starts_with("lgamma")).unwrap_or(name);
+        Self::of_base(name).or_else(|| Self::of_base(name.strip_suffix(['f', 'l'])?)).filter(|found| found.0 != Self::MayFuse)
+    }
+
+    fn of_base(name: &str) -> Option<(Self, &str)> {
+        let model = match name {
+            "fabs" => Self::Absolute,
+            "copysign" => Self::CopySign,
+            "fmax" | "maxnum" | "maximum" | "maximumnum" => Self::Extreme { largest: true },
+            "fmin" | "minnum" | "minimum" | "minimumnum" => Self::Extreme { largest: false },
+            "fma" => Self::Fused,
+            "fmuladd" => return Some((Self::MayFuse, "multiply-add")),
+            "floor" => Self::Whole(Rounding::Down),
+            "ceil" => Self::Whole(Rounding::Up),
+            "trunc" => Self::Whole(Rounding::TowardZero),
+            "round" | "lround" | "llround" => Self::Whole(Rounding::HalfAway),
+            "rint" | "lrint" | "llrint" | "nearbyint" | "roundeven" => Self::Whole(Rounding::HalfEven),
+            "fmod" | "remainder" | "remquo" | "drem" => Self::Remainder,
+            "ldexp" | "scalbn" | "scalbln" | "frexp" => Self::Scaled,
+            "modf" | "nextafter" | "nexttoward" | "canonicalize" => Self::Shifted,
+            "sincos" => Self::SinCos,
+            "powi" => Self::Evaluated(Math::Pow),
+            "cabs" => Self::Evaluated(Math::Hypot),
+            "carg" => Self::Argument,
+            "__divsc3" | "__divdc3" | "__divxc3" => return Some((Self::ComplexDivide, "divide")),
+            _ => match *Math::ALL.iter().find(|function| function.name() == name)? {
+                function if function >= Math::Cexp => Self::Complex(function),
+                function => Self::Evaluated(function),
+            },
+        };
+        Some((model, name))
+    }
+
+    /// How many numbers it takes and gives, in each lane.
+    fn arity(self) -> (usize, usize) {
+        match self {
+            Self::Evaluated(function) if (Math::Pow..=Math::Yn).contains(&function) => (2, 1),
+            Self::Complex(Math::Cpow) | Self::ComplexDivide => (4, 2),
+            Self::Complex(_) => (2, 2),
+            Self::SinCos | Self::Whole(_) => (1, 0),
+            Self::CopySign | Self::Extreme { .. } | Self::Remainder | Self::Argument => (2, 1),
+            Self::Fused | Self::MayFuse => (3, 1),
+            Self::Evaluated(_) | Self::Absolute | Self::Scaled | Self::Shifted => (1, 1),
+        }
+    }
+}
+
+/// Whether an instruction works on numbers, as opposed to moving them.
+pub fn computes(instruction: Value) -> bool {
+    Operation::of(instruction).is_some()
+        || instruction.callee_name().is_some_and(|name| Model::named(&name).is_some_and(|found| found.0 != Model::MayFuse))
+}
+
+impl Emitter<'_> {
+    /// Returns whether `call` is to a mathematical function.
+    pub fn visit_math(&mut self, call: Value, name: &str) -> bool {
+        let Some((model, operation)) = Model::named(name).filter(|_| !call.callee().is_defined()) else { return false };
+        let Some((inputs, outputs)) = self.numbers_of(call, model, operation).filter(|_| !call.is_forced_tail_call()) else {
+            return false;
+        };
+        if model == Model::MayFuse && !self.unit.fusing.contains(&self.function) {
+            self.spell_out(call, operation, [inputs[0], inputs[1], inputs[2]]);
+            return true;
+        }
+        // The program may define the function in another file; then that sends a shadow of its own.
+        // The optimiser turns `sqrt` into an instruction either way.
+        let is_instruction = model == Model::Evaluated(Math::Sqrt)
+            && self.unit.options.optimised
+            && !call.has_attribute(Position::Function, "nobuiltin");
+        let mut sent = None;
+        if !name.starts_with("llvm.") && !is_instruction {
+            self.send_arguments(call, call.callee(), true);
+            sent = self.receive_result(call, call.callee(), true);
+        }
+        let fork = sent.map(|(sent, parts)| (self.b.fork(self.b.not(sent), false), parts));
+        let mut parts = self.apply(call, model, operation, &inputs, &outputs);
+        if let Some((fork, own)) = fork {
+            let modelled = parts.unwrap_or_else(|| self.exact_parts(call));
+            parts = Some(self.b.join(fork, &modelled, &own));
+        }
+        self.shadows.extend(parts.map(|parts| (call, parts)));
+        true
+    }
+
+    /// The arguments and results that are numbers, if the call has the shape that its name implies.
+    fn numbers_of(&self, call: Value, model: Model, operation: &str) -> Option<(Vec<Number>, Vec<Value>)> {
+        let arguments = call.arguments();
+        let ty = arguments.iter().map(|argument| argument.ty()).find(|&ty| precision(ty).is_some())?;
+        // A `float complex` travels as a vector of its two parts.
+        let is_complex = matches!(model, Model::Complex(_) | Model::ComplexDivide | Model::Argument) || operation == "cabs";
+        let takes_integer = matches!(model, Model::Evaluated(Math::Jn | Math::Yn)) || operation == "powi";
+        let mut inputs = Vec::new();
+        for argument in arguments {
+            if argument.ty() == ty {
+                let number = self.number(argument);
+                inputs.extend(if is_complex { self.lanes(number) } else { vec![number] });
+            } else if takes_integer && argument.ty().int_bits().is_some() && ty.lanes().is_none() {
+                inputs.push(self.exact(self.b.cast(LLVMSIToFP, argument, ty)));
+            }
+        }
+        let outputs = match call.ty() {
+            result if result.field_count() > 0 => fields(result).map(|(index, _)| self.b.field(call, index)).collect(),
+            _ if is_complex => self.b.lanes(call),
+            _ => vec![call],
+        };
+        let outputs: Vec<_> = outputs.into_iter().filter(|output| output.ty() == inputs[0].native.ty()).collect();
+        let (takes, gives) = model.arity();
+        (inputs.len() >= takes && outputs.len() >= gives).then_some((inputs, outputs))
+    }
+
+    /// With FMA turned on for the shadows, `llvm.fmuladd` would fuse where plain clang does not.
+    /// Plain clang does fuse when it folds constants, so that case keeps the intrinsic.
+    fn spell_out(&mut self, call: Value, operation: &str, operands: [Number; 3]) {
+        let mut result = self.multiply_then_add(operation, operands);
+        if self.unit.options.optimised && call.callee().name().starts_with("llvm.fmuladd") {
+            let folded = self.b.call(call.callee(), &call.arguments());
+            let is_folded = self.b.intrinsic("llvm.is.constant", &[call.ty()], &[folded]);
+            result = self.choose(is_folded, self.rebased(result, folded), result);
+        }
+        call.replace_with(result.native);
+        self.shadows.insert(result.native, result.parts());
+    }
+
+    fn apply(&mut self, call: Value, model: Model, operation: &str, inputs: &[Number], outputs: &[Value]) -> Option<Parts> {
+        let x = inputs[0];
+        let y = inputs.get(1).copied().unwrap_or_else(|| self.zero_like(x));
+        let z = outputs.first().copied().unwrap_or(x.native);
+        let result = match model {
+            Model::Whole(rounding) => {
+                self.check_conversion(operation, rounding, x.native);
+                return None;
+            }
+            Model::SinCos => return self.sine_and_cosine(call, x, outputs),
+            Model::Complex(function) => {
+                let results = self.complex_function(function, operation, inputs, outputs);
+                return Some(self.gather(call.ty(), &results));
+            }
+            Model::ComplexDivide => return Some(self.gather(call.ty(), &self.complex_quotient(inputs, outputs))),
+            Model::Evaluated(Math::Sqrt) => self.square_root(operation, z, x),
+            Model::Evaluated(function) => self.evaluate(function, operation, z, x, y),
+            Model::Argument => self.evaluate(Math::Atan2, operation, z, y, x),
+            Model::Absolute => self.absolute(z, x),
+            Model::CopySign => {
+                let size = self.absolute(self.b.fabs(x.native), x);
+                let sign = self.widened(self.with_sign(z.ty().real(1.0), y.native));
+                Number { native: z, shadow: self.b.fmul(size.shadow, sign), ..x }
+            }
+            Model::Extreme { largest } => self.extreme(largest, z, x, y),
+            Model::Fused | Model::MayFuse => self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z),
+            Model::Remainder => self.remainder(operation, z, x, y),
+            Model::Scaled => {
+                let relative = self.b.fdiv(self.error(x), self.widened(x.native));
+                Number { story: x.story, ..self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z)))) }
+            }
+            Model::Shifted => {
+                if let Some(whole) = self.pointer_argument(call, 1) {
+                    self.forget(whole);
+                }
+                self.traced(Rule::Add, operation, self.with_error(z, self.or_zero(self.error(x))), x, self.zero_like(x))
+            }
+        };
+        // `llvm.frexp` and `llvm.modf` have a second, exact result.
+        let mut parts = self.exact_parts(call);
+        parts.splice(..result.parts().len(), result.parts());
+        Some(parts)
+    }
+
+    fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        let (b, code) = (&self.b, self.word(function as u32));
+        let lane = |((z, x), y): ((Value, Number), Number)| match x.precision() {
+            Precision::Single => {
+                // Adding a zero residual has lost the sign of a negative zero.
+                let [x, y] = [x, y].map(|number| {
+                    let native = self.widened(number.native);
+                    b.select(b.fcmp(LLVMRealUEQ, number.shadow, native), native, number.shadow)
+                });
+                self.runtime("math_wide", &[code, x, y])
+            }
+            Precision::Double => self.runtime("math", &[code, z, x.native, x.shadow, y.native, y.shadow]),
+            Precision::Extended => {
+                let quad = |value| b.resize_real(value, self.context.quad());
+                let [x, y] = [x, y].map(|number| b.fsub(quad(number.native), quad(b.fsub(z.ty().zero(), number.shadow))));
+                let base = b.select(self.is_finite(z), z, z.ty().zero());
+                b.resize_real(b.fsub(self.runtime("math_quad", &[code, x, y]), quad(base)), z.ty())
+            }
+        };
+        let shadows: Vec<_> = b.lanes(z).into_iter().zip(self.lanes(x)).zip(self.lanes(y)).map(lane).collect();
+        // Where the native result is not finite, each of the above gives the precise result itself.
+        let shadow = b.gather(z.ty(), &shadows);
+        let result = self.settle(operation, self.with_shadow(z, shadow), [x, y], |_| shadow);
+        self.traced(Rule::Function, operation, result, x, y)
+    }
+
+    /// The intrinsic returns both; the function stores them.
+    fn sine_and_cosine(&mut self, call: Value, x: Number, outputs: &[Value]) -> Option<Parts> {
+        let mut parts = Vec::new();
+        for (index, function) in [Math::Sin, Math::Cos].into_iter().enumerate() {
+            let pointer = self.pointer_argument(call, index + 1);
+            let z = pointer.map(|pointer| self.b.load(x.native.ty(), pointer, 1)).or(outputs.get(index).copied())?;
+            let result = self.evaluate(function, "sincos", z, x, self.zero_like(x)).parts();
+            match pointer.and_then(|pointer| self.place(pointer, 1)) {
+                Some(place) => self.store_shadow(z, &result, place),
+                None => parts.extend(result),
+            }
+        }
+        (!parts.is_empty()).then_some(parts)
+    }
+
+    /// The shadow is that of the operand which is precisely the larger, or the smaller.
+    pub fn extreme(&self, largest: bool, z: Value, x: Number, y: Number) -> Number {
+        let b = &self.b;
+        let gap = b.fadd(b.fsub(self.widened(x.native), self.widened(y.native)), b.fsub(self.error(x), self.error(y)));
+        let x_wins = b.fcmp(if largest { LLVMRealOGT } else { LLVMRealOLT }, gap, gap.ty().zero());
+        let precise = self.rebased(self.choose(x_wins, x, y), z);
+        let native = self.choose(b.fcmp(LLVMRealOEQ, z, x.native), x, y);
+        Number { native: z, ..self.choose(self.is_finite(gap), precise, native) }
+    }
+
+    /// `z` is `x` less a whole multiple of `y`; the shadow takes the same multiple.
+    pub fn remainder(&mut self, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        let b = &self.b;
+        let multiple = b.fdiv(b.fsub(self.widened(x.native), self.widened(z)), self.widened(y.native));
+        let taken = self.with_error(b.fsub(x.native, z), self.or_zero(b.fmul(multiple, self.error(y))));
+        let result = self.with_error(z, b.fsub(self.error(x), self.error(taken)));
+        let result = self.settle(operation, result, [x, y], |this| this.widened(z));
+        self.traced(Rule::Subtract, operation, result, x, Number { story: y.story, ..taken })
+    }
+
+    fn complex_function(&mut self, function: Math, operation: &str, inputs: &[Number], outputs: &[Value]) -> Vec<Number> {
+        let mut all: Vec<_> = outputs.iter().map(|&output| self.exact(output)).chain(inputs.iter().copied()).collect();
+        all.resize(6, self.zero_like(inputs[0]));
+        let packed = self.operands(&all);
+        self.runtime("math_complex", &[self.word(function as u32), packed]);
+        let result = |(index, &z): (usize, &Value)| {
+            let field = self.operand_field(packed, index, std::mem::offset_of!(Operand, error));
+            let error = self.b.resize_real(self.b.load(self.context.double(), field, 4), self.widened(z).ty());
+            self.traced(Rule::Function, operation, self.with_error(z, error), inputs[0], inputs[1])
+        };
+        outputs.iter().enumerate().map(result).collect()
+    }
+
+    /// The schoolbook formula, scaled to stay in range, has the same precise result as the library's.
+    fn complex_quotient(&self, inputs: &[Number], outputs: &[Value]) -> Vec<Number> {
+        let b = &self.b;
+        let times = |x: Number, y: Number| self.multiply("divide", b.fmul(x.native, y.native), x, y);
+        let plus = |x: Number, y: Number| self.add("divide", b.fadd(x.native, y.native), x, y);
+        let size = b.fadd(b.fabs(inputs[2].native), b.fabs(inputs[3].native));
+        let scale = self.exact(b.fdiv(size.ty().real(1.0), size));
+        let [p, q, r, s] = [0, 1, 2, 3].map(|index| times(inputs[index], scale));
+        let norm = plus(times(r, r), times(s, s));
+        let tops = [plus(times(p, r), times(q, s)), plus(times(q, r), times(self.negate(b.fneg(p.native), p), s))];
+        let part = |(top, &z): (Number, &Value)| {
+            let quotient = self.quotient(b.fdiv(top.native, norm.native), top, norm);
+            let result = self.rebased(self.traced(Rule::Divide, "divide", quotient, top, norm), z);
+            self.choose(self.is_finite(self.error(result)), result, self.exact(z))
+        };
+        tops.into_iter().zip(outputs).map(part).collect()
+    }
+}

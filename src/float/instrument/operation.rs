@@ -1,0 +1,72 @@
+//! Recognises floating-point operations, also in the form that `-frounding-math` gives them.
+
+use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
+
+pub const CONSTRAINED: &str = "llvm.experimental.constrained.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Negate,
+    Widen,
+    Narrow,
+    FromInteger { signed: bool },
+    ToInteger,
+    Compare(RealPredicate),
+}
+
+#[rustfmt::skip]
+const PREDICATES: [(&str, RealPredicate); 12] = [
+    ("oeq", LLVMRealOEQ), ("ogt", LLVMRealOGT), ("oge", LLVMRealOGE), ("olt", LLVMRealOLT),
+    ("ole", LLVMRealOLE), ("one", LLVMRealONE), ("ueq", LLVMRealUEQ), ("ugt", LLVMRealUGT),
+    ("uge", LLVMRealUGE), ("ult", LLVMRealULT), ("ule", LLVMRealULE), ("une", LLVMRealUNE),
+];
+
+impl Operation {
+    pub fn of(instruction: Value) -> Option<Self> {
+        Some(match instruction.opcode()? {
+            LLVMFAdd => Self::Add,
+            LLVMFSub => Self::Subtract,
+            LLVMFMul => Self::Multiply,
+            LLVMFDiv => Self::Divide,
+            LLVMFRem => Self::Remainder,
+            LLVMFNeg => Self::Negate,
+            LLVMFPExt => Self::Widen,
+            LLVMFPTrunc => Self::Narrow,
+            LLVMSIToFP => Self::FromInteger { signed: true },
+            LLVMUIToFP => Self::FromInteger { signed: false },
+            LLVMFPToSI | LLVMFPToUI => Self::ToInteger,
+            LLVMFCmp => Self::Compare(instruction.real_predicate()),
+            _ => return Self::constrained(instruction),
+        })
+    }
+
+    fn constrained(call: Value) -> Option<Self> {
+        Some(match call.callee_name()?.strip_prefix(CONSTRAINED)?.split('.').next()? {
+            "fadd" => Self::Add,
+            "fsub" => Self::Subtract,
+            "fmul" => Self::Multiply,
+            "fdiv" => Self::Divide,
+            "frem" => Self::Remainder,
+            "fpext" => Self::Widen,
+            "fptrunc" => Self::Narrow,
+            "sitofp" => Self::FromInteger { signed: true },
+            "uitofp" => Self::FromInteger { signed: false },
+            "fptosi" | "fptoui" => Self::ToInteger,
+            "fcmp" | "fcmps" => {
+                let name = call.operand(2).metadata_text();
+                Self::Compare(PREDICATES.iter().find(|known| known.0 == name).map_or(LLVMRealORD, |known| known.1))
+            }
+            _ => return None,
+        })
+    }
+
+    /// It neither rounds nor decides anything.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Negate | Self::Widen)
+    }
+}

@@ -1,0 +1,168 @@
+//! Shadows as they lie in memory: one integer of the value's own width in each plane.
+
+use super::function::Emitter;
+use super::shadow::{Number, Parts, fields, is_carrier, precision};
+use crate::float::abi::{CHECK_PLANE, PLANE_STRIDE, PLANES, RESIDUAL_PLANE, STORY_PLANE, STORY_WORDS};
+use crate::llvm::{Module, Opcode::*, Type, Value};
+
+/// Metadata that tells the optimiser that the planes and the program's memory never overlap.
+/// Scopes work without strict aliasing, and types still work after inlining.
+pub struct Aliasing {
+    scopes: Vec<Value>,
+    types: Option<Vec<Value>>,
+}
+
+impl Aliasing {
+    pub fn new(module: &Module) -> Self {
+        let context = module.context;
+        let names = || (0..PLANES).map(|plane| context.metadata_text(&format!("errflow plane {plane}")));
+        let domain = context.metadata_node(&[context.metadata_text("errflow")]);
+        let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
+        let root = instructions.find_map(|instruction| instruction.metadata("tbaa")).and_then(|tag| {
+            std::iter::successors(Some(tag.operand(1)), |node| node.operands().get(1).copied()).last()
+        });
+        let offset = context.int(64).zero();
+        let tag = |root, name| {
+            let ty = context.metadata_node(&[name, root, offset]);
+            context.metadata_node(&[ty, ty, offset])
+        };
+        Self {
+            scopes: names().map(|name| context.metadata_node(&[name, domain])).collect(),
+            types: root.map(|root| names().map(|name| tag(root, name)).collect()),
+        }
+    }
+
+    pub fn mark_native(&self, access: Value) {
+        let earlier = access.metadata("noalias").map(Value::operands).unwrap_or_default();
+        access.set_metadata("noalias", access.ty().context().metadata_node(&[&earlier[..], &self.scopes].concat()));
+    }
+
+    pub fn mark_shadow(&self, access: Value, plane: usize) {
+        let context = access.ty().context();
+        let mut others = self.scopes.clone();
+        access.set_metadata("alias.scope", context.metadata_node(&[others.remove(plane)]));
+        access.set_metadata("noalias", context.metadata_node(&others));
+        if let Some(types) = &self.types {
+            access.set_metadata("tbaa", types[plane]);
+        }
+    }
+}
+
+/// An address in the first plane.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub pointer: Value,
+    pub alignment: u32,
+    pub volatile: bool,
+}
+
+impl Emitter<'_> {
+    pub fn planes(&self) -> usize {
+        if self.unit.options.traced { PLANES } else { STORY_PLANE }
+    }
+
+    /// The integer type that holds a number's bits.
+    pub fn bits_type(&self, ty: Type) -> Type {
+        precision(ty).map_or(ty, |precision| ty.with_scalar(self.context.int(8 * precision.bytes() as u32)))
+    }
+
+    fn check_of(&self, native: Value) -> Value {
+        let bits = self.bits_type(native.ty());
+        let salt = precision(native.ty()).map_or(0, |precision| precision.salt());
+        self.b.xor(self.b.bitcast(native, bits), bits.integer(salt))
+    }
+
+    pub fn encode(&self, value: Value, parts: &[Value]) -> Vec<Value> {
+        let Some(precision) = precision(value.ty()) else { return parts.to_vec() };
+        let (b, number) = (&self.b, Number::new(value, parts));
+        let residual = b.resize_real(self.error(number), value.ty().scalar());
+        let mut planes = vec![b.bitcast(residual, self.bits_type(value.ty())), self.check_of(value)];
+        if let Some(story) = number.story {
+            let word = |index: u32| b.resize_integer(b.lshr(story, story.ty().integer(32 * index)), 32);
+            let width = 8 * precision.bytes() as u32;
+            planes.extend((0..STORY_WORDS as u32).map(|index| b.resize_integer(word(index), width)));
+        }
+        planes
+    }
+
+    /// Planes that do not belong to this value, or are not `valid`, mean that it is exact.
+    pub fn decode(&self, value: Value, planes: &[Value], valid: Option<Value>) -> Parts {
+        let b = &self.b;
+        let keep = |condition: Value, part: Value| b.select(condition, part, part.ty().zero());
+        let if_valid = |part: Value| valid.map_or(part, |valid| keep(valid, part));
+        if precision(value.ty()).is_none() {
+            return planes.iter().copied().map(if_valid).collect();
+        }
+        let fresh = if_valid(b.equal(planes[CHECK_PLANE], self.check_of(value)));
+        let residual = b.bitcast(keep(fresh, planes[RESIDUAL_PLANE]), value.ty());
+        let words = planes[STORY_PLANE..].iter().zip(0u32..).map(|(&word, index)| {
+            let word = b.resize_integer(b.resize_integer(word, 32), 128);
+            b.shl(word, word.ty().integer(32 * index))
+        });
+        let story = words.reduce(|story, word| b.or(story, word)).map(|story| keep(fresh, story));
+        Number { story, ..self.with_error(value, self.widened(residual)) }.parts()
+    }
+
+    /// The shadow of a `bitcast`.
+    pub fn reinterpret(&self, result: Value, from: Value) -> Parts {
+        let planes = self.encode(from, &self.parts(from));
+        let bits = self.bits_type(result.ty());
+        let planes: Vec<_> = planes.into_iter().map(|plane| self.b.cast(LLVMBitCast, plane, bits)).collect();
+        self.decode(result, &planes, None)
+    }
+
+    pub fn in_plane(&self, pointer: Value, plane: usize) -> Value {
+        self.b.offset(pointer, plane as u64 * PLANE_STRIDE)
+    }
+
+    fn describe_access(&self, access: Value, place: Place, plane: usize) -> Value {
+        self.unit.aliasing.mark_shadow(access, plane);
+        if place.volatile {
+            access.make_volatile();
+        }
+        access
+    }
+
+    pub fn load_plane(&self, ty: Type, place: Place, plane: usize) -> Value {
+        self.describe_access(self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment), place, plane)
+    }
+
+    pub fn store_plane(&self, value: Value, place: Place, plane: usize) {
+        self.describe_access(self.b.store(value, self.in_plane(place.pointer, plane), place.alignment), place, plane);
+    }
+
+    pub fn shifted(&self, place: Place, bytes: u64) -> Place {
+        let alignment = 1 << (bytes | u64::from(place.alignment)).trailing_zeros();
+        Place { pointer: self.b.offset(place.pointer, bytes), alignment, ..place }
+    }
+
+    fn has_planes(ty: Type) -> bool {
+        precision(ty).is_some() || is_carrier(ty)
+    }
+
+    pub fn load_shadow(&self, value: Value, place: Place, valid: Option<Value>) -> Parts {
+        let ty = value.ty();
+        if Self::has_planes(ty) {
+            let planes: Vec<_> = (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
+            return self.decode(value, &planes, valid);
+        }
+        let field = |(index, _)| {
+            let place = self.shifted(place, self.unit.module.offset_of(ty, index));
+            self.load_shadow(self.b.field(value, index), place, valid)
+        };
+        fields(ty).flat_map(field).collect()
+    }
+
+    pub fn store_shadow(&self, value: Value, parts: &[Value], place: Place) {
+        let ty = value.ty();
+        if Self::has_planes(ty) {
+            let planes = self.encode(value, parts).into_iter().enumerate();
+            planes.for_each(|(plane, bits)| self.store_plane(bits, place, plane));
+        }
+        for (index, _) in fields(ty) {
+            let parts = &parts[self.field_range(ty, &[index]).unwrap_or_default()];
+            let place = self.shifted(place, self.unit.module.offset_of(ty, index));
+            self.store_shadow(self.b.field(value, index), parts, place);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Gets a module ready: variables into registers, small functions inlined, every rounding kept.
+
+use super::operation::Operation;
+use super::shadow::{holds_numbers, precision};
+use super::sites;
+use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
+
+pub const FENCE: &str = "llvm.arithmetic.fence";
+/// In instructions. It covers wrappers such as `std::max` and `operator<<`.
+const SMALL: usize = 80;
+
+pub fn touches_numbers(instruction: Value) -> bool {
+    holds_numbers(instruction.ty()) || instruction.operands().iter().any(|operand| holds_numbers(operand.ty()))
+}
+
+/// A variable whose shadow is in memory can never move to a register, so this runs first.
+pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
+    let builder = Builder::new(module);
+    for function in module.definitions() {
+        let instructions = function.instructions();
+        // Unoptimised code may rely on its variables staying in memory across a `longjmp`.
+        let returns_twice = |call: &Value| call.is_call() && call.has_attribute(Position::Function, "returns_twice");
+        if !optimised && instructions.iter().any(returns_twice) {
+            function.remove_attribute("alwaysinline");
+            ["noinline", "optnone"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+        } else if belongs_in_callers(function, &instructions, optimised) {
+            function.remove_attribute("noinline");
+            function.add_attribute(Position::Function, "alwaysinline", 0);
+        }
+        instructions.into_iter().for_each(|instruction| fence(&builder, instruction));
+    }
+    module.run_passes(if optimised {
+        "always-inline,function(lower-expect,sroa,simplifycfg),\
+         cgscc(inline,function(sroa,instsimplify,simplifycfg)),globaldce"
+    } else {
+        "always-inline,function(sroa)"
+    })?;
+    for function in module.definitions() {
+        for instruction in function.instructions() {
+            // Without optimisation nothing is folded, and a folded NaN may have another sign.
+            if is_fence(instruction) && (optimised || !instruction.operand(0).is_constant()) {
+                instruction.replace_with(instruction.operand(0));
+                instruction.erase();
+            }
+        }
+        for invoke in function.instructions().into_iter().filter(|instruction| instruction.is(LLVMInvoke)) {
+            builder.separate_return(invoke);
+        }
+    }
+    Ok(())
+}
+
+pub fn is_fence(instruction: Value) -> bool {
+    instruction.callee_name().is_some_and(|name| name.starts_with(FENCE))
+}
+
+/// A system header's wrapper is reported at the user's line only once it is inlined there. And the
+/// call protocol takes a function's address, which a C99 `inline` function need not have.
+fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) -> bool {
+    let is_wrapper = || {
+        instructions.len() <= SMALL && function.source_file().is_some_and(|file| sites::is_system(&file))
+    };
+    let forbids = |name| function.has_attribute(Position::Function, name);
+    !(forbids("optnone") || optimised && forbids("noinline"))
+        && (is_wrapper() || function.linkage() == Linkage::LLVMAvailableExternallyLinkage && instructions.len() <= SMALL)
+        && instructions.iter().any(|&instruction| touches_numbers(instruction))
+}
+
+/// Keeps the passes from folding an operation away, with its rounding error, and from running it
+/// where the program would not.
+fn fence(builder: &Builder, instruction: Value) {
+    let is_math = || instruction.callee_name().is_some_and(|name| super::libm::Model::named(&name).is_some());
+    let rounds = Operation::of(instruction).is_some_and(|operation| !operation.is_exact());
+    if rounds || is_math() {
+        let operands = instruction.operands();
+        if let Some(index) = operands.iter().position(|operand| precision(operand.ty()).is_some()) {
+            builder.go_before(instruction);
+            instruction.set_operand(index, builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]));
+        }
+    }
+}
+
+/// Lets shadows use AVX2 and FMA, unless that could change what the program computes or how it
+/// passes vectors. Returns whether the module now needs such a CPU.
+pub fn raise_target(module: &Module) -> bool {
+    let functions = module.definitions();
+    let instructions: Vec<_> = functions.iter().flat_map(|function| function.instructions()).collect();
+    let is_wide = |value: &Value| {
+        let ty = if value.is_function() { value.signature().result() } else { value.ty() };
+        ty.contains(&|ty| ty.lanes().is_some() && module.size_of(ty) > 16)
+    };
+    let lacks = |function: Value, feature| !has_feature(function, feature);
+    let would_change = |instruction: &Value| {
+        let function = instruction.block().function();
+        let passes_values = instruction.is(LLVMRet)
+            || instruction.is_call() && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."));
+        instruction.may_contract() && lacks(function, "+fma")
+            || passes_values
+                && (is_wide(instruction) || instruction.operands().iter().any(is_wide))
+                && lacks(function, "+avx")
+    };
+    let objects = |&function: &Value| {
+        ["-sse", "-sse2", "-avx", "-avx2", "-fma"].iter().any(|feature| has_feature(function, feature))
+            || function.parameters().iter().any(is_wide) && lacks(function, "+avx")
+    };
+    if !instructions.iter().any(|&instruction| touches_numbers(instruction))
+        || functions.iter().any(objects)
+        || instructions.iter().any(would_change)
+    {
+        return false;
+    }
+    for function in functions {
+        let features = function.setting("target-features") + ",+avx,+avx2,+fma";
+        function.set("target-features", features.trim_start_matches(','));
+    }
+    true
+}
+
+pub fn has_feature(function: Value, feature: &str) -> bool {
+    function.setting("target-features").split(',').any(|found| found == feature)
+}

@@ -1,0 +1,102 @@
+//! Works out what each comparison decides, so that harmless flips can be told from wrong ones.
+
+use super::operation::Operation;
+use crate::float::abi::Purpose;
+use crate::llvm::{Block, Opcode::*, Value, flow};
+use std::collections::{HashMap, HashSet};
+
+pub type Purposes = HashMap<Value, Purpose>;
+
+/// How far to follow a condition, a jump or an address.
+const DEPTH: u32 = 6;
+
+pub fn classify(order: &[Block]) -> Purposes {
+    let instructions = order.iter().flat_map(|block| block.instructions());
+    let comparisons: Vec<_> = instructions.filter(|&value| matches!(Operation::of(value), Some(Operation::Compare(_)))).collect();
+    let loops = if comparisons.is_empty() { Vec::new() } else { flow::loops(order) };
+    let purpose = |comparison: Value| {
+        let deciders = deciders(comparison, DEPTH);
+        let compared = [comparison.operand(0), comparison.operand(1)];
+        if deciders.iter().any(|&decider| leaves_loop(decider, &loops)) {
+            Purpose::LoopExit
+        } else if deciders.iter().any(|&decider| picks(decider, compared)) {
+            Purpose::Picks
+        } else {
+            Purpose::General
+        }
+    };
+    comparisons.into_iter().map(|comparison| (comparison, purpose(comparison))).collect()
+}
+
+/// The branches and selects that a condition steers.
+fn deciders(condition: Value, depth: u32) -> Vec<Value> {
+    let follow = |user: Value| match user.opcode() {
+        Some(LLVMBr | LLVMSwitch) => vec![user],
+        Some(LLVMSelect) if user.ty().int_bits().is_none() => vec![user],
+        Some(LLVMSelect | LLVMAnd | LLVMOr | LLVMXor | LLVMPHI | LLVMZExt | LLVMTrunc | LLVMICmp) if depth > 0 => {
+            deciders(user, depth - 1)
+        }
+        _ => Vec::new(),
+    };
+    condition.users().into_iter().flat_map(follow).collect()
+}
+
+/// The blocks that surely run after the jump from `from` to `to`. Clang routes `break` and `&&`
+/// through a block that branches again on a constant.
+fn onward(mut from: Block, mut to: Block) -> Vec<Block> {
+    let (mut blocks, mut known) = (vec![to], HashMap::new());
+    for _ in 0..DEPTH {
+        for phi in to.phis() {
+            let value = phi.incoming().into_iter().find(|edge| edge.1 == from).map(|edge| edge.0);
+            let constant = value.and_then(|value| value.as_integer().map(|_| value).or(known.get(&value).copied()));
+            known.extend(constant.map(|constant| (phi, constant)));
+        }
+        let next = match (to.terminator().condition(), &to.successors()[..]) {
+            (None, &[only]) | (None, &[only, _]) => only,
+            (Some(condition), _) if known.contains_key(&condition) => to.terminator().destination_for(known[&condition]),
+            _ => break,
+        };
+        (from, to) = (to, next);
+        blocks.push(to);
+    }
+    blocks
+}
+
+fn leaves_loop(decider: Value, loops: &[HashSet<Block>]) -> bool {
+    let block = decider.block();
+    let innermost = loops.iter().filter(|body| body.contains(&block)).min_by_key(|body| body.len());
+    decider.condition().is_some()
+        && innermost.is_some_and(|body| {
+            block.successors().into_iter().flat_map(|to| onward(block, to)).any(|next| !body.contains(&next))
+        })
+}
+
+/// Whether two values are the same expression, taking memory to be unchanged between them.
+fn same(x: Value, y: Value, depth: u32) -> bool {
+    let [x, y] = [x, y].map(|value| if value.is(LLVMFPExt) || value.is(LLVMFPTrunc) { value.operand(0) } else { value });
+    let close = |x: f64, y: f64| x == y || x as f32 == y as f32;
+    let alike = || {
+        let (xs, ys) = (x.operands(), y.operands());
+        xs.len() == ys.len() && xs.into_iter().zip(ys).all(|(x, y)| same(x, y, depth - 1))
+    };
+    x == y
+        || x.as_real().zip(y.as_real()).is_some_and(|(x, y)| close(x, y))
+        || depth > 0 && x.opcode().is_some_and(|opcode| opcode != LLVMPHI && y.is(opcode)) && alike()
+}
+
+/// Whether a select, or one side of a branch, keeps one of the compared values.
+fn picks(decider: Value, compared: [Value; 2]) -> bool {
+    let is_compared = |value: Value| compared.iter().any(|&other| same(value, other, DEPTH));
+    let is_its_address = |pointer: Value| compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer, DEPTH));
+    let keeps = |value: Value| {
+        is_compared(value) || is_its_address(value) || value.is(LLVMFNeg) && is_compared(value.operand(0))
+    };
+    if decider.is(LLVMSelect) {
+        return keeps(decider.operand(1)) && keeps(decider.operand(2));
+    }
+    let merges = |block: Block| block.phis().iter().any(|phi| phi.operands().into_iter().filter(|&value| keeps(value)).count() >= 2);
+    let overwrites = |store: Value| store.is(LLVMStore) && is_compared(store.operand(0)) && is_its_address(store.operand(1));
+    decider.block().successors().into_iter().any(|side| {
+        side.instructions().any(overwrites) || merges(side) || matches!(side.successors()[..], [next] if merges(next))
+    })
+}

@@ -1,0 +1,142 @@
+//! Declares the runtime's entry points in a module, and packs values for them.
+
+use super::function::Emitter;
+use super::shadow::Number;
+use crate::float::abi::{self, NOT_FLOAT, Operand, Precision};
+use crate::llvm::{Context, Position, RealPredicate::*, Type, Value};
+use std::mem::offset_of;
+
+/// A `precision` that makes the runtime pass over an operand.
+const UNREADABLE: u32 = NOT_FLOAT - 1;
+
+#[derive(PartialEq)]
+enum Effect {
+    Pure,
+    Private,
+    Shadow,
+}
+
+struct EntryPoint {
+    name: &'static str,
+    effect: Effect,
+    parameters: &'static [&'static str],
+    result: &'static str,
+}
+
+macro_rules! describe {
+    ($([$effect:ident] $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
+        const ENTRY_POINTS: &[EntryPoint] = &[$(EntryPoint {
+            name: stringify!($name),
+            effect: Effect::$effect,
+            parameters: &[$(stringify!($type)),*],
+            result: concat!($(stringify!($result))?),
+        }),*];
+    };
+}
+with_entry_points!(describe);
+
+fn lower(context: Context, rust_type: &str) -> Type {
+    match rust_type {
+        "" => context.void(),
+        "u32" => context.int(32),
+        "u64" => context.int(64),
+        "PackedStory" => context.int(128),
+        "f64" => context.double(),
+        "Quad" => context.quad(),
+        _ => context.pointer(),
+    }
+}
+
+/// Starts the runtime before any constructor, keeps it out of a library's exports, and marks the
+/// object as errflow's.
+pub fn start_up(needs_fma: bool) -> String {
+    let start = if needs_fma { abi::START_FMA } else { abi::START };
+    let symbols = ENTRY_POINTS.iter().map(|entry| format!("__errflow_{}", entry.name));
+    let symbols: Vec<_> = symbols.chain([abi::START, abi::START_FMA].map(String::from)).collect();
+    format!(
+        ".hidden {}\n.pushsection .init_array.00000,\"aw\",@init_array\n.p2align 3\n.quad {start}\n.popsection\n\
+         .pushsection .errflow,\"\",@progbits\n.byte {}\n.popsection\n",
+        symbols.join(", "),
+        abi::VERSION
+    )
+}
+
+impl Emitter<'_> {
+    pub fn runtime(&self, name: &str, arguments: &[Value]) -> Value {
+        let symbol = format!("__errflow_{name}");
+        let function = self.unit.module.function(&symbol).unwrap_or_else(|| {
+            let entry = ENTRY_POINTS.iter().find(|entry| entry.name == name).expect("abi.rs declares it");
+            let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(self.context, ty)).collect();
+            let function = self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
+            function.hide();
+            ["nounwind", "willreturn"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+            // Two bits, read and write, for arguments' memory and then for inaccessible memory.
+            match entry.effect {
+                Effect::Pure => function.add_attribute(Position::Function, "memory", 0),
+                Effect::Private => function.add_attribute(Position::Function, "memory", 0b1111),
+                Effect::Shadow => {}
+            }
+            function
+        });
+        self.b.call(function, arguments)
+    }
+
+    pub fn word(&self, value: u32) -> Value {
+        self.context.int(32).integer(value)
+    }
+
+    pub fn size(&self, value: u64) -> Value {
+        self.context.int(64).integer(value)
+    }
+
+    /// Room on the stack for `count` operands, which all of a function's calls share.
+    pub fn operand_space(&mut self, count: usize) -> Value {
+        if let Some((space, _)) = self.operand_space.filter(|&(_, room)| room >= count) {
+            return space;
+        }
+        let room = count.max(3);
+        let resume = self.b.go_before(self.function.entry().start());
+        let space = self.b.stack_slot(self.context.int(8).array((room * size_of::<Operand>()) as u64));
+        self.b.go_before(resume);
+        self.operand_space = Some((space, room));
+        space
+    }
+
+    pub fn operand_field(&self, space: Value, index: usize, offset: usize) -> Value {
+        self.b.offset(space, (index * size_of::<Operand>() + offset) as u64)
+    }
+
+    /// Whether a `long double` is finite but too large for a `double`.
+    pub fn exceeds_double(&self, native: Value) -> Value {
+        let large = self.b.fcmp(LLVMRealOGT, self.b.fabs(native), native.ty().real(f64::MAX));
+        self.b.and(large, self.is_finite(native))
+    }
+
+    pub fn set_operand(&self, space: Value, index: usize, number: Number) {
+        let (b, double) = (&self.b, self.context.double());
+        let high = b.resize_real(number.native, double);
+        let (mut low, mut precision) = (double.zero(), self.word(number.precision() as u32));
+        if number.precision() == Precision::Extended {
+            let rest = b.fsub(number.native, b.resize_real(high, number.native.ty()));
+            low = self.or_zero(b.resize_real(rest, double));
+            precision = b.select(self.exceeds_double(number.native), self.word(UNREADABLE), precision);
+        }
+        let fields = [
+            (offset_of!(Operand, high), high),
+            (offset_of!(Operand, low), low),
+            (offset_of!(Operand, error), b.resize_real(self.error(number), double)),
+            (offset_of!(Operand, precision), precision),
+        ];
+        let story = number.story.map(|story| (offset_of!(Operand, story), b.resize_integer(story, 96)));
+        for (offset, value) in fields.into_iter().chain(story) {
+            b.store(value, self.operand_field(space, index, offset), 4);
+        }
+    }
+
+    /// Packs scalars for the runtime.
+    pub fn operands(&mut self, numbers: &[Number]) -> Value {
+        let space = self.operand_space(numbers.len());
+        numbers.iter().enumerate().for_each(|(index, &number)| self.set_operand(space, index, number));
+        space
+    }
+}

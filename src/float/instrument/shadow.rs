@@ -1,0 +1,198 @@
+//! What travels beside a value in registers.
+//!
+//! A shadow is a flat list of parts, so that phis, selects and shuffles need not know what they mean:
+//!
+//! | Value | Parts |
+//! |---|---|
+//! | `double`, `long double` | the residual; the story if traced |
+//! | `float` | the precise value as a `double`; the story if traced |
+//! | an integer that may hold their bits | the planes of shadow memory, undecoded |
+//! | a struct | the parts of its fields |
+
+use super::function::Emitter;
+use crate::float::abi::Precision;
+use crate::llvm::{RealPredicate::*, Type, TypeKind::*, Value};
+
+pub type Parts = Vec<Value>;
+
+/// Clang keeps larger aggregates in memory.
+const MOST_FIELDS: u32 = 64;
+
+/// Of a number, or of the lanes of a vector.
+pub fn precision(ty: Type) -> Option<Precision> {
+    match ty.scalar().kind() {
+        LLVMFloatTypeKind => Some(Precision::Single),
+        LLVMDoubleTypeKind => Some(Precision::Double),
+        LLVMX86_FP80TypeKind => Some(Precision::Extended),
+        _ => None,
+    }
+}
+
+pub fn holds_numbers(ty: Type) -> bool {
+    ty.contains(&|ty| precision(ty).is_some())
+}
+
+/// An integer, or a vector of them, with room for a number.
+pub fn is_carrier(ty: Type) -> bool {
+    ty.int_bits().is_some_and(|bits| bits % 8 == 0 && bits <= 128 && bits * ty.lanes().unwrap_or(1) >= 32)
+}
+
+/// The fields that have shadows.
+pub fn fields(ty: Type) -> impl Iterator<Item = (u32, Type)> {
+    (0..ty.field_count().min(MOST_FIELDS)).map(move |index| (index, ty.field(index)))
+}
+
+/// A floating-point scalar or vector with its shadow.
+#[derive(Clone, Copy)]
+pub struct Number {
+    pub native: Value,
+    pub shadow: Value,
+    pub story: Option<Value>,
+}
+
+impl Number {
+    pub fn new(native: Value, parts: &[Value]) -> Self {
+        Self { native, shadow: parts[0], story: parts.get(1).copied() }
+    }
+
+    pub fn parts(self) -> Parts {
+        [self.shadow].into_iter().chain(self.story).collect()
+    }
+
+    pub fn precision(self) -> Precision {
+        precision(self.native.ty()).expect("a number has a floating-point type")
+    }
+
+    /// The shadow is the precise value, not a residual.
+    pub fn is_wide(self) -> bool {
+        self.precision() == Precision::Single
+    }
+}
+
+impl Emitter<'_> {
+    pub fn part_types(&self, ty: Type) -> Vec<Type> {
+        let story = self.unit.options.traced.then(|| ty.with_scalar(self.context.int(128)));
+        match precision(ty) {
+            Some(Precision::Single) => [ty.with_scalar(self.context.double())].into_iter().chain(story).collect(),
+            Some(_) => [ty].into_iter().chain(story).collect(),
+            None if is_carrier(ty) => vec![ty; self.planes()],
+            None => fields(ty).flat_map(|(_, field)| self.part_types(field)).collect(),
+        }
+    }
+
+    /// Where a field's parts lie among those of the whole.
+    pub fn field_range(&self, mut ty: Type, path: &[u32]) -> Option<std::ops::Range<usize>> {
+        let mut start = 0;
+        for &index in path {
+            let earlier = fields(ty).take(index as usize);
+            start += earlier.map(|(_, field)| self.part_types(field).len()).sum::<usize>();
+            ty = fields(ty).nth(index as usize)?.1;
+        }
+        Some(start..start + self.part_types(ty).len())
+    }
+
+    /// The shadow that says "no error".
+    pub fn exact_parts(&self, value: Value) -> Parts {
+        let ty = value.ty();
+        if ty.field_count() > 0 {
+            return fields(ty).flat_map(|(index, _)| self.exact_parts(self.b.field(value, index))).collect();
+        }
+        let mut parts: Parts = self.part_types(ty).into_iter().map(Type::zero).collect();
+        if precision(ty) == Some(Precision::Single) {
+            parts[0] = self.widened(value);
+        }
+        parts
+    }
+
+    pub fn parts(&self, value: Value) -> Parts {
+        self.shadows.get(&value).cloned().unwrap_or_else(|| self.exact_parts(value))
+    }
+
+    pub fn number(&self, value: Value) -> Number {
+        Number::new(value, &self.parts(value))
+    }
+
+    pub fn exact(&self, value: Value) -> Number {
+        Number::new(value, &self.exact_parts(value))
+    }
+
+    /// A `float` as a `double`; other types as they are. Errors are worked out in this type.
+    pub fn widened(&self, native: Value) -> Value {
+        match precision(native.ty()) {
+            Some(Precision::Single) => self.b.resize_real(native, self.context.double()),
+            _ => native,
+        }
+    }
+
+    /// Precise value less native value.
+    pub fn error(&self, x: Number) -> Value {
+        if x.is_wide() { self.b.fsub(x.shadow, self.widened(x.native)) } else { x.shadow }
+    }
+
+    /// Rounded to the type of [`Self::widened`].
+    pub fn precise(&self, x: Number) -> Value {
+        if x.is_wide() { x.shadow } else { self.sum(&[x.native, x.shadow]) }
+    }
+
+    /// A number that has no story yet.
+    pub fn with_shadow(&self, native: Value, shadow: Value) -> Number {
+        let story = self.part_types(native.ty()).get(1).map(|ty| ty.zero());
+        Number { native, shadow, story }
+    }
+
+    pub fn with_error(&self, native: Value, error: Value) -> Number {
+        let number = self.with_shadow(native, error);
+        if number.is_wide() { Number { shadow: self.sum(&[self.widened(native), error]), ..number } } else { number }
+    }
+
+    /// `x`'s precise value and story, for another native value that is close to `x`'s.
+    pub fn rebased(&self, x: Number, native: Value) -> Number {
+        let shadow = if x.is_wide() { x.shadow } else { self.b.fadd(self.b.fsub(x.native, native), x.shadow) };
+        Number { native, shadow, ..x }
+    }
+
+    /// Adds from left to right, leaving out constant zeros, which LLVM may not.
+    pub fn sum(&self, terms: &[Value]) -> Value {
+        let present = terms.iter().copied().filter(|term| !term.is_zero());
+        present.reduce(|sum, term| self.b.fadd(sum, term)).unwrap_or(terms[0])
+    }
+
+    pub fn is_finite(&self, x: Value) -> Value {
+        self.b.fcmp(LLVMRealOLT, self.b.fabs(x), x.ty().real(f64::INFINITY))
+    }
+
+    pub fn or_zero(&self, x: Value) -> Value {
+        self.b.select(self.is_finite(x), x, x.ty().zero())
+    }
+
+    pub fn choose_parts(&self, condition: Value, then: &[Value], otherwise: &[Value]) -> Parts {
+        then.iter().zip(otherwise).map(|(&then, &otherwise)| self.b.select(condition, then, otherwise)).collect()
+    }
+
+    pub fn choose(&self, condition: Value, then: Number, otherwise: Number) -> Number {
+        let native = self.b.select(condition, then.native, otherwise.native);
+        Number::new(native, &self.choose_parts(condition, &then.parts(), &otherwise.parts()))
+    }
+
+    /// The scalars of a vector, or a scalar by itself.
+    pub fn lanes(&self, x: Number) -> Vec<Number> {
+        let (shadows, stories) = (self.b.lanes(x.shadow), x.story.map(|story| self.b.lanes(story)));
+        let lane = |(index, native): (usize, Value)| Number {
+            native,
+            shadow: shadows[index],
+            story: stories.as_ref().map(|stories| stories[index]),
+        };
+        self.b.lanes(x.native).into_iter().enumerate().map(lane).collect()
+    }
+
+    /// The parts of a value of type `ty`, a scalar, a vector or a struct, whose scalars are `lanes`.
+    pub fn gather(&self, ty: Type, lanes: &[Number]) -> Parts {
+        if ty.field_count() > 0 {
+            return lanes.iter().flat_map(|lane| lane.parts()).collect();
+        }
+        let part = |index: usize| {
+            self.b.gather(ty, &lanes.iter().map(|lane| lane.parts()[index]).collect::<Vec<_>>())
+        };
+        (0..lanes[0].parts().len()).map(part).collect()
+    }
+}

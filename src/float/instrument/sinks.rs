@@ -1,0 +1,171 @@
+//! The places where error is checked. A cheap test inline decides whether the runtime must look.
+
+use super::function::Emitter;
+use super::operation::Operation;
+use super::shadow::{Number, precision};
+use crate::float::abi::{NOT_FLOAT, Operand, Precision, Rounding, StreamLibrary, relation};
+use crate::float::site::Kind;
+use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
+use std::mem::offset_of;
+
+/// Errors count slightly larger inline, so that a precise value right on a boundary is seen.
+const MARGIN: f64 = 1.0 + 1.0 / 4096.0;
+
+#[rustfmt::skip]
+const PRINTERS: &[&str] = &[
+    "printf", "fprintf", "dprintf", "sprintf", "snprintf", "asprintf", "syslog", "wprintf", "fwprintf", "swprintf",
+];
+
+/// The `operator<<` for numbers, and what it is inlined to, up to the letter for the type.
+const INSERTERS: &[(&str, StreamLibrary)] = &[
+    ("_ZNSolsE", StreamLibrary::Gnu),
+    ("_ZNSo9_M_insertI", StreamLibrary::Gnu),
+    ("_ZNSt13basic_ostreamIwSt11char_traitsIwEElsE", StreamLibrary::Gnu),
+    ("_ZNSt13basic_ostreamIwSt11char_traitsIwEE9_M_insertI", StreamLibrary::Gnu),
+    ("_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEElsE", StreamLibrary::Llvm),
+];
+
+impl Emitter<'_> {
+    /// Calls `report` for each lane of `operands`, if `suspect` holds for any.
+    fn when_suspect(&mut self, suspect: Value, operands: &[Number], report: impl Fn(&Self, Value)) {
+        let fork = self.b.fork(suspect, true);
+        let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
+        for lane in 0..lanes[0].len() {
+            let packed = self.operands(&lanes.iter().map(|operand| operand[lane]).collect::<Vec<_>>());
+            report(self, packed);
+        }
+        self.b.join(fork, &[], &[]);
+    }
+
+    /// A `float` that was only widened is held to a float's standard.
+    fn as_written(&self, value: Value) -> Number {
+        let is_widened = Operation::of(value) == Some(Operation::Widen) && precision(value.operand(0).ty()).is_some();
+        self.number(if is_widened { value.operand(0) } else { value })
+    }
+
+    pub fn check_comparison(&mut self, predicate: RealPredicate, x: Value, y: Value) {
+        let relations = predicate as u32 & (relation::EQUAL | relation::GREATER | relation::LESS);
+        let symbol = ["", "==", ">", ">=", "<", "<=", "!=", ""][relations as usize];
+        let is_infinite = |value: Value| value.as_real().is_some_and(f64::is_infinite);
+        let has_error = |value: Value| self.shadows.contains_key(&value);
+        if symbol.is_empty() || x == y || is_infinite(x) || is_infinite(y) || !has_error(x) && !has_error(y) {
+            return;
+        }
+        let (b, numbers) = (&self.b, [x, y].map(|value| self.number(value)));
+        let native = b.fsub(self.widened(x), self.widened(y));
+        let error = b.fsub(self.error(numbers[0]), self.error(numbers[1]));
+        let error = b.fmul(error, error.ty().real(MARGIN));
+        let suspect = if matches!(symbol, "==" | "!=") {
+            b.fcmp(LLVMRealOGT, b.fabs(error), b.fabs(native))
+        } else {
+            b.xor(self.current, b.fcmp(predicate, b.fadd(native, error), native.ty().zero()))
+        };
+        let purpose = self.purposes[&self.current] as u32;
+        let details = [self.site(Kind::Branch, symbol), self.word(relations), self.word(purpose)];
+        let numbers = [x, y].map(|value| self.as_written(value));
+        self.when_suspect(suspect, &numbers, |this, both| _ = this.runtime("compare", &[&details[..], &[both]].concat()));
+    }
+
+    pub fn check_conversion(&mut self, operation: &str, rounding: Rounding, value: Value) {
+        if self.shadows.contains_key(&value) {
+            self.check_rounding(operation, rounding, self.as_written(value));
+        }
+    }
+
+    pub fn check_rounding(&mut self, operation: &str, rounding: Rounding, x: Number) {
+        let (b, native) = (&self.b, self.widened(x.native));
+        let ty = native.ty();
+        // Adding and removing this rounds to a whole number, on any CPU and without libm.
+        let magic = ty.real(1.5 * 2f64.powi(precision(ty).map_or(0, Precision::bits) - 1));
+        let mut distance = b.fabs(b.fsub(native, b.fsub(b.fadd(native, magic), magic)));
+        if matches!(rounding, Rounding::HalfAway | Rounding::HalfEven) {
+            distance = b.fsub(ty.real(0.5), distance);
+        }
+        let suspect = b.fcmp(LLVMRealUGT, b.fmul(b.fabs(self.error(x)), ty.real(MARGIN)), distance);
+        let [site, rounding] = [self.site(Kind::Conversion, operation), self.word(rounding as u32)];
+        self.when_suspect(suspect, &[x], |this, value| _ = this.runtime("convert", &[site, rounding, value]));
+    }
+
+    /// Follows a division or a function. These make NaNs and infinities, which are reported, and
+    /// finite values from infinite ones, whose shadows start afresh.
+    pub fn settle(&mut self, operation: &str, z: Number, operands: [Number; 2], precise: impl FnOnce(&Self) -> Value) -> Number {
+        let finite = self.is_finite(self.b.fadd(self.widened(z.native), z.shadow));
+        let fork = self.b.fork(self.b.not(finite), true);
+        let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
+        let site = self.site(Kind::Arithmetic, operation);
+        let [zs, xs, ys] = [z, operands[0], operands[1]].map(|number| self.lanes(number));
+        for (lane, &precise) in precise.iter().enumerate() {
+            let packed = self.operands(&[zs[lane], xs[lane], ys[lane]]);
+            self.runtime("birth", &[site, precise, packed]);
+        }
+        let afresh = self.b.select(finite, z.shadow, self.exact(z.native).shadow);
+        Number { shadow: self.b.join(fork, &[afresh], &[z.shadow])[0], ..z }
+    }
+
+    /// Checks the numbers that `call` prints or writes, before it does.
+    pub fn check_output(&mut self, call: Value, name: &str) {
+        let resume = self.b.go_before(call);
+        let plain = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name);
+        _ = self.check_print(call, plain).or_else(|| self.check_stream(call, name)).or_else(|| self.check_write(call, plain));
+        self.b.go_before(resume);
+    }
+
+    fn check_print(&mut self, call: Value, name: &str) -> Option<()> {
+        let arguments = call.arguments();
+        let is_pointer = |value: &&Value| value.ty().is_plain_pointer();
+        let wide = self.word(name.ends_with("wprintf").into());
+        if name.strip_prefix('v').is_some_and(|name| PRINTERS.contains(&name)) {
+            let mut last = arguments.iter().rev().take_while(is_pointer);
+            let (&list, &format) = (last.next()?, last.next()?);
+            self.runtime("print_list", &[self.site(Kind::Output, name), format, wide, list]);
+            return Some(());
+        }
+        let (name, format, values) = if name.strip_prefix("_ZSt8to_charsPcS_").is_some_and(|rest| rest.len() == 1) {
+            ("to_chars", self.unit.module.private_global(self.context.bytes(b"%a\0"), true), arguments.get(2..)?)
+        } else {
+            let is_to_string = name.starts_with("_ZN9__gnu_cxx12__to_xstring");
+            (is_to_string || PRINTERS.contains(&name)).then_some(())?;
+            let (fixed, values) = arguments.split_at(call.called_signature().parameter_count());
+            (if is_to_string { "to_string" } else { name }, *fixed.last().filter(is_pointer)?, values)
+        };
+        let is_number = |value: Value| precision(value.ty()).is_some() && value.ty().lanes().is_none();
+        values.iter().find(|&&value| is_number(value))?;
+        let space = self.operand_space(values.len());
+        for (index, &value) in values.iter().enumerate() {
+            if is_number(value) {
+                self.set_operand(space, index, self.as_written(value));
+                continue;
+            }
+            // An `int` may be the number of digits for a `*`.
+            let double = self.context.double();
+            let high = if value.ty() == self.context.int(32) { self.b.cast(LLVMSIToFP, value, double) } else { double.zero() };
+            self.b.store(high, self.operand_field(space, index, offset_of!(Operand, high)), 4);
+            self.b.store(self.word(NOT_FLOAT), self.operand_field(space, index, offset_of!(Operand, precision)), 4);
+        }
+        self.runtime("print", &[self.site(Kind::Output, name), format, wide, space, self.word(values.len() as u32)]);
+        Some(())
+    }
+
+    fn check_stream(&mut self, call: Value, name: &str) -> Option<()> {
+        let &(_, library) = INSERTERS.iter().find(|(prefix, _)| name.starts_with(prefix))?;
+        let [stream, value] = call.arguments()[..] else { return None };
+        precision(value.ty())?;
+        let packed = self.operands(&[self.as_written(value)]);
+        self.runtime("print_stream", &[self.site(Kind::Output, "<<"), stream, self.word(library as u32), packed]);
+        Some(())
+    }
+
+    fn check_write(&mut self, call: Value, name: &str) -> Option<()> {
+        let (operation, buffer, factors): (_, _, &[usize]) = match name {
+            "fwrite" | "fwrite_unlocked" => (name, 0, &[1, 2]),
+            "write" | "pwrite" | "pwrite64" => (name, 1, &[2]),
+            "_ZNSo5writeEPKcl" | "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl" => ("write", 1, &[2]),
+            "errflow_mark_output" => ("errflow_output", 0, &[1]),
+            _ => return None,
+        };
+        let (buffer, length) = (self.pointer_argument(call, buffer)?, self.product_of_arguments(call, factors)?);
+        let label = self.pointer_argument(call, 2).unwrap_or(self.context.pointer().zero());
+        self.runtime("write", &[self.site(Kind::Output, operation), buffer, length, label]);
+        Some(())
+    }
+}

@@ -1,0 +1,56 @@
+//! What the functions of one module share while they are instrumented.
+
+use super::planes::Aliasing;
+use super::{Options, library, prepare, runtime};
+use crate::llvm::{Linkage, Module, Value};
+use crate::toolchain::Notice;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+pub struct Unit<'a> {
+    pub module: &'a Module,
+    pub options: Options,
+    pub aliasing: Aliasing,
+    /// The functions in which the program's own multiply-adds are fused.
+    pub fusing: HashSet<Value>,
+    /// The functions that only instrumented code can call.
+    pub sealed: HashSet<Value>,
+    /// For each OpenMP parallel region, the memory whose shadow takes its arguments to all threads.
+    pub mailboxes: HashMap<Value, Value>,
+    pub sites: RefCell<HashMap<u64, Value>>,
+    needs_fma: bool,
+    unmodelled: RefCell<Vec<Notice>>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(module: &'a Module, options: Options) -> Self {
+        let functions = module.definitions();
+        let is_sealed = |&function: &Value| {
+            let only_calls = |user: Value| {
+                user.is_call() && !user.arguments().contains(&function) && user.called_signature() == function.signature()
+            };
+            function.linkage() == Linkage::LLVMInternalLinkage && function.users().into_iter().all(only_calls)
+        };
+        Self {
+            module,
+            options,
+            aliasing: Aliasing::new(module),
+            fusing: functions.iter().copied().filter(|&function| prepare::has_feature(function, "+fma")).collect(),
+            sealed: functions.iter().copied().filter(is_sealed).collect(),
+            mailboxes: library::mailboxes(module),
+            sites: RefCell::default(),
+            needs_fma: options.use_fma && prepare::raise_target(module),
+            unmodelled: RefCell::default(),
+        }
+    }
+
+    /// Tells the user that error stops at `what`.
+    pub fn unmodelled(&self, what: impl Into<String>) {
+        self.unmodelled.borrow_mut().push(Notice::Unmodelled { what: what.into(), count: 1 });
+    }
+
+    pub fn finish(self) -> Vec<Notice> {
+        self.module.append_assembly(&runtime::start_up(self.needs_fma));
+        Notice::merge(self.unmodelled.into_inner())
+    }
+}

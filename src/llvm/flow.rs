@@ -1,0 +1,45 @@
+//! The order of a function's blocks, and its loops.
+
+use super::{Block, Value};
+use std::collections::{HashMap, HashSet};
+
+/// The reachable blocks, each before those that it dominates.
+pub fn order(function: Value) -> Vec<Block> {
+    let mut seen = HashSet::from([function.entry()]);
+    let mut path = vec![(function.entry(), function.entry().successors())];
+    let mut finished = Vec::new();
+    while let Some((block, successors)) = path.last_mut() {
+        match successors.pop() {
+            Some(next) if seen.insert(next) => path.push((next, next.successors())),
+            Some(_) => {}
+            None => {
+                finished.push(*block);
+                path.pop();
+            }
+        }
+    }
+    finished.reverse();
+    finished
+}
+
+/// The blocks of each loop, given the function's [`order`].
+pub fn loops(order: &[Block]) -> Vec<HashSet<Block>> {
+    let rank: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+    let mut predecessors = vec![Vec::new(); order.len()];
+    for (from, block) in order.iter().enumerate() {
+        block.successors().iter().for_each(|to| predecessors[rank[to]].push(from));
+    }
+    let body = |header: usize| {
+        let later = |block: usize| predecessors[block].iter().copied().filter(move |&from| from >= header);
+        let mut pending: Vec<usize> = later(header).collect();
+        let mut body = HashSet::from([order[header]]);
+        pending.first()?;
+        while let Some(block) = pending.pop() {
+            if body.insert(order[block]) {
+                pending.extend(later(block));
+            }
+        }
+        Some(body)
+    };
+    (0..order.len()).filter_map(body).collect()
+}

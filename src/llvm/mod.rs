@@ -1,0 +1,48 @@
+//! The only calls into LLVM: thin, copyable handles over its C API.
+//!
+//! A handle is valid while its [`Module`] lives and its instruction has not been erased, and a
+//! method must fit the kind of value (`incoming` needs a phi). Callers keep to both rules.
+
+/// Calls LLVM's C API.
+macro_rules! ffi {
+    ($($call:tt)*) => {{
+        #[allow(unused_unsafe, clippy::macro_metavars_in_unsafe)]
+        // SAFETY: the rules at the top of this file make every handle live and of the right kind.
+        let result = unsafe { $($call)* };
+        result
+    }};
+}
+
+mod builder;
+mod debug;
+pub mod flow;
+mod function;
+mod module;
+mod types;
+mod value;
+
+pub use builder::Builder;
+pub use debug::Location;
+pub use function::{Block, Position};
+pub use llvm_sys::{
+    LLVMAtomicRMWBinOp as AtomicOperation, LLVMIntPredicate as IntPredicate, LLVMLinkage as Linkage,
+    LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate, LLVMTypeKind as TypeKind,
+};
+pub use module::{Context, Module, version};
+pub use types::Type;
+pub use value::Value;
+
+use std::ffi::c_char;
+
+fn text(start: *const c_char, length: usize) -> String {
+    if start.is_null() {
+        return String::new();
+    }
+    String::from_utf8_lossy(ffi!(std::slice::from_raw_parts(start.cast(), length))).into_owned()
+}
+
+/// Walks one of LLVM's linked lists.
+fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    std::iter::successors(present(first), move |&item| present(ffi!(next(item))))
+}

@@ -1,0 +1,174 @@
+//! A bitcode file in memory, and the context that makes its types and metadata.
+
+use super::{Linkage, Type, Value, list};
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use llvm_sys::transforms::pass_builder::*;
+use llvm_sys::{bit_writer::*, core::*, error::*, ir_reader::*, prelude::*, target::*, target_machine::*};
+use std::ffi::{CStr, CString, c_char};
+use std::ptr::null_mut;
+
+pub fn version() -> String {
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
+    format!("{major}.{minor}.{patch}")
+}
+
+fn take_message(message: *mut c_char) -> String {
+    let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+    ffi!(LLVMDisposeMessage(message));
+    text
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text).unwrap_or_default()
+}
+
+#[derive(Clone, Copy)]
+pub struct Context(pub(super) LLVMContextRef);
+
+impl Context {
+    pub fn void(self) -> Type {
+        Type(ffi!(LLVMVoidTypeInContext(self.0)))
+    }
+
+    pub fn int(self, bits: u32) -> Type {
+        Type(ffi!(LLVMIntTypeInContext(self.0, bits)))
+    }
+
+    pub fn double(self) -> Type {
+        Type(ffi!(LLVMDoubleTypeInContext(self.0)))
+    }
+
+    pub fn quad(self) -> Type {
+        Type(ffi!(LLVMFP128TypeInContext(self.0)))
+    }
+
+    pub fn pointer(self) -> Type {
+        Type(ffi!(LLVMPointerTypeInContext(self.0, 0)))
+    }
+
+    pub fn bytes(self, bytes: &[u8]) -> Value {
+        Value(ffi!(LLVMConstStringInContext2(self.0, bytes.as_ptr().cast(), bytes.len(), 1)))
+    }
+
+    pub fn metadata_text(self, text: &str) -> Value {
+        let text = ffi!(LLVMMDStringInContext2(self.0, text.as_ptr().cast(), text.len()));
+        Value(ffi!(LLVMMetadataAsValue(self.0, text)))
+    }
+
+    pub fn metadata_node(self, operands: &[Value]) -> Value {
+        let mut operands: Vec<_> = operands.iter().map(|value| ffi!(LLVMValueAsMetadata(value.0))).collect();
+        let node = ffi!(LLVMMDNodeInContext2(self.0, operands.as_mut_ptr(), operands.len()));
+        Value(ffi!(LLVMMetadataAsValue(self.0, node)))
+    }
+}
+
+pub struct Module {
+    pub(super) raw: LLVMModuleRef,
+    pub context: Context,
+}
+
+impl Module {
+    pub fn parse(bitcode: &[u8]) -> Result<Self, String> {
+        let context = Context(ffi!(LLVMContextCreate()));
+        let buffer =
+            ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr()));
+        let (mut module, mut message) = (Self { raw: null_mut(), context }, null_mut());
+        let failed = ffi!(LLVMParseIRInContext2(context.0, buffer, &mut module.raw, &mut message)) != 0;
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        if failed { Err(take_message(message)) } else { Ok(module) }
+    }
+
+    pub fn bitcode(&self) -> Vec<u8> {
+        let buffer = ffi!(LLVMWriteBitcodeToMemoryBuffer(self.raw));
+        let bytes = ffi!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)));
+        let bytes = bytes.to_vec();
+        ffi!(LLVMDisposeMemoryBuffer(buffer));
+        bytes
+    }
+
+    pub fn verify(&self) -> Result<(), String> {
+        let mut message = null_mut();
+        let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;
+        let failed = ffi!(LLVMVerifyModule(self.raw, action, &mut message)) != 0;
+        let message = take_message(message);
+        if failed { Err(message) } else { Ok(()) }
+    }
+
+    /// Runs a pipeline, written as for `opt -passes`, with the costs of x86-64.
+    pub fn run_passes(&self, pipeline: &str) -> Result<(), String> {
+        ffi!(LLVMInitializeX86TargetInfo());
+        ffi!(LLVMInitializeX86Target());
+        ffi!(LLVMInitializeX86TargetMC());
+        let (triple, mut target, mut message) = (ffi!(LLVMGetTarget(self.raw)), null_mut(), null_mut());
+        if ffi!(LLVMGetTargetFromTriple(triple, &mut target, &mut message)) != 0 {
+            return Err(take_message(message));
+        }
+        let machine_options = ffi!(LLVMCreateTargetMachineOptions());
+        let machine = ffi!(LLVMCreateTargetMachineWithOptions(target, triple, machine_options));
+        let options = ffi!(LLVMCreatePassBuilderOptions());
+        let error = ffi!(LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), machine, options));
+        ffi!(LLVMDisposePassBuilderOptions(options));
+        ffi!(LLVMDisposeTargetMachine(machine));
+        ffi!(LLVMDisposeTargetMachineOptions(machine_options));
+        if error.is_null() {
+            return Ok(());
+        }
+        let message = ffi!(LLVMGetErrorMessage(error));
+        let text = ffi!(CStr::from_ptr(message)).to_string_lossy().into_owned();
+        ffi!(LLVMDisposeErrorMessage(message));
+        Err(text)
+    }
+
+    pub fn functions(&self) -> Vec<Value> {
+        list(ffi!(LLVMGetFirstFunction(self.raw)), LLVMGetNextFunction).map(Value).collect()
+    }
+
+    pub fn definitions(&self) -> Vec<Value> {
+        self.functions().into_iter().filter(|function| function.is_defined()).collect()
+    }
+
+    pub fn function(&self, name: &str) -> Option<Value> {
+        Value::present(ffi!(LLVMGetNamedFunction(self.raw, c_string(name).as_ptr())))
+    }
+
+    pub fn declare(&self, name: &str, signature: Type) -> Value {
+        self.function(name)
+            .unwrap_or_else(|| Value(ffi!(LLVMAddFunction(self.raw, c_string(name).as_ptr(), signature.0))))
+    }
+
+    pub fn private_global(&self, contents: Value, constant: bool) -> Value {
+        let global = Value(ffi!(LLVMAddGlobal(self.raw, contents.ty().0, c"errflow".as_ptr())));
+        ffi!(LLVMSetInitializer(global.0, contents.0));
+        ffi!(LLVMSetGlobalConstant(global.0, constant.into()));
+        ffi!(LLVMSetLinkage(global.0, Linkage::LLVMPrivateLinkage));
+        ffi!(LLVMSetAlignment(global.0, 16));
+        global
+    }
+
+    pub fn append_assembly(&self, text: &str) {
+        ffi!(LLVMAppendModuleInlineAsm(self.raw, text.as_ptr().cast(), text.len()));
+    }
+
+    /// In bytes, with padding.
+    pub fn size_of(&self, ty: Type) -> u64 {
+        ffi!(LLVMABISizeOfType(LLVMGetModuleDataLayout(self.raw), ty.0))
+    }
+
+    /// Where a field of a struct, or an element of an array, starts.
+    pub fn offset_of(&self, aggregate: Type, index: u32) -> u64 {
+        match aggregate.kind() {
+            super::TypeKind::LLVMStructTypeKind => {
+                ffi!(LLVMOffsetOfElement(LLVMGetModuleDataLayout(self.raw), aggregate.0, index))
+            }
+            _ => u64::from(index) * self.size_of(aggregate.field(0)),
+        }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // The context owns the module.
+        ffi!(LLVMContextDispose(self.context.0));
+    }
+}
