@@ -5,14 +5,17 @@ mod failure;
 mod float;
 mod llvm;
 mod paths;
+mod report;
 mod run;
+mod store;
+mod subject;
 mod toolchain;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 fn main() -> ExitCode {
     ExitCode::from(cli::dispatch(std::env::args_os().collect()).unwrap_or_else(|failure| {
-        let _ = writeln!(std::io::stderr(), "errflow: error: {failure}");
+        report::complain(&failure.to_string());
         failure.exit_code()
     }))
 }

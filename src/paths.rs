@@ -20,3 +20,12 @@ pub fn normalise(path: &Path) -> PathBuf {
 pub fn stays_inside(path: &Path) -> bool {
     matches!(normalise(path).components().next(), Some(Component::Normal(_)))
 }
+
+/// How to name `path` from `folder`; both are absolute. What is far away stays absolute.
+pub fn relative(path: &Path, folder: &Path) -> PathBuf {
+    let nearby =
+        folder.ancestors().take(4).enumerate().filter(|(up, base)| *up == 0 || base.parent().is_some());
+    let mut names = nearby
+        .filter_map(|(up, base)| Some(PathBuf::from("../".repeat(up)).join(path.strip_prefix(base).ok()?)));
+    names.next().unwrap_or_else(|| path.into())
+}

@@ -29,7 +29,11 @@ macro_rules! binary {
 
 impl<'a> Builder<'a> {
     pub fn new(module: &'a Module) -> Self {
-        Self { raw: ffi!(LLVMCreateBuilderInContext(module.context.0)), module, before: Cell::new(Value(null_mut())) }
+        Self {
+            raw: ffi!(LLVMCreateBuilderInContext(module.context.0)),
+            module,
+            before: Cell::new(Value(null_mut())),
+        }
     }
 
     fn context(&self) -> Context {
@@ -124,7 +128,8 @@ impl<'a> Builder<'a> {
 
     /// Shuffles `x` and `y` as `shuffle` does its own operands.
     pub fn shuffle_like(&self, shuffle: Value, x: Value, y: Value) -> Value {
-        let index = |lane| self.context().int(32).integer(ffi!(LLVMGetMaskValue(shuffle.0, lane)).max(0) as u32);
+        let index =
+            |lane| self.context().int(32).integer(ffi!(LLVMGetMaskValue(shuffle.0, lane)).max(0) as u32);
         let mask: Vec<_> = (0..ffi!(LLVMGetNumMaskElements(shuffle.0))).map(index).collect();
         Value(ffi!(LLVMBuildShuffleVector(self.raw, x.0, y.0, Value::vector(&mask).0, UNNAMED)))
     }
@@ -180,7 +185,10 @@ impl<'a> Builder<'a> {
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
         let types = overloads.as_ptr().cast_mut().cast();
-        self.call(Value(ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()))), arguments)
+        self.call(
+            Value(ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()))),
+            arguments,
+        )
     }
 
     fn block_before(&self, block: Block) -> Block {
@@ -252,7 +260,10 @@ impl<'a> Builder<'a> {
         let (from, to) = (invoke.block(), invoke.block().successors()[0]);
         let between = self.block_before(to);
         ffi!(LLVMPositionBuilderAtEnd(self.raw, between.0));
-        ffi!(LLVMSetCurrentDebugLocation2(self.raw, llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(invoke.0)));
+        ffi!(LLVMSetCurrentDebugLocation2(
+            self.raw,
+            llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(invoke.0)
+        ));
         ffi!(LLVMBuildBr(self.raw, to.0));
         ffi!(LLVMSetNormalDest(invoke.0, between.0));
         for old in to.phis() {

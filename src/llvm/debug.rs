@@ -39,15 +39,17 @@ impl Value {
     /// An instruction's place, and then the calls that it was inlined through.
     pub fn locations(self) -> impl Iterator<Item = Location> {
         let context = self.ty().context().0;
-        super::list(ffi!(LLVMInstructionGetDebugLoc(self.0)), LLVMDILocationGetInlinedAt).map(move |location| {
-            let scope = ffi!(LLVMDILocationGetScope(location));
-            Location {
-                file: file_of(scope),
-                line: ffi!(LLVMDILocationGetLine(location)),
-                column: ffi!(LLVMDILocationGetColumn(location)),
-                function: function_of(context, scope),
-            }
-        })
+        super::list(ffi!(LLVMInstructionGetDebugLoc(self.0)), LLVMDILocationGetInlinedAt).map(
+            move |location| {
+                let scope = ffi!(LLVMDILocationGetScope(location));
+                Location {
+                    file: file_of(scope),
+                    line: ffi!(LLVMDILocationGetLine(location)),
+                    column: ffi!(LLVMDILocationGetColumn(location)),
+                    function: function_of(context, scope),
+                }
+            },
+        )
     }
 
     /// The file that defines a function.

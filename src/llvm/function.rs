@@ -27,7 +27,9 @@ impl Block {
 
     pub fn successors(self) -> Vec<Self> {
         let terminator = self.terminator().0;
-        (0..ffi!(LLVMGetNumSuccessors(terminator))).map(|index| Self(ffi!(LLVMGetSuccessor(terminator, index)))).collect()
+        (0..ffi!(LLVMGetNumSuccessors(terminator)))
+            .map(|index| Self(ffi!(LLVMGetSuccessor(terminator, index))))
+            .collect()
     }
 
     pub fn function(self) -> Value {
@@ -110,14 +112,16 @@ impl Value {
 
     /// From a function or a call.
     pub fn remove_attribute(self, name: &str) {
-        let remove = if self.is_call() { LLVMRemoveCallSiteEnumAttribute } else { LLVMRemoveEnumAttributeAtIndex };
+        let remove =
+            if self.is_call() { LLVMRemoveCallSiteEnumAttribute } else { LLVMRemoveEnumAttributeAtIndex };
         ffi!(remove(self.0, Position::Function.index(), attribute_kind(name)));
     }
 
     /// A function's string attribute, or nothing.
     pub fn setting(self, key: &str) -> String {
         let index = Position::Function.index();
-        let attribute = ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), key.len() as u32));
+        let attribute =
+            ffi!(LLVMGetStringAttributeAtIndex(self.0, index, key.as_ptr().cast(), key.len() as u32));
         if attribute.is_null() {
             return String::new();
         }
@@ -127,8 +131,10 @@ impl Value {
     }
 
     pub fn set(self, key: &str, value: &str) {
-        let [(key, key_length), (value, length)] = [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
-        let attribute = ffi!(LLVMCreateStringAttribute(self.ty().context().0, key, key_length, value, length));
+        let [(key, key_length), (value, length)] =
+            [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
+        let attribute =
+            ffi!(LLVMCreateStringAttribute(self.ty().context().0, key, key_length, value, length));
         ffi!(LLVMAddAttributeAtIndex(self.0, Position::Function.index(), attribute));
     }
 }

@@ -22,7 +22,6 @@ mod types;
 mod value;
 
 pub use builder::Builder;
-pub use debug::Location;
 pub use function::{Block, Position};
 pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOperation, LLVMIntPredicate as IntPredicate, LLVMLinkage as Linkage,

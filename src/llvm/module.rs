@@ -71,8 +71,11 @@ pub struct Module {
 impl Module {
     pub fn parse(bitcode: &[u8]) -> Result<Self, String> {
         let context = Context(ffi!(LLVMContextCreate()));
-        let buffer =
-            ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(bitcode.as_ptr().cast(), bitcode.len(), c"".as_ptr()));
+        let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
+            bitcode.as_ptr().cast(),
+            bitcode.len(),
+            c"".as_ptr()
+        ));
         let (mut module, mut message) = (Self { raw: null_mut(), context }, null_mut());
         let failed = ffi!(LLVMParseIRInContext2(context.0, buffer, &mut module.raw, &mut message)) != 0;
         ffi!(LLVMDisposeMemoryBuffer(buffer));
@@ -81,7 +84,8 @@ impl Module {
 
     pub fn bitcode(&self) -> Vec<u8> {
         let buffer = ffi!(LLVMWriteBitcodeToMemoryBuffer(self.raw));
-        let bytes = ffi!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)));
+        let bytes =
+            ffi!(std::slice::from_raw_parts(LLVMGetBufferStart(buffer).cast(), LLVMGetBufferSize(buffer)));
         let bytes = bytes.to_vec();
         ffi!(LLVMDisposeMemoryBuffer(buffer));
         bytes

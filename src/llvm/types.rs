@@ -69,7 +69,12 @@ impl Type {
 
     /// A function that returns this type.
     pub fn function(self, parameters: &[Self]) -> Self {
-        Self(ffi!(LLVMFunctionType(self.0, parameters.as_ptr().cast_mut().cast(), parameters.len() as u32, 0)))
+        Self(ffi!(LLVMFunctionType(
+            self.0,
+            parameters.as_ptr().cast_mut().cast(),
+            parameters.len() as u32,
+            0
+        )))
     }
 
     pub fn is_variadic(self) -> bool {

@@ -90,7 +90,9 @@ impl Value {
     }
 
     pub fn users(self) -> Vec<Self> {
-        list(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse).map(|used| Self(ffi!(LLVMGetUser(used)))).collect()
+        list(ffi!(LLVMGetFirstUse(self.0)), LLVMGetNextUse)
+            .map(|used| Self(ffi!(LLVMGetUser(used))))
+            .collect()
     }
 
     pub fn replace_with(self, other: Self) {
@@ -127,7 +129,8 @@ impl Value {
     }
 
     pub fn is_forced_tail_call(self) -> bool {
-        self.is(LLVMCall) && ffi!(LLVMGetTailCallKind(self.0)) == llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail
+        self.is(LLVMCall)
+            && ffi!(LLVMGetTailCallKind(self.0)) == llvm_sys::LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 
     pub fn callee(self) -> Self {
@@ -186,7 +189,10 @@ impl Value {
 
     /// Whether the back end may fuse this operation with another.
     pub fn may_contract(self) -> bool {
-        ffi!(LLVMCanValueUseFastMathFlags(self.0) != 0 && LLVMGetFastMathFlags(self.0) & llvm_sys::LLVMFastMathAllowContract != 0)
+        ffi!(
+            LLVMCanValueUseFastMathFlags(self.0) != 0
+                && LLVMGetFastMathFlags(self.0) & llvm_sys::LLVMFastMathAllowContract != 0
+        )
     }
 
     /// The path of an `extractvalue` or an `insertvalue`.

@@ -1,7 +1,7 @@
 //! Turns SIGINT, SIGTERM and SIGHUP into a flag, so that errflow cleans up before it exits.
 
 use crate::failure::{Failure, Result};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, Once};
 
@@ -17,6 +17,8 @@ pub fn watch() {
             // Without the handler the signal still ends errflow, only less tidily.
             let _ = signal_hook::flag::register(signal, Arc::clone(&REQUESTED));
         }
+        // A write beyond `ulimit -f` then fails with an error that can be explained.
+        let _ = signal_hook::flag::register(SIGXFSZ, Arc::default());
     });
 }
 

@@ -1,3 +1,10 @@
 //! Runs processes under limits, and leaves none behind.
 
 pub mod interrupt;
+mod limits;
+pub mod pool;
+mod process;
+pub mod progress;
+
+pub use limits::{Ending, Limits, seconds};
+pub use process::{Finished, execute, stop_strays};

@@ -12,7 +12,7 @@ pub mod support;
 mod wrapper;
 
 pub use arguments::{Language, sets_optimisation};
-pub use clang::{CLANG_VARIABLE, Clang};
+pub use clang::Clang;
 pub use notice::Notice;
 pub use shims::Driver;
 pub use wrapper::compile;

@@ -41,7 +41,9 @@ impl Emitter<'_> {
             (high, b.fsub(value, high))
         });
         let first = b.fsub(b.fmul(x_high, y_high), near);
-        [(x_high, y_low), (x_low, y_high), (x_low, y_low)].iter().fold(first, |sum, &(x, y)| self.product_plus(x, y, sum))
+        [(x_high, y_low), (x_low, y_high), (x_low, y_low)]
+            .iter()
+            .fold(first, |sum, &(x, y)| self.product_plus(x, y, sum))
     }
 
     /// Gives `z` its story, in a traced build.
@@ -130,7 +132,8 @@ impl Emitter<'_> {
         let mut result = self.quotient(z, x, y);
         // Such a division makes nothing infinite, and a loop without a check can be vectorised.
         if !y.native.as_real().is_some_and(|divisor| divisor.is_finite() && divisor.abs() >= 1.0) {
-            result = self.settle("divide", result, [x, y], |this| this.b.fdiv(this.precise(x), this.precise(y)));
+            result =
+                self.settle("divide", result, [x, y], |this| this.b.fdiv(this.precise(x), this.precise(y)));
         }
         self.traced(Rule::Divide, "divide", result, x, y)
     }

@@ -102,7 +102,9 @@ impl Emitter<'_> {
 
     pub fn receive_arguments(&mut self, starts_list: bool) {
         let (function, parameters) = (self.function, self.function.parameters());
-        let wanted = |(index, &parameter): (usize, &Value)| self.is_tracked(parameter) || function.copied_type(index).is_some();
+        let wanted = |(index, &parameter): (usize, &Value)| {
+            self.is_tracked(parameter) || function.copied_type(index).is_some()
+        };
         if !starts_list && !parameters.iter().enumerate().any(wanted) {
             return;
         }
@@ -114,7 +116,8 @@ impl Emitter<'_> {
             self.set_word(slots, slot::CALLEE, self.context.pointer().zero());
             self.b.equal(tag, function)
         });
-        let if_valid = |this: &Self, then, otherwise| valid.map_or(then, |valid| this.b.select(valid, then, otherwise));
+        let if_valid =
+            |this: &Self, then, otherwise| valid.map_or(then, |valid| this.b.select(valid, then, otherwise));
         let (offsets, end) = self.layout(&parameters);
         for ((index, &parameter), offset) in parameters.iter().enumerate().zip(offsets) {
             if let Some(ty) = function.copied_type(index) {
@@ -123,7 +126,8 @@ impl Emitter<'_> {
                 let original = if_valid(self, self.pointer_at(slots, offset), parameter);
                 self.copy(parameter, original, size);
             } else if self.is_tracked(parameter) {
-                self.shadows.insert(parameter, self.load_shadow(parameter, self.shifted(slots.place, offset), valid));
+                self.shadows
+                    .insert(parameter, self.load_shadow(parameter, self.shifted(slots.place, offset), valid));
             }
         }
         if starts_list {

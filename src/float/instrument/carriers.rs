@@ -55,7 +55,8 @@ fn consumed(instruction: Value) -> Vec<Value> {
         Some(LLVMAtomicCmpXchg) if exchanges_number(instruction) => vec![instruction.operand(2)],
         _ if is_ordinary_call(instruction) => {
             let arguments = instruction.arguments().into_iter().enumerate();
-            let packed = arguments.filter(|&(index, _)| may_be_struct(instruction, Position::Parameter(index)));
+            let packed =
+                arguments.filter(|&(index, _)| may_be_struct(instruction, Position::Parameter(index)));
             packed.map(|(_, argument)| argument).collect()
         }
         _ if holds_numbers(instruction.ty()) => passed_on(instruction),
@@ -86,9 +87,17 @@ pub fn find(instructions: &[Value], packed: &[Value]) -> HashSet<Value> {
     };
     want(instructions.iter().flat_map(|&instruction| consumed(instruction)).collect(), true);
     // Shadowing an integer that is only handed back would cost a program its tail calls.
-    want(instructions.iter().filter(|instruction| instruction.is(LLVMRet)).flat_map(|ret| ret.operands()).collect(), false);
+    want(
+        instructions
+            .iter()
+            .filter(|instruction| instruction.is(LLVMRet))
+            .flat_map(|ret| ret.operands())
+            .collect(),
+        false,
+    );
 
-    let mut pending: Vec<_> = wanted.iter().copied().filter(|&value| packed.contains(&value) || is_source(value)).collect();
+    let mut pending: Vec<_> =
+        wanted.iter().copied().filter(|&value| packed.contains(&value) || is_source(value)).collect();
     let mut carriers = HashSet::new();
     while let Some(value) = pending.pop() {
         if carriers.insert(value) {

@@ -38,7 +38,8 @@ pub fn instrument(unit: &Unit, function: Value) {
     let is_packed = |&(index, _): &(usize, Value)| {
         unit.mailboxes.contains_key(&function) || may_be_struct(function, Position::Parameter(index))
     };
-    let packed: Vec<_> = function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
+    let packed: Vec<_> =
+        function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
     let pinned = marked_as_trick(&order);
     let mut emitter = Emitter {
         unit,
@@ -85,15 +86,18 @@ impl Emitter<'_> {
     fn run(&mut self, instructions: &[Value], pinned: &HashSet<Value>) {
         let returns = || instructions.iter().filter(|instruction| instruction.is(LLVMRet));
         let returns_shadow = returns().flat_map(|ret| ret.operands()).any(|value| self.is_tracked(value));
-        let starts_list = |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("llvm.va_start"));
-        let phis: Vec<_> = instructions.iter().copied().filter(|&phi| phi.is(LLVMPHI) && self.is_tracked(phi)).collect();
+        let starts_list =
+            |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("llvm.va_start"));
+        let phis: Vec<_> =
+            instructions.iter().copied().filter(|&phi| phi.is(LLVMPHI) && self.is_tracked(phi)).collect();
 
         self.b.go_before(self.function.entry().start());
         self.receive_arguments(instructions.iter().any(starts_list));
         for &instruction in instructions {
             self.current = instruction;
             self.visited.insert(instruction);
-            let has_continuation = instruction.is(LLVMInvoke) || instruction.next().is_some() && !instruction.is(LLVMPHI);
+            let has_continuation =
+                instruction.is(LLVMInvoke) || instruction.next().is_some() && !instruction.is(LLVMPHI);
             self.b.go_before(if has_continuation { instruction.continuation() } else { instruction });
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
@@ -142,7 +146,8 @@ impl Emitter<'_> {
             Some(LLVMAtomicCmpXchg) => self.visit_atomic_exchange(instruction),
             Some(LLVMCall | LLVMInvoke) => self.visit_call(instruction),
             Some(LLVMAlloca) => {
-                let has_lifetime = |user: Value| user.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime"));
+                let has_lifetime =
+                    |user: Value| user.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime"));
                 if !instruction.users().into_iter().any(has_lifetime) {
                     self.clear_stack_slot(instruction);
                 }
@@ -201,7 +206,9 @@ impl Emitter<'_> {
             LLVMSelect => self.choose_parts(operand(0), &self.parts(operand(1)), &self.parts(operand(2))),
             LLVMFreeze => self.parts(operand(0)),
             LLVMBitCast if self.is_tracked(operand(0)) => self.reinterpret(result, operand(0)),
-            LLVMExtractValue => self.parts(operand(0))[self.field_range(operand(0).ty(), &result.indices())?].to_vec(),
+            LLVMExtractValue => {
+                self.parts(operand(0))[self.field_range(operand(0).ty(), &result.indices())?].to_vec()
+            }
             LLVMInsertValue => {
                 let mut parts = self.parts(operand(0));
                 parts.splice(self.field_range(result.ty(), &result.indices())?, self.parts(operand(1)));

@@ -15,13 +15,16 @@ impl Emitter<'_> {
         let inputs: Vec<Vec<Number>> = vectors.map(|vector| self.lanes(self.number(vector))).collect();
         let Some(xs) = inputs.first() else { return false };
         if operation.starts_with("cvt") && call.ty().int_bits().is_some() {
-            let rounding = if operation.starts_with("cvtt") { Rounding::TowardZero } else { Rounding::HalfEven };
+            let rounding =
+                if operation.starts_with("cvtt") { Rounding::TowardZero } else { Rounding::HalfEven };
             let count = if call.ty().lanes().is_some() { xs.len() } else { 1 };
             xs[..count].iter().for_each(|&x| self.check_rounding("convert", rounding, x));
             return true;
         }
         let known = ["hadd", "hsub", "addsub", "max", "min", "blendv", "blendvps", "blendvpd"];
-        let Some(ys) = inputs.get(1).filter(|_| known.contains(&operation) && call.ty() == call.operand(0).ty()) else {
+        let Some(ys) =
+            inputs.get(1).filter(|_| known.contains(&operation) && call.ty() == call.operand(0).ty())
+        else {
             // A mask of bits has no error.
             return operation == "cmp";
         };

@@ -16,7 +16,9 @@ pub enum Model {
     SinCos,
     Absolute,
     CopySign,
-    Extreme { largest: bool },
+    Extreme {
+        largest: bool,
+    },
     /// `x * y + z`, rounded once.
     Fused,
     /// `x * y + z`, rounded once if the target has FMA.
@@ -39,7 +41,9 @@ impl Model {
         }
         let name = name.strip_prefix("__").and_then(|name| name.strip_suffix("_finite")).unwrap_or(name);
         let name = name.strip_suffix("_r").filter(|name| name.starts_with("lgamma")).unwrap_or(name);
-        Self::of_base(name).or_else(|| Self::of_base(name.strip_suffix(['f', 'l'])?)).filter(|found| found.0 != Self::MayFuse)
+        Self::of_base(name)
+            .or_else(|| Self::of_base(name.strip_suffix(['f', 'l'])?))
+            .filter(|found| found.0 != Self::MayFuse)
     }
 
     fn of_base(name: &str) -> Option<(Self, &str)> {
@@ -88,14 +92,20 @@ impl Model {
 /// Whether an instruction works on numbers, as opposed to moving them.
 pub fn computes(instruction: Value) -> bool {
     Operation::of(instruction).is_some()
-        || instruction.callee_name().is_some_and(|name| Model::named(&name).is_some_and(|found| found.0 != Model::MayFuse))
+        || instruction
+            .callee_name()
+            .is_some_and(|name| Model::named(&name).is_some_and(|found| found.0 != Model::MayFuse))
 }
 
 impl Emitter<'_> {
     /// Returns whether `call` is to a mathematical function.
     pub fn visit_math(&mut self, call: Value, name: &str) -> bool {
-        let Some((model, operation)) = Model::named(name).filter(|_| !call.callee().is_defined()) else { return false };
-        let Some((inputs, outputs)) = self.numbers_of(call, model, operation).filter(|_| !call.is_forced_tail_call()) else {
+        let Some((model, operation)) = Model::named(name).filter(|_| !call.callee().is_defined()) else {
+            return false;
+        };
+        let Some((inputs, outputs)) =
+            self.numbers_of(call, model, operation).filter(|_| !call.is_forced_tail_call())
+        else {
             return false;
         };
         if model == Model::MayFuse && !self.unit.fusing.contains(&self.function) {
@@ -127,7 +137,8 @@ impl Emitter<'_> {
         let arguments = call.arguments();
         let ty = arguments.iter().map(|argument| argument.ty()).find(|&ty| precision(ty).is_some())?;
         // A `float complex` travels as a vector of its two parts.
-        let is_complex = matches!(model, Model::Complex(_) | Model::ComplexDivide | Model::Argument) || operation == "cabs";
+        let is_complex = matches!(model, Model::Complex(_) | Model::ComplexDivide | Model::Argument)
+            || operation == "cabs";
         let takes_integer = matches!(model, Model::Evaluated(Math::Jn | Math::Yn)) || operation == "powi";
         let mut inputs = Vec::new();
         for argument in arguments {
@@ -139,11 +150,14 @@ impl Emitter<'_> {
             }
         }
         let outputs = match call.ty() {
-            result if result.field_count() > 0 => fields(result).map(|(index, _)| self.b.field(call, index)).collect(),
+            result if result.field_count() > 0 => {
+                fields(result).map(|(index, _)| self.b.field(call, index)).collect()
+            }
             _ if is_complex => self.b.lanes(call),
             _ => vec![call],
         };
-        let outputs: Vec<_> = outputs.into_iter().filter(|output| output.ty() == inputs[0].native.ty()).collect();
+        let outputs: Vec<_> =
+            outputs.into_iter().filter(|output| output.ty() == inputs[0].native.ty()).collect();
         let (takes, gives) = model.arity();
         (inputs.len() >= takes && outputs.len() >= gives).then_some((inputs, outputs))
     }
@@ -161,7 +175,14 @@ impl Emitter<'_> {
         self.shadows.insert(result.native, result.parts());
     }
 
-    fn apply(&mut self, call: Value, model: Model, operation: &str, inputs: &[Number], outputs: &[Value]) -> Option<Parts> {
+    fn apply(
+        &mut self,
+        call: Value,
+        model: Model,
+        operation: &str,
+        inputs: &[Number],
+        outputs: &[Value],
+    ) -> Option<Parts> {
         let x = inputs[0];
         let y = inputs.get(1).copied().unwrap_or_else(|| self.zero_like(x));
         let z = outputs.first().copied().unwrap_or(x.native);
@@ -175,7 +196,9 @@ impl Emitter<'_> {
                 let results = self.complex_function(function, operation, inputs, outputs);
                 return Some(self.gather(call.ty(), &results));
             }
-            Model::ComplexDivide => return Some(self.gather(call.ty(), &self.complex_quotient(inputs, outputs))),
+            Model::ComplexDivide => {
+                return Some(self.gather(call.ty(), &self.complex_quotient(inputs, outputs)));
+            }
             Model::Evaluated(Math::Sqrt) => self.square_root(operation, z, x),
             Model::Evaluated(function) => self.evaluate(function, operation, z, x, y),
             Model::Argument => self.evaluate(Math::Atan2, operation, z, y, x),
@@ -186,17 +209,28 @@ impl Emitter<'_> {
                 Number { native: z, shadow: self.b.fmul(size.shadow, sign), ..x }
             }
             Model::Extreme { largest } => self.extreme(largest, z, x, y),
-            Model::Fused | Model::MayFuse => self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z),
+            Model::Fused | Model::MayFuse => {
+                self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z)
+            }
             Model::Remainder => self.remainder(operation, z, x, y),
             Model::Scaled => {
                 let relative = self.b.fdiv(self.error(x), self.widened(x.native));
-                Number { story: x.story, ..self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z)))) }
+                Number {
+                    story: x.story,
+                    ..self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z))))
+                }
             }
             Model::Shifted => {
                 if let Some(whole) = self.pointer_argument(call, 1) {
                     self.forget(whole);
                 }
-                self.traced(Rule::Add, operation, self.with_error(z, self.or_zero(self.error(x))), x, self.zero_like(x))
+                self.traced(
+                    Rule::Add,
+                    operation,
+                    self.with_error(z, self.or_zero(self.error(x))),
+                    x,
+                    self.zero_like(x),
+                )
             }
         };
         // `llvm.frexp` and `llvm.modf` have a second, exact result.
@@ -219,12 +253,14 @@ impl Emitter<'_> {
             Precision::Double => self.runtime("math", &[code, z, x.native, x.shadow, y.native, y.shadow]),
             Precision::Extended => {
                 let quad = |value| b.resize_real(value, self.context.quad());
-                let [x, y] = [x, y].map(|number| b.fsub(quad(number.native), quad(b.fsub(z.ty().zero(), number.shadow))));
+                let [x, y] = [x, y]
+                    .map(|number| b.fsub(quad(number.native), quad(b.fsub(z.ty().zero(), number.shadow))));
                 let base = b.select(self.is_finite(z), z, z.ty().zero());
                 b.resize_real(b.fsub(self.runtime("math_quad", &[code, x, y]), quad(base)), z.ty())
             }
         };
-        let shadows: Vec<_> = b.lanes(z).into_iter().zip(self.lanes(x)).zip(self.lanes(y)).map(lane).collect();
+        let shadows: Vec<_> =
+            b.lanes(z).into_iter().zip(self.lanes(x)).zip(self.lanes(y)).map(lane).collect();
         // Where the native result is not finite, each of the above gives the precise result itself.
         let shadow = b.gather(z.ty(), &shadows);
         let result = self.settle(operation, self.with_shadow(z, shadow), [x, y], |_| shadow);
@@ -236,7 +272,9 @@ impl Emitter<'_> {
         let mut parts = Vec::new();
         for (index, function) in [Math::Sin, Math::Cos].into_iter().enumerate() {
             let pointer = self.pointer_argument(call, index + 1);
-            let z = pointer.map(|pointer| self.b.load(x.native.ty(), pointer, 1)).or(outputs.get(index).copied())?;
+            let z = pointer
+                .map(|pointer| self.b.load(x.native.ty(), pointer, 1))
+                .or(outputs.get(index).copied())?;
             let result = self.evaluate(function, "sincos", z, x, self.zero_like(x)).parts();
             match pointer.and_then(|pointer| self.place(pointer, 1)) {
                 Some(place) => self.store_shadow(z, &result, place),
@@ -249,7 +287,10 @@ impl Emitter<'_> {
     /// The shadow is that of the operand which is precisely the larger, or the smaller.
     pub fn extreme(&self, largest: bool, z: Value, x: Number, y: Number) -> Number {
         let b = &self.b;
-        let gap = b.fadd(b.fsub(self.widened(x.native), self.widened(y.native)), b.fsub(self.error(x), self.error(y)));
+        let gap = b.fadd(
+            b.fsub(self.widened(x.native), self.widened(y.native)),
+            b.fsub(self.error(x), self.error(y)),
+        );
         let x_wins = b.fcmp(if largest { LLVMRealOGT } else { LLVMRealOLT }, gap, gap.ty().zero());
         let precise = self.rebased(self.choose(x_wins, x, y), z);
         let native = self.choose(b.fcmp(LLVMRealOEQ, z, x.native), x, y);
@@ -266,14 +307,22 @@ impl Emitter<'_> {
         self.traced(Rule::Subtract, operation, result, x, Number { story: y.story, ..taken })
     }
 
-    fn complex_function(&mut self, function: Math, operation: &str, inputs: &[Number], outputs: &[Value]) -> Vec<Number> {
-        let mut all: Vec<_> = outputs.iter().map(|&output| self.exact(output)).chain(inputs.iter().copied()).collect();
+    fn complex_function(
+        &mut self,
+        function: Math,
+        operation: &str,
+        inputs: &[Number],
+        outputs: &[Value],
+    ) -> Vec<Number> {
+        let mut all: Vec<_> =
+            outputs.iter().map(|&output| self.exact(output)).chain(inputs.iter().copied()).collect();
         all.resize(6, self.zero_like(inputs[0]));
         let packed = self.operands(&all);
         self.runtime("math_complex", &[self.word(function as u32), packed]);
         let result = |(index, &z): (usize, &Value)| {
             let field = self.operand_field(packed, index, std::mem::offset_of!(Operand, error));
-            let error = self.b.resize_real(self.b.load(self.context.double(), field, 4), self.widened(z).ty());
+            let error =
+                self.b.resize_real(self.b.load(self.context.double(), field, 4), self.widened(z).ty());
             self.traced(Rule::Function, operation, self.with_error(z, error), inputs[0], inputs[1])
         };
         outputs.iter().enumerate().map(result).collect()
@@ -288,7 +337,8 @@ impl Emitter<'_> {
         let scale = self.exact(b.fdiv(size.ty().real(1.0), size));
         let [p, q, r, s] = [0, 1, 2, 3].map(|index| times(inputs[index], scale));
         let norm = plus(times(r, r), times(s, s));
-        let tops = [plus(times(p, r), times(q, s)), plus(times(q, r), times(self.negate(b.fneg(p.native), p), s))];
+        let tops =
+            [plus(times(p, r), times(q, s)), plus(times(q, r), times(self.negate(b.fneg(p.native), p), s))];
         let part = |(top, &z): (Number, &Value)| {
             let quotient = self.quotient(b.fdiv(top.native, norm.native), top, norm);
             let result = self.rebased(self.traced(Rule::Divide, "divide", quotient, top, norm), z);

@@ -11,7 +11,8 @@ const PARALLEL_REGION: &str = "__kmpc_fork_call";
 
 pub fn mailboxes(module: &Module) -> HashMap<Value, Value> {
     let calls = module.function(PARALLEL_REGION).map(Value::users).unwrap_or_default();
-    let regions = calls.into_iter().filter(|call| call.is_call()).filter_map(|call| call.arguments().get(2).copied());
+    let regions =
+        calls.into_iter().filter(|call| call.is_call()).filter_map(|call| call.arguments().get(2).copied());
     let contents = module.context.int(8).array(slot::END).zero();
     regions.map(|region| (region, module.private_global(contents, false))).collect()
 }
@@ -44,10 +45,14 @@ impl Emitter<'_> {
         let result = Some(call).filter(|call| call.ty().is_plain_pointer());
         let count = call.arguments().len();
         match name {
-            "memcpy" | "memmove" | "mempcpy" => self.copy(pointer(self, 0)?, pointer(self, 1)?, length(self, &[2])?),
+            "memcpy" | "memmove" | "mempcpy" => {
+                self.copy(pointer(self, 0)?, pointer(self, 1)?, length(self, &[2])?)
+            }
             "bcopy" => self.copy(pointer(self, 1)?, pointer(self, 0)?, length(self, &[2])?),
             "memset" => self.clear(pointer(self, 0)?, length(self, &[2])?),
-            "bzero" | "explicit_bzero" | "errflow_mark_input" => self.clear(pointer(self, 0)?, length(self, &[1])?),
+            "bzero" | "explicit_bzero" | "errflow_mark_input" => {
+                self.clear(pointer(self, 0)?, length(self, &[1])?)
+            }
             "read" | "pread" | "pread64" | "recv" if call.ty().int_bits().is_some() => {
                 self.clear(pointer(self, 1)?, call);
             }
@@ -57,7 +62,9 @@ impl Emitter<'_> {
             "_ZNSi4readEPcl" => self.clear(pointer(self, 1)?, length(self, &[2])?),
             "malloc" | "valloc" => _ = self.runtime("allocated", &[result?, length(self, &[0])?]),
             "calloc" => _ = self.runtime("allocated", &[result?, length(self, &[0, 1])?]),
-            "aligned_alloc" | "memalign" | "mmap" | "mmap64" => _ = self.runtime("allocated", &[result?, length(self, &[1])?]),
+            "aligned_alloc" | "memalign" | "mmap" | "mmap64" => {
+                _ = self.runtime("allocated", &[result?, length(self, &[1])?])
+            }
             "posix_memalign" if call.ty().int_bits().is_some() => {
                 let block = self.b.load(self.context.pointer(), pointer(self, 0)?, 1);
                 let block = self.b.select(self.b.equal(call, call.ty().zero()), block, block.ty().zero());
@@ -65,7 +72,10 @@ impl Emitter<'_> {
             }
             "realloc" | "reallocarray" => {
                 let length = length(self, &[1, 2][..if name == "realloc" { 1 } else { 2 }])?;
-                self.runtime("reallocated", &[result?, pointer(self, 0)?, length, self.word(self.planes() as u32)]);
+                self.runtime(
+                    "reallocated",
+                    &[result?, pointer(self, 0)?, length, self.word(self.planes() as u32)],
+                );
             }
             PARALLEL_REGION => {
                 let mailbox = *self.unit.mailboxes.get(call.arguments().get(2)?)?;
@@ -80,7 +90,9 @@ impl Emitter<'_> {
                 self.runtime("allocated", &[result?, length(self, &[0])?]);
             }
             // `operator>>`, and what it is inlined to.
-            _ if name.starts_with("_ZNSirsER") || name.starts_with("_ZNSi10_M_extractI") => self.forget(pointer(self, 1)?),
+            _ if name.starts_with("_ZNSirsER") || name.starts_with("_ZNSi10_M_extractI") => {
+                self.forget(pointer(self, 1)?)
+            }
             _ if name.ends_with("scanf") && !call.callee().is_defined() => {
                 for index in call.called_signature().parameter_count()..count {
                     self.forget(pointer(self, index)?);

@@ -40,7 +40,8 @@ fn is_read_only(mut pointer: Value) -> bool {
 impl Emitter<'_> {
     pub fn map(&self, pointer: Value) -> Value {
         let address = self.b.cast(LLVMPtrToInt, pointer, self.context.int(64));
-        let shadow = self.b.binary(LLVMAdd, self.b.and(address, self.size(ADDRESS_MASK)), self.size(SHADOW_BASE));
+        let shadow =
+            self.b.binary(LLVMAdd, self.b.and(address, self.size(ADDRESS_MASK)), self.size(SHADOW_BASE));
         self.b.cast(LLVMIntToPtr, shadow, self.context.pointer())
     }
 
@@ -131,7 +132,9 @@ impl Emitter<'_> {
             let operand = this.number(update.operand(1));
             let new = match update.atomic_operation() {
                 LLVMAtomicRMWBinOpFAdd => this.add("add", this.b.fadd(update, operand.native), old, operand),
-                LLVMAtomicRMWBinOpFSub => this.subtract("subtract", this.b.fsub(update, operand.native), old, operand),
+                LLVMAtomicRMWBinOpFSub => {
+                    this.subtract("subtract", this.b.fsub(update, operand.native), old, operand)
+                }
                 // The check plane rejects this if a minimum or a maximum kept the old value.
                 _ => operand,
             };
@@ -188,7 +191,10 @@ impl Emitter<'_> {
                 }
             }
             _ if to.ty().is_plain_pointer() => {
-                self.runtime("copy", &[to, from, self.b.resize_integer(length, 64), self.word(self.planes() as u32)]);
+                self.runtime(
+                    "copy",
+                    &[to, from, self.b.resize_integer(length, 64), self.word(self.planes() as u32)],
+                );
             }
             _ => {}
         }

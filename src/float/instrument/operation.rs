@@ -59,7 +59,9 @@ impl Operation {
             "fptosi" | "fptoui" => Self::ToInteger,
             "fcmp" | "fcmps" => {
                 let name = call.operand(2).metadata_text();
-                Self::Compare(PREDICATES.iter().find(|known| known.0 == name).map_or(LLVMRealORD, |known| known.1))
+                Self::Compare(
+                    PREDICATES.iter().find(|known| known.0 == name).map_or(LLVMRealORD, |known| known.1),
+                )
             }
             _ => return None,
         })

@@ -34,7 +34,10 @@ impl Aliasing {
 
     pub fn mark_native(&self, access: Value) {
         let earlier = access.metadata("noalias").map(Value::operands).unwrap_or_default();
-        access.set_metadata("noalias", access.ty().context().metadata_node(&[&earlier[..], &self.scopes].concat()));
+        access.set_metadata(
+            "noalias",
+            access.ty().context().metadata_node(&[&earlier[..], &self.scopes].concat()),
+        );
     }
 
     pub fn mark_shadow(&self, access: Value, plane: usize) {
@@ -124,11 +127,19 @@ impl Emitter<'_> {
     }
 
     pub fn load_plane(&self, ty: Type, place: Place, plane: usize) -> Value {
-        self.describe_access(self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment), place, plane)
+        self.describe_access(
+            self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment),
+            place,
+            plane,
+        )
     }
 
     pub fn store_plane(&self, value: Value, place: Place, plane: usize) {
-        self.describe_access(self.b.store(value, self.in_plane(place.pointer, plane), place.alignment), place, plane);
+        self.describe_access(
+            self.b.store(value, self.in_plane(place.pointer, plane), place.alignment),
+            place,
+            plane,
+        );
     }
 
     pub fn shifted(&self, place: Place, bytes: u64) -> Place {
@@ -143,7 +154,8 @@ impl Emitter<'_> {
     pub fn load_shadow(&self, value: Value, place: Place, valid: Option<Value>) -> Parts {
         let ty = value.ty();
         if Self::has_planes(ty) {
-            let planes: Vec<_> = (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
+            let planes: Vec<_> =
+                (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
             return self.decode(value, &planes, valid);
         }
         let field = |(index, _)| {

@@ -10,7 +10,8 @@ pub const FENCE: &str = "llvm.arithmetic.fence";
 const SMALL: usize = 80;
 
 pub fn touches_numbers(instruction: Value) -> bool {
-    holds_numbers(instruction.ty()) || instruction.operands().iter().any(|operand| holds_numbers(operand.ty()))
+    holds_numbers(instruction.ty())
+        || instruction.operands().iter().any(|operand| holds_numbers(operand.ty()))
 }
 
 /// A variable whose shadow is in memory can never move to a register, so this runs first.
@@ -19,10 +20,13 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
     for function in module.definitions() {
         let instructions = function.instructions();
         // Unoptimised code may rely on its variables staying in memory across a `longjmp`.
-        let returns_twice = |call: &Value| call.is_call() && call.has_attribute(Position::Function, "returns_twice");
+        let returns_twice =
+            |call: &Value| call.is_call() && call.has_attribute(Position::Function, "returns_twice");
         if !optimised && instructions.iter().any(returns_twice) {
             function.remove_attribute("alwaysinline");
-            ["noinline", "optnone"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+            ["noinline", "optnone"]
+                .iter()
+                .for_each(|name| function.add_attribute(Position::Function, name, 0));
         } else if belongs_in_callers(function, &instructions, optimised) {
             function.remove_attribute("noinline");
             function.add_attribute(Position::Function, "alwaysinline", 0);
@@ -57,12 +61,12 @@ pub fn is_fence(instruction: Value) -> bool {
 /// A system header's wrapper is reported at the user's line only once it is inlined there. And the
 /// call protocol takes a function's address, which a C99 `inline` function need not have.
 fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) -> bool {
-    let is_wrapper = || {
-        instructions.len() <= SMALL && function.source_file().is_some_and(|file| sites::is_system(&file))
-    };
+    let is_wrapper =
+        || instructions.len() <= SMALL && function.source_file().is_some_and(|file| sites::is_system(&file));
     let forbids = |name| function.has_attribute(Position::Function, name);
     !(forbids("optnone") || optimised && forbids("noinline"))
-        && (is_wrapper() || function.linkage() == Linkage::LLVMAvailableExternallyLinkage && instructions.len() <= SMALL)
+        && (is_wrapper()
+            || function.linkage() == Linkage::LLVMAvailableExternallyLinkage && instructions.len() <= SMALL)
         && instructions.iter().any(|&instruction| touches_numbers(instruction))
 }
 
@@ -75,7 +79,8 @@ fn fence(builder: &Builder, instruction: Value) {
         let operands = instruction.operands();
         if let Some(index) = operands.iter().position(|operand| precision(operand.ty()).is_some()) {
             builder.go_before(instruction);
-            instruction.set_operand(index, builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]));
+            instruction
+                .set_operand(index, builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]));
         }
     }
 }
@@ -93,7 +98,8 @@ pub fn raise_target(module: &Module) -> bool {
     let would_change = |instruction: &Value| {
         let function = instruction.block().function();
         let passes_values = instruction.is(LLVMRet)
-            || instruction.is_call() && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."));
+            || instruction.is_call()
+                && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."));
         instruction.may_contract() && lacks(function, "+fma")
             || passes_values
                 && (is_wide(instruction) || instruction.operands().iter().any(is_wide))

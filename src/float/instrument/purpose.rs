@@ -12,7 +12,8 @@ const DEPTH: u32 = 6;
 
 pub fn classify(order: &[Block]) -> Purposes {
     let instructions = order.iter().flat_map(|block| block.instructions());
-    let comparisons: Vec<_> = instructions.filter(|&value| matches!(Operation::of(value), Some(Operation::Compare(_)))).collect();
+    let comparisons: Vec<_> =
+        instructions.filter(|&value| matches!(Operation::of(value), Some(Operation::Compare(_)))).collect();
     let loops = if comparisons.is_empty() { Vec::new() } else { flow::loops(order) };
     let purpose = |comparison: Value| {
         let deciders = deciders(comparison, DEPTH);
@@ -33,7 +34,9 @@ fn deciders(condition: Value, depth: u32) -> Vec<Value> {
     let follow = |user: Value| match user.opcode() {
         Some(LLVMBr | LLVMSwitch) => vec![user],
         Some(LLVMSelect) if user.ty().int_bits().is_none() => vec![user],
-        Some(LLVMSelect | LLVMAnd | LLVMOr | LLVMXor | LLVMPHI | LLVMZExt | LLVMTrunc | LLVMICmp) if depth > 0 => {
+        Some(LLVMSelect | LLVMAnd | LLVMOr | LLVMXor | LLVMPHI | LLVMZExt | LLVMTrunc | LLVMICmp)
+            if depth > 0 =>
+        {
             deciders(user, depth - 1)
         }
         _ => Vec::new(),
@@ -48,12 +51,15 @@ fn onward(mut from: Block, mut to: Block) -> Vec<Block> {
     for _ in 0..DEPTH {
         for phi in to.phis() {
             let value = phi.incoming().into_iter().find(|edge| edge.1 == from).map(|edge| edge.0);
-            let constant = value.and_then(|value| value.as_integer().map(|_| value).or(known.get(&value).copied()));
+            let constant =
+                value.and_then(|value| value.as_integer().map(|_| value).or(known.get(&value).copied()));
             known.extend(constant.map(|constant| (phi, constant)));
         }
         let next = match (to.terminator().condition(), &to.successors()[..]) {
             (None, &[only]) | (None, &[only, _]) => only,
-            (Some(condition), _) if known.contains_key(&condition) => to.terminator().destination_for(known[&condition]),
+            (Some(condition), _) if known.contains_key(&condition) => {
+                to.terminator().destination_for(known[&condition])
+            }
             _ => break,
         };
         (from, to) = (to, next);
@@ -73,7 +79,8 @@ fn leaves_loop(decider: Value, loops: &[HashSet<Block>]) -> bool {
 
 /// Whether two values are the same expression, taking memory to be unchanged between them.
 fn same(x: Value, y: Value, depth: u32) -> bool {
-    let [x, y] = [x, y].map(|value| if value.is(LLVMFPExt) || value.is(LLVMFPTrunc) { value.operand(0) } else { value });
+    let [x, y] = [x, y]
+        .map(|value| if value.is(LLVMFPExt) || value.is(LLVMFPTrunc) { value.operand(0) } else { value });
     let close = |x: f64, y: f64| x == y || x as f32 == y as f32;
     let alike = || {
         let (xs, ys) = (x.operands(), y.operands());
@@ -87,16 +94,24 @@ fn same(x: Value, y: Value, depth: u32) -> bool {
 /// Whether a select, or one side of a branch, keeps one of the compared values.
 fn picks(decider: Value, compared: [Value; 2]) -> bool {
     let is_compared = |value: Value| compared.iter().any(|&other| same(value, other, DEPTH));
-    let is_its_address = |pointer: Value| compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer, DEPTH));
+    let is_its_address = |pointer: Value| {
+        compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer, DEPTH))
+    };
     let keeps = |value: Value| {
         is_compared(value) || is_its_address(value) || value.is(LLVMFNeg) && is_compared(value.operand(0))
     };
     if decider.is(LLVMSelect) {
         return keeps(decider.operand(1)) && keeps(decider.operand(2));
     }
-    let merges = |block: Block| block.phis().iter().any(|phi| phi.operands().into_iter().filter(|&value| keeps(value)).count() >= 2);
-    let overwrites = |store: Value| store.is(LLVMStore) && is_compared(store.operand(0)) && is_its_address(store.operand(1));
+    let merges = |block: Block| {
+        block.phis().iter().any(|phi| phi.operands().into_iter().filter(|&value| keeps(value)).count() >= 2)
+    };
+    let overwrites = |store: Value| {
+        store.is(LLVMStore) && is_compared(store.operand(0)) && is_its_address(store.operand(1))
+    };
     decider.block().successors().into_iter().any(|side| {
-        side.instructions().any(overwrites) || merges(side) || matches!(side.successors()[..], [next] if merges(next))
+        side.instructions().any(overwrites)
+            || merges(side)
+            || matches!(side.successors()[..], [next] if merges(next))
     })
 }

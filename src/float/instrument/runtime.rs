@@ -67,9 +67,12 @@ impl Emitter<'_> {
         let function = self.unit.module.function(&symbol).unwrap_or_else(|| {
             let entry = ENTRY_POINTS.iter().find(|entry| entry.name == name).expect("abi.rs declares it");
             let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(self.context, ty)).collect();
-            let function = self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
+            let function =
+                self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
             function.hide();
-            ["nounwind", "willreturn"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+            ["nounwind", "willreturn"]
+                .iter()
+                .for_each(|name| function.add_attribute(Position::Function, name, 0));
             // Two bits, read and write, for arguments' memory and then for inaccessible memory.
             match entry.effect {
                 Effect::Pure => function.add_attribute(Position::Function, "memory", 0),

@@ -73,7 +73,9 @@ impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
         let story = self.unit.options.traced.then(|| ty.with_scalar(self.context.int(128)));
         match precision(ty) {
-            Some(Precision::Single) => [ty.with_scalar(self.context.double())].into_iter().chain(story).collect(),
+            Some(Precision::Single) => {
+                [ty.with_scalar(self.context.double())].into_iter().chain(story).collect()
+            }
             Some(_) => [ty].into_iter().chain(story).collect(),
             None if is_carrier(ty) => vec![ty; self.planes()],
             None => fields(ty).flat_map(|(_, field)| self.part_types(field)).collect(),
@@ -142,12 +144,17 @@ impl Emitter<'_> {
 
     pub fn with_error(&self, native: Value, error: Value) -> Number {
         let number = self.with_shadow(native, error);
-        if number.is_wide() { Number { shadow: self.sum(&[self.widened(native), error]), ..number } } else { number }
+        if number.is_wide() {
+            Number { shadow: self.sum(&[self.widened(native), error]), ..number }
+        } else {
+            number
+        }
     }
 
     /// `x`'s precise value and story, for another native value that is close to `x`'s.
     pub fn rebased(&self, x: Number, native: Value) -> Number {
-        let shadow = if x.is_wide() { x.shadow } else { self.b.fadd(self.b.fsub(x.native, native), x.shadow) };
+        let shadow =
+            if x.is_wide() { x.shadow } else { self.b.fadd(self.b.fsub(x.native, native), x.shadow) };
         Number { native, shadow, ..x }
     }
 
@@ -166,7 +173,10 @@ impl Emitter<'_> {
     }
 
     pub fn choose_parts(&self, condition: Value, then: &[Value], otherwise: &[Value]) -> Parts {
-        then.iter().zip(otherwise).map(|(&then, &otherwise)| self.b.select(condition, then, otherwise)).collect()
+        then.iter()
+            .zip(otherwise)
+            .map(|(&then, &otherwise)| self.b.select(condition, then, otherwise))
+            .collect()
     }
 
     pub fn choose(&self, condition: Value, then: Number, otherwise: Number) -> Number {

@@ -39,7 +39,8 @@ impl Emitter<'_> {
 
     /// A `float` that was only widened is held to a float's standard.
     fn as_written(&self, value: Value) -> Number {
-        let is_widened = Operation::of(value) == Some(Operation::Widen) && precision(value.operand(0).ty()).is_some();
+        let is_widened =
+            Operation::of(value) == Some(Operation::Widen) && precision(value.operand(0).ty()).is_some();
         self.number(if is_widened { value.operand(0) } else { value })
     }
 
@@ -63,7 +64,9 @@ impl Emitter<'_> {
         let purpose = self.purposes[&self.current] as u32;
         let details = [self.site(Kind::Branch, symbol), self.word(relations), self.word(purpose)];
         let numbers = [x, y].map(|value| self.as_written(value));
-        self.when_suspect(suspect, &numbers, |this, both| _ = this.runtime("compare", &[&details[..], &[both]].concat()));
+        self.when_suspect(suspect, &numbers, |this, both| {
+            _ = this.runtime("compare", &[&details[..], &[both]].concat())
+        });
     }
 
     pub fn check_conversion(&mut self, operation: &str, rounding: Rounding, value: Value) {
@@ -88,7 +91,13 @@ impl Emitter<'_> {
 
     /// Follows a division or a function. These make NaNs and infinities, which are reported, and
     /// finite values from infinite ones, whose shadows start afresh.
-    pub fn settle(&mut self, operation: &str, z: Number, operands: [Number; 2], precise: impl FnOnce(&Self) -> Value) -> Number {
+    pub fn settle(
+        &mut self,
+        operation: &str,
+        z: Number,
+        operands: [Number; 2],
+        precise: impl FnOnce(&Self) -> Value,
+    ) -> Number {
         let finite = self.is_finite(self.b.fadd(self.widened(z.native), z.shadow));
         let fork = self.b.fork(self.b.not(finite), true);
         let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
@@ -106,7 +115,10 @@ impl Emitter<'_> {
     pub fn check_output(&mut self, call: Value, name: &str) {
         let resume = self.b.go_before(call);
         let plain = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name);
-        _ = self.check_print(call, plain).or_else(|| self.check_stream(call, name)).or_else(|| self.check_write(call, plain));
+        _ = self
+            .check_print(call, plain)
+            .or_else(|| self.check_stream(call, name))
+            .or_else(|| self.check_write(call, plain));
         self.b.go_before(resume);
     }
 
@@ -120,14 +132,19 @@ impl Emitter<'_> {
             self.runtime("print_list", &[self.site(Kind::Output, name), format, wide, list]);
             return Some(());
         }
-        let (name, format, values) = if name.strip_prefix("_ZSt8to_charsPcS_").is_some_and(|rest| rest.len() == 1) {
-            ("to_chars", self.unit.module.private_global(self.context.bytes(b"%a\0"), true), arguments.get(2..)?)
-        } else {
-            let is_to_string = name.starts_with("_ZN9__gnu_cxx12__to_xstring");
-            (is_to_string || PRINTERS.contains(&name)).then_some(())?;
-            let (fixed, values) = arguments.split_at(call.called_signature().parameter_count());
-            (if is_to_string { "to_string" } else { name }, *fixed.last().filter(is_pointer)?, values)
-        };
+        let (name, format, values) =
+            if name.strip_prefix("_ZSt8to_charsPcS_").is_some_and(|rest| rest.len() == 1) {
+                (
+                    "to_chars",
+                    self.unit.module.private_global(self.context.bytes(b"%a\0"), true),
+                    arguments.get(2..)?,
+                )
+            } else {
+                let is_to_string = name.starts_with("_ZN9__gnu_cxx12__to_xstring");
+                (is_to_string || PRINTERS.contains(&name)).then_some(())?;
+                let (fixed, values) = arguments.split_at(call.called_signature().parameter_count());
+                (if is_to_string { "to_string" } else { name }, *fixed.last().filter(is_pointer)?, values)
+            };
         let is_number = |value: Value| precision(value.ty()).is_some() && value.ty().lanes().is_none();
         values.iter().find(|&&value| is_number(value))?;
         let space = self.operand_space(values.len());
@@ -138,11 +155,22 @@ impl Emitter<'_> {
             }
             // An `int` may be the number of digits for a `*`.
             let double = self.context.double();
-            let high = if value.ty() == self.context.int(32) { self.b.cast(LLVMSIToFP, value, double) } else { double.zero() };
+            let high = if value.ty() == self.context.int(32) {
+                self.b.cast(LLVMSIToFP, value, double)
+            } else {
+                double.zero()
+            };
             self.b.store(high, self.operand_field(space, index, offset_of!(Operand, high)), 4);
-            self.b.store(self.word(NOT_FLOAT), self.operand_field(space, index, offset_of!(Operand, precision)), 4);
+            self.b.store(
+                self.word(NOT_FLOAT),
+                self.operand_field(space, index, offset_of!(Operand, precision)),
+                4,
+            );
         }
-        self.runtime("print", &[self.site(Kind::Output, name), format, wide, space, self.word(values.len() as u32)]);
+        self.runtime(
+            "print",
+            &[self.site(Kind::Output, name), format, wide, space, self.word(values.len() as u32)],
+        );
         Some(())
     }
 
@@ -151,7 +179,10 @@ impl Emitter<'_> {
         let [stream, value] = call.arguments()[..] else { return None };
         precision(value.ty())?;
         let packed = self.operands(&[self.as_written(value)]);
-        self.runtime("print_stream", &[self.site(Kind::Output, "<<"), stream, self.word(library as u32), packed]);
+        self.runtime(
+            "print_stream",
+            &[self.site(Kind::Output, "<<"), stream, self.word(library as u32), packed],
+        );
         Some(())
     }
 
@@ -159,11 +190,14 @@ impl Emitter<'_> {
         let (operation, buffer, factors): (_, _, &[usize]) = match name {
             "fwrite" | "fwrite_unlocked" => (name, 0, &[1, 2]),
             "write" | "pwrite" | "pwrite64" => (name, 1, &[2]),
-            "_ZNSo5writeEPKcl" | "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl" => ("write", 1, &[2]),
+            "_ZNSo5writeEPKcl" | "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl" => {
+                ("write", 1, &[2])
+            }
             "errflow_mark_output" => ("errflow_output", 0, &[1]),
             _ => return None,
         };
-        let (buffer, length) = (self.pointer_argument(call, buffer)?, self.product_of_arguments(call, factors)?);
+        let (buffer, length) =
+            (self.pointer_argument(call, buffer)?, self.product_of_arguments(call, factors)?);
         let label = self.pointer_argument(call, 2).unwrap_or(self.context.pointer().zero());
         self.runtime("write", &[self.site(Kind::Output, operation), buffer, length, label]);
         Some(())

@@ -17,19 +17,29 @@ fn describe(instruction: Value, kind: Kind, operation: &str) -> Site {
     let site = Site { kind, operation: operation.into(), ..Site::default() };
     let function = instruction.block().function();
     let users_own = instruction.locations().find(|location| !is_system(&location.file));
-    let absolute = |file: &Path| normalise(&std::path::absolute(file).unwrap_or_default()).to_string_lossy().into();
+    let absolute =
+        |file: &Path| normalise(&std::path::absolute(file).unwrap_or_default()).to_string_lossy().into();
     match users_own.or_else(|| instruction.locations().next()) {
-        Some(place) => {
-            Site { file: absolute(&place.file), line: place.line, column: place.column, function: place.function, ..site }
-        }
-        None => Site { file: absolute(&function.source_file().unwrap_or_default()), function: function.name(), ..site },
+        Some(place) => Site {
+            file: absolute(&place.file),
+            line: place.line,
+            column: place.column,
+            function: place.function,
+            ..site
+        },
+        None => Site {
+            file: absolute(&function.source_file().unwrap_or_default()),
+            function: function.name(),
+            ..site
+        },
     }
 }
 
 impl Emitter<'_> {
     /// An `abi::Site` for the instruction being visited.
     pub fn site(&self, kind: Kind, operation: &str) -> Value {
-        let text = serde_json::to_vec(&describe(self.current, kind, operation)).expect("a site is plain data");
+        let text =
+            serde_json::to_vec(&describe(self.current, kind, operation)).expect("a site is plain data");
         let id = xxh3_64(&text).max(1);
         *self.unit.sites.borrow_mut().entry(id).or_insert_with(|| {
             let [length, traced] = [text.len() as u32, self.unit.options.traced.into()].map(u32::to_le_bytes);

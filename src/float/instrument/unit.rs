@@ -27,7 +27,9 @@ impl<'a> Unit<'a> {
         let functions = module.definitions();
         let is_sealed = |&function: &Value| {
             let only_calls = |user: Value| {
-                user.is_call() && !user.arguments().contains(&function) && user.called_signature() == function.signature()
+                user.is_call()
+                    && !user.arguments().contains(&function)
+                    && user.called_signature() == function.signature()
             };
             function.linkage() == Linkage::LLVMInternalLinkage && function.users().into_iter().all(only_calls)
         };
@@ -35,7 +37,11 @@ impl<'a> Unit<'a> {
             module,
             options,
             aliasing: Aliasing::new(module),
-            fusing: functions.iter().copied().filter(|&function| prepare::has_feature(function, "+fma")).collect(),
+            fusing: functions
+                .iter()
+                .copied()
+                .filter(|&function| prepare::has_feature(function, "+fma"))
+                .collect(),
             sealed: functions.iter().copied().filter(is_sealed).collect(),
             mailboxes: library::mailboxes(module),
             sites: RefCell::default(),

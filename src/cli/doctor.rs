@@ -1,0 +1,87 @@
+//! `errflow doctor`: tries each thing that errflow needs.
+
+use crate::failure::{Failure, OrCannot, Result};
+use crate::toolchain::Clang;
+use crate::{float, llvm, report, store};
+use std::process::{Command, Output};
+use std::{env, fs, path::Path};
+
+const PRINTS: &str = "#include <stdio.h>\nint main(int n, char **v) { printf(\"%g\\n\", n * 0.1); }\n";
+
+/// What it checks, the file name, text and flag of a program that needs it, the package, and
+/// whether errflow is of no use without it.
+const TRIALS: [(&str, [&str; 3], &str, bool); 3] = [
+    ("C programs", ["trial.c", PRINTS, "-O1"], "build-essential", true),
+    (
+        "C++ programs",
+        ["trial.cpp", "#include <new>\nint main() { delete new double; }\n", "-lstdc++"],
+        "g++",
+        false,
+    ),
+    (
+        "OpenMP",
+        ["trial.c", "#include <omp.h>\nint main(void) { return omp_in_parallel(); }\n", "-fopenmp"],
+        "libomp-22-dev",
+        false,
+    ),
+];
+
+fn output_of(command: &mut Command) -> Result<String> {
+    let Output { status, stdout, stderr } = command.output().or_cannot("start", command.get_program())?;
+    let first_line =
+        |text: &[u8]| String::from_utf8_lossy(text).lines().next().unwrap_or_default().to_owned();
+    if status.success() {
+        Ok(first_line(&stdout))
+    } else {
+        Err(Failure::subject(format!("{status}: {}", first_line(&stderr))))
+    }
+}
+
+fn check_clang() -> Result<String> {
+    let clang = Clang::find()?;
+    let version = output_of(clang.command().arg("-dumpversion"))?;
+    if version.split('.').next() != Some(Clang::MAJOR_VERSION) {
+        return Err(Failure::subject(format!("{} is version {version}", clang.path.display()))
+            .help("run `sudo apt-get install clang-22`"));
+    }
+    Ok(format!("{version} at {}", clang.path.display()))
+}
+
+fn try_program(folder: &Path, [name, text, flag]: [&str; 3], package: &str) -> Result<String> {
+    fs::write(folder.join(name), text).or_cannot("write to", folder)?;
+    let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
+    output_of(Command::new(errflow).args(["cc", name, flag]).current_dir(folder))
+        .map_err(|failure| failure.help(format!("run `sudo apt-get install {package}`")))?;
+    output_of(Command::new(folder.join("a.out")).env(store::OUT_VARIABLE, folder))?;
+    Ok("build and run".into())
+}
+
+pub fn run() -> Result<u8> {
+    let folder = tempfile::tempdir().or_cannot("create a folder in", env::temp_dir())?;
+    let cpu = if float::instrument::cpu_has_fma() {
+        "has AVX2 and FMA"
+    } else {
+        "lacks AVX2 or FMA, so `float` is slower"
+    };
+    let mut checks = vec![
+        ("LLVM", Ok(llvm::version()), true),
+        ("CPU", Ok(cpu.into()), true),
+        ("clang", check_clang(), true),
+    ];
+    if checks.iter().all(|check| check.1.is_ok()) {
+        checks.extend(TRIALS.map(|(what, program, package, needed)| {
+            (what, try_program(folder.path(), program, package), needed)
+        }));
+    }
+    for (what, result, needed) in &checks {
+        let (state, text) = match result {
+            Ok(text) => ("ok", text.clone()),
+            Err(failure) => (if *needed { "MISSING" } else { "optional" }, failure.to_string()),
+        };
+        report::print(&format!(
+            "{state:9}{what}: {}\n",
+            report::printable(&text).replace('\n', "\n         ")
+        ))?;
+    }
+    Ok(if checks.iter().any(|(_, result, needed)| *needed && result.is_err()) { 3 } else { 0 })
+}

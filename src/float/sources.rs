@@ -1,0 +1,67 @@
+//! Looks findings up in the user's source: for the lines to show, and for what is suppressed.
+
+use super::finding::{Finding, Place};
+use super::settings::Suppression;
+use std::collections::HashMap;
+use std::{fs, path::Path};
+
+const COMMENT: &str = "errflow: ignore";
+/// Longer lines are generated, and are not shown.
+const LONGEST_LINE: usize = 2000;
+
+/// The lines of each file that a run named, by its name in the report.
+#[derive(Default)]
+pub struct Sources(HashMap<String, Vec<String>>);
+
+impl Sources {
+    /// Reads now, since a generated file goes with the scratch folder.
+    pub fn remember(&mut self, name: &str, path: &Path) {
+        self.0.entry(name.into()).or_insert_with(|| {
+            let bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+            // One byte for each that is not UTF-8, so that columns stay right.
+            let text: String = bytes
+                .utf8_chunks()
+                .flat_map(|chunk| [chunk.valid().into(), "?".repeat(chunk.invalid().len())])
+                .collect();
+            text.replace("\r\n", "\n").split(['\n', '\r']).map(String::from).collect()
+        });
+    }
+
+    fn line(&self, file: &str, number: u32) -> Option<&str> {
+        Some(self.0.get(file)?.get((number as usize).checked_sub(1)?)?)
+    }
+
+    /// What follows the comment, which may stand on the line or alone on the one above.
+    fn comment_for(&self, place: &Place) -> Option<&str> {
+        let is_comment = |line: &&str| ["//", "/*"].iter().any(|start| line.trim_start().starts_with(start));
+        let above = self.line(&place.file, place.line.saturating_sub(1)).filter(is_comment);
+        self.line(&place.file, place.line).into_iter().chain(above).find_map(|line| {
+            let (before, after) = line.split_once(COMMENT)?;
+            let reason = after.split("*/").next()?.trim_matches([' ', '\t', ':', ',', '-']);
+            (before.contains("//") || before.contains("/*")).then_some(reason)
+        })
+    }
+
+    /// Why a finding is suppressed: at its own site, or at the one most to blame.
+    pub fn suppression(&self, finding: &Finding, rules: &[Suppression]) -> Option<String> {
+        [&finding.place].into_iter().chain(finding.causes.first().map(|cause| &cause.place)).find_map(
+            |place| {
+                let rule = rules.iter().find(|rule| rule.covers(finding.kind, place));
+                let by_comment =
+                    self.comment_for(place).map(|reason| if reason.is_empty() { COMMENT } else { reason });
+                by_comment
+                    .or(rule.map(|rule| rule.reason.as_deref().unwrap_or("errflow.toml")))
+                    .map(String::from)
+            },
+        )
+    }
+
+    pub fn annotate(&self, finding: &mut Finding, rules: &[Suppression]) {
+        finding.suppressed = self.suppression(finding, rules);
+        for place in finding.places_mut() {
+            let line = self.line(&place.file, place.line);
+            place.source =
+                line.filter(|line| !line.is_empty() && line.len() <= LONGEST_LINE).map(String::from);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What an analysis hands over to be shown, and the formats that show it.
+
+mod real;
+mod text;
+
+pub use real::Real;
+pub use text::printable;
+
+use crate::failure::{OrCannot, Result};
+use serde::Serialize;
+use std::io::{self, Write};
+
+/// The version of every JSON document. Fields may be added within one version.
+pub const JSON_FORMAT: u32 = 1;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub struct Report {
+    pub document: serde_json::Value,
+    /// The worst first.
+    pub diagnostics: Vec<Diagnostic>,
+    /// What limits the results.
+    pub warnings: Vec<String>,
+    /// Runs that went wrong.
+    pub failures: Vec<String>,
+    pub conclusion: String,
+    pub exit_code: u8,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Severity {
+    Error,
+    /// Probably harmless.
+    Note,
+}
+
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub subject: Annotation,
+    /// Why it happened.
+    pub reasons: Vec<Annotation>,
+    pub help: Option<String>,
+}
+
+/// A remark about a place in the user's source.
+pub struct Annotation {
+    pub title: String,
+    pub file: String,
+    pub line: u32,
+    /// In bytes, from 1.
+    pub column: u32,
+    /// The text of the line, if the file could be read.
+    pub source: Option<String>,
+    /// Stands under the marked token.
+    pub label: String,
+}
+
+impl Report {
+    /// Unless `all` is set, text shows only the worst in full.
+    pub fn show(&self, format: Format, all: bool) -> Result<u8> {
+        match format {
+            Format::Text => print(&text::render(self, all))?,
+            Format::Json => {
+                print_json(&self.document)?;
+                self.failures.iter().for_each(|failure| complain(failure));
+            }
+        }
+        Ok(self.exit_code)
+    }
+}
+
+pub fn print_json(document: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(document).or_cannot("write", "the report")? + "\n";
+    write_out(io::stdout().lock(), &text)
+}
+
+/// Drops colours unless stdout is a terminal that wants them.
+pub fn print(text: &str) -> Result<()> {
+    write_out(anstream::stdout().lock(), text)
+}
+
+fn write_out(mut stream: impl Write, text: &str) -> Result<()> {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        // The reader, such as `head`, has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.or_cannot("write", "the report"),
+    }
+}
+
+pub fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "errflow: error: {}", printable(message));
+}

@@ -1,0 +1,92 @@
+//! The report for a terminal, in the style of a compiler's errors.
+
+use super::{Annotation, Diagnostic, Report, Severity};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use std::ops::Range;
+
+/// How many errors get their source shown, and how many more diagnostics a line each.
+const IN_FULL: usize = 10;
+const IN_BRIEF: usize = 20;
+
+/// Users' text must not be able to steer their terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+pub fn render(report: &Report, all: bool) -> String {
+    let renderer = Renderer::styled();
+    let line = |level: Level, text: &str| {
+        renderer.render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
+    };
+    let errors =
+        report.diagnostics.iter().take_while(|diagnostic| diagnostic.severity == Severity::Error).count();
+    let (full, brief) =
+        report.diagnostics.split_at(if all { report.diagnostics.len() } else { errors.min(IN_FULL) });
+    let mut text: String =
+        full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
+    for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
+        text += &line(
+            level(*severity),
+            &format!("{}:{}:{}: {}", subject.file, subject.line, subject.column, subject.title),
+        );
+    }
+    if !brief.is_empty() {
+        let more = Some(brief.len().saturating_sub(IN_BRIEF)).filter(|&count| count > 0);
+        let more = more.map(|count| format!("and {count} more; ")).unwrap_or_default();
+        text += &format!("({more}`errflow report --all` shows each in full)\n\n");
+    }
+    text.extend(report.warnings.iter().map(|warning| line(Level::WARNING, warning)));
+    text.extend(report.failures.iter().map(|failure| line(Level::ERROR, failure)));
+    text + &printable(&report.conclusion) + "\n"
+}
+
+fn level(severity: Severity) -> Level<'static> {
+    match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Note => Level::NOTE,
+    }
+}
+
+fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
+    let first = level(diagnostic.severity).primary_title(printable(&diagnostic.subject.title));
+    let reasons = diagnostic
+        .reasons
+        .iter()
+        .map(|reason| (Level::NOTE.secondary_title(printable(&reason.title)), reason));
+    let all = [(first, &diagnostic.subject)].into_iter().chain(reasons);
+    let mut groups: Vec<_> =
+        all.map(|(title, annotation)| annotate(Group::with_title(title), annotation)).collect();
+    if let Some(help) = &diagnostic.help {
+        let last = groups.pop().map(|last| last.element(Level::HELP.message(printable(help))));
+        groups.extend(last);
+    }
+    groups
+}
+
+fn annotate<'a>(group: Group<'a>, annotation: &'a Annotation) -> Group<'a> {
+    let (file, label, line) =
+        (printable(&annotation.file), printable(&annotation.label), annotation.line as usize);
+    let Some(source) = &annotation.source else {
+        let group = group.element(Origin::path(file).line(line).char_column(annotation.column as usize));
+        return if label.is_empty() { group } else { group.element(Level::NOTE.no_name().message(label)) };
+    };
+    let mark = AnnotationKind::Primary.span(token_at(source, annotation.column));
+    group.element(
+        Snippet::source(source)
+            .path(file)
+            .line_start(line)
+            .annotation(mark.label((!label.is_empty()).then_some(label))),
+    )
+}
+
+/// The name or the operator that starts at a column.
+fn token_at(line: &str, column: u32) -> Range<usize> {
+    let start = Some((column as usize).wrapping_sub(1))
+        .filter(|&start| start < line.len() && line.is_char_boundary(start));
+    let start = start.unwrap_or(line.len() - line.trim_start().len());
+    let rest = &line[start..];
+    let name = rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != ':').unwrap_or(rest.len());
+    let is_pair =
+        ["<<", "<=", ">=", "==", "!=", "+=", "-=", "*=", "/="].iter().any(|pair| rest.starts_with(pair));
+    start..start + if is_pair { 2 } else { name.max(rest.chars().next().map_or(0, char::len_utf8)) }
+}

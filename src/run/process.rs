@@ -1,0 +1,126 @@
+//! One process, with all that it starts, from its beginning to its end.
+
+use super::{Ending, Limits, interrupt};
+use crate::failure::{FULL_DISK_HELP, Failure, OrCannot, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{
+    self as sys, Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions,
+};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::time::{Duration, Instant};
+use std::{fs::File, path::Path, process::Command};
+
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+/// Memory is measured once in this many ticks, since that reads all of `/proc`.
+const MEMORY_TICKS: u32 = 10;
+/// Instrumented functions have larger frames.
+const LEAST_STACK: u64 = 64 << 20;
+
+pub struct Finished {
+    pub ending: Ending,
+    pub elapsed: Duration,
+}
+
+/// Runs `command` in a process group of its own. `stdout` and `stderr` may be the same file.
+pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Path) -> Result<Finished> {
+    interrupt::check()?;
+    let open = |path: &Path| File::options().create(true).append(true).open(path).or_cannot("create", path);
+    command.stdout(open(stdout)?).stderr(open(stderr)?).process_group(0);
+    // Orphans then become our children, which `stop_strays` can find.
+    let _ = sys::set_child_subreaper(Some(sys::getpid()));
+    let file_size = limits.file_size;
+    // SAFETY: `confine` only makes system calls.
+    unsafe {
+        command.pre_exec(move || {
+            confine(file_size);
+            Ok(())
+        })
+    };
+    let started = Instant::now();
+    let mut child = command.spawn().map_err(|error| {
+        Failure::subject(format!("cannot start {}: {error}", command.get_program().display()))
+            .help("if TMPDIR is mounted noexec, set it to another folder")
+    })?;
+    let group = Pid::from_child(&child);
+    let printed = || {
+        let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
+        size(stdout) + if stderr == stdout { 0 } else { size(stderr) }
+    };
+    let exceeded = watch(group, |tick| match () {
+        () if started.elapsed() > limits.time => Some(Ending::TimedOut),
+        () if printed() > limits.output => Some(Ending::TooMuchOutput),
+        () if tick % MEMORY_TICKS == 0 && resident_bytes(group) > limits.memory => Some(Ending::OutOfMemory),
+        () => None,
+    });
+    let elapsed = started.elapsed();
+    let _ = sys::kill_process_group(group, Signal::KILL);
+    let _ = child.kill();
+    let status = child.wait().or_cannot("wait for", command.get_program())?;
+    while let Ok(Some(_)) = sys::waitpgid(group, WaitOptions::empty()) {}
+    interrupt::check()?;
+    // Programs rarely check their writes, so a full disk would pass for a short output.
+    if rustix::fs::statvfs(stdout).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0) {
+        let folder = std::env::temp_dir();
+        return Err(
+            Failure::usage(format!("the disk that holds {} is full", folder.display())).help(FULL_DISK_HELP)
+        );
+    }
+    let own = status.signal().map_or(Ending::Exited(status.code().unwrap_or(0)), Ending::Signalled);
+    Ok(Finished { ending: exceeded.unwrap_or(own), elapsed })
+}
+
+/// Runs in the child. A limit that cannot be set is no reason not to run.
+fn confine(file_size: u64) {
+    let adjust = |resource, change: &dyn Fn(u64) -> u64| {
+        let Rlimit { current, maximum } = sys::getrlimit(resource);
+        let current = change(current.unwrap_or(u64::MAX)).min(maximum.unwrap_or(u64::MAX));
+        let _ =
+            sys::setrlimit(resource, Rlimit { current: (current != u64::MAX).then_some(current), maximum });
+    };
+    adjust(Resource::Fsize, &|current| current.min(file_size));
+    adjust(Resource::Core, &|_| 0);
+    adjust(Resource::Stack, &|current| current.max(LEAST_STACK));
+    let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
+}
+
+/// Waits until the process ends, errflow is interrupted or a limit is `exceeded`. The process is
+/// not reaped, so that its number still names its group.
+fn watch(process: Pid, exceeded: impl Fn(u32) -> Option<Ending>) -> Option<Ending> {
+    let handle = sys::pidfd_open(process, PidfdFlags::empty());
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    for tick in (1..=MEMORY_TICKS).cycle() {
+        let mut handles: Vec<_> = handle.iter().map(|handle| PollFd::new(handle, PollFlags::IN)).collect();
+        let _ = poll(&mut handles, Some(&TICK));
+        if interrupt::requested() || !matches!(sys::waitid(WaitId::Pid(process), options), Ok(None)) {
+            break;
+        }
+        if let Some(ending) = exceeded(tick) {
+            return Some(ending);
+        }
+    }
+    None
+}
+
+fn processes() -> impl Iterator<Item = procfs::process::Stat> {
+    procfs::process::all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok())
+}
+
+fn resident_bytes(group: Pid) -> u64 {
+    let pages: u64 =
+        processes().filter(|process| process.pgrp == group.as_raw_pid()).map(|process| process.rss).sum();
+    pages * procfs::page_size()
+}
+
+/// Kills what left its process group, as daemons do. Call it only while no [`execute`] is running.
+pub fn stop_strays() {
+    loop {
+        let children = processes().filter(|process| process.ppid == sys::getpid().as_raw_pid());
+        let children = children.filter_map(|child| Pid::from_raw(child.pid));
+        let killed: Vec<_> =
+            children.filter(|&child| sys::kill_process(child, Signal::KILL).is_ok()).collect();
+        if killed.is_empty() {
+            return;
+        }
+        killed.into_iter().for_each(|child| _ = sys::waitpid(Some(child), WaitOptions::empty()));
+    }
+}

@@ -1,0 +1,27 @@
+//! A line on stderr that shows what errflow is waiting for, if stderr is a terminal.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use std::time::Duration;
+
+/// It disappears when dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn start(label: &str, steps: usize) -> Self {
+        let template = match steps {
+            0 | 1 => "{spinner} {msg} {elapsed}",
+            _ => "{spinner} {msg} [{bar:30}] {pos}/{len} {elapsed}",
+        };
+        let style =
+            ProgressStyle::with_template(template).expect("the templates are valid").progress_chars("=> ");
+        let bar = ProgressBar::new(steps as u64).with_style(style).with_message(label.to_owned());
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self(bar.with_finish(ProgressFinish::AndClear))
+    }
+
+    pub fn advance(&self) {
+        self.0.inc(1);
+    }
+}

@@ -1,0 +1,152 @@
+//! `errflow.toml`.
+
+use crate::failure::{Failure, OrCannot, Result};
+use serde::de::{DeserializeOwned, Error, IgnoredAny};
+use serde::{Deserialize, Deserializer};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::{fs, io, time::Duration};
+
+pub const FILE_NAME: &str = "errflow.toml";
+
+/// The text of the file, from which the core and each analysis read their own parts.
+pub struct ConfigFile {
+    path: PathBuf,
+    text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub sources: Vec<PathBuf>,
+    pub cflags: Words,
+    pub ldflags: Words,
+    pub build: Option<String>,
+    pub run: Option<String>,
+    pub outputs: Vec<PathBuf>,
+    pub args: Words,
+    pub stdin: Option<PathBuf>,
+    pub inputs: Vec<PathBuf>,
+    pub env: BTreeMap<String, String>,
+    pub expect_exit: u8,
+    pub dataset: Vec<DatasetSettings>,
+    pub limits: LimitSettings,
+    #[allow(dead_code, reason = "the analysis reads it")]
+    float: IgnoredAny,
+}
+
+impl Settings {
+    pub fn with_limits(self, limits: LimitSettings) -> Self {
+        Self { limits, ..self }
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DatasetSettings {
+    pub name: String,
+    pub args: Option<Words>,
+    pub stdin: Option<PathBuf>,
+    #[serde(default)]
+    pub inputs: Vec<PathBuf>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+    pub expect_exit: Option<u8>,
+}
+
+/// Sizes are in MiB.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitSettings {
+    pub timeout: Option<Seconds>,
+    pub build_timeout: Option<Seconds>,
+    pub memory: Option<NonZeroU32>,
+    pub output: Option<NonZeroU32>,
+    pub file_size: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = String;
+
+    fn try_from(count: f64) -> std::result::Result<Self, String> {
+        crate::run::seconds(count).map(Self)
+    }
+}
+
+/// A list of words, or one string that is split as a shell would.
+#[derive(Clone, Default)]
+pub struct Words(pub Vec<String>);
+
+impl std::str::FromStr for Words {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        shlex::split(text).map(Self).ok_or("a quote is not closed")
+    }
+}
+
+impl<'de> Deserialize<'de> for Words {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let word = |value| match value {
+            toml::Value::String(word) => Ok(word),
+            toml::Value::Integer(number) => Ok(number.to_string()),
+            _ => Err(D::Error::custom("expected a string; put quotes around each word")),
+        };
+        match toml::Value::deserialize(deserializer)? {
+            toml::Value::Array(words) => {
+                words.into_iter().map(word).collect::<std::result::Result<_, _>>().map(Self)
+            }
+            other => word(other)?.parse().map_err(D::Error::custom),
+        }
+    }
+}
+
+impl ConfigFile {
+    /// A folder without the file has default settings.
+    pub fn read(folder: &Path) -> Result<Self> {
+        let path = crate::paths::normalise(&folder.join(FILE_NAME));
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Vec::new(),
+            other => other.or_cannot("read", &path)?,
+        };
+        match String::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => {
+                Ok(Self { text: text.trim_start_matches('\u{feff}').into(), path })
+            }
+            _ => {
+                Err(Failure::usage(format!("{} is not UTF-8 text", path.display())).help("save it as UTF-8"))
+            }
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let (before, after) =
+                self.text.split_at_checked(error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            let start = before.rsplit('\n').next().unwrap_or_default();
+            let failure = Failure::usage(format!(
+                "{}:{}:{}: {}\n    {start}{}",
+                self.path.display(),
+                before.matches('\n').count() + 1,
+                start.chars().count() + 1,
+                error.message(),
+                after.lines().next().unwrap_or_default()
+            ));
+            failure.help(suggestion(error.message()).unwrap_or("docs/subjects.md describes every key".into()))
+        })
+    }
+}
+
+/// Serde's message quotes the unknown name, and then the known ones.
+fn suggestion(message: &str) -> Option<String> {
+    let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    let typed = quoted.next()?.to_lowercase();
+    let (distance, nearest) =
+        quoted.map(|known| (strsim::damerau_levenshtein(&typed, known), known)).min()?;
+    (distance <= typed.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
+}

@@ -1,0 +1,227 @@
+//! The user's program: how to build it, and what to run it on.
+
+mod build;
+mod config;
+mod execution;
+mod relocation;
+mod scratch;
+
+pub use build::Build;
+pub use config::{ConfigFile, Words};
+pub use execution::Outcome;
+
+use crate::failure::{Failure, OrCannot, Result};
+use crate::paths::{normalise, stays_inside};
+use crate::run::Limits;
+use config::{DatasetSettings, FILE_NAME, Settings};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{ffi::OsString, num::NonZeroU32, time::Duration};
+
+/// What the command line says about a subject. Each part overrides `errflow.toml`.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Subject")]
+pub struct Request {
+    /// C or C++ files to compile and link; with none, --build or errflow.toml says how
+    #[arg(value_name = "FILE")]
+    sources: Vec<PathBuf>,
+    /// Compiler flags for the files [default: -O2]
+    #[arg(long, allow_hyphen_values = true, value_name = "FLAGS")]
+    cflags: Vec<Words>,
+    /// Linker flags for the files; libm and pthreads are always linked
+    #[arg(long, allow_hyphen_values = true, value_name = "FLAGS")]
+    ldflags: Vec<Words>,
+    /// The subject's folder, from which other paths start
+    #[arg(short = 'C', value_name = "DIR", default_value = ".")]
+    folder: PathBuf,
+    /// Shell command that builds the program, in a scratch copy of the folder
+    #[arg(long, value_name = "COMMAND", conflicts_with = "sources")]
+    build: Option<String>,
+    /// Shell command that runs what --build made
+    #[arg(long, value_name = "COMMAND", conflicts_with = "sources")]
+    run: Option<String>,
+    /// A file that the program writes, to keep with the results
+    #[arg(long = "output", value_name = "FILE")]
+    outputs: Vec<PathBuf>,
+    /// A file or folder that the program reads
+    #[arg(long = "input", value_name = "PATH")]
+    inputs: Vec<PathBuf>,
+    /// The program's standard input
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<PathBuf>,
+    /// The exit status of a good run [default: 0]
+    #[arg(long, value_name = "STATUS")]
+    expect_exit: Option<u8>,
+    /// Run only this data set of errflow.toml
+    #[arg(long = "dataset", value_name = "NAME")]
+    datasets: Vec<String>,
+    /// Time limit for each run [default: 300]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_hyphen_values = true)]
+    timeout: Option<Duration>,
+    /// How many compilers or runs at a time [default: one for each core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<std::num::NonZeroUsize>,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARG")]
+    arguments: Vec<OsString>,
+}
+
+fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
+    crate::run::seconds(text.parse().unwrap_or(0.0))
+}
+
+pub enum Recipe {
+    Files { sources: Vec<PathBuf>, cflags: Vec<String>, ldflags: Vec<String> },
+    Commands { build: String, run: String },
+}
+
+pub struct Dataset {
+    pub name: String,
+    arguments: Vec<OsString>,
+    stdin: Option<PathBuf>,
+    inputs: Vec<PathBuf>,
+    environment: BTreeMap<String, String>,
+    expect_exit: u8,
+}
+
+pub struct Subject {
+    /// Absolute, without links.
+    pub root: PathBuf,
+    pub config: ConfigFile,
+    pub datasets: Vec<Dataset>,
+    pub limits: Limits,
+    recipe: Recipe,
+    outputs: Vec<PathBuf>,
+    build_time: Duration,
+    jobs: usize,
+}
+
+impl Subject {
+    pub fn load(request: &Request) -> Result<Self> {
+        let root = request.folder.join(".").canonicalize().or_cannot("open the folder", &request.folder)?;
+        let config = ConfigFile::read(&request.folder)?;
+        let mut settings: Settings = config.parse()?;
+        if !request.sources.is_empty() || request.build.is_some() && request.run.is_some() {
+            // Another program than the file describes: only what is not about that program holds.
+            settings = Settings::default().with_limits(settings.limits);
+        }
+        let (given, defaults) = (&settings.limits, Limits::default());
+        let bytes =
+            |size: Option<NonZeroU32>, default| size.map_or(default, |size| u64::from(size.get()) << 20);
+        let subject = Self {
+            recipe: recipe(request, &settings)?,
+            datasets: datasets(request, &settings)?,
+            outputs: settings.outputs.iter().chain(&request.outputs).map(|path| normalise(path)).collect(),
+            limits: Limits {
+                time: request.timeout.or(given.timeout.map(|time| time.0)).unwrap_or(defaults.time),
+                memory: bytes(given.memory, defaults.memory),
+                output: bytes(given.output, defaults.output),
+                file_size: bytes(given.file_size, defaults.file_size),
+            },
+            build_time: given.build_timeout.map_or(Duration::from_secs(2 * 3600), |time| time.0),
+            jobs: request.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
+            root,
+            config,
+        };
+        subject.check_paths()?;
+        Ok(subject)
+    }
+
+    fn check_paths(&self) -> Result<()> {
+        let sources = match &self.recipe {
+            Recipe::Files { sources, .. } => &sources[..],
+            Recipe::Commands { .. } => &[],
+        };
+        for file in sources.iter().chain(self.datasets.iter().flat_map(|dataset| &dataset.stdin)) {
+            if self.root.join(file).metadata().or_cannot("read", file)?.is_dir() {
+                return Err(Failure::usage(format!("{} is a folder, not a file", file.display()))
+                    .help("name the files in it, or use -C DIR --build COMMAND --run COMMAND"));
+            }
+        }
+        for input in self.datasets.iter().flat_map(|dataset| &dataset.inputs) {
+            self.root.join(input).metadata().or_cannot("read", input)?;
+        }
+        match self.outputs.iter().find(|output| !stays_inside(output)) {
+            Some(output) => Err(Failure::usage(format!(
+                "the output `{}` is outside the subject's folder",
+                output.display()
+            ))
+            .help("have the program write to a relative path, which then lies in the scratch copy")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn recipe(request: &Request, settings: &Settings) -> Result<Recipe> {
+    let flags = |given: &[Words], written: &Words| match given {
+        [] => written.0.clone(),
+        _ => given.iter().flat_map(|words| words.0.clone()).collect(),
+    };
+    let (cflags, ldflags) =
+        (flags(&request.cflags, &settings.cflags), flags(&request.ldflags, &settings.ldflags));
+    let sources = if request.sources.is_empty() { &settings.sources } else { &request.sources }.clone();
+    let [build, run] = [(&request.build, &settings.build), (&request.run, &settings.run)]
+        .map(|(given, written)| given.clone().or(written.clone()));
+    let (problem, help) = match (sources.is_empty(), build, run) {
+        (false, None, None) => return Ok(Recipe::Files { sources, cflags, ldflags }),
+        (true, Some(build), Some(run)) if cflags.is_empty() && ldflags.is_empty() => {
+            return Ok(Recipe::Commands { build, run });
+        }
+        (true, Some(_), Some(_)) => (
+            "cflags and ldflags apply only to source files",
+            "put them in the build command, as in `make CFLAGS=-O2`",
+        ),
+        (false, ..) => (
+            "errflow.toml has `sources`, which rules out `build` and `run`",
+            "use either `sources`, or `build` and `run`",
+        ),
+        (true, Some(_), None) => {
+            ("there is a build command but no run command", "add --run COMMAND, or `run` in errflow.toml")
+        }
+        (true, None, Some(_)) => {
+            ("there is a run command but no build command", "add --build COMMAND, or `build` in errflow.toml")
+        }
+        (true, None, None) => (
+            "no program to analyse",
+            "name source files, or give --build and --run, or set `sources` in errflow.toml",
+        ),
+    };
+    Err(Failure::usage(problem).help(help))
+}
+
+fn datasets(request: &Request, settings: &Settings) -> Result<Vec<Dataset>> {
+    let names: Vec<&str> = settings.dataset.iter().map(|dataset| &*dataset.name).collect();
+    for (index, name) in names.iter().enumerate() {
+        let is_folder_name =
+            name.len() <= 200 && !name.contains('\0') && Path::new(name).file_name() == Some(name.as_ref());
+        if !is_folder_name || names[..index].contains(name) {
+            return Err(Failure::usage(format!("{FILE_NAME}: a data set cannot be named `{name}`"))
+                .help("give each a short name of its own, without `/`"));
+        }
+    }
+    if let Some(unknown) = request.datasets.iter().find(|name| !names.contains(&name.as_str())) {
+        let help = if names.is_empty() {
+            "add a [[dataset]] table".into()
+        } else {
+            format!("it has {}", names.join(", "))
+        };
+        return Err(Failure::usage(format!("{FILE_NAME} has no data set `{unknown}`")).help(help));
+    }
+    let replaced = request.datasets.is_empty() && (!request.arguments.is_empty() || request.stdin.is_some());
+    let default = [DatasetSettings { name: "default".into(), ..DatasetSettings::default() }];
+    let all = if replaced || names.is_empty() { &default[..] } else { &settings.dataset };
+    let chosen =
+        all.iter().filter(|dataset| request.datasets.is_empty() || request.datasets.contains(&dataset.name));
+    let complete = |own: &DatasetSettings| Dataset {
+        name: own.name.clone(),
+        arguments: match &request.arguments[..] {
+            [] => own.args.as_ref().unwrap_or(&settings.args).0.iter().map(Into::into).collect(),
+            given => given.to_vec(),
+        },
+        stdin: [&request.stdin, &own.stdin, &settings.stdin].into_iter().find_map(Clone::clone),
+        inputs: [&settings.inputs[..], &own.inputs, &request.inputs].concat(),
+        environment: settings.env.clone().into_iter().chain(own.env.clone()).collect(),
+        expect_exit: request.expect_exit.or(own.expect_exit).unwrap_or(settings.expect_exit),
+    };
+    Ok(chosen.map(complete).collect())
+}
