@@ -76,7 +76,7 @@ impl Events {
 fn trusted_digits(precise: f64, noise: f64) -> f64 {
     match (precise / noise).abs().log10() {
         digits if digits < 0.0 => 0.0,
-        digits if digits < 16.0 => format!("{precise:.*e}", digits as usize + 1).parse().unwrap_or(precise),
+        digits if digits < 16.0 => format!("{precise:.*e}", digits as usize + 3).parse().unwrap_or(precise),
         _ => precise,
     }
 }

@@ -5,7 +5,7 @@ mod outcome;
 mod sandbox;
 
 pub use outcome::Outcome;
-pub use sandbox::{REPOSITORY, Sandbox, wait_until};
+pub use sandbox::{Sandbox, wait_until};
 
 /// Analyses a fixture's sources at -O0 and -O2, with `flags` added.
 ///
