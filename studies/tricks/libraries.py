@@ -1,7 +1,7 @@
 """The math functions of musl 1.2.3 and glibc 2.36, set up to compile without their own build systems.
 
-The sources come from Debian at run time and stay unedited, because `labels.csv` names their lines.
-From the system's libm they need only `sqrt`, `fabs` and, in glibc, the functions of `<fenv.h>`.
+The sources come from Debian at run time and stay unedited, because the model-labelled `labels.csv`
+names their lines. From the system's libm they need only `sqrt`, `fabs` and, in glibc, `<fenv.h>`.
 """
 
 import subprocess
@@ -48,7 +48,7 @@ PAPER_RANGES = {
     "cosh": ["-50:50", "700:710.4"],
     "exp": ["-50:50", "-700:700"],
     "exp2": ["-50:50", "-1020:1020"],
-    "exp10": ["-20:20", "-300:300"],
+    "exp10": ["-20.3:20.4", "-300.3:300.4"],
     "log": ["0.013:10"],
     "log2": ["0.013:10"],
     "log10": ["0.013:10"],

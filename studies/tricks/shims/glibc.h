@@ -1,5 +1,6 @@
 /* Read before each of glibc's math sources, in place of what its build system supplies. */
 #define _GNU_SOURCE
+#define __STDC_WANT_IEC_60559_TYPES_EXT__ 1
 #include <errno.h>
 #include <fenv.h>
 #include <math.h>
