@@ -7,17 +7,19 @@ use std::{env, path::PathBuf, process::Command};
 fn main() {
     println!("cargo::rerun-if-changed=runtime");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    let object = out.join("errflow_runtime.o");
-    // One object with `core` folded in. A whole staticlib would bring Rust's own `sqrt`, `fma`
-    // and `floor`, which would then replace the program's. Only when it links does rustc fold.
-    run(Command::new(env::var_os("RUSTC").expect("cargo sets RUSTC"))
-        .args(["runtime/lib.rs", "--edition=2024", "--crate-type=staticlib"])
-        .args(["--crate-name=errflow_runtime", "--emit=obj,link", "-Copt-level=3"])
-        .args(["-Cpanic=abort", "-Clto=fat", "-Ccodegen-units=1"])
-        .args(["-Crelocation-model=pic", "--out-dir"])
-        .arg(&out));
-    let _ = std::fs::remove_file(out.join("runtime.a"));
-    run(Command::new("ar").arg("crsD").arg(out.join("runtime.a")).arg(&object));
+    let archive = out.join("runtime.a");
+    let _ = std::fs::remove_file(&archive);
+    // The MPFR engine is an object of its own, so that only its programs need that library.
+    for (name, root) in [("errflow_runtime", "runtime/lib.rs"), ("errflow_mpfr", "runtime/mpfr/lib.rs")] {
+        // One object with `core` folded in, which rustc does only when it links. A whole staticlib
+        // would bring Rust's own `sqrt`, `fma` and `floor`, which would then replace the program's.
+        run(Command::new(env::var_os("RUSTC").expect("cargo sets RUSTC"))
+            .args([root, "--edition=2024", "--crate-type=staticlib", "--crate-name", name])
+            .args(["--emit=obj,link", "-Copt-level=3", "-Cpanic=abort", "-Clto=fat", "-Ccodegen-units=1"])
+            .args(["-Crelocation-model=pic", "--out-dir"])
+            .arg(&out));
+        run(Command::new("ar").arg("crsD").arg(&archive).arg(out.join(name).with_extension("o")));
+    }
 }
 
 fn run(command: &mut Command) {

@@ -30,6 +30,42 @@ pub const STORY_PLANE: usize = 2;
 pub const STORY_WORDS: usize = 3;
 pub const PLANES: usize = STORY_PLANE + STORY_WORDS;
 
+/// The MPFR engine keeps each precise value in a cell behind the planes: a check word, then its digits.
+pub const CELL_BASE: u64 = (SHADOW_BASE + PLANES as u64 * PLANE_STRIDE).next_multiple_of(1 << 30);
+/// One region holds the cells of `float`s, and a second those of wider types.
+pub const CELL_REGION: u64 = 1 << 41;
+pub const SHADOW_END: u64 = CELL_BASE + 2 * CELL_REGION;
+
+/// A precise value of the MPFR engine is a header word and then limbs. A zero header means that it
+/// is the native value plus the `double` in the first limb.
+pub const fn digit_words(bits: u32) -> usize {
+    1 + if bits <= 128 { 2 } else { bits.div_ceil(64) as usize }
+}
+
+/// Any other header holds these two flags, and above them MPFR's exponent.
+pub const HEADER_PRESENT: u64 = 1;
+pub const HEADER_NEGATIVE: u64 = 2;
+/// Exponents up to this one stand for zero, NaN and infinity.
+pub const SPECIAL_EXPONENT: i64 = -(1 << 40);
+
+/// The cell of the number whose residual is at `a` is at `base + (a >> shift & mask) * bytes`.
+pub struct Cells {
+    pub base: u64,
+    pub shift: u32,
+    pub mask: u64,
+    pub bytes: u64,
+}
+
+pub const fn cells(precision: Precision, bits: u32) -> Cells {
+    let (bytes, wide) = (8 * (1 + digit_words(bits) as u64), !matches!(precision, Precision::Single));
+    let mask = CELL_REGION / bytes.next_power_of_two() - 1;
+    Cells { base: CELL_BASE + wide as u64 * CELL_REGION, shift: 2 + wide as u32, mask, bytes }
+}
+
+/// MPFR operations work on a frame of three slots: the result and two operands. Each has the native
+/// value in this many bytes, and then its digits.
+pub const NATIVE_BYTES: usize = 16;
+
 /// Calls pass shadows through the shadow of the thread's control block, which holds no numbers.
 /// These are offsets from the thread pointer.
 pub mod slot {
@@ -111,8 +147,53 @@ pub struct Site {
     /// A hash of those bytes, never zero.
     pub id: u64,
     pub length: u32,
-    /// 1 if the code around the site is traced.
-    pub traced: u32,
+    pub mode: Mode,
+    /// A hash of the file's name and the line.
+    pub place: u64,
+}
+
+/// How the code around a site was instrumented.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Mode {
+    /// 1 if values carry stories.
+    pub traced: u16,
+    /// The MPFR engine's precision; 0 for the fast engine.
+    pub bits: u16,
+}
+
+codes!(
+    /// What the MPFR engine can do. `Function` and the codes after it are those of `Math`.
+    Calculation {
+        Add,
+        Subtract,
+        Multiply,
+        Divide,
+        Copy,
+        Negate,
+        Absolute,
+        /// By the power of two, and the sign, that turn the native operand into the native result.
+        Scale,
+        Function,
+    }
+);
+
+/// What the instrumenter knows about an addition that may be half of a rounding trick.
+pub mod shift {
+    /// The low byte is a `Precision`.
+    pub const BITS_ARE_READ: u32 = 1 << 8;
+    /// The first operand is an accumulator; shifted left by one, the second.
+    pub const ACCUMULATES: u32 = 1 << 9;
+    /// No smaller constant counts as magic.
+    pub const LEAST_MAGIC: f64 = (1 << 22) as f64;
+}
+
+/// Whether a constant's significand is 1 or 1.5, or within a hair of that.
+pub fn is_magic(constant: f64, precision: Precision) -> bool {
+    const HALF: u64 = 1 << 51;
+    let hair: u64 = if precision == Precision::Single { 1 << 37 } else { 1 << 20 };
+    (shift::LEAST_MAGIC..f64::INFINITY).contains(&constant.abs())
+        && constant.to_bits().wrapping_add(hair) % HALF <= 2 * hair
 }
 
 codes!(
@@ -195,7 +276,7 @@ pub const START_FMA: &str = "__errflow_start_fma";
 
 /// Calls `$then!` with every function that instrumented code calls. The symbol is the name behind
 /// `__errflow_`. The word in brackets is what the optimiser may assume: `Pure` touches no memory,
-/// `Private` only its arguments and the runtime's own, `Shadow` anything.
+/// `Reads` only reads its arguments, `Private` touches those and the runtime's own, `Shadow` anything.
 macro_rules! with_entry_points {
     ($then:ident) => {
         $then! {
@@ -215,6 +296,11 @@ macro_rules! with_entry_points {
             [Private] step(site: SitePointer, rule: u32, z: f64, z_error: f64, x: f64, x_error: f64,
                 y: f64, y_error: f64, x_story: PackedStory, y_story: PackedStory) -> PackedStory;
 
+            [Private] shift(site: SitePointer, flags: u32, z: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> u32;
+            [Private] trick(site: SitePointer, constant: f64) -> u32;
+            [Private] inflation(site: SitePointer, result_and_operands: Operands) -> u32;
+            [Private] begin_sample();
+
             [Private] birth(site: SitePointer, precise: f64, result_and_operands: Operands);
             [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands);
             [Private] convert(site: SitePointer, rounding: u32, value: Operands);
@@ -224,6 +310,32 @@ macro_rules! with_entry_points {
             [Shadow] write(site: SitePointer, address: Address, length: u64, name: Address);
         }
     };
+}
+
+/// The same for the MPFR engine, whose code is a separate object. `code` has a `Calculation` in its
+/// low byte, and the `Precision`s of the result and the operands in the next two.
+macro_rules! with_mpfr_entry_points {
+    ($then:ident) => {
+        $then! {
+            [Private] calculate(code: u32, bits: u32, frame: Address);
+            [Reads] error_of(precision: u32, bits: u32, slot: Address) -> f64;
+            [Shadow] copy_cells(to: Address, from: Address, length: u64, bits: u32);
+        }
+    };
+}
+
+/// Exports each function under the name and the signature that the ABI gives it.
+macro_rules! export {
+    ($([$effect:ident] $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        const _: () = {
+            #[unsafe(export_name = concat!("__errflow_", stringify!($name)))]
+            #[allow(improper_ctypes_definitions, unused_unsafe, clippy::too_many_arguments)]
+            unsafe extern "C" fn exported($($argument: $type),*) $(-> $result)? {
+                // SAFETY: the instrumenter passes what the ABI says.
+                unsafe { $name($($argument),*) }
+            }
+        };
+    )*};
 }
 
 pub type Address = *const u8;
@@ -242,6 +354,16 @@ pub const RUN_VARIABLE: &str = "ERRFLOW_RUN";
 pub const THRESHOLD_VARIABLE: &str = "ERRFLOW_THRESHOLD";
 /// Set to `baseline`, it keeps errflow from using AVX2 and FMA.
 pub const CPU_VARIABLE: &str = "ERRFLOW_CPU";
+
+/// These list numbers, with commas between. First the `place`s at which no trick is to be fixed.
+pub const NO_FIX_VARIABLE: &str = "ERRFLOW_NO_FIX";
+/// The `id`s of the sites that the paper's detector has found, and of those that it has cleared.
+pub const DETECTED_VARIABLE: &str = "ERRFLOW_DETECTED";
+pub const CLEARED_VARIABLE: &str = "ERRFLOW_CLEARED";
+/// Its thresholds: for inflation, for the native and the precise value of an error term, and for the
+/// inflation after which the rest of an execution is dropped.
+pub const PAPER_VARIABLES: [&str; 4] =
+    ["ERRFLOW_PAPER_E", "ERRFLOW_PAPER_VO", "ERRFLOW_PAPER_VH", "ERRFLOW_PAPER_DROP"];
 
 pub const RECORD_MAGIC: [u8; 8] = *b"errflow\0";
 /// The version of the structures below. Users keep these files, so old versions must stay readable.
@@ -295,6 +417,14 @@ codes!(
         Unsure,
         /// A traced run showed that nothing is wrong.
         Dismissed,
+        /// The shadow has lost its own accuracy.
+        Unreliable,
+        /// A precision-specific operation ran. `native` has its constant, the first cause its other half.
+        Trick,
+        /// For the paper's detector: an operation ran, inflated the error, or gave a tiny result.
+        Ran,
+        Inflated,
+        Tiny,
     }
 );
 

@@ -11,25 +11,12 @@ use crate::format::Shown;
 use crate::number::Number;
 use crate::process::{self, process};
 use crate::sinks::{self, Argument};
-use crate::story::{Story, Term};
+use crate::story::{SiteNumber, Story, Term};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
-use crate::{math, shadow};
+use crate::{math, paper, shadow, tricks};
 use core::ffi::CStr;
 
-/// Exports each function below under the name and the signature that the ABI gives it.
-macro_rules! export {
-    ($([$effect:ident] $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
-        const _: () = {
-            #[unsafe(export_name = concat!("__errflow_", stringify!($name)))]
-            #[allow(improper_ctypes_definitions, unused_unsafe, clippy::too_many_arguments)]
-            unsafe extern "C" fn exported($($argument: $type),*) $(-> $result)? {
-                // SAFETY: see the top of this file.
-                unsafe { $name($($argument),*) }
-            }
-        };
-    )*};
-}
 with_entry_points!(export);
 
 #[unsafe(no_mangle)]
@@ -133,7 +120,31 @@ unsafe fn step(
 
 unsafe fn number(site: SitePointer, operands: Operands, index: usize) -> Option<Number> {
     // SAFETY: see the top of this file.
-    unsafe { Number::from_operand(&*operands.add(index), (*site).traced != 0) }
+    unsafe { Number::from_operand(&*operands.add(index), (*site).mode) }
+}
+
+unsafe fn shift(site: SitePointer, flags: u32, z: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> u32 {
+    // SAFETY: see the top of this file.
+    tricks::shift(unsafe { &*site }, flags, z, [[x, x_error], [y, y_error]]).into()
+}
+
+unsafe fn trick(site: SitePointer, constant: f64) -> u32 {
+    // SAFETY: see the top of this file.
+    tricks::list(unsafe { &*site }, constant, SiteNumber::NONE).into()
+}
+
+unsafe fn inflation(site: SitePointer, result_and_operands: Operands) -> u32 {
+    // SAFETY: see the top of this file.
+    unsafe {
+        match [0, 1, 2].map(|index| number(site, result_and_operands, index)) {
+            [Some(z), Some(x), Some(y)] => paper::watch(&*site, &z, &x, &y).into(),
+            _ => 0,
+        }
+    }
+}
+
+fn begin_sample() {
+    paper::begin_execution();
 }
 
 unsafe fn birth(site: SitePointer, precise: f64, result_and_operands: Operands) {
@@ -184,7 +195,7 @@ unsafe fn print(site: SitePointer, format: Address, wide: u32, arguments: Operan
     sinks::print(site, format, |index| match arguments.get(index) {
         Some(integer) if integer.precision == NOT_FLOAT => Argument::Integer(integer.high as i32),
         operand => operand
-            .and_then(|operand| Number::from_operand(operand, site.traced != 0))
+            .and_then(|operand| Number::from_operand(operand, site.mode))
             .map_or(Argument::Unknown, Argument::Number),
     });
 }
@@ -218,7 +229,7 @@ unsafe fn write(site: SitePointer, address: Address, length: u64, name: Address)
     // SAFETY: see the top of this file.
     unsafe {
         let name = if name.is_null() { b"" } else { CStr::from_ptr(name.cast()).to_bytes() };
-        shadow::scan(address as usize, length as usize, (*site).traced != 0, |offset, value| {
+        shadow::scan(address as usize, length as usize, (*site).mode, |offset, value| {
             let index = offset / value.precision.bytes().next_power_of_two();
             sinks::output(&*site, value, Shown::All, index, name);
         });

@@ -13,11 +13,13 @@ mod format;
 mod log;
 mod math;
 mod number;
+mod paper;
 mod process;
 mod shadow;
 mod sinks;
 mod story;
 mod system;
+mod tricks;
 mod varargs;
 mod verdict;
 

@@ -19,6 +19,24 @@ struct Slot {
     /// The most bits that one execution lost here, and its operands.
     worst_loss: AtomicU32,
     operands: [AtomicU64; 2],
+    /// 0 until first asked for; then the `Listed` flags and one more.
+    listed: AtomicU32,
+}
+
+/// Which of errflow's lists name a site.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub no_fix: bool,
+    pub detected: bool,
+    pub cleared: bool,
+}
+
+fn lists(variable: &str, wanted: u64) -> bool {
+    let parse = |digits: &[u8]| {
+        digits.iter().fold(0u64, |sum, digit| sum.wrapping_mul(10).wrapping_add(u64::from(digit & 15)))
+    };
+    system::variable(variable)
+        .is_some_and(|list| list.to_bytes().split(|&byte| byte == b',').any(|digits| parse(digits) == wanted))
 }
 
 #[repr(C)]
@@ -163,6 +181,27 @@ impl Log {
 
     fn slot(&self, number: SiteNumber) -> &Slot {
         &self.slots[number.0 as usize % SLOTS]
+    }
+
+    pub fn listed(&self, site: &Site, number: SiteNumber) -> Listed {
+        let known = &self.slot(number).listed;
+        if known.load(Relaxed) == 0 {
+            let all = [
+                (abi::NO_FIX_VARIABLE, site.place),
+                (abi::DETECTED_VARIABLE, site.id),
+                (abi::CLEARED_VARIABLE, site.id),
+            ];
+            known.store(
+                all.iter().fold(1, |flags, &(list, wanted)| flags << 1 | u32::from(lists(list, wanted))),
+                Relaxed,
+            );
+        }
+        let flags = known.load(Relaxed);
+        Listed { no_fix: flags & 4 != 0, detected: flags & 2 != 0, cleared: flags & 1 != 0 }
+    }
+
+    pub fn has_observed(&self, number: SiteNumber, verdict: Verdict) -> bool {
+        !self.slot(number).observations[verdict as usize].load(Relaxed).is_null()
     }
 
     /// Keeps the operands of the execution that loses the most bits at a site.

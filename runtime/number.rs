@@ -1,6 +1,6 @@
 //! A native value with its error, in one form for all three types.
 
-use crate::abi::{Operand, Precision};
+use crate::abi::{Mode, Operand, Precision};
 use crate::story::Story;
 
 #[derive(Clone, Copy, Debug)]
@@ -12,16 +12,19 @@ pub struct Number {
     pub precision: Precision,
     /// `None` in a build that is not traced.
     pub story: Option<Story>,
+    /// The MPFR engine's precision, or 0.
+    pub bits: i32,
 }
 
 impl Number {
-    pub fn from_operand(operand: &Operand, traced: bool) -> Option<Self> {
+    pub fn from_operand(operand: &Operand, mode: Mode) -> Option<Self> {
         Some(Self {
             high: operand.high,
             low: operand.low,
             error: operand.error,
             precision: Precision::from_code(operand.precision)?,
-            story: traced.then(|| Story::from_words(operand.story)),
+            story: (mode.traced != 0).then(|| Story::from_words(operand.story)),
+            bits: mode.bits.into(),
         })
     }
 
@@ -43,19 +46,24 @@ impl Number {
 
     /// How far the precise value may itself be off.
     pub fn noise(&self) -> f64 {
-        let shadow_bits = self.precision.shadow_bits();
-        let assumed = self.error.abs() * power_of_two(8 - shadow_bits / 2);
+        let assumed = self.error.abs() * power_of_two((8 - self.shadow_bits() / 2).max(-50));
         let carried = self.story.map_or(0.0, |story| 8.0 * story.noise(self.error));
         assumed.max(carried)
+    }
+
+    /// How many bits of a shadow to rely on after a long computation or a call to libm. The error of
+    /// a `float` arrives here as a `float` in either engine.
+    pub fn shadow_bits(&self) -> i32 {
+        match self.precision {
+            Precision::Single => 42,
+            _ if self.bits > 0 => self.bits - self.bits.min(192) / 8,
+            Precision::Double => 72,
+            Precision::Extended => 96,
+        }
     }
 }
 
 impl Precision {
-    /// How many bits of a shadow to rely on after a long computation or a call to libm.
-    pub const fn shadow_bits(self) -> i32 {
-        [42, 72, 96][self as usize]
-    }
-
     /// The largest relative error of one rounding.
     pub fn unit(self) -> f64 {
         power_of_two(-self.bits())

@@ -1,13 +1,15 @@
 //! State that all copies of the runtime in one process share, and its set-up.
 
-use crate::abi::{self, PLANE_STRIDE, PLANES, PROCESS_STATE, SHADOW_BASE};
+use crate::abi::{self, PROCESS_STATE, SHADOW_END};
 use crate::log::Log;
 use crate::math::Tables;
+use crate::paper::Detector;
 use crate::system::{self, Advice, Lock};
+use crate::tricks::Shifted;
 use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
 
 const SIGNATURE: u64 = 0x6572_7266_0000_0000 | abi::VERSION as u64;
-const LENGTH: usize = (SHADOW_BASE + PLANES as u64 * PLANE_STRIDE - PROCESS_STATE) as usize & !0xfff;
+const LENGTH: usize = (SHADOW_END - PROCESS_STATE) as usize;
 
 /// All zeros is a valid value, and untouched parts cost no memory.
 #[repr(C)]
@@ -18,6 +20,8 @@ pub struct Process {
     pub has_fma: bool,
     /// Keep an atomic update and the update of its shadow together.
     pub atomics: [Lock; 64],
+    pub paper: Detector,
+    pub shifted: Shifted,
     pub log: Log,
     pub tables: Tables,
 }
@@ -73,6 +77,7 @@ fn initialise() {
             ]),
         }
     }
+    process.paper.configure();
     process.log.open();
 }
 

@@ -1,6 +1,6 @@
 //! Shadow memory, for the jobs that are too large or too rare to do inline.
 
-use crate::abi::{self, CHECK_PLANE, Precision, RESIDUAL_PLANE, STORY_PLANE};
+use crate::abi::{self, CHECK_PLANE, Mode, Precision, RESIDUAL_PLANE, STORY_PLANE};
 use crate::number::{Number, split_extended};
 use crate::story::Story;
 use crate::system::{self, Advice, PAGE};
@@ -115,7 +115,7 @@ pub fn expected_bits(address: usize, precision: Precision) -> u128 {
 /// # Safety
 /// A number of this precision must be readable there.
 #[inline(always)]
-pub unsafe fn read(address: usize, precision: Precision, traced: bool) -> Option<Number> {
+pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<Number> {
     // SAFETY: passed on to the caller.
     let bits = unsafe { read_bits(address as *const u8, precision.bytes()) };
     if bits != expected_bits(address, precision) {
@@ -129,14 +129,21 @@ pub unsafe fn read(address: usize, precision: Precision, traced: bool) -> Option
     let (high, low) = decode(bits)?;
     let (error, _) = decode(word(address, RESIDUAL_PLANE, precision.bytes()))?;
     let words = || core::array::from_fn(|index| word(address, STORY_PLANE + index, 4) as u32);
-    Some(Number { high, low, error, precision, story: traced.then(|| Story::from_words(words())) })
+    Some(Number {
+        high,
+        low,
+        error,
+        precision,
+        story: (mode.traced != 0).then(|| Story::from_words(words())),
+        bits: mode.bits.into(),
+    })
 }
 
 /// Calls `visit` with the offset of each number in a buffer of unknown layout.
 ///
 /// # Safety
 /// The buffer must be readable.
-pub unsafe fn scan(address: usize, length: usize, traced: bool, mut visit: impl FnMut(usize, Number)) {
+pub unsafe fn scan(address: usize, length: usize, mode: Mode, mut visit: impl FnMut(usize, Number)) {
     let mut offset = 0;
     while is_plausible(address, length) && offset + 4 <= length {
         let at = address + offset;
@@ -146,7 +153,7 @@ pub unsafe fn scan(address: usize, length: usize, traced: bool, mut visit: impl 
         }
         let attempt = |precision: Precision| {
             // SAFETY: the number lies within the buffer.
-            (offset + precision.bytes() <= length).then(|| unsafe { read(at, precision, traced) })?
+            (offset + precision.bytes() <= length).then(|| unsafe { read(at, precision, mode) })?
         };
         let found = attempt(Precision::Double)
             .or_else(|| attempt(Precision::Single))

@@ -108,9 +108,8 @@ pub unsafe fn print_list(site: &Site, format: impl Fn(usize) -> u8 + Copy, mut l
         *place = Some((list.next(class), class));
     }
     print(site, format, |index| {
-        let traced = site.traced != 0;
         // SAFETY: the caller vouches that an argument of this class is there.
-        let number = |address, precision| unsafe { shadow::read(address, precision, traced) };
+        let number = |address, precision| unsafe { shadow::read(address, precision, site.mode) };
         let found = match places.get(index).copied().flatten() {
             // SAFETY: as above.
             Some((address, Class::Word)) => return Argument::Integer(unsafe { *(address as *const i32) }),
@@ -179,7 +178,7 @@ pub fn step(site: &Site, rule: Rule, precision: Precision, z: Term, x: Term, y: 
     }
     let log = &process().log;
     let number = log.number(site);
-    let step = story::step(number, rule, precision, z, x, y);
+    let step = story::step(number, rule, precision, site.mode.bits.into(), z, x, y);
     if let Some(bits) = step.blamed {
         log.keep_example(number, bits, [x.native, y.native]);
     }
@@ -206,7 +205,7 @@ fn step_beyond_range(
     log.keep_example(number, 0, [x.native, y.native]);
     // Divisions and functions have a check of their own, which has just run.
     if !matches!(rule, Rule::Divide | Rule::Function) {
-        let result = Number { high: z.native, low: 0.0, error: 0.0, precision, story: None };
+        let result = Number { high: z.native, low: 0.0, error: 0.0, precision, story: None, bits: 0 };
         log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
     }
     Some(Story::born_at(number))

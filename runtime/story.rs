@@ -145,15 +145,24 @@ impl Story {
     }
 }
 
-/// The story of the finite result `z` of `x` and `y`.
+/// The story of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
 #[inline]
-pub fn step(site: SiteNumber, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Step {
+pub fn step(
+    site: SiteNumber,
+    rule: Rule,
+    precision: Precision,
+    bits: i32,
+    z: Term,
+    x: Term,
+    y: Term,
+) -> Step {
     let shares = shares(rule, precision, &z, &x, &y);
     let own = (z.error - shares[0] - shares[1]).abs();
     let (source, share) =
         if shares[0].abs() >= shares[1].abs() { (x, shares[0].abs()) } else { (y, shares[1].abs()) };
 
     let own_noise = match (precision, rule) {
+        _ if bits > 0 => (z.native + z.error).abs() * power_of_two(-bits),
         (Precision::Single, _) => (z.native.abs() * power_of_two(-51)).max(z.error.abs() * power_of_two(-24)),
         (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
         _ => share.max(own) * power_of_two(-52),
@@ -226,7 +235,7 @@ mod tests {
         let part = native - x.native;
         let rounding = (x.native - (native - part)) + (y.native - part);
         let z = Term { error: rounding + x.error + y.error, ..exact(native) };
-        let story = step(SiteNumber(site), Rule::Add, Precision::Double, z, x, y).story;
+        let story = step(SiteNumber(site), Rule::Add, Precision::Double, 0, z, x, y).story;
         Term { story: Story::unpack(story.pack()), ..z }
     }
 

@@ -22,13 +22,16 @@ impl Threshold {
 /// Judges a finite value that leaves the program.
 pub fn output(value: &Number, shown: Shown, threshold: Threshold) -> Option<Verdict> {
     let (native, precise) = (value.high.abs(), value.precise().abs());
+    if !value.error.is_finite() {
+        return Some(Verdict::Unreliable);
+    }
     if value.relative_error() <= threshold.of(value.precision)
         || value.error.abs() <= shown.last_place(native.max(precise)) / 2.0
     {
         return None;
     }
     Some(if value.error.abs() <= value.noise() {
-        Verdict::Dismissed
+        Verdict::Unreliable
     } else if is_noise_around_zero(value) {
         Verdict::NoiseAroundZero
     } else if may_be_shadow_noise(value) {
@@ -51,13 +54,13 @@ fn is_noise_around_zero(value: &Number) -> bool {
 /// Native arithmetic gave exactly zero, and what the shadow holds is so small that it may be the
 /// shadow's own rounding. Without a story there is no telling.
 pub fn may_be_shadow_noise(value: &Number) -> bool {
-    let limit = power_of_two(-value.precision.shadow_bits());
+    let limit = power_of_two(-value.shadow_bits());
     value.story.is_none() && value.high == 0.0 && value.error != 0.0 && value.error.abs() < limit
 }
 
 /// Differences below this are beyond the shadow.
 fn resolution(value: &Number) -> f64 {
-    value.noise().max(value.high.abs() * power_of_two(-value.precision.shadow_bits()))
+    value.noise().max(value.high.abs() * power_of_two(-value.shadow_bits()))
 }
 
 fn relation_to_zero(difference: f64, resolution: f64) -> u32 {
@@ -175,7 +178,7 @@ mod tests {
     const DEFAULT: Threshold = Threshold(0.0);
 
     fn double(high: f64, error: f64) -> Number {
-        Number { high, low: 0.0, error, precision: Precision::Double, story: None }
+        Number { high, low: 0.0, error, precision: Precision::Double, story: None, bits: 0 }
     }
 
     #[test]
@@ -186,7 +189,7 @@ mod tests {
         assert_eq!(judge(1.0, 1e-7, Shown::Digits(6)), None);
         assert_eq!(judge(1.0, 1e-4, Shown::Decimals(3)), None);
         assert_eq!(judge(1.0, 1e-2, Shown::Decimals(3)), Some(Verdict::Wrong));
-        assert_eq!(judge(1.0, f64::NAN, Shown::All), None);
+        assert_eq!(judge(1.0, f64::NAN, Shown::All), Some(Verdict::Unreliable));
     }
 
     #[test]

@@ -111,6 +111,8 @@ def gsl(study: Study) -> bool:
     """Whether GSL's special-function tests pass under errflow."""
     print("## GSL 2.7.1\n", flush=True)
     tree = study.unpack("gsl", "2.7.1", "gsl")
+    # Debian's tarball lacks the manual, which the makefiles still want.
+    (tree / "doc/Makefile.in").write_text("all:\n")
     build = f"./configure --disable-shared && {MAKE} && {MAKE} -C specfunc test"
     outputs = study.analyse(tree, build, "specfunc/test", "--timeout", "3600")
     completed = re.search(r"Completed \[(\d+)/\1\]", (outputs / "stdout").read_text())

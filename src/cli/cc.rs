@@ -1,7 +1,7 @@
 //! `errflow cc` and `errflow c++`: drop-in compilers, whose arguments are clang's and not ours.
 
 use crate::failure::{Failure, Result};
-use crate::float::instrument::FastEngine;
+use crate::float::instrument::Shadowing;
 use crate::toolchain::{self, Driver};
 use std::{env, ffi::OsString, path::Path};
 
@@ -23,7 +23,7 @@ pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
 
 pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
-        None => toolchain::compile(driver, arguments, &FastEngine::from_environment()?),
+        None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),
         Some(name) => Err(Failure::usage(format!(
             "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",
             name.display()

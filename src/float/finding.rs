@@ -1,7 +1,10 @@
 //! The results of `float`, as the store keeps them and JSON shows them. Fields may be added, with
 //! a default, but never renamed.
 
-use super::settings::Engine;
+use super::function::{Sample, Survey};
+use super::settings::{Engine, Tricks};
+use super::site::Site;
+use super::tricks::Trick;
 use crate::report::Real;
 use serde::{Deserialize, Serialize};
 
@@ -34,6 +37,7 @@ pub enum Verdict {
     Wrong,
     Escaped,
     Unsure,
+    Unreliable,
     NotFromRounding,
     NoiseAroundZero,
     Convergence,
@@ -112,6 +116,13 @@ pub struct Finding {
     pub suppressed: Option<String>,
 }
 
+impl Place {
+    pub fn new(site: &Site, file: String) -> Self {
+        let Site { line, column, function, operation, .. } = site.clone();
+        Self { file, line, column, function, operation, source: None }
+    }
+}
+
 impl Finding {
     pub fn is_note(&self) -> bool {
         self.verdict > Verdict::Escaped
@@ -128,6 +139,9 @@ impl Finding {
 #[serde(default)]
 pub struct Summary {
     pub engine: Engine,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u32>,
+    pub trick_mode: Tricks,
     /// `None` for each type's default.
     pub threshold: Option<f64>,
     pub datasets: Vec<String>,
@@ -135,4 +149,15 @@ pub struct Summary {
     pub failures: Vec<String>,
     /// What limits the results.
     pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<Survey>,
+}
+
+/// One line of the store.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Entry {
+    Finding(Box<Finding>),
+    Trick(Box<Trick>),
+    Sample(Sample),
 }

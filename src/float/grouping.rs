@@ -3,7 +3,8 @@
 use super::abi::{self, Observation};
 use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Type, Verdict};
 use super::records::{Records, unpadded};
-use super::site::{self, Site};
+use super::site;
+use super::tricks::{self, Trick};
 use crate::report::Real;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,6 +19,8 @@ fn key(place: &Place, kind: Kind) -> Key {
 #[derive(Default)]
 pub struct Events {
     pub findings: Vec<Finding>,
+    pub tricks: Vec<Trick>,
+    pub places: BTreeMap<u64, Place>,
     /// Every site that the run gave a verdict on, also if that was "nothing wrong".
     judged: BTreeSet<Key>,
 }
@@ -25,16 +28,8 @@ pub struct Events {
 impl Events {
     /// `name` gives a file's name in the report.
     pub fn new(records: &Records, mut name: impl FnMut(&str) -> String) -> Self {
-        let mut describe = |site: &Site| Place {
-            file: name(&site.file),
-            line: site.line,
-            column: site.column,
-            function: site.function.clone(),
-            operation: site.operation.clone(),
-            source: None,
-        };
         let places: BTreeMap<u64, Place> =
-            records.sites.iter().map(|(&id, site)| (id, describe(site))).collect();
+            records.sites.iter().map(|(&id, site)| (id, Place::new(site, name(&site.file)))).collect();
         let mut events = Self::default();
         for observation in &records.observations {
             let Some(site) = records.sites.get(&observation.site) else { continue };
@@ -43,11 +38,15 @@ impl Events {
                 site::Kind::Output => Kind::Output,
                 site::Kind::Branch => Kind::Branch,
                 site::Kind::Conversion => Kind::Conversion,
+                site::Kind::Trick => {
+                    events.tricks.extend(tricks::recognised(observation, &places));
+                    continue;
+                }
             };
             events.judged.insert(key(&places[&observation.site], kind));
             events.findings.extend(interpret(observation, kind, &places));
         }
-        events
+        Self { places, ..events }
     }
 
     /// Whether a traced run would say more.
@@ -59,7 +58,13 @@ impl Events {
     /// reached the wrong execution, so it can explain a finding but not dismiss it.
     pub fn refine(&mut self, traced: Self, is_complete: bool) {
         let key_of = |finding: &Finding| key(&finding.place, finding.kind);
-        let earlier = merge(std::mem::take(&mut self.findings));
+        let mut earlier = merge(std::mem::take(&mut self.findings));
+        // It also checks every sum for tricks, and so may not have had some of the errors at all.
+        let is_new = |trick: &Trick| self.tricks.iter().all(|known| known.place != trick.place);
+        if is_complete && traced.tricks.iter().any(is_new) {
+            earlier.clear();
+        }
+        self.tricks.extend(traced.tricks);
         let mut later = merge(traced.findings);
         for old in earlier {
             match later.iter_mut().find(|new| key_of(new) == key_of(&old)) {
@@ -90,7 +95,8 @@ fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> O
         abi::Verdict::NotFromRounding => Verdict::NotFromRounding,
         abi::Verdict::Escaped => Verdict::Escaped,
         abi::Verdict::Unsure => Verdict::Unsure,
-        abi::Verdict::Dismissed => return None,
+        abi::Verdict::Unreliable => Verdict::Unreliable,
+        _ => return None,
     };
     let place = places.get(&seen.site)?.clone();
     let cause = |record: &abi::CauseRecord| {

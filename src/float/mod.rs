@@ -5,13 +5,16 @@
 pub mod abi;
 mod analysis;
 mod finding;
+mod function;
 mod grouping;
 pub mod instrument;
+mod paper;
 mod presentation;
 mod records;
 mod settings;
 mod site;
 mod sources;
+mod tricks;
 mod wording;
 
 pub use analysis::{analyse, latest};
@@ -21,3 +24,7 @@ pub const NAME: &str = "float";
 
 /// Set to 1 while building, it makes the program track where each error comes from.
 pub const TRACE_VARIABLE: &str = "ERRFLOW_TRACE";
+/// These stand for `--engine`, `--bits` and `--tricks` while building.
+const ENGINE_VARIABLE: &str = "ERRFLOW_ENGINE";
+const BITS_VARIABLE: &str = "ERRFLOW_BITS";
+const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";

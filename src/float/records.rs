@@ -13,12 +13,14 @@ pub struct Records {
     pub observations: Vec<Observation>,
     /// When the last process started, in nanoseconds since 1970.
     pub started: u64,
+    /// The precision of the MPFR engine, if that made any of them.
+    pub bits: Option<u32>,
     /// Why a process could not write all that it found.
     pub lost: Option<io::Error>,
 }
 
 /// Structures for which any bytes are a valid value.
-trait Plain: Copy {
+pub trait Plain: Copy {
     fn read(bytes: &[u8]) -> Option<Self> {
         // SAFETY: there are enough bytes, and each implementor holds only integers and floats.
         (bytes.len() >= size_of::<Self>()).then(|| unsafe { bytes.as_ptr().cast::<Self>().read_unaligned() })
@@ -26,6 +28,7 @@ trait Plain: Copy {
 }
 
 impl Plain for u64 {}
+impl Plain for abi::Operand {}
 impl Plain for FileHeader {}
 impl Plain for RecordHeader {}
 impl Plain for Observation {}
@@ -69,6 +72,7 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
                 .help("remove it, and run the program again")
         })?;
     }
+    records.bits = records.sites.values().find_map(|site| site.bits);
     Ok(Some(records))
 }
 

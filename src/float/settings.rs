@@ -1,6 +1,7 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
 use super::finding::{Kind, Place};
+use super::{function, paper};
 use crate::failure::Result;
 use crate::subject::ConfigFile;
 use globset::{Glob, GlobMatcher};
@@ -12,20 +13,105 @@ pub struct Options {
     /// The relative error from which a value is wrong [default: half of its type's digits]
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
     pub threshold: Option<Threshold>,
-    /// How to compute precise values
-    #[arg(long, value_enum, default_value = "fast")]
-    pub engine: Engine,
+    /// How to compute precise values [default: fast]
+    #[arg(long, value_enum)]
+    pub engine: Option<Engine>,
+    /// The precision of the MPFR engine, which this also chooses [default: 120]
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub bits: Option<Bits>,
+    /// What to do about precision-specific operations such as (x+n)-n [default: auto]
+    #[arg(long, value_enum)]
+    pub tricks: Option<Tricks>,
+    /// List the trick on this line, but leave its shadow naive
+    #[arg(long, value_name = "FILE:LINE")]
+    pub no_fix: Vec<SourceLine>,
     /// Skip the second, slower build and run that names the causes of findings
     #[arg(long)]
     pub no_trace: bool,
+    #[command(flatten)]
+    pub function: function::Options,
+    #[command(flatten)]
+    pub paper: paper::Options,
 }
 
-#[derive(Clone, Copy, Default, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Engine {
     /// Keep each value's error beside it, in its own type
     #[default]
     Fast,
+    /// Keep each precise value in MPFR; slower, but without limits on digits or range
+    Mpfr,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tricks {
+    /// Recognise them by their structure and their constants, and follow their native result
+    #[default]
+    Auto,
+    /// Detect them statistically, as Wang et al. (FSE 2016) do
+    Paper,
+    /// Treat them as ordinary arithmetic
+    Off,
+}
+
+/// As the command line and the environment spell it.
+pub fn name_of(choice: impl clap::ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Bits(pub u32);
+
+impl Bits {
+    pub const EXPECTED: &str = "a number of bits from 64 to 4096";
+}
+
+impl Default for Bits {
+    fn default() -> Self {
+        Self(120)
+    }
+}
+
+impl TryFrom<i64> for Bits {
+    type Error = String;
+
+    fn try_from(bits: i64) -> std::result::Result<Self, String> {
+        (64..=4096).contains(&bits).then_some(Self(bits as u32)).ok_or(format!("expected {}", Self::EXPECTED))
+    }
+}
+
+impl std::str::FromStr for Bits {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        text.parse().unwrap_or(0i64).try_into()
+    }
+}
+
+#[derive(Clone)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+}
+
+impl std::str::FromStr for SourceLine {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let parts = text
+            .rsplit_once(':')
+            .and_then(|(file, line)| Some(Self { file: file.into(), line: line.parse().ok()? }));
+        parts.ok_or("expected a file and a line, as in exp.c:104")
+    }
+}
+
+impl SourceLine {
+    pub fn place(&self) -> u64 {
+        super::site::place(&self.file, self.line)
+    }
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -54,6 +140,9 @@ impl std::str::FromStr for Threshold {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub threshold: Option<Threshold>,
+    pub engine: Option<Engine>,
+    pub bits: Option<Bits>,
+    pub tricks: Option<Tricks>,
     pub suppress: Vec<Suppression>,
 }
 

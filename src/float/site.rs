@@ -17,6 +17,9 @@ pub struct Site {
     /// `add`, `subtract`, `multiply`, `divide`, `multiply-add`, `narrow`, `convert`, a comparison
     /// operator such as `<=`, `<<` for a stream, or the name of the function called.
     pub operation: String,
+    /// The precision of the MPFR engine, if that is the one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,4 +31,11 @@ pub enum Kind {
     Output,
     Branch,
     Conversion,
+    /// A precision-specific operation; `operation` is its pattern.
+    Trick,
+}
+
+/// What `--no-fix FILE:LINE` and a site have in common, wherever the build took place.
+pub fn place(file: &str, line: u32) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(file.rsplit('/').next().unwrap_or(file).as_bytes(), line.into())
 }

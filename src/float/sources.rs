@@ -58,10 +58,11 @@ impl Sources {
 
     pub fn annotate(&self, finding: &mut Finding, rules: &[Suppression]) {
         finding.suppressed = self.suppression(finding, rules);
-        for place in finding.places_mut() {
-            let line = self.line(&place.file, place.line);
-            place.source =
-                line.filter(|line| !line.is_empty() && line.len() <= LONGEST_LINE).map(String::from);
-        }
+        finding.places_mut().for_each(|place| self.quote(place));
+    }
+
+    pub fn quote(&self, place: &mut Place) {
+        let line = self.line(&place.file, place.line);
+        place.source = line.filter(|line| !line.is_empty() && line.len() <= LONGEST_LINE).map(String::from);
     }
 }

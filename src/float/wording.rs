@@ -1,6 +1,7 @@
 //! What a finding says, in words: what is wrong, why, and what to do.
 
 use super::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
+use super::settings::Engine;
 use crate::report::Real;
 
 pub fn count(number: u64, noun: &str) -> String {
@@ -39,6 +40,7 @@ pub fn title(finding: &Finding) -> String {
     let special = if finding.native.0.is_nan() { "a NaN" } else { "an infinity" };
     let operation = &finding.place.operation;
     let value = match &finding.name {
+        Some(name) if name == super::function::RESULT_NAME => "the function's result".into(),
         Some(name) => format!("the output `{name}`"),
         None if operation.contains("write") => "a written value".into(),
         None => "the printed value".into(),
@@ -55,6 +57,7 @@ pub fn title(finding: &Finding) -> String {
         }
         (Kind::Nan, _) => format!("this {} gives {special}, as precise arithmetic would", noun(operation)),
         (_, Verdict::Unsure) if !finding.native.0.is_finite() => format!("{special} arrives here"),
+        (_, Verdict::Unreliable) => format!("the shadow of {value} has lost its own accuracy"),
         (_, Verdict::Unsure) => "this zero may have lost a tiny value".into(),
         (Kind::Output, Verdict::Wrong) => match -finding.max_relative_error.0.log10() as u64 {
             0 => format!("{value} has no correct digits"),
@@ -114,6 +117,10 @@ pub fn label(finding: &Finding) -> String {
         }
         (Kind::Nan, None) => format!("gives {native}"),
         _ if !finding.native.0.is_finite() => format!("is {native}"),
+        _ if finding.verdict == Verdict::Unreliable => format!("is {native}, which may be right or wrong"),
+        _ if finding.name.is_some() && finding.index == Some(0) => {
+            format!("is {native}, should be {precise}")
+        }
         _ if finding.name.is_some() || operation.contains("write") => {
             format!("element {} is {native}, should be {precise}", finding.index.unwrap_or(0))
         }
@@ -156,7 +163,7 @@ pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
     (title, format!("for example {label}"))
 }
 
-pub fn help(finding: &Finding) -> Option<&'static str> {
+pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
     let has = |role, operations: &[&str]| {
         finding.causes.iter().any(|cause| cause.role == role && operations.contains(&&*cause.place.operation))
     };
@@ -165,6 +172,11 @@ pub fn help(finding: &Finding) -> Option<&'static str> {
     Some(match finding.kind {
         _ if finding.verdict == Verdict::Unsure => {
             "a traced run can tell: leave out --no-trace, or build with ERRFLOW_TRACE=1"
+        }
+        _ if finding.verdict == Verdict::Unreliable && engine == Engine::Fast => "`--engine mpfr` can tell",
+        _ if finding.verdict == Verdict::Unreliable => "a larger `--bits` can tell",
+        Kind::Nan if finding.is_note() && finding.native.0.is_infinite() && engine == Engine::Fast => {
+            "`--engine mpfr` follows the precise value through an overflow"
         }
         _ if finding.is_note() => return None,
         Kind::Nan if finding.verdict == Verdict::Escaped => {

@@ -43,3 +43,42 @@ pub fn loops(order: &[Block]) -> Vec<HashSet<Block>> {
     };
     (0..order.len()).filter_map(body).collect()
 }
+
+/// Which blocks must run before which.
+pub struct Dominance {
+    rank: HashMap<Block, usize>,
+    /// By rank, each block's nearest dominator.
+    parent: Vec<usize>,
+}
+
+impl Dominance {
+    pub fn new(order: &[Block]) -> Self {
+        const UNKNOWN: usize = usize::MAX;
+        let rank: HashMap<Block, usize> = order.iter().copied().zip(0..).collect();
+        let mut parent = vec![UNKNOWN; order.len()];
+        parent[0] = 0;
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (from, block) in order.iter().enumerate() {
+                for to in block.successors().iter().map(|to| rank[to]) {
+                    let (mut a, mut b) = (from, if parent[to] == UNKNOWN { from } else { parent[to] });
+                    while a != b {
+                        if a > b { a = parent[a] } else { b = parent[b] }
+                    }
+                    changed |= std::mem::replace(&mut parent[to], a) != a;
+                }
+            }
+        }
+        Self { rank, parent }
+    }
+
+    pub fn holds(&self, earlier: Block, later: Block) -> bool {
+        let (Some(&earlier), Some(&(mut at))) = (self.rank.get(&earlier), self.rank.get(&later)) else {
+            return false;
+        };
+        while at > earlier {
+            at = self.parent[at];
+        }
+        at == earlier
+    }
+}

@@ -107,7 +107,8 @@ impl Value {
 
     pub fn add_attribute(self, position: Position, name: &str, value: u64) {
         let attribute = ffi!(LLVMCreateEnumAttribute(self.ty().context().0, attribute_kind(name), value));
-        ffi!(LLVMAddAttributeAtIndex(self.0, position.index(), attribute));
+        let add = if self.is_call() { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
+        ffi!(add(self.0, position.index(), attribute));
     }
 
     /// From a function or a call.

@@ -23,6 +23,7 @@ pub struct Report {
     pub document: serde_json::Value,
     /// The worst first.
     pub diagnostics: Vec<Diagnostic>,
+    pub tables: Vec<Table>,
     /// What limits the results.
     pub warnings: Vec<String>,
     /// Runs that went wrong.
@@ -36,6 +37,14 @@ pub enum Severity {
     Error,
     /// Probably harmless.
     Note,
+    /// Nothing is wrong.
+    Info,
+}
+
+pub struct Table {
+    pub title: String,
+    /// The first cell of each row names it.
+    pub rows: Vec<Vec<String>>,
 }
 
 pub struct Diagnostic {

@@ -1,6 +1,6 @@
 //! The report for a terminal, in the style of a compiler's errors.
 
-use super::{Annotation, Diagnostic, Report, Severity};
+use super::{Annotation, Diagnostic, Report, Severity, Table};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::ops::Range;
 
@@ -35,15 +35,29 @@ pub fn render(report: &Report, all: bool) -> String {
         let more = more.map(|count| format!("and {count} more; ")).unwrap_or_default();
         text += &format!("({more}`errflow report --all` shows each in full)\n\n");
     }
+    text.extend(report.tables.iter().map(table));
     text.extend(report.warnings.iter().map(|warning| line(Level::WARNING, warning)));
     text.extend(report.failures.iter().map(|failure| line(Level::ERROR, failure)));
     text + &printable(&report.conclusion) + "\n"
+}
+
+fn table(table: &Table) -> String {
+    let width = |column: usize| {
+        table.rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
+    };
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> =
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
+        format!("  {}", cells.join("  ")).trim_end().to_owned() + "\n"
+    };
+    printable(&format!("{}\n{}\n", table.title, table.rows.iter().map(line).collect::<String>()))
 }
 
 fn level(severity: Severity) -> Level<'static> {
     match severity {
         Severity::Error => Level::ERROR,
         Severity::Note => Level::NOTE,
+        Severity::Info => Level::INFO,
     }
 }
 

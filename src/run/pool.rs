@@ -10,13 +10,13 @@ pub fn map<T: Sync, R: Send>(
     label: &str,
     workers: usize,
     items: &[T],
-    job: impl Fn(usize, &T) -> Result<R> + Sync,
+    job: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let (next, progress) = (AtomicUsize::new(0), Progress::start(label, items.len()));
     let work = || {
         let claim = || Some(next.fetch_add(1, Relaxed)).filter(|&index| index < items.len());
         let run = |index: usize| {
-            let result = job(index, &items[index]).inspect_err(|_| next.store(items.len(), Relaxed));
+            let result = job(&items[index]).inspect_err(|_| next.store(items.len(), Relaxed));
             progress.advance();
             (index, result)
         };

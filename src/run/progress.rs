@@ -7,6 +7,7 @@ use std::time::Duration;
 pub struct Progress(ProgressBar);
 
 impl Progress {
+    /// Without a label it shows nothing, for a step within a longer wait.
     pub fn start(label: &str, steps: usize) -> Self {
         let template = match steps {
             0 | 1 => "{spinner} {msg} {elapsed}",
@@ -14,7 +15,8 @@ impl Progress {
         };
         let style =
             ProgressStyle::with_template(template).expect("the templates are valid").progress_chars("=> ");
-        let bar = ProgressBar::new(steps as u64).with_style(style).with_message(label.to_owned());
+        let bar = if label.is_empty() { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
+        let bar = bar.with_style(style).with_message(label.to_owned());
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(120));
         }

@@ -2,20 +2,23 @@
 
 use super::relocation::Relocation;
 use super::scratch::{self, Scratch};
-use super::{Recipe, Subject};
+use super::{Driver, Subject};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::{self, normalise, stays_inside};
-use crate::run::{self, Ending, Limits, pool, progress::Progress};
+use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event};
-use crate::toolchain::{Clang, Language, Notice, sets_optimisation, shims, support};
+use crate::toolchain::{Clang, Notice, shims, support};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 
 /// How many lines of a failed build's output to show.
 const SHOWN_LINES: usize = 30;
+const BUILD_HELP: &str =
+    "errflow builds with clang 22, in a copy of the subject's folder; check that the build works that way";
 
 /// How to start the program.
 pub enum Launch {
@@ -33,11 +36,17 @@ pub struct Build<'a> {
     pub(super) is_partial: bool,
     pub(super) scratch: Scratch,
     variables: Vec<(&'static str, OsString)>,
+    folders: AtomicUsize,
 }
 
 impl<'a> Build<'a> {
-    /// `variables` tell the compilers how to instrument.
-    pub fn new(subject: &'a Subject, label: &str, variables: &[(&'static str, &str)]) -> Result<Self> {
+    /// `variables` tell the compilers how to instrument. `driver` may write a library's main program.
+    pub fn new(
+        subject: &'a Subject,
+        label: &str,
+        variables: &[(&'static str, &str)],
+        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
+    ) -> Result<Self> {
         Clang::find()?;
         let scratch = Scratch::new()?;
         let shims = scratch.path.join("bin");
@@ -61,23 +70,26 @@ impl<'a> Build<'a> {
             launch: Launch::Program(scratch.path.join("program")),
             tree: scratch.folder("tree")?,
             is_partial: false,
+            folders: AtomicUsize::new(0),
             scratch,
             subject,
         };
-        match &subject.recipe {
-            Recipe::Files { sources, cflags, ldflags } => {
-                build.compile_files(label, sources, cflags, ldflags)?;
-                build.copy_data()?;
-            }
-            Recipe::Commands { build: command, run } => {
-                let _progress = Progress::start(label, 1);
-                let relocation = Relocation::new(&subject.root, &build.tree, &shims);
-                scratch::copy(&subject.root, &build.tree, Some(&relocation))?;
+        if let Some(command) = &subject.recipe.build {
+            let _progress = Progress::start(label, 1);
+            let relocation = Relocation::new(&subject.root, &build.tree, &shims);
+            scratch::copy(&subject.root, &build.tree, Some(&relocation))?;
+            let mut shell = build.command("/bin/sh", &build.tree);
+            shell.arg("-c").arg(OsString::from_vec(relocation.command(command)));
+            build.step(shell, "the build command", BUILD_HELP)?;
+            if let Some(run) = &subject.recipe.run {
                 build.launch = Launch::Shell(relocation.command(run));
-                let mut shell = build.command("/bin/sh", &build.tree);
-                shell.arg("-c").arg(OsString::from_vec(relocation.command(command)));
-                build.step(shell, 0, "the build command")?;
             }
+        }
+        if subject.recipe.run.is_none() {
+            build.compile_files(label, driver(&build)?)?;
+        }
+        if subject.recipe.build.is_none() {
+            build.copy_data()?;
         }
         build.read_journal()?;
         Ok(build)
@@ -94,8 +106,13 @@ impl<'a> Build<'a> {
         command
     }
 
-    fn step(&self, command: Command, index: usize, what: &str) -> Result<()> {
-        let log = self.scratch.path.join(format!("build-{index}.log"));
+    /// An empty folder that lasts as long as the build.
+    pub fn new_folder(&self) -> Result<PathBuf> {
+        self.scratch.folder(format!("job-{}", self.folders.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    pub(super) fn step(&self, command: Command, what: &str, help: &str) -> Result<()> {
+        let log = self.new_folder()?.join("log");
         let limits = Limits { time: self.subject.build_time, ..Limits::default() };
         let ending = run::execute(command, &limits, &log, &log)?.ending;
         if ending == Ending::Exited(0) {
@@ -109,61 +126,19 @@ impl<'a> Build<'a> {
             lines.iter().skip(first_error.min(last_screen)).take(SHOWN_LINES).copied().collect();
         let failure =
             Failure::subject(format!("{what} {}\n{}", ending.describe(&limits), shown.join("\n")).trim_end());
-        Err(Failure { log: (shown.len() < lines.len()).then(|| text.clone().into()), ..failure }.help(match ending {
-            Ending::TimedOut => "raise `build_timeout` under [limits] in errflow.toml",
-            _ if text.contains("No space left on device") => crate::failure::FULL_DISK_HELP,
-            _ if matches!(self.subject.recipe, Recipe::Files { .. }) => "fix the error above; --cflags and --ldflags add flags",
-            _ => "errflow builds with clang 22, in a copy of the subject's folder; check that the build works that way",
-        }))
+        Err(Failure { log: (shown.len() < lines.len()).then(|| text.clone().into()), ..failure }.help(
+            match ending {
+                Ending::TimedOut => "raise `build_timeout` under [limits] in errflow.toml",
+                _ if text.contains("No space left on device") => crate::failure::FULL_DISK_HELP,
+                _ => help,
+            },
+        ))
     }
 
     /// A tool's output, with the scratch copy's paths turned into the user's.
     pub(super) fn as_in_subject(&self, output: &[u8]) -> String {
         String::from_utf8_lossy(output)
             .replace(&*self.tree.to_string_lossy(), &self.subject.root.to_string_lossy())
-    }
-
-    /// Sources are read where they are, so that `-I../include` works. Objects go to the scratch folder.
-    fn compile_files(
-        &self,
-        label: &str,
-        files: &[PathBuf],
-        cflags: &[String],
-        ldflags: &[String],
-    ) -> Result<()> {
-        let level = (!cflags.iter().any(|flag| sets_optimisation(flag.as_ref()))).then_some("-O2");
-        let is_cxx = |file: &PathBuf| Language::of_file(file) == Language::Cxx;
-        let compiler = |cxx: bool| {
-            self.command(
-                self.scratch.path.join(if cxx { "bin/clang++" } else { "bin/clang" }),
-                &self.subject.root,
-            )
-        };
-
-        let files: Vec<_> =
-            files.iter().filter(|file| Language::of_file(file) != Language::Header).cloned().collect();
-        let objects = pool::map(label, self.subject.jobs, &files, |index, file| {
-            let is_flag = file.to_string_lossy().starts_with(['-', '@']);
-            let source = if is_flag { Path::new(".").join(file) } else { file.clone() };
-            if Language::of_file(file) == Language::Other {
-                return Ok(source);
-            }
-            let object =
-                self.scratch.folder(format!("objects/{index}"))?.join(file.file_name().unwrap_or_default());
-            let object = object.with_extension("o");
-            let mut command = compiler(is_cxx(file));
-            command.args(level).args(cflags).args(["-pthread", "-c"]).arg(source).arg("-o").arg(&object);
-            self.step(command, index + 1, &format!("compiling {}: clang", file.display())).map(|()| object)
-        })?;
-        let mut command = compiler(files.iter().any(is_cxx));
-        command.args(objects).args(cflags).args(ldflags).args([
-            "-lm",
-            "-pthread",
-            "-Qunused-arguments",
-            "-o",
-        ]);
-        command.arg(self.scratch.path.join("program"));
-        self.step(command, 0, "linking: clang")
     }
 
     fn copy_data(&mut self) -> Result<()> {

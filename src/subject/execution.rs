@@ -25,6 +25,13 @@ pub struct Outcome {
     pub elapsed: Duration,
 }
 
+impl Outcome {
+    /// Frees its folders early.
+    pub fn discard(&self) {
+        [&self.outputs, &self.results].into_iter().for_each(|folder| scratch::remove(folder));
+    }
+}
+
 impl Build<'_> {
     /// Runs each data set under its limits, with `variables` for the runtime.
     pub fn run(
@@ -33,8 +40,8 @@ impl Build<'_> {
         jobs: &[(&Dataset, Limits)],
         variables: &[(&str, String)],
     ) -> Result<Vec<Outcome>> {
-        pool::map(label, self.subject.jobs, jobs, |index, (dataset, limits)| {
-            let folder = self.scratch.folder(format!("run-{index}"))?;
+        pool::map(label, self.subject.jobs, jobs, |(dataset, limits)| {
+            let folder = self.new_folder()?;
             // Runs must not see each other's files. A lone one needs no second copy.
             let tree = if jobs.len() == 1 { self.tree.clone() } else { folder.join("tree") };
             if tree != self.tree {

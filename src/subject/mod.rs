@@ -1,12 +1,14 @@
 //! The user's program: how to build it, and what to run it on.
 
 mod build;
+mod compilation;
 mod config;
 mod execution;
 mod relocation;
 mod scratch;
 
 pub use build::Build;
+pub use compilation::Driver;
 pub use config::{ConfigFile, Words};
 pub use execution::Outcome;
 
@@ -35,10 +37,10 @@ pub struct Request {
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
     folder: PathBuf,
     /// Shell command that builds the program, in a scratch copy of the folder
-    #[arg(long, value_name = "COMMAND", conflicts_with = "sources")]
+    #[arg(long, value_name = "COMMAND")]
     build: Option<String>,
     /// Shell command that runs what --build made
-    #[arg(long, value_name = "COMMAND", conflicts_with = "sources")]
+    #[arg(long, value_name = "COMMAND")]
     run: Option<String>,
     /// A file that the program writes, to keep with the results
     #[arg(long = "output", value_name = "FILE")]
@@ -70,11 +72,17 @@ fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
     crate::run::seconds(text.parse().unwrap_or(0.0))
 }
 
-pub enum Recipe {
-    Files { sources: Vec<PathBuf>, cflags: Vec<String>, ldflags: Vec<String> },
-    Commands { build: String, run: String },
+/// Either `sources`, or `build` and `run`. A library, for which an analysis writes the main program,
+/// may have both `sources` and `build`, and has no `run`.
+struct Recipe {
+    sources: Vec<PathBuf>,
+    cflags: Vec<String>,
+    ldflags: Vec<String>,
+    build: Option<String>,
+    run: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Dataset {
     pub name: String,
     arguments: Vec<OsString>,
@@ -82,6 +90,12 @@ pub struct Dataset {
     inputs: Vec<PathBuf>,
     environment: BTreeMap<String, String>,
     expect_exit: u8,
+}
+
+impl Dataset {
+    pub fn with_arguments(&self, arguments: Vec<OsString>) -> Self {
+        Self { arguments, expect_exit: 0, ..self.clone() }
+    }
 }
 
 pub struct Subject {
@@ -97,7 +111,8 @@ pub struct Subject {
 }
 
 impl Subject {
-    pub fn load(request: &Request) -> Result<Self> {
+    /// `is_library` if the analysis brings its own main program.
+    pub fn load(request: &Request, is_library: bool) -> Result<Self> {
         let root = request.folder.join(".").canonicalize().or_cannot("open the folder", &request.folder)?;
         let config = ConfigFile::read(&request.folder)?;
         let mut settings: Settings = config.parse()?;
@@ -109,7 +124,7 @@ impl Subject {
         let bytes =
             |size: Option<NonZeroU32>, default| size.map_or(default, |size| u64::from(size.get()) << 20);
         let subject = Self {
-            recipe: recipe(request, &settings)?,
+            recipe: recipe(request, &settings, is_library)?,
             datasets: datasets(request, &settings)?,
             outputs: settings.outputs.iter().chain(&request.outputs).map(|path| normalise(path)).collect(),
             limits: Limits {
@@ -128,10 +143,8 @@ impl Subject {
     }
 
     fn check_paths(&self) -> Result<()> {
-        let sources = match &self.recipe {
-            Recipe::Files { sources, .. } => &sources[..],
-            Recipe::Commands { .. } => &[],
-        };
+        // A build may have yet to make them.
+        let sources = if self.recipe.build.is_none() { &self.recipe.sources[..] } else { &[] };
         for file in sources.iter().chain(self.datasets.iter().flat_map(|dataset| &dataset.stdin)) {
             if self.root.join(file).metadata().or_cannot("read", file)?.is_dir() {
                 return Err(Failure::usage(format!("{} is a folder, not a file", file.display()))
@@ -152,7 +165,7 @@ impl Subject {
     }
 }
 
-fn recipe(request: &Request, settings: &Settings) -> Result<Recipe> {
+fn recipe(request: &Request, settings: &Settings, is_library: bool) -> Result<Recipe> {
     let flags = |given: &[Words], written: &Words| match given {
         [] => written.0.clone(),
         _ => given.iter().flat_map(|words| words.0.clone()).collect(),
@@ -162,26 +175,29 @@ fn recipe(request: &Request, settings: &Settings) -> Result<Recipe> {
     let sources = if request.sources.is_empty() { &settings.sources } else { &request.sources }.clone();
     let [build, run] = [(&request.build, &settings.build), (&request.run, &settings.run)]
         .map(|(given, written)| given.clone().or(written.clone()));
-    let (problem, help) = match (sources.is_empty(), build, run) {
-        (false, None, None) => return Ok(Recipe::Files { sources, cflags, ldflags }),
-        (true, Some(build), Some(run)) if cflags.is_empty() && ldflags.is_empty() => {
-            return Ok(Recipe::Commands { build, run });
+    let has_flags = !cflags.is_empty() || !ldflags.is_empty();
+    let (problem, help) = match (sources.is_empty(), build.is_some(), run.is_some()) {
+        _ if is_library && request.run.is_some() => {
+            ("--function runs its own driver, so --run has no use", "leave out --run")
         }
-        (true, Some(_), Some(_)) => (
+        _ if is_library => return Ok(Recipe { sources, cflags, ldflags, build, run: None }),
+        (true, true, true) if has_flags => (
             "cflags and ldflags apply only to source files",
             "put them in the build command, as in `make CFLAGS=-O2`",
         ),
-        (false, ..) => (
-            "errflow.toml has `sources`, which rules out `build` and `run`",
-            "use either `sources`, or `build` and `run`",
-        ),
-        (true, Some(_), None) => {
+        (false, false, false) | (true, true, true) => {
+            return Ok(Recipe { sources, cflags, ldflags, build, run });
+        }
+        (false, ..) => {
+            ("source files rule out a build or a run command", "give either sources, or the two commands")
+        }
+        (true, true, false) => {
             ("there is a build command but no run command", "add --run COMMAND, or `run` in errflow.toml")
         }
-        (true, None, Some(_)) => {
+        (true, false, true) => {
             ("there is a run command but no build command", "add --build COMMAND, or `build` in errflow.toml")
         }
-        (true, None, None) => (
+        (true, false, false) => (
             "no program to analyse",
             "name source files, or give --build and --run, or set `sources` in errflow.toml",
         ),

@@ -52,7 +52,7 @@ pub fn remove(folder: &Path) {
 }
 
 /// Everything below `root` but version control, and errflow's own folders.
-fn walk(root: &Path) -> impl Iterator<Item = DirEntry> {
+pub fn walk(root: &Path) -> impl Iterator<Item = DirEntry> {
     let is_ours = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() > 0

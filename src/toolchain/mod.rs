@@ -27,4 +27,7 @@ pub trait Instrumenter {
 
     /// The static archive that instrumented code needs.
     fn runtime(&self) -> &'static [u8];
+
+    /// The linker flags that the archive needs.
+    fn libraries(&self) -> &'static [&'static str];
 }

@@ -35,6 +35,8 @@ pub struct Plan<'a> {
     pub probe: bool,
     /// The folder that holds errflow.h.
     pub include: &'a Path,
+    /// What the runtime needs.
+    pub libraries: &'a [&'a str],
 }
 
 fn words<const N: usize>(words: [&str; N]) -> [OsString; N] {
@@ -137,7 +139,8 @@ impl Plan<'_> {
             command.push("-Qunused-arguments".into());
         }
         if !self.line.has(&["-r", "-Wl,-r"]) {
-            command.extend([OsString::from("-Xlinker"), runtime.into(), "-lm".into()]);
+            command.extend([OsString::from("-Xlinker"), runtime.into()]);
+            command.extend(self.libraries.iter().map(Into::into));
         }
         command
     }
@@ -194,7 +197,7 @@ mod tests {
     fn check(text: &str, probe: bool, step: impl Fn(&Plan, &Input) -> Vec<OsString>) -> String {
         let line = parse(text);
         let driver = Driver { cxx: false, like_gcc: true };
-        let plan = Plan { line: &line, driver, probe, include: Path::new("/inc") };
+        let plan = Plan { line: &line, driver, probe, include: Path::new("/inc"), libraries: &["-lm"] };
         step(&plan, line.inputs().next().unwrap()).join(" ".as_ref()).into_string().unwrap()
     }
 

@@ -34,7 +34,13 @@ pub fn compile(driver: Driver, arguments: &[OsString], instrumenter: &dyn Instru
     let temporary = temporary.or_cannot("create a folder in", env::temp_dir())?;
     let mut job = Job {
         clang: Clang::find()?,
-        plan: &Plan { line: &line, driver, probe, include: &support.include },
+        plan: &Plan {
+            line: &line,
+            driver,
+            probe,
+            include: &support.include,
+            libraries: instrumenter.libraries(),
+        },
         instrumenter,
         temporary: temporary.path(),
         events: Vec::new(),

@@ -7,7 +7,7 @@
 
 use super::function::Emitter;
 use super::shadow::{Number, precision};
-use crate::float::abi::{Precision, Rule};
+use crate::float::abi::{Calculation, Math, Precision, Rule};
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, Value};
 
@@ -68,16 +68,27 @@ impl Emitter<'_> {
             self.runtime("step", &arguments)
         };
         let stories: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
-        Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }
+        self.watch_inflation(site, Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }, x, y)
     }
 
     pub fn zero_like(&self, x: Number) -> Number {
         self.exact(x.native.ty().zero())
     }
 
-    pub fn negate(&self, z: Value, x: Number) -> Number {
+    fn opposite(&self, z: Value, x: Number) -> Number {
         let shadow = if x.shadow.is_zero() && !x.is_wide() { x.shadow } else { self.b.fneg(x.shadow) };
         Number { native: z, shadow, ..x }
+    }
+
+    pub fn negate(&self, z: Value, x: Number) -> Number {
+        self.refined(Calculation::Negate, self.opposite(z, x), &[x])
+    }
+
+    /// `z` is `x` times a power of two, or its negative.
+    pub fn scaled(&self, z: Value, x: Number) -> Number {
+        let relative = self.b.fdiv(self.error(x), self.widened(x.native));
+        let result = self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z))));
+        self.refined(Calculation::Scale, Number { story: x.story, ..result }, &[x])
     }
 
     /// The shadow of `z`, which is `x + y`.
@@ -94,12 +105,14 @@ impl Emitter<'_> {
     }
 
     pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        self.traced(Rule::Add, operation, self.with_shadow(z, self.sum_shadow(z, x, y)), x, y)
+        let sum = self.refined(Calculation::Add, self.with_shadow(z, self.sum_shadow(z, x, y)), &[x, y]);
+        self.watch_sum(self.traced(Rule::Add, operation, sum, x, y), x, y, false)
     }
 
     pub fn subtract(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        let shadow = self.sum_shadow(z, x, self.negate(self.b.fneg(y.native), y));
-        self.traced(Rule::Subtract, operation, self.with_shadow(z, shadow), x, y)
+        let shadow = self.sum_shadow(z, x, self.opposite(self.b.fneg(y.native), y));
+        let difference = self.refined(Calculation::Subtract, self.with_shadow(z, shadow), &[x, y]);
+        self.watch_sum(self.traced(Rule::Subtract, operation, difference, x, y), x, y, true)
     }
 
     pub fn multiply(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
@@ -109,23 +122,31 @@ impl Emitter<'_> {
             let own = self.product_less(x.native, y.native, z);
             self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
         };
-        self.traced(Rule::Multiply, operation, self.with_shadow(z, shadow), x, y)
+        let product = self.refined(Calculation::Multiply, self.with_shadow(z, shadow), &[x, y]);
+        self.traced(Rule::Multiply, operation, product, x, y)
     }
 
     /// `x * y + addend` with two roundings. It makes native instructions of its own.
     pub fn multiply_then_add(&self, operation: &str, [x, y, addend]: [Number; 3]) -> Number {
-        let product = self.multiply(operation, self.b.fmul(x.native, y.native), x, y);
+        let product = self.multiply("multiply", self.b.fmul(x.native, y.native), x, y);
         self.add(operation, self.b.fadd(product.native, addend.native), product, addend)
     }
 
     /// Without the check for a NaN or infinity.
     pub fn quotient(&self, z: Value, x: Number, y: Number) -> Number {
-        if x.is_wide() {
-            return self.with_shadow(z, self.b.fdiv(x.shadow, y.shadow));
-        }
-        let negated = self.b.fneg(z);
-        let remainder = self.sum(&[self.product_less(negated, y.native, self.b.fneg(x.native)), x.shadow]);
-        self.with_shadow(z, self.b.fdiv(self.product_plus(negated, y.shadow, remainder), self.precise(y)))
+        let dividend = if x.is_wide() {
+            x.shadow
+        } else {
+            let negated = self.b.fneg(z);
+            let remainder =
+                self.sum(&[self.product_less(negated, y.native, self.b.fneg(x.native)), x.shadow]);
+            self.product_plus(negated, y.shadow, remainder)
+        };
+        self.refined(
+            Calculation::Divide,
+            self.with_shadow(z, self.b.fdiv(dividend, self.precise(y))),
+            &[x, y],
+        )
     }
 
     pub fn divide(&mut self, z: Value, x: Number, y: Number) -> Number {
@@ -148,7 +169,8 @@ impl Emitter<'_> {
             self.b.fdiv(self.sum(&[remainder, x.shadow]), self.b.fadd(z, root))
         };
         let none = self.zero_like(x);
-        let result = self.settle(operation, self.with_shadow(z, shadow), [x, none], |_| root);
+        let result = self.refined(Math::Sqrt, self.with_shadow(z, shadow), &[x, none]);
+        let result = self.settle(operation, result, [x, none], |_| root);
         self.traced(Rule::Function, operation, result, x, none)
     }
 
@@ -161,7 +183,7 @@ impl Emitter<'_> {
             let sign = self.with_sign(z.ty().real(1.0), self.precise(x));
             self.product_plus(sign, x.shadow, self.product_plus(sign, x.native, self.b.fneg(z)))
         };
-        Number { native: z, shadow, ..x }
+        self.refined(Calculation::Absolute, Number { native: z, shadow, ..x }, &[x])
     }
 
     pub fn with_sign(&self, magnitude: Value, sign: Value) -> Value {
@@ -175,9 +197,10 @@ impl Emitter<'_> {
     pub fn narrow(&self, z: Value, x: Number) -> Number {
         let shadow = match precision(z.ty()) {
             Some(Precision::Single) => self.precise(x),
-            _ => self.rebased(x, self.b.resize_real(z, x.native.ty().scalar())).shadow,
+            _ => self.b.fadd(self.b.fsub(x.native, self.b.resize_real(z, x.native.ty().scalar())), x.shadow),
         };
         let result = self.with_shadow(z, self.b.resize_real(shadow, self.context.double()));
+        let result = self.refined(Calculation::Copy, result, &[x]);
         self.traced(Rule::Add, "narrow", result, x, self.zero_like(x))
     }
 

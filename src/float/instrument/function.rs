@@ -2,10 +2,13 @@
 
 use super::carriers::{self, may_be_struct};
 use super::operation::Operation;
+use super::runtime::StackSpace;
 use super::shadow::{Number, Parts, holds_numbers, precision};
+use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{prepare, purpose};
+use super::{libm, prepare, purpose};
 use crate::float::abi::Rounding;
+use crate::float::settings::Tricks;
 use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
 use std::collections::{HashMap, HashSet};
 
@@ -23,7 +26,11 @@ pub struct Emitter<'a> {
     pub shadows: HashMap<Value, Parts>,
     pub shadow_pointers: HashMap<Value, Value>,
     pub open_pointer_phis: Vec<Value>,
-    pub operand_space: Option<(Value, usize)>,
+    pub operand_space: StackSpace,
+    pub frame: StackSpace,
+    pub shapes: Shapes,
+    /// The instructions that the user has marked as a trick.
+    pub marked: HashSet<Value>,
     pub purposes: purpose::Purposes,
     carriers: HashSet<Value>,
 }
@@ -40,7 +47,6 @@ pub fn instrument(unit: &Unit, function: Value) {
     };
     let packed: Vec<_> =
         function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
-    let pinned = marked_as_trick(&order);
     let mut emitter = Emitter {
         unit,
         context: unit.module.context,
@@ -52,11 +58,18 @@ pub fn instrument(unit: &Unit, function: Value) {
         shadows: HashMap::new(),
         shadow_pointers: HashMap::new(),
         open_pointer_phis: Vec::new(),
-        operand_space: None,
+        operand_space: StackSpace::default(),
+        frame: StackSpace::default(),
+        shapes: match unit.options.tricks {
+            Tricks::Auto => shapes::find(&order, unit.options.traced || unit.options.bits.is_some()),
+            Tricks::Paper => Shapes { edits: shapes::find(&order, false).edits, ..Shapes::default() },
+            Tricks::Off => Shapes::default(),
+        },
+        marked: marked_as_trick(&order),
         purposes: purpose::classify(&order),
         carriers: carriers::find(&instructions, &packed),
     };
-    emitter.run(&instructions, &pinned);
+    emitter.run(&instructions);
 }
 
 /// The instructions between `errflow_trick_begin()` and `errflow_trick_end()`.
@@ -83,7 +96,7 @@ impl Emitter<'_> {
         holds_numbers(value.ty()) || self.carriers.contains(&value)
     }
 
-    fn run(&mut self, instructions: &[Value], pinned: &HashSet<Value>) {
+    fn run(&mut self, instructions: &[Value]) {
         let returns = || instructions.iter().filter(|instruction| instruction.is(LLVMRet));
         let returns_shadow = returns().flat_map(|ret| ret.operands()).any(|value| self.is_tracked(value));
         let starts_list =
@@ -101,8 +114,12 @@ impl Emitter<'_> {
             self.b.go_before(if has_continuation { instruction.continuation() } else { instruction });
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
-            } else if !(pinned.contains(&instruction) && super::libm::computes(instruction)) {
+            } else if !(self.marked.contains(&instruction) && libm::computes(instruction)) {
                 self.visit(instruction);
+            } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
+                // It must still be spelt out.
+                self.visit(instruction);
+                self.shadows.remove(&instruction);
             }
         }
         phis.into_iter().for_each(|phi| self.close_phi(phi));
@@ -153,7 +170,7 @@ impl Emitter<'_> {
                 }
             }
             _ if self.is_tracked(instruction) => {
-                if let Some(parts) = self.visit_move(instruction) {
+                if let Some(parts) = self.edited(instruction).or_else(|| self.visit_move(instruction)) {
                     self.shadows.insert(instruction, parts);
                 }
             }
@@ -236,7 +253,7 @@ impl Emitter<'_> {
             self.visit_assembly(call);
         } else {
             self.check_output(call, &name);
-            if !name.starts_with("llvm.") {
+            if !name.starts_with("llvm.") && !name.starts_with("errflow_mark_") {
                 self.visit_plain_call(call);
             } else if holds_numbers(call.ty()) {
                 self.unit.unmodelled(format!("the intrinsic {name}"));

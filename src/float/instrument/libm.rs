@@ -89,12 +89,14 @@ impl Model {
     }
 }
 
+pub fn is_multiply_add(name: &str) -> bool {
+    Model::named(name).is_some_and(|found| matches!(found.0, Model::Fused | Model::MayFuse))
+}
+
 /// Whether an instruction works on numbers, as opposed to moving them.
 pub fn computes(instruction: Value) -> bool {
     Operation::of(instruction).is_some()
-        || instruction
-            .callee_name()
-            .is_some_and(|name| Model::named(&name).is_some_and(|found| found.0 != Model::MayFuse))
+        || instruction.callee_name().is_some_and(|name| Model::named(&name).is_some())
 }
 
 impl Emitter<'_> {
@@ -172,7 +174,9 @@ impl Emitter<'_> {
             result = self.choose(is_folded, self.rebased(result, folded), result);
         }
         call.replace_with(result.native);
-        self.shadows.insert(result.native, result.parts());
+        if !self.marked.contains(&call) {
+            self.shadows.insert(result.native, result.parts());
+        }
     }
 
     fn apply(
@@ -205,21 +209,16 @@ impl Emitter<'_> {
             Model::Absolute => self.absolute(z, x),
             Model::CopySign => {
                 let size = self.absolute(self.b.fabs(x.native), x);
-                let sign = self.widened(self.with_sign(z.ty().real(1.0), y.native));
-                Number { native: z, shadow: self.b.fmul(size.shadow, sign), ..x }
+                let is_negative =
+                    self.b.fcmp(LLVMRealOLT, self.with_sign(z.ty().real(1.0), y.native), z.ty().zero());
+                Number { native: z, ..self.choose(is_negative, self.negate(z, size), size) }
             }
             Model::Extreme { largest } => self.extreme(largest, z, x, y),
             Model::Fused | Model::MayFuse => {
                 self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z)
             }
             Model::Remainder => self.remainder(operation, z, x, y),
-            Model::Scaled => {
-                let relative = self.b.fdiv(self.error(x), self.widened(x.native));
-                Number {
-                    story: x.story,
-                    ..self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z))))
-                }
-            }
+            Model::Scaled => self.scaled(z, x),
             Model::Shifted => {
                 if let Some(whole) = self.pointer_argument(call, 1) {
                     self.forget(whole);
@@ -240,6 +239,11 @@ impl Emitter<'_> {
     }
 
     fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        if self.unit.options.bits.is_some() {
+            let result = self.refined(function, self.exact(z), &[x, y]);
+            let result = self.settle(operation, result, [x, y], |this| this.nearest_double(result));
+            return self.traced(Rule::Function, operation, result, x, y);
+        }
         let (b, code) = (&self.b, self.word(function as u32));
         let lane = |((z, x), y): ((Value, Number), Number)| match x.precision() {
             Precision::Single => {
@@ -262,8 +266,8 @@ impl Emitter<'_> {
         let shadows: Vec<_> =
             b.lanes(z).into_iter().zip(self.lanes(x)).zip(self.lanes(y)).map(lane).collect();
         // Where the native result is not finite, each of the above gives the precise result itself.
-        let shadow = b.gather(z.ty(), &shadows);
-        let result = self.settle(operation, self.with_shadow(z, shadow), [x, y], |_| shadow);
+        let result = self.with_shadow(z, b.gather(z.ty(), &shadows));
+        let result = self.settle(operation, result, [x, y], |_| result.shadow);
         self.traced(Rule::Function, operation, result, x, y)
     }
 

@@ -2,6 +2,7 @@
 
 use super::function::Emitter;
 use crate::float::abi::slot;
+use crate::float::site::Kind;
 use crate::llvm::{Module, Value};
 use std::collections::HashMap;
 
@@ -76,7 +77,18 @@ impl Emitter<'_> {
                     "reallocated",
                     &[result?, pointer(self, 0)?, length, self.word(self.planes() as u32)],
                 );
+                self.copy_digits(result?, pointer(self, 0)?, length);
             }
+            "errflow_mark_trick_begin" => {
+                self.list_trick(
+                    self.site(Kind::Trick, "marked"),
+                    self.context.int(1).integer(1u8),
+                    self.context.double().zero(),
+                );
+            }
+            // These two are for the driver that `--function` writes.
+            "errflow_mark_begin_sample" => _ = self.runtime("begin_sample", &[]),
+            "errflow_mark_sample" if count == 2 => self.hand_over(pointer(self, 0)?, call.operand(1)),
             PARALLEL_REGION => {
                 let mailbox = *self.unit.mailboxes.get(call.arguments().get(2)?)?;
                 let resume = self.b.go_before(call);

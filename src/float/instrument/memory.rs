@@ -181,8 +181,9 @@ impl Emitter<'_> {
 
     pub fn copy(&mut self, to: Value, from: Value, length: Value) {
         match length.as_integer() {
-            _ if is_read_only(from) || !from.ty().is_plain_pointer() => self.clear(to, length),
-            Some(..4) => {}
+            _ if is_read_only(from) || !from.ty().is_plain_pointer() => return self.clear(to, length),
+            _ if !to.ty().is_plain_pointer() => return,
+            Some(..4) => return,
             Some(..=SHORT) => {
                 let (Some(to), Some(from)) = (self.place(to, 1), self.place(from, 1)) else { return };
                 for plane in 0..self.planes() {
@@ -190,14 +191,14 @@ impl Emitter<'_> {
                     self.unit.aliasing.mark_shadow(self.b.move_bytes(to, from, length), plane);
                 }
             }
-            _ if to.ty().is_plain_pointer() => {
+            _ => {
                 self.runtime(
                     "copy",
                     &[to, from, self.b.resize_integer(length, 64), self.word(self.planes() as u32)],
                 );
             }
-            _ => {}
         }
+        self.copy_digits(to, from, length);
     }
 
     /// A new variable must not inherit the shadow of an earlier call's.

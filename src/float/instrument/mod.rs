@@ -1,11 +1,13 @@
-//! The fast engine: puts the arithmetic of shadows beside the program's own, before optimisation.
+//! Puts the arithmetic of shadows beside the program's own, before optimisation.
 //!
 //! The program's instructions stay as they are. `function` visits each, and the files beside it
-//! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise` and `sinks`.
+//! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
+//! `sinks`. They are the fast engine; `digits` turns it into the MPFR engine.
 
 mod arithmetic;
 mod calls;
 mod carriers;
+mod digits;
 mod function;
 mod lanewise;
 mod libm;
@@ -17,57 +19,81 @@ mod prepare;
 mod purpose;
 mod runtime;
 mod shadow;
+mod shapes;
 mod sinks;
 mod sites;
+mod tricks;
 mod unit;
 
-use super::{TRACE_VARIABLE, abi};
+use super::settings::{Bits, Tricks};
+use super::{BITS_VARIABLE, ENGINE_VARIABLE, TRACE_VARIABLE, TRICKS_VARIABLE, abi};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::llvm::Module;
 use crate::toolchain::{Instrumenter, Notice};
-use std::{env, fs, path::Path};
+use clap::ValueEnum;
+use std::{env, ffi::OsString, fs, path::Path};
 
-pub struct FastEngine {
-    traced: bool,
-    use_fma: bool,
-}
+/// Instruments as the environment says.
+pub struct Shadowing(Options);
 
 #[derive(Clone, Copy)]
 struct Options {
     /// Each value also carries the story of its error.
     traced: bool,
+    /// The MPFR engine's precision; `None` for the fast engine.
+    bits: Option<u32>,
+    tricks: Tricks,
     /// Shadows may use AVX2 and FMA even if the program does not.
     use_fma: bool,
     optimised: bool,
+}
+
+pub fn is_math_function(name: &str) -> bool {
+    libm::Model::named(name).is_some()
 }
 
 pub fn cpu_has_fma() -> bool {
     is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")
 }
 
-impl FastEngine {
-    pub fn from_environment() -> Result<Self> {
-        let choice = |variable: &str, off: &str, on: &str| match env::var_os(variable) {
-            Some(value) if value == on => Ok(true),
-            Some(value) if !value.is_empty() && value != off => {
-                Err(Failure::usage(format!("{variable} is `{}`", value.display()))
-                    .help(format!("set it to `{on}` or `{off}`, or unset it")))
-            }
-            _ => Ok(false),
-        };
-        Ok(Self {
-            traced: choice(TRACE_VARIABLE, "0", "1")?,
-            use_fma: !choice(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma(),
+/// `None` if the variable is unset or empty.
+fn variable<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let read = |value: OsString| {
+        value.to_str().and_then(&parse).ok_or_else(|| {
+            Failure::usage(format!("{name} is `{}`", value.display()))
+                .help(format!("set it to {expected}, or unset it"))
         })
+    };
+    env::var_os(name).filter(|value| !value.is_empty()).map(read).transpose()
+}
+
+impl Shadowing {
+    pub fn from_environment() -> Result<Self> {
+        let switch = |name, off, on| {
+            variable(name, &format!("`{on}` or `{off}`"), |value| {
+                [off, on].contains(&value).then(|| value == on)
+            })
+        };
+        let tricks = variable(TRICKS_VARIABLE, "`auto` or `off`", |name| Tricks::from_str(name, false).ok())?
+            .unwrap_or_default();
+        let bits =
+            variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
+        Ok(Self(Options {
+            traced: switch(TRACE_VARIABLE, "0", "1")? == Some(true) || tricks == Tricks::Paper,
+            bits: (switch(ENGINE_VARIABLE, "fast", "mpfr")? == Some(true)).then_some(bits.0),
+            tricks,
+            use_fma: switch(abi::CPU_VARIABLE, "native", "baseline")? != Some(true) && cpu_has_fma(),
+            optimised: false,
+        }))
     }
 }
 
-impl Instrumenter for FastEngine {
+impl Instrumenter for Shadowing {
     fn instrument(&self, bitcode: &Path, optimised: bool) -> Result<Vec<Notice>> {
         let module = Module::parse(&fs::read(bitcode).or_cannot("read", bitcode)?).map_err(|error| {
             Failure::subject(format!("cannot read clang's bitcode: {error}")).help("run `errflow doctor`")
         })?;
-        let options = Options { traced: self.traced, use_fma: self.use_fma, optimised };
+        let options = Options { optimised, ..self.0 };
         let notices = rewrite(&module, options).map_err(|error| {
             Failure::subject(format!("internal error while instrumenting: {error}"))
                 .help("please report it, with the output of `errflow cc -E` for this file")
@@ -78,6 +104,10 @@ impl Instrumenter for FastEngine {
 
     fn runtime(&self) -> &'static [u8] {
         include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"))
+    }
+
+    fn libraries(&self) -> &'static [&'static str] {
+        if self.0.bits.is_some() { &["-lm", "-l:libmpfr.so.6"] } else { &["-lm"] }
     }
 }
 

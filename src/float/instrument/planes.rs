@@ -78,8 +78,9 @@ impl Emitter<'_> {
     pub fn encode(&self, value: Value, parts: &[Value]) -> Vec<Value> {
         let Some(precision) = precision(value.ty()) else { return parts.to_vec() };
         let (b, number) = (&self.b, Number::new(value, parts));
-        let residual = b.resize_real(self.error(number), value.ty().scalar());
-        let mut planes = vec![b.bitcast(residual, self.bits_type(value.ty())), self.check_of(value)];
+        let error = self.error(number);
+        let residual = b.bitcast(b.resize_real(error, value.ty().scalar()), self.bits_type(value.ty()));
+        let mut planes = vec![self.sticky(residual, error), self.check_of(value)];
         if let Some(story) = number.story {
             let word = |index: u32| b.resize_integer(b.lshr(story, story.ty().integer(32 * index)), 32);
             let width = 8 * precision.bytes() as u32;
@@ -156,7 +157,13 @@ impl Emitter<'_> {
         if Self::has_planes(ty) {
             let planes: Vec<_> =
                 (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
-            return self.decode(value, &planes, valid);
+            let parts = self.decode(value, &planes, valid);
+            return match precision(ty) {
+                Some(_) => {
+                    self.load_digits(Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts()
+                }
+                None => parts,
+            };
         }
         let field = |(index, _)| {
             let place = self.shifted(place, self.unit.module.offset_of(ty, index));
@@ -168,8 +175,11 @@ impl Emitter<'_> {
     pub fn store_shadow(&self, value: Value, parts: &[Value], place: Place) {
         let ty = value.ty();
         if Self::has_planes(ty) {
-            let planes = self.encode(value, parts).into_iter().enumerate();
-            planes.for_each(|(plane, bits)| self.store_plane(bits, place, plane));
+            let planes = self.encode(value, parts);
+            planes.iter().enumerate().for_each(|(plane, &bits)| self.store_plane(bits, place, plane));
+            if precision(ty).is_some() {
+                self.store_digits(Number::new(value, parts), planes[RESIDUAL_PLANE], place);
+            }
         }
         for (index, _) in fields(ty) {
             let parts = &parts[self.field_range(ty, &[index]).unwrap_or_default()];

@@ -66,12 +66,30 @@ fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) 
     let forbids = |name| function.has_attribute(Position::Function, name);
     !(forbids("optnone") || optimised && forbids("noinline"))
         && (is_wrapper()
+            || only_casts(function, instructions)
             || function.linkage() == Linkage::LLVMAvailableExternallyLinkage && instructions.len() <= SMALL)
         && instructions.iter().any(|&instruction| touches_numbers(instruction))
 }
 
-/// Keeps the passes from folding an operation away, with its rounding error, and from running it
-/// where the program would not.
+/// A helper that turns a number into its bits, or back. Only its caller shows what happens to them.
+fn only_casts(function: Value, instructions: &[Value]) -> bool {
+    let [parameter] = function.parameters()[..] else { return false };
+    let types = [parameter.ty(), function.signature().result()];
+    let moves = |instruction: &Value| {
+        matches!(
+            instruction.opcode(),
+            Some(LLVMAlloca | LLVMLoad | LLVMStore | LLVMGetElementPtr | LLVMBitCast | LLVMRet)
+        ) || instruction.callee_name().is_some_and(|name| {
+            name.starts_with("llvm.mem") || name.starts_with("llvm.lifetime") || name == "memcpy"
+        })
+    };
+    types.iter().any(|ty| ty.int_bits().is_some())
+        && types.iter().any(|&ty| precision(ty).is_some())
+        && instructions.iter().all(moves)
+}
+
+/// Keeps the passes from folding an operation away, with its rounding error, from running it where
+/// the program would not, and from merging it with its twin on another line.
 fn fence(builder: &Builder, instruction: Value) {
     let is_math = || instruction.callee_name().is_some_and(|name| super::libm::Model::named(&name).is_some());
     let rounds = Operation::of(instruction).is_some_and(|operation| !operation.is_exact());
@@ -79,8 +97,9 @@ fn fence(builder: &Builder, instruction: Value) {
         let operands = instruction.operands();
         if let Some(index) = operands.iter().position(|operand| precision(operand.ty()).is_some()) {
             builder.go_before(instruction);
-            instruction
-                .set_operand(index, builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]));
+            let fenced = builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]);
+            fenced.add_attribute(Position::Function, "nomerge", 0);
+            instruction.set_operand(index, fenced);
         }
     }
 }

@@ -78,13 +78,17 @@ fn leaves_loop(decider: Value, loops: &[HashSet<Block>]) -> bool {
 }
 
 /// Whether two values are the same expression, taking memory to be unchanged between them.
-fn same(x: Value, y: Value, depth: u32) -> bool {
+pub fn same(x: Value, y: Value) -> bool {
+    same_within(x, y, DEPTH)
+}
+
+fn same_within(x: Value, y: Value, depth: u32) -> bool {
     let [x, y] = [x, y]
         .map(|value| if value.is(LLVMFPExt) || value.is(LLVMFPTrunc) { value.operand(0) } else { value });
     let close = |x: f64, y: f64| x == y || x as f32 == y as f32;
     let alike = || {
         let (xs, ys) = (x.operands(), y.operands());
-        xs.len() == ys.len() && xs.into_iter().zip(ys).all(|(x, y)| same(x, y, depth - 1))
+        xs.len() == ys.len() && xs.into_iter().zip(ys).all(|(x, y)| same_within(x, y, depth - 1))
     };
     x == y
         || x.as_real().zip(y.as_real()).is_some_and(|(x, y)| close(x, y))
@@ -93,10 +97,9 @@ fn same(x: Value, y: Value, depth: u32) -> bool {
 
 /// Whether a select, or one side of a branch, keeps one of the compared values.
 fn picks(decider: Value, compared: [Value; 2]) -> bool {
-    let is_compared = |value: Value| compared.iter().any(|&other| same(value, other, DEPTH));
-    let is_its_address = |pointer: Value| {
-        compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer, DEPTH))
-    };
+    let is_compared = |value: Value| compared.iter().any(|&other| same(value, other));
+    let is_its_address =
+        |pointer: Value| compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer));
     let keeps = |value: Value| {
         is_compared(value) || is_its_address(value) || value.is(LLVMFNeg) && is_compared(value.operand(0))
     };

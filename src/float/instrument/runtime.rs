@@ -9,9 +9,12 @@ use std::mem::offset_of;
 /// A `precision` that makes the runtime pass over an operand.
 const UNREADABLE: u32 = NOT_FLOAT - 1;
 
-#[derive(PartialEq)]
+/// An `alloca` and its size.
+pub type StackSpace = std::cell::Cell<Option<(Value, usize)>>;
+
 enum Effect {
     Pure,
+    Reads,
     Private,
     Shadow,
 }
@@ -25,15 +28,16 @@ struct EntryPoint {
 
 macro_rules! describe {
     ($([$effect:ident] $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {
-        const ENTRY_POINTS: &[EntryPoint] = &[$(EntryPoint {
+        &[$(EntryPoint {
             name: stringify!($name),
             effect: Effect::$effect,
             parameters: &[$(stringify!($type)),*],
             result: concat!($(stringify!($result))?),
-        }),*];
+        }),*]
     };
 }
-with_entry_points!(describe);
+const ENTRY_POINTS: &[EntryPoint] = with_entry_points!(describe);
+const MPFR_ENTRY_POINTS: &[EntryPoint] = with_mpfr_entry_points!(describe);
 
 fn lower(context: Context, rust_type: &str) -> Type {
     match rust_type {
@@ -65,7 +69,11 @@ impl Emitter<'_> {
     pub fn runtime(&self, name: &str, arguments: &[Value]) -> Value {
         let symbol = format!("__errflow_{name}");
         let function = self.unit.module.function(&symbol).unwrap_or_else(|| {
-            let entry = ENTRY_POINTS.iter().find(|entry| entry.name == name).expect("abi.rs declares it");
+            let entry = ENTRY_POINTS
+                .iter()
+                .chain(MPFR_ENTRY_POINTS)
+                .find(|entry| entry.name == name)
+                .expect("abi.rs declares it");
             let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(self.context, ty)).collect();
             let function =
                 self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
@@ -77,6 +85,7 @@ impl Emitter<'_> {
             match entry.effect {
                 Effect::Pure => function.add_attribute(Position::Function, "memory", 0),
                 Effect::Private => function.add_attribute(Position::Function, "memory", 0b1111),
+                Effect::Reads => function.add_attribute(Position::Function, "memory", 0b01),
                 Effect::Shadow => {}
             }
             function
@@ -92,17 +101,20 @@ impl Emitter<'_> {
         self.context.int(64).integer(value)
     }
 
-    /// Room on the stack for `count` operands, which all of a function's calls share.
-    pub fn operand_space(&mut self, count: usize) -> Value {
-        if let Some((space, _)) = self.operand_space.filter(|&(_, room)| room >= count) {
-            return space;
+    /// Room on the stack, which all of a function's uses of `space` share.
+    pub fn stack_space(&self, space: &StackSpace, bytes: usize) -> Value {
+        if let Some((start, _)) = space.get().filter(|&(_, room)| room >= bytes) {
+            return start;
         }
-        let room = count.max(3);
         let resume = self.b.go_before(self.function.entry().start());
-        let space = self.b.stack_slot(self.context.int(8).array((room * size_of::<Operand>()) as u64));
+        let start = self.b.stack_slot(self.context.int(8).array(bytes as u64));
         self.b.go_before(resume);
-        self.operand_space = Some((space, room));
-        space
+        space.set(Some((start, bytes)));
+        start
+    }
+
+    pub fn operand_space(&self, count: usize) -> Value {
+        self.stack_space(&self.operand_space, count.max(3) * size_of::<Operand>())
     }
 
     pub fn operand_field(&self, space: Value, index: usize, offset: usize) -> Value {
@@ -137,7 +149,7 @@ impl Emitter<'_> {
     }
 
     /// Packs scalars for the runtime.
-    pub fn operands(&mut self, numbers: &[Number]) -> Value {
+    pub fn operands(&self, numbers: &[Number]) -> Value {
         let space = self.operand_space(numbers.len());
         numbers.iter().enumerate().for_each(|(index, &number)| self.set_operand(space, index, number));
         space

@@ -4,13 +4,13 @@
 //!
 //! | Value | Parts |
 //! |---|---|
-//! | `double`, `long double` | the residual; the story if traced |
-//! | `float` | the precise value as a `double`; the story if traced |
+//! | `double`, `long double` | the residual; the story if traced; the digits for MPFR |
+//! | `float` | the precise value as a `double`; the story and the digits likewise |
 //! | an integer that may hold their bits | the planes of shadow memory, undecoded |
 //! | a struct | the parts of its fields |
 
 use super::function::Emitter;
-use crate::float::abi::Precision;
+use crate::float::abi::{Calculation, Precision};
 use crate::llvm::{RealPredicate::*, Type, TypeKind::*, Value};
 
 pub type Parts = Vec<Value>;
@@ -48,15 +48,18 @@ pub struct Number {
     pub native: Value,
     pub shadow: Value,
     pub story: Option<Value>,
+    pub digits: Option<Value>,
 }
 
 impl Number {
     pub fn new(native: Value, parts: &[Value]) -> Self {
-        Self { native, shadow: parts[0], story: parts.get(1).copied() }
+        let is_story = |part: &Value| part.ty().int_bits() == Some(128);
+        let mut rest = parts[1..].iter().copied().peekable();
+        Self { native, shadow: parts[0], story: rest.next_if(is_story), digits: rest.next() }
     }
 
     pub fn parts(self) -> Parts {
-        [self.shadow].into_iter().chain(self.story).collect()
+        [self.shadow].into_iter().chain(self.story).chain(self.digits).collect()
     }
 
     pub fn precision(self) -> Precision {
@@ -71,12 +74,13 @@ impl Number {
 
 impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
-        let story = self.unit.options.traced.then(|| ty.with_scalar(self.context.int(128)));
+        let story = self.unit.options.traced.then(|| self.context.int(128));
+        let extras = story.into_iter().chain(self.digits_type()).map(|scalar| ty.with_scalar(scalar));
         match precision(ty) {
             Some(Precision::Single) => {
-                [ty.with_scalar(self.context.double())].into_iter().chain(story).collect()
+                [ty.with_scalar(self.context.double())].into_iter().chain(extras).collect()
             }
-            Some(_) => [ty].into_iter().chain(story).collect(),
+            Some(_) => [ty].into_iter().chain(extras).collect(),
             None if is_carrier(ty) => vec![ty; self.planes()],
             None => fields(ty).flat_map(|(_, field)| self.part_types(field)).collect(),
         }
@@ -138,24 +142,23 @@ impl Emitter<'_> {
 
     /// A number that has no story yet.
     pub fn with_shadow(&self, native: Value, shadow: Value) -> Number {
-        let story = self.part_types(native.ty()).get(1).map(|ty| ty.zero());
-        Number { native, shadow, story }
+        let story = self.unit.options.traced.then(|| native.ty().with_scalar(self.context.int(128)).zero());
+        let number = Number { native, shadow, story, digits: None };
+        Number { digits: self.digits_for_error(|| self.error(number)), ..number }
     }
 
     pub fn with_error(&self, native: Value, error: Value) -> Number {
-        let number = self.with_shadow(native, error);
-        if number.is_wide() {
-            Number { shadow: self.sum(&[self.widened(native), error]), ..number }
-        } else {
-            number
-        }
+        let is_wide = precision(native.ty()) == Some(Precision::Single);
+        let number =
+            self.with_shadow(native, if is_wide { self.sum(&[self.widened(native), error]) } else { error });
+        Number { digits: self.digits_for_error(|| error), ..number }
     }
 
     /// `x`'s precise value and story, for another native value that is close to `x`'s.
     pub fn rebased(&self, x: Number, native: Value) -> Number {
         let shadow =
             if x.is_wide() { x.shadow } else { self.b.fadd(self.b.fsub(x.native, native), x.shadow) };
-        Number { native, shadow, ..x }
+        self.refined(Calculation::Copy, Number { native, shadow, ..x }, &[x])
     }
 
     /// Adds from left to right, leaving out constant zeros, which LLVM may not.
@@ -186,11 +189,9 @@ impl Emitter<'_> {
 
     /// The scalars of a vector, or a scalar by itself.
     pub fn lanes(&self, x: Number) -> Vec<Number> {
-        let (shadows, stories) = (self.b.lanes(x.shadow), x.story.map(|story| self.b.lanes(story)));
-        let lane = |(index, native): (usize, Value)| Number {
-            native,
-            shadow: shadows[index],
-            story: stories.as_ref().map(|stories| stories[index]),
+        let parts: Vec<_> = x.parts().into_iter().map(|part| self.b.lanes(part)).collect();
+        let lane = |(index, native): (usize, Value)| {
+            Number::new(native, &parts.iter().map(|part| part[index]).collect::<Parts>())
         };
         self.b.lanes(x.native).into_iter().enumerate().map(lane).collect()
     }

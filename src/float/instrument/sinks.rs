@@ -122,6 +122,13 @@ impl Emitter<'_> {
         self.b.go_before(resume);
     }
 
+    /// Writes an `Operand` for a function's result, and behind it a slot with its own bits.
+    pub fn hand_over(&self, record: Value, value: Value) {
+        let number = self.as_written(value);
+        self.set_operand(record, 0, number);
+        self.fill_slot(self.operand_field(record, 1, 0), number.native, number.digits);
+    }
+
     fn check_print(&mut self, call: Value, name: &str) -> Option<()> {
         let arguments = call.arguments();
         let is_pointer = |value: &&Value| value.ty().is_plain_pointer();

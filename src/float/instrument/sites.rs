@@ -1,7 +1,7 @@
 //! Describes places in the source, as constants that the runtime copies to its log.
 
 use super::function::Emitter;
-use crate::float::site::{Kind, Site};
+use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
 use crate::paths::normalise;
 use std::path::Path;
@@ -13,10 +13,11 @@ pub fn is_system(file: &Path) -> bool {
         || ["/include/c++/", "/lib/clang/"].iter().any(|part| file.to_string_lossy().contains(part))
 }
 
-fn describe(instruction: Value, kind: Kind, operation: &str) -> Site {
+/// `inlined` is how many of the innermost inlined calls to look out of.
+fn describe(instruction: Value, inlined: usize, kind: Kind, operation: &str) -> Site {
     let site = Site { kind, operation: operation.into(), ..Site::default() };
     let function = instruction.block().function();
-    let users_own = instruction.locations().find(|location| !is_system(&location.file));
+    let users_own = instruction.locations().skip(inlined).find(|location| !is_system(&location.file));
     let absolute =
         |file: &Path| normalise(&std::path::absolute(file).unwrap_or_default()).to_string_lossy().into();
     match users_own.or_else(|| instruction.locations().next()) {
@@ -38,12 +39,40 @@ fn describe(instruction: Value, kind: Kind, operation: &str) -> Site {
 impl Emitter<'_> {
     /// An `abi::Site` for the instruction being visited.
     pub fn site(&self, kind: Kind, operation: &str) -> Value {
-        let text =
-            serde_json::to_vec(&describe(self.current, kind, operation)).expect("a site is plain data");
+        self.constant_for(&describe(self.current, 0, kind, operation))
+    }
+
+    /// The site of a trick, in the innermost function that holds both `other` and the instruction
+    /// being visited. That is the line which calls `asdouble()`, and not the one inside it.
+    pub fn site_beside(&self, other: Value, pattern: &str) -> Value {
+        let calls =
+            |value: Value| value.locations().skip(1).map(|call| (call.line, call.column)).collect::<Vec<_>>();
+        let own = calls(self.current);
+        let shared = |other: Value| {
+            own.iter().rev().zip(calls(other).iter().rev()).take_while(|(a, b)| a == b).count()
+        };
+        let depth = self
+            .current
+            .operands()
+            .into_iter()
+            .filter(|operand| operand.opcode().is_some())
+            .chain([other])
+            .map(shared)
+            .max();
+        self.constant_for(&describe(self.current, own.len() - depth.unwrap_or(0), Kind::Trick, pattern))
+    }
+
+    fn constant_for(&self, site: &Site) -> Value {
+        let text = serde_json::to_vec(&Site { bits: self.unit.options.bits, ..site.clone() })
+            .expect("a site is plain data");
         let id = xxh3_64(&text).max(1);
         *self.unit.sites.borrow_mut().entry(id).or_insert_with(|| {
-            let [length, traced] = [text.len() as u32, self.unit.options.traced.into()].map(u32::to_le_bytes);
-            let bytes = [&id.to_le_bytes()[..], &length, &traced, &text].concat();
+            let options = self.unit.options;
+            let [traced, bits] =
+                [options.traced.into(), options.bits.unwrap_or(0) as u16].map(u16::to_le_bytes);
+            let (length, place) =
+                ((text.len() as u32).to_le_bytes(), site::place(&site.file, site.line).to_le_bytes());
+            let bytes = [&id.to_le_bytes()[..], &length, &traced, &bits, &place, &text].concat();
             self.unit.module.private_global(self.context.bytes(&bytes), true)
         })
     }

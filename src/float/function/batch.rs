@@ -1,0 +1,169 @@
+//! Hands samples to the driver, and reads what became of each.
+
+use super::decimal::Exact;
+use crate::failure::{OrCannot, Result};
+use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
+use crate::float::records::Plain;
+use crate::run::{Ending, Limits};
+use crate::subject::{Build, Dataset, Outcome};
+use std::{fs, time::Duration};
+
+/// One call may take this share of the run's time limit.
+const CALL_SHARE: u32 = 100;
+const LEAST_CALL_LIMIT: Duration = Duration::from_millis(500);
+
+pub fn result_bytes(bits: Option<u32>) -> usize {
+    size_of::<Operand>() + NATIVE_BYTES + bits.map_or(0, |bits| 8 * abi::digit_words(bits))
+}
+
+pub struct Runner<'a> {
+    pub build: &'a Build<'a>,
+    pub dataset: &'a Dataset,
+    pub limits: Limits,
+    pub variables: &'a [(&'a str, String)],
+    pub width: usize,
+    pub results: usize,
+    pub bits: Option<u32>,
+}
+
+/// The driver's file after a run.
+#[derive(Default)]
+pub struct Batch {
+    words: Vec<u8>,
+    width: usize,
+    results: usize,
+    bits: Option<u32>,
+}
+
+pub enum Fate<'a> {
+    NotRun,
+    /// The result with the largest error.
+    Done(Value<'a>),
+    NoNumber,
+    Failed(Ending),
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub index: usize,
+    operand: Operand,
+    digits: &'a [u8],
+    bits: Option<u32>,
+}
+
+impl Runner<'_> {
+    pub fn run(&self, label: &str, inputs: &[f64], time: Option<Duration>) -> Result<(Batch, Outcome)> {
+        let room = self.results * result_bytes(self.bits);
+        let mut records = Vec::with_capacity(inputs.len() / self.width * (8 + 8 * self.width + room));
+        for sample in inputs.chunks(self.width) {
+            records.extend([0; 8]);
+            sample.iter().for_each(|value| records.extend(value.to_le_bytes()));
+            records.resize(records.len() + room, 0);
+        }
+        let file = self.build.new_folder()?.join("samples");
+        fs::write(&file, records).or_cannot("write", &file)?;
+        let limits =
+            Limits { time: time.map_or(self.limits.time, |time| time + self.limits.time), ..self.limits };
+        let times = [(self.limits.time / CALL_SHARE).max(LEAST_CALL_LIMIT), time.unwrap_or(2 * limits.time)];
+        let numbers = [inputs.len() / self.width, self.width, room]
+            .into_iter()
+            .chain(times.map(|time| time.as_millis() as usize));
+        let arguments =
+            [file.clone().into()].into_iter().chain(numbers.map(|number| number.to_string().into()));
+        let dataset = self.dataset.with_arguments(arguments.collect());
+        let outcome = self.build.run(label, &[(&dataset, limits)], self.variables)?.remove(0);
+        let words = fs::read(&file)
+            .and_then(|words| fs::remove_file(&file).map(|()| words))
+            .or_cannot("read", &file)?;
+        Ok((Batch { words, width: self.width, results: self.results, bits: self.bits }, outcome))
+    }
+}
+
+impl Batch {
+    /// Each sample's inputs, as the function got them, and its fate.
+    pub fn samples(&self) -> impl Iterator<Item = (impl Iterator<Item = f64> + Clone, Fate<'_>)> {
+        let size = result_bytes(self.bits);
+        self.words.chunks_exact(8 + 8 * self.width + self.results * size).map(move |record| {
+            let (inputs, results) = record[8..].split_at(8 * self.width);
+            let values = results.chunks_exact(size).enumerate().filter_map(|(index, bytes)| {
+                Some(Value {
+                    index,
+                    operand: Operand::read(bytes)?,
+                    digits: &bytes[size_of::<Operand>() + NATIVE_BYTES..],
+                    bits: self.bits,
+                })
+            });
+            let worse = |worst: Value<'_>, next: &Value| next.relative_error() > worst.relative_error();
+            let fate = match u64::read(record).unwrap_or(0) as i32 {
+                1 => values
+                    .reduce(|worst, next| if worse(worst, &next) { next } else { worst })
+                    .map_or(Fate::NoNumber, Fate::Done),
+                2 => Fate::NoNumber,
+                3 => Fate::Failed(Ending::TimedOut),
+                status @ 0x100..0x200 => Fate::Failed(Ending::Signalled(status & 0xff)),
+                status @ 0x200.. => Fate::Failed(Ending::Exited(status & 0xff)),
+                _ => Fate::NotRun,
+            };
+            (inputs.chunks_exact(8).filter_map(u64::read).map(f64::from_bits), fate)
+        })
+    }
+
+    /// The samples that have a relative error.
+    pub fn errors(&self) -> impl Iterator<Item = (impl Iterator<Item = f64> + Clone, f64)> {
+        self.samples().filter_map(|(inputs, fate)| match fate {
+            Fate::Done(value) => Some((inputs, value.relative_error()?)),
+            _ => None,
+        })
+    }
+}
+
+impl Value<'_> {
+    pub fn native(&self) -> f64 {
+        self.operand.high
+    }
+
+    fn precise(&self) -> f64 {
+        self.operand.high + (self.operand.low + self.operand.error)
+    }
+
+    /// The bits in the significand, and the smallest normal number.
+    fn format(&self) -> (i32, f64) {
+        let precision = Precision::from_code(self.operand.precision).unwrap_or(Precision::Extended);
+        (
+            precision.bits(),
+            if precision == Precision::Single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE },
+        )
+    }
+
+    /// The native result is finite, but its shadow is not.
+    pub fn is_spoilt(&self) -> bool {
+        self.native().is_finite() && !self.operand.error.is_finite()
+    }
+
+    /// `None` unless both values are finite. Below the smallest normal number, error is measured
+    /// against that number, since no result could do better.
+    pub fn relative_error(&self) -> Option<f64> {
+        self.precise()
+            .is_finite()
+            .then(|| (self.operand.error.abs() / self.precise().abs().max(self.format().1)).min(f64::MAX))
+    }
+
+    pub fn ulps(&self) -> Option<f64> {
+        let (bits, least) = self.format();
+        let binade = f64::from_bits(self.precise().abs().max(least).to_bits() >> 52 << 52);
+        self.precise()
+            .is_finite()
+            .then(|| (self.operand.error.abs() / binade * 2f64.powi(bits - 1)).min(f64::MAX))
+    }
+
+    /// The precise value in decimal.
+    pub fn shadow(&self) -> String {
+        let Operand { high, low, error, .. } = self.operand;
+        let digits = self.bits.map_or(0, |bits| bits as usize * 30103 / 100_000 + 1).max(36);
+        match self.bits.and_then(|bits| Exact::from_digits(self.digits, bits)) {
+            Some(precise) => precise,
+            None => Exact::sum(&if high.is_finite() { [high, low, error] } else { [high, 0.0, 0.0] }),
+        }
+        .to_decimal(digits)
+    }
+}

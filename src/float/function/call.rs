@@ -1,0 +1,244 @@
+//! Decides what each parameter of a function is for, and which range goes with it. This file is pure.
+
+use super::sampling::{Domain, Range};
+use super::signature::{Parameter, Target};
+use crate::failure::{Failure, Result};
+use std::num::NonZeroU32;
+
+const USUAL_LENGTH: usize = 16;
+const LONGEST_ARRAY: f64 = 1e7;
+const EXPRESSION_HELP: &str =
+    "write a small function that takes numbers and calls it, or give a call in x, y, z and w to --function";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Number(Domain),
+    Array {
+        elements: Domain,
+        is_result: bool,
+    },
+    /// The arrays' length, where no range is given for it.
+    Length,
+    /// Memory for the function to write.
+    Room {
+        is_result: bool,
+    },
+}
+
+#[derive(Default)]
+pub struct Call {
+    pub roles: Vec<Role>,
+    /// Of each array.
+    pub length: usize,
+    pub returns_result: bool,
+    /// How many numbers one call gives.
+    pub results: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Real,
+    Integer,
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Value,
+    Readable,
+    Writable,
+}
+
+fn words(ty: &str) -> impl Iterator<Item = &str> {
+    ty.split([' ', '*', '&'])
+        .filter(|word| !["", "const", "volatile", "restrict", "__restrict"].contains(word))
+}
+
+fn shape(ty: &str) -> Shape {
+    const INTEGERS: [&str; 10] =
+        ["int", "long", "short", "char", "signed", "unsigned", "bool", "_Bool", "size_t", "std::size_t"];
+    let is_sized = |word: &str| word.contains("int") && word.ends_with("_t");
+    if words(ty).all(|word| INTEGERS.contains(&word) || is_sized(word)) || words(ty).next() == Some("enum") {
+        Shape::Integer
+    } else if words(ty).all(|word| ["float", "double", "long"].contains(&word)) {
+        Shape::Real
+    } else {
+        Shape::Other
+    }
+}
+
+pub fn is_integer(ty: &str) -> bool {
+    shape(ty) == Shape::Integer
+}
+
+fn classify(function: &str, parameter: &Parameter) -> Result<(Passing, Shape)> {
+    let ty = &parameter.resolved;
+    let (base, is_pointer) = (ty.split(['*', '&']).next().unwrap_or(ty), ty.contains('*'));
+    let is_const = base.split(' ').any(|word| word == "const");
+    let passing = match () {
+        () if is_pointer && is_const => Passing::Readable,
+        () if is_pointer || ty.contains('&') && !is_const => Passing::Writable,
+        () => Passing::Value,
+    };
+    let is_opaque = ty.contains(['(', '<'])
+        || ty.matches('*').count() > 1
+        || is_pointer && words(base).eq(["char"])
+        || words(base).eq(["void"]);
+    if is_opaque
+        || shape(base) == Shape::Other && (passing == Passing::Value || is_const && base.contains("struct"))
+    {
+        let name = if parameter.name.is_empty() { String::new() } else { format!(" `{}`", parameter.name) };
+        return Err(Failure::usage(format!(
+            "the signature of `{function}` is not supported: its parameter{name} has the type `{}`",
+            parameter.written
+        ))
+        .help(EXPRESSION_HELP));
+    }
+    Ok((passing, shape(base)))
+}
+
+/// The integer that says how long the arrays are: by its name, or else the last.
+fn length_parameter(parameters: &[Parameter], kinds: &[(Passing, Shape)]) -> Option<usize> {
+    let integers = || (0..kinds.len()).filter(|&index| kinds[index] == (Passing::Value, Shape::Integer));
+    let is_named = |&index: &usize| {
+        let name = parameters[index].name.to_lowercase();
+        name == "n" || ["len", "size", "count", "num"].iter().any(|part| name.contains(part))
+    };
+    integers().find(is_named).or(integers().next_back())
+}
+
+impl Call {
+    pub fn plan(name: &str, target: &Target, ranges: &[Range], length: Option<NonZeroU32>) -> Result<Self> {
+        let Some(signature) = &target.signature else {
+            if ranges.is_empty() {
+                return Err(Failure::usage("the expression has no range for x")
+                    .help("give --range LO:HI once for each variable"));
+            }
+            let roles =
+                ranges.iter().map(|range| range.over(false).map(Role::Number)).collect::<Result<_>>()?;
+            return Ok(Self { roles, length: 1, returns_result: true, results: 1 });
+        };
+        let kinds = signature
+            .parameters
+            .iter()
+            .map(|parameter| classify(name, parameter))
+            .collect::<Result<Vec<_>>>()?;
+        let writable: Vec<_> = (0..kinds.len())
+            .filter(|&index| kinds[index].0 == Passing::Writable && kinds[index].1 != Shape::Integer)
+            .collect();
+        let gives_nothing = signature.result == "void" || signature.result.contains('*');
+        let returns_result = !gives_nothing && (!is_integer(&signature.result) || writable.is_empty());
+        let counter = length_parameter(&signature.parameters, &kinds);
+        if kinds.is_empty() || !returns_result && writable.is_empty() {
+            let lack = if kinds.is_empty() { "takes no argument" } else { "gives no number" };
+            return Err(Failure::usage(format!("the signature of `{name}` is not supported: it {lack}"))
+                .help(EXPRESSION_HELP));
+        }
+
+        // A pointer that is not `const` may be an array or room for a result, and the length may or
+        // may not have a range. The number of ranges tells which reading is meant.
+        let mut readings = Vec::new();
+        for filled in 0..=writable.len() {
+            let is_array =
+                |index: usize| kinds[index].0 == Passing::Readable || writable[..filled].contains(&index);
+            let has_arrays = (0..kinds.len()).any(is_array);
+            for implied in [None, counter.filter(|_| has_arrays)] {
+                let is_input = |&index: &usize| {
+                    is_array(index) || kinds[index].0 == Passing::Value && implied != Some(index)
+                };
+                readings.push((filled, implied, (0..kinds.len()).filter(is_input).collect::<Vec<_>>()));
+            }
+        }
+        // With a length at hand, the first pointer is more likely an array than not.
+        if counter.is_some()
+            && kinds.iter().all(|kind| kind.0 != Passing::Readable)
+            && kinds.iter().all(|kind| *kind != (Passing::Value, Shape::Real))
+        {
+            readings.sort_by_key(|reading| reading.0 == 0);
+        }
+        let Some((filled, implied, inputs)) =
+            readings.iter().find(|reading| reading.2.len() == ranges.len() && !ranges.is_empty())
+        else {
+            let wanted = readings
+                .iter()
+                .map(|reading| &reading.2)
+                .find(|inputs| !inputs.is_empty())
+                .unwrap_or(&writable);
+            let list: Vec<_> = wanted
+                .iter()
+                .map(|&index| &signature.parameters[index])
+                .map(|p| format!("{} {}", p.written, p.name).trim().to_owned())
+                .collect();
+            return Err(Failure::usage(format!(
+                "`{name}` needs one --range for each input, {} in all, but got {}",
+                list.len(),
+                ranges.len()
+            ))
+            .help(format!("give --range LO:HI for each of these, in order: {}", list.join(", "))));
+        };
+        let role = |index: usize| {
+            let is_result = !returns_result
+                && writable.contains(&index)
+                && (*filled == writable.len() || !inputs.contains(&index));
+            let range = inputs
+                .iter()
+                .position(|&input| input == index)
+                .map(|at| ranges[at].over(kinds[index].1 == Shape::Integer));
+            Ok(match range.transpose()? {
+                Some(domain) if kinds[index].0 == Passing::Value => Role::Number(domain),
+                Some(elements) => Role::Array { elements, is_result },
+                None if *implied == Some(index) => Role::Length,
+                None => Role::Room { is_result },
+            })
+        };
+        let mut call = Self {
+            roles: (0..kinds.len()).map(role).collect::<Result<_>>()?,
+            length: 1,
+            returns_result,
+            results: 0,
+        };
+        if call.has_arrays() || length.is_some() {
+            let longest = counter.and_then(|index| {
+                if let Role::Number(domain) = call.roles[index] { Some(domain.high) } else { None }
+            });
+            let needed = length.map(|length| length.get().into()).or(longest).unwrap_or(USUAL_LENGTH as f64);
+            if !(1.0..=LONGEST_ARRAY).contains(&needed) {
+                return Err(Failure::usage(format!("the arrays cannot have {needed} elements"))
+                    .help("give their length a range within 1:1e7"));
+            }
+            call.length = needed as usize;
+        }
+        let is_result = |role: &&Role| {
+            matches!(role, Role::Array { is_result: true, .. } | Role::Room { is_result: true })
+        };
+        call.results =
+            usize::from(returns_result) + call.length * call.roles.iter().filter(is_result).count();
+        Ok(call)
+    }
+
+    pub fn has_arrays(&self) -> bool {
+        self.roles.iter().any(|role| matches!(role, Role::Array { .. }))
+    }
+
+    /// How many of a sample's values a parameter takes.
+    pub fn share(&self, role: Role) -> usize {
+        match role {
+            Role::Number(_) => 1,
+            Role::Array { .. } => self.length,
+            Role::Length | Role::Room { .. } => 0,
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.roles.iter().map(|&role| self.share(role)).sum()
+    }
+
+    /// One for each value of a sample.
+    pub fn domains(&self) -> Vec<Domain> {
+        let each = |&role: &Role| match role {
+            Role::Number(domain) | Role::Array { elements: domain, .. } => vec![domain; self.share(role)],
+            Role::Length | Role::Room { .. } => Vec::new(),
+        };
+        self.roles.iter().flat_map(each).collect()
+    }
+}

@@ -1,0 +1,156 @@
+//! Writes the code that calls the user's function once. This file is pure.
+
+use super::call::{Call, Role, is_integer};
+use super::signature::Target;
+use crate::subject::Driver;
+use crate::toolchain::Language;
+
+/// What the driver calls the function's result.
+pub const RESULT_NAME: &str = "errflow result";
+
+/// A result may be a struct or a typedef. Initialising one with 1 shows what its first member is.
+const PRELUDE: &str = r#"
+#undef main
+#include <errflow.h>
+#ifdef __cplusplus
+extern "C" {
+#endif
+void errflow_mark_begin_sample(void) __attribute__((__nothrow__));
+void errflow_mark_sample(void *, ...) __attribute__((__nothrow__));
+int errflow_call(double *, char *);
+#ifdef __cplusplus
+}
+#endif
+#define ERRFLOW_TAKE_AS(type, bytes, object) { \
+    const type errflow_one = 1; \
+    type errflow_value; \
+    if (!errflow_taken && sizeof errflow_probe >= sizeof(type) && !__builtin_memcmp(&errflow_probe, &errflow_one, bytes)) { \
+        __builtin_memcpy(&errflow_value, &(object), sizeof(type)); \
+        errflow_mark_sample(errflow_out, errflow_value); \
+        errflow_output(&errflow_value, 1, ERRFLOW_RESULT_NAME); \
+        errflow_taken = 1; \
+    } }
+#define ERRFLOW_TAKE(object) { \
+    static __typeof__(object) errflow_probe = {1}; \
+    int errflow_taken = 0; \
+    ERRFLOW_TAKE_AS(double, 8, object) ERRFLOW_TAKE_AS(float, 4, object) ERRFLOW_TAKE_AS(long double, 10, object) \
+    if (!errflow_taken) return 1; \
+    errflow_out += ERRFLOW_RESULT_BYTES; }
+"#;
+
+/// A C string literal.
+fn quoted(text: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+/// The statements that make a parameter's argument, and the argument.
+fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> (String, String) {
+    let name = format!("errflow_{index}");
+    let base = ty.trim_end_matches(['&', ' ']);
+    let element = if base.len() < ty.len() {
+        format!("__typeof_unqual__({base})")
+    } else {
+        format!("__typeof_unqual__(*({ty})0)")
+    };
+    let each =
+        format!("static {element} {name}[{length}];\nfor (errflow_i = 0; errflow_i < {length}; errflow_i++)");
+    // Each input is written back, since its type may round it.
+    let code = match role {
+        Role::Length => return (String::new(), length.to_string()),
+        Role::Number(domain) => {
+            let whole = if domain.is_integer { "(long long)" } else { "" };
+            return (
+                format!(
+                    "{base} {name} = ({base}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
+                ),
+                name,
+            );
+        }
+        Role::Array { .. } => format!(
+            "{each} errflow_in[{start} + errflow_i] = {name}[errflow_i] = errflow_in[{start} + errflow_i];\n"
+        ),
+        Role::Room { .. } => format!("{each} __builtin_memset(&{name}[errflow_i], 0, sizeof *{name});\n"),
+    };
+    (
+        code + &format!("errflow_input({name}, {length}, \"\");\n"),
+        if base.len() < ty.len() { format!("*{name}") } else { name },
+    )
+}
+
+pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> Driver {
+    let mut text = String::from("#define main errflow_subject_main\n");
+    // An `#include` knows no escapes, so a name with a quote in it takes the other brackets.
+    for file in target.includes.iter().map(|file| file.to_string_lossy()) {
+        text += &if file.contains('"') {
+            format!("#include <{file}>\n")
+        } else {
+            format!("#include \"{file}\"\n")
+        };
+    }
+    let (mut body, mut arguments, mut start) = (String::new(), Vec::new(), 0);
+    for (index, &role) in call.roles.iter().enumerate() {
+        let ty = target.signature.as_ref().map_or("double", |signature| &signature.parameters[index].written);
+        let (code, argument) = argument(index, role, ty, start, call.length);
+        body += &code;
+        arguments.push(argument);
+        start += call.share(role);
+    }
+    // Findings are placed at the function's name. A volatile pointer keeps the call from being
+    // inlined, or taken for the compiler's built-in function of that name.
+    let (place, indent, invocation) = match &target.signature {
+        Some(signature) => {
+            let (file, line, column) = &signature.place;
+            body += &format!("__typeof__(&{name}) volatile errflow_function = &{name};\n");
+            let is_libm = crate::float::instrument::is_math_function(name) && !target.defines;
+            let invocation =
+                format!("{}({})", if is_libm { name } else { "errflow_function" }, arguments.join(", "));
+            (format!("#line {line} {}\n", quoted(file)), " ".repeat(*column as usize - 1), invocation)
+        }
+        None => {
+            text += if target.is_cxx { "#include <cmath>\n" } else { "#include <math.h>\n" };
+            for (index, argument) in arguments.iter().enumerate() {
+                let names = ["x", "y", "z", "w"]
+                    .get(index)
+                    .map(|name| name.to_string())
+                    .into_iter()
+                    .chain([format!("x{}", index + 1)]);
+                body.extend(names.map(|name| format!("double {name} = {argument};\n")));
+            }
+            ("#line 1 \"expression\"\n".into(), String::new(), format!("({name})"))
+        }
+    };
+    let ty = match &target.signature {
+        Some(signature) if is_integer(&signature.result) => "long double".into(),
+        Some(_) => format!("__typeof_unqual__({invocation})"),
+        None => format!("__typeof__({invocation} + 0.0f)"),
+    };
+    body += "errflow_mark_begin_sample();\n";
+    body += &match call.returns_result {
+        true => format!(
+            "{ty} errflow_result =\n{place}{invocation};\n{place}{indent}ERRFLOW_TAKE(errflow_result)\n"
+        ),
+        false => format!("{place}{invocation};\n"),
+    };
+    for (index, role) in call.roles.iter().enumerate() {
+        if matches!(role, Role::Array { is_result: true, .. } | Role::Room { is_result: true }) {
+            body += &format!("for (errflow_i = 0; errflow_i < {}; errflow_i++)\n", call.length);
+            body += &format!("{place}{indent}ERRFLOW_TAKE(errflow_{index}[errflow_i])\n");
+        }
+    }
+    text += &format!(
+        "{PRELUDE}#define ERRFLOW_RESULT_NAME \"{RESULT_NAME}\"\n#define ERRFLOW_RESULT_BYTES {result_bytes}\n"
+    );
+    text += &format!(
+        "int errflow_call(double *errflow_in, char *errflow_out) {{\nlong errflow_i;\n{body}return 0;\n}}\n"
+    );
+    Driver {
+        main: include_str!("driver.c"),
+        glue: text,
+        is_cxx: target.is_cxx,
+        includes: target.includes.last().filter(|file| Language::of_file(file) != Language::Header).cloned(),
+        help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
+    }
+}

@@ -1,0 +1,183 @@
+//! `--function`: analyses one function over ranges of its arguments, through a driver that errflow writes.
+
+mod batch;
+mod call;
+mod decimal;
+mod glue;
+mod sampling;
+mod search;
+mod signature;
+mod survey;
+
+pub use glue::RESULT_NAME;
+pub use survey::{Sample, Survey};
+
+use super::finding::Summary;
+use super::settings::Threshold;
+use crate::failure::{Failure, Result};
+use crate::run::{Limits, progress::Progress};
+use crate::subject::{Build, Dataset, Driver, Outcome};
+use batch::{Batch, Runner};
+use call::Call;
+use sampling::{Range, Sampling};
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+/// Samples times their arguments; more would not fit in memory.
+const MOST_VALUES: usize = 50_000_000;
+
+#[derive(clap::Args)]
+#[group(id = "one function")]
+#[command(next_help_heading = "One function")]
+pub struct Options {
+    /// Analyse this function, or an expression in x, y, z and w such as 'ns::f<float>(x, 2)'
+    #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
+    function: Option<String>,
+    /// The values of an argument, or of an array's elements; once for each, in order
+    #[arg(long = "range", value_name = "LO:HI", allow_hyphen_values = true, requires = "function")]
+    ranges: Vec<Range>,
+    /// How many inputs to try
+    #[arg(long, value_name = "N", default_value = "1000", requires = "function")]
+    samples: NonZeroU32,
+    /// How to choose them [default: grid; with arrays, random]
+    #[arg(long, value_enum, requires = "function")]
+    sampling: Option<Sampling>,
+    /// How many elements each array has [default: the most that its length can be, or 16]
+    #[arg(long, value_name = "N", requires = "function")]
+    length: Option<NonZeroU32>,
+    /// Also search for the input with the largest relative error
+    #[arg(long, requires = "function")]
+    search: bool,
+    /// How long to search
+    #[arg(long, value_name = "SECONDS", default_value = "6", requires = "search")]
+    search_time: Threshold,
+    /// Exit with 1 if any result is further off than this, and with 0 if none is
+    #[arg(long, value_name = "N", requires = "function", allow_hyphen_values = true, value_parser = ulps)]
+    max_ulps: Option<f64>,
+}
+
+fn ulps(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|ulps| (0.0..f64::INFINITY).contains(ulps)).ok_or("expected a number from 0 up")
+}
+
+impl Options {
+    pub fn is_requested(&self) -> bool {
+        self.function.is_some()
+    }
+}
+
+/// Chooses a function's inputs, runs it on them, and keeps the latest results.
+pub struct Sampler<'a> {
+    options: &'a Options,
+    name: &'a str,
+    bits: Option<u32>,
+    random: fastrand::Rng,
+    /// Known once there is a build to look the function up in.
+    call: Call,
+    inputs: Vec<f64>,
+    latest: Batch,
+    searched: Option<u64>,
+}
+
+impl<'a> Sampler<'a> {
+    pub fn new(options: &'a Options, bits: Option<u32>, seed: u64) -> Option<Self> {
+        Some(Self {
+            options,
+            name: options.function.as_deref()?.trim(),
+            bits,
+            random: fastrand::Rng::with_seed(seed),
+            call: Call::default(),
+            inputs: Vec::new(),
+            latest: Batch::default(),
+            searched: None,
+        })
+    }
+
+    pub fn driver(&mut self, build: &Build) -> Result<Driver> {
+        let target = signature::find(build, self.name)?;
+        self.call = Call::plan(self.name, &target, &self.options.ranges, self.options.length)?;
+        if self.inputs.is_empty() {
+            let count = self.options.samples.get() as usize;
+            if count.saturating_mul(self.call.width() + self.call.results) > MOST_VALUES {
+                return Err(Failure::usage(format!(
+                    "{count} samples of this function would not fit in memory"
+                ))
+                .help("lower --samples, or the length of its arrays"));
+            }
+            let usual = if self.call.has_arrays() { Sampling::Random } else { Sampling::Grid };
+            self.inputs =
+                self.options.sampling.unwrap_or(usual).choose(&self.call.domains(), count, &mut self.random);
+        }
+        Ok(glue::write(self.name, &target, &self.call, batch::result_bytes(self.bits)))
+    }
+
+    fn runner<'r>(
+        &'r self,
+        build: &'r Build,
+        job: (&'r Dataset, Limits),
+        variables: &'r [(&'r str, String)],
+    ) -> Runner<'r> {
+        Runner {
+            build,
+            dataset: job.0,
+            limits: job.1,
+            variables,
+            width: self.call.width(),
+            results: self.call.results,
+            bits: self.bits,
+        }
+    }
+
+    pub fn run(
+        &mut self,
+        build: &Build,
+        label: &str,
+        job: (&Dataset, Limits),
+        variables: &[(&str, String)],
+    ) -> Result<Outcome> {
+        let (batch, outcome) = self.runner(build, job, variables).run(label, &self.inputs, None)?;
+        self.latest = batch;
+        Ok(outcome)
+    }
+
+    /// Adds the worst input that a search finds. Returns whether there was one.
+    pub fn search(
+        &mut self,
+        build: &Build,
+        job: (&Dataset, Limits),
+        variables: &[(&str, String)],
+    ) -> Result<bool> {
+        if !self.options.search {
+            return Ok(false);
+        }
+        let _progress = Progress::start("searching for the worst input", 1);
+        let deadline = Instant::now() + Duration::from_secs_f64(self.options.search_time.0.min(1e9));
+        let mut search = search::Search::new(self.call.domains(), self.random.fork());
+        search.learn(self.latest.errors());
+        let (mut size, mut tried) = (1024, 0);
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            let (batch, outcome) =
+                self.runner(build, job, variables).run("", &search.propose(size), Some(left))?;
+            outcome.discard();
+            tried += batch.errors().count() as u64;
+            search.learn(batch.errors());
+            // Rounds stay short, so that there are many, but longer than it takes to start one.
+            let most = MOST_VALUES / 50 / (self.call.width() + self.call.results);
+            size = if outcome.elapsed < Duration::from_millis(25) { size * 2 } else { size * 3 / 4 }
+                .min(most)
+                .max(64);
+        }
+        self.searched = Some(tried);
+        Ok(search.best().inspect(|worst| self.inputs.extend(*worst)).is_some())
+    }
+
+    /// The samples of the latest run.
+    pub fn conclude(&self, summary: &mut Summary) -> Result<Vec<Sample>> {
+        let (mut survey, samples) = survey::survey(self.name, &self.call, &self.latest)?;
+        (survey.max_ulps, survey.searched) = (self.options.max_ulps, self.searched);
+        summary.failures.extend(survey.failure());
+        summary.notices.extend(survey.doubt(self.bits.is_some()));
+        summary.function = Some(survey);
+        Ok(samples)
+    }
+}

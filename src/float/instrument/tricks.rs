@@ -1,0 +1,119 @@
+//! The shadows of precision-specific tricks, which mean what the native arithmetic gives.
+//!
+//! Their results are pinned: taken as exact. Only an edit of a sign or an exponent carries error on.
+
+use super::function::Emitter;
+use super::shadow::{Number, Parts};
+use super::shapes;
+use crate::float::abi::shift;
+use crate::float::settings::Tricks;
+use crate::float::site::Kind;
+use crate::llvm::{Opcode::*, RealPredicate::*, Value};
+
+/// No smaller factor splits a number.
+const LEAST_FACTOR: f64 = 16.0;
+
+impl Emitter<'_> {
+    fn pinned_if(&self, condition: Value, z: Number) -> Number {
+        Number { native: z.native, ..self.choose(condition, self.exact(z.native), z) }
+    }
+
+    fn is_set(&self, word: Value) -> Value {
+        self.b.not(self.b.equal(word, word.ty().zero()))
+    }
+
+    /// Lists the trick at `site` when `happens` first holds. Gives whether to fix it now.
+    pub fn list_trick(&self, site: Value, happens: Value, constant: Value) -> Value {
+        const FIX: u32 = 2;
+        let (b, state) = (&self.b, self.unit.module.private_global(self.word(0), false));
+        let known = b.load(self.context.int(32), state, 4);
+        let fork = b.fork(b.and(happens, b.equal(known, self.word(0))), true);
+        let answer = b.binary(LLVMAdd, self.runtime("trick", &[site, constant]), self.word(FIX - 1));
+        b.store(answer, state, 4);
+        b.and(happens, b.equal(b.join(fork, &[answer], &[known])[0], self.word(FIX)))
+    }
+
+    /// Follows a sum, which is `x + y` or, if it `subtracts`, `x - y`.
+    pub fn watch_sum(&self, z: Number, x: Number, y: Number, subtracts: bool) -> Number {
+        let z = self.watch_split(z);
+        if !self.shapes.shifts.contains(&self.current) {
+            return z;
+        }
+        let (b, double) = (&self.b, self.context.double());
+        let is_large = |term: Number| {
+            b.fcmp(LLVMRealOGE, b.fabs(term.native), term.native.ty().real(shift::LEAST_MAGIC))
+        };
+        let fork = b.fork(b.or(is_large(x), is_large(y)), true);
+        let flags = z.precision() as u32
+            | (u32::from(shapes::bits_are_read(self.current)) * shift::BITS_ARE_READ)
+            | (u32::from(shapes::accumulates(x.native)) * shift::ACCUMULATES)
+            | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES);
+        let start = [self.site(Kind::Trick, "rounding"), self.word(flags)];
+        let second = [y.native, self.error(y)].map(|value| if subtracts { b.fneg(value) } else { value });
+        let values = [z.native, x.native, self.error(x), second[0], second[1]]
+            .map(|value| b.lanes(b.resize_real(value, double)));
+        let ask = |lane: usize| {
+            let arguments: Vec<_> = start.into_iter().chain(values.iter().map(|lanes| lanes[lane])).collect();
+            self.is_set(self.runtime("shift", &arguments))
+        };
+        let pins = b.gather(z.native.ty(), &(0..values[0].len()).map(ask).collect::<Vec<_>>());
+        Number::new(z.native, &b.join(fork, &self.pinned_if(pins, z).parts(), &z.parts()))
+    }
+
+    /// Veltkamp's factor is a power of two plus one; `(x + w) - w` splits with a plain power.
+    fn watch_split(&self, z: Number) -> Number {
+        let Some(&(product, index)) = self.shapes.splits.get(&self.current) else { return z };
+        let b = &self.b;
+        let factor = b.resize_real(b.lanes(product.operand(index))[0], self.context.double());
+        let is_power = |value: Value| {
+            let significand = b.shl(b.bitcast(value, self.context.int(64)), self.size(12));
+            b.and(
+                b.equal(significand, self.size(0)),
+                b.fcmp(LLVMRealOGE, value, value.ty().real(LEAST_FACTOR)),
+            )
+        };
+        let splits = b.or(is_power(factor), is_power(b.fsub(factor, factor.ty().real(1.0))));
+        self.pinned_if(self.list_trick(self.site(Kind::Trick, "split"), splits, factor), z)
+    }
+
+    /// The shadow of a number made from another's edited bits; `None` if `z` is no such number.
+    pub fn edited(&mut self, z: Value) -> Option<Parts> {
+        let edit = self.shapes.edits.get(&z)?;
+        let sources: Vec<_> =
+            edit.sources.iter().take(2).map(|source| self.number(source.operand(0))).collect();
+        let (site, mut result) = (self.site_beside(edit.nearest, "bits"), self.exact(z));
+        if self.unit.options.tricks == Tricks::Paper {
+            // The paper's shadow misses the edit, and still holds the old value.
+            let source = *sources.first()?;
+            let stale = self.with_error(z, self.b.fsub(self.precise(source), self.widened(z)));
+            self.ask_paper(site, [stale, source, source]);
+            return Some(result.parts());
+        }
+        let b = &self.b;
+        let fixes = self.list_trick(site, self.context.int(1).integer(1u8), self.context.double().zero());
+        let bits = self.bits_type(z.ty());
+        for source in sources.into_iter().rev() {
+            let changed = b.xor(b.bitcast(z, bits), b.bitcast(source.native, bits));
+            let significand = bits.integer((1u128 << (source.precision().bits() - 1)) - 1);
+            let is_kept = b.equal(b.and(changed, significand), bits.zero());
+            result = self.choose(b.and(fixes, is_kept), self.scaled(z, source), result);
+        }
+        Some(result.parts())
+    }
+
+    /// Gives whether the paper's detector fixes this operation, in each lane.
+    fn ask_paper(&self, site: Value, numbers: [Number; 3]) -> Value {
+        let [zs, xs, ys] = numbers.map(|number| self.lanes(number));
+        let ask = |lane: usize| {
+            self.is_set(self.runtime("inflation", &[site, self.operands(&[zs[lane], xs[lane], ys[lane]])]))
+        };
+        self.b.gather(numbers[0].native.ty(), &(0..zs.len()).map(ask).collect::<Vec<_>>())
+    }
+
+    pub fn watch_inflation(&self, site: Value, z: Number, x: Number, y: Number) -> Number {
+        match self.unit.options.tricks {
+            Tricks::Paper => self.pinned_if(self.ask_paper(site, [z, x, y]), z),
+            Tricks::Auto | Tricks::Off => z,
+        }
+    }
+}
