@@ -208,6 +208,8 @@ codes!(
         LoopExit,
         /// It keeps one of the two compared values, as a maximum or a clamp does.
         Picks,
+        /// It holds a difference against a tiny multiple of another value.
+        RelativeTolerance,
     }
 );
 

@@ -167,7 +167,12 @@ pub fn step(
         (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
         _ => share.max(own) * power_of_two(-52),
     };
-    let noise = own_noise.max(x.story.noise(shares[0])).max(y.story.noise(shares[1]));
+    // MPFR's errors have more right bits than a story can count.
+    let carried = |term: &Term, share: f64| match i32::from(term.story.trusted) {
+        MOST_TRUST if bits > 0 => (share / term.error * term.native).abs() * power_of_two(-bits),
+        _ => term.story.noise(share),
+    };
+    let noise = own_noise.max(carried(&x, shares[0])).max(carried(&y, shares[1]));
     // Rounding to the nearest power of two keeps long chains from drifting.
     let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u8;
 

@@ -87,7 +87,14 @@ pub fn comparison(
     if !precise.is_finite() {
         return None;
     }
-    if holds(native, 0.0) == holds(precise, resolution(x).max(resolution(y))) {
+    // What the shadow cannot tell from zero is zero, and so is less than even the tiniest constant.
+    let vanishes = |value: &Number| value.precise().abs() <= resolution(value);
+    let holds_precisely = match (vanishes(x), vanishes(y)) {
+        (true, false) if y.error == 0.0 => holds(-y.high, 0.0),
+        (false, true) if x.error == 0.0 => holds(x.high, 0.0),
+        _ => holds(precise, resolution(x).max(resolution(y))),
+    };
+    if holds(native, 0.0) == holds_precisely {
         return x.story.map(|_| Verdict::Dismissed);
     }
     let limit = threshold.of(x.precision);
@@ -106,9 +113,12 @@ pub fn comparison(
         value.high.abs().max(value.precise().abs()) <= power_of_two(12 - value.precision.bits())
     };
     Some(match purpose {
+        Purpose::RelativeTolerance if x.relative_error().min(y.relative_error()) <= limit => {
+            Verdict::Convergence
+        }
         Purpose::LoopExit if bounds(x, y) || bounds(y, x) => Verdict::Convergence,
         // Iterating until nothing changes, or until a term no longer counts.
-        Purpose::LoopExit if native == 0.0 && tests_equality && (accurate || tiny(x) && tiny(y)) => {
+        Purpose::LoopExit if tests_equality && (native == 0.0 && accurate || tiny(x) && tiny(y)) => {
             Verdict::Convergence
         }
         Purpose::Picks if accurate || tiny(x) && tiny(y) => Verdict::Tie,
@@ -211,6 +221,7 @@ mod tests {
         assert_eq!(judge(GREATER, double(4e-16, -3.9e-16), double(1e-16, 0.0)), Some(Verdict::Convergence));
         assert_eq!(judge(EQUAL, double(1.5, 1e-17), double(1.5, 0.0)), Some(Verdict::Convergence));
         assert_eq!(judge(LESS, double(1.0, -1e-32), double(1.0, 0.0)), None);
+        assert_eq!(judge(LESS, double(-4e-16, 4.00000000000001e-16), double(f64::MIN_POSITIVE, 0.0)), None);
     }
 
     #[test]

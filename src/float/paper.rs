@@ -35,7 +35,7 @@ pub struct Options {
     /// Keep the data that follows an execution's first inflation
     #[arg(long)]
     paper_keep_data: bool,
-    /// How many times at most to fix what was detected and run again
+    /// How many times at most to detect, fix and run again
     #[arg(long, value_name = "N", default_value = "100")]
     paper_rounds: u32,
 }
@@ -95,6 +95,9 @@ impl<'a> Detector<'a> {
 
     /// Takes one round's records, with their places. Returns whether to run again.
     pub fn learn<'r>(&mut self, runs: impl Iterator<Item = (&'r Records, &'r BTreeMap<u64, Place>)>) -> bool {
+        if self.rounds == self.options.paper_rounds {
+            return false;
+        }
         let mut sites: BTreeMap<u64, (Counts, &Place)> = BTreeMap::new();
         for (records, places) in runs {
             for seen in &records.observations {
@@ -129,7 +132,7 @@ impl<'a> Detector<'a> {
                 );
             }
         }
-        self.detected.len() + self.cleared.len() > known && self.rounds <= options.paper_rounds
+        self.detected.len() + self.cleared.len() > known
     }
 
     pub fn tricks(self) -> impl Iterator<Item = Trick> {

@@ -64,7 +64,7 @@ pub fn title(finding: &Finding) -> String {
             digits => format!("{value} has only {}", count(digits, "correct digit")),
         },
         (Kind::Output, _) => format!("{value} is rounding noise around zero"),
-        (Kind::Branch, Verdict::Convergence) => "rounding decides in which step this loop converges".into(),
+        (Kind::Branch, Verdict::Convergence) => "rounding decides this test for convergence".into(),
         (Kind::Branch, Verdict::Tie) => "rounding picks one of two nearly equal values".into(),
         (Kind::Branch, _) => "rounding error decides this comparison".into(),
         (Kind::Conversion, _) => "rounding error changes this whole number".into(),

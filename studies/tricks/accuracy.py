@@ -16,6 +16,8 @@ from .libraries import PAPER_FUNCTIONS, Function, Library
 mpmath.mp.prec = 250
 
 SAMPLES = "--samples=1000"
+# Errors closer than this differ only by the shadow's own rounding.
+TIE = 1e-27
 LEAST_GAIN = 20
 LEAST_FUNCTIONS = 19
 FORMULAS: dict[str, Callable[..., Any]] = {
@@ -91,8 +93,8 @@ def measure(lab: Lab, library: Library, function: Function) -> Measured:
 
 def sign_test(ours: Sequence[float], theirs: Sequence[float]) -> str:
     """How often each is the more accurate, and the one-sided p-value for the first."""
-    wins = sum(a < b for a, b in zip(ours, theirs, strict=True))
-    losses = sum(a > b for a, b in zip(ours, theirs, strict=True))
+    wins = sum(a < b - TIE for a, b in zip(ours, theirs, strict=True))
+    losses = sum(a > b + TIE for a, b in zip(ours, theirs, strict=True))
     if not wins + losses:
         return "same"
     tail = sum(comb(wins + losses, count) for count in range(losses + 1))

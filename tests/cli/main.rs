@@ -1,6 +1,8 @@
 //! End-to-end tests: the real binary, run as a user would on copies of `tests/fixtures`.
 
+mod functions;
 mod harness;
+mod mpfr;
 
 mod builds;
 mod configuration;
@@ -11,4 +13,5 @@ mod fidelity;
 mod findings;
 mod reports;
 mod shadows;
+mod tricks;
 mod truth;

@@ -56,6 +56,18 @@ fn each_stable_program_has_no_finding() {
 }
 
 #[test]
+fn each_known_trick_is_listed_and_gives_no_finding() {
+    for row in rows("trick") {
+        analyse(&format!("truth/{}", row[0]), "", |outcome| {
+            let report = outcome.finds_nothing().json();
+            let is_it =
+                |trick: &serde_json::Value| trick["pattern"] == row[2] && trick["line"].to_string() == row[3];
+            assert!(report["tricks"].as_array().unwrap().iter().any(is_it), "{outcome}");
+        });
+    }
+}
+
+#[test]
 fn each_benchmark_kernel_has_no_finding() {
     for (kernel, size) in KERNELS {
         analyse(&format!("../../benches/kernels/{kernel}.c"), size, |outcome| {

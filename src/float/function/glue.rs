@@ -124,7 +124,7 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
     };
     let ty = match &target.signature {
         Some(signature) if is_integer(&signature.result) => "long double".into(),
-        Some(_) => format!("__typeof_unqual__({invocation})"),
+        Some(_) => format!("__typeof__({invocation})"),
         None => format!("__typeof__({invocation} + 0.0f)"),
     };
     body += "errflow_mark_begin_sample();\n";

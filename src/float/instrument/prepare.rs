@@ -5,7 +5,8 @@ use super::shadow::{holds_numbers, precision};
 use super::sites;
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
 
-pub const FENCE: &str = "llvm.arithmetic.fence";
+const FENCE: &str = "llvm.arithmetic.fence";
+const ANCHOR: &str = "llvm.sideeffect";
 /// In instructions. It covers wrappers such as `std::max` and `operator<<`.
 const SMALL: usize = 80;
 
@@ -39,6 +40,7 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
     } else {
         "always-inline,function(sroa)"
     })?;
+    module.function(ANCHOR).into_iter().flat_map(Value::users).for_each(Value::erase);
     for function in module.definitions() {
         for instruction in function.instructions() {
             // Without optimisation nothing is folded, and a folded NaN may have another sign.
@@ -97,9 +99,9 @@ fn fence(builder: &Builder, instruction: Value) {
         let operands = instruction.operands();
         if let Some(index) = operands.iter().position(|operand| precision(operand.ty()).is_some()) {
             builder.go_before(instruction);
-            let fenced = builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]);
-            fenced.add_attribute(Position::Function, "nomerge", 0);
-            instruction.set_operand(index, fenced);
+            builder.intrinsic(ANCHOR, &[], &[]).add_attribute(Position::Function, "nomerge", 0);
+            instruction
+                .set_operand(index, builder.intrinsic(FENCE, &[operands[index].ty()], &[operands[index]]));
         }
     }
 }

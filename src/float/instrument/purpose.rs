@@ -1,7 +1,9 @@
 //! Works out what each comparison decides, so that harmless flips can be told from wrong ones.
 
 use super::operation::Operation;
-use crate::float::abi::Purpose;
+use super::prepare::is_fence;
+use super::shadow::precision;
+use crate::float::abi::{Precision, Purpose};
 use crate::llvm::{Block, Opcode::*, Value, flow};
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +20,17 @@ pub fn classify(order: &[Block]) -> Purposes {
     let purpose = |comparison: Value| {
         let deciders = deciders(comparison, DEPTH);
         let compared = [comparison.operand(0), comparison.operand(1)];
-        if deciders.iter().any(|&decider| leaves_loop(decider, &loops)) {
+        let leaves = deciders.iter().any(|&decider| leaves_loop(decider, &loops));
+        // Outside a loop's exit, only a tolerance at the last bits is a test for convergence.
+        let bits = precision(compared[0].ty()).map_or(0, Precision::bits);
+        let largest = 2f64.powi(if leaves { -bits / 4 } else { 8 - bits });
+        let is_tolerance = |&side: &Value| {
+            factor(side, DEPTH).is_some_and(|factor| factor > 0.0 && factor <= largest)
+                && side.as_real().is_none()
+        };
+        if compared.iter().any(is_tolerance) && compared.iter().any(|&side| magnitude_of(side).is_some()) {
+            Purpose::RelativeTolerance
+        } else if leaves {
             Purpose::LoopExit
         } else if deciders.iter().any(|&decider| picks(decider, compared)) {
             Purpose::Picks
@@ -27,6 +39,24 @@ pub fn classify(order: &[Block]) -> Purposes {
         }
     };
     comparisons.into_iter().map(|comparison| (comparison, purpose(comparison))).collect()
+}
+
+/// The product of the constants in a product, if it has any.
+fn factor(value: Value, depth: u32) -> Option<f64> {
+    if is_fence(value) {
+        return value.operand(0).as_real();
+    }
+    let factors = (depth > 0 && Operation::of(value) == Some(Operation::Multiply))
+        .then(|| [0, 1].map(|index| factor(value.operand(index), depth - 1)));
+    value.as_real().or_else(|| factors?.into_iter().flatten().reduce(|x, y| x * y))
+}
+
+/// The argument of `fabs`.
+fn magnitude_of(value: Value) -> Option<Value> {
+    value
+        .callee_name()
+        .filter(|name| name.trim_start_matches("llvm.").starts_with("fabs"))
+        .map(|_| value.operand(0))
 }
 
 /// The branches and selects that a condition steers.
@@ -97,7 +127,12 @@ fn same_within(x: Value, y: Value, depth: u32) -> bool {
 
 /// Whether a select, or one side of a branch, keeps one of the compared values.
 fn picks(decider: Value, compared: [Value; 2]) -> bool {
-    let is_compared = |value: Value| compared.iter().any(|&other| same(value, other));
+    let is_compared = |value: Value| {
+        compared
+            .iter()
+            .flat_map(|&side| magnitude_of(side).into_iter().chain([side]))
+            .any(|other| same(value, other))
+    };
     let is_its_address =
         |pointer: Value| compared.iter().any(|other| other.is(LLVMLoad) && same(other.operand(0), pointer));
     let keeps = |value: Value| {

@@ -5,6 +5,7 @@
 //! | `// wrong: KIND` | a finding |
 //! | `// note: KIND` | a note |
 //! | `// suppressed: KIND` | a suppressed finding |
+//! | `// trick: PATTERN` | a trick |
 //! | `// wrong: output = 2.7; count: 5` | a finding with this precise value and this count |
 //! | `// cause`, `// cause: ROLE OPERATION` | one of the first three causes of a finding |
 //!
@@ -14,7 +15,8 @@ use serde_json::Value;
 use std::{collections::BTreeSet, fs, path::Path};
 
 /// Each marker's word, and the list of the JSON report that it describes.
-const LISTS: [(&str, &str); 3] = [("wrong", "findings"), ("note", "notes"), ("suppressed", "suppressed")];
+const LISTS: [(&str, &str); 4] =
+    [("trick", "tricks"), ("wrong", "findings"), ("note", "notes"), ("suppressed", "suppressed")];
 /// Markers give seven digits or more, and `2.7` also stands for `2.7f`.
 const TOLERANCE: f64 = 1e-6;
 
@@ -97,8 +99,10 @@ pub fn mismatches(folder: &Path, report: &Value) -> Vec<String> {
     let mut problems = Vec::new();
     for (word, list) in LISTS {
         let reported = entries(&report[list]);
-        let matches =
-            |marker: &Marker, entry: &Value| place(entry) == marker.place() && entry["kind"] == marker.kind();
+        let matches = |marker: &Marker, entry: &Value| {
+            place(entry) == marker.place()
+                && ["kind", "pattern"].iter().any(|field| entry[field] == marker.kind())
+        };
         for marker in marked(word) {
             match reported.iter().find(|entry| matches(marker, entry)) {
                 Some(entry) => problems.extend(marker.check_numbers(entry)),
