@@ -30,6 +30,9 @@ SIZES = {
     "blackscholes": (6_000_000, 60_000_000),
 }
 
+# At the default sizes MPFR takes minutes.
+MPFR_SIZES = {"matmul": 500, "stencil": 200, "nbody": 400, "cg": 100_000, "lu": 700, "blackscholes": 300_000}
+
 # NSan's fastest setting: the narrowest shadows, and no check on stores.
 # With these shadows, vectorised code raises false alarms.
 NSAN_FLAGS = shlex.split(
@@ -39,6 +42,7 @@ NSAN_FLAGS = shlex.split(
 
 MOST_SLOWDOWN = 5.0
 LEAST_SPEEDUP = 7.0
+MOST_MPFR_SLOWDOWN = 100.0
 MEMORY_FACTOR = 3.5
 MEMORY_ALLOWANCE_MIB = 32
 
@@ -58,7 +62,12 @@ class Bench:
 
     def __init__(self, folder: Path, errflow: Path) -> None:
         self.folder = folder
-        self.compilers = {"native": [CLANG], "errflow": [str(errflow), "cc"], "nsan": [CLANG, *NSAN_FLAGS]}
+        self.compilers = {
+            "native": [CLANG],
+            "errflow": [str(errflow), "cc"],
+            "mpfr": ["env", "ERRFLOW_ENGINE=mpfr", str(errflow), "cc"],
+            "nsan": [CLANG, *NSAN_FLAGS],
+        }
         self.call([CLANG, "-O2", HERE / "measure.c", "-o", "measure"])
 
     def call(self, command: Sequence[str | Path]) -> bytes:
@@ -121,6 +130,15 @@ def report_time(results: Results, with_nsan: bool) -> bool:
     return met
 
 
+def report_mpfr(results: Results) -> bool:
+    ratios = {kernel: costs["mpfr"].seconds / costs["native"].seconds for kernel, costs in results.items()}
+    mean = geometric_mean(ratios.values())
+    rows = [[kernel, str(MPFR_SIZES[kernel]), f"{ratio:.0f}x"] for kernel, ratio in ratios.items()]
+    header = ["Kernel", "Size", "MPFR / native"]
+    print_table("CPU time of the MPFR engine at 120 bits", header, [*rows, ["**Geometric mean**", "", f"**{mean:.0f}x**"]])
+    return print_target(f"At most {MOST_MPFR_SLOWDOWN:g} times native", mean <= MOST_MPFR_SLOWDOWN)
+
+
 def report_memory(title: str, results: Results) -> bool:
     """Prints peak resident memory, and says whether it stays within the limit."""
     rows, met = [], True
@@ -147,6 +165,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--repeats", type=int, default=3, help="runs of each build (default: %(default)s)")
     parser.add_argument("--kernels", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--skip-mpfr", action="store_true", help="leave out the MPFR engine")
     parser.add_argument("--skip-nsan", action="store_true", help="leave out NSan, which takes minutes")
     parser.add_argument(
         "--skip-large", action="store_true", help="leave out the sizes with ten times the memory"
@@ -171,6 +190,8 @@ def main() -> int:
         print(f"{processor()}; {CLANG} -O2; user and system time, best of {arguments.repeats}.")
         met = report_time(usual, with_nsan=not arguments.skip_nsan)
         met &= report_memory("Peak memory", usual)
+        if not arguments.skip_mpfr:
+            met &= report_mpfr({name: bench.measure(name, MPFR_SIZES[name], ["native", "mpfr"], arguments.repeats) for name in arguments.kernels})
         if not arguments.skip_large:
             large = {name: bench.measure(name, SIZES[name][1], pair, 1) for name in arguments.kernels}
             met &= report_memory("Peak memory at ten times the size (one run)", large)

@@ -11,7 +11,7 @@ pub const VERSION: u32 = 1;
 /// The shadow of address `a` in plane `p` is at `SHADOW_BASE + (a & ADDRESS_MASK) + p * PLANE_STRIDE`.
 ///
 /// Masking gives every address a shadow wherever the kernel puts the heap and the stack, also under
-/// `ulimit -s unlimited`. Addresses 4 TiB apart share one, which the check plane makes harmless.
+/// `ulimit -s unlimited`. Addresses 4 TiB apart share one, so the runtime keeps such pairs unused.
 pub const ADDRESS_MASK: u64 = (1 << 42) - 1;
 /// Room around each plane, since code maps a base pointer and then indexes from it.
 pub const SLACK: u64 = 1 << 38;
@@ -35,6 +35,8 @@ pub const CELL_BASE: u64 = (SHADOW_BASE + PLANES as u64 * PLANE_STRIDE).next_mul
 /// One region holds the cells of `float`s, and a second those of wider types.
 pub const CELL_REGION: u64 = 1 << 41;
 pub const SHADOW_END: u64 = CELL_BASE + 2 * CELL_REGION;
+
+pub const DEFAULT_BITS: u32 = 120;
 
 /// A precise value of the MPFR engine is a header word and then limbs. A zero header means that it
 /// is the native value plus the `double` in the first limb.
@@ -170,7 +172,6 @@ codes!(
         Multiply,
         Divide,
         Copy,
-        Negate,
         Absolute,
         /// By the power of two, and the sign, that turn the native operand into the native result.
         Scale,
@@ -320,6 +321,8 @@ macro_rules! with_mpfr_entry_points {
     ($then:ident) => {
         $then! {
             [Private] calculate(code: u32, bits: u32, frame: Address);
+            [Private] add_doubles(subtracts: u32, bits: u32, frame: Address);
+            [Private] multiply_doubles(bits: u32, frame: Address);
             [Reads] error_of(precision: u32, bits: u32, slot: Address) -> f64;
             [Shadow] copy_cells(to: Address, from: Address, length: u64, bits: u32);
         }

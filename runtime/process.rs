@@ -65,6 +65,7 @@ fn initialise() {
         &mut *(PROCESS_STATE as *mut Process)
     };
     process.signature = SIGNATURE;
+    keep_shadows_apart();
     process.has_fma = cpu_has_fma() && system::variable(abi::CPU_VARIABLE) != Some(c"baseline");
     if let Some(text) = system::variable(abi::THRESHOLD_VARIABLE) {
         match system::parse_number(text) {
@@ -79,6 +80,25 @@ fn initialise() {
     }
     process.paper.configure();
     process.log.open();
+}
+
+/// Addresses that differ only above the mask share a shadow. This takes those that would share the
+/// heap's and the globals' out of the area, below the stack, from which `mmap` serves large blocks.
+fn keep_shadows_apart() {
+    const BELOW: usize = 2 << 30;
+    const SPAN: usize = 64 << 30;
+    let (window, stack) = (abi::ADDRESS_MASK as usize + 1, 0u8);
+    let twin = (&raw const stack as usize / window * window + system::heap_end() % window - BELOW)
+        / system::PAGE
+        * system::PAGE;
+    for start in
+        [twin, twin - window].into_iter().filter(|start| start + 2 * SPAN < &raw const stack as usize)
+    {
+        if matches!(system::reserve(start, SPAN), Ok(true)) {
+            // SAFETY: this advice changes no contents.
+            unsafe { system::advise(start, SPAN, Advice::LeaveOutOfCoreDumps) };
+        }
+    }
 }
 
 /// Whether the CPU has AVX2 and FMA, and the kernel saves their registers.

@@ -196,6 +196,12 @@ pub fn reserve(address: usize, length: usize) -> Result<bool, Errno> {
     }
 }
 
+/// The end of the heap that `brk` grows.
+pub fn heap_end() -> usize {
+    // SAFETY: asking for address 0 changes nothing.
+    unsafe { call(12, [0; 6]) }.unwrap_or(0)
+}
+
 #[derive(Clone, Copy)]
 pub enum Advice {
     /// Succeeds only on mapped memory.

@@ -67,10 +67,11 @@ impl Segment {
     fn at<const FMA: bool>(&self, position: Twofold<FMA>) -> Twofold<FMA> {
         let fused = Twofold::<FMA>::multiply_add;
         let rounded = position.high + position.low;
-        let mut high = read(&self.high[TERMS - 1]);
-        for term in (WIDE_TERMS..TERMS - 1).rev() {
-            high = fused(high, rounded, read(&self.high[term]));
-        }
+        // The small terms go in pairs, which shortens the wait for them.
+        let pair = |term: usize| fused(read(&self.high[term + 1]), rounded, read(&self.high[term]));
+        let square = rounded * rounded;
+        let mut high =
+            fused(fused(pair(WIDE_TERMS + 4), square, pair(WIDE_TERMS + 2)), square, pair(WIDE_TERMS));
         let mut low = 0.0;
         for term in (0..WIDE_TERMS).rev() {
             let product = Twofold::<FMA>::product(high, position.high);
@@ -79,7 +80,7 @@ impl Segment {
                 fused(low, rounded, fused(high, position.low, product.low + read(&self.low[term])) + sum.low);
             high = sum.high;
         }
-        Twofold::sum(high, low)
+        Twofold::ordered_sum(high, low)
     }
 
     /// Interpolates, and then tests the polynomial where its error is largest: at both ends.

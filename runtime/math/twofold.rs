@@ -30,7 +30,7 @@ impl<const FMA: bool> Twofold<FMA> {
 
     /// The same, where `a` is known to be the larger.
     #[inline(always)]
-    fn ordered_sum(a: f64, b: f64) -> Self {
+    pub fn ordered_sum(a: f64, b: f64) -> Self {
         let high = a + b;
         Self::new(high, b - (high - a))
     }

@@ -9,10 +9,12 @@
 #[macro_use]
 pub mod abi;
 mod library;
+mod quick;
 mod slot;
 
-use abi::{Address, Calculation, Math, Precision};
+use abi::{Address, Calculation, DEFAULT_BITS, Math, Precision};
 use library::*;
+use quick::Quick;
 use slot::Slot;
 
 with_mpfr_entry_points!(export);
@@ -21,6 +23,7 @@ fn precision(code: u32) -> Precision {
     Precision::from_code(code & 0xff).unwrap_or(Precision::Double)
 }
 
+#[inline(never)]
 unsafe fn calculate(code: u32, bits: u32, frame: Address) {
     // SAFETY: see the top of this file. Each `Float` points into its own slot.
     unsafe {
@@ -33,7 +36,7 @@ unsafe fn calculate(code: u32, bits: u32, frame: Address) {
             Some(Calculation::Multiply) => mpfr_mul(&mut z, &x, &y(), NEAREST),
             Some(Calculation::Divide) => mpfr_div(&mut z, &x, &y(), NEAREST),
             Some(Calculation::Copy) => mpfr_set4(&mut z, &x, NEAREST, x.sign),
-            Some(Calculation::Negate) => mpfr_set4(&mut z, &x, NEAREST, -x.sign),
+
             Some(Calculation::Absolute) => mpfr_set4(&mut z, &x, NEAREST, 1),
             Some(Calculation::Scale) => match (first.native(&mut 0), result.native(&mut 0)) {
                 (from, to) if from.is_regular() && to.is_regular() => {
@@ -52,9 +55,55 @@ unsafe fn calculate(code: u32, bits: u32, frame: Address) {
     }
 }
 
-unsafe fn error_of(code: u32, bits: u32, slot: Address) -> f64 {
+/// Any precision that `quick` can do lays a frame out as this one does.
+const TWO_LIMBS: u32 = 128;
+
+#[inline(always)]
+fn attempt(calculation: Calculation, bits: u32, slot: impl Fn(usize) -> Slot) -> bool {
+    let (Some(x), Some(y)) = (slot(1).quick(), slot(2).quick()) else { return false };
+    let result = match calculation {
+        Calculation::Multiply => Some(x.times(y, bits)),
+        _ => x.plus(Quick { negative: y.negative != (calculation == Calculation::Subtract), ..y }, bits),
+    };
+    result.map(|result| slot(0).keep_quick(result)).is_some()
+}
+
+/// For a sum, a difference or a product.
+#[inline(always)]
+unsafe fn calculate_quickly(calculation: Calculation, bits: u32, frame: Address) {
+    const DOUBLES: u32 = (Precision::Double as u32) << 8 | (Precision::Double as u32) << 16;
     // SAFETY: see the top of this file.
-    unsafe { Slot::new(slot, 0, precision(code), bits).error() }
+    unsafe {
+        let slot = |index| Slot::new(frame, index, Precision::Double, TWO_LIMBS);
+        // Shifts by a constant are quicker.
+        if bits == DEFAULT_BITS && attempt(calculation, DEFAULT_BITS, slot)
+            || bits != DEFAULT_BITS && quick::BITS.contains(&bits) && attempt(calculation, bits, slot)
+        {
+            return;
+        }
+        calculate(calculation as u32 | DOUBLES, bits, frame);
+    }
+}
+
+unsafe fn add_doubles(subtracts: u32, bits: u32, frame: Address) {
+    let calculation = if subtracts == 0 { Calculation::Add } else { Calculation::Subtract };
+    // SAFETY: see the top of this file.
+    unsafe { calculate_quickly(calculation, bits, frame) }
+}
+
+unsafe fn multiply_doubles(bits: u32, frame: Address) {
+    // SAFETY: see the top of this file.
+    unsafe { calculate_quickly(Calculation::Multiply, bits, frame) }
+}
+
+unsafe fn error_of(code: u32, bits: u32, slot: Address) -> f64 {
+    let is_usual = code == Precision::Double as u32 && quick::BITS.contains(&bits);
+    // SAFETY: see the top of this file.
+    unsafe {
+        let quickly =
+            is_usual.then(|| Slot::new(slot, 0, Precision::Double, TWO_LIMBS).quick_error()).flatten();
+        quickly.unwrap_or_else(|| Slot::new(slot, 0, precision(code), bits).error())
+    }
 }
 
 /// Follows a copy of the planes, whose residuals show where the cells matter.

@@ -2,6 +2,8 @@
 
 use crate::abi::{self, HEADER_NEGATIVE, HEADER_PRESENT, NATIVE_BYTES, Precision, SPECIAL_EXPONENT};
 use crate::library::*;
+use crate::quick::Quick;
+use core::arch::x86_64::__m128i;
 
 /// The methods rely on what [`Slot::new`] demands.
 #[derive(Clone, Copy)]
@@ -118,9 +120,71 @@ impl Slot {
         value
     }
 
+    /// The native value, if it is a normal `double`.
+    #[inline(always)]
+    fn quick_native(self) -> Option<Quick> {
+        // SAFETY: see `new`.
+        let bits = unsafe { *self.native.cast::<u64>() };
+        let (biased, significand) = (bits >> 52 & 0x7ff, u128::from(bits << 11 | 1 << 63) << 64);
+        (1..0x7ff).contains(&biased).then_some(Quick {
+            negative: bits >> 63 == 1,
+            exponent: biased as i64 - 1022,
+            significand,
+        })
+    }
+
+    /// The precise value of a `double` with two limbs, if it is ordinary and far from MPFR's limits.
+    #[inline(always)]
+    pub fn quick(self) -> Option<Quick> {
+        // SAFETY: see `new`.
+        let [header, low, high] = [0, 1, 2].map(|word| unsafe { self.header.add(word).read_volatile() });
+        let (exponent, significand) = (header as i64 >> 2, u128::from(high) << 64 | u128::from(low));
+        match header {
+            0 => self.quick_native().filter(|_| low == 0),
+            _ => (exponent.abs() < 1 << 28).then_some(Quick {
+                negative: header & HEADER_NEGATIVE != 0,
+                exponent,
+                significand,
+            }),
+        }
+    }
+
+    #[inline(always)]
+    pub fn keep_quick(self, value: Quick) {
+        // One wide store, which the compiler would split: a wide load of two narrow ones stalls.
+        // SAFETY: see `new`; any 16 bytes are a vector.
+        unsafe {
+            core::arch::asm!("movups [{}], {}", in(reg) self.header.add(1), in(xmm_reg) core::mem::transmute::<u128, __m128i>(value.significand), options(nostack, preserves_flags))
+        };
+        self.keep(&Float {
+            sign: if value.negative { -1 } else { 1 },
+            exponent: value.exponent.max(-1 << 30),
+            ..self.blank()
+        });
+    }
+
+    /// [`Self::error`], where both values lie between the same powers of two.
+    #[inline(always)]
+    pub fn quick_error(self) -> Option<f64> {
+        let (native, precise) = (self.quick_native()?, self.quick()?);
+        if (precise.negative, precise.exponent) != (native.negative, native.exponent)
+            || native.exponent < -800
+        {
+            return None;
+        }
+        let difference = precise.significand.wrapping_sub(native.significand) as i128;
+        let (low, high) = (difference as i64, (difference >> 64) as i64);
+        let unit =
+            f64::from_bits(u64::from(native.negative) << 63 | ((native.exponent - 128 + 1023) as u64) << 52);
+        Some(
+            (high.wrapping_add((low < 0).into()) as f64 * 18_446_744_073_709_551_616.0 + low as f64) * unit
+                + 0.0,
+        )
+    }
+
     /// Precise value less native value, never rounded to zero; or the precise value, if the native
     /// one is not finite.
-    #[inline(always)]
+    #[inline(never)]
     pub fn error(self) -> f64 {
         let mut limb = 0;
         let native = self.native(&mut limb);
@@ -129,18 +193,7 @@ impl Slot {
             if *self.header == 0 {
                 return f64::from_bits(*self.header.add(1));
             }
-            let (precise, count) = (self.precise(), self.limb_count());
-            if count == 2
-                && (precise.sign, precise.exponent) == (native.sign, native.exponent)
-                && (-800..1000).contains(&native.exponent)
-            {
-                let (high, low) =
-                    ((*precise.limbs.add(1)).wrapping_sub(*native.limbs) as i64, *precise.limbs);
-                let high = high + i64::from((low as i64) < 0);
-                let unit =
-                    f64::from_bits(((native.exponent - 128 + 1023) as u64) << 52) * f64::from(native.sign);
-                return (high as f64 * 18_446_744_073_709_551_616.0 + low as i64 as f64) * unit + 0.0;
-            }
+            let precise = self.precise();
             if matches!(native.exponent, NAN | INFINITY) {
                 return mpfr_get_d(&precise, NEAREST);
             }

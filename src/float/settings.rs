@@ -71,7 +71,7 @@ impl Bits {
 
 impl Default for Bits {
     fn default() -> Self {
-        Self(120)
+        Self(super::abi::DEFAULT_BITS)
     }
 }
 

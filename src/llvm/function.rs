@@ -80,6 +80,12 @@ impl Value {
         list(ffi!(LLVMGetFirstParam(self.0)), LLVMGetNextParam).map(Self).collect()
     }
 
+    /// `None` unless this is a parameter.
+    pub fn parameter_of(self) -> Option<Self> {
+        Self::present(ffi!(LLVMIsAArgument(self.0)))
+            .map(|parameter| Self(ffi!(LLVMGetParamParent(parameter.0))))
+    }
+
     pub fn entry(self) -> Block {
         Block(ffi!(LLVMGetEntryBasicBlock(self.0)))
     }

@@ -115,10 +115,11 @@ fn the_fast_engine_agrees_with_mpfr_on_random_expressions() {
             sandbox.float(&format!("random.cpp {flags} {engine}")).exits(0).json()["samples"].as_array().unwrap().clone()
         });
         assert_eq!(fast.len(), 2000);
-        let ulps = |sample: &serde_json::Value| sample["ulps"].as_f64().unwrap_or_else(|| panic!("{ty}: {sample}\n{cases}"));
+        let ulps = |sample: &serde_json::Value| {
+            sample["ulps"].as_f64().unwrap_or_else(|| panic!("{ty}: {sample}\n{cases}"))
+        };
         assert!(oracle.iter().filter(|sample| ulps(sample) > 0.1).count() > 500);
         for (got, expected) in fast.iter().zip(&oracle) {
-            
             assert!(
                 got["native"] == expected["native"] && (ulps(got) - ulps(expected)).abs() <= share,
                 "{ty}: {got}\nMPFR: {expected}\n{cases}"

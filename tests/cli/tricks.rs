@@ -53,7 +53,7 @@ fn the_papers_detector_fixes_and_repeats_and_each_of_its_parameters_counts() {
     assert_eq!(lines(""), [42, 43]);
     assert_eq!(lines("--paper-rounds 2"), [42]);
     assert_eq!(lines("--paper-rounds 1 --paper-keep-data"), [42, 43]);
- assert_eq!(lines("--paper-rounds 1"), [0; 0]);
+    assert_eq!(lines("--paper-rounds 1"), [0; 0]);
     assert_eq!(lines("--paper-no-filter")[0], 41);
     assert_eq!(lines("--paper-tiny-native 1e-30")[0], 41);
     assert_eq!(lines("--paper-inflation 1e15"), [0; 0]);

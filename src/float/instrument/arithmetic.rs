@@ -9,7 +9,7 @@ use super::function::Emitter;
 use super::shadow::{Number, precision};
 use crate::float::abi::{Calculation, Math, Precision, Rule};
 use crate::float::site::Kind;
-use crate::llvm::{Opcode::*, Value};
+use crate::llvm::{Opcode::*, RealPredicate::LLVMRealUGT, Value};
 
 impl Emitter<'_> {
     /// `x * y + z`, rounded once or twice.
@@ -81,7 +81,7 @@ impl Emitter<'_> {
     }
 
     pub fn negate(&self, z: Value, x: Number) -> Number {
-        self.refined(Calculation::Negate, self.opposite(z, x), &[x])
+        Number { digits: x.digits.map(|digits| self.negated_digits(digits)), ..self.opposite(z, x) }
     }
 
     /// `z` is `x` times a power of two, or its negative.
@@ -159,7 +159,26 @@ impl Emitter<'_> {
         self.traced(Rule::Divide, "divide", result, x, y)
     }
 
+    /// A series in the residual spares a second root, and a wait for a second division.
     pub fn square_root(&mut self, operation: &str, z: Value, x: Number) -> Number {
+        if x.is_wide() || x.digits.is_some() || x.story.is_some() {
+            return self.root_of_any_error(operation, z, x);
+        }
+        let b = &self.b;
+        let remainder = self.sum(&[self.product_less(b.fneg(z), z, b.fneg(x.native)), x.shadow]);
+        let slope = b.fdiv(z.ty().real(0.5), z);
+        let first = b.fmul(remainder, slope);
+        let ratio = b.fmul(first, slope);
+        let series = self.product_plus(b.fneg(first), ratio, first);
+        let fork = b.fork(
+            b.fcmp(LLVMRealUGT, b.fabs(ratio), z.ty().real(2f64.powi(-x.precision().bits() / 2 - 1))),
+            true,
+        );
+        let exactly = self.root_of_any_error(operation, z, x).shadow;
+        self.with_shadow(z, self.b.join(fork, &[exactly], &[series])[0])
+    }
+
+    fn root_of_any_error(&mut self, operation: &str, z: Value, x: Number) -> Number {
         let precise = self.precise(x);
         let root = self.b.intrinsic("llvm.sqrt", &[precise.ty()], &[precise]);
         let shadow = if x.is_wide() {

@@ -19,7 +19,10 @@ pub struct Slots {
 
 impl Emitter<'_> {
     pub fn slots_at(&self, address: Value) -> Slots {
-        Slots { address, place: Place { pointer: self.map(address), alignment: 16, volatile: false } }
+        Slots {
+            address,
+            place: Place { pointer: self.map(address), alignment: 16, volatile: false, is_private: false },
+        }
     }
 
     fn thread_slots(&self) -> Slots {

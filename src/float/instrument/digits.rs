@@ -7,7 +7,7 @@
 use super::function::Emitter;
 use super::planes::Place;
 use super::shadow::Number;
-use crate::float::abi::{self, Calculation, Math, NATIVE_BYTES, RESIDUAL_PLANE};
+use crate::float::abi::{self, Calculation, Math, NATIVE_BYTES, Precision, RESIDUAL_PLANE};
 use crate::llvm::{Opcode::*, RealPredicate::*, Type, Value};
 
 /// A `Calculation`, or a function.
@@ -40,6 +40,16 @@ impl Emitter<'_> {
         Some(self.b.shl(wide, wide.ty().integer(64u8)))
     }
 
+    pub fn negated_digits(&self, digits: Value) -> Value {
+        let (b, ty) = (&self.b, digits.ty());
+        let is_zero = |value: Value| b.equal(value, value.ty().zero());
+        let residual_sign = b.select(is_zero(digits), ty.zero(), ty.integer(1u128 << 127));
+        b.xor(
+            digits,
+            b.select(is_zero(b.resize_integer(digits, 64)), residual_sign, ty.integer(abi::HEADER_NEGATIVE)),
+        )
+    }
+
     fn slot(&self, index: usize, bits: u32) -> Value {
         let size = NATIVE_BYTES + 8 * abi::digit_words(bits);
         self.b.offset(self.stack_space(&self.frame, 3 * size), (index * size) as u64)
@@ -64,8 +74,9 @@ impl Emitter<'_> {
     /// `z` with its shadow calculated by MPFR, if that is the engine.
     pub fn refined(&self, code: impl Into<Code>, z: Number, operands: &[Number]) -> Number {
         let Some(bits) = self.unit.options.bits else { return z };
+        let (Code(calculation), is_double) = (code.into(), z.precision() == Precision::Double);
         let code =
-            self.word(code.into().0 | (z.precision() as u32) << 8 | (operands[0].precision() as u32) << 16);
+            self.word(calculation | (z.precision() as u32) << 8 | (operands[0].precision() as u32) << 16);
         let operands: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
         let calculate = |(lane, z): (usize, Number)| {
             let frame = self.slot(0, bits);
@@ -73,7 +84,16 @@ impl Emitter<'_> {
             for (index, operand) in operands.iter().enumerate() {
                 self.fill_slot(self.slot(index + 1, bits), operand[lane].native, operand[lane].digits);
             }
-            self.runtime("calculate", &[code, self.word(bits), frame]);
+            match Calculation::from_code(calculation).filter(|_| is_double) {
+                Some(Calculation::Add) => {
+                    self.runtime("add_doubles", &[self.word(0), self.word(bits), frame])
+                }
+                Some(Calculation::Subtract) => {
+                    self.runtime("add_doubles", &[self.word(1), self.word(bits), frame])
+                }
+                Some(Calculation::Multiply) => self.runtime("multiply_doubles", &[self.word(bits), frame]),
+                _ => self.runtime("calculate", &[code, self.word(bits), frame]),
+            };
             self.number_in(frame, z, bits)
         };
         let lanes: Vec<_> = self.lanes(z).into_iter().enumerate().map(calculate).collect();

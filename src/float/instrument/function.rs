@@ -61,7 +61,7 @@ pub fn instrument(unit: &Unit, function: Value) {
         operand_space: StackSpace::default(),
         frame: StackSpace::default(),
         shapes: match unit.options.tricks {
-            Tricks::Auto => shapes::find(&order, unit.options.traced || unit.options.bits.is_some()),
+            Tricks::Auto => shapes::find(&order, unit.options.traced),
             Tricks::Paper => Shapes { edits: shapes::find(&order, false).edits, ..Shapes::default() },
             Tricks::Off => Shapes::default(),
         },

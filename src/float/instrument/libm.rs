@@ -171,7 +171,17 @@ impl Emitter<'_> {
         if self.unit.options.optimised && call.callee().name().starts_with("llvm.fmuladd") {
             let folded = self.b.call(call.callee(), &call.arguments());
             let is_folded = self.b.intrinsic("llvm.is.constant", &[call.ty()], &[folded]);
-            result = self.choose(is_folded, self.rebased(result, folded), result);
+            let native = self.b.select(is_folded, folded, result.native);
+            // MPFR's work is too much to do just in case.
+            let fork = result.digits.map(|_| self.b.fork(is_folded, true));
+            let [then, otherwise] = [self.rebased(result, folded), result].map(Number::parts);
+            result = Number::new(
+                native,
+                &match fork {
+                    Some(fork) => self.b.join(fork, &then, &otherwise),
+                    None => self.choose_parts(is_folded, &then, &otherwise),
+                },
+            );
         }
         call.replace_with(result.native);
         if !self.marked.contains(&call) {

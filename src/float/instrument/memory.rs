@@ -84,8 +84,9 @@ impl Emitter<'_> {
 
     /// `None` for memory in another address space, which has no shadow.
     pub fn place(&mut self, pointer: Value, alignment: u32) -> Option<Place> {
+        let is_private = self.unit.private.contains(&pointer);
         let pointer = pointer.ty().is_plain_pointer().then(|| self.shadow_pointer(pointer))?;
-        Some(Place { pointer, alignment: alignment.clamp(1, 64), volatile: false })
+        Some(Place { pointer, alignment: alignment.clamp(1, 64), volatile: false, is_private })
     }
 
     pub fn visit_load(&mut self, load: Value) {

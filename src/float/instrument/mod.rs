@@ -16,6 +16,7 @@ mod memory;
 mod operation;
 mod planes;
 mod prepare;
+mod private;
 mod purpose;
 mod runtime;
 mod shadow;

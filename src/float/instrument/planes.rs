@@ -57,6 +57,8 @@ pub struct Place {
     pub pointer: Value,
     pub alignment: u32,
     pub volatile: bool,
+    /// Only the residual plane is in use.
+    pub is_private: bool,
 }
 
 impl Emitter<'_> {
@@ -154,6 +156,11 @@ impl Emitter<'_> {
 
     pub fn load_shadow(&self, value: Value, place: Place, valid: Option<Value>) -> Parts {
         let ty = value.ty();
+        if place.is_private {
+            let residual = self.load_plane(ty, place, RESIDUAL_PLANE);
+            let number = self.with_error(value, self.widened(residual));
+            return self.load_digits(number, self.b.bitcast(residual, self.bits_type(ty)), place).parts();
+        }
         if Self::has_planes(ty) {
             let planes: Vec<_> =
                 (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
@@ -174,6 +181,11 @@ impl Emitter<'_> {
 
     pub fn store_shadow(&self, value: Value, parts: &[Value], place: Place) {
         let ty = value.ty();
+        if place.is_private {
+            let residual = self.encode(value, parts)[RESIDUAL_PLANE];
+            self.store_plane(residual, place, RESIDUAL_PLANE);
+            return self.store_digits(Number::new(value, parts), residual, place);
+        }
         if Self::has_planes(ty) {
             let planes = self.encode(value, parts);
             planes.iter().enumerate().for_each(|(plane, &bits)| self.store_plane(bits, place, plane));

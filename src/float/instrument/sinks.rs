@@ -98,7 +98,10 @@ impl Emitter<'_> {
         operands: [Number; 2],
         precise: impl FnOnce(&Self) -> Value,
     ) -> Number {
-        let finite = self.is_finite(self.b.fadd(self.widened(z.native), z.shadow));
+        // This test stays in the floating-point registers, where the usual one does not.
+        let both = self.b.fadd(self.widened(z.native), z.shadow);
+        let nothing = self.b.fmul(both, both.ty().zero());
+        let finite = self.b.fcmp(LLVMRealORD, nothing, nothing);
         let fork = self.b.fork(self.b.not(finite), true);
         let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
         let site = self.site(Kind::Arithmetic, operation);

@@ -1,7 +1,7 @@
 //! What the functions of one module share while they are instrumented.
 
 use super::planes::Aliasing;
-use super::{Options, library, prepare, runtime};
+use super::{Options, library, prepare, private, runtime};
 use crate::llvm::{Linkage, Module, Value};
 use crate::toolchain::Notice;
 use std::cell::RefCell;
@@ -17,6 +17,8 @@ pub struct Unit<'a> {
     pub sealed: HashSet<Value>,
     /// For each OpenMP parallel region, the memory whose shadow takes its arguments to all threads.
     pub mailboxes: HashMap<Value, Value>,
+    /// The pointers into memory that needs no check plane.
+    pub private: HashSet<Value>,
     pub sites: RefCell<HashMap<u64, Value>>,
     needs_fma: bool,
     unmodelled: RefCell<Vec<Notice>>,
@@ -33,8 +35,11 @@ impl<'a> Unit<'a> {
             };
             function.linkage() == Linkage::LLVMInternalLinkage && function.users().into_iter().all(only_calls)
         };
+        let sealed = functions.iter().copied().filter(is_sealed).collect();
+        // New memory has only its residuals cleared, so stories rely on the check.
         Self {
             module,
+            private: if options.traced { HashSet::new() } else { private::pointers(module, &sealed) },
             options,
             aliasing: Aliasing::new(module),
             fusing: functions
@@ -42,7 +47,7 @@ impl<'a> Unit<'a> {
                 .copied()
                 .filter(|&function| prepare::has_feature(function, "+fma"))
                 .collect(),
-            sealed: functions.iter().copied().filter(is_sealed).collect(),
+            sealed,
             mailboxes: library::mailboxes(module),
             sites: RefCell::default(),
             needs_fma: options.use_fma && prepare::raise_target(module),
