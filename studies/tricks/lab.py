@@ -77,7 +77,8 @@ class Lab:
         command = [str(self.errflow), "cc", "-O2", "-ffunction-sections", "-c", *library.cflags]
         environment = os.environ | {"ERRFLOW_TRICKS": mode}
         with tempfile.TemporaryDirectory() as folder:
-            in_parallel(lambda source: subprocess.check_call([*command, source], cwd=folder, env=environment), library.sources)
+            jobs = [[*command, str(source), "-o", f"{index}.o"] for index, source in enumerate(library.sources)]
+            in_parallel(lambda job: subprocess.check_call(job, cwd=folder, env=environment), jobs)
             subprocess.check_call(["ar", "crs", archive, *sorted(Path(folder).iterdir())])
         return archive
 

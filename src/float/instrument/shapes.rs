@@ -133,24 +133,28 @@ fn reads_bits(value: Value) -> bool {
     value.is(LLVMBitCast) && precision(value.operand(0).ty()).is_some()
 }
 
+/// What a value is computed from; for a parameter, what this module's calls pass for it.
+fn ingredients(value: Value) -> Vec<Value> {
+    if let Some(function) = value.parameter_of() {
+        let index = function.parameters().iter().position(|&parameter| parameter == value);
+        let calls = function.users().into_iter().filter(|call| call.is_call() && call.callee() == function);
+        return calls.filter_map(|call| call.arguments().get(index?).copied()).collect();
+    }
+    match value.opcode() {
+        Some(LLVMCall) if value.callee_name().is_some_and(|name| name.starts_with("llvm.")) => value.arguments(),
+        Some(LLVMCall | LLVMLoad | LLVMInvoke | LLVMICmp) | None => Vec::new(),
+        Some(_) => value.operands(),
+    }
+}
+
 /// The casts from numbers that an integer is computed from, the nearest first.
 fn bit_sources(integer: Value) -> Vec<Value> {
     let (mut seen, mut next) = (vec![integer], 0);
     while let Some(&value) = seen.get(next).filter(|_| next < 100) {
         next += 1;
-        let is_arithmetic = match value.opcode() {
-            Some(LLVMCall) => value.callee_name().is_some_and(|name| name.starts_with("llvm.")),
-            Some(LLVMLoad | LLVMInvoke | LLVMICmp) | None => false,
-            Some(_) => true,
-        };
-        if is_arithmetic {
-            let operands = value
-                .operands()
-                .into_iter()
-                .filter(|operand| operand.ty().int_bits().is_some() && !operand.is_constant());
-            let new: Vec<_> = operands.filter(|operand| !seen.contains(operand)).collect();
-            seen.extend(new);
-        }
+        let is_new = |operand: &Value| operand.ty().int_bits().is_some() && !operand.is_constant() && !seen.contains(operand);
+        let new: Vec<_> = ingredients(value).into_iter().filter(is_new).collect();
+        seen.extend(new);
     }
     seen.into_iter().filter(|&value| reads_bits(value)).collect()
 }
@@ -193,7 +197,7 @@ fn only_moves(integer: Value) -> bool {
             open.push(source);
             return passed_on(source).into_iter().all(|value| moves(value, open));
         }
-        is_whole && (is_merge || reads_bits(source) || bit_sources(source).is_empty())
+        is_whole && (is_merge || reads_bits(source) || source.opcode().is_none() || bit_sources(source).is_empty())
             || integer.is_constant()
     }
     moves(integer, &mut Vec::new())
