@@ -135,7 +135,11 @@ def report_mpfr(results: Results) -> bool:
     mean = geometric_mean(ratios.values())
     rows = [[kernel, str(MPFR_SIZES[kernel]), f"{ratio:.0f}x"] for kernel, ratio in ratios.items()]
     header = ["Kernel", "Size", "MPFR / native"]
-    print_table("CPU time of the MPFR engine at 120 bits", header, [*rows, ["**Geometric mean**", "", f"**{mean:.0f}x**"]])
+    print_table(
+        "CPU time of the MPFR engine at 120 bits",
+        header,
+        [*rows, ["**Geometric mean**", "", f"**{mean:.0f}x**"]],
+    )
     return print_target(f"At most {MOST_MPFR_SLOWDOWN:g} times native", mean <= MOST_MPFR_SLOWDOWN)
 
 
@@ -191,7 +195,12 @@ def main() -> int:
         met = report_time(usual, with_nsan=not arguments.skip_nsan)
         met &= report_memory("Peak memory", usual)
         if not arguments.skip_mpfr:
-            met &= report_mpfr({name: bench.measure(name, MPFR_SIZES[name], ["native", "mpfr"], arguments.repeats) for name in arguments.kernels})
+            met &= report_mpfr(
+                {
+                    name: bench.measure(name, MPFR_SIZES[name], ["native", "mpfr"], arguments.repeats)
+                    for name in arguments.kernels
+                }
+            )
         if not arguments.skip_large:
             large = {name: bench.measure(name, SIZES[name][1], pair, 1) for name in arguments.kernels}
             met &= report_memory("Peak memory at ten times the size (one run)", large)

@@ -101,9 +101,8 @@ def lame(study: Study) -> bool:
     outputs = study.analyse(tree, build, run, "--output", "out.mp3")
     expected = (plain / "out.mp3").read_bytes()
     same = (outputs / "files/out.mp3").read_bytes() == expected
-    print(
-        f"- The MP3 file {'equals' if same else '**differs from**'} the plain build's {len(expected)} bytes.\n"
-    )
+    verb = "equals" if same else "**differs from**"
+    print(f"- The MP3 file {verb} the plain build's {len(expected)} bytes.\n")
     return same
 
 

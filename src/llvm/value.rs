@@ -47,6 +47,13 @@ impl Value {
         self.is_a(LLVMIsAInlineAsm)
     }
 
+    /// The text of inline assembly.
+    pub fn assembly(self) -> String {
+        let mut length = 0;
+        let start = ffi!(LLVMGetInlineAsmAsmString(self.0, &mut length));
+        text(start, length)
+    }
+
     pub fn is_constant_global(self) -> bool {
         self.is_a(LLVMIsAGlobalVariable) && ffi!(LLVMIsGlobalConstant(self.0)) != 0
     }

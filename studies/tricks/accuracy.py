@@ -119,10 +119,15 @@ def report(library: Library, results: Sequence[Measured]) -> bool:
     table(
         f"{library.name}: sign test, as wins:losses (p)",
         ["Function", "`auto` : native", "`auto` : naive", "`auto` : `paper`", "`paper` : native"],
-        [[result.name, *(sign_test(result.errors[a], result.errors[b]) for a, b in pairs)] for result in results],
+        [
+            [result.name, *(sign_test(result.errors[a], result.errors[b]) for a, b in pairs)]
+            for result in results
+        ],
     )
-    alarmed = {kind: sum(result.findings[kind] > 0 for result in results) for kind in ("off", "paper", "auto")}
-    print(f"\nFunctions with a finding: {alarmed['off']} naive, {alarmed['paper']} `paper`, {alarmed['auto']} `auto`.")
+    alarmed = {
+        kind: sum(result.findings[kind] > 0 for result in results) for kind in ("off", "paper", "auto")
+    }
+    print("\nFunctions with a finding: {off} naive, {paper} `paper`, {auto} `auto`.".format(**alarmed))
     met = target("No finding with `auto`", alarmed["auto"] == 0)
     count = sum(result.gain() >= LEAST_GAIN for result in results)
     print(f"\nThe shadow is at least {LEAST_GAIN} times closer than the native result on {count} functions.")

@@ -47,7 +47,12 @@ def labels(library: Library) -> list[Label]:
     with (Path(__file__).parent / "labels.csv").open(newline="") as file:
         rows = [row for row in csv.DictReader(file) if row["library"] == library.name]
     return [
-        Label(row["file"], range(int(row["first_line"]), int(row["last_line"]) + 1), row["pattern"], row["reached"] == "1")
+        Label(
+            row["file"],
+            range(int(row["first_line"]), int(row["last_line"]) + 1),
+            row["pattern"],
+            row["reached"] == "1",
+        )
         for row in rows
     ]
 
@@ -77,16 +82,28 @@ class Lab:
         command = [str(self.errflow), "cc", "-O2", "-ffunction-sections", "-c", *library.cflags]
         environment = os.environ | {"ERRFLOW_TRICKS": mode}
         with tempfile.TemporaryDirectory() as folder:
-            jobs = [[*command, str(source), "-o", f"{index}.o"] for index, source in enumerate(library.sources)]
+            jobs = [
+                [*command, str(source), "-o", f"{index}.o"] for index, source in enumerate(library.sources)
+            ]
             in_parallel(lambda job: subprocess.check_call(job, cwd=folder, env=environment), jobs)
             subprocess.check_call(["ar", "crs", archive, *sorted(Path(folder).iterdir())])
         return archive
 
-    def sample(self, linked: Sequence[Library], mode: str, symbol: str, ranges: Sequence[str], *options: str) -> Report:
+    def sample(
+        self, linked: Sequence[Library], mode: str, symbol: str, ranges: Sequence[str], *options: str
+    ) -> Report:
         """Runs `errflow float --function` on libraries that are built already. The first has the function."""
         files = [linked[0].header, *(self.archives[library.name, mode] for library in linked)]
         with tempfile.TemporaryDirectory() as folder:
-            command: list[str | Path] = [self.errflow, "float", "--json", "--no-trace", "--tricks", mode, *files]
+            command: list[str | Path] = [
+                self.errflow,
+                "float",
+                "--json",
+                "--no-trace",
+                "--tricks",
+                mode,
+                *files,
+            ]
             command += ["--function", symbol, *(f"--range={each}" for each in ranges), *options]
             done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=False)
         if done.returncode not in (0, 1):

@@ -60,8 +60,9 @@ fn each_known_trick_is_listed_and_gives_no_finding() {
     for row in rows("trick") {
         analyse(&format!("truth/{}", row[0]), "", |outcome| {
             let report = outcome.finds_nothing().json();
-            let is_it =
-                |trick: &serde_json::Value| trick["pattern"] == row[2] && trick["line"].to_string() == row[3];
+            let is_it = |trick: &serde_json::Value| {
+                trick["pattern"] == row[2] && trick["line"].as_u64() == row[3].parse().ok()
+            };
             assert!(report["tricks"].as_array().unwrap().iter().any(is_it), "{outcome}");
         });
     }

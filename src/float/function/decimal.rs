@@ -80,7 +80,7 @@ mod tests {
 
     #[test]
     fn a_double_is_written_as_the_standard_library_writes_it() {
-        for value in [0.1, -1e300, 5e-324, 9.999999999999999e22, 1000.0, 0.0] {
+        for value in [0.1, -1e300, 5e-324, 1e23, 1000.0, 0.0] {
             assert_eq!(Exact::sum(&[value]).to_decimal(36), format!("{value:.35e}"));
         }
     }

@@ -22,6 +22,7 @@ impl std::str::FromStr for Range {
             part => part
                 .parse::<f64>()
                 .ok()
+                .or_else(|| hexf_parse::parse_hexf64(part, false).ok())
                 .filter(|value| value.is_finite())
                 .ok_or(format!("`{part}` is not a finite number; expected LO:HI, as in -1:1")),
         };
@@ -157,6 +158,7 @@ mod tests {
     #[test]
     fn a_grid_has_both_ends_and_repeats_no_point() {
         assert_eq!(grid(&[domain("-1:1", false)], 5), [-1.0, -0.5, 0.0, 0.5, 1.0]);
+        assert_eq!(grid(&[domain("-0x1p-2:0x1.8p0", false)], 2), [-0.25, 1.5]);
         assert_eq!(grid(&[domain("2:4", true)], 100), [2.0, 3.0, 4.0]);
         assert_eq!(
             grid(&[domain("1:2", true), domain("7", false), domain("0:1", false)], 4),

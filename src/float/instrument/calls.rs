@@ -83,9 +83,10 @@ impl Emitter<'_> {
     /// Goes before `call`, whose target is `callee`.
     pub fn send_arguments(&self, call: Value, callee: Value, guarded: bool) {
         let sealed = self.unit.sealed.contains(&callee);
+        // Without a tag the callee takes its arguments to be exact.
         let matters = |(index, argument): (usize, Value)| {
             self.is_expected(call, index, argument)
-                && (sealed || self.is_tracked(argument) || call.copied_type(index).is_some())
+                && (sealed || self.shadows.contains_key(&argument) || call.copied_type(index).is_some())
         };
         if !call.arguments().into_iter().enumerate().any(matters) {
             return;

@@ -264,15 +264,19 @@ impl Emitter<'_> {
         }
     }
 
-    /// Assembly that hands its input back, as an optimisation barrier does, keeps its shadow.
+    /// Assembly without instructions is a barrier for the optimiser, and hands its input back.
     fn visit_assembly(&mut self, call: Value) {
-        if !holds_numbers(call.ty()) {
-            return;
-        }
-        self.unit.unmodelled("inline assembly that changes a number");
+        let is_barrier = call
+            .callee()
+            .assembly()
+            .lines()
+            .all(|line| line.trim().is_empty() || line.trim().starts_with('#'));
         let input = call.arguments().into_iter().find(|argument| argument.ty() == call.ty());
-        if let Some(input) = input.filter(|input| precision(input.ty()).is_some()) {
-            self.shadows.insert(call, self.reinterpret(call, input));
+        match input.filter(|_| is_barrier) {
+            _ if !holds_numbers(call.ty()) => {}
+            Some(input) => _ = self.shadows.insert(call, self.parts(input)),
+            None if is_barrier => {}
+            None => self.unit.unmodelled("inline assembly"),
         }
     }
 }

@@ -141,7 +141,9 @@ fn ingredients(value: Value) -> Vec<Value> {
         return calls.filter_map(|call| call.arguments().get(index?).copied()).collect();
     }
     match value.opcode() {
-        Some(LLVMCall) if value.callee_name().is_some_and(|name| name.starts_with("llvm.")) => value.arguments(),
+        Some(LLVMCall) if value.callee_name().is_some_and(|name| name.starts_with("llvm.")) => {
+            value.arguments()
+        }
         Some(LLVMCall | LLVMLoad | LLVMInvoke | LLVMICmp) | None => Vec::new(),
         Some(_) => value.operands(),
     }
@@ -152,7 +154,9 @@ fn bit_sources(integer: Value) -> Vec<Value> {
     let (mut seen, mut next) = (vec![integer], 0);
     while let Some(&value) = seen.get(next).filter(|_| next < 100) {
         next += 1;
-        let is_new = |operand: &Value| operand.ty().int_bits().is_some() && !operand.is_constant() && !seen.contains(operand);
+        let is_new = |operand: &Value| {
+            operand.ty().int_bits().is_some() && !operand.is_constant() && !seen.contains(operand)
+        };
         let new: Vec<_> = ingredients(value).into_iter().filter(is_new).collect();
         seen.extend(new);
     }
@@ -197,7 +201,8 @@ fn only_moves(integer: Value) -> bool {
             open.push(source);
             return passed_on(source).into_iter().all(|value| moves(value, open));
         }
-        is_whole && (is_merge || reads_bits(source) || source.opcode().is_none() || bit_sources(source).is_empty())
+        is_whole
+            && (is_merge || reads_bits(source) || source.opcode().is_none() || bit_sources(source).is_empty())
             || integer.is_constant()
     }
     moves(integer, &mut Vec::new())
