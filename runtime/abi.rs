@@ -185,6 +185,8 @@ pub mod shift {
     pub const BITS_ARE_READ: u32 = 1 << 8;
     /// The first operand is an accumulator; shifted left by one, the second.
     pub const ACCUMULATES: u32 = 1 << 9;
+    /// The sum goes on as a `float`.
+    pub const NARROWED: u32 = 1 << 11;
     /// No smaller constant counts as magic.
     pub const LEAST_MAGIC: f64 = (1 << 22) as f64;
 }

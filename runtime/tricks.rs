@@ -74,6 +74,9 @@ pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
         }
         if other.abs() <= constant.abs() {
             shifted.mark(z, number);
+            if flags & shift::NARROWED != 0 {
+                shifted.mark(f64::from(z as f32), number);
+            }
             if flags & shift::BITS_ARE_READ != 0 && other.abs() < constant.abs() / 4.0 {
                 list(site, constant, SiteNumber::NONE);
             }

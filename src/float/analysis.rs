@@ -169,7 +169,9 @@ impl<'a> Analysis<'a> {
             let events = records
                 .as_ref()
                 .map(|records| interpret(records, &mut self.sources, |file| build.relative(file)));
-            Ok(Run { dataset, outcome, records, events: events.unwrap_or_default() })
+            let mut events = events.unwrap_or_default();
+            self.sampler.iter().for_each(|sampler| sampler.adopt(&mut events.findings));
+            Ok(Run { dataset, outcome, records, events })
         };
         jobs.iter().zip(outcomes).map(read).collect()
     }

@@ -120,6 +120,9 @@ impl Subject {
             // Another program than the file describes: only what is not about that program holds.
             settings = Settings::default().with_limits(settings.limits);
         }
+        if is_library {
+            settings.outputs.clear();
+        }
         let (given, defaults) = (&settings.limits, Limits::default());
         let bytes =
             |size: Option<NonZeroU32>, default| size.map_or(default, |size| u64::from(size.get()) << 20);

@@ -48,6 +48,27 @@ fn a_tree_that_was_built_before_is_rebuilt_whole() {
 }
 
 #[test]
+fn a_tree_that_was_configured_before_builds_in_its_copy() {
+    for (system, prepare, build, run) in [
+        ("cmake", "cmake -B build && cmake --build build", "cmake --build build", "build/program"),
+        ("meson", "meson setup build && ninja -C build", "ninja -C build", "build/program"),
+        ("autotools", "autoreconf --install && ./configure && make", "make", "./program"),
+    ] {
+        let sandbox = project(system);
+        sandbox.run(prepare).exits(0);
+        check_results(&sandbox, build, run);
+    }
+}
+
+#[test]
+fn a_build_cannot_write_back_through_a_link() {
+    let sandbox = Sandbox::with(&["echo.c"]);
+    sandbox.run("mkdir ../outside; ln -s ../outside away; ln -s \"$PWD\" here").exits(0);
+    check_results(&sandbox, "cc echo.c -o away/program && touch here/made", "away/program");
+    sandbox.run("test -z \"$(ls ../outside)\"").exits(0);
+}
+
+#[test]
 fn an_autotools_project_is_analysed_through_libtool() {
     let sandbox = project("autotools");
     sandbox.run("autoreconf --install").exits(0);

@@ -81,6 +81,7 @@ fn a_wrong_result_is_a_finding_at_the_function_with_its_cause_and_can_be_shown_a
         [&report["findings"][0]["file"], &report["findings"][0]["line"]],
         [&json!("shapes.c"), &json!(12)]
     );
+    assert_eq!(report["findings"][0]["function"], "gap");
     assert_eq!(report["findings"][0]["causes"][0]["operation"], "subtract");
     assert!(
         report["worst"]["args"][0].as_f64().unwrap() > 1e13

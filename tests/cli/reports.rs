@@ -51,6 +51,48 @@ fn the_example_project_is_wrong_only_in_one_pass_over_timestamps() {
 }
 
 #[test]
+fn results_stored_in_format_1_still_open() {
+    let sandbox = Sandbox::with(&[]);
+    let show = |name: &str| {
+        sandbox
+            .run(&format!(r#"errflow report "$REPOSITORY/tests/fixtures/stores/{name}" --format json"#))
+            .exits(1)
+            .json()
+    };
+    let run = show("1-run");
+    assert_eq!(
+        [&run["findings"][0]["line"], &run["tricks"][0]["pattern"], &run["samples"][1]["args"][0]],
+        [&json!(1), &json!("rounding"), &json!(2.7)]
+    );
+    let records = show("1-records");
+    assert_eq!(
+        [&records["findings"][0]["line"], &records["findings"][0]["native"]],
+        [&json!(7), &json!(3.0)]
+    );
+    assert_eq!(records["findings"][0]["causes"][0]["operation"], "subtract");
+}
+
+#[test]
+fn a_newer_store_and_a_folder_of_the_users_are_left_alone() {
+    let sandbox = Sandbox::with(&["echo.c"]);
+    sandbox.run("mkdir -p mine/float newer; echo kept > mine/float/notes").exits(0);
+    sandbox.write("newer/errflow-store.json", r#"{"format": 99}"#);
+    sandbox.run("errflow float echo.c --out mine").exits(2).complains("did not write");
+    assert_eq!(sandbox.text("mine/float/notes"), "kept\n");
+    for command in ["float echo.c --out newer", "report newer"] {
+        sandbox.run(&format!("errflow {command}")).exits(2).complains("newer errflow");
+    }
+}
+
+#[test]
+fn control_characters_in_the_users_text_do_not_reach_the_terminal() {
+    let sandbox = Sandbox::with(&["echo.c"]);
+    let script = r#"name=$(printf 'a\033[2J.c'); sed 's/ wrong:/\x1b[2J/' echo.c > "$name"; CLICOLOR_FORCE=1 errflow float "$name""#;
+    let outcome = sandbox.run(script);
+    assert!(!outcome.exits(1).prints("\x1b[1m").stdout().contains("\x1b[2J"), "{outcome}");
+}
+
+#[test]
 fn a_folder_without_results_is_bad_usage() {
     Sandbox::with(&[]).run("errflow report absent").exits(2).complains("absent");
 }

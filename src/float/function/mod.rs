@@ -12,7 +12,7 @@ mod survey;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
-use super::finding::Summary;
+use super::finding::{Finding, Summary};
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
@@ -169,6 +169,18 @@ impl<'a> Sampler<'a> {
         }
         self.searched = Some(tried);
         Ok(search.best().inspect(|worst| self.inputs.extend(*worst)).is_some())
+    }
+
+    /// Gives the findings of the driver's own code the function's name.
+    pub fn adopt(&self, findings: &mut [Finding]) {
+        for place in
+            findings.iter_mut().flat_map(Finding::places_mut).filter(|place| place.function == "errflow_call")
+        {
+            place.function = self.name.into();
+            if place.operation == "errflow_output" {
+                place.operation = "return".into();
+            }
+        }
     }
 
     /// The samples of the latest run.

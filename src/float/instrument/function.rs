@@ -6,7 +6,7 @@ use super::runtime::StackSpace;
 use super::shadow::{Number, Parts, holds_numbers, precision};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{libm, prepare, purpose};
+use super::{model, prepare, purpose};
 use crate::float::abi::Rounding;
 use crate::float::settings::Tricks;
 use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
@@ -114,7 +114,7 @@ impl Emitter<'_> {
             self.b.go_before(if has_continuation { instruction.continuation() } else { instruction });
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
-            } else if !(self.marked.contains(&instruction) && libm::computes(instruction)) {
+            } else if !(self.marked.contains(&instruction) && model::computes(instruction)) {
                 self.visit(instruction);
             } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
                 // It must still be spelt out.

@@ -13,6 +13,7 @@ mod lanewise;
 mod libm;
 mod library;
 mod memory;
+mod model;
 mod operation;
 mod planes;
 mod prepare;
@@ -50,7 +51,7 @@ struct Options {
 }
 
 pub fn is_math_function(name: &str) -> bool {
-    libm::Model::named(name).is_some()
+    model::Model::named(name).is_some()
 }
 
 pub fn cpu_has_fma() -> bool {

@@ -93,7 +93,8 @@ fn only_casts(function: Value, instructions: &[Value]) -> bool {
 /// Keeps the passes from folding an operation away, with its rounding error, from running it where
 /// the program would not, and from merging it with its twin on another line.
 fn fence(builder: &Builder, instruction: Value) {
-    let is_math = || instruction.callee_name().is_some_and(|name| super::libm::Model::named(&name).is_some());
+    let is_math =
+        || instruction.callee_name().is_some_and(|name| super::model::Model::named(&name).is_some());
     let rounds = Operation::of(instruction).is_some_and(|operation| !operation.is_exact());
     if rounds || is_math() {
         let operands = instruction.operands();

@@ -92,7 +92,7 @@ fn terms(sum: Value) -> Option<[Term; 2]> {
         Some(Operation::Subtract) => Some([term(true, sum.operand(0)), term(false, sum.operand(1))]),
         _ => sum
             .callee_name()
-            .is_some_and(|name| super::libm::is_multiply_add(&name) && sum.arguments().len() >= 3)
+            .is_some_and(|name| super::model::is_multiply_add(&name) && sum.arguments().len() >= 3)
             .then(|| [(true, None), term(true, sum.operand(2))]),
     }
 }

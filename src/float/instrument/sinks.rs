@@ -38,7 +38,7 @@ impl Emitter<'_> {
     }
 
     /// A `float` that was only widened is held to a float's standard.
-    fn as_written(&self, value: Value) -> Number {
+    pub fn as_written(&self, value: Value) -> Number {
         let is_widened =
             Operation::of(value) == Some(Operation::Widen) && precision(value.operand(0).ty()).is_some();
         self.number(if is_widened { value.operand(0) } else { value })

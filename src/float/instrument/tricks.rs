@@ -3,6 +3,7 @@
 //! Their results are pinned: taken as exact. Only an edit of a sign or an exponent carries error on.
 
 use super::function::Emitter;
+use super::operation::Operation;
 use super::shadow::{Number, Parts};
 use super::shapes;
 use crate::float::abi::shift;
@@ -44,7 +45,12 @@ impl Emitter<'_> {
             b.fcmp(LLVMRealOGE, b.fabs(term.native), term.native.ty().real(shift::LEAST_MAGIC))
         };
         let fork = b.fork(b.or(is_large(x), is_large(y)), true);
-        let flags = z.precision() as u32
+        // A `float` sum may meet its constant as a `double` literal, and then the narrowing rounds.
+        let precision = self.as_written(x.native).precision().min(self.as_written(y.native).precision());
+        let is_narrowed =
+            self.current.users().into_iter().any(|user| Operation::of(user) == Some(Operation::Narrow));
+        let flags = precision as u32
+            | (u32::from(is_narrowed) * shift::NARROWED)
             | (u32::from(shapes::bits_are_read(self.current)) * shift::BITS_ARE_READ)
             | (u32::from(shapes::accumulates(x.native)) * shift::ACCUMULATES)
             | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES);
