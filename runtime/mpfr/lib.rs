@@ -59,7 +59,9 @@ unsafe fn calculate(code: u32, bits: u32, frame: Address) {
 const TWO_LIMBS: u32 = 128;
 
 #[inline(always)]
-fn attempt(calculation: Calculation, bits: u32, slot: impl Fn(usize) -> Slot) -> bool {
+unsafe fn attempt(calculation: Calculation, bits: u32, frame: Address) -> bool {
+    // SAFETY: see the top of this file.
+    let slot = |index| unsafe { Slot::new(frame, index, Precision::Double, TWO_LIMBS) };
     let (Some(x), Some(y)) = (slot(1).quick(), slot(2).quick()) else { return false };
     let result = match calculation {
         Calculation::Multiply => Some(x.times(y, bits)),
@@ -68,20 +70,25 @@ fn attempt(calculation: Calculation, bits: u32, slot: impl Fn(usize) -> Slot) ->
     result.map(|result| slot(0).keep_quick(result)).is_some()
 }
 
-/// For a sum, a difference or a product.
+/// For a sum, a difference or a product. The default precision has code of its own, since shifts by
+/// a constant are quicker.
 #[inline(always)]
 unsafe fn calculate_quickly(calculation: Calculation, bits: u32, frame: Address) {
-    const DOUBLES: u32 = (Precision::Double as u32) << 8 | (Precision::Double as u32) << 16;
+    #[inline(never)]
+    unsafe extern "C" fn otherwise(calculation: Calculation, bits: u32, frame: Address) {
+        const DOUBLES: u32 = (Precision::Double as u32) << 8 | (Precision::Double as u32) << 16;
+        // SAFETY: see the top of this file.
+        unsafe {
+            if !(quick::BITS.contains(&bits) && attempt(calculation, bits, frame)) {
+                calculate(calculation as u32 | DOUBLES, bits, frame);
+            }
+        }
+    }
     // SAFETY: see the top of this file.
     unsafe {
-        let slot = |index| Slot::new(frame, index, Precision::Double, TWO_LIMBS);
-        // Shifts by a constant are quicker.
-        if bits == DEFAULT_BITS && attempt(calculation, DEFAULT_BITS, slot)
-            || bits != DEFAULT_BITS && quick::BITS.contains(&bits) && attempt(calculation, bits, slot)
-        {
-            return;
+        if !(bits == DEFAULT_BITS && attempt(calculation, DEFAULT_BITS, frame)) {
+            otherwise(calculation, bits, frame);
         }
-        calculate(calculation as u32 | DOUBLES, bits, frame);
     }
 }
 
@@ -97,12 +104,20 @@ unsafe fn multiply_doubles(bits: u32, frame: Address) {
 }
 
 unsafe fn error_of(code: u32, bits: u32, slot: Address) -> f64 {
-    let is_usual = code == Precision::Double as u32 && quick::BITS.contains(&bits);
+    #[inline(never)]
+    unsafe extern "C" fn otherwise(code: u32, bits: u32, slot: Address) -> f64 {
+        // SAFETY: see the top of this file.
+        unsafe { Slot::new(slot, 0, precision(code), bits).error() }
+    }
     // SAFETY: see the top of this file.
     unsafe {
-        let quickly =
-            is_usual.then(|| Slot::new(slot, 0, Precision::Double, TWO_LIMBS).quick_error()).flatten();
-        quickly.unwrap_or_else(|| Slot::new(slot, 0, precision(code), bits).error())
+        if code == Precision::Double as u32
+            && quick::BITS.contains(&bits)
+            && let Some(error) = Slot::new(slot, 0, Precision::Double, TWO_LIMBS).quick_error()
+        {
+            return error;
+        }
+        otherwise(code, bits, slot)
     }
 }
 

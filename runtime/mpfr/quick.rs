@@ -47,9 +47,15 @@ impl Quick {
         let is_larger = (self.exponent, self.significand) >= (other.exponent, other.significand);
         let (large, small) = if is_larger { (self, other) } else { (other, self) };
         // One more place leaves room for a carry.
-        let distance = (large.exponent - small.exponent + 1).min(127) as u32;
-        let aligned = small.significand >> distance;
-        let aligned = aligned | u128::from(aligned << distance != small.significand);
+        let distance = (large.exponent - small.exponent + 1) as u64;
+        let aligned = if distance <= u64::from(128 - bits) {
+            // Only the spare bits, which are zero, fall off.
+            small.significand >> (distance & 63)
+        } else {
+            let distance = distance.min(127);
+            let aligned = small.significand >> distance;
+            aligned | u128::from(aligned << distance != small.significand)
+        };
         let sum = if large.negative == small.negative {
             (large.significand >> 1) + aligned
         } else {

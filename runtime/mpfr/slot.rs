@@ -120,66 +120,63 @@ impl Slot {
         value
     }
 
-    /// The native value, if it is a normal `double`.
+    /// The header and the high limb that stand for a normal `double`, and its biased exponent.
     #[inline(always)]
-    fn quick_native(self) -> Option<Quick> {
+    fn native_digits(self) -> (u64, u64, u64) {
         // SAFETY: see `new`.
         let bits = unsafe { *self.native.cast::<u64>() };
-        let (biased, significand) = (bits >> 52 & 0x7ff, u128::from(bits << 11 | 1 << 63) << 64);
-        (1..0x7ff).contains(&biased).then_some(Quick {
-            negative: bits >> 63 == 1,
-            exponent: biased as i64 - 1022,
-            significand,
-        })
+        let biased = bits >> 52 & 0x7ff;
+        (
+            (biased << 2).wrapping_sub(1022 << 2) | bits >> 63 << 1 | HEADER_PRESENT,
+            bits << 11 | 1 << 63,
+            biased,
+        )
+    }
+
+    #[inline(always)]
+    fn two_limbs(self) -> [u64; 3] {
+        // SAFETY: see `new`. Word by word, as they were stored.
+        [0, 1, 2].map(|word| unsafe { self.header.add(word).read_volatile() })
     }
 
     /// The precise value of a `double` with two limbs, if it is ordinary and far from MPFR's limits.
     #[inline(always)]
     pub fn quick(self) -> Option<Quick> {
-        // SAFETY: see `new`.
-        let [header, low, high] = [0, 1, 2].map(|word| unsafe { self.header.add(word).read_volatile() });
-        let (exponent, significand) = (header as i64 >> 2, u128::from(high) << 64 | u128::from(low));
-        match header {
-            0 => self.quick_native().filter(|_| low == 0),
-            _ => (exponent.abs() < 1 << 28).then_some(Quick {
-                negative: header & HEADER_NEGATIVE != 0,
-                exponent,
-                significand,
-            }),
+        let [mut header, low, mut high] = self.two_limbs();
+        if header == 0 {
+            let biased;
+            (header, high, biased) = self.native_digits();
+            (low == 0 && (1..0x7ff).contains(&biased)).then_some(())?;
         }
+        let significand = u128::from(high) << 64 | u128::from(low);
+        (header.wrapping_add(1 << 30) < 1 << 31).then_some(Quick {
+            negative: header & HEADER_NEGATIVE != 0,
+            exponent: header as i64 >> 2,
+            significand,
+        })
     }
 
     #[inline(always)]
     pub fn keep_quick(self, value: Quick) {
-        // One wide store, which the compiler would split: a wide load of two narrow ones stalls.
-        // SAFETY: see `new`; any 16 bytes are a vector.
+        // SAFETY: see `new`; any 16 bytes are a vector. It is one wide store, which the compiler
+        // would split, since a wide load of two narrow ones stalls.
         unsafe {
-            core::arch::asm!("movups [{}], {}", in(reg) self.header.add(1), in(xmm_reg) core::mem::transmute::<u128, __m128i>(value.significand), options(nostack, preserves_flags))
-        };
-        self.keep(&Float {
-            sign: if value.negative { -1 } else { 1 },
-            exponent: value.exponent.max(-1 << 30),
-            ..self.blank()
-        });
+            let limbs = core::mem::transmute::<u128, __m128i>(value.significand);
+            core::arch::asm!("movups [{} + 8], {}", in(reg) self.header, in(xmm_reg) limbs, options(nostack, preserves_flags));
+            *self.header =
+                (value.exponent << 2) as u64 | (u64::from(value.negative) * HEADER_NEGATIVE) | HEADER_PRESENT;
+        }
     }
 
     /// [`Self::error`], where both values lie between the same powers of two.
     #[inline(always)]
     pub fn quick_error(self) -> Option<f64> {
-        let (native, precise) = (self.quick_native()?, self.quick()?);
-        if (precise.negative, precise.exponent) != (native.negative, native.exponent)
-            || native.exponent < -800
-        {
-            return None;
-        }
-        let difference = precise.significand.wrapping_sub(native.significand) as i128;
-        let (low, high) = (difference as i64, (difference >> 64) as i64);
-        let unit =
-            f64::from_bits(u64::from(native.negative) << 63 | ((native.exponent - 128 + 1023) as u64) << 52);
-        Some(
-            (high.wrapping_add((low < 0).into()) as f64 * 18_446_744_073_709_551_616.0 + low as f64) * unit
-                + 0.0,
-        )
+        let ([header, low, high], (expected, native, biased)) = (self.two_limbs(), self.native_digits());
+        (header == expected && (200..0x7ff).contains(&biased)).then(|| {
+            let high = high.wrapping_sub(native).wrapping_add(low >> 63) as i64;
+            let unit = f64::from_bits(header >> 1 << 63 | (biased - 127) << 52);
+            (high as f64 * 18_446_744_073_709_551_616.0 + low as i64 as f64) * unit + 0.0
+        })
     }
 
     /// Precise value less native value, never rounded to zero; or the precise value, if the native

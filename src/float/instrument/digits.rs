@@ -159,8 +159,11 @@ impl Emitter<'_> {
             };
             let belongs = b.equal(self.load_plane(check.ty(), place, RESIDUAL_PLANE), check);
             let is_inexact = b.fcmp(LLVMRealUNE, self.error(x), self.error(x).ty().zero());
+            // Where the check plane has rejected a residual, the cell may still match that.
+            let belongs = if place.is_private { belongs } else { b.and(belongs, is_inexact) };
+            let fork = b.fork(belongs, false);
             let stored = self.load_plane(fallback.ty(), self.shifted(place, 8), RESIDUAL_PLANE);
-            let digits = Some(b.select(b.and(belongs, is_inexact), stored, fallback));
+            let digits = Some(b.join(fork, &[stored], &[fallback])[0]);
             if !x.is_wide() {
                 return Number { digits, ..x };
             }
