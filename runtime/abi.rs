@@ -50,6 +50,9 @@ pub const HEADER_NEGATIVE: u64 = 2;
 /// Exponents up to this one stand for zero, NaN and infinity.
 pub const SPECIAL_EXPONENT: i64 = -(1 << 40);
 
+/// The word that ties a cell to its number is the native bits XOR the residual's bits times this.
+pub const CELL_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+
 /// The cell of the number whose residual is at `a` is at `base + (a >> shift & mask) * bytes`.
 pub struct Cells {
     pub base: u64,
@@ -139,6 +142,8 @@ pub struct Operand {
     pub story: [u32; STORY_WORDS],
     /// A `Precision`, or `NOT_FLOAT` for the other arguments of `printf`.
     pub precision: u32,
+    /// In the MPFR engine, the header and the highest limb of the digits.
+    pub leading: [u64; 2],
 }
 
 pub const NOT_FLOAT: u32 = u32::MAX;

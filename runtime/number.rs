@@ -1,6 +1,6 @@
 //! A native value with its error, in one form for all three types.
 
-use crate::abi::{Mode, Operand, Precision};
+use crate::abi::{self, Mode, Operand, Precision};
 use crate::story::Story;
 
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +14,8 @@ pub struct Number {
     pub story: Option<Story>,
     /// The MPFR engine's precision, or 0.
     pub bits: i32,
+    /// Its precise value, which `error` cannot give where it is far smaller than the native one.
+    pub exact: Option<f64>,
 }
 
 impl Number {
@@ -25,12 +27,13 @@ impl Number {
             precision: Precision::from_code(operand.precision)?,
             story: (mode.traced != 0).then(|| Story::from_words(operand.story)),
             bits: mode.bits.into(),
+            exact: from_leading(operand.leading).filter(|_| mode.bits != 0),
         })
     }
 
     pub fn precise(&self) -> f64 {
         if self.high.is_finite() && self.error.is_finite() {
-            self.high + (self.low + self.error)
+            self.exact.unwrap_or(self.high + (self.low + self.error))
         } else {
             self.high
         }
@@ -44,11 +47,21 @@ impl Number {
         }
     }
 
-    /// How far the precise value may itself be off.
+    /// How far the precise value may itself be off, at worst.
+    pub fn doubt(&self) -> f64 {
+        let lost_in_sum = if self.exact.is_some() { 0.0 } else { self.error.abs() * power_of_two(-50) };
+        self.story.map_or(self.noise(), |story| {
+            lost_in_sum.max(story.noise(self.error) * f64::from(!story.is_sure() || self.exact.is_none()))
+        })
+    }
+
+    /// How much of the error to put down to the shadow's own rounding.
     pub fn noise(&self) -> f64 {
         let assumed = self.error.abs() * power_of_two((8 - self.shadow_bits() / 2).max(-50));
         let carried = self.story.map_or(0.0, |story| 8.0 * story.noise(self.error));
-        assumed.max(carried)
+        // A shadow that has drifted far from an ordinary value may be off, but the value surely is.
+        let is_far = self.high != 0.0 && self.error.abs() > power_of_two(-26);
+        if is_far { assumed } else { assumed.max(carried) }
     }
 
     /// How many bits of a shadow to rely on after a long computation or a call to libm. The error of
@@ -68,6 +81,13 @@ impl Precision {
     pub fn unit(self) -> f64 {
         power_of_two(-self.bits())
     }
+}
+
+/// The MPFR engine's digits as a `double`, if they are in its range.
+pub fn from_leading([header, limb]: [u64; 2]) -> Option<f64> {
+    let sign = if header & abi::HEADER_NEGATIVE == 0 { 1.0 } else { -1.0 };
+    let exponent = header as i64 >> 2;
+    (header != 0 && exponent.abs() < 950).then(|| sign * limb as f64 * power_of_two(exponent as i32 - 64))
 }
 
 /// 2 to the power `exponent`, clamped to the normal range.

@@ -1,7 +1,7 @@
 //! Shadow memory, for the jobs that are too large or too rare to do inline.
 
 use crate::abi::{self, CHECK_PLANE, Mode, Precision, RESIDUAL_PLANE, STORY_PLANE};
-use crate::number::{Number, split_extended};
+use crate::number::{Number, from_leading, split_extended};
 use crate::story::Story;
 use crate::system::{self, Advice, PAGE};
 
@@ -136,7 +136,20 @@ pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<N
         precision,
         story: (mode.traced != 0).then(|| Story::from_words(words())),
         bits: mode.bits.into(),
+        exact: precise_in_cell(address, precision, mode, bits as u64),
     })
+}
+
+fn precise_in_cell(address: usize, precision: Precision, mode: Mode, native: u64) -> Option<f64> {
+    let limbs = usize::from(mode.bits.div_ceil(64));
+    let cells = abi::cells(precision, mode.bits.into());
+    let cell = (cells.base
+        + (locate(address, RESIDUAL_PLANE) as u64 >> cells.shift & cells.mask) * cells.bytes)
+        as *const u64;
+    let check =
+        native ^ (word(address, RESIDUAL_PLANE, precision.bytes()) as u64).wrapping_mul(abi::CELL_FACTOR);
+    // SAFETY: see `locate`.
+    unsafe { (limbs > 0 && *cell == check).then(|| from_leading([*cell.add(1), *cell.add(1 + limbs)]))? }
 }
 
 /// Calls `visit` with the offset of each number in a buffer of unknown layout.

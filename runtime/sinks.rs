@@ -29,7 +29,7 @@ fn details(value: &Number) -> Observation {
         precision: value.precision as u32,
         native: [value.high + value.low, 0.0],
         precise: [value.precise(), 0.0],
-        noise: value.noise(),
+        noise: value.doubt(),
         causes,
         ..Observation::default()
     }
@@ -148,6 +148,9 @@ pub fn convert(site: &Site, rounding: Rounding, value: &Number) {
 
 /// An operation gave `result`, which may not be finite, where precise operands give `precise`.
 pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number) {
+    if verdict::outgrows_residual(result, y) {
+        return observe(site, Verdict::Unreliable, result.relative_error(), || details(result));
+    }
     if result.high.is_finite() || !x.high.is_finite() || !y.high.is_finite() {
         return;
     }
@@ -205,7 +208,8 @@ fn step_beyond_range(
     log.keep_example(number, 0, [x.native, y.native]);
     // Divisions and functions have a check of their own, which has just run.
     if !matches!(rule, Rule::Divide | Rule::Function) {
-        let result = Number { high: z.native, low: 0.0, error: 0.0, precision, story: None, bits: 0 };
+        let result =
+            Number { high: z.native, low: 0.0, error: 0.0, precision, story: None, bits: 0, exact: None };
         log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
     }
     Some(Story::born_at(number))

@@ -15,7 +15,8 @@ impl SiteNumber {
 
 /// Growth below this many bits waits until there is more, so that slow growth is blamed too.
 const NOTABLE_BITS: i32 = 3;
-const MOST_TRUST: i32 = 63;
+/// Six bits of it are in a story's first word, and four in the second.
+const MOST_TRUST: i32 = 1023;
 
 /// A place where the relative error grew.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -30,7 +31,7 @@ pub struct Growth {
 pub struct Story {
     pub born: SiteNumber,
     /// How many bits of the error are themselves right.
-    trusted: u8,
+    trusted: u16,
     /// log2 of the relative error when growth was last accounted for.
     level: i8,
     /// The error was born in `float` arithmetic.
@@ -66,7 +67,7 @@ pub struct Step {
 
 impl Story {
     pub fn born_at(site: SiteNumber) -> Self {
-        Self { born: site, trusted: MOST_TRUST as u8, ..Self::default() }
+        Self { born: site, trusted: MOST_TRUST as u16, ..Self::default() }
     }
 
     pub fn from_words(words: [u32; STORY_WORDS]) -> Self {
@@ -75,7 +76,7 @@ impl Story {
             |word: u32| Growth { site: site(word), bits: (word >> 24) as u8, gradual: word >> 23 & 1 == 1 };
         Self {
             born: site(words[0]),
-            trusted: (words[0] >> SiteNumber::BITS & 63) as u8,
+            trusted: (words[0] >> SiteNumber::BITS & 63 | (words[1] >> SiteNumber::BITS & 15) << 6) as u16,
             level: (words[0] >> 24) as i8,
             single: words[1] >> 22 & 1 == 1,
             growth: [growth(words[1]), growth(words[2])],
@@ -87,15 +88,25 @@ impl Story {
     }
 
     pub fn pack(self) -> PackedStory {
-        let first =
-            self.born.0 | u32::from(self.trusted) << SiteNumber::BITS | u32::from(self.level as u8) << 24;
+        let first = self.born.0
+            | u32::from(self.trusted & 63) << SiteNumber::BITS
+            | u32::from(self.level as u8) << 24;
         let [second, third] =
             self.growth.map(|g| g.site.0 | u32::from(g.gradual) << 23 | u32::from(g.bits) << 24);
-        u128::from(first) | u128::from(second | u32::from(self.single) << 22) << 32 | u128::from(third) << 64
+        u128::from(first)
+            | u128::from(
+                second | u32::from(self.single) << 22 | u32::from(self.trusted >> 6) << SiteNumber::BITS,
+            ) << 32
+            | u128::from(third) << 64
     }
 
     pub fn is_single(self) -> bool {
         self.single
+    }
+
+    /// The error has as many right bits as a story can count.
+    pub fn is_sure(self) -> bool {
+        i32::from(self.trusted) == MOST_TRUST
     }
 
     /// How far `error`, whose story this is, may itself be off.
@@ -167,14 +178,15 @@ pub fn step(
         (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
         _ => share.max(own) * power_of_two(-52),
     };
-    // MPFR's errors have more right bits than a story can count.
-    let carried = |term: &Term, share: f64| match i32::from(term.story.trusted) {
-        MOST_TRUST if bits > 0 => (share / term.error * term.native).abs() * power_of_two(-bits),
-        _ => term.story.noise(share),
+    let slopes = slopes(rule, &z, &x, &y, shares);
+    let carried = |term: &Term, slope: f64| match term.story.is_sure() && bits > 0 {
+        // MPFR's errors have more right bits than a story can count.
+        true => slope * term.native.abs() * power_of_two(-bits),
+        false => slope * term.story.noise(term.error),
     };
-    let noise = own_noise.max(carried(&x, shares[0])).max(carried(&y, shares[1]));
+    let noise = own_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
     // Rounding to the nearest power of two keeps long chains from drifting.
-    let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u8;
+    let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u16;
 
     let relative = z.relative_error();
     let level = exponent(relative).clamp(-precision.bits(), 1);
@@ -208,6 +220,19 @@ pub fn step(
         story.level = level as i8;
     }
     Step { story, blamed }
+}
+
+/// How much a small change in each precise operand changes the precise result.
+#[inline]
+fn slopes(rule: Rule, z: &Term, x: &Term, y: &Term, shares: [f64; 2]) -> [f64; 2] {
+    let precise = |term: &Term| term.native + term.error;
+    let slopes = match rule {
+        Rule::Add | Rule::Subtract => [1.0; 2],
+        Rule::Multiply => [precise(y), precise(x)],
+        Rule::Divide => [1.0 / precise(y), precise(z) / precise(y)],
+        Rule::Function => [shares[0] / x.error, shares[1] / y.error],
+    };
+    slopes.map(|slope| if slope.is_finite() { slope.abs() } else { 0.0 })
 }
 
 /// What each operand's error adds to the result's.

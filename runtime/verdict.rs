@@ -58,6 +58,15 @@ pub fn may_be_shadow_noise(value: &Number) -> bool {
     value.story.is_none() && value.high == 0.0 && value.error != 0.0 && value.error.abs() < limit
 }
 
+/// An ordinary quotient whose divisor has no correct digits. What has used up the native digits
+/// can go on to use up the shadow's, and both may then agree on a wrong value.
+pub fn outgrows_residual(quotient: &Number, divisor: &Number) -> bool {
+    let is_ordinary = |value: &Number| {
+        value.high.is_finite() && value.high.abs().min(value.precise().abs()) > power_of_two(-10)
+    };
+    [quotient, divisor].into_iter().all(|value| is_ordinary(value) && value.relative_error() > 0.5)
+}
+
 /// Differences below this are beyond the shadow.
 fn resolution(value: &Number) -> f64 {
     value.noise().max(value.high.abs() * power_of_two(-value.shadow_bits()))
@@ -188,7 +197,7 @@ mod tests {
     const DEFAULT: Threshold = Threshold(0.0);
 
     fn double(high: f64, error: f64) -> Number {
-        Number { high, low: 0.0, error, precision: Precision::Double, story: None, bits: 0 }
+        Number { high, low: 0.0, error, precision: Precision::Double, story: None, bits: 0, exact: None }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Carries out the analysis: a fast run finds what is wrong, and only then a traced run finds why.
 
-use super::finding::{Entry, Finding, Summary};
+use super::finding::{self, Entry, Finding, Summary};
 use super::function::Sampler;
 use super::grouping::{self, Events};
 use super::paper::{self, Detector};
@@ -108,6 +108,10 @@ pub fn analyse(
 fn conclude(mut events: Events, sources: &Sources, settings: &Settings) -> Vec<Entry> {
     events.findings.iter_mut().for_each(|finding| sources.annotate(finding, &settings.suppress));
     events.tricks.iter_mut().for_each(|trick| sources.quote(&mut trick.place));
+    // Such a doubt matters only where it might hide that something is wrong.
+    if events.findings.iter().any(|finding| !finding.is_note()) {
+        events.findings.retain(|finding| finding.kind != finding::Kind::Shadow);
+    }
     let (suppressed, open) = events.findings.into_iter().partition(|finding| finding.suppressed.is_some());
     let findings = [open, suppressed]
         .into_iter()

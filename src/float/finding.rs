@@ -28,6 +28,8 @@ pub enum Kind {
     Nan,
     Branch,
     Conversion,
+    /// Only for notes: a place from which the shadow may be misled.
+    Shadow,
 }
 
 /// Why a site is listed. The first two make a finding, the others a note.
@@ -92,6 +94,9 @@ pub struct Finding {
     pub ty: Type,
     pub native: Real,
     pub precise: Real,
+    /// How far `precise` may itself be off, if that is much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Real>,
     /// A comparison's right side, a conversion's result, or the operand that led to a NaN.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other: Option<Pair>,

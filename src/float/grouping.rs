@@ -34,6 +34,9 @@ impl Events {
         for observation in &records.observations {
             let Some(site) = records.sites.get(&observation.site) else { continue };
             let kind = match site.kind {
+                site::Kind::Arithmetic if observation.verdict == abi::Verdict::Unreliable as u32 => {
+                    Kind::Shadow
+                }
                 site::Kind::Arithmetic => Kind::Nan,
                 site::Kind::Output => Kind::Output,
                 site::Kind::Branch => Kind::Branch,
@@ -78,9 +81,11 @@ impl Events {
 }
 
 /// Leaves out the digits that the shadow's own rounding has made up.
-fn trusted_digits(precise: f64, noise: f64) -> f64 {
-    match (precise / noise).abs().log10() {
-        digits if digits < 0.0 => 0.0,
+fn trusted_digits(seen: &Observation) -> f64 {
+    let precise = seen.precise[0];
+    match (precise / seen.noise).abs().log10() {
+        digits if digits < 0.0 && precise.abs() < seen.native[0].abs() * 1e-12 => 0.0,
+        digits if digits < 0.0 => precise,
         digits if digits < 16.0 => format!("{precise:.*e}", digits as usize + 3).parse().unwrap_or(precise),
         _ => precise,
     }
@@ -124,7 +129,11 @@ fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> O
         max_relative_error: Real(seen.relative_error),
         ty: *[Type::Float, Type::Double, Type::LongDouble].get(seen.precision as usize)?,
         native: Real(seen.native[0]),
-        precise: Real(trusted_digits(seen.precise[0], seen.noise)),
+        precise: Real(trusted_digits(seen)),
+        doubt: (kind == Kind::Output
+            && verdict == Verdict::Wrong
+            && seen.noise > seen.precise[0].abs() / 10.0)
+            .then_some(Real(seen.noise)),
         other: has_other.then_some(Pair { native: Real(seen.native[1]), precise: Real(seen.precise[1]) }),
         gap: (has_other && kind != Kind::Nan).then_some(Real(seen.gap)),
         index: (kind == Kind::Output).then_some(seen.index),

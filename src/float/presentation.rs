@@ -1,6 +1,7 @@
 //! Turns findings, tricks and samples into the report's plain data.
 
-use super::finding::{Entry, Finding, Place, Summary};
+use super::finding::{Entry, Finding, Place, Summary, Verdict};
+use super::settings::Engine;
 use super::tricks::Trick;
 use super::{NAME, TRACE_VARIABLE, wording};
 use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity};
@@ -37,9 +38,10 @@ fn information(trick: &Trick) -> Diagnostic {
     Diagnostic { severity: Severity::Info, subject, reasons: Vec::new(), help: None }
 }
 
-fn with_message(finding: &Finding) -> Value {
+fn with_message(finding: &Finding, summary: &Summary) -> Value {
     let mut entry = json!(finding);
     entry["message"] = format!("{}: {}", wording::title(finding), wording::label(finding)).into();
+    entry["help"] = wording::help(finding, summary.engine).into();
     entry
 }
 
@@ -57,7 +59,7 @@ pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
     }
     let mut document = json!({"format": JSON_FORMAT, "analysis": NAME, "summary": summary});
     for (name, list) in [("findings", &findings), ("notes", &notes), ("suppressed", &suppressed)] {
-        document[name] = list.iter().map(with_message).collect();
+        document[name] = list.iter().map(|finding| with_message(finding, summary)).collect();
         document["summary"][name] = list.len().into();
     }
     document["tricks"] = json!(tricks);
@@ -71,6 +73,12 @@ pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
     let is_unexplained = |finding: &Finding| finding.causes.iter().all(|cause| cause.place == finding.place);
     if summary.datasets.is_empty() && !findings.is_empty() && findings.iter().all(is_unexplained) {
         warnings.push(format!("to see the causes, build with {TRACE_VARIABLE}=1 and run again"));
+    }
+    if notes.iter().any(|note| note.verdict == Verdict::Unreliable) {
+        let way_out = if summary.engine == Engine::Fast { "`--engine mpfr`" } else { "a larger `--bits`" };
+        warnings.push(format!(
+            "a shadow has lost its own accuracy, so error may have gone unseen; try {way_out}"
+        ));
     }
     let mut counts = vec![match findings.len() {
         0 if summary.failures.is_empty() => "no findings".into(),

@@ -56,6 +56,10 @@ pub fn title(finding: &Finding) -> String {
             format!("this {} gives {special}, perhaps through rounding", noun(operation))
         }
         (Kind::Nan, _) => format!("this {} gives {special}, as precise arithmetic would", noun(operation)),
+        (Kind::Shadow, _) => format!(
+            "this {} has no correct digits, and the shadow may lose its own after it",
+            noun(operation)
+        ),
         (_, Verdict::Unsure) if !finding.native.0.is_finite() => format!("{special} arrives here"),
         (_, Verdict::Unreliable) => format!("the shadow of {value} has lost its own accuracy"),
         (_, Verdict::Unsure) => "this zero may have lost a tiny value".into(),
@@ -79,6 +83,13 @@ pub fn title(finding: &Finding) -> String {
 pub fn label(finding: &Finding) -> String {
     let (ty, operation) = (finding.ty, &finding.place.operation);
     let [native, precise] = both(finding.native, finding.precise, ty);
+    let precise = match finding.doubt {
+        Some(doubt) => format!(
+            "{precise} give or take {}, since the shadow has lost its own accuracy",
+            doubt.to_digits(1)
+        ),
+        None => precise,
+    };
     let gap = finding.gap.unwrap_or_default();
     match (finding.kind, finding.other) {
         (Kind::Branch, Some(right)) => {
@@ -116,6 +127,7 @@ pub fn label(finding: &Finding) -> String {
             format!("an operand is {got} and should be {wanted}, which gives {precise}")
         }
         (Kind::Nan, None) => format!("gives {native}"),
+        (Kind::Shadow, _) => format!("gives {native}, should be {precise}"),
         _ if !finding.native.0.is_finite() => format!("is {native}"),
         _ if finding.verdict == Verdict::Unreliable => format!("is {native}, which may be right or wrong"),
         _ if finding.name.is_some() && finding.index == Some(0) => {
@@ -168,13 +180,14 @@ pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
         finding.causes.iter().any(|cause| cause.role == role && operations.contains(&&*cause.place.operation))
     };
     let first = finding.causes.iter().find(|cause| cause.place != finding.place).map(|cause| cause.role);
+    let is_in_doubt = finding.verdict == Verdict::Unreliable || finding.doubt.is_some();
     let is_slight = finding.max_relative_error.0 < if finding.ty == Type::Float { 1e-4 } else { 1e-8 };
     Some(match finding.kind {
         _ if finding.verdict == Verdict::Unsure => {
             "a traced run can tell: leave out --no-trace, or build with ERRFLOW_TRACE=1"
         }
-        _ if finding.verdict == Verdict::Unreliable && engine == Engine::Fast => "`--engine mpfr` can tell",
-        _ if finding.verdict == Verdict::Unreliable => "a larger `--bits` can tell",
+        _ if is_in_doubt && engine == Engine::Fast => "`--engine mpfr` can tell the precise value",
+        _ if is_in_doubt => "a larger `--bits` can tell the precise value",
         Kind::Nan if finding.is_note() && finding.native.0.is_infinite() && engine == Engine::Fast => {
             "`--engine mpfr` follows the precise value through an overflow"
         }

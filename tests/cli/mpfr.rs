@@ -50,6 +50,29 @@ fn the_fast_engine_says_when_its_residual_is_noise() {
 }
 
 #[test]
+fn what_defeats_a_residual_is_said_to_and_mpfr_gets_it_right() {
+    let sandbox = Sandbox::with(&["mpfr/beyond.c"]);
+    for (case, status, precise) in
+        [("rump", 1, -0.827396059946821), ("logistic", 1, 0.12857495474872352), ("muller", 0, 6.0)]
+    {
+        sandbox
+            .run(&format!("errflow float beyond.c -- {case}"))
+            .exits(status)
+            .prints("lost its own accuracy")
+            .prints("--engine mpfr");
+        sandbox
+            .run(&format!("errflow float beyond.c --engine mpfr -- {case}"))
+            .exits(status)
+            .prints("larger `--bits`");
+        let finding = &sandbox.float(&format!("beyond.c --bits 1000 -- {case}")).exits(1).findings()[0];
+        assert!(
+            (finding["precise"].as_f64().unwrap() / precise - 1.0).abs() < 1e-7 && finding["doubt"].is_null(),
+            "{finding}"
+        );
+    }
+}
+
+#[test]
 fn a_precision_out_of_range_is_bad_usage() {
     let sandbox = Sandbox::with(&["echo.c"]);
     for flags in ["--bits 10", "--bits many", "--engine fast --bits 200"] {

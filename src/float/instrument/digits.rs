@@ -127,7 +127,7 @@ impl Emitter<'_> {
         let (b, layout) = (&self.b, abi::cells(x.precision(), bits));
         let [native, residual] =
             [b.bitcast(x.native, residual.ty()), residual].map(|value| b.resize_integer(value, 64));
-        let checks = b.xor(native, b.mul(residual, residual.ty().integer(0x9e37_79b9_7f4a_7c15u64)));
+        let checks = b.xor(native, b.mul(residual, residual.ty().integer(abi::CELL_FACTOR)));
         let cell = |(check, lane): (Value, u64)| {
             let address =
                 b.cast(LLVMPtrToInt, b.offset(place.pointer, lane << layout.shift), self.context.int(64));

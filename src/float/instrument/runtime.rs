@@ -143,7 +143,15 @@ impl Emitter<'_> {
             (offset_of!(Operand, precision), precision),
         ];
         let story = number.story.map(|story| (offset_of!(Operand, story), b.resize_integer(story, 96)));
-        for (offset, value) in fields.into_iter().chain(story) {
+        let leading = number.digits.zip(self.unit.options.bits).into_iter().flat_map(|(digits, bits)| {
+            let word =
+                move |index: u32| b.resize_integer(b.lshr(digits, digits.ty().integer(64 * index)), 64);
+            [
+                (offset_of!(Operand, leading), word(0)),
+                (offset_of!(Operand, leading) + 8, word(bits.div_ceil(64))),
+            ]
+        });
+        for (offset, value) in fields.into_iter().chain(story).chain(leading) {
             b.store(value, self.operand_field(space, index, offset), 4);
         }
     }

@@ -102,7 +102,12 @@ impl Emitter<'_> {
         let both = self.b.fadd(self.widened(z.native), z.shadow);
         let nothing = self.b.fmul(both, both.ty().zero());
         let finite = self.b.fcmp(LLVMRealORD, nothing, nothing);
-        let fork = self.b.fork(self.b.not(finite), true);
+        // A quotient is also suspect if it has no correct digits.
+        let excess = || {
+            let size = self.b.fmul(self.b.fabs(self.widened(z.native)), both.ty().real(0.25));
+            self.b.fcmp(LLVMRealUGT, self.b.fsub(self.b.fabs(self.error(z)), size), both.ty().zero())
+        };
+        let fork = self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, true);
         let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
         let site = self.site(Kind::Arithmetic, operation);
         let [zs, xs, ys] = [z, operands[0], operands[1]].map(|number| self.lanes(number));
