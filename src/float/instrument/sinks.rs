@@ -105,7 +105,10 @@ impl Emitter<'_> {
         // A quotient is also suspect if it has no correct digits.
         let excess = || {
             let size = self.b.fmul(self.b.fabs(self.widened(z.native)), both.ty().real(0.25));
-            self.b.fcmp(LLVMRealUGT, self.b.fsub(self.b.fabs(self.error(z)), size), both.ty().zero())
+            let is_far =
+                self.b.fcmp(LLVMRealUGT, self.b.fsub(self.b.fabs(self.error(z)), size), both.ty().zero());
+            // Only MPFR can give an infinity a finite error, which passes that test.
+            if z.digits.is_some() { self.b.or(is_far, self.b.not(finite)) } else { is_far }
         };
         let fork = self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, true);
         let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
