@@ -61,6 +61,12 @@ pub struct Cells {
     pub bytes: u64,
 }
 
+impl Cells {
+    pub const fn at(&self, residual: u64) -> *mut u64 {
+        (self.base + (residual >> self.shift & self.mask) * self.bytes) as *mut u64
+    }
+}
+
 pub const fn cells(precision: Precision, bits: u32) -> Cells {
     let (bytes, wide) = (8 * (1 + digit_words(bits) as u64), !matches!(precision, Precision::Single));
     let mask = CELL_REGION / bytes.next_power_of_two() - 1;

@@ -142,10 +142,7 @@ pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<N
 
 fn precise_in_cell(address: usize, precision: Precision, mode: Mode, native: u64) -> Option<f64> {
     let limbs = usize::from(mode.bits.div_ceil(64));
-    let cells = abi::cells(precision, mode.bits.into());
-    let cell = (cells.base
-        + (locate(address, RESIDUAL_PLANE) as u64 >> cells.shift & cells.mask) * cells.bytes)
-        as *const u64;
+    let cell = abi::cells(precision, mode.bits.into()).at(locate(address, RESIDUAL_PLANE) as u64);
     let check =
         native ^ (word(address, RESIDUAL_PLANE, precision.bytes()) as u64).wrapping_mul(abi::CELL_FACTOR);
     // SAFETY: see `locate`.

@@ -62,6 +62,12 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
+/// Suggests the known name nearest to a mistyped one, if any is near.
+pub fn did_you_mean<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    let (distance, nearest) = known.map(|name| (strsim::damerau_levenshtein(typed, name), name)).min()?;
+    (distance <= typed.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
+}
+
 pub const FULL_DISK_HELP: &str =
     "free some space, or use another disk: --out DIR moves the results and TMPDIR the scratch folder";
 

@@ -128,9 +128,7 @@ unsafe fn copy_cells(to: Address, from: Address, length: u64, bits: u32) {
     for offset in (0..count).map(|index| 4 * if to < from { index } else { count - 1 - index }) {
         for precision in [Precision::Single, Precision::Double] {
             let cells = abi::cells(precision, bits);
-            let cell = |address: u64| {
-                (cells.base + ((address + offset) >> cells.shift & cells.mask) * cells.bytes) as *mut u64
-            };
+            let cell = |address: u64| cells.at(address + offset);
             // SAFETY: all of shadow memory is mapped.
             unsafe {
                 if ((to + offset) as *const u64).read_unaligned() != 0

@@ -174,7 +174,7 @@ impl<'a> Build<'a> {
                 notice.path_mut().into_iter().for_each(|path| *path = self.relative(Path::new(path)));
                 Some(notice)
             }
-            Event::Compiled | Event::Linked => None,
+            Event::Compiled => None,
         });
         self.notices = Notice::merge(notices);
         Ok(())

@@ -1,6 +1,6 @@
 //! `errflow.toml`.
 
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result, did_you_mean};
 use serde::de::{DeserializeOwned, Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
@@ -146,7 +146,5 @@ impl ConfigFile {
 fn suggestion(message: &str) -> Option<String> {
     let mut quoted = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let typed = quoted.next()?.to_lowercase();
-    let (distance, nearest) =
-        quoted.map(|known| (strsim::damerau_levenshtein(&typed, known), known)).min()?;
-    (distance <= typed.len().div_ceil(3)).then(|| format!("did you mean `{nearest}`?"))
+    did_you_mean(&typed, quoted)
 }

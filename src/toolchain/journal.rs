@@ -13,7 +13,6 @@ pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Compiled,
-    Linked,
     Notice(Notice),
 }
 

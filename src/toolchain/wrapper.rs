@@ -80,7 +80,6 @@ impl Job<'_> {
         if links && status == 0 {
             status = self.clang(plan.link(&compiled, runtime))?;
             if status == 0 {
-                self.events.push(Event::Linked);
                 self.events.extend(linked::foreign_inputs(line).into_iter().map(Event::Notice));
             }
         } else if !links && compiled.len() < line.inputs().count() {

@@ -25,6 +25,12 @@ pub enum Role {
     },
 }
 
+impl Role {
+    pub fn is_result(self) -> bool {
+        matches!(self, Self::Array { is_result: true, .. } | Self::Room { is_result: true })
+    }
+}
+
 #[derive(Default)]
 pub struct Call {
     pub roles: Vec<Role>,
@@ -208,11 +214,8 @@ impl Call {
             }
             call.length = needed as usize;
         }
-        let is_result = |role: &&Role| {
-            matches!(role, Role::Array { is_result: true, .. } | Role::Room { is_result: true })
-        };
-        call.results =
-            usize::from(returns_result) + call.length * call.roles.iter().filter(is_result).count();
+        call.results = usize::from(returns_result)
+            + call.length * call.roles.iter().filter(|role| role.is_result()).count();
         Ok(call)
     }
 

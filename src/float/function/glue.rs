@@ -135,7 +135,7 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
         false => format!("{place}{invocation};\n"),
     };
     for (index, role) in call.roles.iter().enumerate() {
-        if matches!(role, Role::Array { is_result: true, .. } | Role::Room { is_result: true }) {
+        if role.is_result() {
             body += &format!("for (errflow_i = 0; errflow_i < {}; errflow_i++)\n", call.length);
             body += &format!("{place}{indent}ERRFLOW_TAKE(errflow_{index}[errflow_i])\n");
         }

@@ -1,6 +1,6 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, did_you_mean};
 use crate::subject::Build;
 use crate::toolchain::Language;
 use serde::Deserialize;
@@ -206,9 +206,7 @@ fn unknown(name: &str, files: &[PathBuf]) -> Failure {
     };
     let names: BTreeSet<String> =
         files.iter().flat_map(|file| called(&text_of(file))).filter(|other| other != name).collect();
-    let nearest = names.iter().map(|other| (strsim::damerau_levenshtein(name, other), other)).min();
-    Failure::usage(format!("no function `{name}` is declared in the subject's files")).help(match nearest {
-        Some((distance, other)) if distance <= name.len().div_ceil(3) => format!("did you mean `{other}`?"),
-        _ => "name the source file that defines it, or a header that declares it".into(),
-    })
+    let help = did_you_mean(name, names.iter().map(String::as_str))
+        .unwrap_or_else(|| "name the source file that defines it, or a header that declares it".into());
+    Failure::usage(format!("no function `{name}` is declared in the subject's files")).help(help)
 }

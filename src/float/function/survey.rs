@@ -101,6 +101,7 @@ fn arguments(call: &Call, mut values: impl Iterator<Item = f64>) -> Vec<Value> {
 
 pub fn survey(name: &str, call: &Call, batch: &Batch) -> Result<(Survey, Vec<Sample>)> {
     let (mut survey, mut samples) = (Survey { name: name.into(), ..Survey::default() }, Vec::new());
+    let limits = Limits::default();
     for (inputs, fate) in batch.samples() {
         let args = arguments(call, inputs);
         match fate {
@@ -121,7 +122,7 @@ pub fn survey(name: &str, call: &Call, batch: &Batch) -> Result<(Survey, Vec<Sam
                 let reason = if ending == Ending::TimedOut {
                     "did not return in time".into()
                 } else {
-                    ending.describe(&Limits::default())
+                    ending.describe(&limits)
                 };
                 survey.failures += 1;
                 survey.failed.extend((survey.failures <= FAILURES_KEPT).then_some(Failed { args, reason }));

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! z = x * y      becomes      z = x * y
-//!                             z' = fma(x, y', fma(x', y + y', fma(x, y, -z)))
+//!                             z' = fma(y', x + x', fma(x', y, fma(x, y, -z)))
 //! ```
 
 use super::function::Emitter;

@@ -101,8 +101,7 @@ impl Emitter<'_> {
     }
 
     /// The precise value of a result that is not finite.
-    pub fn nearest_double(&self, z: Number) -> Value {
-        let Some(bits) = self.unit.options.bits else { return z.shadow };
+    pub fn nearest_double(&self, z: Number, bits: u32) -> Value {
         let lane = |z: Number| {
             self.fill_slot(self.slot(0, bits), z.native, z.digits);
             self.runtime("error_of", &[self.word(z.precision() as u32), self.word(bits), self.slot(0, bits)])

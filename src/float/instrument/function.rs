@@ -41,6 +41,7 @@ pub fn instrument(unit: &Unit, function: Value) {
     }
     ["memory", "speculatable"].iter().for_each(|promise| function.remove_attribute(promise));
     let order = flow::order(function);
+    let loops = flow::loops(&order);
     let instructions: Vec<Value> = order.iter().flat_map(|block| block.instructions()).collect();
     let is_packed = |&(index, _): &(usize, Value)| {
         unit.mailboxes.contains_key(&function) || may_be_struct(function, Position::Parameter(index))
@@ -61,12 +62,12 @@ pub fn instrument(unit: &Unit, function: Value) {
         operand_space: StackSpace::default(),
         frame: StackSpace::default(),
         shapes: match unit.options.tricks {
-            Tricks::Auto => shapes::find(&order, unit.options.traced),
-            Tricks::Paper => Shapes { edits: shapes::find(&order, false).edits, ..Shapes::default() },
+            Tricks::Auto => shapes::find(&order, &loops, unit.options.traced),
+            Tricks::Paper => Shapes { edits: shapes::find(&order, &loops, false).edits, ..Shapes::default() },
             Tricks::Off => Shapes::default(),
         },
         marked: marked_as_trick(&order),
-        purposes: purpose::classify(&order),
+        purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
     };
     emitter.run(&instructions);

@@ -156,9 +156,9 @@ impl Emitter<'_> {
     }
 
     fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        if self.unit.options.bits.is_some() {
+        if let Some(bits) = self.unit.options.bits {
             let result = self.refined(function, self.exact(z), &[x, y]);
-            let result = self.settle(operation, result, [x, y], |this| this.nearest_double(result));
+            let result = self.settle(operation, result, [x, y], |this| this.nearest_double(result, bits));
             return self.traced(Rule::Function, operation, result, x, y);
         }
         let (b, code) = (&self.b, self.word(function as u32));

@@ -10,6 +10,11 @@ use std::collections::HashMap;
 /// two of its own.
 const PARALLEL_REGION: &str = "__kmpc_fork_call";
 
+/// `memcpy` for the `__memcpy_chk` that `_FORTIFY_SOURCE` calls in its place.
+pub fn unfortified(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name)
+}
+
 pub fn mailboxes(module: &Module) -> HashMap<Value, Value> {
     let calls = module.function(PARALLEL_REGION).map(Value::users).unwrap_or_default();
     let regions =
@@ -39,7 +44,7 @@ impl Emitter<'_> {
                 return Some(());
             }
             Some(intrinsic) => intrinsic.split('.').next().filter(|name| name.starts_with("mem"))?,
-            None => name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name),
+            None => unfortified(name),
         };
         let pointer = |this: &Self, index| this.pointer_argument(call, index);
         let length = |this: &Self, indices: &[usize]| this.product_of_arguments(call, indices);

@@ -4,7 +4,7 @@ use super::operation::Operation;
 use super::prepare::is_fence;
 use super::shadow::precision;
 use crate::float::abi::{Precision, Purpose};
-use crate::llvm::{Block, Opcode::*, Value, flow};
+use crate::llvm::{Block, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};
 
 pub type Purposes = HashMap<Value, Purpose>;
@@ -12,15 +12,14 @@ pub type Purposes = HashMap<Value, Purpose>;
 /// How far to follow a condition, a jump or an address.
 const DEPTH: u32 = 6;
 
-pub fn classify(order: &[Block]) -> Purposes {
+pub fn classify(order: &[Block], loops: &[HashSet<Block>]) -> Purposes {
     let instructions = order.iter().flat_map(|block| block.instructions());
     let comparisons: Vec<_> =
         instructions.filter(|&value| matches!(Operation::of(value), Some(Operation::Compare(_)))).collect();
-    let loops = if comparisons.is_empty() { Vec::new() } else { flow::loops(order) };
     let purpose = |comparison: Value| {
         let deciders = deciders(comparison, DEPTH);
         let compared = [comparison.operand(0), comparison.operand(1)];
-        let leaves = deciders.iter().any(|&decider| leaves_loop(decider, &loops));
+        let leaves = deciders.iter().any(|&decider| leaves_loop(decider, loops));
         // Outside a loop's exit, only a tolerance at the last bits is a test for convergence.
         let bits = precision(compared[0].ty()).map_or(0, Precision::bits);
         let largest = 2f64.powi(if leaves { -bits / 4 } else { 8 - bits });

@@ -28,9 +28,9 @@ pub struct Edit {
 
 /// Checking every sum would keep loops from being vectorised. So in a loop, unless `thorough`, only
 /// those are checked whose constant or other half is in sight.
-pub fn find(order: &[Block], thorough: bool) -> Shapes {
+pub fn find(order: &[Block], loops: &[HashSet<Block>], thorough: bool) -> Shapes {
     let mut shapes = Shapes::default();
-    let looping: HashSet<Block> = flow::loops(order).into_iter().flatten().collect();
+    let looping: HashSet<Block> = loops.iter().flatten().copied().collect();
     let dominance = std::cell::LazyCell::new(|| flow::Dominance::new(order));
     for z in order.iter().flat_map(|block| block.instructions()) {
         if let Some(terms) = terms(z) {

@@ -1,6 +1,7 @@
 //! The places where error is checked. A cheap test inline decides whether the runtime must look.
 
 use super::function::Emitter;
+use super::library::unfortified;
 use super::operation::Operation;
 use super::shadow::{Number, precision};
 use crate::float::abi::{NOT_FLOAT, Operand, Precision, Rounding, StreamLibrary, relation};
@@ -125,7 +126,7 @@ impl Emitter<'_> {
     /// Checks the numbers that `call` prints or writes, before it does.
     pub fn check_output(&mut self, call: Value, name: &str) {
         let resume = self.b.go_before(call);
-        let plain = name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name);
+        let plain = unfortified(name);
         _ = self
             .check_print(call, plain)
             .or_else(|| self.check_stream(call, name))
