@@ -4,7 +4,6 @@
 Prints Markdown, and exits with 1 if LAME's output changes or GSL's tests fail.
 """
 
-import argparse
 import json
 import math
 import os
@@ -19,6 +18,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+import command_line
 import debian_source
 
 HERE = Path(__file__).resolve().parent
@@ -119,25 +119,8 @@ def gsl(study: Study) -> bool:
     return completed is not None
 
 
-def main() -> int:
-    programs = {"lame": lame, "gsl": gsl}
-    target = HERE.parent / "target"
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--errflow", type=Path, default=target / "release/errflow", metavar="PATH")
-    parser.add_argument(
-        "--work", type=Path, default=target / "studies", help="the folder for sources and results"
-    )
-    parser.add_argument("--programs", nargs="+", choices=programs, default=list(programs))
-    arguments = parser.parse_args()
-    if not arguments.errflow.is_file():
-        parser.error(f"{arguments.errflow} is missing; run `cargo build --release`, or give --errflow")
-    study = Study(arguments.errflow.resolve(), arguments.work.resolve())
-    passed = [programs[name](study) for name in arguments.programs]
-    return 0 if all(passed) else 1
-
-
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.CalledProcessError, debian_source.SourceError) as error:
-        sys.exit(str(error))
+    programs = {"lame": lame, "gsl": gsl}
+    command_line.run(
+        __doc__, programs, Study, noun="programs", work_help="the folder for sources and results"
+    )
