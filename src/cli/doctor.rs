@@ -64,7 +64,7 @@ pub fn run() -> Result<u8> {
         "lacks AVX2 or FMA, so `float` is slower"
     };
     let mut checks = vec![
-        ("LLVM", Ok(llvm::version()), true),
+        ("LLVM", llvm::Library::load().map(llvm::version), true),
         ("CPU", Ok(cpu.into()), true),
         ("clang", check_clang(), true),
     ];

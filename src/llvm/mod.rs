@@ -17,12 +17,14 @@ mod builder;
 mod debug;
 pub mod flow;
 mod function;
+mod library;
 mod module;
 mod types;
 mod value;
 
 pub use builder::Builder;
 pub use function::{Block, Position};
+pub use library::Library;
 pub use llvm_sys::{
     LLVMAtomicRMWBinOp as AtomicOperation, LLVMIntPredicate as IntPredicate, LLVMLinkage as Linkage,
     LLVMOpcode as Opcode, LLVMRealPredicate as RealPredicate, LLVMTypeKind as TypeKind,

@@ -1,13 +1,13 @@
 //! A bitcode file in memory, and the context that makes its types and metadata.
 
-use super::{Linkage, Type, Value, list};
+use super::{Library, Linkage, Type, Value, list};
 use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
 use llvm_sys::transforms::pass_builder::*;
 use llvm_sys::{bit_writer::*, core::*, error::*, ir_reader::*, prelude::*, target::*, target_machine::*};
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 
-pub fn version() -> String {
+pub fn version(_: Library) -> String {
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     ffi!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
     format!("{major}.{minor}.{patch}")
@@ -69,7 +69,7 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn parse(bitcode: &[u8]) -> Result<Self, String> {
+    pub fn parse(_: Library, bitcode: &[u8]) -> Result<Self, String> {
         let context = Context(ffi!(LLVMContextCreate()));
         let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
             bitcode.as_ptr().cast(),

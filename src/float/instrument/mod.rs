@@ -30,7 +30,7 @@ mod unit;
 use super::settings::{Bits, Tricks};
 use super::{BITS_VARIABLE, ENGINE_VARIABLE, TRACE_VARIABLE, TRICKS_VARIABLE, abi};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::llvm::Module;
+use crate::llvm::{Library, Module};
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
 use std::{env, ffi::OsString, fs, path::Path};
@@ -92,7 +92,8 @@ impl Shadowing {
 
 impl Instrumenter for Shadowing {
     fn instrument(&self, bitcode: &Path, optimised: bool) -> Result<Vec<Notice>> {
-        let module = Module::parse(&fs::read(bitcode).or_cannot("read", bitcode)?).map_err(|error| {
+        let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
+        let module = Module::parse(Library::load()?, &bytes).map_err(|error| {
             Failure::subject(format!("cannot read clang's bitcode: {error}")).help("run `errflow doctor`")
         })?;
         let options = Options { optimised, ..self.0 };

@@ -1,0 +1,100 @@
+//! Loads libLLVM when it is first needed, since linking to it would slow every start of errflow.
+//!
+//! Each function that `llvm-sys` declares and we call is defined here as a jump through a pointer,
+//! which [`Library::load`] fills. One that is missing from the list is an error at link time.
+
+use crate::failure::{Failure, Result};
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::{error::Error, sync::LazyLock};
+
+const FILE_NAME: &str = "libLLVM.so.22.1";
+
+/// Proof that LLVM's functions can be called.
+#[derive(Clone, Copy)]
+pub struct Library(());
+
+impl Library {
+    pub fn load() -> Result<Self> {
+        static LOADED: LazyLock<Result<Library>> = LazyLock::new(|| {
+            bind().map_err(|error| {
+                Failure::subject(format!("cannot load {FILE_NAME}: {}", error.source().unwrap_or(&error)))
+                    .help("run `sudo apt-get install libllvm22`, or add its folder to LD_LIBRARY_PATH")
+            })
+        });
+        LOADED.clone()
+    }
+}
+
+fn bind() -> std::result::Result<Library, libloading::Error> {
+    let library = ffi!(libloading::Library::new(FILE_NAME))?;
+    for (name, pointer) in FUNCTIONS {
+        pointer.store(*ffi!(library.get(*name))?, Relaxed);
+    }
+    // The pointers must stay valid until errflow exits.
+    std::mem::forget(library);
+    Ok(Library(()))
+}
+
+macro_rules! functions {
+    ($($name:ident)*) => {
+        static FUNCTIONS: &[(&str, &AtomicPtr<c_void>)] = &[$({
+            static POINTER: AtomicPtr<c_void> = AtomicPtr::new(std::ptr::null_mut());
+            // SAFETY: a jump leaves the arguments and the stack as the caller made them, and nothing
+            // else in errflow has this name.
+            #[unsafe(naked)]
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name() {
+                std::arch::naked_asm!("jmp [rip + {}]", sym POINTER)
+            }
+            (stringify!($name), &POINTER)
+        }),*];
+    };
+}
+
+functions! {
+    LLVMABISizeOfType LLVMAddAttributeAtIndex LLVMAddCallSiteAttribute LLVMAddFunction LLVMAddGlobal
+    LLVMAddIncoming LLVMAppendModuleInlineAsm LLVMArrayType2 LLVMBasicBlockAsValue LLVMBuildAlloca
+    LLVMBuildBinOp LLVMBuildBr LLVMBuildCall2 LLVMBuildCast LLVMBuildCondBr LLVMBuildExtractElement
+    LLVMBuildExtractValue LLVMBuildFCmp LLVMBuildFNeg LLVMBuildFPCast LLVMBuildFreeze LLVMBuildICmp
+    LLVMBuildInBoundsGEP2 LLVMBuildInsertElement LLVMBuildIntCast2 LLVMBuildLoad2 LLVMBuildMemMove
+    LLVMBuildMemSet LLVMBuildNot LLVMBuildPhi LLVMBuildSelect LLVMBuildShuffleVector LLVMBuildStore
+    LLVMCanValueUseFastMathFlags LLVMConstIntGetZExtValue LLVMConstIntOfArbitraryPrecision LLVMConstNull
+    LLVMConstReal LLVMConstRealGetDouble LLVMConstStringInContext2 LLVMConstVector LLVMContextCreate
+    LLVMContextDispose LLVMCountIncoming LLVMCountParamTypes LLVMCountStructElementTypes
+    LLVMCreateBuilderInContext LLVMCreateEnumAttribute LLVMCreateMemoryBufferWithMemoryRangeCopy
+    LLVMCreatePassBuilderOptions LLVMCreateStringAttribute LLVMCreateTargetMachineOptions
+    LLVMCreateTargetMachineWithOptions LLVMDIFileGetDirectory LLVMDIFileGetFilename LLVMDILocationGetColumn
+    LLVMDILocationGetInlinedAt LLVMDILocationGetLine LLVMDILocationGetScope LLVMDIScopeGetFile
+    LLVMDisposeBuilder LLVMDisposeErrorMessage LLVMDisposeMemoryBuffer LLVMDisposeMessage
+    LLVMDisposePassBuilderOptions LLVMDisposeTargetMachine LLVMDisposeTargetMachineOptions
+    LLVMDoubleTypeInContext LLVMFP128TypeInContext LLVMFunctionType LLVMGetAlignment LLVMGetAllocatedType
+    LLVMGetArrayLength2 LLVMGetAtomicRMWBinOp LLVMGetBasicBlockParent LLVMGetBasicBlockTerminator
+    LLVMGetBufferSize LLVMGetBufferStart LLVMGetCallSiteEnumAttribute LLVMGetCalledFunctionType
+    LLVMGetCalledValue LLVMGetCondition LLVMGetConstOpcode LLVMGetElementType LLVMGetEntryBasicBlock
+    LLVMGetEnumAttributeAtIndex LLVMGetEnumAttributeKindForName LLVMGetErrorMessage LLVMGetFCmpPredicate
+    LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction LLVMGetFirstInstruction
+    LLVMGetFirstParam LLVMGetFirstUse LLVMGetGEPSourceElementType LLVMGetIncomingBlock LLVMGetIndices
+    LLVMGetInlineAsmAsmString LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth
+    LLVMGetIntrinsicDeclaration LLVMGetLinkage LLVMGetMDKindIDInContext LLVMGetMDString LLVMGetMaskValue
+    LLVMGetMetadata LLVMGetMetadataKind LLVMGetModuleDataLayout LLVMGetNamedFunction LLVMGetNextBasicBlock
+    LLVMGetNextFunction LLVMGetNextInstruction LLVMGetNextParam LLVMGetNextUse LLVMGetNumArgOperands
+    LLVMGetNumIndices LLVMGetNumMaskElements LLVMGetNumOperands LLVMGetNumSuccessors LLVMGetOperand
+    LLVMGetParamParent LLVMGetPreviousInstruction LLVMGetReturnType LLVMGetStringAttributeAtIndex
+    LLVMGetStringAttributeValue LLVMGetSubprogram LLVMGetSuccessor LLVMGetSwitchCaseValue LLVMGetTailCallKind
+    LLVMGetTarget LLVMGetTargetFromTriple LLVMGetTypeAttributeValue LLVMGetTypeContext LLVMGetTypeKind
+    LLVMGetUser LLVMGetValueName2 LLVMGetVectorSize LLVMGetVersion LLVMGlobalGetValueType
+    LLVMInitializeX86Target LLVMInitializeX86TargetInfo LLVMInitializeX86TargetMC
+    LLVMInsertBasicBlockInContext LLVMInsertIntoBuilder LLVMInstructionEraseFromParent
+    LLVMInstructionGetDebugLoc LLVMInstructionRemoveFromParent LLVMIntTypeInContext LLVMIsAArgument
+    LLVMIsAConstantExpr LLVMIsAConstantFP LLVMIsAConstantInt LLVMIsAFunction LLVMIsAGlobalVariable
+    LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsConditional LLVMIsConstant LLVMIsDeclaration
+    LLVMIsFunctionVarArg LLVMIsGlobalConstant LLVMIsNull LLVMLookupIntrinsicID LLVMMDNodeInContext2
+    LLVMMDStringInContext2 LLVMMetadataAsValue LLVMOffsetOfElement LLVMParseIRInContext2
+    LLVMPointerTypeInContext LLVMPositionBuilderAtEnd LLVMPositionBuilderBeforeInstrAndDbgRecords
+    LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex LLVMReplaceAllUsesWith LLVMRunPasses
+    LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant LLVMSetInitializer LLVMSetLinkage
+    LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetVisibility LLVMSetVolatile
+    LLVMStructGetTypeAtIndex LLVMTypeOf LLVMValueAsMetadata LLVMVectorType LLVMVerifyModule
+    LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
+}
