@@ -3,6 +3,7 @@
 mod cli;
 mod failure;
 mod float;
+mod judge;
 mod llvm;
 mod paths;
 mod report;

@@ -1,6 +1,7 @@
 //! The command line: which command was asked for, with one file for each.
 
 mod cc;
+mod diff;
 mod doctor;
 mod float;
 mod report;
@@ -20,6 +21,7 @@ use std::{ffi::OsString, path::PathBuf};
 )]
 enum Command {
     Float(Box<float::Arguments>),
+    Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     /// Compile C as clang does, for a build that you drive; the program then analyses itself
     Cc,
@@ -71,6 +73,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
     }
     match Command::parse_from(arguments) {
         Command::Float(arguments) => float::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Doctor => doctor::run(),
         Command::Cc | Command::Cxx => unreachable!("`cc::recognise` takes these"),

@@ -34,6 +34,8 @@ pub struct Settings {
     pub limits: LimitSettings,
     #[allow(dead_code, reason = "the analysis reads it")]
     float: IgnoredAny,
+    #[allow(dead_code, reason = "the judge reads it")]
+    judge: IgnoredAny,
 }
 
 impl Settings {

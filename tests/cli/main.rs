@@ -6,6 +6,7 @@ mod mpfr;
 
 mod builds;
 mod configuration;
+mod diff;
 mod doctor;
 mod drop_in;
 mod failures;
