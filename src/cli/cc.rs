@@ -2,6 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use crate::float::instrument::Shadowing;
+use crate::toolchain::plain::{ORDER_VARIABLE, Order};
 use crate::toolchain::{self, Driver};
 use std::{env, ffi::OsString, path::Path};
 
@@ -10,7 +11,9 @@ const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
 /// The driver and its arguments, if errflow was called as a compiler.
 pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
     let (program, rest) = arguments.split_first()?;
-    if let Some(driver) = Path::new(program).file_name().and_then(Driver::from_shim_name) {
+    let is_plain = env::var_os(ORDER_VARIABLE).is_some();
+    let by_name = if is_plain { Driver::from_any_name } else { Driver::from_shim_name };
+    if let Some(driver) = Path::new(program).file_name().and_then(by_name) {
         return Some((driver, rest));
     }
     let (command, rest) = rest.split_first()?;
@@ -22,6 +25,9 @@ pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
 }
 
 pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
+    if let Some(order) = Order::from_environment()? {
+        return order.compile(driver, arguments);
+    }
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
         None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),
         Some(name) => Err(Failure::usage(format!(

@@ -4,7 +4,7 @@ use super::finding::{Entry, Finding, Place, Summary, Verdict};
 use super::settings::Engine;
 use super::tricks::Trick;
 use super::{NAME, TRACE_VARIABLE, wording};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity};
+use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, count};
 use serde_json::{Value, json};
 
 fn annotation(place: &Place, title: String, label: String) -> Annotation {
@@ -83,13 +83,13 @@ pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
     let mut counts = vec![match findings.len() {
         0 if summary.failures.is_empty() => "no findings".into(),
         0 => "no findings in what ran".into(),
-        count => wording::count(count as u64, "finding"),
+        number => count(number as u64, "finding"),
     }];
     counts.extend(
         [(notes.len(), "note"), (tricks.len(), "trick")]
             .iter()
             .filter(|pair| pair.0 > 0)
-            .map(|&(count, noun)| wording::count(count as u64, noun)),
+            .map(|&(number, noun)| count(number as u64, noun)),
     );
     counts.extend((!suppressed.is_empty()).then(|| format!("{} suppressed", suppressed.len())));
     let gate = summary.function.as_ref().and_then(|survey| survey.gate());

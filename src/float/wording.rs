@@ -2,11 +2,7 @@
 
 use super::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
 use super::settings::Engine;
-use crate::report::Real;
-
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+use crate::report::{Real, count};
 
 impl Type {
     fn digits(self) -> usize {

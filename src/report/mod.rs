@@ -56,8 +56,10 @@ pub struct Diagnostic {
 }
 
 /// A remark about a place in the user's source.
+#[derive(Default)]
 pub struct Annotation {
     pub title: String,
+    /// Empty if the place is not known. The line is 0 if only the file is.
     pub file: String,
     pub line: u32,
     /// In bytes, from 1.
@@ -80,6 +82,11 @@ impl Report {
         }
         Ok(self.exit_code)
     }
+}
+
+/// Such as "1 finding" and "2 findings".
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 pub fn print_json(document: &impl Serialize) -> Result<()> {

@@ -25,10 +25,10 @@ pub fn render(report: &Report, all: bool) -> String {
     let mut text: String =
         full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
     for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
-        text += &line(
-            level(*severity),
-            &format!("{}:{}:{}: {}", subject.file, subject.line, subject.column, subject.title),
-        );
+        let numbers = [subject.line, subject.column].into_iter().take_while(|&number| number > 0);
+        let place = numbers.fold(subject.file.clone(), |place, number| format!("{place}:{number}"));
+        let separator = if place.is_empty() { "" } else { ": " };
+        text += &line(level(*severity), &format!("{place}{separator}{}", subject.title));
     }
     if !brief.is_empty() {
         let more = Some(brief.len().saturating_sub(IN_BRIEF)).filter(|&count| count > 0);
@@ -81,7 +81,11 @@ fn annotate<'a>(group: Group<'a>, annotation: &'a Annotation) -> Group<'a> {
     let (file, label, line) =
         (printable(&annotation.file), printable(&annotation.label), annotation.line as usize);
     let Some(source) = &annotation.source else {
-        let group = group.element(Origin::path(file).line(line).char_column(annotation.column as usize));
+        let group = match line {
+            _ if file.is_empty() => group,
+            0 => group.element(Origin::path(file)),
+            _ => group.element(Origin::path(file).line(line).char_column(annotation.column as usize)),
+        };
         return if label.is_empty() { group } else { group.element(Level::NOTE.no_name().message(label)) };
     };
     let mark = AnnotationKind::Primary.span(token_at(source, annotation.column));

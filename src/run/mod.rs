@@ -2,9 +2,11 @@
 
 pub mod interrupt;
 mod limits;
+mod memo;
 pub mod pool;
 mod process;
 pub mod progress;
 
 pub use limits::{Ending, Limits, seconds};
+pub use memo::{Memo, lock};
 pub use process::{Finished, execute, stop_strays};

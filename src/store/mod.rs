@@ -5,7 +5,12 @@
 //! ANALYSIS/run.json       when the run started, and its summary
 //! ANALYSIS/worker-N.jsonl one result on each line
 //! ANALYSIS/outputs/       what the program wrote
+//! .errflow-unfinished-*/  a campaign that has not ended
 //! ```
+
+mod campaign;
+
+pub use campaign::Campaign;
 
 use crate::failure::{Failure, OrCannot, Result};
 use rustix::fs::{CWD, RenameFlags};
@@ -18,6 +23,7 @@ use std::{fs, io, time::SystemTime};
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "errflow-store.json";
 const RUN: &str = "run.json";
+const UNFINISHED: &str = ".errflow-unfinished-";
 const BUILD_LOG: &str = "errflow-build.log";
 
 pub const DEFAULT_FOLDER: &str = "errflow-out";
@@ -71,6 +77,35 @@ fn check_format(folder: &Path) -> Result<()> {
     }
 }
 
+fn link_tree(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).into_iter().flatten() {
+        let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(&copy).or_cannot("create", &copy)?;
+        } else if entry.file_type().is_file() && fs::hard_link(entry.path(), &copy).is_err() {
+            fs::copy(entry.path(), &copy).or_cannot("write", &copy)?;
+        }
+    }
+    Ok(())
+}
+
+fn keep_log(folder: &Path, mut failure: Failure) -> Failure {
+    let path = folder.join(BUILD_LOG);
+    if failure.log.take().is_some_and(|log| fs::write(&path, log).is_ok()) {
+        failure.message += &format!("\nThe whole output is in {}", path.display());
+    }
+    failure
+}
+
+fn worker_file(run: &Path, worker: usize) -> PathBuf {
+    run.join(format!("worker-{worker}.jsonl"))
+}
+
+fn parse_lines<R: DeserializeOwned>(text: &[u8], path: &Path) -> Result<Vec<R>> {
+    let lines = text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    lines.map(|line| serde_json::from_slice(line).map_err(|error| damaged(path, error))).collect()
+}
+
 /// A run that is being written. The earlier one stays whole until [`Self::commit`].
 pub struct Draft {
     folder: PathBuf,
@@ -122,27 +157,14 @@ impl Draft {
         fs::write(self.staging.path().join(name), text).or_cannot("write to", &self.folder)
     }
 
-    /// Keeps the files that a program wrote for one data set.
-    pub fn keep_outputs(&self, dataset: &str, from: &Path) -> Result<()> {
-        let to = self.staging.path().join("outputs").join(dataset);
-        for entry in walkdir::WalkDir::new(from).into_iter().flatten() {
-            let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
-            if entry.file_type().is_dir() {
-                fs::create_dir_all(copy).or_cannot("write to", &self.folder)?;
-            } else if entry.file_type().is_file() && fs::hard_link(entry.path(), &copy).is_err() {
-                fs::copy(entry.path(), copy).or_cannot("write to", &self.folder)?;
-            }
-        }
-        Ok(())
+    /// Keeps the files that a program wrote in one run.
+    pub fn keep_outputs(&self, name: &str, from: &Path) -> Result<()> {
+        link_tree(from, &self.staging.path().join("outputs").join(name))
     }
 
     /// Saves the whole output of a failed build, and says where.
-    pub fn keep_log(&self, mut failure: Failure) -> Failure {
-        let path = self.folder.join(BUILD_LOG);
-        if failure.log.take().is_some_and(|log| fs::write(&path, log).is_ok()) {
-            failure.message += &format!("\nThe whole output is in {}", path.display());
-        }
-        failure
+    pub fn keep_log(&self, failure: Failure) -> Failure {
+        keep_log(&self.folder, failure)
     }
 
     pub fn commit(self, summary: &impl Serialize, results: &[impl Serialize]) -> Result<()> {
@@ -172,12 +194,16 @@ pub fn load<S: DeserializeOwned, R: DeserializeOwned>(
     let folder = folder.join(analysis);
     let Some(header) = read_json(&folder.join(RUN))? else { return Ok(None) };
     let mut results = Vec::new();
-    let workers = (0..).map(|worker| (worker, folder.join(format!("worker-{worker}.jsonl"))));
+    let workers = (0..).map(|worker| (worker, worker_file(&folder, worker)));
     for (_, path) in workers.take_while(|(worker, path)| *worker == 0 || path.exists()) {
-        let text = fs::read(&path).or_cannot("read", &path)?;
-        for line in text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty()) {
-            results.push(serde_json::from_slice(line).map_err(|error| damaged(&path, error))?);
-        }
+        results.extend(parse_lines(&fs::read(&path).or_cannot("read", &path)?, &path)?);
     }
     Ok(Some((header, results)))
+}
+
+/// When the latest run of an analysis started, if there is one.
+pub fn started(folder: &Path, analysis: &str) -> Result<Option<u64>> {
+    check_format(folder)?;
+    let header = read_json::<Header<serde::de::IgnoredAny>>(&folder.join(analysis).join(RUN))?;
+    Ok(header.map(|header| header.started))
 }

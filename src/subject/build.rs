@@ -4,25 +4,28 @@ use super::relocation::Relocation;
 use super::scratch::{self, Scratch};
 use super::{Driver, Subject};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::paths::{self, normalise, stays_inside};
+use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event};
-use crate::toolchain::{Clang, Notice, shims, support};
+use crate::toolchain::plain::{ORDER_VARIABLE, Order};
+use crate::toolchain::{Clang, Notice, RUNNER, Toolset, Unit, shims, support};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// How many lines of a failed build's output to show.
 const SHOWN_LINES: usize = 30;
 const BUILD_HELP: &str =
     "errflow builds with clang 22, in a copy of the subject's folder; check that the build works that way";
+const PLAIN_HELP: &str =
+    "errflow builds in a copy of the subject's folder; check that the build works that way";
 
 /// How to start the program.
 pub enum Launch {
-    Program(PathBuf),
+    Command(Vec<OsString>),
     Shell(Vec<u8>),
 }
 
@@ -35,8 +38,11 @@ pub struct Build<'a> {
     /// The folder was too large to copy for the sake of a few source files.
     pub(super) is_partial: bool,
     pub(super) scratch: Scratch,
+    /// These three are for a build without instrumentation.
+    pub(super) toolset: Option<Toolset>,
+    pub(super) units: Vec<Unit>,
+    pub(super) digest: u64,
     variables: Vec<(&'static str, OsString)>,
-    folders: AtomicUsize,
 }
 
 impl<'a> Build<'a> {
@@ -48,13 +54,40 @@ impl<'a> Build<'a> {
         driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
     ) -> Result<Self> {
         Clang::find()?;
-        let scratch = Scratch::new()?;
+        let mut build = Self::prepare(subject, Scratch::new()?)?;
+        build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
+        build.make(label, driver)?;
+        if subject.recipe.build.is_none() {
+            build.is_partial = subject.copy_data(&build.tree)?;
+        }
+        Ok(build)
+    }
+
+    pub(super) fn plain(subject: &'a Subject, scratch: Scratch, mut order: Order) -> Result<Self> {
+        let mut build = Self::prepare(subject, scratch)?;
+        let commands = [&subject.recipe.build, &subject.recipe.run];
+        order.wraps_programs = !order.toolset.runner.is_empty()
+            && commands.iter().all(|command| command.as_ref().is_some_and(|text| !text.contains(RUNNER)));
+        order.places.tree = build.tree.clone();
+        order.places.objects = build.scratch.folder("objects")?;
+        shims::install_target(&build.scratch.path.join("bin"), &order.toolset, order.wraps_programs)?;
+        let file = build.scratch.path.join("order.json");
+        fs::write(&file, serde_json::to_vec(&order).or_cannot("write", &file)?).or_cannot("write", &file)?;
+        build.variables.push((ORDER_VARIABLE, file.into()));
+        build.variables.extend(order.toolset.cross_variables());
+        let name = format!("../program{}", order.toolset.exe);
+        build.launch = Launch::Command(order.toolset.runner.iter().chain([&name]).map(Into::into).collect());
+        build.toolset = Some(order.toolset);
+        build.make("", |_| Ok(None)).map(|()| build)
+    }
+
+    fn prepare(subject: &'a Subject, scratch: Scratch) -> Result<Self> {
         let shims = scratch.path.join("bin");
         shims::install(&shims)?;
         let mut path = shims.clone().into_os_string();
         path.extend([":".into(), env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())]);
         let own = [
-            (shims::SHIMS_VARIABLE, shims.clone()),
+            (shims::SHIMS_VARIABLE, shims),
             (journal::JOURNAL_VARIABLE, scratch.path.join("journal")),
             (support::SUPPORT_VARIABLE, scratch.path.join("support")),
             // What runs during the build, such as a probe, leaves its results here.
@@ -63,36 +96,51 @@ impl<'a> Build<'a> {
             ("PATH", path.into()),
         ];
         let fixed = [("CC", "cc"), ("CXX", "c++"), ("CCACHE_DISABLE", "1"), ("LC_ALL", "C"), ("TZ", "UTC")];
-        let given = fixed.iter().chain(variables).map(|&(name, value)| (name, value.into()));
-        let mut build = Self {
-            variables: own.into_iter().map(|(name, path)| (name, path.into())).chain(given).collect(),
+        let fixed = fixed.map(|(name, value)| (name, value.into()));
+        Ok(Self {
+            variables: own.into_iter().map(|(name, path)| (name, path.into())).chain(fixed).collect(),
             notices: Vec::new(),
-            launch: Launch::Program(scratch.path.join("program")),
+            launch: Launch::Command(vec![scratch.path.join("program").into()]),
             tree: scratch.folder("tree")?,
             is_partial: false,
-            folders: AtomicUsize::new(0),
+            toolset: None,
+            units: Vec::new(),
+            digest: 0,
             scratch,
             subject,
-        };
-        if let Some(command) = &subject.recipe.build {
+        })
+    }
+
+    fn make(&mut self, label: &str, driver: impl FnOnce(&Self) -> Result<Option<Driver>>) -> Result<()> {
+        let Subject { recipe, root, .. } = self.subject;
+        if let Some(command) = &recipe.build {
             let _progress = Progress::start(label, 1);
-            let relocation = Relocation::new(&subject.root, &build.tree, &shims);
-            scratch::copy(&subject.root, &build.tree, Some(&relocation))?;
-            let mut shell = build.command("/bin/sh", &build.tree);
-            shell.arg("-c").arg(OsString::from_vec(relocation.command(command)));
-            build.step(shell, "the build command", BUILD_HELP)?;
-            if let Some(run) = &subject.recipe.run {
-                build.launch = Launch::Shell(relocation.command(run));
+            let relocation = Relocation::new(root, &self.tree, &self.scratch.path.join("bin"));
+            scratch::copy(root, &self.tree, Some(&relocation))?;
+            let script = |text: &String| {
+                relocation
+                    .command(&self.toolset.as_ref().map_or(text.clone(), |toolset| toolset.expand(text)))
+            };
+            let mut shell = self.command("/bin/sh", &self.tree);
+            shell.arg("-c").arg(OsString::from_vec(script(command)));
+            self.step(
+                shell,
+                "the build command",
+                if self.toolset.is_some() { PLAIN_HELP } else { BUILD_HELP },
+            )?;
+            if let Some(run) = &recipe.run {
+                self.launch = Launch::Shell(script(run));
             }
         }
-        if subject.recipe.run.is_none() {
-            build.compile_files(label, driver(&build)?)?;
+        if recipe.run.is_none() {
+            self.compile_files(label, driver(self)?)?;
         }
-        if subject.recipe.build.is_none() {
-            build.copy_data()?;
-        }
-        build.read_journal()?;
-        Ok(build)
+        self.read_journal()
+    }
+
+    /// What source files are linked into.
+    pub(super) fn program_file(&self) -> PathBuf {
+        self.scratch.path.join(format!("program{}", self.toolset.as_ref().map_or("", |toolset| &toolset.exe)))
     }
 
     /// Runs get the build's environment too, since `make check` compiles as well.
@@ -108,7 +156,7 @@ impl<'a> Build<'a> {
 
     /// An empty folder that lasts as long as the build.
     pub fn new_folder(&self) -> Result<PathBuf> {
-        self.scratch.folder(format!("job-{}", self.folders.fetch_add(1, Ordering::Relaxed)))
+        self.scratch.new_folder()
     }
 
     pub(super) fn step(&self, command: Command, what: &str, help: &str) -> Result<()> {
@@ -141,27 +189,6 @@ impl<'a> Build<'a> {
             .replace(&*self.tree.to_string_lossy(), &self.subject.root.to_string_lossy())
     }
 
-    fn copy_data(&mut self) -> Result<()> {
-        let root = &self.subject.root;
-        self.is_partial = !scratch::is_small(root);
-        if !self.is_partial {
-            return scratch::copy(root, &self.tree, None);
-        }
-        for dataset in &self.subject.datasets {
-            let arguments = dataset.arguments.iter().map(Path::new).filter(|path| root.join(path).is_file());
-            for path in
-                arguments.chain(dataset.inputs.iter().map(PathBuf::as_path)).filter(|path| stays_inside(path))
-            {
-                let copy = normalise(&self.tree.join(path));
-                self.scratch.folder(copy.parent().unwrap_or(&self.tree))?;
-                if !copy.exists() {
-                    scratch::copy(&root.join(path), &copy, None)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn read_journal(&mut self) -> Result<()> {
         let events = journal::read(&self.scratch.path.join("journal"))?;
         if !events.contains(&Event::Compiled) {
@@ -169,14 +196,26 @@ impl<'a> Build<'a> {
                 "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path",
             ));
         }
-        let notices = events.into_iter().filter_map(|event| match event {
-            Event::Notice(mut notice) => {
-                notice.path_mut().into_iter().for_each(|path| *path = self.relative(Path::new(path)));
-                Some(notice)
+        let (mut notices, mut linked) = (Vec::new(), Vec::new());
+        for event in events {
+            match event {
+                Event::Notice(mut notice) => {
+                    notice.path_mut().into_iter().for_each(|path| *path = self.relative(Path::new(path)));
+                    notices.push(notice);
+                }
+                Event::Unit(unit) => self.units.push(unit),
+                Event::Linked(hash) => linked.push(hash),
+                Event::Compiled => {}
             }
-            Event::Compiled => None,
-        });
-        self.notices = Notice::merge(notices);
+        }
+        self.notices = Notice::merge(notices.into_iter());
+        self.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
+        self.units.dedup_by_key(|unit| unit.key);
+        // What a build linked by other means is like no other.
+        if linked.is_empty() {
+            linked.push(xxh3_64(self.tree.as_os_str().as_encoded_bytes()));
+        }
+        self.digest = linked.into_iter().fold(0, u64::wrapping_add);
         Ok(())
     }
 

@@ -30,12 +30,16 @@ impl Build<'_> {
     }
 
     fn compiler(&self, cxx: bool) -> Command {
-        let mut command = self.command(
-            self.scratch.path.join(if cxx { "bin/clang++" } else { "bin/clang" }),
-            self.source_folder(),
-        );
+        // What gcc accepts in one cell of a matrix, clang must accept in the next.
+        let names = if self.toolset.is_some() { ["cc", "c++"] } else { ["clang", "clang++"] };
+        let shim = self.scratch.path.join("bin").join(names[usize::from(cxx)]);
+        let mut command = self.command(shim, self.source_folder());
         command.args(["-pthread", "-Qunused-arguments"]);
         command
+    }
+
+    fn compiler_name(&self) -> &str {
+        if self.toolset.as_ref().is_none_or(|toolset| toolset.is_clang) { "clang" } else { "the compiler" }
     }
 
     fn compiler_with_flags(&self, cxx: bool) -> Command {
@@ -93,7 +97,7 @@ impl Build<'_> {
     fn compile(&self, mut command: Command, file: &Path, what: &str, help: &str) -> Result<PathBuf> {
         let object = self.new_folder()?.join(file.file_name().unwrap_or_default()).with_extension("o");
         command.arg("-c").arg(file).arg("-o").arg(&object);
-        self.step(command, &format!("compiling {what}: clang"), help).map(|()| object)
+        self.step(command, &format!("compiling {what}: {}", self.compiler_name()), help).map(|()| object)
     }
 
     fn compile_driver(&self, driver: &Driver) -> Result<Vec<PathBuf>> {
@@ -142,7 +146,9 @@ impl Build<'_> {
             .collect();
         let mut objects =
             driver.as_ref().map(|driver| self.compile_driver(driver)).transpose()?.unwrap_or_default();
-        objects.extend(pool::map(label, self.subject.jobs, &files, |&file| {
+        // Plain builds run side by side already.
+        let workers = if self.toolset.is_some() { 1 } else { self.subject.jobs };
+        objects.extend(pool::map(label, workers, &files, |&file| {
             let is_flag = file.to_string_lossy().starts_with(['-', '@']);
             let source = if is_flag { Path::new(".").join(file) } else { file.clone() };
             if Language::of_file(file) == Language::Other {
@@ -160,11 +166,7 @@ impl Build<'_> {
             command.arg("-Wl,--allow-multiple-definition,--gc-sections");
             command.args(recipe.build.iter().flat_map(|_| self.libraries()));
         }
-        command
-            .args(&recipe.cflags)
-            .args(&recipe.ldflags)
-            .args(["-lm", "-o"])
-            .arg(self.scratch.path.join("program"));
-        self.step(command, "linking: clang", FLAGS_HELP)
+        command.args(&recipe.cflags).args(&recipe.ldflags).args(["-lm", "-o"]).arg(self.program_file());
+        self.step(command, &format!("linking: {}", self.compiler_name()), FLAGS_HELP)
     }
 }

@@ -36,6 +36,12 @@ pub struct Settings {
     float: IgnoredAny,
     #[allow(dead_code, reason = "the judge reads it")]
     judge: IgnoredAny,
+    #[allow(dead_code, reason = "the toolchain reads it")]
+    target: IgnoredAny,
+    #[allow(dead_code, reason = "the analysis reads it")]
+    matrix: IgnoredAny,
+    #[allow(dead_code, reason = "the analysis reads it")]
+    bench: IgnoredAny,
 }
 
 impl Settings {
@@ -81,7 +87,7 @@ impl TryFrom<f64> for Seconds {
 }
 
 /// A list of words, or one string that is split as a shell would.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Words(pub Vec<String>);
 
 impl std::str::FromStr for Words {

@@ -5,7 +5,7 @@ use super::{Dataset, scratch};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::stays_inside;
 use crate::run::{self, Ending, Finished, Limits, pool};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -13,10 +13,24 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+/// One run.
+pub struct Job<'a> {
+    pub dataset: &'a Dataset,
+    pub limits: Limits,
+    /// They win over the data set's.
+    pub variables: Vec<(String, OsString)>,
+    /// A shell command that passes or fails what a good run left.
+    pub check: Option<&'a str>,
+}
+
 /// Its folders last as long as the build.
 pub struct Outcome {
-    /// Why the run does not count as a good one.
+    /// Why the run does not count as a good one, as the rest of a sentence.
+    pub problem: Option<String>,
+    /// The same in full, with the way out and the program's last words.
     pub failure: Option<String>,
+    /// Why the job's check failed.
+    pub objection: Option<String>,
     pub ending: Ending,
     /// Holds `stdout`, `stderr` and, under `files`, the declared outputs.
     pub outputs: PathBuf,
@@ -32,6 +46,13 @@ impl Outcome {
     }
 }
 
+/// Words as a shell would read them back.
+fn quote(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+    let words: Vec<_> = words.into_iter().collect();
+    shlex::bytes::try_join(words.iter().map(|word| word.as_ref().as_bytes()))
+        .map_err(|error| Failure::usage(format!("bad argument for the program: {error}")))
+}
+
 impl Build<'_> {
     /// Runs each data set under its limits, with `variables` for the runtime.
     pub fn run(
@@ -40,34 +61,46 @@ impl Build<'_> {
         jobs: &[(&Dataset, Limits)],
         variables: &[(&str, String)],
     ) -> Result<Vec<Outcome>> {
-        pool::map(label, self.subject.jobs, jobs, |(dataset, limits)| {
+        pool::map(label, self.subject.jobs, jobs, |&(dataset, limits)| {
             let folder = self.new_folder()?;
             // Runs must not see each other's files. A lone one needs no second copy.
             let tree = if jobs.len() == 1 { self.tree.clone() } else { folder.join("tree") };
             if tree != self.tree {
                 scratch::copy(&self.tree, &tree, None)?;
             }
-            let (outputs, results) = (self.scratch.folder(folder.join("outputs"))?, folder.join("results"));
-            let mut command = self.start(dataset, &tree)?;
-            command.envs(variables.iter().cloned()).env(crate::store::OUT_VARIABLE, &results);
-            self.age_outputs(&tree)?;
-            let Finished { ending, elapsed } =
-                run::execute(command, limits, &outputs.join("stdout"), &outputs.join("stderr"))?;
-            let missing = self.collect_outputs(&tree, &outputs.join("files"))?;
-            let problem = match missing {
-                _ if ending != Ending::Exited(dataset.expect_exit.into()) => Some(ending.describe(limits)),
-                Some(file) => Some(format!("did not write its output {}", file.display())),
-                None => None,
-            };
+            let variables = variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+            let outcome = self.run_once(&Job { dataset, limits, variables, check: None }, &tree, &folder);
             scratch::remove(&folder.join("tree"));
-            let failure =
-                problem.map(|problem| self.explain(dataset, &problem, ending, &outputs.join("stderr")));
-            Ok(Outcome { failure, ending, outputs, results, elapsed })
+            outcome
         })
     }
 
-    fn start(&self, dataset: &Dataset, tree: &Path) -> Result<Command> {
-        // A file beside the subject's folder is not beside the copy.
+    /// Runs in `tree`, and keeps what came of it in `folder`.
+    pub(super) fn run_once(&self, job: &Job, tree: &Path, folder: &Path) -> Result<Outcome> {
+        let Job { dataset, limits, .. } = job;
+        let (outputs, results) = (self.scratch.folder(folder.join("outputs"))?, folder.join("results"));
+        let mut command = self.start(job, tree)?;
+        command.env(crate::store::OUT_VARIABLE, &results);
+        self.age_outputs(tree)?;
+        let Finished { ending, elapsed } =
+            run::execute(command, limits, &outputs.join("stdout"), &outputs.join("stderr"))?;
+        let missing = self.collect_outputs(tree, &outputs.join("files"))?;
+        let problem = match missing {
+            _ if ending != Ending::Exited(dataset.expect_exit.into()) => Some(ending.describe(limits)),
+            Some(file) => Some(format!("did not write its output {}", file.display())),
+            None => None,
+        };
+        let failure =
+            problem.as_ref().map(|problem| self.explain(dataset, problem, ending, &outputs.join("stderr")));
+        let objection = match job.check.filter(|_| problem.is_none()) {
+            Some(script) => self.check(script, job, tree, folder)?,
+            None => None,
+        };
+        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed })
+    }
+
+    /// A file beside the subject's folder is not beside the copy.
+    fn arguments(&self, dataset: &Dataset) -> Vec<OsString> {
         let locate = |argument: &OsString| {
             let original = self.subject.root.join(argument);
             if !stays_inside(argument.as_ref()) && original.is_file() {
@@ -76,33 +109,55 @@ impl Build<'_> {
                 argument.clone()
             }
         };
-        let arguments = dataset.arguments.iter().map(locate);
-        let mut command =
-            match &self.launch {
-                Launch::Program(program) => {
-                    let mut command = self.command(program, tree);
-                    command.args(arguments);
-                    command
-                }
-                Launch::Shell(script) => {
-                    let mut script = script.trim_ascii_end().to_vec();
-                    for argument in arguments {
-                        let quoted = shlex::bytes::try_quote(argument.as_bytes());
-                        script.push(b' ');
-                        script.extend(&*quoted.map_err(|error| {
-                            Failure::usage(format!("bad argument for the program: {error}"))
-                        })?);
-                    }
-                    let mut command = self.command("/bin/sh", tree);
-                    command.arg("-c").arg(OsString::from_vec(script));
-                    command
-                }
-            };
-        if let Some(stdin) = &dataset.stdin {
+        dataset.arguments.iter().map(locate).collect()
+    }
+
+    fn command_for(&self, job: &Job, words: &[OsString], tree: &Path) -> Command {
+        let mut command = self.command(&words[0], tree);
+        command.args(&words[1..]).envs(&job.dataset.environment).envs(job.variables.iter().cloned());
+        command
+    }
+
+    fn start(&self, job: &Job, tree: &Path) -> Result<Command> {
+        let arguments = self.arguments(job.dataset);
+        let words = match &self.launch {
+            Launch::Command(words) => [&words[..], &arguments].concat(),
+            Launch::Shell(script) => shell([script.trim_ascii_end(), &quote(&arguments)?].join(&b' ')),
+        };
+        let mut command = self.command_for(job, &words, tree);
+        if let Some(stdin) = &job.dataset.stdin {
             command.stdin(File::open(self.subject.root.join(stdin)).or_cannot("read", stdin)?);
         }
-        command.envs(&dataset.environment);
         Ok(command)
+    }
+
+    /// Returns the check's objection, if it has one.
+    fn check(&self, script: &str, job: &Job, tree: &Path, folder: &Path) -> Result<Option<String>> {
+        let program = match &self.launch {
+            Launch::Command(words) => quote(words)?,
+            Launch::Shell(script) => script.clone(),
+        };
+        let stdin =
+            job.dataset.stdin.as_ref().map_or("/dev/null".into(), |file| self.subject.root.join(file));
+        let values = [
+            ("{program}", program),
+            ("{args}", quote(self.arguments(job.dataset))?),
+            ("{stdin}", quote([stdin])?),
+            ("{stdout}", quote([folder.join("outputs/stdout")])?),
+        ];
+        let script = self.toolset.as_ref().map_or(script.into(), |toolset| toolset.expand(script));
+        // One pass, so that a value is never taken for a placeholder.
+        let fill = |piece: &str| match values.iter().find(|(name, _)| piece.ends_with(name)) {
+            Some((name, value)) => [piece[..piece.len() - name.len()].as_bytes(), value].concat(),
+            None => piece.into(),
+        };
+        let command =
+            self.command_for(job, &shell(script.split_inclusive('}').flat_map(fill).collect()), tree);
+        let log = folder.join("check");
+        Ok(match run::execute(command, &job.limits, &log, &log)?.ending {
+            Ending::Exited(0) => None,
+            ending => Some(self.with_last_words(format!("the check {}", ending.describe(&job.limits)), &log)),
+        })
     }
 
     /// An output left by an earlier run must not pass for this run's.
@@ -152,10 +207,18 @@ impl Build<'_> {
         if self.is_partial {
             text += "\nIts folder is large, so it saw only the files named by its arguments and by --input.";
         }
-        let last_words = self.as_in_subject(&tail(stderr).unwrap_or_default());
+        self.with_last_words(text, stderr)
+    }
+
+    fn with_last_words(&self, text: String, log: &Path) -> String {
+        let last_words = self.as_in_subject(&tail(log).unwrap_or_default());
         let lines: Vec<_> = last_words.lines().collect();
         lines[lines.len().saturating_sub(5)..].iter().fold(text, |text, line| text + "\n  | " + line)
     }
+}
+
+fn shell(script: Vec<u8>) -> Vec<OsString> {
+    vec!["/bin/sh".into(), "-c".into(), OsString::from_vec(script)]
 }
 
 fn tail(path: &Path) -> std::io::Result<Vec<u8>> {

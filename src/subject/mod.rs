@@ -3,14 +3,18 @@
 mod build;
 mod compilation;
 mod config;
+mod data;
 mod execution;
 mod relocation;
 mod scratch;
+mod workshop;
+mod workspace;
 
 pub use build::Build;
 pub use compilation::Driver;
 pub use config::{ConfigFile, Words};
-pub use execution::Outcome;
+pub use execution::{Job, Outcome};
+pub use workshop::{Program, Workshop};
 
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::{normalise, stays_inside};
@@ -42,7 +46,7 @@ pub struct Request {
     /// Shell command that runs what --build made
     #[arg(long, value_name = "COMMAND")]
     run: Option<String>,
-    /// A file that the program writes, to keep with the results
+    /// A file that the program writes, which is part of its result
     #[arg(long = "output", value_name = "FILE")]
     outputs: Vec<PathBuf>,
     /// A file or folder that the program reads
@@ -74,6 +78,7 @@ fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
 
 /// Either `sources`, or `build` and `run`. A library, for which an analysis writes the main program,
 /// may have both `sources` and `build`, and has no `run`.
+#[derive(Debug)]
 struct Recipe {
     sources: Vec<PathBuf>,
     cflags: Vec<String>,
@@ -82,13 +87,13 @@ struct Recipe {
     run: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Dataset {
     pub name: String,
     arguments: Vec<OsString>,
     stdin: Option<PathBuf>,
     inputs: Vec<PathBuf>,
-    environment: BTreeMap<String, String>,
+    pub environment: BTreeMap<String, String>,
     expect_exit: u8,
 }
 
@@ -105,9 +110,11 @@ pub struct Subject {
     pub datasets: Vec<Dataset>,
     pub limits: Limits,
     recipe: Recipe,
-    outputs: Vec<PathBuf>,
+    pub outputs: Vec<PathBuf>,
+    /// Whether the user chose the time limit.
+    pub has_time_limit: bool,
     build_time: Duration,
-    jobs: usize,
+    pub jobs: usize,
 }
 
 impl Subject {
@@ -136,6 +143,7 @@ impl Subject {
                 output: bytes(given.output, defaults.output),
                 file_size: bytes(given.file_size, defaults.file_size),
             },
+            has_time_limit: request.timeout.is_some() || given.timeout.is_some(),
             build_time: given.build_timeout.map_or(Duration::from_secs(2 * 3600), |time| time.0),
             jobs: request.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
             root,

@@ -6,14 +6,17 @@ use crate::paths::{normalise, stays_inside};
 use crate::run::{interrupt, stop_strays};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, fs};
 use walkdir::{DirEntry, WalkDir};
 
 const PREFIX: &str = "errflow-scratch-";
 
-/// Dropping it stops every process that is left, and removes the folder.
+/// Dropping it removes the folder. The outermost one first stops every process that is left.
 pub struct Scratch {
     pub path: PathBuf,
+    is_outermost: bool,
+    folders: AtomicUsize,
 }
 
 impl Scratch {
@@ -22,7 +25,16 @@ impl Scratch {
         let parent =
             env::temp_dir().canonicalize().or_cannot("open the temporary folder", env::temp_dir())?;
         let folder = tempfile::Builder::new().prefix(PREFIX).tempdir_in(&parent);
-        Ok(Self { path: folder.or_cannot("create a folder in", &parent)?.keep() })
+        let path = folder.or_cannot("create a folder in", &parent)?.keep();
+        Ok(Self { path, is_outermost: true, folders: AtomicUsize::new(0) })
+    }
+
+    pub fn inner(&self) -> Result<Self> {
+        Ok(Self { path: self.new_folder()?, is_outermost: false, folders: AtomicUsize::new(0) })
+    }
+
+    pub fn new_folder(&self) -> Result<PathBuf> {
+        self.folder(format!("job-{}", self.folders.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
@@ -34,7 +46,9 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        stop_strays();
+        if self.is_outermost {
+            stop_strays();
+        }
         remove(&self.path);
     }
 }

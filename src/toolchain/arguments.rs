@@ -48,6 +48,21 @@ impl Input {
     pub fn is_source(&self) -> bool {
         matches!(self.language(), Language::C | Language::Cxx)
     }
+
+    pub fn push_to(&self, command: &mut Vec<OsString>) {
+        match &self.forced {
+            Some(language) => {
+                command.extend([
+                    "-x".into(),
+                    language.clone(),
+                    (&self.path).into(),
+                    "-x".into(),
+                    "none".into(),
+                ]);
+            }
+            None => command.push((&self.path).into()),
+        }
+    }
 }
 
 /// The step that needs a flag.
@@ -68,6 +83,10 @@ pub struct Flag {
 }
 
 impl Flag {
+    pub fn is_about_dependencies(&self) -> bool {
+        starts_with_any(&self.word.to_string_lossy(), &["-M", "-Wp,-M"])
+    }
+
     /// The value of the option `name`, whether joined to it or separate.
     fn value_of(&self, name: &str) -> Option<&OsStr> {
         match self.word.as_bytes().strip_prefix(name.as_bytes())? {
@@ -171,7 +190,17 @@ fn step_of(word: &str) -> Step {
 }
 
 impl CommandLine {
+    /// For an instrumented build: without fast-math, and without what would hide the source.
     pub fn parse(words: &[OsString]) -> Self {
+        Self::read(words, Self::add)
+    }
+
+    /// With every flag as it was written.
+    pub fn verbatim(words: &[OsString]) -> Self {
+        Self::read(words, |line, flag| line.items.push(Item::Flag(flag)))
+    }
+
+    fn read(words: &[OsString], add: impl Fn(&mut Self, Flag)) -> Self {
         let mut line = Self::default();
         let mut forced = None;
         let mut only_inputs = false;
@@ -202,7 +231,7 @@ impl CommandLine {
             } else if let Some(language) = value_of(["--language=", "--language", "-x"]) {
                 forced = (language != "none").then(|| language.to_owned());
             } else {
-                line.add(flag);
+                add(&mut line, flag);
             }
         }
         line
@@ -280,6 +309,18 @@ impl CommandLine {
         } else {
             Goal::Objects
         }
+    }
+
+    /// The object that `-c` makes of a source.
+    pub fn object(&self, source: &Input) -> PathBuf {
+        let beside = || Path::new(source.path.file_name().unwrap_or_default()).with_extension("o");
+        self.output.clone().unwrap_or_else(beside)
+    }
+
+    /// The rules for make that compiling writes beside an object, if any.
+    pub fn dependency_file(&self, object: &Path) -> Option<PathBuf> {
+        let named = ["-MF", "-Wp,-MD,", "-Wp,-MMD,"].iter().find_map(|flag| self.values(flag).pop());
+        named.map(PathBuf::from).or_else(|| self.has(&["-MD", "-MMD"]).then(|| object.with_extension("d")))
     }
 
     pub fn optimised(&self) -> bool {

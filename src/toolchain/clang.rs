@@ -1,6 +1,6 @@
 //! Finds the clang that matches the LLVM inside errflow.
 
-use super::shims::SHIMS_VARIABLE;
+use super::shims;
 use crate::failure::{Failure, Result};
 use std::{env, ffi::OsStr, path::PathBuf, process::Command};
 
@@ -32,20 +32,13 @@ impl Clang {
         Ok(Self { path: found? })
     }
 
-    /// Clang without our shims on its `PATH`, since it hands some languages to `gcc`.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
-        if let (Some(shims), Some(path)) = (env::var_os(SHIMS_VARIABLE), env::var_os("PATH"))
-            && let Ok(path) = env::join_paths(env::split_paths(&path).filter(|folder| *folder != shims))
-        {
-            command.env("PATH", path);
-        }
-        command
+        shims::bypass(self.path.as_ref())
     }
 }
 
 /// Skips links to errflow, and to ccache, which would look for the same name and find our shim.
-fn real_compiler(name: &OsStr) -> Option<PathBuf> {
+pub(super) fn real_compiler(name: &OsStr) -> Option<PathBuf> {
     let ourselves = env::current_exe().ok();
     let is_real = |path: &PathBuf| {
         path.canonicalize().is_ok_and(|real| {

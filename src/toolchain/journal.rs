@@ -1,6 +1,6 @@
 //! How the compilers in a build tell the errflow that drives it what they did.
 
-use super::Notice;
+use super::{Notice, Unit};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -14,6 +14,9 @@ pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
 pub enum Event {
     Compiled,
     Notice(Notice),
+    Unit(Unit),
+    /// The hash of a program or a shared library.
+    Linked(u64),
 }
 
 /// Appends to the journal or, in drop-in use, warns on stderr.

@@ -1,20 +1,31 @@
-//! The compiler that errflow stands in for: clang, with an analysis's instrumenter in the middle.
+//! The compiler that errflow stands in for: clang with an analysis's instrumenter in the middle, or
+//! a target's own compiler.
 
 mod arguments;
 mod clang;
 pub mod journal;
+mod leniency;
 mod linked;
 mod notice;
+pub mod plain;
 mod plan;
 mod response;
 pub mod shims;
 pub mod support;
+pub mod target;
+mod toolset;
+mod unit;
+mod variants;
+pub mod wine;
 mod wrapper;
 
 pub use arguments::{Language, sets_optimisation};
 pub use clang::Clang;
 pub use notice::Notice;
 pub use shims::Driver;
+pub use toolset::{Compiler, RUNNER, Toolset, install_help};
+pub use unit::Unit;
+pub use variants::{Level, Variants, given_or};
 pub use wrapper::compile;
 
 use crate::failure::Result;

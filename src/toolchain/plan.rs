@@ -1,32 +1,9 @@
 //! Turns one parsed command line into the clang commands that carry it out. No I/O.
 
-use super::Driver;
-use super::arguments::{CommandLine, Flag, Goal, Input, Item, Step, starts_with_any};
+use super::arguments::{CommandLine, Flag, Goal, Input, Item, Step};
+use super::{Driver, leniency};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-
-/// Warnings that gcc 12 lets pass and clang has made errors.
-const GCC_TOLERATES: &[&str] = &[
-    "implicit-function-declaration",
-    "implicit-int",
-    "int-conversion",
-    "incompatible-pointer-types",
-    "incompatible-function-pointer-types",
-    "return-mismatch",
-    "register",
-    "c++11-narrowing",
-    "reserved-user-defined-literal",
-    "non-pod-varargs",
-    "missing-template-arg-list-after-template-kw",
-];
-
-/// Flags that only steer gcc's optimiser or its diagnostics, and that clang refuses.
-#[rustfmt::skip]
-const GCC_ONLY: &[&str] = &[
-    "-fipa-", "-fno-ipa-", "-ftree-loop-", "-fno-tree-loop-", "-fgraphite", "-floop-nest-optimize", "-fopt-info",
-    "-fanalyzer", "-fconserve-stack", "-fvect-cost-model", "-fno-var-tracking-assignments", "-fdump-tree-",
-    "-fno-aggressive-loop-optimizations", "-fpredictive-commoning", "-fsplit-loops",
-];
 
 pub struct Plan<'a> {
     pub line: &'a CommandLine,
@@ -41,15 +18,6 @@ pub struct Plan<'a> {
 
 fn words<const N: usize>(words: [&str; N]) -> [OsString; N] {
     words.map(OsString::from)
-}
-
-fn push_input(command: &mut Vec<OsString>, input: &Input) {
-    match &input.forced {
-        Some(language) => {
-            command.extend(["-x".into(), language.clone(), (&input.path).into(), "-x".into(), "none".into()]);
-        }
-        None => command.push((&input.path).into()),
-    }
 }
 
 impl Plan<'_> {
@@ -68,26 +36,17 @@ impl Plan<'_> {
         if marks && !self.probe {
             command.push("-D__ERRFLOW__".into());
         }
-        if self.driver.like_gcc && !(self.probe && self.line.has(&["-Werror"])) {
-            command.extend(GCC_TOLERATES.iter().map(|warning| format!("-Wno-error={warning}").into()));
-        }
-        if self.lenient() {
-            command.push("-Wno-unknown-warning-option".into());
+        if self.driver.like_gcc {
+            command.extend(leniency::opening(self.line, self.probe));
         }
         command.push("--end-no-unused-arguments".into());
         command
     }
 
-    /// A probe must get clang's true answer; a build that gcc passes must not stop at clang's warnings.
-    fn lenient(&self) -> bool {
-        self.driver.like_gcc && !self.probe
-    }
-
     fn push_flag(&self, command: &mut Vec<OsString>, flag: &Flag) {
-        let text = flag.word.to_string_lossy();
-        if self.lenient() && text == "-pedantic-errors" {
-            command.push("-pedantic".into());
-        } else if !(self.lenient() && (text.starts_with("-Werror") || starts_with_any(&text, GCC_ONLY))) {
+        if self.driver.like_gcc && !self.probe {
+            leniency::push(command, flag);
+        } else {
             command.push(flag.word.clone());
             command.extend(flag.value.clone());
         }
@@ -99,7 +58,7 @@ impl Plan<'_> {
         for item in &self.line.items {
             match item {
                 Item::Flag(flag) => self.push_flag(&mut command, flag),
-                Item::Input(input) => replace(input).iter().for_each(|input| push_input(&mut command, input)),
+                Item::Input(input) => replace(input).iter().for_each(|input| input.push_to(&mut command)),
             }
         }
         // Clang warns about a `-x` after the last input, and `-Werror` would make that fatal.
@@ -145,12 +104,6 @@ impl Plan<'_> {
         command
     }
 
-    /// The object that `-c` makes of a source.
-    pub fn object(&self, source: &Input) -> PathBuf {
-        let beside = || Path::new(source.path.file_name().unwrap_or_default()).with_extension("o");
-        self.line.output.clone().unwrap_or_else(beside)
-    }
-
     /// Source to unoptimised bitcode.
     pub fn front(&self, source: &Input, bitcode: &Path) -> Vec<OsString> {
         let mut command = self.start(true);
@@ -158,7 +111,7 @@ impl Plan<'_> {
             self.push_flag(&mut command, flag);
         }
         if self.line.has(&["-MD", "-MMD"]) {
-            let target = self.object(source);
+            let target = self.line.object(source);
             if self.line.values("-MF").is_empty() {
                 command.extend(["-MF".into(), target.with_extension("d").into()]);
             }

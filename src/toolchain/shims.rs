@@ -1,12 +1,18 @@
 //! Links to errflow under compilers' names, for builds that hard-code `gcc`.
 
-use crate::failure::{OrCannot, Result};
+use super::{Toolset, response};
+use crate::failure::{Failure, OrCannot, Result};
+use crate::run::interrupt;
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::{env, fs, path::Path};
+use std::os::unix::{fs::symlink, process::ExitStatusExt};
+use std::{env, fs, path::Path, process::Command};
 
 /// Names the folder of shims while errflow drives a build.
 pub const SHIMS_VARIABLE: &str = "ERRFLOW_SHIMS";
+
+/// Longer commands go through a response file, well before the kernel would refuse them.
+const LONGEST_COMMAND: usize = 100_000;
 
 const NAMES: [&str; 6] = ["cc", "gcc", "clang", "c++", "g++", "clang++"];
 
@@ -21,6 +27,15 @@ pub struct Driver {
 impl Driver {
     /// Knows plain, versioned and native triple-prefixed names. Cross compilers are left alone.
     pub fn from_shim_name(name: &OsStr) -> Option<Self> {
+        Self::parse(name).and_then(|(driver, is_native)| is_native.then_some(driver))
+    }
+
+    /// Knows a cross compiler's name too.
+    pub fn from_any_name(name: &OsStr) -> Option<Self> {
+        Self::parse(name).map(|(driver, _)| driver)
+    }
+
+    fn parse(name: &OsStr) -> Option<(Self, bool)> {
         let mut name = name.to_str()?;
         if let Some((rest, version)) = name.rsplit_once('-')
             && version.chars().all(|c| c.is_ascii_digit() || c == '.')
@@ -31,8 +46,8 @@ impl Driver {
             name.rsplit_once('-').map_or((None, name), |(triple, name)| (Some(triple), name));
         let native =
             triple.is_none_or(|t| t.starts_with("x86_64-") && t.contains("linux") && !t.ends_with("x32"));
-        (native && NAMES.contains(&name))
-            .then(|| Self { cxx: name.ends_with("++"), like_gcc: !name.starts_with("clang") })
+        let driver = Self { cxx: name.ends_with("++"), like_gcc: !name.starts_with("clang") };
+        NAMES.contains(&name).then_some((driver, native))
     }
 }
 
@@ -47,9 +62,60 @@ pub fn install(folder: &Path) -> Result<()> {
         .collect();
     fs::create_dir_all(folder).or_cannot("create", folder)?;
     for shim in names.iter().map(|name| folder.join(name)) {
-        std::os::unix::fs::symlink(&errflow, &shim).or_cannot("create", &shim)?;
+        symlink(&errflow, &shim).or_cannot("create", &shim)?;
     }
     Ok(())
+}
+
+/// Adds the names of a target's compilers, and its binary tools under their usual names.
+pub fn install_target(folder: &Path, toolset: &Toolset, wraps_programs: bool) -> Result<()> {
+    let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
+    let mut links: std::collections::BTreeMap<_, _> = toolset.binutils.iter().cloned().collect();
+    links.extend(NAMES.map(|name| (format!("{}-{name}", toolset.triple), errflow.clone())));
+    if wraps_programs {
+        // A script has nothing to strip.
+        links.extend(
+            ["strip".into(), format!("{}-strip", toolset.triple)].map(|name| (name, "/bin/true".into())),
+        );
+    }
+    for (shim, program) in links.iter().map(|(name, program)| (folder.join(name), program)) {
+        if !shim.exists() {
+            symlink(program, &shim).or_cannot("create", &shim)?;
+        }
+    }
+    Ok(())
+}
+
+/// A real compiler without our shims on its `PATH`, since clang hands some languages to `gcc`.
+pub fn bypass(program: &OsStr) -> Command {
+    let mut command = Command::new(program);
+    if let (Some(shims), Some(path)) = (env::var_os(SHIMS_VARIABLE), env::var_os("PATH"))
+        && let Ok(path) = env::join_paths(env::split_paths(&path).filter(|folder| *folder != shims))
+    {
+        command.env("PATH", path);
+    }
+    command
+}
+
+/// Runs a real compiler from a shim, and returns its exit status.
+pub(super) fn call(words: &[OsString]) -> Result<u8> {
+    interrupt::check()?;
+    let (program, arguments) = (&words[0], &words[1..]);
+    let mut command = bypass(program);
+    let is_long = arguments.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_COMMAND;
+    let file =
+        is_long.then(tempfile::NamedTempFile::new).transpose().or_cannot("write to", env::temp_dir())?;
+    if let Some(file) = &file {
+        fs::write(file, response::join(arguments)).or_cannot("write", file)?;
+        command.arg(["@".as_ref(), file.path().as_os_str()].into_iter().collect::<OsString>());
+    } else {
+        command.args(arguments);
+    }
+    let status = command.status().map_err(|error| {
+        Failure::subject(format!("cannot start {}: {error}", program.display())).help("run `errflow doctor`")
+    })?;
+    interrupt::check()?;
+    Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 #[cfg(test)]

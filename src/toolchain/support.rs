@@ -24,9 +24,7 @@ impl Support {
         }
         // Named by content, so that versions of errflow never share files.
         let name = format!("{:016x}", xxh3_64(runtime) ^ xxh3_64(HEADER));
-        let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-        let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-        match cache.map(|cache| Self::fill(&cache.join("errflow").join(&name), runtime)) {
+        match cache_folder().map(|cache| Self::fill(&cache.join(&name), runtime)) {
             Some(Ok(support)) => Ok(support),
             _ => Self::fill(&private_temporary_folder()?.join(name), runtime),
         }
@@ -34,10 +32,21 @@ impl Support {
 
     fn fill(folder: &Path, runtime: &[u8]) -> Result<Self> {
         let support = Self { include: folder.join("include"), runtime: folder.join("liberrflow.a") };
-        provide_file(&support.include, &support.include.join("errflow.h"), HEADER)?;
+        provide_header(&support.include)?;
         provide_file(folder, &support.runtime, runtime)?;
         Ok(support)
     }
+}
+
+/// Where errflow keeps what it can make again.
+pub fn cache_folder() -> Option<PathBuf> {
+    let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("errflow"))
+}
+
+/// Puts errflow.h into a folder, for a build that needs no runtime.
+pub fn provide_header(folder: &Path) -> Result<()> {
+    provide_file(folder, &folder.join("errflow.h"), HEADER)
 }
 
 /// Parallel compilers race to write the same file, so each renames a whole one into place.

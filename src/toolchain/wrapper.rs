@@ -4,15 +4,11 @@ use super::arguments::{CommandLine, Goal, Input};
 use super::journal::{self, Event};
 use super::plan::Plan;
 use super::support::Support;
-use super::{Clang, Driver, Instrumenter, Notice, linked, response};
+use super::{Clang, Driver, Instrumenter, Notice, linked, response, shims};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::interrupt;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::{env, ffi::OsString, fs};
-
-/// Longer commands go through a response file, well before the kernel would refuse them.
-const LONGEST_COMMAND: usize = 100_000;
+use std::{env, ffi::OsString};
 
 /// Returns clang's exit status.
 pub fn compile(driver: Driver, arguments: &[OsString], instrumenter: &dyn Instrumenter) -> Result<u8> {
@@ -72,7 +68,7 @@ impl Job<'_> {
         let mut compiled = Vec::new();
         let mut status = 0;
         for (index, source) in line.inputs().filter(|input| input.is_source()).enumerate() {
-            let object = if links { self.temporary_object(index, source) } else { plan.object(source) };
+            let object = if links { self.temporary_object(index, source) } else { line.object(source) };
             // Like clang, go on to the other sources, so that all their errors show at once.
             status = status.max(self.compile_source(source, &object)?);
             compiled.push((source, object));
@@ -109,18 +105,7 @@ impl Job<'_> {
         self.clang(self.plan.back(&bitcode, object))
     }
 
-    fn clang(&self, mut arguments: Vec<OsString>) -> Result<u8> {
-        interrupt::check()?;
-        if arguments.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_COMMAND {
-            let file = self.temporary.join("arguments");
-            fs::write(&file, response::join(&arguments)).or_cannot("write", &file)?;
-            arguments = vec![["@".as_ref(), file.as_os_str()].into_iter().collect()];
-        }
-        let status = self.clang.command().args(arguments).status().map_err(|error| {
-            Failure::subject(format!("cannot start {}: {error}", self.clang.path.display()))
-                .help("run `errflow doctor`")
-        })?;
-        interrupt::check()?;
-        Ok(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
+    fn clang(&self, arguments: Vec<OsString>) -> Result<u8> {
+        shims::call(&[vec![(&self.clang.path).into()], arguments].concat())
     }
 }

@@ -3,7 +3,7 @@
 use super::batch::{Batch, Fate};
 use super::call::{Call, Role};
 use crate::failure::{Failure, Result};
-use crate::float::wording::count;
+use crate::report::count;
 use crate::report::{Real, Table};
 use crate::run::{Ending, Limits};
 use serde::{Deserialize, Serialize};
