@@ -1,5 +1,6 @@
 //! The command line: which command was asked for, with one file for each.
 
+mod bench;
 mod cc;
 mod diff;
 mod doctor;
@@ -21,6 +22,7 @@ use std::{ffi::OsString, path::PathBuf};
 )]
 enum Command {
     Float(Box<float::Arguments>),
+    Bench(Box<bench::Arguments>),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     /// Compile C as clang does, for a build that you drive; the program then analyses itself
@@ -73,6 +75,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
     }
     match Command::parse_from(arguments) {
         Command::Float(arguments) => float::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Doctor => doctor::run(),

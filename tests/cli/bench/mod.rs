@@ -1,0 +1,1 @@
+//! `errflow bench`.
