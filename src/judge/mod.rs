@@ -1,46 +1,137 @@
-//! Says whether two files or folders hold the same content.
+//! Says whether two files or folders hold the same content, and if not, how they differ.
+//!
+//! A pair is an array of two: the reference, then the candidate.
 
+mod audio;
+mod bytes;
+mod command;
 mod comparison;
+mod deviation;
+mod folder;
+mod format;
+mod image;
+mod input;
+mod options;
+mod sample;
+mod setback;
+mod text;
 
 pub use comparison::{Comparator, Comparison, Verdict};
+pub use options::Options;
 
-use crate::failure::{OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result};
 use crate::subject::ConfigFile;
-use std::{fs, path::Path};
-
-#[derive(clap::Args)]
-#[group(id = "comparing")]
-#[command(next_help_heading = "Comparing")]
-pub struct Options {
-    /// How to read the files [default: by their content]
-    #[arg(long = "as", value_name = "KIND")]
-    read_as: Option<Comparator>,
-}
+use command::Shell;
+use format::Format;
+use input::Input;
+use serde::Deserialize;
+use setback::{Attempt, Role, Setback};
+use std::{path::Path, time::Duration};
 
 #[derive(Debug)]
 pub struct Judge {
-    read_as: Option<Comparator>,
+    configured: Options,
+    by_file: Vec<Options>,
+    flags: Options,
+    shell: Shell,
+    refuses_damage: bool,
 }
 
 impl Judge {
-    pub fn new(options: &Options, _config: &ConfigFile) -> Result<Self> {
-        Ok(Self { read_as: options.read_as })
+    pub fn new(flags: &Options, config: &ConfigFile) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Sections {
+            #[serde(default)]
+            judge: Options,
+        }
+        let mut configured = config.parse::<Sections>()?.judge;
+        let by_file = std::mem::take(&mut configured.file);
+        if configured.name.is_some()
+            || by_file.iter().any(|rule| rule.name.is_none() || !rule.file.is_empty())
+        {
+            return Err(Failure::usage(
+                "in errflow.toml, each [[judge.file]] needs a `name`, and [judge] has none",
+            )
+            .help("write [[judge.file]], and under it name = \"*.wav\" and the options for those files"));
+        }
+        let shell = Shell { folder: config.folder(), timeout: None };
+        Ok(Self { configured, by_file, flags: flags.clone(), shell, refuses_damage: false })
     }
 
-    pub fn compare(&self, _name: &Path, reference: &Path, candidate: &Path) -> Result<Comparison> {
-        let [reference, candidate] =
-            [reference, candidate].map(|path| fs::read(path).or_cannot("read", path));
-        let (reference, candidate) = (reference?, candidate?);
-        let same_lines = || match (str::from_utf8(&reference), str::from_utf8(&candidate)) {
-            (Ok(reference), Ok(candidate)) => reference.lines().eq(candidate.lines()),
-            _ => false,
-        };
-        Ok(if reference == candidate {
-            Comparison::new(Verdict::Identical, Comparator::Bytes, "the same bytes")
-        } else if self.read_as != Some(Comparator::Bytes) && same_lines() {
-            Comparison::new(Verdict::Equivalent, Comparator::Text, "the same text, but for line endings")
-        } else {
-            Comparison::new(Verdict::Different, Comparator::Bytes, "the bytes differ")
-        })
+    /// Makes a missing or damaged candidate a failure, as such a reference is.
+    pub fn refusing_damage(self) -> Self {
+        Self { refuses_damage: true, ..self }
     }
+
+    /// Limits each run of the user's comparing command.
+    pub fn with_timeout(self, timeout: Option<Duration>) -> Self {
+        Self { shell: Shell { timeout, ..self.shell }, ..self }
+    }
+
+    /// Compares two files or two folders. `name` is what `[[judge.file]]` matches.
+    ///
+    /// A program under test wrote the candidate, so one that is missing or damaged is merely different.
+    pub fn compare(&self, name: &Path, reference: &Path, candidate: &Path) -> Result<Comparison> {
+        match self.attempt(name, [reference, candidate]) {
+            Ok(comparison) => Ok(comparison),
+            Err(Setback::Unusable { role: Role::Candidate, comparator, flaw, .. })
+                if !self.refuses_damage =>
+            {
+                Ok(Comparison::new(Verdict::Different, comparator, format!("the candidate {flaw}")))
+            }
+            Err(setback) => Err(setback.into()),
+        }
+    }
+
+    fn attempt(&self, name: &Path, paths @ [reference, candidate]: [&Path; 2]) -> Attempt<Comparison> {
+        let is_folder = reference.metadata().or_cannot("read", reference)?.is_dir();
+        let comparator = if is_folder { Comparator::Folder } else { Comparator::Bytes };
+        let unusable = |flaw: &str| Err(Setback::unusable(Role::Candidate, candidate, comparator, flaw));
+        match (is_folder, candidate.is_dir()) {
+            _ if matches!(candidate.try_exists(), Ok(false)) => unusable("does not exist"),
+            (true, false) => unusable("is a file, but the reference is a folder"),
+            (false, true) => unusable("is a folder, but the reference is a file"),
+            (true, true) => Ok(folder::compare(paths, |within| {
+                self.compare(&name.join(within), &reference.join(within), &candidate.join(within))
+            })?),
+            (false, false) => self.compare_files(name, &Input::open_pair(paths)?),
+        }
+    }
+
+    fn compare_files(&self, name: &Path, inputs: &[Input; 2]) -> Attempt<Comparison> {
+        if let Some(identical) = bytes::identical(inputs)? {
+            return Ok(identical);
+        }
+        let options = self.options_for(name);
+        if let Some(script) = &options.compare {
+            return self.shell.compare(script, inputs);
+        }
+        let formats = inputs.each_ref().map(|input| input.format);
+        match options.read_as.or_else(|| Format::comparator(formats, options.raw.is_some())) {
+            Some(Comparator::Text) => {
+                text::compare(inputs, &options)?.map_or_else(|| bytes::compare(inputs), Ok)
+            }
+            Some(Comparator::Image) => return image::compare(inputs, &options),
+            Some(Comparator::Audio) => return audio::compare(inputs, &options),
+            Some(_) => bytes::compare(inputs),
+            None => bytes::compare(inputs).map(|comparison| {
+                comparison
+                    .remark(&format!("the reference is {} and the candidate {}", formats[0], formats[1]))
+            }),
+        }
+        .map_err(Setback::from)
+    }
+
+    fn options_for(&self, name: &Path) -> Options {
+        let matching = self.by_file.iter().filter(|rule| rule.name.iter().all(|names| names.include(name)));
+        matching.chain([&self.flags]).fold(self.configured.clone(), Options::overridden_by)
+    }
+}
+
+/// Writes a PNG picture of where two images differ.
+pub fn draw_difference(reference: &Path, candidate: &Path, picture: &Path) -> Result<()> {
+    if let Some(other) = [reference, candidate].into_iter().find(|path| !path.is_file()) {
+        return Err(Failure::usage(format!("a picture needs two files, and {} is not one", other.display())));
+    }
+    Ok(image::draw(&Input::open_pair([reference, candidate])?, picture)?)
 }

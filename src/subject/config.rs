@@ -132,6 +132,11 @@ impl ConfigFile {
         }
     }
 
+    /// Where the file is, or would be.
+    pub fn folder(&self) -> PathBuf {
+        Path::new(".").join(self.path.with_file_name(""))
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
             let (before, after) =

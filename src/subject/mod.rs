@@ -72,7 +72,7 @@ pub struct Request {
     arguments: Vec<OsString>,
 }
 
-fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
+pub fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
     crate::run::seconds(text.parse().unwrap_or(0.0))
 }
 

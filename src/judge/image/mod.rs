@@ -1,0 +1,42 @@
+//! Compares images by their pixels, whatever their formats and depths.
+
+mod overlay;
+mod pages;
+mod picture;
+mod raster;
+mod tiff;
+
+pub use picture::draw;
+
+use super::comparison::{Difference, Place};
+use super::{Comparator, Comparison, Options, deviation::Deviation, input::Input, setback::Attempt};
+use crate::report::count;
+use {overlay::Overlay, pages::Pages};
+
+pub fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
+    let mut files = [Pages::open(reference)?, Pages::open(candidate)?];
+    let (mut deviation, mut pixels, mut differing, mut first) = (Deviation::default(), 0, 0, None);
+    for page in 1.. {
+        let overlay = match [files[0].next()?, files[1].next()?] {
+            [None, None] => break,
+            [Some(reference), Some(candidate)] => Overlay::of(reference, candidate),
+            rasters => Err(rasters.map(|raster| match raster {
+                Some(_) => format!("at least {}", count(page, "page")),
+                None => count(page - 1, "page"),
+            })),
+        };
+        let overlay = match overlay {
+            Ok(overlay) => overlay,
+            Err(what_they_are) => return Ok(Comparison::unlike(Comparator::Image, what_they_are)),
+        };
+        let ((width, height), (changed, place)) = (overlay.size(), overlay.measure(&mut deviation));
+        pixels += (width * height) as u64;
+        differing += changed;
+        if let Some((x, y)) = place {
+            first.get_or_insert_with(|| {
+                Difference::new(Some(Place::Pixel { page, x, y }), overlay.describe(x, y))
+            });
+        }
+    }
+    Ok(deviation.conclude(Comparator::Image, options, first, (differing, pixels), "pixel"))
+}

@@ -1,0 +1,131 @@
+//! A place in a stream of text, with enough read ahead for any token.
+
+use super::charset::first_character;
+use super::source::{IGNORED_LINE, Source};
+use super::token::{self, Token};
+use crate::{failure::Result, report::count};
+
+/// How many characters a message quotes.
+const QUOTED: usize = 40;
+
+/// The blanks before a token.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Gap {
+    spaces: u64,
+    tabs: u64,
+}
+
+impl Gap {
+    /// Whether the two could be padding. One tab more may be an empty field more, so that is not.
+    pub fn pads_like(self, other: Self) -> bool {
+        self.tabs == other.tabs || self.tabs + other.tabs == 1 && self.width().min(other.width()) > 0
+    }
+
+    pub fn width(self) -> u64 {
+        self.spaces + self.tabs
+    }
+
+    pub fn describe(self) -> String {
+        match (self.spaces, self.tabs) {
+            (0, 0) => "no space".into(),
+            (spaces, 0) => count(spaces, "space"),
+            (0, tabs) => count(tabs, "tab"),
+            (spaces, tabs) => format!("{} and {}", count(spaces, "space"), count(tabs, "tab")),
+        }
+    }
+}
+
+pub struct Cursor<'a> {
+    pub source: Source<'a>,
+    pub line: u64,
+    /// In characters.
+    pub column: u64,
+    /// The byte before the place.
+    pub before: u8,
+    window: Vec<u8>,
+    position: usize,
+    has_more: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(source: Source<'a>) -> Self {
+        Self { source, line: 1, column: 1, before: b'\n', window: Vec::new(), position: 0, has_more: true }
+    }
+
+    /// After any `skip_` method, this is empty only at the end of the file.
+    pub fn rest(&self) -> &[u8] {
+        &self.window[self.position..]
+    }
+
+    #[inline]
+    fn read_ahead(&mut self) -> Result<()> {
+        while self.rest().len() < token::LONGEST && self.has_more {
+            self.window.drain(..std::mem::take(&mut self.position));
+            self.has_more = self.source.read(&mut self.window)?;
+        }
+        Ok(())
+    }
+
+    /// Passes what [`Token::measure`] measured.
+    pub fn advance(&mut self, (bytes, characters): (usize, u64)) {
+        self.position += bytes;
+        self.column += characters;
+        self.before = self.window[self.position - 1];
+    }
+
+    pub fn skip_blanks(&mut self) -> Result<Gap> {
+        let mut gap = Gap::default();
+        loop {
+            self.read_ahead()?;
+            match self.rest().first() {
+                Some(b' ') => gap.spaces += 1,
+                Some(b'\t') => gap.tabs += 1,
+                _ => return Ok(gap),
+            }
+            self.advance((1, 1));
+        }
+    }
+
+    /// Passes `length` bytes that end with a line, and then any ignored lines.
+    pub fn skip_lines(&mut self, length: usize) -> Result<()> {
+        self.line += memchr::memchr2_iter(b'\n', IGNORED_LINE, &self.rest()[..length]).count() as u64;
+        self.position += length;
+        (self.column, self.before) = (1, b'\n');
+        loop {
+            self.read_ahead()?;
+            if self.rest().first() != Some(&IGNORED_LINE) {
+                return Ok(());
+            }
+            self.position += 1;
+            self.line += 1;
+        }
+    }
+
+    pub fn skip_rest_of_line(&mut self) -> Result<()> {
+        while !self.rest().is_empty() {
+            if let Some(end) = memchr::memchr(b'\n', self.rest()) {
+                return self.skip_lines(end + 1);
+            }
+            self.position = self.window.len();
+            self.read_ahead()?;
+        }
+        Ok(())
+    }
+
+    /// For a message: `token`, which starts here, or else the text from here on.
+    pub fn quote(&self, token: &Token) -> String {
+        let mut rest = match (token.number, self.rest()) {
+            (_, []) => return "the end of the file".into(),
+            (_, [b'\n', ..]) => return "the end of the line".into(),
+            (Some(_), _) => token.text,
+            (None, rest) => &rest[..memchr::memchr(b'\n', rest).unwrap_or(rest.len())],
+        };
+        let mut characters = std::iter::from_fn(|| {
+            let (character, length) = (!rest.is_empty()).then(|| first_character(rest))?;
+            rest = &rest[length..];
+            Some(character)
+        });
+        let start: String = characters.by_ref().take(QUOTED.max(token.text.len().min(4 * QUOTED))).collect();
+        format!("`{start}{}`", if characters.next().is_some() { "…" } else { "" })
+    }
+}

@@ -1,0 +1,96 @@
+//! Counts what differs between two texts, and words the verdict. This file is pure.
+
+use super::number::{Distance, Number};
+use super::source::Form;
+use crate::judge::comparison::{Difference, rounded, share_that_differs};
+use crate::judge::{Comparator, Comparison, Options, Verdict};
+use crate::report::{Real, count};
+
+#[derive(Default)]
+pub struct Tally {
+    pub first: Option<Difference>,
+    pub differing_lines: u64,
+    /// Whether the first difference is on a line whose commas could be decimal ones.
+    pub commas_are_in_doubt: bool,
+    pub saw_padding: bool,
+    pub saw_recoded_character: bool,
+    pub saw_decimal_comma: bool,
+    saw_respelled_number: bool,
+    differing_numbers: u64,
+    tolerated_numbers: u64,
+    largest: Distance,
+}
+
+impl Tally {
+    /// Takes in two numbers that are not printed alike, and says whether they agree.
+    pub fn add_numbers(&mut self, reference: Number, candidate: Number, options: &Options) -> bool {
+        let Some(Distance { absolute, relative }) = reference.distance(candidate) else {
+            self.saw_respelled_number = true;
+            return true;
+        };
+        self.largest.absolute = self.largest.absolute.max(absolute);
+        self.largest.relative = self.largest.relative.max(relative);
+        let is_tolerated = options.abs.is_some_and(|bound| bound.admits(absolute))
+            || options.rel.is_some_and(|bound| bound.admits(relative))
+            || options.ulps.is_some_and(|most| reference.ulps(candidate).is_some_and(|ulps| ulps <= most));
+        *if is_tolerated { &mut self.tolerated_numbers } else { &mut self.differing_numbers } += 1;
+        is_tolerated
+    }
+
+    pub fn conclude(mut self, lines: [u64; 2], forms: [Form; 2]) -> Comparison {
+        let Distance { absolute, relative } = self.largest;
+        let errors = format!("by at most {} (relative {})", rounded(absolute), rounded(relative));
+        let comparison = match self.first.take() {
+            Some(first) => self.describe_difference(first, lines, &errors),
+            None => self.describe_agreement(forms, &errors),
+        };
+        comparison
+            .metric("reference_lines", lines[0])
+            .metric("candidate_lines", lines[1])
+            .metric("differing_lines", self.differing_lines)
+            .metric("differing_numbers", self.differing_numbers)
+            .metric("tolerated_numbers", self.tolerated_numbers)
+            .metric("max_absolute_error", Real(absolute))
+            .metric("max_relative_error", Real(relative))
+    }
+
+    fn describe_difference(&self, first: Difference, lines: [u64; 2], errors: &str) -> Comparison {
+        let mut extent = share_that_differs(self.differing_lines, lines[0].max(lines[1]), "line");
+        if lines[0] != lines[1] {
+            extent += &format!(", and their count went from {} to {}", lines[0], lines[1]);
+        } else if self.differing_numbers > 0 {
+            extent += &format!(", {} {errors}", count(self.differing_numbers, "number"));
+        }
+        let comparison = Comparison::different(Comparator::Text, &extent, first);
+        match self.commas_are_in_doubt {
+            true => comparison.remark("if its commas are decimal ones, add --decimal-comma"),
+            false => comparison,
+        }
+    }
+
+    fn describe_agreement(&self, [reference, candidate]: [Form; 2], errors: &str) -> Comparison {
+        let ignoring_mattered = reference.ignored != candidate.ignored;
+        let tolerated = format!("{} within the tolerance, {errors}", count(self.tolerated_numbers, "number"));
+        let exceptions = [
+            (reference.charset != candidate.charset || self.saw_recoded_character, "the encoding"),
+            (reference.carriage_returns != candidate.carriage_returns, "line endings"),
+            (reference.lacks_final_newline != candidate.lacks_final_newline, "the final newline"),
+            (self.saw_decimal_comma, "decimal commas"),
+            (self.saw_respelled_number && !self.saw_decimal_comma, "the spelling of numbers"),
+            (self.saw_padding, "the padding of numbers"),
+            (ignoring_mattered, "what is ignored"),
+            (self.tolerated_numbers > 0, &tolerated),
+        ];
+        let found: Vec<_> =
+            exceptions.into_iter().filter_map(|(is_so, what)| is_so.then_some(what)).collect();
+        let description = match found.split_last() {
+            None => "the same text, but for its layout".into(),
+            Some((only, [])) => format!("the same text, but for {only}"),
+            Some((last, others)) => format!("the same text, but for {} and {last}", others.join(", ")),
+        };
+        match ignoring_mattered || self.tolerated_numbers > 0 {
+            true => Comparison::tolerated(Comparator::Text, description),
+            false => Comparison::new(Verdict::Equivalent, Comparator::Text, description),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Splits text into numbers, words and single characters. This file is pure.
+//!
+//! What only looks like a number stays a word, which must match exactly: a digest, a version, a
+//! date, a time, or an integer with leading zeros.
+
+use super::charset::first_character;
+use super::number::{Decimal, Number};
+
+/// A longer run of digits or letters is split into words.
+pub const LONGEST: usize = 4096;
+/// Beyond that of any floating-point type.
+const LARGEST_EXPONENT: i32 = 9999;
+/// From this length on, digits around an `e` are taken for a hexadecimal digest.
+const SHORTEST_DIGEST: usize = 8;
+
+pub struct Token<'a> {
+    /// Empty at the end of the file.
+    pub text: &'a [u8],
+    pub number: Option<Number<'a>>,
+}
+
+impl<'a> Token<'a> {
+    /// The token that `text` starts with, given the byte `before` it.
+    pub fn first(before: u8, text: &'a [u8]) -> Self {
+        let text = &text[..text.len().min(LONGEST)];
+        Self::number(before, text, b'.').unwrap_or_else(|| Self { text: &text[..word(text)], number: None })
+    }
+
+    /// The same place read as a number with a decimal comma, unless its commas separate fields.
+    pub fn with_decimal_comma(before: u8, text: &'a [u8]) -> Option<Self> {
+        let token = Self::number(before, &text[..text.len().min(LONGEST)], b',')?;
+        (token.text.contains(&b',') && !token.is_field(before, text)).then_some(token)
+    }
+
+    /// Whether a comma joins it to more, as in CSV. `text` starts with this token.
+    pub fn is_field(&self, before: u8, text: &[u8]) -> bool {
+        before == b',' || matches!(text[self.text.len()..], [b',', next, ..] if !next.is_ascii_whitespace())
+    }
+
+    pub fn is_integer(&self) -> bool {
+        self.number.is_some() && self.text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+'))
+    }
+
+    /// Whether the two are one character, perhaps in two encodings.
+    pub fn is_same_character(&self, other: &Self) -> bool {
+        !self.text.is_ascii()
+            && !other.text.is_ascii()
+            && first_character(self.text).0 == first_character(other.text).0
+    }
+
+    /// Its bytes and its characters.
+    pub fn measure(&self) -> (usize, u64) {
+        let is_ascii = self.text.first().is_none_or(u8::is_ascii);
+        (self.text.len(), if is_ascii { self.text.len() as u64 } else { 1 })
+    }
+
+    fn number(before: u8, text: &'a [u8], point: u8) -> Option<Self> {
+        let signed = match *text.first()? {
+            // Fixed-width columns let a minus touch the number before it.
+            b'-' if !before.is_ascii_alphabetic() => true,
+            _ if is_in_word(before) => return None,
+            b'.' if before == b'.' => return None,
+            first => first == b'+',
+        };
+        let (negative, unsigned) = (text[0] == b'-', &text[usize::from(signed)..]);
+        let (number, rest) = match binary(unsigned) {
+            Some((value, rest)) => (Number::Binary(if negative { -value } else { value }), rest),
+            None => decimal(negative, unsigned, point)?,
+        };
+        let may_be_cut_short = text.len() == LONGEST && rest.len() < SHORTEST_DIGEST;
+        (!may_be_cut_short).then(|| Self { text: &text[..text.len() - rest.len()], number: Some(number) })
+    }
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+fn split_while(text: &[u8], belongs: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().position(|&byte| !belongs(byte)).unwrap_or(text.len()))
+}
+
+fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    split_while(text, |byte| byte.is_ascii_digit())
+}
+
+/// The length of a word such as `x1`, `lib-1.10` or `2024-01-15T12:30`, or else of one character.
+fn word(text: &[u8]) -> usize {
+    let joiners: &[u8] = match text.first() {
+        None => return 0,
+        Some(b'0'..=b'9') => b".-/:",
+        Some(&first) if is_in_word(first) => b".-",
+        Some(_) => return first_character(text).1,
+    };
+    let joins = |at: usize| joiners.contains(&text[at]) && text.get(at + 1).is_some_and(u8::is_ascii_digit);
+    (0..text.len()).find(|&at| !is_in_word(text[at]) && !joins(at)).unwrap_or(text.len())
+}
+
+/// Splits off `e+05` or the like, if one of `letters` starts it.
+fn exponent<'a>(text: &'a [u8], letters: &[u8]) -> Option<(i32, &'a [u8])> {
+    let signed = text.split_first().filter(|(letter, _)| letters.contains(letter))?.1;
+    let rest = split_digits(&signed[usize::from(matches!(signed, [b'+' | b'-', ..]))..]).1;
+    let value: i32 = str::from_utf8(&signed[..signed.len() - rest.len()]).ok()?.parse().ok()?;
+    (-LARGEST_EXPONENT..=LARGEST_EXPONENT).contains(&value).then_some((value, rest))
+}
+
+fn decimal(negative: bool, text: &[u8], point: u8) -> Option<(Number<'_>, &[u8])> {
+    let (integer, after_integer) = split_digits(text);
+    let (fraction, after_fraction) = match after_integer {
+        [b',', b'0'..=b'9', ..] if point == b',' && !integer.is_empty() => split_digits(&after_integer[1..]),
+        [b'.', digits @ ..] if point == b'.' => split_digits(digits),
+        _ => (&[][..], after_integer),
+    };
+    if integer.is_empty() && fraction.is_empty() {
+        return None;
+    }
+    let (exponent, rest) = exponent(after_fraction, b"eEdD").unwrap_or((0, after_fraction));
+    let is_version = matches!(rest, [b'.', b'0'..=b'9', ..]);
+    let unit = split_while(rest, is_in_word).0;
+    let has_point_or_sign = after_fraction.len() < after_integer.len()
+        || rest.len() < after_fraction.len() && matches!(after_fraction, [_, b'+' | b'-', ..]);
+    let is_number = !is_version
+        && unit.iter().all(u8::is_ascii_alphabetic)
+        && (has_point_or_sign || !is_label(&text[..text.len() - rest.len()], unit, rest));
+    is_number.then_some((Number::Decimal(Decimal { negative, integer, fraction, exponent }), rest))
+}
+
+/// Whether `digits`, which have no point and no sign in an exponent, name something.
+fn is_label(digits: &[u8], unit: &[u8], rest: &[u8]) -> bool {
+    let is_padded = matches!(digits, [b'0', _, ..]);
+    let is_digest = !unit.is_empty() && unit.iter().all(u8::is_ascii_hexdigit)
+        || digits.iter().any(|letter| match letter {
+            b'e' | b'E' => digits.len() >= SHORTEST_DIGEST,
+            other => other.is_ascii_alphabetic(),
+        });
+    let is_date_or_time = match rest {
+        [joiner @ (b'-' | b'/' | b':'), b'0'..=b'9', more @ ..] => {
+            matches!(split_digits(more).1, [second, b'0'..=b'9', ..] if second == joiner)
+        }
+        _ => false,
+    };
+    is_padded || is_digest || is_date_or_time || digits == b"0" && matches!(unit, [b'x' | b'X', ..])
+}
+
+/// Splits off NaN, infinity or a hexadecimal float, as any C library prints them.
+fn binary(text: &[u8]) -> Option<(f64, &[u8])> {
+    let (value, rest) = match text {
+        [b'1', b'.' | b',', b'#', old_windows @ ..] => {
+            let (name, rest) = split_while(old_windows, |byte| byte.is_ascii_uppercase());
+            let rest = split_while(rest, |byte| byte == b'0').1;
+            (not_finite(name)?, exponent(rest, b"eE").map_or(rest, |(_, rest)| rest))
+        }
+        [b'0', b'x' | b'X', digits @ ..] => {
+            let rest =
+                exponent(split_while(digits, |byte| byte.is_ascii_hexdigit() || byte == b'.').1, b"pP")?.1;
+            let literal = str::from_utf8(&text[..text.len() - rest.len()]).ok()?;
+            (hexf_parse::parse_hexf64(literal, false).ok()?, rest)
+        }
+        [b'n' | b'N' | b'i' | b'I' | b'q' | b'Q' | b's' | b'S', ..] => {
+            let (name, rest) = split_while(text, is_in_word);
+            let value = not_finite(name).filter(|_| !name.eq_ignore_ascii_case(b"ind"))?;
+            let after_payload =
+                rest.strip_prefix(b"(").and_then(|rest| split_while(rest, is_in_word).1.strip_prefix(b")"));
+            (value, after_payload.filter(|_| value.is_nan()).unwrap_or(rest))
+        }
+        _ => return None,
+    };
+    (!rest.first().copied().is_some_and(is_in_word)).then_some((value, rest))
+}
+
+fn not_finite(name: &[u8]) -> Option<f64> {
+    let is_any = |names: &[&str]| names.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
+    match () {
+        () if is_any(&["inf", "infinity"]) => Some(f64::INFINITY),
+        () if is_any(&["nan", "qnan", "snan", "nanq", "ind"]) => Some(f64::NAN),
+        () => None,
+    }
+}
