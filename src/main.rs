@@ -6,11 +6,13 @@ mod failure;
 mod float;
 mod judge;
 mod llvm;
+mod matrix;
 mod paths;
 mod report;
 mod run;
 mod store;
 mod subject;
+mod syntax;
 mod toolchain;
 
 use std::process::ExitCode;

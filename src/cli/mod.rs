@@ -5,6 +5,7 @@ mod cc;
 mod diff;
 mod doctor;
 mod float;
+mod matrix;
 mod report;
 
 use crate::failure::Result;
@@ -23,6 +24,7 @@ use std::{ffi::OsString, path::PathBuf};
 enum Command {
     Float(Box<float::Arguments>),
     Bench(Box<bench::Arguments>),
+    Matrix(Box<matrix::Arguments>),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     /// Compile C as clang does, for a build that you drive; the program then analyses itself
@@ -76,6 +78,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
     match Command::parse_from(arguments) {
         Command::Float(arguments) => float::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::Matrix(arguments) => matrix::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Doctor => doctor::run(),

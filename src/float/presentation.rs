@@ -29,13 +29,14 @@ fn diagnostic(finding: &Finding, summary: &Summary) -> Diagnostic {
         severity: if finding.is_note() { Severity::Note } else { Severity::Error },
         subject: annotation(&finding.place, wording::title(finding), wording::label(finding)),
         reasons: reasons.chain(reaches).collect(),
+        remarks: Vec::new(),
         help: wording::help(finding, summary.engine).map(String::from),
     }
 }
 
 fn information(trick: &Trick) -> Diagnostic {
     let subject = annotation(&trick.place, format!("a trick: {}", trick.evidence), String::new());
-    Diagnostic { severity: Severity::Info, subject, reasons: Vec::new(), help: None }
+    Diagnostic { severity: Severity::Info, subject, reasons: Vec::new(), remarks: Vec::new(), help: None }
 }
 
 fn with_message(finding: &Finding, summary: &Summary) -> Value {

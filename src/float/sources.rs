@@ -2,8 +2,9 @@
 
 use super::finding::{Finding, Place};
 use super::settings::Suppression;
+use crate::report::source_lines;
 use std::collections::HashMap;
-use std::{fs, path::Path};
+use std::path::Path;
 
 const COMMENT: &str = "errflow: ignore";
 /// Longer lines are generated, and are not shown.
@@ -16,15 +17,7 @@ pub struct Sources(HashMap<String, Vec<String>>);
 impl Sources {
     /// Reads now, since a generated file goes with the scratch folder.
     pub fn remember(&mut self, name: &str, path: &Path) {
-        self.0.entry(name.into()).or_insert_with(|| {
-            let bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
-            // One byte for each that is not UTF-8, so that columns stay right.
-            let text: String = bytes
-                .utf8_chunks()
-                .flat_map(|chunk| [chunk.valid().into(), "?".repeat(chunk.invalid().len())])
-                .collect();
-            text.replace("\r\n", "\n").split(['\n', '\r']).map(String::from).collect()
-        });
+        self.0.entry(name.into()).or_insert_with(|| source_lines(path));
     }
 
     fn line(&self, file: &str, number: u32) -> Option<&str> {

@@ -1,9 +1,11 @@
 //! What an analysis hands over to be shown, and the formats that show it.
 
 mod real;
+mod source;
 mod text;
 
 pub use real::Real;
+pub use source::source_lines;
 pub use text::printable;
 
 use crate::failure::{OrCannot, Result};
@@ -52,6 +54,8 @@ pub struct Diagnostic {
     pub subject: Annotation,
     /// Why it happened.
     pub reasons: Vec<Annotation>,
+    /// What is said of it without a place.
+    pub remarks: Vec<String>,
     pub help: Option<String>,
 }
 

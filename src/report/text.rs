@@ -70,10 +70,10 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
     let all = [(first, &diagnostic.subject)].into_iter().chain(reasons);
     let mut groups: Vec<_> =
         all.map(|(title, annotation)| annotate(Group::with_title(title), annotation)).collect();
-    if let Some(help) = &diagnostic.help {
-        let last = groups.pop().map(|last| last.element(Level::HELP.message(printable(help))));
-        groups.extend(last);
-    }
+    let remarks = diagnostic.remarks.iter().map(|remark| Level::NOTE.message(printable(remark)));
+    let help = diagnostic.help.iter().map(|help| Level::HELP.message(printable(help)));
+    let last = groups.pop().map(|last| last.elements(remarks.chain(help)));
+    groups.extend(last);
     groups
 }
 

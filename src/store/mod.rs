@@ -201,9 +201,8 @@ pub fn load<S: DeserializeOwned, R: DeserializeOwned>(
     Ok(Some((header, results)))
 }
 
-/// When the latest run of an analysis started, if there is one.
-pub fn started(folder: &Path, analysis: &str) -> Result<Option<u64>> {
-    check_format(folder)?;
-    let header = read_json::<Header<serde::de::IgnoredAny>>(&folder.join(analysis).join(RUN))?;
-    Ok(header.map(|header| header.started))
+/// When an analysis last left results, itself or through a program that was built for it.
+pub fn last_written(folder: &Path, analysis: &str) -> Option<SystemTime> {
+    let places = [folder.join(analysis).join(RUN), folder.join(format!("{analysis}-records"))];
+    places.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max()
 }

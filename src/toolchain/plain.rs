@@ -13,7 +13,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// Names the JSON file of an [`Order`].
 pub const ORDER_VARIABLE: &str = "ERRFLOW_ORDER";
@@ -33,7 +33,7 @@ pub struct Order {
 }
 
 /// What changes in every link but a probe's.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Linking {
     pub added: Vec<OsString>,
     pub dropped: Vec<String>,
@@ -54,6 +54,16 @@ impl Order {
     pub fn new(toolset: Toolset, flags: Vec<String>) -> Self {
         let (linking, ready, places) = Default::default();
         Self { toolset, flags, linking, ready, wraps_programs: false, places }
+    }
+
+    /// A hash of its ready objects' bytes and of what it changes in links.
+    pub fn changes(&self) -> Result<u64> {
+        let mut hash = Xxh3::new();
+        hash.update(format!("{:?}", self.linking).as_bytes());
+        for object in self.ready.values() {
+            hash.update(&fs::read(object).or_cannot("read", object)?);
+        }
+        Ok(hash.digest())
     }
 
     /// The order of the build that started this process, if it is a plain one.

@@ -48,6 +48,10 @@ pub struct Target {
 }
 
 impl Target {
+    pub fn is_built_in(&self) -> bool {
+        self.machine != Machine::Other
+    }
+
     pub fn triple(&self) -> &str {
         self.host.as_deref().unwrap_or("x86_64-linux-gnu")
     }

@@ -1,0 +1,36 @@
+//! `errflow matrix`.
+
+use super::Common;
+use crate::failure::Result;
+use crate::judge::{self, Judge};
+use crate::matrix::{self, Options};
+use crate::subject::{Request, Subject};
+
+/// Build and run across platforms, compilers and flags, and name the cause of each difference
+#[derive(clap::Args)]
+#[command(after_help = "Without a choice it tries every target with gcc and clang, at -O0 and -O2.
+In --build, --run and --check, {host} is the target's triple, {runner} its emulator and {exe} its suffix.
+
+Examples:
+  errflow matrix hash.c
+  errflow matrix solver.c --target native,aarch64 --opt 2,3 --flags -ffast-math --rel 1e-12
+  errflow matrix report.c --target native --env LC_ALL=de_DE.UTF-8
+  errflow matrix -C lame --build \"./configure --host={host} --disable-shared && make\" \\
+      --run \"{runner} frontend/lame{exe} --quiet in.wav out.mp3\" --output out.mp3")]
+pub struct Arguments {
+    #[command(flatten)]
+    subject: Request,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    comparing: judge::Options,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
+    let analyse = |subject: Subject| {
+        matrix::analyse(&subject, options, &Judge::new(comparing, &subject.config)?, &common.out)
+    };
+    common.conclude(matrix::NAME, Subject::load(subject, false).and_then(analyse))
+}

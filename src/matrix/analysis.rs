@@ -1,0 +1,285 @@
+//! Carries out the analysis: every cell first, and then the causes of those that differ.
+
+use super::assessment::Assessor;
+use super::cell::{Cause, Cell, Judgement, Kind, Place, Summary, Verdict};
+use super::diagnosis::{Finding, Pair};
+use super::lab::{Experiment, Lab};
+use super::location::Search;
+use super::plan::{Options, Plan, Position};
+use super::remedy::{Remedies, Remedy};
+use super::{NAME, presentation};
+use crate::failure::{self, Result};
+use crate::judge::Judge;
+use crate::report::Report;
+use crate::run::{Memo, lock, pool};
+use crate::store::{self, Campaign};
+use crate::subject::{Subject, Workshop};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// In a program of more files than this, each cause's place is sought in one cell only.
+const FEW_UNITS: usize = 8;
+
+struct Analysis<'a> {
+    assessor: Assessor<'a>,
+    campaign: &'a Campaign,
+    /// What has cured cells of each target, the latest first.
+    cures: Mutex<Vec<(String, Remedies)>>,
+    /// By the remedy and, in a small program, by the data set and the output.
+    places: Memo<(Remedy, Option<(usize, u64)>), Result<Option<Place>>>,
+}
+
+pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, out: &Path) -> Result<Report> {
+    let plan = Plan::new(subject, options)?;
+    let (campaign, earlier) = Campaign::begin::<Cell>(out, NAME, options.resume)?;
+    let workshop = Workshop::new(subject)?;
+    let lab = Lab::new(&workshop, &plan)?;
+    let (cures, places) = Default::default();
+    let analysis = Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, cures, places };
+    let (cells, summary) = analysis.run(earlier).map_err(|failure| campaign.keep_log(failure))?;
+    campaign.commit(&summary, &cells, cells.iter().filter_map(|cell| cell.outputs.as_deref()))?;
+    Ok(presentation::report(&summary, &cells))
+}
+
+pub fn latest(folder: &Path) -> Result<Option<Report>> {
+    Ok(store::load::<Summary, Cell>(folder, NAME)?
+        .map(|(header, cells)| presentation::report(&header.summary, &cells)))
+}
+
+impl<'a> Analysis<'a> {
+    fn run(&self, earlier: Vec<Cell>) -> Result<(Vec<Cell>, Summary)> {
+        let Lab { plan, workshop, counts, .. } = self.assessor.lab;
+        let (jobs, had_earlier) = (workshop.subject.jobs, !earlier.is_empty());
+        // What was unavailable may have been installed since.
+        let kept = earlier.into_iter().filter(|cell| cell.verdict() != Verdict::Unavailable);
+        let kept: HashMap<_, _> = kept.map(|cell| (cell.id.clone(), cell)).collect();
+        let blank = self.blank_cells();
+        let resumed = blank.iter().filter(|(_, cell)| kept.contains_key(&cell.id)).count();
+
+        let cells = pool::map("building and running", jobs, &blank, |(position, cell)| {
+            Ok((
+                *position,
+                kept.get(&cell.id).cloned().map_or_else(|| self.assess(position, cell.clone()), Ok)?,
+            ))
+        })?;
+        let open: Vec<_> = cells
+            .iter()
+            .filter(|(_, cell)| cell.unexplained && (cell.reference || plan.finds_causes))
+            .collect();
+        let explained = pool::map("finding causes", jobs, &open, |(position, cell)| {
+            self.explain(position, cell.clone(), &cells)
+        })?;
+        let mut explained: HashMap<_, _> =
+            explained.into_iter().map(|cell| (cell.id.clone(), cell)).collect();
+        let mut cells: Vec<_> =
+            cells.into_iter().map(|(_, cell)| explained.remove(&cell.id).unwrap_or(cell)).collect();
+        self.group(&mut cells)?;
+
+        let is_named = |cell: &Cell| {
+            plan.named_targets.contains(&cell.target)
+                || cell.env.is_some()
+                || cell.target == plan.rules.reference_target
+                    && plan.named_compilers.iter().any(|compiler| compiler.to_string() == cell.compiler)
+        };
+        let summary = Summary {
+            reference: self.reference_in_words(),
+            datasets: workshop.subject.datasets.iter().map(|dataset| dataset.name.clone()).collect(),
+            notices: self.notices(&cells, had_earlier && resumed == 0),
+            incomplete: cells.iter().any(|cell| cell.verdict() == Verdict::Unavailable && is_named(cell)),
+            resumed,
+            builds: counts[0].load(Relaxed),
+            runs: counts[1].load(Relaxed),
+        };
+        Ok((cells, summary))
+    }
+
+    fn blank_cells(&self) -> Vec<(&'a Position, Cell)> {
+        let Lab { plan, workshop, .. } = self.assessor.lab;
+        let subject = workshop.subject;
+        let given = plan.positions.first().filter(|_| plan.rules.given.is_some());
+        let given =
+            given.and_then(|position| self.assessor.absolute(position).ok()).map(|trial| trial.digest);
+        let limits = subject.has_time_limit.then_some(subject.limits.time);
+        let shared = format!(
+            "{} {:?} {given:?} {:?} {limits:?}",
+            subject.fingerprint(),
+            plan.rules,
+            self.assessor.judge
+        );
+        let blank = |position: &'a Position| {
+            let Position { setup, variable, dataset } = position;
+            let (dataset, target) = (&subject.datasets[*dataset], plan.targets.named(&setup.target).ok());
+            let cell = Cell {
+                id: format!(
+                    "{:016x}",
+                    xxh3_64(format!("{shared} {position} {target:?} {dataset:?}").as_bytes())
+                ),
+                target: setup.target.clone(),
+                compiler: setup.compiler.to_string(),
+                flags: setup.flag_text(),
+                env: variable.as_ref().map(ToString::to_string),
+                dataset: dataset.name.clone(),
+                reference: false,
+                judgement: Judgement::new(Verdict::Unavailable, String::new()),
+                absolute_verdict: None,
+                help: None,
+                causes: Vec::new(),
+                unexplained: false,
+                outputs: None,
+                group: None,
+            };
+            (position, cell)
+        };
+        plan.positions.iter().map(blank).collect()
+    }
+
+    fn assess(&self, position: &Position, mut cell: Cell) -> Result<Cell> {
+        if let Some(trial) = self.assessor.assess(position, &mut cell)? {
+            if let Some(folder) = &trial.folder {
+                let said = xxh3_64(format!("{:?}", trial.complaints).as_bytes());
+                self.campaign
+                    .keep_outputs(cell.outputs.insert(format!("{:016x}", trial.digest ^ said)), folder)?;
+            }
+            cell.unexplained = cell.reference || trial.was_built() && wants_causes(&cell.judgement);
+        }
+        self.campaign.append(&cell).map(|()| cell)
+    }
+
+    fn explain(&self, position: &Position, mut cell: Cell, all: &[(&Position, Cell)]) -> Result<Cell> {
+        if cell.reference {
+            cell.judgement = self.assessor.repeat(position)?;
+        }
+        let is_wanted = wants_causes(&cell.judgement);
+        cell.unexplained = is_wanted && !self.assessor.lab.plan.finds_causes;
+        if is_wanted && !cell.unexplained {
+            cell.causes = match self.causes(position, &cell, all) {
+                Err(failure) if failure.kind == failure::Kind::Subject => {
+                    vec![Cause::unknown(format!("the experiments could not be made: {}", failure.message))]
+                }
+                other => other?,
+            };
+        }
+        self.campaign.append(&cell).map(|()| cell)
+    }
+
+    /// A cell that gives the reference's output, to experiment on.
+    fn partner(&self, position: &Position, all: &[(&Position, Cell)]) -> Result<Option<Position>> {
+        if let Some(anchor) = self.assessor.anchor(position) {
+            return Ok(Some(anchor));
+        }
+        let is_right = |(other, cell): &&(&Position, Cell)| {
+            other.dataset == position.dataset && cell.verdict() <= Verdict::Equivalent
+        };
+        if let Some((other, _)) = all.iter().filter(is_right).min_by_key(|(_, cell)| cell.verdict()) {
+            return Ok(Some((*other).clone()));
+        }
+        let usual = position.anchor(&self.assessor.lab.plan.rules.reference_target);
+        let trial = self.assessor.lab.trial(&Experiment::plain(&usual))?;
+        let verdict = trial.judge(&*self.assessor.absolute(position)?, self.assessor.judge, false)?.verdict;
+        Ok((!verdict.is_wrong()).then_some(usual))
+    }
+
+    fn causes(&self, position: &Position, cell: &Cell, all: &[(&Position, Cell)]) -> Result<Vec<Cause>> {
+        let Some(partner) = self.partner(position, all)? else {
+            return Ok(vec![Cause::unknown(
+                "no cell gives the reference output, so there is nothing to compare with",
+            )]);
+        };
+        // For an equivalent cell the question is why its bytes differ.
+        let (lab, judge) = (self.assessor.lab, cell.verdict().is_wrong().then_some(self.assessor.judge));
+        let mut hints = lock(&self.cures).clone();
+        hints.sort_by_key(|(target, _)| *target != cell.target);
+        let hints: Vec<_> = hints.into_iter().map(|(_, cure)| cure).take(3).collect();
+        let (findings, cure) = Pair::new(lab, judge, [&partner, position])?.explain(&hints)?;
+        if let Some(cure) = cure.map(|cure| (cell.target.clone(), cure)) {
+            let mut cures = lock(&self.cures);
+            cures.retain(|known| *known != cure);
+            cures.insert(0, cure);
+        }
+        let locate = |Finding { mut cause, lead }| {
+            if let Some((remedy, experiment)) =
+                lead.filter(|_| judge.is_some() && cause.kind != Kind::Unknown)
+            {
+                let is_small = lab.base(&position.setup)?.program.units().len() <= FEW_UNITS;
+                let output = lab.trial(&Experiment::plain(position))?.digest;
+                let varies = cause.kind == Kind::Nondeterminism;
+                let key = (remedy, is_small.then_some((position.dataset, if varies { 0 } else { output })));
+                cause.place = self.places.get(key, || Search { lab, judge, remedy, experiment }.place())?;
+            }
+            Ok(cause)
+        };
+        let mut causes: Vec<_> = findings.into_iter().map(locate).collect::<Result<_>>()?;
+        if causes.is_empty() {
+            causes.push(Cause::unknown("the difference did not show again"));
+        }
+        Ok(causes)
+    }
+
+    /// Numbers the wrong cells of each data set, so that those which agree with each other share a number.
+    fn group(&self, cells: &mut [Cell]) -> Result<()> {
+        let subject = self.assessor.lab.workshop.subject;
+        let mut leaders: HashMap<String, Vec<(super::trial::Trial, String)>> = HashMap::new();
+        for cell in cells.iter_mut().filter(|cell| cell.verdict() == Verdict::Different) {
+            let Some(name) = &cell.outputs else { continue };
+            let known = leaders.entry(cell.dataset.clone()).or_default();
+            let mut group = known.iter().position(|(_, leader)| leader == name);
+            if group.is_none() {
+                let trial = super::trial::Trial::of_folder(&self.campaign.outputs(name), &subject.outputs)?;
+                group = known.iter().position(|(leader, _)| {
+                    trial.is_like(leader, Some(self.assessor.judge)).unwrap_or(false)
+                });
+                group = group
+                    .or(Some(known.len()))
+                    .inspect(|_| known.extend(group.is_none().then(|| (trial, name.clone()))));
+            }
+            cell.group = group.map(|index| index + 1);
+        }
+        Ok(())
+    }
+
+    fn reference_in_words(&self) -> String {
+        let rules = &self.assessor.lab.plan.rules;
+        match &rules.given {
+            _ if rules.local => "each target's gcc -O0".into(),
+            Some(path) => {
+                crate::paths::relative(path, &self.assessor.lab.workshop.subject.root).display().to_string()
+            }
+            None => format!("{} gcc -O0", rules.reference_target),
+        }
+    }
+
+    fn notices(&self, cells: &[Cell], nothing_resumed: bool) -> Vec<String> {
+        let is_silent = |cell: &Cell| {
+            let stdout = cell
+                .outputs
+                .as_ref()
+                .and_then(|name| self.campaign.outputs(name).join("stdout").metadata().ok());
+            stdout.is_none_or(|file| file.len() == 0)
+        };
+        let has_no_result =
+            self.assessor.lab.workshop.subject.outputs.is_empty() && cells.iter().all(is_silent);
+        let notices = [
+            (
+                has_no_result,
+                "the program printed nothing, so only exit statuses were compared; name the files that it writes with --output",
+            ),
+            (
+                nothing_resumed,
+                "the program or the settings have changed, so no cell of the last matrix was kept",
+            ),
+        ];
+        notices.into_iter().filter(|notice| notice.0).map(|notice| notice.1.into()).collect()
+    }
+}
+
+/// A difference that the user's tolerance or check allows needs no explanation.
+fn wants_causes(judgement: &Judgement) -> bool {
+    let is_encoding = |output: &super::cell::Output| {
+        !output.comparison.is_tolerated() && Verdict::from(output.comparison.verdict) == Verdict::Equivalent
+    };
+    judgement.verdict.is_wrong()
+        || judgement.verdict == Verdict::Equivalent && judgement.comparisons.iter().all(is_encoding)
+}

@@ -1,0 +1,143 @@
+//! Gives each cell its verdict, against the absolute reference or a local one.
+
+use super::cell::{Cell, Judgement, Verdict};
+use super::lab::{Experiment, Lab};
+use super::plan::Position;
+use super::trial::Trial;
+use crate::failure::{Failure, Kind, Result};
+use crate::judge::Judge;
+use crate::run::Memo;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub struct Assessor<'a> {
+    pub lab: &'a Lab<'a>,
+    pub judge: &'a Judge,
+    given: Memo<usize, Result<Arc<Trial>>>,
+}
+
+impl<'a> Assessor<'a> {
+    pub fn new(lab: &'a Lab<'a>, judge: &'a Judge) -> Self {
+        Self { lab, judge, given: Memo::default() }
+    }
+
+    /// The cell that a cell is judged by, unless that is a given output.
+    pub fn anchor(&self, position: &Position) -> Option<Position> {
+        let rules = &self.lab.plan.rules;
+        let own = position.anchor(&position.setup.target);
+        // A target whose own reference went wrong has none.
+        let is_local =
+            rules.local && self.lab.trial(&Experiment::plain(&own)).is_ok_and(|trial| trial.is_good());
+        if is_local {
+            Some(own)
+        } else {
+            rules.given.is_none().then(|| position.anchor(&rules.reference_target))
+        }
+    }
+
+    /// An error if it did not build or run.
+    pub fn absolute(&self, position: &Position) -> Result<Arc<Trial>> {
+        let rules = &self.lab.plan.rules;
+        if let Some(path) = &rules.given {
+            return self
+                .given
+                .get(position.dataset, || self.read_given(path, position.dataset).map(Arc::new));
+        }
+        let anchor = position.anchor(&rules.reference_target);
+        let trial = self.lab.trial(&Experiment::plain(&anchor))?;
+        let objection = trial
+            .objection
+            .as_ref()
+            .map(|text| Failure::subject(text).help("the check must pass on the reference"));
+        match trial.failure.clone().or(objection) {
+            Some(failure) => Err(Failure {
+                message: format!("in the reference, {anchor}: {}", failure.message),
+                ..failure
+            }),
+            None => Ok(trial),
+        }
+    }
+
+    fn read_given(&self, path: &Path, dataset: usize) -> Result<Trial> {
+        let subject = self.lab.workshop.subject;
+        let name = &subject.datasets[dataset].name;
+        if !path.is_dir() {
+            let stands_for = subject.outputs.first().cloned().unwrap_or("stdout".into());
+            return Trial::of_files(vec![(stands_for, path.into())]);
+        }
+        let folder = Some(path.join(name))
+            .filter(|own| own.is_dir() || subject.datasets.len() > 1)
+            .unwrap_or(path.into());
+        // A folder of stored outputs has the files one level down.
+        let find = |name: &Path| {
+            [folder.join(name), folder.join("files").join(name)].into_iter().find(|file| file.exists())
+        };
+        let lacks = |what: &Path| {
+            Failure::usage(format!("the reference {} has no {}", folder.display(), what.display())).help(
+                "put `stdout` and each output there; with several data sets, in a folder named after each",
+            )
+        };
+        let stdout = PathBuf::from("stdout");
+        let mut results: Vec<_> = find(&stdout).map(|file| (stdout.clone(), file)).into_iter().collect();
+        for output in &subject.outputs {
+            results.push((output.clone(), find(output).ok_or_else(|| lacks(output))?));
+        }
+        if results.is_empty() { Err(lacks(&stdout)) } else { Trial::of_files(results) }
+    }
+
+    /// The run of a cell, or why there can be none.
+    fn attempt(&self, position: &Position) -> Result<std::result::Result<Arc<Trial>, Failure>> {
+        let attempt = || {
+            self.lab.toolset(&position.setup)?;
+            let trial = self.lab.trial(&Experiment::plain(position))?;
+            if !trial.is_good() {
+                self.lab.check_tools(&position.setup, self.has_cxx(position))?;
+            }
+            Ok(trial)
+        };
+        match attempt() {
+            Err(failure @ Failure { kind: Kind::Subject, .. }) => Ok(Err(failure)),
+            other => other.map(Ok),
+        }
+    }
+
+    fn has_cxx(&self, position: &Position) -> bool {
+        let reference = self.lab.base(&position.anchor(&self.lab.plan.rules.reference_target).setup);
+        reference.is_ok_and(|base| base.program.units().iter().any(|unit| unit.is_cxx))
+    }
+
+    /// Fills in a cell's verdict, and returns its run if there was one.
+    pub fn assess(&self, position: &Position, cell: &mut Cell) -> Result<Option<Arc<Trial>>> {
+        let (attempt, absolute) = (self.attempt(position)?, self.absolute(position)?);
+        let trial = match attempt {
+            Ok(trial) => trial,
+            Err(failure) => {
+                (cell.judgement, cell.help) =
+                    (Judgement::new(Verdict::Unavailable, failure.message), failure.help);
+                return Ok(None);
+            }
+        };
+        let (rules, anchor) = (&self.lab.plan.rules, self.anchor(position));
+        let judge =
+            |trial: &Trial, reference: &Trial| trial.judge(reference, self.judge, rules.check.is_some());
+        cell.judgement = judge(&trial, &absolute)?;
+        if let Some(anchor) = anchor.as_ref().filter(|_| rules.local) {
+            cell.absolute_verdict = Some(cell.verdict());
+            cell.judgement = judge(&trial, &*self.lab.trial(&Experiment::plain(anchor))?)?;
+        }
+        cell.reference = anchor.as_ref() == Some(position);
+        Ok(Some(trial))
+    }
+
+    /// A reference is judged by a second run of itself.
+    pub fn repeat(&self, position: &Position) -> Result<Judgement> {
+        let first = Experiment::plain(position);
+        let second = self.lab.trial(&Experiment { round: 1, ..first.clone() })?;
+        let mut judgement =
+            second.judge(&*self.lab.trial(&first)?, self.judge, self.lab.plan.rules.check.is_some())?;
+        if judgement.verdict != Verdict::Identical {
+            judgement.detail = format!("in a second run, {}", judgement.detail);
+        }
+        Ok(judgement)
+    }
+}

@@ -1,0 +1,177 @@
+//! The results of a matrix, as they are stored and as JSON shows them.
+
+use crate::judge::{self, Comparison};
+use serde::{Deserialize, Serialize};
+
+/// From best to worst, and then what could not be tried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Identical,
+    Equivalent,
+    Different,
+    Failed,
+    Unavailable,
+}
+
+impl Verdict {
+    pub fn is_wrong(self) -> bool {
+        matches!(self, Self::Different | Self::Failed)
+    }
+}
+
+impl From<judge::Verdict> for Verdict {
+    fn from(verdict: judge::Verdict) -> Self {
+        match verdict {
+            judge::Verdict::Identical => Self::Identical,
+            judge::Verdict::Equivalent => Self::Equivalent,
+            judge::Verdict::Different => Self::Different,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    ByteOrder,
+    LongWidth,
+    PointerWidth,
+    CharSign,
+    X87,
+    Fma,
+    FastMath,
+    LineEndings,
+    Locale,
+    Uninitialised,
+    SignedOverflow,
+    Aliasing,
+    EvaluationOrder,
+    LibcRand,
+    Libm,
+    Nondeterminism,
+    Unknown,
+}
+
+/// What JSON calls a verdict or a kind.
+pub fn name_of(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub column: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<String>,
+    /// The text of the line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// The cell in which the place was sought.
+    pub found_in: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cause {
+    pub kind: Kind,
+    pub evidence: String,
+    pub confirmed: bool,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+}
+
+impl Cause {
+    pub fn confirmed(kind: Kind, evidence: impl Into<String>) -> Self {
+        Self { kind, evidence: evidence.into(), confirmed: kind != Kind::Unknown, place: None }
+    }
+
+    pub fn unknown(evidence: impl Into<String>) -> Self {
+        Self::confirmed(Kind::Unknown, evidence)
+    }
+}
+
+/// How one of a program's outputs compares.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Output {
+    pub name: String,
+    #[serde(flatten)]
+    pub comparison: Comparison,
+}
+
+/// How a run compares with a reference.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// In words, unless it is identical.
+    pub detail: String,
+    /// Other bytes, but the same content.
+    pub false_negative: bool,
+    /// The right bytes, from a run that went wrong.
+    pub false_positive: bool,
+    /// Those that are not identical.
+    pub comparisons: Vec<Output>,
+}
+
+impl Judgement {
+    pub fn new(verdict: Verdict, detail: String) -> Self {
+        Self { verdict, detail, false_negative: false, false_positive: false, comparisons: Vec::new() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Cell {
+    /// A hash of all that its result depends on.
+    pub id: String,
+    pub target: String,
+    pub compiler: String,
+    pub flags: String,
+    pub env: Option<String>,
+    pub dataset: String,
+    pub reference: bool,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    /// With local references, the verdict by the absolute one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absolute_verdict: Option<Verdict>,
+    /// For a cell that is unavailable, how to get what it needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    pub causes: Vec<Cause>,
+    /// Whether causes remain to be sought.
+    pub unexplained: bool,
+    /// The folder under `outputs` that holds what it wrote.
+    pub outputs: Option<String>,
+    /// Wrong cells of one data set that agree with each other share a number, from 1.
+    pub group: Option<usize>,
+}
+
+impl Cell {
+    pub fn verdict(&self) -> Verdict {
+        self.judgement.verdict
+    }
+
+    pub fn row(&self) -> String {
+        format!("{} {}", self.target, self.compiler)
+    }
+
+    pub fn column(&self) -> String {
+        self.env.iter().fold(self.flags.clone(), |flags, variable| format!("{flags} {variable}"))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    /// In words.
+    pub reference: String,
+    pub datasets: Vec<String>,
+    pub notices: Vec<String>,
+    /// Whether a target or a compiler that was asked for by name is unavailable.
+    pub incomplete: bool,
+    /// How many cells came from an earlier matrix.
+    pub resumed: usize,
+    /// These two count experiments too.
+    pub builds: usize,
+    pub runs: usize,
+}

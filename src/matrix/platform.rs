@@ -1,0 +1,60 @@
+//! The traits of one build that can change a program's output.
+
+use crate::failure::Result;
+use crate::subject::Workshop;
+use crate::toolchain::Unit;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+pub struct Platform {
+    pub is_big_endian: bool,
+    pub has_unsigned_char: bool,
+    /// In bytes.
+    pub long: u32,
+    pub pointer: u32,
+    pub has_x87: bool,
+    pub may_fuse: bool,
+    pub has_fast_math: bool,
+    pub is_windows: bool,
+    pub is_glibc: bool,
+    /// The library functions that the program calls.
+    pub imports: BTreeSet<String>,
+}
+
+impl Platform {
+    /// Asks the compiler, with the flags that the build gave it.
+    pub fn of(workshop: &Workshop, units: &[Unit], imports: BTreeSet<String>) -> Result<Self> {
+        let mut listing = Vec::new();
+        if let Some(unit) = units.first() {
+            let question = [
+                "-include",
+                "limits.h",
+                "-dM",
+                "-E",
+                "-x",
+                if unit.is_cxx { "c++" } else { "c" },
+                "/dev/null",
+            ];
+            let words = [&unit.words[..], &question.map(Into::into)].concat();
+            listing = workshop.tool(&words, Path::new(&unit.folder), &[])?;
+        }
+        let listing = String::from_utf8_lossy(&listing);
+        let macros: HashMap<_, _> =
+            listing.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect();
+        let any = |names: &[&str]| names.iter().any(|name| macros.contains_key(name));
+        let size = |name| macros.get(name).and_then(|value| value.parse().ok()).unwrap_or(8);
+        let is_x86 = any(&["__i386__", "__x86_64__"]);
+        Ok(Self {
+            is_big_endian: macros.get("__BYTE_ORDER__") == Some(&"__ORDER_BIG_ENDIAN__"),
+            has_unsigned_char: any(&["__CHAR_UNSIGNED__"]),
+            long: size("__SIZEOF_LONG__"),
+            pointer: size("__SIZEOF_POINTER__"),
+            has_x87: is_x86 && !any(&["__SSE2_MATH__"]),
+            may_fuse: !is_x86 || any(&["__FMA__", "__FMA4__"]),
+            has_fast_math: units.iter().any(Unit::has_fast_math),
+            is_windows: any(&["_WIN32"]),
+            is_glibc: any(&["__GLIBC__"]),
+            imports,
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! Reads places out of a sanitizer's report. No I/O.
+
+use super::rewrite::Spot;
+
+/// MemorySanitizer's heading for the stack at which the memory was born.
+const ORIGIN: &str = "Uninitialized value was created";
+
+/// The frames that a report blames, best first, each with its column.
+pub fn frames(report: &str) -> impl Iterator<Item = (Spot, Option<u32>)> {
+    let blamed = report.find(ORIGIN).map_or(report, |start| &report[start..]);
+    let variable =
+        blamed.lines().next().filter(|line| line.contains(ORIGIN)).and_then(|line| line.split('\'').nth(1));
+    blamed.lines().filter_map(move |line| frame(line, variable.unwrap_or_default()))
+}
+
+/// Such as `#0 0x55d0 in total /src/rain.c:17:5`.
+fn frame(line: &str, variable: &str) -> Option<(Spot, Option<u32>)> {
+    let (_, rest) = line.trim_start().strip_prefix('#')?.split_once(" in ")?;
+    let (function, place) = rest.split_at(rest.find(" /")?);
+    let (start, last) = place.trim().rsplit_once(':')?;
+    let last = last.parse().ok()?;
+    let (file, line, column) =
+        match start.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?))) {
+            Some((file, line)) => (file, line, Some(last)),
+            None => (start, last, None),
+        };
+    let function = function.split('(').next().map(String::from);
+    Some((Spot { file: file.into(), line, function, token: variable.into() }, column))
+}

@@ -1,0 +1,251 @@
+//! Parses a file with libclang, which is loaded when it is first needed.
+
+// libclang's constants have C's names.
+#![allow(non_upper_case_globals)]
+
+use super::{Class, Field, Kind, Node, Type, Width};
+use crate::failure::{Failure, Result};
+use clang_sys::*;
+use std::collections::HashMap;
+use std::ffi::{CStr, CString, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::{Arc, LazyLock};
+
+/// Deeper code is generated, and is left out so that no walk overflows a stack.
+const DEEPEST: usize = 300;
+
+macro_rules! ffi {
+    ($call:expr) => {
+        // SAFETY: the library is loaded in this thread, and cursors and types do not outlive `parse`.
+        unsafe { $call }
+    };
+}
+
+fn load() -> Result<()> {
+    static LIBRARY: LazyLock<Option<Arc<SharedLibrary>>> =
+        LazyLock::new(|| load_manually().ok().map(Arc::new));
+    set_library(LIBRARY.clone());
+    if LIBRARY.is_none() || !clang_getCursorBinaryOperatorKind::is_loaded() {
+        return Err(Failure::subject("libclang 17 or later is not installed")
+            .help("run `sudo apt-get install libclang1-22`, or set LIBCLANG_PATH"));
+    }
+    Ok(())
+}
+
+/// The file's declarations outside system headers. What does not compile is left out.
+pub fn parse(file: &Path, flags: &[String]) -> Result<Vec<Node>> {
+    load()?;
+    let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
+    let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
+    let flags = flags.iter().map(String::as_str).chain(["-ferror-limit=0", "-Wno-everything"]);
+    let flags: Vec<_> = flags.filter_map(|flag| CString::new(flag).ok()).collect();
+    let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
+    let (index, count, options) =
+        (ffi!(clang_createIndex(0, 0)), pointers.len() as i32, CXTranslationUnit_KeepGoing);
+    let unit = ffi!(clang_parseTranslationUnit(
+        index,
+        name.as_ptr(),
+        pointers.as_ptr(),
+        count,
+        null_mut(),
+        0,
+        options
+    ));
+    let nodes = (!unit.is_null()).then(|| {
+        let nodes = Reader::default().declarations(ffi!(clang_getTranslationUnitCursor(unit)));
+        ffi!(clang_disposeTranslationUnit(unit));
+        nodes
+    });
+    ffi!(clang_disposeIndex(index));
+    nodes.ok_or_else(cannot)
+}
+
+fn text(string: CXString) -> String {
+    let bytes = ffi!(clang_getCString(string));
+    let text =
+        if bytes.is_null() { String::new() } else { ffi!(CStr::from_ptr(bytes)).to_string_lossy().into() };
+    ffi!(clang_disposeString(string));
+    text
+}
+
+fn children(cursor: CXCursor) -> Vec<CXCursor> {
+    extern "C" fn collect(child: CXCursor, _: CXCursor, list: CXClientData) -> CXChildVisitResult {
+        // SAFETY: it is the list below, which nothing else uses during the visit.
+        unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(child);
+        CXChildVisit_Continue
+    }
+    let mut list = Vec::new();
+    ffi!(clang_visitChildren(cursor, collect, (&raw mut list).cast()));
+    list
+}
+
+fn offset(location: CXSourceLocation) -> usize {
+    let mut offset = 0;
+    ffi!(clang_getExpansionLocation(location, null_mut(), null_mut(), null_mut(), &mut offset));
+    offset as usize
+}
+
+fn kind_of(cursor: CXCursor) -> Kind {
+    let refers_to = || ffi!(clang_getCursorReferenced(cursor)).kind;
+    match cursor.kind {
+        CXCursor_FunctionDecl | CXCursor_CXXMethod | CXCursor_Constructor | CXCursor_Destructor => {
+            Kind::Function
+        }
+        CXCursor_FunctionTemplate | CXCursor_ConversionFunction => Kind::Function,
+        CXCursor_VarDecl if ffi!(clang_Cursor_hasVarDeclGlobalStorage(cursor)) == 0 => Kind::Local,
+        CXCursor_VarDecl | CXCursor_EnumConstantDecl => Kind::Static,
+        CXCursor_CallExpr if refers_to() != CXCursor_Constructor => Kind::Call,
+        CXCursor_BinaryOperator => Kind::Binary,
+        CXCursor_CompoundAssignOperator => Kind::Compound,
+        CXCursor_UnaryOperator => match ffi!(clang_getCursorUnaryOperatorKind(cursor)) {
+            CXUnaryOperator_PostInc | CXUnaryOperator_PostDec => Kind::Postfix,
+            _ => Kind::Prefix,
+        },
+        CXCursor_CStyleCastExpr | CXCursor_CXXStaticCastExpr | CXCursor_CXXReinterpretCastExpr => Kind::Cast,
+        CXCursor_CXXFunctionalCastExpr => Kind::Cast,
+        CXCursor_UnexposedExpr => Kind::Implicit,
+        CXCursor_ParenExpr => Kind::Parentheses,
+        CXCursor_UnaryExpr => Kind::SizeOf,
+        CXCursor_MemberRefExpr => Kind::Member,
+        CXCursor_ArraySubscriptExpr => Kind::Subscript,
+        CXCursor_DeclRefExpr if [CXCursor_VarDecl, CXCursor_ParmDecl].contains(&refers_to()) => {
+            Kind::Reference
+        }
+        CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral => Kind::Literal,
+        _ => Kind::Other,
+    }
+}
+
+/// What a type's typedefs say of its width, such as `uint64_t` for `unsigned long`.
+fn named_width(mut ty: CXType) -> Option<Width> {
+    loop {
+        let declaration = ffi!(clang_getTypeDeclaration(ty));
+        let name = text(ffi!(clang_getTypeSpelling(ty)));
+        let is_one_of = |names: &[&str]| names.iter().any(|known| name.ends_with(known));
+        if is_one_of(&["size_t", "intptr_t", "ptrdiff_t"]) {
+            return Some(Width::Pointer);
+        } else if is_one_of(&["64_t", "intmax_t"]) {
+            return Some(Width::Fixed);
+        } else if ![CXCursor_TypedefDecl, CXCursor_TypeAliasDecl].contains(&declaration.kind) {
+            return None;
+        }
+        ty = ffi!(clang_getTypedefDeclUnderlyingType(declaration));
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    files: HashMap<String, Arc<str>>,
+    /// By libclang's handle, and by whether fields were wanted.
+    types: HashMap<(*mut c_void, bool), Arc<Type>>,
+}
+
+impl Reader {
+    fn declarations(&mut self, scope: CXCursor) -> Vec<Node> {
+        let is_users =
+            |cursor: &CXCursor| ffi!(clang_Location_isInSystemHeader(clang_getCursorLocation(*cursor))) == 0;
+        children(scope).into_iter().filter(is_users).map(|cursor| self.node(cursor, 0)).collect()
+    }
+
+    fn place(&mut self, location: CXSourceLocation) -> (Arc<str>, u32) {
+        let (mut file, mut line) = (CXString::default(), 0);
+        ffi!(clang_getPresumedLocation(location, &mut file, &mut line, null_mut()));
+        (Arc::clone(self.files.entry(text(file)).or_insert_with_key(|name| name.as_str().into())), line)
+    }
+
+    fn node(&mut self, cursor: CXCursor, depth: usize) -> Node {
+        let (kind, extent) = (kind_of(cursor), ffi!(clang_getCursorExtent(cursor)));
+        let (start, end) = (ffi!(clang_getRangeStart(extent)), ffi!(clang_getRangeEnd(extent)));
+        let name = text(match kind {
+            Kind::Binary | Kind::Compound => {
+                ffi!(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)))
+            }
+            Kind::Prefix | Kind::Postfix => {
+                ffi!(clang_getUnaryOperatorKindSpelling(clang_getCursorUnaryOperatorKind(cursor)))
+            }
+            _ => ffi!(clang_getCursorSpelling(cursor)),
+        });
+        let inner = if depth < DEEPEST { children(cursor) } else { Vec::new() };
+        let (file, line) = self.place(start);
+        Node {
+            kind,
+            name,
+            range: offset(start)..offset(end),
+            file,
+            line,
+            ty: self.ty(ffi!(clang_getCursorType(cursor)), true),
+            measured: if kind == Kind::SizeOf { self.measured(cursor, &inner) } else { None },
+            children: inner.into_iter().map(|child| self.node(child, depth + 1)).collect(),
+        }
+    }
+
+    /// libclang shows only the names within a type, so `sizeof(T *)` is told from `sizeof(T)` by its value.
+    fn measured(&mut self, size_of: CXCursor, inner: &[CXCursor]) -> Option<Arc<Type>> {
+        let result = Some(ffi!(clang_Cursor_Evaluate(size_of))).filter(|result| !result.is_null())?;
+        let size = ffi!(clang_EvalResult_getAsUnsigned(result));
+        ffi!(clang_EvalResult_dispose(result));
+        let named = inner.last().map(|&child| self.ty(ffi!(clang_getCursorType(child)), true));
+        Some(named.filter(|ty| ty.size == size).unwrap_or_else(|| Arc::new(Type { size, ..Type::default() })))
+    }
+
+    fn ty(&mut self, ty: CXType, with_fields: bool) -> Arc<Type> {
+        if ty.kind == CXType_Invalid {
+            return Arc::default();
+        } else if let Some(known) = self.types.get(&(ty.data[0], with_fields)) {
+            return Arc::clone(known);
+        }
+        let plain = ffi!(clang_getCanonicalType(ty));
+        let integer =
+            |is_signed, width| Class::Integer { is_signed, width: named_width(ty).unwrap_or(width) };
+        // The inner type as it was written keeps its typedefs.
+        let inner = |of: unsafe fn(CXType) -> CXType| {
+            Some(ffi!(of(ty))).filter(|own| own.kind != CXType_Invalid).unwrap_or(ffi!(of(plain)))
+        };
+        let (class, name) = match plain.kind {
+            CXType_Char_S | CXType_Char_U => (Class::PlainChar, "char"),
+            CXType_SChar => (integer(true, Width::Fixed), "signed char"),
+            CXType_UChar => (integer(false, Width::Fixed), "unsigned char"),
+            CXType_Short => (integer(true, Width::Fixed), "short"),
+            CXType_UShort => (integer(false, Width::Fixed), "unsigned short"),
+            CXType_Int => (integer(true, Width::Fixed), "int"),
+            CXType_UInt => (integer(false, Width::Fixed), "unsigned int"),
+            CXType_Long => (integer(true, Width::Long), "long"),
+            CXType_ULong => (integer(false, Width::Long), "unsigned long"),
+            CXType_LongLong => (integer(true, Width::Fixed), "long long"),
+            CXType_ULongLong => (integer(false, Width::Fixed), "unsigned long long"),
+            CXType_Float => (Class::Float, "float"),
+            CXType_Double => (Class::Float, "double"),
+            CXType_LongDouble => (Class::Float, "long double"),
+            CXType_Pointer => (Class::Pointer(self.ty(inner(clang_getPointeeType), false)), ""),
+            CXType_ConstantArray | CXType_IncompleteArray | CXType_VariableArray => {
+                (Class::Array(self.ty(inner(clang_getArrayElementType), with_fields)), "")
+            }
+            CXType_Record if with_fields => (self.record(plain), ""),
+            _ => (Class::Other, ""),
+        };
+        // Asking for the size of a template's unfinished types can crash libclang.
+        let size =
+            if matches!(class, Class::Other) { 0 } else { ffi!(clang_Type_getSizeOf(plain)).max(0) as u64 };
+        let described = Arc::new(Type { class, size, name });
+        self.types.insert((ty.data[0], with_fields), Arc::clone(&described));
+        described
+    }
+
+    fn record(&mut self, ty: CXType) -> Class {
+        extern "C" fn collect(field: CXCursor, list: CXClientData) -> CXVisitorResult {
+            // SAFETY: it is the list below, which nothing else uses during the visit.
+            unsafe { &mut *list.cast::<Vec<CXCursor>>() }.push(field);
+            CXVisit_Continue
+        }
+        let mut cursors: Vec<CXCursor> = Vec::new();
+        ffi!(clang_Type_visitFields(ty, collect, (&raw mut cursors).cast()));
+        let field = |cursor: CXCursor| {
+            let (file, line) = self.place(ffi!(clang_getCursorLocation(cursor)));
+            Field { file, line, ty: self.ty(ffi!(clang_getCursorType(cursor)), true) }
+        };
+        let is_union = ffi!(clang_getTypeDeclaration(ty)).kind == CXCursor_UnionDecl;
+        Class::Record { is_union, fields: cursors.into_iter().map(field).collect() }
+    }
+}

@@ -1,0 +1,104 @@
+//! C and C++ source as a plain tree. Only `libclang` calls the parser, and the tree outlives it.
+
+mod libclang;
+mod types;
+
+pub use libclang::parse;
+pub use types::{Class, Field, Type, Width};
+
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Function,
+    /// One that is initialised when it is reached.
+    Local,
+    /// A global or static variable, or an enumerator: C needs its value while compiling.
+    Static,
+    /// The callee is its first child.
+    Call,
+    Binary,
+    /// Such as `+=`.
+    Compound,
+    Prefix,
+    Postfix,
+    Cast,
+    /// A conversion that the source does not spell out, or the read of a variable.
+    Implicit,
+    Parentheses,
+    SizeOf,
+    Member,
+    Subscript,
+    /// The use of a variable.
+    Reference,
+    Literal,
+    Other,
+}
+
+pub struct Node {
+    pub kind: Kind,
+    /// An operator, a callee, or what is declared or referred to.
+    pub name: String,
+    /// Bytes of the parsed file.
+    pub range: Range<usize>,
+    /// As line markers have it.
+    pub file: Arc<str>,
+    pub line: u32,
+    pub ty: Arc<Type>,
+    /// What a `sizeof` measures, where that can be told.
+    pub measured: Option<Arc<Type>>,
+    pub children: Vec<Node>,
+}
+
+impl Node {
+    /// What is inside its parentheses and implicit conversions.
+    pub fn bare(&self) -> &Self {
+        match (self.kind, &self.children[..]) {
+            (Kind::Implicit | Kind::Parentheses, [inner]) => inner.bare(),
+            _ => self,
+        }
+    }
+
+    /// What is inside its casts too.
+    pub fn uncast(&self) -> &Self {
+        let bare = self.bare();
+        bare.children.last().filter(|_| bare.kind == Kind::Cast).map_or(bare, Self::uncast)
+    }
+
+    /// Whether `test` holds for it or for anything in it that is evaluated.
+    pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.kind != Kind::SizeOf && self.children.iter().any(|child| child.contains(test))
+    }
+
+    pub fn is_constant(&self) -> bool {
+        !self.contains(&|node| matches!(node.kind, Kind::Reference | Kind::Call | Kind::Member))
+    }
+
+    pub fn is_step(&self) -> bool {
+        matches!(self.kind, Kind::Prefix | Kind::Postfix) && ["++", "--"].contains(&&*self.name)
+    }
+
+    pub fn is_assignment(&self) -> bool {
+        self.kind == Kind::Binary && self.name == "="
+    }
+
+    pub fn has_effects(&self) -> bool {
+        self.contains(&|node| {
+            matches!(node.kind, Kind::Call | Kind::Compound) || node.is_step() || node.is_assignment()
+        })
+    }
+
+    /// Both sides of a binary or compound operator.
+    pub fn operands(&self) -> Option<(&Self, &Self)> {
+        match (self.kind, &self.children[..]) {
+            (Kind::Binary | Kind::Compound, [left, right]) => Some((left, right)),
+            _ => None,
+        }
+    }
+
+    /// A call's arguments.
+    pub fn arguments(&self) -> &[Self] {
+        self.children.get(1..).filter(|_| self.kind == Kind::Call).unwrap_or_default()
+    }
+}

@@ -1,0 +1,65 @@
+//! What the tree says about a type.
+
+use std::sync::Arc;
+
+/// What an integer type's size follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Width {
+    Fixed,
+    Long,
+    /// As `size_t` does.
+    Pointer,
+}
+
+pub struct Field {
+    pub file: Arc<str>,
+    pub line: u32,
+    pub ty: Arc<Type>,
+}
+
+#[derive(Default)]
+pub enum Class {
+    /// `char` without `signed` or `unsigned`.
+    PlainChar,
+    Integer {
+        is_signed: bool,
+        width: Width,
+    },
+    Float,
+    /// What it points to has no fields, since a type can point to itself.
+    Pointer(Arc<Type>),
+    Array(Arc<Type>),
+    Record {
+        is_union: bool,
+        fields: Vec<Field>,
+    },
+    #[default]
+    Other,
+}
+
+#[derive(Default)]
+pub struct Type {
+    pub class: Class,
+    /// In bytes; 0 if it has none.
+    pub size: u64,
+    /// For a number, its type's name without typedefs or qualifiers.
+    pub name: &'static str,
+}
+
+impl Type {
+    pub fn is_number(&self) -> bool {
+        matches!(self.class, Class::PlainChar | Class::Integer { .. } | Class::Float)
+    }
+
+    pub fn is_float(&self) -> bool {
+        matches!(self.class, Class::Float)
+    }
+
+    /// What a pointer points to, or an array holds.
+    pub fn element(&self) -> Option<&Self> {
+        match &self.class {
+            Class::Pointer(element) | Class::Array(element) => Some(element),
+            _ => None,
+        }
+    }
+}
