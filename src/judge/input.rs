@@ -49,8 +49,11 @@ impl Input {
 
     /// A path by which another process can read it, from any folder.
     pub fn lasting_path(&self) -> PathBuf {
-        let real = self.path.canonicalize().ok().filter(|path| path.is_file());
-        real.unwrap_or_else(|| format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd()).into())
+        // These names mean something else to each process.
+        let is_descriptor =
+            |path: &Path| ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|name| path.starts_with(name));
+        let own = std::path::absolute(&self.path).ok().filter(|path| path.is_file() && !is_descriptor(path));
+        own.unwrap_or_else(|| format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd()).into())
     }
 
     /// Runs a step of a decoder, and blames this file if it fails.

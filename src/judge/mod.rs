@@ -106,20 +106,18 @@ impl Judge {
         if let Some(script) = &options.compare {
             return self.shell.compare(script, inputs);
         }
-        let formats = inputs.each_ref().map(|input| input.format);
-        match options.read_as.or_else(|| Format::comparator(formats, options.raw.is_some())) {
-            Some(Comparator::Text) => {
-                text::compare(inputs, &options)?.map_or_else(|| bytes::compare(inputs), Ok)
-            }
-            Some(Comparator::Image) => return image::compare(inputs, &options),
-            Some(Comparator::Audio) => return audio::compare(inputs, &options),
-            Some(_) => bytes::compare(inputs),
-            None => bytes::compare(inputs).map(|comparison| {
-                comparison
-                    .remark(&format!("the reference is {} and the candidate {}", formats[0], formats[1]))
-            }),
-        }
-        .map_err(Setback::from)
+        let formats @ [reference, candidate] = inputs.each_ref().map(|input| input.format);
+        Ok(match options.read_as.or_else(|| Format::comparator(formats, options.raw.is_some())) {
+            Some(Comparator::Image) => image::compare(inputs, &options)?,
+            Some(Comparator::Audio) => audio::compare(inputs, &options)?,
+            Some(Comparator::Text) => match text::compare(inputs, &options)? {
+                Some(comparison) => comparison,
+                None => bytes::compare(inputs)?.remark("there is binary data among the text"),
+            },
+            Some(_) => bytes::compare(inputs)?,
+            None => bytes::compare(inputs)?
+                .remark(&format!("the reference is {reference} and the candidate {candidate}")),
+        })
     }
 
     fn options_for(&self, name: &Path) -> Options {

@@ -1,7 +1,7 @@
 //! AIFF, FLAC, MP3 and ADPCM in WAV, through Symphonia.
 
 use super::Sound;
-use crate::judge::setback::{Decoded, TRUNCATED};
+use crate::{judge::setback::Decoded, report::count};
 use std::{error::Error, fs::File};
 use symphonia::core::codecs::audio::AudioDecoderOptions;
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_PCM_F32BE, CODEC_ID_PCM_F64BE};
@@ -33,7 +33,11 @@ pub fn open(file: File) -> Decoded<Sound> {
         while samples.is_empty() {
             let Some(packet) = reader.next_packet().map_err(cause)? else {
                 return match decoder.finalize().verify_ok {
-                    _ if frames_owed > 0 => Err(TRUNCATED.into()),
+                    _ if frames_owed > 0 => Err(format!(
+                        "it is truncated or damaged: {} of those in its header cannot be read",
+                        count(frames_owed, "frame")
+                    )
+                    .into()),
                     Some(false) => Err("its samples do not match its checksum".into()),
                     _ => Ok(()),
                 };

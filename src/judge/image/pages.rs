@@ -6,8 +6,9 @@ use crate::judge::sample::{Encoding, Kind};
 use crate::judge::setback::{Attempt, Decoded, TRUNCATED};
 use crate::judge::{Comparator, input::Input};
 use image::codecs::{bmp::BmpDecoder, jpeg::JpegDecoder, png::PngDecoder, pnm::PnmDecoder};
-use image::{ImageDecoder, Limits};
-use std::io::{Cursor, Read};
+use image::{ImageDecoder, ImageError, Limits};
+use std::error::Error;
+use std::io::{self, Cursor, Read};
 
 const LARGEST_FILE: u64 = 1 << 30;
 
@@ -48,7 +49,7 @@ impl<'a> Pages<'a> {
             Rest::Nothing => Ok(None),
             Rest::Tiff(tiff) => tiff.next(),
             Rest::Encoded(format, bytes) => {
-                let raster = decode(*format, bytes)?;
+                let raster = decode(*format, bytes).map_err(cause)?;
                 if *format != ImageFormat::Pnm || !another_pnm_follows(bytes)? {
                     self.rest = Rest::Nothing;
                 }
@@ -70,7 +71,7 @@ fn decode(format: ImageFormat, bytes: &mut Cursor<Vec<u8>>) -> Decoded<Raster> {
         },
         // The decoder would make up what is missing.
         ImageFormat::Jpeg if !jpeg_has_end(bytes.get_ref()) => Err(TRUNCATED.into()),
-        ImageFormat::Jpeg => read(JpegDecoder::new(bytes)?, size * 1024),
+        ImageFormat::Jpeg => read(JpegDecoder::new(bytes)?, size * 512),
         ImageFormat::Pnm => read(PnmDecoder::new(bytes)?, size * 8),
         _ => read(BmpDecoder::new(bytes)?, size << 14),
     }
@@ -84,6 +85,14 @@ fn read(decoder: impl ImageDecoder, most_pixels: u64) -> Decoded<Raster> {
     let mut raster = Raster::new(decoder.dimensions(), channels, encoding, most_pixels)?;
     decoder.read_image(&mut raster.data)?;
     Ok(raster)
+}
+
+/// Brings out an early end of the file, which has a wording of its own.
+fn cause(complaint: Box<dyn Error>) -> Box<dyn Error> {
+    match complaint.downcast_ref() {
+        Some(ImageError::IoError(error)) => io::Error::from(error.kind()).into(),
+        _ => complaint,
+    }
 }
 
 fn png_has_end(png: &[u8]) -> bool {

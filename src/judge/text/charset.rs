@@ -29,7 +29,8 @@ impl Charset {
                 // Without a mark, only lines that are mostly ASCII tell UTF-16 from 16-bit samples.
                 let fits = |encoding: &&'static Encoding| {
                     let text = decode(encoding);
-                    text.contains('\n') && !has_binary(text.as_bytes()) && is_mostly_ascii(text.as_bytes())
+                    let has_lines = text.contains('\n') && text.contains(|c: char| c.is_ascii_alphanumeric());
+                    has_lines && !has_binary(text.as_bytes()) && is_mostly_ascii(text.as_bytes())
                 };
                 [UTF_16LE, UTF_16BE].into_iter().find(fits).map(|utf16| Self { utf16: Some(utf16), mark: 0 })
             }

@@ -59,6 +59,11 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     fn read_ahead(&mut self) -> Result<()> {
+        if self.rest().len() < token::LONGEST { self.refill() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn refill(&mut self) -> Result<()> {
         while self.rest().len() < token::LONGEST && self.has_more {
             self.window.drain(..std::mem::take(&mut self.position));
             self.has_more = self.source.read(&mut self.window)?;
@@ -73,6 +78,7 @@ impl<'a> Cursor<'a> {
         self.before = self.window[self.position - 1];
     }
 
+    #[inline(always)]
     pub fn skip_blanks(&mut self) -> Result<Gap> {
         let mut gap = Gap::default();
         loop {

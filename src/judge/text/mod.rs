@@ -2,6 +2,7 @@
 
 mod charset;
 mod cursor;
+mod digits;
 mod number;
 mod source;
 mod tally;
@@ -54,16 +55,14 @@ fn compare_line(cursors: &mut [Cursor; 2], options: &Options, tally: &mut Tally)
     loop {
         let gaps = [cursors[0].skip_blanks()?, cursors[1].skip_blanks()?];
         let tokens @ [reference, candidate] = &next_tokens(cursors, options.decimal_comma);
-        let numbers = reference.number.zip(candidate.number);
+        let numbers = reference.number.as_ref().zip(candidate.number.as_ref());
         let gaps_fit =
             gaps[0] == gaps[1] || (numbers.is_some() || follows_number) && gaps[0].pads_like(gaps[1]);
-        let is_recoded = reference.text != candidate.text && reference.is_same_character(candidate);
-        let tokens_fit = numbers.is_some() || is_recoded || reference.text == candidate.text;
+        let are_alike = reference.text == candidate.text;
+        let is_recoded = !are_alike && numbers.is_none() && reference.is_same_character(candidate);
+        let tokens_fit = numbers.is_some() || is_recoded || are_alike;
         let values_agree = match numbers {
-            Some((a, b)) if reference.text != candidate.text => {
-                tally.saw_decimal_comma |= reference.text.contains(&b',') != candidate.text.contains(&b',');
-                tally.add_numbers(a, b, options)
-            }
+            Some((a, b)) if !are_alike => tally.add_numbers(a, b, options),
             _ => tokens_fit,
         };
         tally.saw_padding |= gaps[0] != gaps[1];
@@ -86,8 +85,9 @@ fn compare_line(cursors: &mut [Cursor; 2], options: &Options, tally: &mut Tally)
             return Ok(agree);
         }
         follows_number = numbers.is_some();
-        let measures = tokens.each_ref().map(Token::measure);
-        cursors.iter_mut().zip(measures).for_each(|(cursor, measure)| cursor.advance(measure));
+        let measures = [reference.measure(), candidate.measure()];
+        cursors[0].advance(measures[0]);
+        cursors[1].advance(measures[1]);
     }
 }
 
@@ -97,7 +97,8 @@ fn comma_token<'a>(cursor: &'a Cursor) -> Option<Token<'a>> {
 
 /// `1,5` may be two fields. Unless the user says so, it is one number only opposite a fraction.
 fn next_tokens<'a>(cursors: &'a [Cursor; 2], commas_are_decimal: bool) -> [Token<'a>; 2] {
-    let mut tokens = cursors.each_ref().map(|cursor| Token::first(cursor.before, cursor.rest()));
+    let first = |cursor: &'a Cursor| Token::first(cursor.before, cursor.rest());
+    let mut tokens = [first(&cursors[0]), first(&cursors[1])];
     for (side, other) in [(0, 1), (1, 0)] {
         let (opposite, cursor) = (&tokens[other], &cursors[other]);
         let has_comma = cursors[side].rest().get(tokens[side].text.len()) == Some(&b',');

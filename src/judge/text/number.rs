@@ -1,6 +1,10 @@
 //! The distance between two printed numbers, without first rounding them. This file is pure.
 
+use super::digits;
 use num_bigint::BigInt;
+
+/// Two integers of this many digits can be added in 128 bits.
+const FEW_DIGITS: usize = 38;
 
 #[derive(Clone, Copy)]
 pub enum Number<'a> {
@@ -12,9 +16,11 @@ pub enum Number<'a> {
 #[derive(Clone, Copy)]
 pub struct Decimal<'a> {
     pub negative: bool,
-    pub integer: &'a [u8],
-    pub fraction: &'a [u8],
-    pub exponent: i32,
+    /// As printed, without the sign.
+    pub text: &'a [u8],
+    pub integer_digits: u16,
+    pub fraction_digits: u16,
+    pub exponent: i16,
 }
 
 /// Both are positive.
@@ -27,7 +33,7 @@ pub struct Distance {
 
 impl Number<'_> {
     /// From this reference to a candidate; `None` if they are equal. All NaNs are, and both zeros.
-    pub fn distance(self, candidate: Self) -> Option<Distance> {
+    pub fn distance(&self, candidate: &Self) -> Option<Distance> {
         let (absolute, relative) = match (self, candidate) {
             (Self::Decimal(reference), Self::Decimal(candidate)) => reference.distance(candidate)?,
             _ => match (self.nearest_double(), candidate.nearest_double()) {
@@ -41,8 +47,8 @@ impl Number<'_> {
     }
 
     /// How many doubles apart they are, if both are finite as doubles.
-    pub fn ulps(self, other: Self) -> Option<u64> {
-        let rank = |number: Self| {
+    pub fn ulps(&self, other: &Self) -> Option<u64> {
+        let rank = |number: &Self| {
             let double = number.nearest_double().filter(|double| double.is_finite())?;
             Some(double.abs().to_bits() as i64 * double.signum() as i64)
         };
@@ -50,57 +56,69 @@ impl Number<'_> {
     }
 
     /// `None` if it is too large for one.
-    fn nearest_double(self) -> Option<f64> {
+    fn nearest_double(&self) -> Option<f64> {
         match self {
-            Self::Binary(value) => Some(value),
+            Self::Binary(value) => Some(*value),
             Self::Decimal(decimal) => {
-                Some(parse(&decimal.digits(0), decimal.scale())).filter(|d| d.is_finite())
+                let as_printed = str::from_utf8(decimal.text).ok().and_then(|text| text.parse().ok());
+                let size = as_printed.unwrap_or_else(|| parse(&decimal.digits(0), decimal.scale()));
+                size.is_finite().then_some(if decimal.negative { -size } else { size })
             }
         }
     }
 }
 
 impl Decimal<'_> {
+    /// The digits before and after the point.
+    fn parts(&self) -> (&[u8], &[u8]) {
+        let (integer, rest) = self.text.split_at(self.integer_digits.into());
+        (integer, rest.get(1..=self.fraction_digits.into()).unwrap_or_default())
+    }
+
     /// The power of ten of the last digit.
-    fn scale(self) -> i32 {
-        self.exponent - self.fraction.len() as i32
+    fn scale(&self) -> i32 {
+        i32::from(self.exponent) - i32::from(self.fraction_digits)
     }
 
-    /// The sign and all digits, followed by `zeros`.
-    fn digits(self, zeros: usize) -> String {
-        let digits =
-            self.integer.iter().chain(self.fraction).copied().chain(std::iter::repeat_n(b'0', zeros));
-        self.negative.then_some('-').into_iter().chain(digits.map(char::from)).collect()
+    /// All digits, followed by `zeros`.
+    fn digits(&self, zeros: usize) -> String {
+        let (integer, fraction) = self.parts();
+        String::from_utf8_lossy(&[integer, fraction, &vec![b'0'; zeros]].concat()).into()
     }
 
-    /// The same as an integer, if it is surely small enough to subtract another from.
-    fn small(self, zeros: usize) -> Option<i128> {
-        let value = |digits: &[u8]| {
-            let append = |value: u64, digit: &u8| value * 10 + u64::from(digit - b'0');
-            (digits.len() < 20).then(|| i128::from(digits.iter().fold(0, append)))
-        };
-        if self.integer.len() + self.fraction.len() + zeros > 37 {
-            return None;
-        }
-        let whole = value(self.integer)? * 10i128.pow(self.fraction.len() as u32) + value(self.fraction)?;
-        Some(whole * 10i128.pow(zeros as u32) * if self.negative { -1 } else { 1 })
+    /// The same as an integer, if they are few.
+    #[inline(always)]
+    fn few_digits(&self, zeros: usize) -> Option<u128> {
+        let (integer, fraction) = self.parts();
+        let fits = integer.len() + fraction.len() + zeros <= FEW_DIGITS;
+        fits.then(|| digits::shift(digits::append(digits::append(0, integer), fraction), zeros))
     }
 
     /// Absolute and relative. The subtraction is exact, in units of the finer last digit.
-    fn distance(self, other: Self) -> Option<(f64, f64)> {
+    fn distance(&self, other: &Self) -> Option<(f64, f64)> {
         let scale = self.scale().min(other.scale());
-        let [own_zeros, other_zeros] = [self, other].map(|number| (number.scale() - scale) as usize);
-        if let (Some(a), Some(b), -300..=300) = (self.small(own_zeros), other.small(other_zeros), scale) {
-            let (gap, unit) = (a.abs_diff(b) as f64, 10f64.powi(scale.abs()));
-            return (a != b).then(|| (if scale < 0 { gap / unit } else { gap * unit }, gap / a.abs() as f64));
+        let zeros = [(self.scale() - scale) as usize, (other.scale() - scale) as usize];
+        let signs_differ = self.negative != other.negative;
+        if let (Some(a), Some(b), -300..=300) = (self.few_digits(zeros[0]), other.few_digits(zeros[1]), scale)
+        {
+            let gap = to_double(if signs_differ { a + b } else { a.abs_diff(b) });
+            let unit = 10f64.powi(scale.abs());
+            return (gap > 0.0)
+                .then(|| (if scale < 0 { gap / unit } else { gap * unit }, gap / to_double(a)));
         }
-        let [a, b] = [self.digits(own_zeros), other.digits(other_zeros)]
-            .map(|digits| digits.parse::<BigInt>().unwrap_or_default());
-        let [gap, reference] = [(&a - &b).magnitude(), a.magnitude()].map(ToString::to_string);
+        let [a, b] =
+            [self.digits(zeros[0]), other.digits(zeros[1])].map(|text| text.parse().unwrap_or(BigInt::ZERO));
+        let (gap, reference) =
+            (if signs_differ { &a + b } else { &a - b }.magnitude().to_string(), a.to_string());
         // Either alone may be beyond the range of doubles.
         let shift = -(reference.len() as i32);
-        (a != b).then(|| (parse(&gap, scale), parse(&gap, shift) / parse(&reference, shift)))
+        (gap != "0").then(|| (parse(&gap, scale), parse(&gap, shift) / parse(&reference, shift)))
     }
+}
+
+/// By halves, which the processor converts itself.
+fn to_double(value: u128) -> f64 {
+    (value >> 64) as u64 as f64 * (1u128 << 64) as f64 + value as u64 as f64
 }
 
 fn parse(digits: &str, scale: i32) -> f64 {

@@ -14,7 +14,6 @@ pub struct Tally {
     pub commas_are_in_doubt: bool,
     pub saw_padding: bool,
     pub saw_recoded_character: bool,
-    pub saw_decimal_comma: bool,
     saw_respelled_number: bool,
     differing_numbers: u64,
     tolerated_numbers: u64,
@@ -23,7 +22,7 @@ pub struct Tally {
 
 impl Tally {
     /// Takes in two numbers that are not printed alike, and says whether they agree.
-    pub fn add_numbers(&mut self, reference: Number, candidate: Number, options: &Options) -> bool {
+    pub fn add_numbers(&mut self, reference: &Number, candidate: &Number, options: &Options) -> bool {
         let Some(Distance { absolute, relative }) = reference.distance(candidate) else {
             self.saw_respelled_number = true;
             return true;
@@ -75,8 +74,7 @@ impl Tally {
             (reference.charset != candidate.charset || self.saw_recoded_character, "the encoding"),
             (reference.carriage_returns != candidate.carriage_returns, "line endings"),
             (reference.lacks_final_newline != candidate.lacks_final_newline, "the final newline"),
-            (self.saw_decimal_comma, "decimal commas"),
-            (self.saw_respelled_number && !self.saw_decimal_comma, "the spelling of numbers"),
+            (self.saw_respelled_number, "the spelling of numbers"),
             (self.saw_padding, "the padding of numbers"),
             (ignoring_mattered, "what is ignored"),
             (self.tolerated_numbers > 0, &tolerated),

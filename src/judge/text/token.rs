@@ -4,12 +4,13 @@
 //! date, a time, or an integer with leading zeros.
 
 use super::charset::first_character;
+use super::digits;
 use super::number::{Decimal, Number};
 
 /// A longer run of digits or letters is split into words.
 pub const LONGEST: usize = 4096;
 /// Beyond that of any floating-point type.
-const LARGEST_EXPONENT: i32 = 9999;
+const LARGEST_EXPONENT: u128 = 9999;
 /// From this length on, digits around an `e` are taken for a hexadecimal digest.
 const SHORTEST_DIGEST: usize = 8;
 
@@ -21,6 +22,7 @@ pub struct Token<'a> {
 
 impl<'a> Token<'a> {
     /// The token that `text` starts with, given the byte `before` it.
+    #[inline(always)]
     pub fn first(before: u8, text: &'a [u8]) -> Self {
         let text = &text[..text.len().min(LONGEST)];
         Self::number(before, text, b'.').unwrap_or_else(|| Self { text: &text[..word(text)], number: None })
@@ -54,6 +56,7 @@ impl<'a> Token<'a> {
         (self.text.len(), if is_ascii { self.text.len() as u64 } else { 1 })
     }
 
+    #[inline(always)]
     fn number(before: u8, text: &'a [u8], point: u8) -> Option<Self> {
         let signed = match *text.first()? {
             // Fixed-width columns let a minus touch the number before it.
@@ -80,10 +83,6 @@ fn split_while(text: &[u8], belongs: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|&byte| !belongs(byte)).unwrap_or(text.len()))
 }
 
-fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    split_while(text, |byte| byte.is_ascii_digit())
-}
-
 /// The length of a word such as `x1`, `lib-1.10` or `2024-01-15T12:30`, or else of one character.
 fn word(text: &[u8]) -> usize {
     let joiners: &[u8] = match text.first() {
@@ -96,33 +95,42 @@ fn word(text: &[u8]) -> usize {
     (0..text.len()).find(|&at| !is_in_word(text[at]) && !joins(at)).unwrap_or(text.len())
 }
 
-/// Splits off `e+05` or the like, if one of `letters` starts it.
-fn exponent<'a>(text: &'a [u8], letters: &[u8]) -> Option<(i32, &'a [u8])> {
-    let signed = text.split_first().filter(|(letter, _)| letters.contains(letter))?.1;
-    let rest = split_digits(&signed[usize::from(matches!(signed, [b'+' | b'-', ..]))..]).1;
-    let value: i32 = str::from_utf8(&signed[..signed.len() - rest.len()]).ok()?.parse().ok()?;
-    (-LARGEST_EXPONENT..=LARGEST_EXPONENT).contains(&value).then_some((value, rest))
+/// Splits off the `+05` or the like that follows the letter of an exponent.
+#[inline(always)]
+fn exponent(text: &[u8]) -> Option<(i16, &[u8])> {
+    let (size, rest) = digits::split(&text[usize::from(matches!(text, [b'+' | b'-', ..]))..]);
+    let size = (1..10).contains(&size.len()).then(|| digits::append(0, size))?;
+    (size <= LARGEST_EXPONENT).then(|| (if text[0] == b'-' { -(size as i16) } else { size as i16 }, rest))
 }
 
+#[inline(always)]
 fn decimal(negative: bool, text: &[u8], point: u8) -> Option<(Number<'_>, &[u8])> {
-    let (integer, after_integer) = split_digits(text);
+    let (integer, after_integer) = digits::split(text);
     let (fraction, after_fraction) = match after_integer {
-        [b',', b'0'..=b'9', ..] if point == b',' && !integer.is_empty() => split_digits(&after_integer[1..]),
-        [b'.', digits @ ..] if point == b'.' => split_digits(digits),
+        [b',', b'0'..=b'9', ..] if point == b',' && !integer.is_empty() => digits::split(&after_integer[1..]),
+        [b'.', digits @ ..] if point == b'.' => digits::split(digits),
         _ => (&[][..], after_integer),
     };
     if integer.is_empty() && fraction.is_empty() {
         return None;
     }
-    let (exponent, rest) = exponent(after_fraction, b"eEdD").unwrap_or((0, after_fraction));
+    let (exponent, rest) = match after_fraction {
+        [b'e' | b'E' | b'd' | b'D', power @ ..] => exponent(power).unwrap_or((0, after_fraction)),
+        _ => (0, after_fraction),
+    };
+    let text = &text[..text.len() - rest.len()];
     let is_version = matches!(rest, [b'.', b'0'..=b'9', ..]);
     let unit = split_while(rest, is_in_word).0;
     let has_point_or_sign = after_fraction.len() < after_integer.len()
         || rest.len() < after_fraction.len() && matches!(after_fraction, [_, b'+' | b'-', ..]);
     let is_number = !is_version
         && unit.iter().all(u8::is_ascii_alphabetic)
-        && (has_point_or_sign || !is_label(&text[..text.len() - rest.len()], unit, rest));
-    is_number.then_some((Number::Decimal(Decimal { negative, integer, fraction, exponent }), rest))
+        && (has_point_or_sign || !is_label(text, unit, rest));
+    let (integer_digits, fraction_digits) = (integer.len() as u16, fraction.len() as u16);
+    is_number.then_some((
+        Number::Decimal(Decimal { negative, text, integer_digits, fraction_digits, exponent }),
+        rest,
+    ))
 }
 
 /// Whether `digits`, which have no point and no sign in an exponent, name something.
@@ -135,7 +143,7 @@ fn is_label(digits: &[u8], unit: &[u8], rest: &[u8]) -> bool {
         });
     let is_date_or_time = match rest {
         [joiner @ (b'-' | b'/' | b':'), b'0'..=b'9', more @ ..] => {
-            matches!(split_digits(more).1, [second, b'0'..=b'9', ..] if second == joiner)
+            matches!(digits::split(more).1, [second, b'0'..=b'9', ..] if second == joiner)
         }
         _ => false,
     };
@@ -148,11 +156,15 @@ fn binary(text: &[u8]) -> Option<(f64, &[u8])> {
         [b'1', b'.' | b',', b'#', old_windows @ ..] => {
             let (name, rest) = split_while(old_windows, |byte| byte.is_ascii_uppercase());
             let rest = split_while(rest, |byte| byte == b'0').1;
-            (not_finite(name)?, exponent(rest, b"eE").map_or(rest, |(_, rest)| rest))
+            (not_finite(name)?, rest.strip_prefix(b"e").and_then(exponent).map_or(rest, |(_, rest)| rest))
         }
         [b'0', b'x' | b'X', digits @ ..] => {
-            let rest =
-                exponent(split_while(digits, |byte| byte.is_ascii_hexdigit() || byte == b'.').1, b"pP")?.1;
+            let [b'p' | b'P', power @ ..] =
+                split_while(digits, |byte| byte.is_ascii_hexdigit() || byte == b'.').1
+            else {
+                return None;
+            };
+            let rest = exponent(power)?.1;
             let literal = str::from_utf8(&text[..text.len() - rest.len()]).ok()?;
             (hexf_parse::parse_hexf64(literal, false).ok()?, rest)
         }

@@ -1,0 +1,104 @@
+//! Audio, from `tests/fixtures/diff/sounds`.
+
+use super::{all_equivalent, all_refused_when_cut, judged, patch, refused, write};
+use crate::harness::Sandbox;
+use serde_json::json;
+
+/// Where the rate, the length and the samples of `tone.wav` start.
+const RATE: usize = 24;
+const LENGTH: usize = 40;
+const SAMPLES: usize = 44;
+
+fn sounds() -> Sandbox {
+    Sandbox::with(&["diff/sounds"])
+}
+
+#[test]
+fn the_same_samples_in_any_format_or_depth_are_equivalent() {
+    let sandbox = sounds();
+    all_equivalent(&sandbox, "tone.wav", "audio");
+    all_equivalent(&sandbox, "phone.au", "audio");
+    write(&sandbox, "raw", &sandbox.read("tone.wav")[SAMPLES..]);
+    judged(&sandbox, "tone.flac raw --raw s16le,2", "equivalent");
+    judged(&sandbox, "tone.flac raw --raw s16be,2", "different");
+}
+
+#[test]
+fn changed_samples_are_located_and_measured() {
+    let sandbox = sounds();
+    write(&sandbox, "a", [100i16, -400, 200, 300].map(i16::to_be_bytes).concat());
+    write(&sandbox, "b", [100i16, -400, 204, 299].map(i16::to_be_bytes).concat());
+    let report = judged(&sandbox, "a b --raw s16be,2", "different");
+    assert_eq!(
+        report["first_difference"],
+        json!({"frame": 1, "channel": 1, "reference": "200", "candidate": "204"})
+    );
+    let metric = |name: &str| report["metrics"][name].as_f64().unwrap();
+    assert_eq!(["differing_samples", "relative_l1", "relative_linf"].map(metric), [2.0, 0.005, 0.01]);
+    for (enough, too_little) in
+        [("--l1 0.005", "--l1 0.004"), ("--rel 0.01", "--rel 0.009"), ("--abs 4", "--abs 3")]
+    {
+        judged(&sandbox, &format!("a b --raw s16be,2 {enough}"), "equivalent");
+        judged(&sandbox, &format!("a b --raw s16be,2 {too_little}"), "different");
+    }
+}
+
+#[test]
+fn no_tolerance_excuses_a_nan() {
+    let sandbox = sounds();
+    write(&sandbox, "a", [0.5f32, f32::NAN].map(f32::to_le_bytes).concat());
+    write(&sandbox, "b", [0.5f32, -f32::NAN].map(f32::to_le_bytes).concat());
+    write(&sandbox, "c", [0.5f32, 0.0].map(f32::to_le_bytes).concat());
+    judged(&sandbox, "a b --raw f32le", "equivalent");
+    assert_eq!(judged(&sandbox, "a c --raw f32le --abs 9", "different")["metrics"]["relative_l1"], "inf");
+}
+
+#[test]
+fn an_mp3_is_decoded_to_the_length_that_it_states() {
+    let sandbox = sounds();
+    judged(&sandbox, "long.wav long.mp3", "different");
+    judged(&sandbox, "long.wav long.mp3 --l1 0.1", "equivalent");
+    let report = judged(&sandbox, "long.wav bare.mp3 --l1 100", "different");
+    assert_eq!(report["description"], "the reference is 1600 frames long and the candidate 2880 frames long");
+}
+
+#[test]
+fn another_rate_or_number_of_channels_is_different() {
+    let sandbox = sounds();
+    patch(&sandbox, "tone.wav", RATE, &9000u32.to_le_bytes());
+    sandbox.run("errflow diff tone.wav changed").exits(1).prints("at 8000 Hz and the candidate at 9000 Hz");
+    sandbox
+        .run("errflow diff tone.wav long.wav")
+        .exits(1)
+        .prints("in 2 channels and the candidate in 1 channel");
+}
+
+#[test]
+fn a_wav_whose_writer_never_filled_in_its_lengths_is_read_to_its_end() {
+    let sandbox = sounds();
+    for length in [[0; 4], [0xff; 4]] {
+        patch(&sandbox, "tone.wav", LENGTH, &length);
+        patch(&sandbox, "changed", 4, &length);
+        judged(&sandbox, "tone.wav changed", "equivalent");
+    }
+}
+
+#[test]
+fn a_truncated_sound_or_a_false_length_is_refused() {
+    let sandbox = sounds();
+    all_refused_when_cut(
+        &sandbox,
+        &["tone.wav", "tone.au", "tone.aiff", "tone.flac", "long.mp3", "bare.mp3"],
+    );
+    patch(&sandbox, "tone.wav", LENGTH, &u32::MAX.to_le_bytes());
+    refused(&sandbox, "tone.wav changed", "header claims");
+}
+
+#[test]
+fn raw_audio_needs_a_layout_that_fits() {
+    let sandbox = sounds();
+    write(&sandbox, "raw", [0; 6]);
+    refused(&sandbox, "tone.wav raw --as audio", "--raw s16le,2");
+    refused(&sandbox, "tone.wav raw --raw s16le,2", "not whole frames of 4 bytes");
+    refused(&sandbox, "tone.wav raw --raw s16", "with le or be");
+}
