@@ -18,6 +18,7 @@ pub struct Deviation {
 
 impl Deviation {
     /// Takes in one pair of samples, and says whether they differ.
+    #[inline]
     pub fn add(&mut self, reference: f64, candidate: f64, full_scale: f64) -> bool {
         self.count += 1;
         if reference.is_finite() {

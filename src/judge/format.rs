@@ -50,9 +50,9 @@ impl Format {
             [b'F', b'O', b'R', b'M', ..] if matches!(form, b"AIFF" | b"AIFC") => {
                 Self::Audio(AudioFormat::Aiff)
             }
-            [b'.', b's', b'n', b'd', 0, ..] | [b'd', b'n', b's', b'.', _, _, _, 0, ..] => {
-                Self::Audio(AudioFormat::Au)
-            }
+            [b'.', b's', b'n', b'd', 0, ..]
+            | [b'd', b'n', b's', b'.', _, _, _, 0, ..]
+            | [0, b'd', b's', b'.', ..] => Self::Audio(AudioFormat::Au),
             [b'f', b'L', b'a', b'C', _, 0, ..] => Self::Audio(AudioFormat::Flac),
             _ if mp3::starts(head) => Self::Audio(AudioFormat::Mp3),
             _ => Charset::of(head).map_or(Self::Binary, Self::Text),

@@ -31,7 +31,16 @@ impl Encoding {
     }
 
     /// The sample at `index`. Those smaller than a byte fill it from the top.
+    #[inline]
     pub fn read(self, bytes: &[u8], index: usize) -> f64 {
+        match (self.kind, self.bits) {
+            // Most images, which are worth a short cut.
+            (Kind::Unsigned, 8) => bytes[index].into(),
+            _ => self.unpack(bytes, index),
+        }
+    }
+
+    fn unpack(self, bytes: &[u8], index: usize) -> f64 {
         let start = index * self.bits;
         let stored = bytes[start / 8..(start + self.bits).div_ceil(8)].iter();
         let append = |word: u64, &byte: &u8| word << 8 | u64::from(byte);

@@ -8,6 +8,7 @@ use std::{fs::File, num::NonZeroU16};
 
 /// The length that a writer gives when it cannot know it, as when it writes to a pipe.
 const UNKNOWN: u64 = u32::MAX as u64;
+const UNKNOWN_TO_SOX: u64 = 0x7fff_f000;
 
 struct Header {
     reader: BufReader<File>,
@@ -88,6 +89,7 @@ pub fn wav(file: File) -> Decoded<Option<Sound>> {
                 let (layout, rate) = format.ok_or("it gives no format before its samples")?;
                 let length = match length {
                     UNKNOWN if whole_length == UNKNOWN => rf64_length,
+                    UNKNOWN_TO_SOX if header.size < UNKNOWN_TO_SOX => None,
                     // The writer never came back to its header, and the samples must not go unseen.
                     0 if whole_length <= start => None,
                     length => Some(length),

@@ -105,6 +105,7 @@ impl Raster {
     }
 
     /// The pixel shown at a place.
+    #[inline]
     pub fn pixel(&self, x: usize, y: usize) -> Pixel {
         let (x, y) = if self.orientation > 4 { (y, x) } else { (x, y) };
         let x = if matches!(self.orientation, 2 | 3 | 7 | 8) { self.width - 1 - x } else { x };

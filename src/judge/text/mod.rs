@@ -13,7 +13,7 @@ pub use charset::Charset;
 use super::comparison::{Difference, Place};
 use super::{Comparator, Comparison, Options, bytes::common_prefix, input::Input};
 use crate::failure::Result;
-use cursor::Cursor;
+use cursor::{Cursor, Gap};
 use source::Source;
 use tally::Tally;
 use token::Token;
@@ -72,12 +72,11 @@ fn compare_line(cursors: &mut [Cursor; 2], options: &Options, tally: &mut Tally)
             commas_are_in_doubt |=
                 reference.is_integer() && cursors.iter().all(|at| comma_token(at).is_some());
             if !agree {
-                let (line, column) = (cursors[0].line, cursors[0].column);
-                let (column, shown) = match values_agree {
-                    true => (column - gaps[0].width(), gaps.map(|gap| gap.describe())),
-                    false => (column, [0, 1].map(|side| cursors[side].quote(&tokens[side]))),
-                };
-                tally.first = Some(Difference::new(Some(Place::Character { line, column }), shown));
+                tally.first = Some(if values_agree {
+                    gap_difference(&cursors[0], gaps)
+                } else {
+                    token_difference(cursors, tokens)
+                });
                 tally.commas_are_in_doubt = commas_are_in_doubt;
             }
         }
@@ -89,6 +88,16 @@ fn compare_line(cursors: &mut [Cursor; 2], options: &Options, tally: &mut Tally)
         cursors[0].advance(measures[0]);
         cursors[1].advance(measures[1]);
     }
+}
+
+fn gap_difference(after: &Cursor, gaps: [Gap; 2]) -> Difference {
+    let place = Place::Character { line: after.line, column: after.column - gaps[0].width() };
+    Difference::new(Some(place), gaps.map(Gap::describe))
+}
+
+fn token_difference([reference, candidate]: &[Cursor; 2], tokens: &[Token; 2]) -> Difference {
+    let place = Place::Character { line: reference.line, column: reference.column };
+    Difference::new(Some(place), [reference.quote(&tokens[0]), candidate.quote(&tokens[1])])
 }
 
 fn comma_token<'a>(cursor: &'a Cursor) -> Option<Token<'a>> {

@@ -76,7 +76,7 @@ fn another_rate_or_number_of_channels_is_different() {
 #[test]
 fn a_wav_whose_writer_never_filled_in_its_lengths_is_read_to_its_end() {
     let sandbox = sounds();
-    for length in [[0; 4], [0xff; 4]] {
+    for length in [0, 0x7fff_f000, u32::MAX].map(u32::to_le_bytes) {
         patch(&sandbox, "tone.wav", LENGTH, &length);
         patch(&sandbox, "changed", 4, &length);
         judged(&sandbox, "tone.wav changed", "equivalent");
