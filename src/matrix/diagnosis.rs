@@ -300,7 +300,13 @@ impl<'a> Pair<'a> {
             }
         }
         if platform.is_empty() {
-            findings.push(Cause::unknown("the cell and the reference differ under every remedy").into());
+            let mut evidence = "the cell and the reference differ under every remedy".to_owned();
+            let untested =
+                self.platforms[CELL].untested_differences(&self.platforms[REFERENCE]).join(", and ");
+            if !untested.is_empty() {
+                evidence += &format!("; no experiment covers {untested}");
+            }
+            findings.push(Cause::unknown(evidence).into());
         }
         Ok(platform.into_iter().chain(findings).collect())
     }

@@ -101,18 +101,16 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
     } else {
         String::new()
     };
-    let key = marks
-        .iter()
-        .filter_map(|(mark, squares)| explain(mark, squares, summary.datasets.len() > 1))
-        .collect();
+    let key =
+        marks.iter().flat_map(|(mark, squares)| explain(mark, squares, summary.datasets.len() > 1)).collect();
     vec![
         Table { title: format!("Compared with {}{several}:", summary.reference), rows: grid },
         Table { title: "Key:".into(), rows: key },
     ]
 }
 
-fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Option<Vec<String>> {
-    let example = worst(squares.first()?)?;
+fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Vec<Vec<String>> {
+    let Some(example) = squares.first().and_then(|square| worst(square)) else { return Vec::new() };
     let (kinds, verdict) = (kinds(squares), name_of(example.verdict()));
     let mut detail = first_line(&example.judgement.detail).to_owned();
     match example.verdict() {
@@ -123,5 +121,6 @@ fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Option<Vec<S
     if names_dataset && !detail.is_empty() {
         detail = format!("on {}, {detail}", example.dataset);
     }
-    Some(vec![mark.into(), if kinds.is_empty() { verdict } else { format!("{verdict}: {kinds}") }, detail])
+    let heading = vec![mark.into(), if kinds.is_empty() { verdict } else { format!("{verdict}: {kinds}") }];
+    [heading].into_iter().chain((!detail.is_empty()).then(|| vec![String::new(), detail])).collect()
 }

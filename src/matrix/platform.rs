@@ -12,6 +12,10 @@ pub struct Platform {
     /// In bytes.
     pub long: u32,
     pub pointer: u32,
+    /// In bits.
+    pub long_double: u32,
+    /// Whether a struct aligns 8-byte members to 4.
+    pub packs_doubles: bool,
     pub has_x87: bool,
     pub may_fuse: bool,
     pub has_fast_math: bool,
@@ -49,6 +53,8 @@ impl Platform {
             has_unsigned_char: any(&["__CHAR_UNSIGNED__"]),
             long: size("__SIZEOF_LONG__"),
             pointer: size("__SIZEOF_POINTER__"),
+            long_double: size("__LDBL_MANT_DIG__"),
+            packs_doubles: any(&["__i386__"]) && !any(&["_WIN32"]),
             has_x87: is_x86 && !any(&["__SSE2_MATH__"]),
             may_fuse: !is_x86 || any(&["__FMA__", "__FMA4__"]),
             has_fast_math: units.iter().any(Unit::has_fast_math),
@@ -56,5 +62,15 @@ impl Platform {
             is_glibc: any(&["__GLIBC__"]),
             imports,
         })
+    }
+
+    /// The ways in which two platforms differ that no experiment covers.
+    pub fn untested_differences(&self, other: &Self) -> Vec<&'static str> {
+        let differences = [
+            (self.long_double != other.long_double, "the precision of `long double`"),
+            (self.packs_doubles != other.packs_doubles, "the alignment of 8-byte members"),
+            (self.is_glibc != other.is_glibc, "the C library"),
+        ];
+        differences.into_iter().filter_map(|(differs, what)| differs.then_some(what)).collect()
     }
 }

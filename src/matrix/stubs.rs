@@ -4,9 +4,9 @@ use crate::failure::{OrCannot, Result};
 use std::{fs, path::Path};
 
 #[rustfmt::skip]
-pub const UNARY: [&str; 24] = [
+pub const UNARY: [&str; 25] = [
     "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "exp", "exp2",
-    "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc", "tgamma", "lgamma",
+    "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc", "tgamma", "lgamma", "sqrt",
 ];
 pub const BINARY: [&str; 3] = ["pow", "atan2", "hypot"];
 #[rustfmt::skip]

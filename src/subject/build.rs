@@ -8,7 +8,7 @@ use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event};
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{Clang, Notice, RUNNER, Toolset, Unit, shims, support};
+use crate::toolchain::{Clang, Notice, RUNNER, Toolset, Unit, cross, shims, support};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -70,11 +70,14 @@ impl<'a> Build<'a> {
             && commands.iter().all(|command| command.as_ref().is_some_and(|text| !text.contains(RUNNER)));
         order.places.tree = build.tree.clone();
         order.places.objects = build.scratch.folder("objects")?;
-        shims::install_target(&build.scratch.path.join("bin"), &order.toolset, order.wraps_programs)?;
+        let shims = build.scratch.path.join("bin");
+        shims::install_target(&shims, &order.toolset, order.wraps_programs)?;
         let file = build.scratch.path.join("order.json");
         fs::write(&file, serde_json::to_vec(&order).or_cannot("write", &file)?).or_cannot("write", &file)?;
         build.variables.push((ORDER_VARIABLE, file.into()));
-        build.variables.extend(order.toolset.cross_variables());
+        if subject.recipe.build.is_some() {
+            build.variables.extend(cross::announce(&order.toolset, &shims, order.wraps_programs)?);
+        }
         let name = format!("../program{}", order.toolset.exe);
         build.launch = Launch::Command(order.toolset.runner.iter().chain([&name]).map(Into::into).collect());
         build.toolset = Some(order.toolset);

@@ -3,12 +3,14 @@
 
 mod arguments;
 mod clang;
+pub mod cross;
 pub mod journal;
 mod leniency;
 mod linked;
 mod notice;
 pub mod plain;
 mod plan;
+mod powerpc;
 mod response;
 pub mod shims;
 pub mod support;

@@ -1,6 +1,6 @@
 //! The folder that holds errflow.h and the runtime archive on disk, where clang can read them.
 
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, Kind, OrCannot, Result};
 use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -24,10 +24,7 @@ impl Support {
         }
         // Named by content, so that versions of errflow never share files.
         let name = format!("{:016x}", xxh3_64(runtime) ^ xxh3_64(HEADER));
-        match cache_folder().map(|cache| Self::fill(&cache.join(&name), runtime)) {
-            Some(Ok(support)) => Ok(support),
-            _ => Self::fill(&private_temporary_folder()?.join(name), runtime),
-        }
+        provide_cached(&name, |folder| Self::fill(folder, runtime))
     }
 
     fn fill(folder: &Path, runtime: &[u8]) -> Result<Self> {
@@ -38,8 +35,15 @@ impl Support {
     }
 }
 
-/// Where errflow keeps what it can make again.
-pub fn cache_folder() -> Option<PathBuf> {
+/// Has `fill` make a folder of things that errflow can make again: in the user's cache if it can.
+pub fn provide_cached<T>(name: &str, mut fill: impl FnMut(&Path) -> Result<T>) -> Result<T> {
+    match cache_folder().map(|cache| fill(&cache.join(name))) {
+        Some(Err(Failure { kind: Kind::Usage, .. })) | None => fill(&private_temporary_folder()?.join(name)),
+        Some(result) => result,
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
     let absolute = |variable| env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("errflow"))
 }
@@ -50,7 +54,7 @@ pub fn provide_header(folder: &Path) -> Result<()> {
 }
 
 /// Parallel compilers race to write the same file, so each renames a whole one into place.
-fn provide_file(folder: &Path, path: &Path, content: &[u8]) -> Result<()> {
+pub fn provide_file(folder: &Path, path: &Path, content: &[u8]) -> Result<()> {
     if fs::metadata(path).is_ok_and(|file| file.len() == content.len() as u64) {
         return Ok(());
     }

@@ -1,11 +1,12 @@
 //! One compiler for one target, and the command that runs what it builds.
 
 use super::clang::{Clang, real_compiler};
+use super::powerpc;
 use super::target::{Machine, Target};
 use crate::failure::{Failure, Result};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-use std::{ffi::OsString, process::Command};
+use std::process::Command;
 
 /// `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,7 +66,7 @@ pub struct Toolset {
     /// The runner's flag that sets a program's `argv[0]`.
     pub naming_flag: Option<String>,
     pub triple: String,
-    is_cross: bool,
+    pub is_cross: bool,
     pub exe: String,
     /// The target's archiver and the like, by their usual names.
     pub binutils: Vec<(String, PathBuf)>,
@@ -120,7 +121,14 @@ impl Toolset {
             // Clang needs its libraries too.
             let gcc = require(&[target.tool("gcc")])?;
             if target.machine == Machine::Qemu {
-                toolset.use_libraries(&libraries(&gcc[0]).ok_or_else(|| missing(target, "its C library"))?);
+                let folder = libraries(&gcc[0]).ok_or_else(|| missing(target, "its C library"))?;
+                if toolset.triple.starts_with("powerpc") {
+                    toolset.use_libraries(&powerpc::mend_libm(&folder)?);
+                }
+                toolset.use_libraries(&folder);
+                toolset
+                    .runner
+                    .extend(["-L".into(), folder.parent().unwrap_or(&folder).to_string_lossy().into()]);
             }
         }
         Ok(toolset)
@@ -130,20 +138,11 @@ impl Toolset {
     fn use_libraries(&mut self, folder: &Path) {
         let path = folder.display();
         self.ldflags.extend([format!("-L{path}"), format!("-Wl,--disable-new-dtags,-rpath,{path}")]);
-        self.runner.extend(["-L".into(), folder.parent().unwrap_or(folder).to_string_lossy().into()]);
     }
 
     /// The runner as a shell would read it.
     pub fn runner_text(&self) -> String {
         shlex::try_join(self.runner.iter().map(String::as_str)).unwrap_or_default()
-    }
-
-    /// Tells autoconf that it is cross-compiling, and builds what compiles for this machine.
-    pub fn cross_variables(&self) -> Vec<(&'static str, OsString)> {
-        let native = real_compiler("gcc".as_ref()).filter(|_| self.is_cross);
-        let names = ["CC_FOR_BUILD", "BUILD_CC", "HOSTCC"];
-        let for_build = native.into_iter().flat_map(|gcc| names.map(|name| (name, gcc.clone().into())));
-        for_build.chain(self.is_cross.then(|| ("host_alias", (&self.triple).into()))).collect()
     }
 
     /// Fills in the placeholders of a build or run command.

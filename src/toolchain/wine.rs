@@ -3,7 +3,7 @@
 //! A new prefix takes seconds and 700 MB, so one is kept in the cache as a template. Each errflow
 //! copies its registry and links its drive, and so gets a server that it may stop.
 
-use super::support::cache_folder;
+use super::support;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{self, Ending, Limits};
 use std::ffi::OsString;
@@ -44,9 +44,7 @@ pub fn start(scratch: &Path) -> Result<Vec<(String, OsString)>> {
     let prefix = scratch.join("prefix");
     let version = call("wine --version", &prefix, scratch)?;
     let name = format!("wine-{:016x}", xxhash_rust::xxh3::xxh3_64(version.as_bytes()));
-    let cache = cache_folder().filter(|cache| fs::create_dir_all(cache.join(&name)).is_ok());
-    let home = cache.map_or(scratch.into(), |cache| cache.join(name));
-    let template = provide_template(&home, scratch)?;
+    let template = support::provide_cached(&name, |home| provide_template(home, scratch))?;
     let clone = || {
         fs::create_dir_all(prefix.join("dosdevices"))?;
         REGISTRY.iter().try_for_each(|file| fs::copy(template.join(file), prefix.join(file)).map(drop))?;
@@ -62,7 +60,9 @@ pub fn start(scratch: &Path) -> Result<Vec<(String, OsString)>> {
 
 fn provide_template(home: &Path, scratch: &Path) -> Result<std::path::PathBuf> {
     let (template, ready) = (home.join("template"), home.join("ready"));
-    let guard = fs::File::create(home.join("lock")).or_cannot("write to", home)?;
+    let guard = fs::create_dir_all(home)
+        .and_then(|()| fs::File::create(home.join("lock")))
+        .or_cannot("write to", home)?;
     rustix::fs::flock(&guard, rustix::fs::FlockOperation::LockExclusive).or_cannot("lock", home)?;
     if !ready.exists() {
         let _ = fs::remove_dir_all(&template);

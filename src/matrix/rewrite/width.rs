@@ -13,6 +13,10 @@ pub fn narrow(node: &Node, width: Width, scope: &Scope) -> Option<Site> {
     if node.kind == Kind::SizeOf {
         return narrow_size(node, width, scope);
     }
+    // This is how gcc spells LONG_MAX, from which limits.h derives the other limits.
+    if width == Width::Long && node.kind == Kind::Literal && scope.text_of(node) == b"0x7fffffffffffffffL" {
+        return Some(scope.site(node, "0x7fffffffL", &[]));
+    }
     let Class::Integer { is_signed, .. } = node.ty.class else { return None };
     let is_value = match node.kind {
         Kind::Binary => !node.is_assignment(),
