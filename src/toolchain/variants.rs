@@ -47,15 +47,16 @@ impl Variants {
         }
     }
 
-    /// Each set of flags, once. `usual` are the `-O` flags to use if no level was chosen.
+    /// Each set of flags, once. `usual` are the `-O` flags to use if no level was chosen;
+    /// with neither, the subject keeps its own.
     pub fn flag_sets(&self, usual: &[&str]) -> Vec<Vec<String>> {
         let chosen: Vec<_> = self.levels.iter().map(|level| &*level.0).collect();
         let levels = given_or(&chosen, usual.to_vec());
         let mut sets = Vec::new();
         for flags in [&[][..]].into_iter().chain(self.flags.iter().map(|flags| &flags.0[..])) {
             let has_level = flags.iter().any(|flag| sets_optimisation(flag.as_ref()));
-            for level in &levels {
-                let level = (!has_level).then(|| level.to_string());
+            for level in levels.iter().map(Some).chain(levels.is_empty().then_some(None)) {
+                let level = level.filter(|_| !has_level).map(|level| level.to_string());
                 let set: Vec<_> = level.into_iter().chain(flags.iter().cloned()).collect();
                 if !sets.contains(&set) {
                     sets.push(set);
