@@ -227,7 +227,9 @@ fn shuffle_objects(items: &mut [Item], seed: u64) {
     let places: Vec<_> = (0..items.len()).filter(|&at| is_object(&items[at])).collect();
     let mut random = fastrand::Rng::with_seed(seed);
     for last in 1..places.len() {
-        items.swap(places[last], places[random.usize(..=last)]);
+        // The final object always moves, so that the order is never the build's own.
+        let choices = if last + 1 == places.len() { last } else { last + 1 };
+        items.swap(places[last], places[random.usize(..choices)]);
     }
 }
 
