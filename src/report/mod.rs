@@ -37,6 +37,8 @@ pub struct Report {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Severity {
     Error,
+    /// The result stands, but may mislead.
+    Warning,
     /// Probably harmless.
     Note,
     /// Nothing is wrong.

@@ -18,8 +18,9 @@ pub fn render(report: &Report, all: bool) -> String {
     let line = |level: Level, text: &str| {
         renderer.render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
     };
-    let errors =
-        report.diagnostics.iter().take_while(|diagnostic| diagnostic.severity == Severity::Error).count();
+    let is_serious =
+        |diagnostic: &&Diagnostic| matches!(diagnostic.severity, Severity::Error | Severity::Warning);
+    let errors = report.diagnostics.iter().take_while(is_serious).count();
     let (full, brief) =
         report.diagnostics.split_at(if all { report.diagnostics.len() } else { errors.min(IN_FULL) });
     let mut text: String =
@@ -56,6 +57,7 @@ fn table(table: &Table) -> String {
 fn level(severity: Severity) -> Level<'static> {
     match severity {
         Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
         Severity::Info => Level::INFO,
     }
