@@ -6,7 +6,9 @@ mod memo;
 pub mod pool;
 mod process;
 pub mod progress;
+mod usage;
 
 pub use limits::{Ending, Limits, seconds};
 pub use memo::{Memo, lock};
 pub use process::{Finished, execute, stop_strays};
+pub use usage::{Traffic, Usage};

@@ -1,16 +1,15 @@
 //! One process, with all that it starts, from its beginning to its end.
 
+use super::usage::{Meter, Usage};
 use super::{Ending, Limits, interrupt};
 use crate::failure::{FULL_DISK_HELP, Failure, OrCannot, Result};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{
-    self as sys, Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions,
-};
+use rustix::process::{self as sys, Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, WaitOptions};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{fs::File, path::Path, process::Command};
+use std::{fs::File, path::Path, process::Command, thread};
 
-const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
+const TICK: Duration = Duration::from_millis(20);
 /// Memory is measured once in this many ticks, since that reads all of `/proc`.
 const MEMORY_TICKS: u32 = 10;
 /// Instrumented functions have larger frames.
@@ -19,6 +18,7 @@ const LEAST_STACK: u64 = 64 << 20;
 pub struct Finished {
     pub ending: Ending,
     pub elapsed: Duration,
+    pub usage: Usage,
 }
 
 /// Runs `command` in a process group of its own. `stdout` and `stderr` may be the same file.
@@ -37,25 +37,23 @@ pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Pa
         })
     };
     let started = Instant::now();
-    let mut child = command.spawn().map_err(|error| {
+    let child = command.spawn().map_err(|error| {
         Failure::subject(format!("cannot start {}: {error}", command.get_program().display()))
             .help("if TMPDIR is mounted noexec, set it to another folder")
     })?;
     let group = Pid::from_child(&child);
+    let meter = Meter::attach(group);
     let printed = || {
         let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
         size(stdout) + if stderr == stdout { 0 } else { size(stderr) }
     };
-    let exceeded = watch(group, |tick| match () {
+    let (ended, exceeded) = watch(group, |tick| match () {
         () if started.elapsed() > limits.time => Some(Ending::TimedOut),
         () if printed() > limits.output => Some(Ending::TooMuchOutput),
         () if tick % MEMORY_TICKS == 0 && resident_bytes(group) > limits.memory => Some(Ending::OutOfMemory),
         () => None,
     });
-    let elapsed = started.elapsed();
-    let _ = sys::kill_process_group(group, Signal::KILL);
-    let _ = child.kill();
-    let status = child.wait().or_cannot("wait for", command.get_program())?;
+    let (status, usage) = meter.reap().or_cannot("wait for", command.get_program())?;
     while let Ok(Some(_)) = sys::waitpgid(group, WaitOptions::empty()) {}
     interrupt::check()?;
     // Programs rarely check their writes, so a full disk would pass for a short output.
@@ -66,7 +64,7 @@ pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Pa
         );
     }
     let own = status.signal().map_or(Ending::Exited(status.code().unwrap_or(0)), Ending::Signalled);
-    Ok(Finished { ending: exceeded.unwrap_or(own), elapsed })
+    Ok(Finished { ending: exceeded.unwrap_or(own), elapsed: ended - started, usage })
 }
 
 /// Runs in the child. A limit that cannot be set is no reason not to run.
@@ -83,22 +81,24 @@ fn confine(file_size: u64) {
     let _ = sys::set_parent_process_death_signal(Some(Signal::KILL));
 }
 
-/// Waits until the process ends, errflow is interrupted or a limit is `exceeded`. The process is
-/// not reaped, so that its number still names its group.
-fn watch(process: Pid, exceeded: impl Fn(u32) -> Option<Ending>) -> Option<Ending> {
-    let handle = sys::pidfd_open(process, PidfdFlags::empty());
-    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    for tick in (1..=MEMORY_TICKS).cycle() {
-        let mut handles: Vec<_> = handle.iter().map(|handle| PollFd::new(handle, PollFlags::IN)).collect();
-        let _ = poll(&mut handles, Some(&TICK));
-        if interrupt::requested() || !matches!(sys::waitid(WaitId::Pid(process), options), Ok(None)) {
-            break;
-        }
-        if let Some(ending) = exceeded(tick) {
-            return Some(ending);
-        }
-    }
-    None
+/// Waits until the process ends, errflow is interrupted or a limit is `exceeded`, kills what is left
+/// and returns when the process ended. It is not reaped, so that its number still names its group.
+fn watch(process: Pid, exceeded: impl Fn(u32) -> Option<Ending>) -> (Instant, Option<Ending>) {
+    let (alive, gone) = mpsc::channel::<()>();
+    // Checking the limits takes time, so a thread that does nothing else reads the clock.
+    let timekeeper = thread::spawn(move || {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        let _ = rustix::io::retry_on_intr(|| sys::waitid(WaitId::Pid(process), options));
+        let ended = Instant::now();
+        drop(alive);
+        ended
+    });
+    let goes_on =
+        |_: &u32| gone.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) && !interrupt::requested();
+    let ending = (1..=MEMORY_TICKS).cycle().take_while(goes_on).find_map(exceeded);
+    let _ = sys::kill_process_group(process, Signal::KILL);
+    let _ = sys::kill_process(process, Signal::KILL);
+    (timekeeper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ending)
 }
 
 fn processes() -> impl Iterator<Item = procfs::process::Stat> {

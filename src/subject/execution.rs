@@ -1,10 +1,10 @@
 //! Runs a built subject on its data sets.
 
 use super::build::{Build, Launch};
-use super::{Dataset, scratch};
+use super::{Dataset, Subject, scratch};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::stays_inside;
-use crate::run::{self, Ending, Finished, Limits, pool};
+use crate::run::{self, Ending, Finished, Limits, Usage, pool};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -37,12 +37,27 @@ pub struct Outcome {
     /// Where the program's runtime wrote.
     pub results: PathBuf,
     pub elapsed: Duration,
+    pub usage: Usage,
 }
 
 impl Outcome {
     /// Frees its folders early.
     pub fn discard(&self) {
         [&self.outputs, &self.results].into_iter().for_each(|folder| scratch::remove(folder));
+    }
+}
+
+impl Subject {
+    /// What runs are known to read where it is, and not from the scratch copy.
+    pub fn read_in_place(&self) -> Vec<PathBuf> {
+        let command = self.recipe.run.iter().flat_map(|run| shlex::split(run)).flatten().map(PathBuf::from);
+        // Of a command's paths, those into the subject's folder are turned to the copy.
+        let command = command.filter(|path| path.is_absolute() && !path.starts_with(&self.root));
+        let arguments = self.datasets.iter().flat_map(|dataset| &dataset.arguments).map(PathBuf::from);
+        let inputs = self.datasets.iter().flat_map(|dataset| dataset.inputs.clone());
+        let outside = arguments.chain(inputs).filter(|path| !stays_inside(path));
+        let stdin = self.datasets.iter().flat_map(|dataset| dataset.stdin.clone());
+        command.chain(outside).chain(stdin).flat_map(|path| self.root.join(path).canonicalize()).collect()
     }
 }
 
@@ -82,7 +97,7 @@ impl Build<'_> {
         let mut command = self.start(job, tree)?;
         command.env(crate::store::OUT_VARIABLE, &results);
         self.age_outputs(tree)?;
-        let Finished { ending, elapsed } =
+        let Finished { ending, elapsed, usage } =
             run::execute(command, limits, &outputs.join("stdout"), &outputs.join("stderr"))?;
         let missing = self.collect_outputs(tree, &outputs.join("files"))?;
         let problem = match missing {
@@ -96,7 +111,7 @@ impl Build<'_> {
             Some(script) => self.check(script, job, tree, folder)?,
             None => None,
         };
-        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed })
+        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed, usage })
     }
 
     /// A file beside the subject's folder is not beside the copy.
