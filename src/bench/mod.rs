@@ -1,11 +1,25 @@
 //! The `bench` analysis: times a benchmark, checks its output, and warns of what distorts the times.
 
-use crate::failure::Result;
-use crate::report::Report;
-use std::path::Path;
+mod analysis;
+mod bias;
+mod checker;
+mod coverage;
+mod inspection;
+mod kernel;
+mod network;
+mod presentation;
+mod results;
+mod schedule;
+mod settings;
+mod statistics;
+mod symptoms;
+mod timing;
+mod variant;
+mod waiting;
+mod warning;
+mod wording;
+
+pub use analysis::{analyse, latest};
+pub use settings::{Options, Settings};
 
 pub const NAME: &str = "bench";
-
-pub fn latest(_folder: &Path) -> Result<Option<Report>> {
-    Ok(None)
-}

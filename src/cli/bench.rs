@@ -1,17 +1,33 @@
 //! `errflow bench`.
 
 use super::Common;
-use crate::bench;
-use crate::failure::{Failure, Result};
+use crate::bench::{self, Options, Settings};
+use crate::failure::Result;
+use crate::judge::{self, Judge};
+use crate::subject::{Request, Subject};
 
 /// Time a benchmark, check its output, and warn of measurement pitfalls
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  errflow bench sha.c driver.c -- input.txt
+  errflow bench solver.c --compiler gcc,clang --opt 2,3 --ignore 'took .* s'
+  errflow bench -C lame --build \"./configure && make\" --run \"frontend/lame in.wav out.mp3\" --output out.mp3")]
 pub struct Arguments {
+    #[command(flatten)]
+    subject: Request,
+    #[command(flatten)]
+    options: Options,
+    #[command(flatten)]
+    comparing: judge::Options,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { common }: &Arguments) -> Result<u8> {
-    let stored = bench::latest(&common.out)?;
-    common.conclude(bench::NAME, stored.ok_or_else(|| Failure::usage("there are no timings")))
+pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
+    let analyse = |subject: Subject| {
+        let settings = Settings::read(options, &subject.config, common.seed)?;
+        let judge = Judge::new(comparing, &subject.config)?;
+        bench::analyse(&subject, &settings, &judge, common.draft(bench::NAME)?)
+    };
+    common.conclude(bench::NAME, Subject::load(subject, false).and_then(analyse))
 }

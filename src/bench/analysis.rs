@@ -1,0 +1,38 @@
+//! Drives `bench`: builds, times, inspects and stores.
+
+use super::checker::Checker;
+use super::inspection::{self, Findings};
+use super::results::{self, Entry, Summary};
+use super::settings::Settings;
+use super::timing::{self, Stopwatch};
+use super::{NAME, presentation, variant};
+use crate::failure::Result;
+use crate::judge::Judge;
+use crate::report::Report;
+use crate::store::{self, Draft};
+use crate::subject::{Subject, Workshop};
+use std::path::Path;
+
+pub fn analyse(subject: &Subject, settings: &Settings, judge: &Judge, draft: Draft) -> Result<Report> {
+    let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), judge);
+    let checkers = subject.datasets.iter().map(checker).collect::<Result<_>>()?;
+    let workshop = Workshop::new(subject)?;
+    let variants = variant::build_all(&workshop, settings).map_err(|failure| draft.keep_log(failure))?;
+    let series = Stopwatch::new(&workshop, &variants, checkers, &draft).measure(settings)?;
+    let memory_floor = timing::memory_floor(&workshop)?;
+    let groups: Vec<_> = series.chunks(variants.len()).collect();
+    let Findings { warnings, mut notices, .. } = inspection::inspect(&workshop, &groups, settings)?;
+    notices.extend(variants.iter().flat_map(|variant| variant.notice.clone()));
+
+    let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices };
+    let results = results::measurements(&groups).into_iter().map(|result| Entry::Result(result.into()));
+    let entries: Vec<_> =
+        results.chain(warnings.into_iter().map(|warning| Entry::Warning(warning.into()))).collect();
+    draft.commit(&summary, &entries)?;
+    Ok(presentation::report(&summary, entries))
+}
+
+/// The report of the run stored in a folder of results, if there is one.
+pub fn latest(folder: &Path) -> Result<Option<Report>> {
+    Ok(store::load(folder, NAME)?.map(|(header, entries)| presentation::report(&header.summary, entries)))
+}

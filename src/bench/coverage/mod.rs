@@ -1,0 +1,72 @@
+//! What gcc's line counts show: code that never runs, and work that only one platform does.
+
+mod gcov;
+mod platform;
+mod profile;
+mod unexecuted;
+
+use super::inspection::{Baseline, Findings};
+use super::warning::{Basis, Warning, notice};
+use crate::failure::{Failure, OrCannot, Result};
+use crate::toolchain::target::{NATIVE, Target, Targets};
+use crate::toolchain::{Compiler, Toolset, install_help};
+use gcov::Counted;
+use profile::Profile;
+use std::{fs, time::Duration};
+
+/// The first has this machine's sizes, and so differs from it in little but byte order.
+const BIG_ENDIAN: [&str; 2] = ["sparc64", "powerpc"];
+/// The C library defines this name on every machine, but `#ifdef` means to ask for the byte order.
+const ENDIAN_HEADER: &str = "#include_next <endian.h>\n#undef LITTLE_ENDIAN\n";
+/// A counted run may take this long, and so many times as long as a timed one.
+const ALLOWANCE: Duration = Duration::from_secs(20);
+const SLOWDOWN: u32 = 40;
+/// A longer run is not repeated on an emulator, which is several times slower still.
+const LONGEST_TO_EMULATE: Duration = Duration::from_secs(5);
+
+pub fn inspect(baseline: &Baseline) -> Result<Findings> {
+    let (mut findings, targets) = (Findings::default(), Targets::read(&baseline.workshop.subject.config)?);
+    let native = Counted::build(baseline, targets.named(NATIVE)?, &[])
+        .and_then(|program| program.run(|usual| ALLOWANCE + usual * SLOWDOWN));
+    if let Some((here, elapsed)) = findings.attempt("unexecuted code or one platform's work", native)? {
+        findings.transfers = here.busiest_transfer().into_iter().collect();
+        findings.warnings.extend(unexecuted::warning(&here));
+        let compared = compare(baseline, &targets, &here, elapsed, &mut findings.notices);
+        let warning = findings.attempt("one platform's work", compared)?;
+        findings.warnings.extend(warning.flatten());
+    }
+    Ok(findings)
+}
+
+fn big_endian<'a>(baseline: &Baseline, targets: &'a Targets) -> Result<&'a Target> {
+    let is_installed =
+        |target: &&Target| Toolset::find(target, &Compiler::gcc(), &baseline.workshop.subject.root).is_ok();
+    let help = install_help(targets.named(BIG_ENDIAN[0])?);
+    let found = BIG_ENDIAN.iter().flat_map(|name| targets.named(name)).find(is_installed);
+    found.ok_or_else(|| Failure::subject(format!("no big-endian target is installed; {help}")))
+}
+
+/// Compares with what a big-endian machine executes or, failing that, with what it compiles.
+fn compare(
+    baseline: &Baseline,
+    targets: &Targets,
+    here: &Profile,
+    elapsed: Duration,
+    notices: &mut Vec<String>,
+) -> Result<Option<Warning>> {
+    let (target, headers) = (big_endian(baseline, targets)?, baseline.workshop.new_folder()?);
+    fs::write(headers.join("endian.h"), ENDIAN_HEADER).or_cannot("write to", &headers)?;
+    let program = Counted::build(baseline, target, &["-isystem", &headers.to_string_lossy()])?;
+    let run = match elapsed {
+        long if long > LONGEST_TO_EMULATE => Err(Failure::subject("the run is too long to emulate")),
+        _ => program.run(|_| ALLOWANCE + elapsed * SLOWDOWN / 4),
+    };
+    let (there, basis) = match run {
+        Ok((there, _)) => (there, Basis::Executed),
+        Err(failure) => {
+            notices.push(notice(&format!("only compiled code was compared with {}", target.name), failure)?);
+            (program.compiled()?, Basis::Compiled)
+        }
+    };
+    Ok(platform::warning(here, &there, &target.name, basis))
+}

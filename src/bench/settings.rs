@@ -1,0 +1,89 @@
+//! How to time: the command line, and the `[bench]` table of `errflow.toml` behind it.
+
+use super::schedule::LAYOUTS;
+use crate::failure::{Failure, Result};
+use crate::subject::{ConfigFile, Words};
+use crate::toolchain::{Compiler, Level, Variants};
+use serde::Deserialize;
+use std::{ops::RangeInclusive, path::PathBuf};
+
+/// A speed-up's interval takes memory for every pair of runs.
+const MOST_RUNS: usize = 2000;
+
+#[derive(clap::Args)]
+#[group(id = "timing")]
+#[command(next_help_heading = "Timing")]
+pub struct Options {
+    /// Timed runs of each variant on each data set [default: about 3 seconds' worth, and 8 to 128]
+    #[arg(long, value_name = "N")]
+    runs: Option<usize>,
+    /// Runs of each that come first and are not timed [default: 1]
+    #[arg(long, value_name = "N")]
+    warmup: Option<usize>,
+    /// How many orders to link the objects in; each is one more build [default: 4]
+    #[arg(long, value_name = "N")]
+    link_orders: Option<usize>,
+    /// The right output: a file, or a folder of `stdout` and the output files [default: the first run's]
+    #[arg(long, value_name = "PATH")]
+    reference: Option<PathBuf>,
+    /// Skip the builds that look for looped kernels, unexecuted code and one platform's work
+    #[arg(long)]
+    no_diagnostics: bool,
+    #[command(flatten)]
+    variants: Variants,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Table {
+    compilers: Vec<Compiler>,
+    opt: Vec<Level>,
+    flags: Vec<Words>,
+    runs: Option<usize>,
+    warmup: Option<usize>,
+    link_orders: Option<usize>,
+    reference: Option<PathBuf>,
+    diagnostics: Option<bool>,
+}
+
+pub struct Settings {
+    pub variants: Variants,
+    pub runs: Option<usize>,
+    pub warmup: usize,
+    pub link_orders: usize,
+    pub reference: Option<PathBuf>,
+    pub diagnoses: bool,
+    pub seed: u64,
+}
+
+impl Settings {
+    pub fn read(options: &Options, config: &ConfigFile, seed: u64) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(default)]
+            bench: Table,
+        }
+        let table = config.parse::<File>()?.bench;
+        let written = Variants { compilers: table.compilers, levels: table.opt, flags: table.flags };
+        Ok(Self {
+            variants: options.variants.or(written),
+            runs: within("runs", options.runs.or(table.runs), 1..=MOST_RUNS)?,
+            warmup: within("warm-up runs", options.warmup.or(table.warmup), 0..=MOST_RUNS)?.unwrap_or(1),
+            link_orders: within("link orders", options.link_orders.or(table.link_orders), 1..=LAYOUTS)?
+                .unwrap_or(LAYOUTS),
+            reference: options.reference.clone().or(table.reference),
+            diagnoses: !options.no_diagnostics && table.diagnostics.unwrap_or(true),
+            seed,
+        })
+    }
+}
+
+fn within(what: &str, number: Option<usize>, range: RangeInclusive<usize>) -> Result<Option<usize>> {
+    match number {
+        Some(number) if !range.contains(&number) => Err(Failure::usage(format!(
+            "cannot use {number} {what}"
+        ))
+        .help(format!("choose from {} to {}", range.start(), range.end()))),
+        _ => Ok(number),
+    }
+}

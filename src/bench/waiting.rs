@@ -1,0 +1,59 @@
+//! Tells a program that waits from one that a busy machine keeps waiting.
+//!
+//! Both leave a gap between elapsed and CPU time. The kernel's count of time in the run queue dies
+//! with each thread and child, so an extra run is watched instead.
+
+use super::timing::Series;
+use crate::failure::Result;
+use crate::subject::{Job, Workshop};
+use procfs::process::{Process, all_processes};
+use std::time::{Duration, Instant};
+use std::{sync::mpsc, thread};
+
+const PAUSE: Duration = Duration::from_millis(1);
+/// The lesser share counts, so that one hiccup of a disk decides nothing.
+const WATCHED_RUNS: usize = 2;
+
+/// The share of a run in which no thread of the program was able to run. Nothing else may be running.
+pub fn blocked_share(workshop: &Workshop, series: &Series, matters: impl Fn(f64) -> bool) -> Result<f64> {
+    let mut least: f64 = 1.0;
+    for _ in 0..WATCHED_RUNS {
+        if matters(least) {
+            least = least.min(watch_run(workshop, series)?);
+        }
+    }
+    Ok(least)
+}
+
+fn watch_run(workshop: &Workshop, series: &Series) -> Result<f64> {
+    let job =
+        Job { dataset: series.dataset, limits: workshop.subject.limits, variables: Vec::new(), check: None };
+    let (running, ended) = mpsc::channel::<()>();
+    let watcher = thread::spawn(move || {
+        let (mut blocked, mut was_blocked, mut since) = (Duration::ZERO, false, Instant::now());
+        while ended.recv_timeout(PAUSE) == Err(mpsc::RecvTimeoutError::Timeout) {
+            let (is_blocked, now) = (all_are_blocked(), Instant::now());
+            if was_blocked && is_blocked {
+                blocked += now - since;
+            }
+            (was_blocked, since) = (is_blocked, now);
+        }
+        blocked
+    });
+    let outcome = workshop.run(&series.variant.programs[0], &job)?;
+    drop(running);
+    outcome.discard();
+    let blocked = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    Ok(blocked.div_duration_f64(outcome.elapsed))
+}
+
+/// Of the threads in the process groups that errflow's children lead.
+fn all_are_blocked() -> bool {
+    let all: Vec<_> =
+        all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok()).collect();
+    let leaders: Vec<_> = all.iter().filter(|process| process.ppid as u32 == std::process::id()).collect();
+    let members = all.iter().filter(|process| leaders.iter().any(|leader| leader.pid == process.pgrp));
+    let threads = members.flat_map(|process| Process::new(process.pid)?.tasks()).flatten();
+    let states: Vec<_> = threads.flat_map(|thread| thread?.stat()).map(|thread| thread.state).collect();
+    !states.contains(&'R') && states.iter().any(|state| matches!(state, 'S' | 'D'))
+}

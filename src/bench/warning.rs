@@ -1,0 +1,143 @@
+//! The pitfalls of measuring, each with what was measured. Times are seconds, and shares are of 1.
+
+use crate::failure::{Failure, Kind, Result};
+use crate::run::Traffic;
+use serde::{Deserialize, Serialize};
+
+/// Longer lines are generated, and are not shown.
+const LONGEST_LINE: usize = 400;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Pitfall {
+    TooShort {
+        fastest: f64,
+    },
+    IoTime {
+        elapsed: f64,
+        cpu: f64,
+        spent: Spent,
+    },
+    NetworkFileSystem {
+        path: String,
+        file_system: String,
+        is_scratch: bool,
+    },
+    SmallIo {
+        reads: Option<Traffic>,
+        writes: Option<Traffic>,
+        system: f64,
+        cpu: f64,
+    },
+    EnvironmentBias(Bias),
+    LinkOrderBias(Bias),
+    /// The sizes are bytes.
+    KernelState {
+        function: String,
+        calls: u64,
+        input: u64,
+        state: u64,
+        changed_output: u64,
+    },
+    KernelTime {
+        function: String,
+        calls: u64,
+        drift: Drift,
+    },
+    NeverExecuted {
+        lines: usize,
+        all_lines: usize,
+        parts: Vec<String>,
+    },
+    /// The share is of the lines executed on the platform that does the work.
+    PlatformWork {
+        share: f64,
+        target: String,
+        is_here: bool,
+        functions: Vec<String>,
+        basis: Basis,
+    },
+}
+
+/// Where the time for I/O goes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spent {
+    /// No thread could run for this share of the time.
+    Waiting {
+        share: f64,
+    },
+    Copying {
+        system: f64,
+        bytes: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bias {
+    /// The medians of two layouts.
+    pub fastest: f64,
+    pub slowest: f64,
+    pub is_cpu_time: bool,
+    /// Of the variance.
+    pub share: f64,
+    pub p_value: f64,
+}
+
+/// What two iterations of a kernel cost: loads and stores, or else seconds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Drift {
+    pub iterations: [u64; 2],
+    pub costs: [f64; 2],
+    pub is_time: bool,
+}
+
+/// How it is known that a platform lacks some work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    Executed,
+    Compiled,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+    pub source: Option<String>,
+    pub label: String,
+}
+
+impl Place {
+    pub fn new(file: String, line: u32, source: Option<&str>, label: String) -> Self {
+        let source = source.filter(|source| (1..=LONGEST_LINE).contains(&source.len())).map(String::from);
+        Self { file, line, source, label }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Warning {
+    #[serde(flatten)]
+    pub pitfall: Pitfall,
+    /// The runs that show it, unless it is about all of them.
+    pub variant: Option<String>,
+    pub dataset: Option<String>,
+    /// The most telling first.
+    pub places: Vec<Place>,
+}
+
+impl Pitfall {
+    pub fn at(self, places: Vec<Place>) -> Warning {
+        Warning { pitfall: self, variant: None, dataset: None, places }
+    }
+}
+
+/// What the timings can do without may fail, unless the user has asked errflow to stop.
+pub fn notice(consequence: &str, failure: Failure) -> Result<String> {
+    if failure.kind == Kind::Interrupted {
+        return Err(failure);
+    }
+    let mut lines = failure.message.lines();
+    let reason: Vec<_> = lines.next().into_iter().chain(lines.find(|line| line.contains("error"))).collect();
+    Ok(format!("{consequence}: {}", reason.join(": ")))
+}
