@@ -2,7 +2,7 @@
 
 use super::Toolset;
 use super::clang::real_compiler;
-use crate::failure::{OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result};
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::{fs, path::Path};
@@ -23,7 +23,7 @@ pub fn announce(
         fs::write(&file, text)
             .and_then(|()| fs::set_permissions(&file, fs::Permissions::from_mode(0o755)))
             .or_cannot("write", &file)?;
-        Ok(file) as Result<_>
+        Ok::<_, Failure>(file)
     };
     let runner = if wraps_programs { &[] } else { &toolset.runner[..] };
     let mut variables = vec![("host_alias", (&toolset.triple).into())];
