@@ -54,8 +54,10 @@ impl Baseline<'_> {
         self.series.iter().map(move |series| (series.dataset, time(series).unwrap_or_default()))
     }
 
+    /// The subject's limits, with at most about `time`.
     pub fn limits(&self, time: Duration) -> Limits {
-        Limits { time, ..self.workshop.subject.limits }
+        let usual = self.workshop.subject.limits;
+        Limits { time: Duration::from_secs(time.as_secs()).min(usual.time), ..usual }
     }
 
     pub fn has_threads(&self) -> bool {

@@ -62,7 +62,7 @@ pub fn of(pitfall: &Pitfall) -> Wording {
         Pitfall::IoTime { elapsed, cpu, spent } => wording(
             "much of the time goes to I/O",
             format!("a run takes {} and uses {} of CPU time; {}", time(*elapsed), time(*cpu), io_time(spent)),
-            "this times the storage or the wait, not the code; read less, or compute more on what is read",
+            "this times the storage or the wait, not the code; read less, or compute more",
         ),
         Pitfall::NetworkFileSystem { path, file_system, is_scratch } => {
             let (what, help) = match is_scratch {
@@ -83,18 +83,18 @@ pub fn of(pitfall: &Pitfall) -> Wording {
             wording(
                 "the program reads or writes in small unbuffered pieces",
                 format!("a run makes {}, and {share} of its CPU time is in the kernel", each.join(" and ")),
-                "buffer them, as fread and fwrite do, and flush less; on a network file system each is far slower",
+                "buffer them, as fread and fwrite do, and flush less; over a network each is far slower",
             )
         }
         Pitfall::EnvironmentBias(found) => wording(
             "the size of the environment changes the time",
             bias(found, "size"),
-            "distrust a smaller speed-up that was measured in one environment; align large arrays on the stack",
+            "distrust any smaller speed-up measured in one environment; align arrays on the stack",
         ),
         Pitfall::LinkOrderBias(found) => wording(
             "the link order changes the time",
             bias(found, "order"),
-            "distrust a smaller speed-up that was measured with one order; try --flags -falign-functions=64",
+            "distrust any smaller speed-up measured with one order; try --flags -falign-functions=64",
         ),
         Pitfall::KernelState { function, calls, input, state, changed_output } => {
             let output = (*changed_output > 0)
@@ -107,13 +107,13 @@ pub fn of(pitfall: &Pitfall) -> Wording {
                     count(*state, "byte"),
                     output.unwrap_or_default()
                 ),
-                "if the loop is there to lengthen the run, restore the state before each call, or use a larger input",
+                "if the loop is there to lengthen the run, restore the state before each call",
             )
         }
         Pitfall::KernelTime { function, calls, drift } => wording(
             &format!("the time of `{function}` changes from one iteration to another"),
             format!("{calls} calls of `{function}` repeat with the same arguments, but {}", costs(drift)),
-            "if the loop is there to lengthen the run, give each call fresh data, or use a larger input",
+            "if the loop is there to lengthen the run, restore the data before each call",
         ),
         Pitfall::NeverExecuted { lines, all_lines, parts } => wording(
             "part of the benchmark is never executed",
@@ -121,7 +121,7 @@ pub fn of(pitfall: &Pitfall) -> Wording {
                 "no data set runs {lines} of its {all_lines} lines, not counting error handling: {}",
                 list(parts)
             ),
-            "check that the run finds its files and takes the path that you mean to time, or add a data set",
+            "check that the run finds its files and takes the path you mean to time, or add a data set",
         ),
         Pitfall::PlatformWork { share, target, is_here, functions, basis } => {
             let mut platforms =
@@ -136,7 +136,7 @@ pub fn of(pitfall: &Pitfall) -> Wording {
                     percent(*share),
                     list(functions)
                 ),
-                "do not compare times across platforms, or make both do the same work, as by reading bytes with shifts",
+                "do not compare times across platforms, or give both the same work: load bytes with shifts",
             )
         }
     }

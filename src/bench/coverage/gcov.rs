@@ -60,7 +60,7 @@ impl<'a> Counted<'a> {
         let (workshop, mut elapsed) = (self.baseline.workshop, Duration::ZERO);
         let folder = workshop.new_folder()?;
         for (dataset, usual) in self.baseline.datasets() {
-            let limits = self.baseline.limits(Duration::from_secs(limit(usual).as_secs()));
+            let limits = self.baseline.limits(limit(usual));
             // Otherwise the counts would go to the tree, which is restored before each run.
             let variables = vec![("GCOV_PREFIX".into(), folder.clone().into())];
             let outcome = workshop.run(&self.program, &Job { dataset, limits, variables, check: None })?;

@@ -21,8 +21,10 @@ const ENDIAN_HEADER: &str = "#include_next <endian.h>\n#undef LITTLE_ENDIAN\n";
 /// A counted run may take this long, and so many times as long as a timed one.
 const ALLOWANCE: Duration = Duration::from_secs(20);
 const SLOWDOWN: u32 = 40;
-/// A longer run is not repeated on an emulator, which is several times slower still.
-const LONGEST_TO_EMULATE: Duration = Duration::from_secs(5);
+const EMULATOR_SLOWDOWN: u32 = 12;
+/// A longer counted run is emulated only if it may test the byte order as it runs, and up to a point.
+const QUICK_TO_EMULATE: Duration = Duration::from_secs(1);
+const LONGEST_TO_EMULATE: Duration = Duration::from_secs(10);
 
 pub fn inspect(baseline: &Baseline) -> Result<Findings> {
     let (mut findings, targets) = (Findings::default(), Targets::read(&baseline.workshop.subject.config)?);
@@ -57,16 +59,21 @@ fn compare(
     let (target, headers) = (big_endian(baseline, targets)?, baseline.workshop.new_folder()?);
     fs::write(headers.join("endian.h"), ENDIAN_HEADER).or_cannot("write to", &headers)?;
     let program = Counted::build(baseline, target, &["-isystem", &headers.to_string_lossy()])?;
-    let run = match elapsed {
-        long if long > LONGEST_TO_EMULATE => Err(Failure::subject("the run is too long to emulate")),
-        _ => program.run(|_| ALLOWANCE + elapsed * SLOWDOWN / 4),
-    };
-    let (there, basis) = match run {
-        Ok((there, _)) => (there, Basis::Executed),
-        Err(failure) => {
-            notices.push(notice(&format!("only compiled code was compared with {}", target.name), failure)?);
-            (program.compiled()?, Basis::Compiled)
+    let mut executed = None;
+    if elapsed <= QUICK_TO_EMULATE || here.mentions_byte_order() {
+        let run = match elapsed {
+            long if long > LONGEST_TO_EMULATE => Err(Failure::subject("the run is too long to emulate")),
+            _ => program.run(|_| ALLOWANCE + elapsed * EMULATOR_SLOWDOWN),
+        };
+        match run {
+            Ok((profile, _)) => executed = Some(profile),
+            Err(failure) => notices
+                .push(notice(&format!("only compiled code was compared with {}", target.name), failure)?),
         }
+    }
+    let (there, basis) = match executed {
+        Some(profile) => (profile, Basis::Executed),
+        None => (program.compiled()?, Basis::Compiled),
     };
     Ok(platform::warning(here, &there, &target.name, basis))
 }

@@ -2,7 +2,8 @@
 
 use super::profile::{Line, Position, Profile};
 use crate::bench::warning::{Basis, Pitfall, Warning};
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Of the lines executed.
 const LEAST_SHARE: f64 = 0.02;
@@ -15,11 +16,7 @@ struct Surplus<'a> {
 
 impl<'a> Surplus<'a> {
     fn new(profile: &'a Profile, is_absent: impl Fn(&Position, &Line) -> bool) -> Self {
-        let lines: Vec<_> = profile
-            .lines
-            .iter()
-            .filter(|(position, line)| line.count > 0 && is_absent(position, line))
-            .collect();
+        let lines: Vec<_> = profile.executed().filter(|(position, line)| is_absent(position, line)).collect();
         let total: u64 = profile.lines.values().map(|line| line.count).sum();
         let share = lines.iter().map(|(_, line)| line.count).sum::<u64>() as f64 / total.max(1) as f64;
         Self { lines, share }
@@ -35,6 +32,26 @@ impl<'a> Surplus<'a> {
     }
 }
 
+/// What ran `here` and has no code `there`, with the functions that only such lines name.
+fn uncompiled<'a>(here: &'a Profile, there: &Profile) -> Surplus<'a> {
+    // A function with code that only the other platform has may do the same work there.
+    let foreign = there.lines.iter().filter(|(position, _)| !here.lines.contains_key(position));
+    let replaced: BTreeSet<_> = foreign.map(|(_, line)| &line.function).collect();
+    let is_absent =
+        |at: &Position, line: &Line| !there.lines.contains_key(at) && !replaced.contains(&line.function);
+    let names = |absent: bool| -> BTreeSet<_> {
+        let lines = here.executed().filter(|(at, line)| is_absent(at, line) == absent);
+        let words = |(_, line): (_, &'a Line)| {
+            line.source
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| *word != line.function)
+        };
+        lines.flat_map(words).collect()
+    };
+    let unreached = &names(true) - &names(false);
+    Surplus::new(here, |at, line| is_absent(at, line) || unreached.contains(&*line.function))
+}
+
 pub fn warning(here: &Profile, there: &Profile, target: &str, basis: Basis) -> Option<Warning> {
     let never_ran =
         |other: &Profile, position: &Position| other.lines.get(position).is_none_or(|line| line.count == 0);
@@ -43,15 +60,7 @@ pub fn warning(here: &Profile, there: &Profile, target: &str, basis: Basis) -> O
             Surplus::new(here, |at, _| never_ran(there, at)),
             Surplus::new(there, |at, _| never_ran(here, at)),
         ),
-        // Without counts, a function with code that only the other platform has may do the same work there.
-        Basis::Compiled => {
-            let foreign = there.lines.iter().filter(|(position, _)| !here.lines.contains_key(position));
-            let replaced: Vec<_> = foreign.map(|(_, line)| &line.function).collect();
-            let is_absent = |at: &Position, line: &Line| {
-                !there.lines.contains_key(at) && !replaced.contains(&&line.function)
-            };
-            (Surplus::new(here, is_absent), Surplus::new(there, |_, _| false))
-        }
+        Basis::Compiled => (uncompiled(here, there), Surplus { lines: Vec::new(), share: 0.0 }),
     };
     // Two branches that do one job in two ways are no extra work.
     if (ours.share - theirs.share).abs() < LEAST_SHARE {
@@ -85,6 +94,12 @@ mod tests {
         let (with, without) = ("90 f mix();\n10 f swap();", "90 f mix();\n0 f swap();");
         assert_eq!(share(with, without, Basis::Executed), Some((0.1, true)));
         assert_eq!(share(without, with, Basis::Executed), Some((0.1, false)));
+    }
+
+    #[test]
+    fn a_function_whose_only_call_is_not_compiled_counts_too() {
+        let (here, there) = ("20 swap int swap(int w) {\n70 f mix();\n10 f swap(w);", "0 swap {\n0 f mix();");
+        assert_eq!(share(here, there, Basis::Compiled), Some((0.3, true)));
     }
 
     #[test]

@@ -8,12 +8,17 @@ const MANY_TRANSFERS: u64 = 500;
 
 /// Calls that reach the kernel at once, or else those that do if the stream has no buffer.
 static TRANSFERS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [
-        r"\b(p?read|p?write|dprintf|fflush) *\(|\b(endl|flush)\b",
-        r"\b(f?(read|write|gets|getc|puts|putc|printf|scanf)|getchar|putchar) *\(|\bcerr\b",
-    ]
-    .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+    let direct = r"\b(p?read|p?write|dprintf|fflush) *\(|\b(endl|flush)\b";
+    let buffered = r"\b(f?(read|write|gets|getc|puts|putc|printf|scanf)|getchar|putchar) *\(|\bcerr\b";
+    [direct, buffered].map(pattern)
 });
+static BYTE_ORDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)endian|little|byte.?(order|swap|rev)|swap.?(byte|word|\d\d)|bswap|swab|is_?[lb]e\b")
+});
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
 
 /// A file's name, and a line in it.
 pub type Position = (String, u32);
@@ -37,6 +42,14 @@ impl Line {
 }
 
 impl Profile {
+    pub fn executed(&self) -> impl Iterator<Item = (&Position, &Line)> {
+        self.lines.iter().filter(|(_, line)| line.count > 0)
+    }
+
+    pub fn mentions_byte_order(&self) -> bool {
+        self.executed().any(|(_, line)| BYTE_ORDER.is_match(&line.source))
+    }
+
     /// The line that most likely makes the program's small reads or writes.
     pub fn busiest_transfer(&self) -> Option<Place> {
         TRANSFERS.iter().find_map(|pattern| {

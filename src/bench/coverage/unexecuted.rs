@@ -1,6 +1,6 @@
 //! Finds work among the lines that never ran, and leaves out error handling and messages. No I/O.
 
-use super::profile::{Line, Position, Profile};
+use super::profile::{Line, Position, Profile, pattern};
 use crate::bench::warning::{Pitfall, Warning};
 use crate::report::count;
 use regex::Regex;
@@ -12,16 +12,11 @@ const LEAST_SHARE: f64 = 0.1;
 const LONG: usize = 8;
 const SHOWN_PLACES: usize = 3;
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
-
 static STOP: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(exit|abort|longjmp|fatal|\bdie|\bpanic) *\(|\bthrow\b"));
 static CHATTER: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?i)(printf|puts|putc|putchar|error|usage|free|close|fflush) *\(|\b(stderr|cerr|cout|delete|va_\w+)\b|^\s*""#,
-    )
+    let calls = r"(?i)(printf|puts|putc|putchar|error|usage|free|close|fflush) *\(";
+    pattern(&[calls, r"\b(stderr|cerr|cout|delete|va_\w+)\b", r#"^""#].join("|"))
 });
 static HANDLER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)(^|_|::)(usage|help|err|error|fatal|die|fail|panic|warn|warning)($|_)"));

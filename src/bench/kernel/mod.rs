@@ -14,6 +14,7 @@ use watcher::{Site, Watcher};
 /// A watched run may use this much CPU time, and so many times as much as a timed one.
 const ALLOWANCE: Duration = Duration::from_secs(3);
 const SLOWDOWN: u32 = 10;
+const LONGEST: Duration = Duration::from_secs(60);
 
 pub fn inspect(baseline: &Baseline) -> Result<Findings> {
     let mut findings = Findings::default();
@@ -25,7 +26,7 @@ pub fn inspect(baseline: &Baseline) -> Result<Findings> {
 fn search(baseline: &Baseline, findings: &mut Findings) -> Result<()> {
     let watcher = Watcher::build(baseline)?;
     for (dataset, usual) in baseline.datasets() {
-        let budget = ALLOWANCE + usual * SLOWDOWN;
+        let budget = (ALLOWANCE + usual * SLOWDOWN).min(baseline.limits(LONGEST).time / 2);
         let survey = watcher.survey(dataset, budget)?;
         for site in verdict::kernels(&survey.sites, survey.work) {
             let warnings = examine(&watcher, dataset, budget, site)?;

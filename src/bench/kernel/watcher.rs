@@ -152,7 +152,7 @@ impl<'a> Watcher<'a> {
             ("ERRFLOW_WATCH_NANOSECONDS".into(), budget.as_nanos().to_string().into()),
             ("ERRFLOW_WATCH_SITE".into(), site.to_string().into()),
         ];
-        let limits = self.baseline.limits(Duration::from_secs(budget.as_secs()) * PATIENCE);
+        let limits = self.baseline.limits(budget * PATIENCE);
         let outcome =
             self.baseline.workshop.run(&self.program, &Job { dataset, limits, variables, check: None })?;
         outcome.discard();
