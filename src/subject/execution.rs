@@ -163,7 +163,7 @@ impl Build<'_> {
         let script = self.toolset.as_ref().map_or(script.into(), |toolset| toolset.expand(script));
         // One pass, so that a value is never taken for a placeholder.
         let fill = |piece: &str| match values.iter().find(|(name, _)| piece.ends_with(name)) {
-            Some((name, value)) => [piece[..piece.len() - name.len()].as_bytes(), value].concat(),
+            Some((name, value)) => [&piece.as_bytes()[..piece.len() - name.len()], value].concat(),
             None => piece.into(),
         };
         let command =
