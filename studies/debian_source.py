@@ -33,17 +33,18 @@ def download(package: str, folder: Path) -> None:
     }
     command = ["apt-get", "-qq", *(f"-o{option}={apt / place}" for option, place in places.items())]
     subprocess.run([*command, "update"], check=True)
-    subprocess.run([*command, "source", "--download-only", package], cwd=folder, check=True)
+    # A mirror may have dropped Debian's patches for a version, which are not needed.
+    subprocess.run([*command, "source", "--download-only", "--tar-only", package], cwd=folder, check=False)
 
 
 def unpack(package: str, version: str, downloads: Path, tree: Path) -> None:
     """Makes `tree` a fresh copy of the upstream source, without Debian's patches."""
-    pattern = f"{package}_{version}*.orig.tar.*z"
+    pattern = f"{package}_{version}*.orig.tar.*[z2]"
     if not any(downloads.glob(pattern)):
         download(package, downloads)
     tarball = next(downloads.glob(pattern), None)
     if tarball is None:
-        raise SourceError(f"apt gave another version of {package} than {version}, which Debian 12 has")
+        raise SourceError(f"apt did not give {package} {version}, which Debian 12 has")
     if tree.exists():
         shutil.rmtree(tree)
     tree.mkdir(parents=True)

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
     let analyse = |subject: Subject| {
         let settings = Settings::read(options, &subject.config, common.seed)?;
-        let judge = Judge::new(comparing, &subject.config)?;
+        let judge = Judge::for_runs(comparing, &subject)?;
         bench::analyse(&subject, &settings, &judge, common.draft(bench::NAME)?)
     };
     common.conclude(bench::NAME, Subject::load(subject, false).and_then(analyse))

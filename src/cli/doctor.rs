@@ -1,7 +1,8 @@
 //! `errflow doctor`: tries each thing that errflow needs.
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::toolchain::Clang;
+use crate::toolchain::target::{self, Target};
+use crate::toolchain::{Clang, Compiler, Toolset};
 use crate::{float, llvm, report, store};
 use std::process::{Command, Output};
 use std::{env, fs, path::Path};
@@ -56,6 +57,11 @@ fn try_program(folder: &Path, [name, text, flag]: [&str; 3], package: &str) -> R
     Ok("build and run".into())
 }
 
+fn check_target(target: &Target) -> Result<String> {
+    let toolset = Toolset::find(target, &Compiler::gcc(), Path::new("."))?;
+    Ok(format!("`matrix` builds with {} and runs with {}", toolset.cc[0], toolset.runner[0]))
+}
+
 pub fn run() -> Result<u8> {
     let folder = tempfile::tempdir().or_cannot("create a folder in", env::temp_dir())?;
     let cpu = if float::instrument::cpu_has_fma() {
@@ -73,6 +79,9 @@ pub fn run() -> Result<u8> {
             (what, try_program(folder.path(), program, package), needed)
         }));
     }
+    let targets = target::built_in();
+    let cross = targets.iter().filter(|target| target.host.is_some());
+    checks.extend(cross.map(|target| (&*target.name, check_target(target), false)));
     for (what, result, needed) in &checks {
         let (state, text) = match result {
             Ok(text) => ("ok", text.clone()),

@@ -30,7 +30,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
     let analyse = |subject: Subject| {
-        matrix::analyse(&subject, options, &Judge::new(comparing, &subject.config)?, &common.out)
+        matrix::analyse(&subject, options, &Judge::for_runs(comparing, &subject)?, &common.out)
     };
     common.conclude(matrix::NAME, Subject::load(subject, false).and_then(analyse))
 }

@@ -20,7 +20,7 @@ pub use comparison::{Comparator, Comparison, Verdict};
 pub use options::Options;
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::ConfigFile;
+use crate::subject::{ConfigFile, Subject};
 use command::Shell;
 use format::Format;
 use input::Input;
@@ -58,7 +58,12 @@ impl Judge {
         Ok(Self { configured, by_file, flags: flags.clone(), shell, refuses_damage: false })
     }
 
-    /// Makes a missing or damaged candidate a failure, as such a reference is.
+    /// For what a subject's runs write.
+    pub fn for_runs(flags: &Options, subject: &Subject) -> Result<Self> {
+        Ok(Self::new(flags, &subject.config)?.with_timeout(Some(subject.limits.time)))
+    }
+
+    /// Makes a missing or damaged file a failure.
     pub fn refusing_damage(self) -> Self {
         Self { refuses_damage: true, ..self }
     }
@@ -71,6 +76,7 @@ impl Judge {
     /// Compares two files or two folders. `name` is what `[[judge.file]]` matches.
     ///
     /// A program under test wrote the candidate, so one that is missing or damaged is merely different.
+    /// A reference that cannot be decoded is compared by its bytes.
     pub fn compare(&self, name: &Path, reference: &Path, candidate: &Path) -> Result<Comparison> {
         match self.attempt(name, [reference, candidate]) {
             Ok(comparison) => Ok(comparison),
@@ -78,6 +84,10 @@ impl Judge {
                 if !self.refuses_damage =>
             {
                 Ok(Comparison::new(Verdict::Different, comparator, format!("the candidate {flaw}")))
+            }
+            Err(Setback::Unusable { flaw, .. }) if !self.refuses_damage => {
+                Ok(bytes::compare(&Input::open_pair([reference, candidate])?)?
+                    .remark(&format!("the reference {flaw}")))
             }
             Err(setback) => Err(setback.into()),
         }

@@ -1,12 +1,13 @@
 //! Carries out the analysis: every cell first, and then the causes of those that differ.
 
 use super::assessment::Assessor;
-use super::cell::{Cause, Cell, Judgement, Kind, Place, Summary, Verdict};
+use super::cell::{Cause, Cell, Judgement, Kind, Output, Place, Summary, Verdict};
 use super::diagnosis::{Finding, Pair};
 use super::lab::{Experiment, Lab};
 use super::location::Search;
 use super::plan::{Options, Plan, Position};
 use super::remedy::{Remedies, Remedy};
+use super::trial::Trial;
 use super::{NAME, presentation};
 use crate::failure::{self, Result};
 use crate::judge::Judge;
@@ -23,13 +24,15 @@ use xxhash_rust::xxh3::xxh3_64;
 /// In a program of more files than this, each cause's place is sought in one cell only.
 const FEW_UNITS: usize = 8;
 
+/// A remedy and, in a small program, the data set and the hash of the cell's output.
+type PlaceKey = (Remedy, Option<(usize, u64)>);
+
 struct Analysis<'a> {
     assessor: Assessor<'a>,
     campaign: &'a Campaign,
     /// What has cured cells of each target, the latest first.
     cures: Mutex<Vec<(String, Remedies)>>,
-    /// By the remedy and, in a small program, by the data set and the output.
-    places: Memo<(Remedy, Option<(usize, u64)>), Result<Option<Place>>>,
+    places: Memo<PlaceKey, Result<Option<Place>>>,
 }
 
 pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, out: &Path) -> Result<Report> {
@@ -200,14 +203,16 @@ impl<'a> Analysis<'a> {
             cures.insert(0, cure);
         }
         let locate = |Finding { mut cause, lead }| {
-            if let Some((remedy, experiment)) =
-                lead.filter(|_| judge.is_some() && cause.kind != Kind::Unknown)
-            {
+            let Some((remedy, experiment)) = lead.filter(|_| judge.is_some()) else { return Ok(cause) };
+            let search = Search { lab, judge, remedy, experiment };
+            if remedy == Remedy::AddressSanitizer {
+                search.add_suspicion(&mut cause)?;
+            } else if cause.confirmed {
                 let is_small = lab.base(&position.setup)?.program.units().len() <= FEW_UNITS;
                 let output = lab.trial(&Experiment::plain(position))?.digest;
                 let varies = cause.kind == Kind::Nondeterminism;
                 let key = (remedy, is_small.then_some((position.dataset, if varies { 0 } else { output })));
-                cause.place = self.places.get(key, || Search { lab, judge, remedy, experiment }.place())?;
+                cause.place = self.places.get(key, || search.place())?;
             }
             Ok(cause)
         };
@@ -221,21 +226,16 @@ impl<'a> Analysis<'a> {
     /// Numbers the wrong cells of each data set, so that those which agree with each other share a number.
     fn group(&self, cells: &mut [Cell]) -> Result<()> {
         let subject = self.assessor.lab.workshop.subject;
-        let mut leaders: HashMap<String, Vec<(super::trial::Trial, String)>> = HashMap::new();
+        let mut leaders: HashMap<String, Vec<Trial>> = HashMap::new();
         for cell in cells.iter_mut().filter(|cell| cell.verdict() == Verdict::Different) {
             let Some(name) = &cell.outputs else { continue };
+            let trial = Trial::of_folder(&self.campaign.outputs(name), &subject.outputs)?;
             let known = leaders.entry(cell.dataset.clone()).or_default();
-            let mut group = known.iter().position(|(_, leader)| leader == name);
-            if group.is_none() {
-                let trial = super::trial::Trial::of_folder(&self.campaign.outputs(name), &subject.outputs)?;
-                group = known.iter().position(|(leader, _)| {
-                    trial.is_like(leader, Some(self.assessor.judge)).unwrap_or(false)
-                });
-                group = group
-                    .or(Some(known.len()))
-                    .inspect(|_| known.extend(group.is_none().then(|| (trial, name.clone()))));
-            }
-            cell.group = group.map(|index| index + 1);
+            let agrees = |leader: &Trial| trial.is_like(leader, Some(self.assessor.judge)).unwrap_or(false);
+            let same = known.iter().position(|leader| leader.digest == trial.digest);
+            let index = same.or_else(|| known.iter().position(agrees)).unwrap_or(known.len());
+            known.extend((index == known.len()).then_some(trial));
+            cell.group = Some(index + 1);
         }
         Ok(())
     }
@@ -277,7 +277,7 @@ impl<'a> Analysis<'a> {
 
 /// A difference that the user's tolerance or check allows needs no explanation.
 fn wants_causes(judgement: &Judgement) -> bool {
-    let is_encoding = |output: &super::cell::Output| {
+    let is_encoding = |output: &Output| {
         !output.comparison.is_tolerated() && Verdict::from(output.comparison.verdict) == Verdict::Equivalent
     };
     judgement.verdict.is_wrong()

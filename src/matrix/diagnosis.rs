@@ -306,7 +306,8 @@ impl<'a> Pair<'a> {
             if !untested.is_empty() {
                 evidence += &format!("; no experiment covers {untested}");
             }
-            findings.push(Cause::unknown(evidence).into());
+            let lead = Some((Remedy::AddressSanitizer, self.treat(CELL, held)));
+            findings.push(Finding { cause: Cause::unknown(evidence), lead });
         }
         Ok(platform.into_iter().chain(findings).collect())
     }

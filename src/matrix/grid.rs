@@ -40,7 +40,7 @@ fn first_line(text: &str) -> &str {
 
 /// A, B, ... Z, AA, AB.
 fn letters(index: usize) -> String {
-    let before = (index >= 26).then(|| letters(index / 26 - 1)).unwrap_or_default();
+    let before = if index >= 26 { letters(index / 26 - 1) } else { String::new() };
     format!("{before}{}", char::from(b'A' + (index % 26) as u8))
 }
 

@@ -1,6 +1,6 @@
 //! Finds a cause's file and line, by holding its remedy back from more and more of the program.
 
-use super::cell::Place;
+use super::cell::{Cause, Place};
 use super::lab::{Base, Experiment, Lab};
 use super::plan::{Position, Setup};
 use super::remedy::Remedy;
@@ -32,13 +32,23 @@ impl Search<'_> {
         }
     }
 
+    /// Adds to a cause that nothing confirmed what the sanitizers make of the program.
+    pub fn add_suspicion(&self, cause: &mut Cause) -> Result<()> {
+        let (report, place) = self.reported(self.remedy, None)?;
+        if let Some(headline) = sanitizer::headline(&report) {
+            cause.evidence += &format!("; natively, a sanitizer reports: {headline}");
+            cause.place = place;
+        }
+        Ok(())
+    }
+
     fn search(&self) -> Result<Option<Place>> {
         let base = self.lab.base(&self.experiment.position.setup)?;
         let index = self.unit(&base)?;
         let unit = index.map(|index| &base.program.units()[index]);
         let mut place = match self.remedy.sanitizer() {
             Some(sanitizer) => {
-                self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?
+                self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?.1
             }
             None => None,
         };
@@ -109,28 +119,26 @@ impl Search<'_> {
         Ok(self.first_that_matters(starts.len(), from)?.map(|line| sites[starts[line]].spot.clone()))
     }
 
-    /// What a sanitizer says of the native program; in `file`, if that is known and it says anything of it.
-    fn reported(&self, sanitizer: Remedy, file: Option<String>) -> Result<Option<Place>> {
-        let position = Position {
-            setup: Setup::unoptimised(NATIVE, Compiler::clang()),
-            ..self.experiment.position.clone()
-        };
-        let Some(folder) = self.lab.trial(&Experiment::new(&position, [sanitizer].into()))?.folder.clone()
-        else {
-            return Ok(None);
-        };
+    /// What a sanitizer says of the native program, and where: in `file`, if that is known.
+    fn reported(&self, sanitizer: Remedy, file: Option<String>) -> Result<(String, Option<Place>)> {
+        let setup = Setup::unoptimised(NATIVE, Compiler::clang());
+        let position = Position { setup, ..self.experiment.position.clone() };
+        let trial = self.lab.trial(&Experiment::new(&position, [sanitizer].into()))?;
+        let Some(folder) = &trial.folder else { return Ok(Default::default()) };
         let report =
             String::from_utf8_lossy(&fs::read(folder.join("stderr")).unwrap_or_default()).into_owned();
         let base = self.lab.base(&position.setup)?;
-        let name = |spot: &Spot| base.program.relative(Path::new(&*spot.file));
-        let is_wanted = |(spot, _): &(Spot, _)| {
-            let is_other_unit =
-                base.program.units().iter().any(|unit| base.program.relative(&unit.path()) == name(spot))
-                    && file.as_ref().is_some_and(|file| *file != name(spot));
-            Path::new(&*spot.file).is_file() && !spot.file.starts_with("/usr/") && !is_other_unit
-        };
-        let found = sanitizer::frames(&report).find(is_wanted).zip(base.program.units().first());
-        Ok(found.map(|((spot, column), unit)| self.describe(&base, unit, spot, column)))
+        let units = base.program.units();
+        let place = sanitizer::frames(&report).find_map(|(spot, column)| {
+            // A relative name starts at the folder of whichever unit it is in.
+            let unit = units.iter().find(|unit| Path::new(&unit.folder).join(&*spot.file).is_file())?;
+            let is_system = spot.file.starts_with("/usr/");
+            let place = self.describe(&base, unit, spot, column);
+            let is_other_unit = file.as_ref().is_some_and(|file| *file != place.file)
+                && units.iter().any(|unit| base.program.relative(&unit.path()) == place.file);
+            (!is_system && !is_other_unit).then_some(place)
+        });
+        Ok((report, place))
     }
 
     fn describe(&self, base: &Base, unit: &Unit, spot: Spot, column: Option<u32>) -> Place {

@@ -8,6 +8,8 @@ use serde_json::json;
 
 /// How many builds a diagnostic names.
 const NAMED: usize = 4;
+/// How many lines of a log it quotes.
+const QUOTED: usize = 8;
 const VERDICTS: [Verdict; 5] =
     [Verdict::Identical, Verdict::Equivalent, Verdict::Different, Verdict::Failed, Verdict::Unavailable];
 
@@ -69,7 +71,10 @@ fn long_failures(cells: &[Cell]) -> Vec<Diagnostic> {
     let headline = |cell: &Cell| cell.judgement.detail.lines().next().unwrap_or_default().to_owned();
     let diagnostic = |title: String| {
         let members: Vec<_> = failed.iter().copied().filter(|cell| headline(cell) == title).collect();
-        let log: Vec<_> = members[0].judgement.detail.lines().skip(1).take(10).collect();
+        let log: Vec<_> = members[0].judgement.detail.lines().skip(1).collect();
+        let first_error =
+            log.iter().position(|line| line.contains("error")).unwrap_or(log.len().saturating_sub(QUOTED));
+        let log: Vec<_> = log.into_iter().skip(first_error).take(QUOTED).collect();
         let remarks = vec![format!("on {}", list(&members)), log.join("\n")];
         Diagnostic {
             severity: Severity::Error,

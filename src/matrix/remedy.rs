@@ -28,10 +28,11 @@ pub enum Remedy {
     NarrowPointers,
     SwapBytes,
     Pinned,
-    /// These three cure nothing, but show something.
+    /// These four cure nothing, but show something.
     PatternFill,
     MemorySanitizer,
     TypeSanitizer,
+    AddressSanitizer,
 }
 
 pub type Remedies = BTreeSet<Remedy>;
@@ -235,6 +236,13 @@ impl Remedy {
                 None,
                 always,
             ),
+            Self::AddressSanitizer => by_flags(
+                Kind::Unknown,
+                "AddressSanitizer",
+                &["-g", "-fsanitize=address,undefined"],
+                None,
+                always,
+            ),
             Self::TypeSanitizer => {
                 by_flags(Kind::Aliasing, "TypeSanitizer", &["-g", "-fsanitize=type"], None, always)
             }
@@ -317,7 +325,7 @@ impl Kind {
             ),
             Self::Unknown => (
                 "no experiment found the cause",
-                "compare the stored outputs with `errflow diff`, and try the program under -fsanitize=address,undefined",
+                "compare the stored outputs with `errflow diff`, and mend what a sanitizer reports",
             ),
         }
     }

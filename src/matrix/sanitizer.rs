@@ -5,6 +5,16 @@ use super::rewrite::Spot;
 /// MemorySanitizer's heading for the stack at which the memory was born.
 const ORIGIN: &str = "Uninitialized value was created";
 
+const UNDEFINED: &str = ": runtime error: ";
+
+/// What the first complaint of AddressSanitizer or UndefinedBehaviorSanitizer is.
+pub fn headline(report: &str) -> Option<&str> {
+    report.lines().find_map(|line| match line.split_once(UNDEFINED) {
+        Some((_, text)) => Some(text),
+        None => line.split_once("ERROR: AddressSanitizer: ")?.1.split(' ').next(),
+    })
+}
+
 /// The frames that a report blames, best first, each with its column.
 pub fn frames(report: &str) -> impl Iterator<Item = (Spot, Option<u32>)> {
     let blamed = report.find(ORIGIN).map_or(report, |start| &report[start..]);
@@ -13,10 +23,15 @@ pub fn frames(report: &str) -> impl Iterator<Item = (Spot, Option<u32>)> {
     blamed.lines().filter_map(move |line| frame(line, variable.unwrap_or_default()))
 }
 
-/// Such as `#0 0x55d0 in total /src/rain.c:17:5`.
+/// Such as `#0 0x55d0 in total /src/rain.c:17:5`, or `rain.c:17:5: runtime error: ...`.
 fn frame(line: &str, variable: &str) -> Option<(Spot, Option<u32>)> {
-    let (_, rest) = line.trim_start().strip_prefix('#')?.split_once(" in ")?;
-    let (function, place) = rest.split_at(rest.find(" /")?);
+    let (function, place) = match line.split_once(UNDEFINED) {
+        Some((place, _)) => ("", place),
+        None => {
+            let (_, rest) = line.trim_start().strip_prefix('#')?.split_once(" in ")?;
+            rest.split_at(rest.find(" /")?)
+        }
+    };
     let (start, last) = place.trim().rsplit_once(':')?;
     let last = last.parse().ok()?;
     let (file, line, column) =
@@ -24,6 +39,6 @@ fn frame(line: &str, variable: &str) -> Option<(Spot, Option<u32>)> {
             Some((file, line)) => (file, line, Some(last)),
             None => (start, last, None),
         };
-    let function = function.split('(').next().map(String::from);
+    let function = function.split('(').next().filter(|name| !name.is_empty()).map(String::from);
     Some((Spot { file: file.into(), line, function, token: variable.into() }, column))
 }

@@ -184,13 +184,8 @@ impl Trial {
             return Ok(true);
         }
         let Some(judge) = judge else { return Ok(false) };
-        match self.differences(other, judge) {
-            Ok(outputs) => Ok(outputs
-                .iter()
-                .all(|output| Verdict::from(output.comparison.verdict) != Verdict::Different)),
-            // An experiment may well damage the output that stands as the reference here.
-            Err(_) => crate::run::interrupt::check().map(|()| false),
-        }
+        let outputs = self.differences(other, judge)?;
+        Ok(outputs.iter().all(|output| !Verdict::from(output.comparison.verdict).is_wrong()))
     }
 }
 

@@ -211,7 +211,7 @@ impl<'a> Build<'a> {
                 Event::Compiled => {}
             }
         }
-        self.notices = Notice::merge(notices.into_iter());
+        self.notices = Notice::merge(notices);
         self.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
         self.units.dedup_by_key(|unit| unit.key);
         // What a build linked by other means is like no other.

@@ -46,7 +46,9 @@ impl Subject {
             .collect();
         let stdin = self.datasets.iter().flat_map(|dataset| &dataset.stdin);
         let listed = self.recipe.sources.iter().chain(stdin).map(PathBuf::as_path).chain(self.named_data());
-        let mentioned = words.iter().map(|word| self.root.join(word)).filter(|path| path.is_file());
+        let mentioned = words.iter().map(|word| normalise(&self.root.join(word)));
+        // What a command names outside the folder may be a log that it writes.
+        let mentioned = mentioned.filter(|path| path.starts_with(&self.root) && path.is_file());
         let mut files: Vec<_> =
             listed.flat_map(|path| files_in(&self.root.join(path))).chain(mentioned).collect();
         if self.recipe.build.is_some() || scratch::is_small(&self.root) {

@@ -14,10 +14,10 @@ use std::{fs, path::Path};
 const REGISTRY: [&str; 4] = ["system.reg", "user.reg", "userdef.reg", ".update-timestamp"];
 
 fn variables(prefix: &Path, scratch: &Path) -> Vec<(String, OsString)> {
-    // No offers to install Mono or Gecko, no entries in the user's menus, and no windows.
+    // No offers to install Mono or Gecko, no entries in the user's menus, no debugger and no windows.
     let fixed = [
         ("WINEDEBUG", "-all"),
-        ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe="),
+        ("WINEDLLOVERRIDES", "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="),
         ("WINEARCH", "win64"),
         ("DISPLAY", ""),
     ];

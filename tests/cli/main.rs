@@ -13,6 +13,7 @@ mod drop_in;
 mod failures;
 mod fidelity;
 mod findings;
+mod matrix;
 mod reports;
 mod shadows;
 mod tricks;

@@ -30,7 +30,7 @@ pub fn left_to_right(node: &Node, scope: &Scope) -> Option<Site> {
 fn is_ordinary_call(call: &Node, scope: &Scope) -> bool {
     let is_builtin = call.name.starts_with("__builtin_");
     let is_special = call.name.starts_with("operator") || matches!(call.ty.class, Class::Record { .. });
-    !is_builtin && !(scope.is_cxx && is_special)
+    !(is_builtin || scope.is_cxx && is_special)
 }
 
 fn is_held(operand: &Node) -> bool {

@@ -1,0 +1,133 @@
+//! Each cause is confirmed and given its line, and no other is named.
+
+use super::{causes, cells, last, marked, matrix, sandbox, unoptimised, verdicts};
+
+fn check_truth(wanted: impl Fn(&str) -> bool) {
+    let sandbox = sandbox(&["matrix/truth"]);
+    let table = sandbox.text("truth.csv");
+    let rows: Vec<Vec<_>> = table.lines().skip(1).map(|row| row.split(',').collect()).collect();
+    let rows: Vec<_> = rows.into_iter().filter(|row| wanted(row[2])).collect();
+    assert!(rows.len() > 5);
+    for row in rows {
+        let [file, cause, target, compiler, flags, line] = row[..] else { panic!("{row:?}") };
+        let locale = if cause == "locale" { "--env LC_ALL=de_DE.UTF-8" } else { "" };
+        let cell = format!("--target {target} --compiler {compiler} --opt 0 --flags '{flags}' {locale}");
+        let outcome = matrix(&sandbox, &format!("{file} {cell}"));
+        let cell = last(outcome.exits((cause != "none").into()));
+        assert_eq!(
+            (&cell["target"], &cell["compiler"], &cell["flags"]),
+            (&target.into(), &compiler.into(), &flags.into())
+        );
+        let expected: Vec<_> = (cause != "none").then(|| format!("{cause}:{line}")).into_iter().collect();
+        assert_eq!(causes(&cell), expected, "{outcome}");
+        assert!(cause == "none" || cell["causes"][0]["file"] == file, "{outcome}");
+    }
+}
+
+#[test]
+fn every_known_cause_on_this_machine_is_found_at_its_line() {
+    check_truth(|target| target == "native");
+}
+
+#[test]
+fn every_known_cause_on_another_target_is_found_at_its_line() {
+    check_truth(|target| target != "native");
+}
+
+#[test]
+fn a_portable_program_is_identical_everywhere() {
+    let outcome = matrix(&sandbox(&["matrix/truth"]), "record_digest.c");
+    assert_eq!(verdicts(outcome.exits(0)), ["identical"; 24]);
+}
+
+#[track_caller]
+fn check_marks(file: &str, cell: &str) {
+    let sandbox = sandbox(&["matrix/causes"]);
+    sandbox.write("lines.txt", "oak\r\nash\r\n");
+    let outcome = matrix(&sandbox, &format!("{file} --opt 0 --stdin lines.txt {cell}"));
+    assert_eq!(causes(&last(outcome.exits(1))), marked(&sandbox, file), "{outcome}");
+}
+
+#[test]
+fn several_causes_in_one_cell_are_told_apart() {
+    check_marks("label_record.c", "--target powerpc --compiler gcc");
+}
+
+#[test]
+fn libm_is_a_cause_and_runs_on_powerpc() {
+    check_marks("tide_table.c", "--target powerpc --compiler gcc");
+}
+
+#[test]
+fn line_endings_of_an_input_are_a_cause() {
+    check_marks("stdin_lines.c", "--target windows --compiler gcc");
+}
+
+#[test]
+fn rand_is_found_though_its_range_differs_too() {
+    check_marks("coin_flips.c", "--target windows --compiler gcc");
+}
+
+#[test]
+fn stale_memory_that_varies_between_runs_is_not_called_nondeterminism() {
+    check_marks("heap_counts.c", "--target native --compiler gcc");
+}
+
+#[test]
+fn a_hang_gets_its_cause() {
+    check_marks("until_end.c", "--target aarch64 --compiler gcc --timeout 2");
+}
+
+#[test]
+fn widths_and_byte_order_are_found_in_unions_and_in_size_t() {
+    check_marks("word_bytes.c", "--target sparc64 --compiler gcc");
+    check_marks("size_hash.c", "--target i686 --compiler clang");
+}
+
+#[test]
+fn the_order_of_arguments_is_found_in_cxx() {
+    check_marks("tokens.cpp", "--target native --compiler clang");
+}
+
+#[test]
+fn twin_targets_confirm_what_no_rewrite_can() {
+    let outcome = unoptimised(&sandbox(&["matrix/causes"]), "sparc64", "raw_words.c");
+    assert_eq!(causes(&last(&outcome)), ["byte-order"]);
+    outcome.prints("aarch64 and sparc64");
+}
+
+#[test]
+fn what_no_experiment_confirms_is_unknown() {
+    let outcome = unoptimised(&sandbox(&["matrix/causes"]), "powerpc", "wide_digits.c");
+    assert_eq!(causes(&last(&outcome)), ["unknown"]);
+    outcome.prints("long double");
+}
+
+#[test]
+fn an_unknown_cause_comes_with_what_a_sanitizer_says() {
+    check_marks("far_shift.c", "--target powerpc --compiler gcc");
+}
+
+#[test]
+fn a_seed_from_the_clock_in_seconds_is_noticed() {
+    let sandbox = sandbox(&[]);
+    sandbox.write(
+        "now.c",
+        "#include <stdio.h>\n#include <time.h>\nint main(void) {\nprintf(\"%ld\", (long)time(0));\n}\n",
+    );
+    let outcome = unoptimised(&sandbox, "native", "now.c");
+    assert_eq!(causes(&cells(outcome.exits(1))[0]), ["nondeterminism:4"]);
+}
+
+#[test]
+fn the_terminal_shows_the_line_the_fix_and_a_grid_of_groups() {
+    let outcome = sandbox(&["matrix/truth"])
+        .run("errflow matrix name_buckets.c --target i686,powerpc,aarch64 --compiler gcc --opt 0");
+    outcome
+        .exits(1)
+        .prints("name_buckets.c:9:")
+        .prints("hash = hash * 31")
+        .prints("help: say `unsigned char`");
+    outcome.prints("native gcc   ref\n  i686 gcc     =\n  powerpc gcc  A\n  aarch64 gcc  A\n");
+    outcome.prints("A  different: char-sign").prints("4 cells: 2 identical, 2 different");
+}

@@ -1,0 +1,62 @@
+//! Targets that are missing, mistyped or the user's own.
+
+use super::{causes, last, matrix, sandbox, unoptimised, verdicts};
+
+#[test]
+fn a_missing_target_is_unavailable_with_the_command_that_installs_it() {
+    let sandbox = sandbox(&["matrix/truth"]);
+    let hide =
+        "mkdir ../bin; ln -s /usr/bin/* \"$(command -v errflow)\" ../bin; rm ../bin/qemu-* ../bin/wine*";
+    let run = |arguments: &str| {
+        sandbox.run(&format!("PATH=$PWD/../bin errflow matrix prime_counts.c --opt 0 {arguments}"))
+    };
+    sandbox.run(hide).exits(0);
+    let cell = last(run("--target powerpc --json").exits(3));
+    assert_eq!(cell["verdict"], "unavailable");
+    assert!(cell["help"].as_str().unwrap().contains("apt-get install gcc-powerpc-linux-gnu"), "{cell}");
+    run("").exits(0).prints("wine is not installed").prints("2 identical, 10 unavailable");
+}
+
+#[test]
+fn a_user_defines_a_target_with_any_runner() {
+    let sandbox = sandbox(&["matrix/truth"]);
+    sandbox.write("board", "#!/bin/sh\nexec qemu-aarch64 \"$@\"\n");
+    sandbox.run("chmod +x board").exits(0);
+    let board = "[target.board]\nhost = 'aarch64-linux-gnu'\nldflags = '-static'\nrunner = './board'\n";
+    sandbox.write(
+        "errflow.toml",
+        &format!("{board}[target.unplugged]\nrunner = 'false'\ninstall = 'plug it in'\n"),
+    );
+    let outcome = matrix(&sandbox, "name_buckets.c --target unplugged,board --opt 0");
+    assert_eq!(verdicts(outcome.exits(1)), ["identical", "unavailable", "different"]);
+    assert_eq!(causes(&last(outcome.prints("plug it in"))), ["char-sign:9"]);
+}
+
+#[test]
+fn a_locale_that_does_not_exist_does_not_pass_for_c() {
+    let outcome =
+        unoptimised(&sandbox(&["matrix/truth"]), "native", "parcel_weights.c --env LC_ALL=xx_YY.UTF-8");
+    assert_eq!(verdicts(outcome.exits(3).prints("cannot make the locale")), ["identical", "unavailable"]);
+}
+
+#[test]
+fn one_category_of_a_locale_reaches_a_big_endian_target() {
+    let outcome =
+        unoptimised(&sandbox(&["matrix/truth"]), "powerpc", "parcel_weights.c --env LC_NUMERIC=de_DE.UTF-8");
+    assert_eq!(causes(&last(&outcome)), ["locale:12"]);
+}
+
+#[test]
+fn mistakes_in_the_choice_of_cells_are_named() {
+    let sandbox = sandbox(&["echo.c"]);
+    for (arguments, complaint) in [
+        ("--target powrpc", "did you mean `powerpc`?"),
+        ("--compiler msvc", "expected gcc or clang"),
+        ("--opt 7", "expected 0, 1, 2"),
+        ("--env LC_ALL", "NAME=VALUE"),
+    ] {
+        matrix(&sandbox, &format!("echo.c {arguments}")).exits(2).complains(complaint);
+    }
+    sandbox.write("errflow.toml", "[matrix]\ntarget = ['i686']\n");
+    matrix(&sandbox, "echo.c").exits(2).complains("errflow.toml:2:").complains("did you mean `targets`?");
+}
