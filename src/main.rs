@@ -7,6 +7,7 @@ mod float;
 mod judge;
 mod llvm;
 mod matrix;
+mod mutate;
 mod paths;
 mod report;
 mod run;

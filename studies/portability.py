@@ -141,12 +141,12 @@ def libmad(study: Study) -> bool:
 
 def libjpeg(study: Study) -> bool:
     tree = study.unpack("libjpeg-turbo", "2.1.5")
-    options = "-DWITH_SIMD=0 -DENABLE_SHARED=0 -DWITH_TURBOJPEG=0 -DWITH_ARITH_ENC=0 -DWITH_ARITH_DEC=0"
-    build = f"cmake -G Ninja {options} . && ninja -j1 cjpeg-static djpeg-static"
-    decode = "$RUN ./cjpeg-static$EXE -outfile in.jpg $1.ppm; $RUN ./djpeg-static$EXE -outfile out in.jpg"
+    options = "-DWITH_SIMD=0 -DENABLE_SHARED=0 -DWITH_TURBOJPEG=0 -DCMAKE_INSTALL_PREFIX=/opt"
+    build = f"cmake -G Ninja -B b {options} && ninja -C b -j1 cjpeg-static djpeg-static"
+    decode = "$RUN b/cjpeg-static$EXE -outfile in.jpg $1.ppm; $RUN b/djpeg-static$EXE -outfile out in.jpg"
     jobs = [
-        Job("jpeg_c", "$RUN ./cjpeg-static$EXE -progressive -optimize -outfile out $1.ppm"),
-        Job("jpeg_c_float", "$RUN ./cjpeg-static$EXE -dct float -quality 98 -outfile out $1.ppm"),
+        Job("jpeg_c", "$RUN b/cjpeg-static$EXE -progressive -optimize -outfile out $1.ppm"),
+        Job("jpeg_c_float", "$RUN b/cjpeg-static$EXE -dct float -quality 98 -outfile out $1.ppm"),
         Job("jpeg_d", decode),
     ]
     return study.analyse(tree, build, jobs)
@@ -154,14 +154,12 @@ def libjpeg(study: Study) -> bool:
 
 def tiff(study: Study) -> bool:
     tree = study.unpack("tiff", "4.5.0")
-    codecs = "cxx zlib libdeflate pixarlog jpeg old-jpeg jbig lerc lzma zstd webp docs tests contrib"
+    codecs = "cxx zlib libdeflate pixarlog jpeg old-jpeg jbig lerc lzma zstd webp"
+    options = " ".join(f"-D{name}=OFF" for name in [*codecs.split(), "BUILD_SHARED_LIBS", "tiff-docs", "tiff-tests"])
     tools = ["tiff2bw", "tiff2rgba", "tiffdither", "tiffmedian"]
-    build = configure(" ".join(f"--disable-{codec}" for codec in codecs.split()))
-    build += " CFLAGS= && make -C port && make -C libtiff && make -C tools " + " ".join(
-        f"{tool}{{exe}}" for tool in tools
-    )
+    build = f"cmake -G Ninja -B b {options} && ninja -C b -j1 {' '.join(tools)}"
     jobs = [
-        Job(tool, f"$RUN tools/{tool}$EXE $1{'-grey' if tool == 'tiffdither' else ''}.tif out")
+        Job(tool, f"$RUN b/tools/{tool}$EXE $1{'-grey' if tool == 'tiffdither' else ''}.tif out")
         for tool in tools
     ]
     return study.analyse(tree, build, jobs)

@@ -44,6 +44,7 @@ pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
     });
     Report {
         document,
+        headline: None,
         diagnostics: warnings.iter().map(|warning| diagnostic(warning, scope)).collect(),
         tables: groups.iter().map(|group| table(group, scope, summary.memory_floor)).collect(),
         warnings: summary.notices.clone(),

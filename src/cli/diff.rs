@@ -70,6 +70,7 @@ fn report(comparison: &Comparison, all: bool) -> Report {
     }
     Report {
         document,
+        headline: None,
         diagnostics: Vec::new(),
         tables: files(comparison, all).into_iter().collect(),
         warnings: Vec::new(),

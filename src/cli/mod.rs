@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod float;
 mod matrix;
+mod mutate;
 mod report;
 
 use crate::failure::Result;
@@ -25,6 +26,7 @@ enum Command {
     Float(Box<float::Arguments>),
     Bench(Box<bench::Arguments>),
     Matrix(Box<matrix::Arguments>),
+    Mutate(Box<mutate::Arguments>),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     /// Compile C as clang does, for a build that you drive; the program then analyses itself
@@ -79,6 +81,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
         Command::Float(arguments) => float::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Matrix(arguments) => matrix::run(&arguments),
+        Command::Mutate(arguments) => mutate::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Doctor => doctor::run(),

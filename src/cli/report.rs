@@ -2,13 +2,17 @@
 
 use crate::failure::{Failure, OrCannot, Result};
 use crate::report::{Format, Report};
-use crate::{bench, float, matrix, store};
+use crate::{bench, float, matrix, mutate, store};
 use std::path::{Path, PathBuf};
 
 type Reader = fn(&Path) -> Result<Option<Report>>;
 
-const ANALYSES: [(&str, Reader); 3] =
-    [(float::NAME, float::latest), (matrix::NAME, matrix::latest), (bench::NAME, bench::latest)];
+const ANALYSES: [(&str, Reader); 4] = [
+    (float::NAME, float::latest),
+    (matrix::NAME, matrix::latest),
+    (bench::NAME, bench::latest),
+    (mutate::NAME, mutate::latest),
+];
 
 /// Show stored results again, or those of a program built with `errflow cc`
 #[derive(clap::Args)]

@@ -98,6 +98,7 @@ pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
     let diagnostics = findings.iter().chain(&notes).map(|finding| diagnostic(finding, summary));
     Report {
         document,
+        headline: None,
         diagnostics: diagnostics.chain(tricks.iter().map(information)).collect(),
         tables: summary.function.iter().flat_map(|survey| survey.tables()).collect(),
         warnings,

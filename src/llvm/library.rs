@@ -74,7 +74,7 @@ functions! {
     LLVMGetCalledValue LLVMGetCondition LLVMGetConstOpcode LLVMGetElementType LLVMGetEntryBasicBlock
     LLVMGetEnumAttributeAtIndex LLVMGetEnumAttributeKindForName LLVMGetErrorMessage LLVMGetFCmpPredicate
     LLVMGetFastMathFlags LLVMGetFirstBasicBlock LLVMGetFirstFunction LLVMGetFirstInstruction
-    LLVMGetFirstParam LLVMGetFirstUse LLVMGetGEPSourceElementType LLVMGetIncomingBlock LLVMGetIndices
+    LLVMGetFirstParam LLVMGetFirstUse LLVMGetGEPSourceElementType LLVMGetICmpPredicate LLVMGetIncomingBlock LLVMGetIndices
     LLVMGetInlineAsmAsmString LLVMGetInstructionOpcode LLVMGetInstructionParent LLVMGetIntTypeWidth
     LLVMGetIntrinsicDeclaration LLVMGetLinkage LLVMGetMDKindIDInContext LLVMGetMDString LLVMGetMaskValue
     LLVMGetMetadata LLVMGetMetadataKind LLVMGetModuleDataLayout LLVMGetNamedFunction LLVMGetNextBasicBlock

@@ -186,6 +186,14 @@ impl Value {
         }]
     }
 
+    /// Whether an integer comparison is `==` or `!=`.
+    pub fn is_equality(self) -> bool {
+        matches!(
+            ffi!(LLVMGetICmpPredicate(self.0)),
+            super::IntPredicate::LLVMIntEQ | super::IntPredicate::LLVMIntNE
+        )
+    }
+
     pub fn real_predicate(self) -> RealPredicate {
         ffi!(LLVMGetFCmpPredicate(self.0))
     }

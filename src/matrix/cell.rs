@@ -52,11 +52,6 @@ pub enum Kind {
     Unknown,
 }
 
-/// What JSON calls a verdict or a kind.
-pub fn name_of(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().into()
-}
-
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub file: String,

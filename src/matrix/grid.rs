@@ -1,7 +1,7 @@
 //! The matrix as a grid, in which cells that agree share a mark. No I/O.
 
-use super::cell::{Cell, Summary, Verdict, name_of};
-use crate::report::Table;
+use super::cell::{Cell, Summary, Verdict};
+use crate::report::{Table, name_of};
 
 /// The cells at one row and column: one for each data set.
 type Square<'a> = Vec<&'a Cell>;

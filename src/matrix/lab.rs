@@ -15,11 +15,11 @@ use crate::toolchain::target::{Machine, Target};
 use crate::toolchain::{Compiler, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, SystemTime};
-use std::{fs, thread};
+use std::time::Duration;
 
 /// A cell, or a cell with something changed.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -191,7 +191,10 @@ impl<'a> Lab<'a> {
             let Experiment { position, replay, round, .. } = experiment;
             // Before the run is claimed, since these may wait for the same run.
             let limits = self.limits(experiment)?;
-            self.wait_for_the_clock(experiment)?;
+            if *round == 1 {
+                program
+                    .wait_for_the_clock(self.trial(&Experiment { round: 0, ..experiment.clone() })?.finished);
+            }
             let (target, variable) = (position.setup.target.clone(), experiment.variable().cloned());
             let key = (program.digest(), target, position.dataset, variable, replay.clone(), *round);
             self.runs.get(key, || self.run(&program, experiment, limits).map(Arc::new))
@@ -257,25 +260,5 @@ impl<'a> Lab<'a> {
         };
         let time = Duration::from_secs(time.as_secs() + if is_cell { 10 } else { 3 });
         Ok(Limits { time: time.min(subject.limits.time), ..subject.limits })
-    }
-
-    /// A program that reads the time in seconds repeats itself until the next one.
-    fn wait_for_the_clock(&self, experiment: &Experiment) -> Result<()> {
-        if experiment.round != 1 {
-            return Ok(());
-        }
-        let base = self.base(&experiment.position.setup)?;
-        if base
-            .imports
-            .iter()
-            .any(|name| name.contains("time") && !name.contains("runtime") || name.contains("system_clock"))
-        {
-            let first = self.trial(&Experiment { round: 0, ..experiment.clone() })?.finished;
-            let second = first.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
-            // `time` lags the precise clock by a tick.
-            let next = SystemTime::UNIX_EPOCH + Duration::from_millis(second * 1000 + 1020);
-            thread::sleep(next.duration_since(SystemTime::now()).unwrap_or_default());
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,9 @@
 //! Turns cells into the report's plain data.
 
 use super::NAME;
-use super::cell::{Cause, Cell, Kind, Summary, Verdict, name_of};
+use super::cell::{Cause, Cell, Kind, Summary, Verdict};
 use super::grid::{self, distinct};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, count};
+use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, count, name_of};
 use serde_json::json;
 
 /// How many builds a diagnostic names.
@@ -72,8 +72,10 @@ fn long_failures(cells: &[Cell]) -> Vec<Diagnostic> {
     let diagnostic = |title: String| {
         let members: Vec<_> = failed.iter().copied().filter(|cell| headline(cell) == title).collect();
         let log: Vec<_> = members[0].judgement.detail.lines().skip(1).collect();
-        let first_error =
-            log.iter().position(|line| line.contains("error")).unwrap_or(log.len().saturating_sub(QUOTED));
+        let first_error = log
+            .iter()
+            .position(|line| line.to_lowercase().contains("error"))
+            .unwrap_or(log.len().saturating_sub(QUOTED));
         let log: Vec<_> = log.into_iter().skip(first_error).take(QUOTED).collect();
         let remarks = vec![format!("on {}", list(&members)), log.join("\n")];
         Diagnostic {
@@ -128,6 +130,7 @@ pub fn report(summary: &Summary, cells: &[Cell]) -> Report {
     document["summary"]["false_positives"] = number(&|cell| cell.judgement.false_positive).into();
     Report {
         document,
+        headline: None,
         diagnostics: causes(cells).into_iter().chain(long_failures(cells)).collect(),
         tables: grid::tables(summary, cells).into_iter().filter(|table| !table.rows.is_empty()).collect(),
         warnings: warnings(summary, cells),

@@ -139,7 +139,7 @@ impl<'a> Treater<'a> {
                 (format!("--target={triple}"), if unit.is_cxx { "-xc++" } else { "-xc" });
             let flags: Vec<_> =
                 [&target, language, "-undef"].into_iter().chain(own).map(String::from).collect();
-            let declarations = syntax::parse(&file, &flags)?;
+            let declarations = syntax::parse(&file, &flags)?.declarations;
             Ok(Arc::new(Parsed { text: fs::read(&file).or_cannot("read", &file)?, declarations }))
         })
     }
@@ -182,7 +182,7 @@ impl<'a> Treater<'a> {
             folder.join(if unit.is_cxx { "rewritten.ii" } else { "rewritten.i" }),
             folder.join("rewritten.o"),
         );
-        fs::write(&source, rewrite::apply(text, sites.iter().collect())).or_cannot("write", &source)?;
+        fs::write(&source, rewrite::apply(text, &sites)).or_cannot("write", &source)?;
         let start = unit.words.iter().cloned().chain(words(&change.flags)).chain(words(&["-w", "-c", "-o"]));
         self.call(unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))
     }

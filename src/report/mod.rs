@@ -23,6 +23,8 @@ pub enum Format {
 
 pub struct Report {
     pub document: serde_json::Value,
+    /// For a report so long that its conclusion should come first too.
+    pub headline: Option<String>,
     /// The worst first.
     pub diagnostics: Vec<Diagnostic>,
     pub tables: Vec<Table>,
@@ -95,6 +97,19 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// What JSON calls a variant of an enum.
+pub fn name_of(value: impl Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().into()
+}
+
+/// For what another program will read, such as a patch. A terminal still gets only what is printable.
+pub fn print_exactly(bytes: &[u8]) -> Result<()> {
+    match io::IsTerminal::is_terminal(&io::stdout()) {
+        true => print(&printable(&String::from_utf8_lossy(bytes))),
+        false => write_out(io::stdout().lock(), bytes),
+    }
+}
+
 pub fn print_json(document: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string_pretty(document).or_cannot("write", "the report")? + "\n";
     write_out(io::stdout().lock(), &text)
@@ -105,8 +120,8 @@ pub fn print(text: &str) -> Result<()> {
     write_out(anstream::stdout().lock(), text)
 }
 
-fn write_out(mut stream: impl Write, text: &str) -> Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+fn write_out(mut stream: impl Write, text: impl AsRef<[u8]>) -> Result<()> {
+    match stream.write_all(text.as_ref()).and_then(|()| stream.flush()) {
         // The reader, such as `head`, has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.or_cannot("write", "the report"),

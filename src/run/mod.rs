@@ -6,6 +6,7 @@ mod memo;
 pub mod pool;
 mod process;
 pub mod progress;
+pub mod sandbox;
 mod usage;
 
 pub use limits::{Ending, Limits, seconds};

@@ -74,6 +74,12 @@ impl Campaign {
         fs::rename(&part, whole).or_cannot("write to", &self.folder)
     }
 
+    /// Like [`Self::keep_outputs`], for a name whose content can change.
+    pub fn replace_outputs(&self, name: &str, from: &Path) -> Result<()> {
+        let _ = fs::remove_dir_all(self.outputs(name));
+        self.keep_outputs(name, from)
+    }
+
     pub fn outputs(&self, name: &str) -> PathBuf {
         self.unfinished.join("outputs").join(name)
     }

@@ -8,7 +8,7 @@ use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event};
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{Clang, Notice, RUNNER, Toolset, Unit, cross, shims, support};
+use crate::toolchain::{Clang, Link, Notice, RUNNER, Toolset, Unit, cross, shims, support};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -38,10 +38,13 @@ pub struct Build<'a> {
     /// The folder was too large to copy for the sake of a few source files.
     pub(super) is_partial: bool,
     pub(super) scratch: Scratch,
-    /// These three are for a build without instrumentation.
+    /// These four are for a build without instrumentation.
     pub(super) toolset: Option<Toolset>,
     pub(super) units: Vec<Unit>,
+    pub(super) links: Vec<Link>,
     pub(super) digest: u64,
+    /// If set, runs may write only to these folders and their own.
+    pub(super) writable: Option<Vec<PathBuf>>,
     variables: Vec<(&'static str, OsString)>,
 }
 
@@ -108,7 +111,9 @@ impl<'a> Build<'a> {
             is_partial: false,
             toolset: None,
             units: Vec::new(),
+            links: Vec::new(),
             digest: 0,
+            writable: None,
             scratch,
             subject,
         })
@@ -172,7 +177,10 @@ impl<'a> Build<'a> {
         let text = self.as_in_subject(&fs::read(&log).or_cannot("read", &log)?);
         let lines: Vec<_> = text.lines().collect();
         let last_screen = lines.len().saturating_sub(SHOWN_LINES);
-        let first_error = lines.iter().position(|line| line.contains("error:")).unwrap_or(last_screen);
+        let first_error = lines
+            .iter()
+            .position(|line| line.contains("error:") || line.starts_with("CMake Error"))
+            .unwrap_or(last_screen);
         let shown: Vec<_> =
             lines.iter().skip(first_error.min(last_screen)).take(SHOWN_LINES).copied().collect();
         let failure =
@@ -199,7 +207,7 @@ impl<'a> Build<'a> {
                 "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path",
             ));
         }
-        let (mut notices, mut linked) = (Vec::new(), Vec::new());
+        let mut notices = Vec::new();
         for event in events {
             match event {
                 Event::Notice(mut notice) => {
@@ -207,7 +215,7 @@ impl<'a> Build<'a> {
                     notices.push(notice);
                 }
                 Event::Unit(unit) => self.units.push(unit),
-                Event::Linked(hash) => linked.push(hash),
+                Event::Linked(link) => self.links.push(link),
                 Event::Compiled => {}
             }
         }
@@ -215,10 +223,8 @@ impl<'a> Build<'a> {
         self.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
         self.units.dedup_by_key(|unit| unit.key);
         // What a build linked by other means is like no other.
-        if linked.is_empty() {
-            linked.push(xxh3_64(self.tree.as_os_str().as_encoded_bytes()));
-        }
-        self.digest = linked.into_iter().fold(0, u64::wrapping_add);
+        let linked = self.links.iter().map(|link| link.hash).reduce(u64::wrapping_add);
+        self.digest = linked.unwrap_or(xxh3_64(self.tree.as_os_str().as_encoded_bytes()));
         Ok(())
     }
 

@@ -42,6 +42,8 @@ pub struct Settings {
     matrix: IgnoredAny,
     #[allow(dead_code, reason = "the analysis reads it")]
     bench: IgnoredAny,
+    #[allow(dead_code, reason = "the analysis reads it")]
+    mutate: IgnoredAny,
 }
 
 impl Settings {

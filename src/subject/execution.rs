@@ -96,6 +96,14 @@ impl Build<'_> {
         let (outputs, results) = (self.scratch.folder(folder.join("outputs"))?, folder.join("results"));
         let mut command = self.start(job, tree)?;
         command.env(crate::store::OUT_VARIABLE, &results);
+        if let Some(writable) = &self.writable {
+            let own = [tree, folder, &self.scratch.path];
+            run::sandbox::confine(
+                &mut command,
+                &writable.iter().map(PathBuf::as_path).chain(own).collect::<Vec<_>>(),
+            );
+            command.env("TMPDIR", self.scratch.folder(outputs.join("tmp"))?);
+        }
         self.age_outputs(tree)?;
         let Finished { ending, elapsed, usage } =
             run::execute(command, limits, &outputs.join("stdout"), &outputs.join("stderr"))?;

@@ -5,6 +5,7 @@ mod compilation;
 mod config;
 mod data;
 mod execution;
+mod relink;
 mod relocation;
 mod scratch;
 mod workshop;
@@ -14,6 +15,7 @@ pub use build::Build;
 pub use compilation::Driver;
 pub use config::{ConfigFile, Words};
 pub use execution::{Job, Outcome};
+pub use relink::Overlay;
 pub use workshop::{Program, Workshop};
 
 use crate::failure::{Failure, OrCannot, Result};
@@ -39,7 +41,7 @@ pub struct Request {
     ldflags: Vec<Words>,
     /// The subject's folder, from which other paths start
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// Shell command that builds the program, in a scratch copy of the folder
     #[arg(long, value_name = "COMMAND")]
     build: Option<String>,
@@ -151,6 +153,11 @@ impl Subject {
         };
         subject.check_paths()?;
         Ok(subject)
+    }
+
+    /// Whether a shell starts the program, and so reports a signal as an exit status.
+    pub fn runs_in_shell(&self) -> bool {
+        self.recipe.run.is_some()
     }
 
     fn check_paths(&self) -> Result<()> {

@@ -33,8 +33,9 @@ impl Scratch {
         Ok(Self { path: self.new_folder()?, is_outermost: false, folders: AtomicUsize::new(0) })
     }
 
+    /// All have names of one length, since that decides where a program's stack starts.
     pub fn new_folder(&self) -> Result<PathBuf> {
-        self.folder(format!("job-{}", self.folders.fetch_add(1, Ordering::Relaxed)))
+        self.folder(format!("job-{:07}", self.folders.fetch_add(1, Ordering::Relaxed)))
     }
 
     pub fn folder(&self, name: impl AsRef<Path>) -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 use super::build::Build;
 use super::execution::Job;
+use super::relink::{Overlay, Wiring};
 use super::scratch::{self, Scratch};
 use super::workspace::Workspace;
 use super::{Outcome, Subject};
@@ -15,6 +16,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, SystemTime};
 
 pub struct Workshop<'a> {
     pub subject: &'a Subject,
@@ -23,12 +25,14 @@ pub struct Workshop<'a> {
     /// Copies of it that no run is using.
     spare: Mutex<Vec<Workspace>>,
     wine: OnceLock<Result<Vec<(String, OsString)>>>,
+    writable: Option<Vec<PathBuf>>,
     scratch: Scratch,
 }
 
 /// What one build made.
 pub struct Program<'a> {
-    build: Build<'a>,
+    pub(super) build: Build<'a>,
+    pub(super) wiring: OnceLock<Wiring>,
     /// What a build command made runs where it was built, since it may name that folder.
     home: Option<Mutex<Workspace>>,
 }
@@ -44,6 +48,24 @@ impl<'a> Program<'a> {
         self.build.digest
     }
 
+    /// A program that reads the time in seconds repeats itself until the one after `since`.
+    pub fn wait_for_the_clock(&self, since: SystemTime) {
+        let is_clock = |name: String| {
+            name.contains("time") && !name.contains("runtime") || name.contains("system_clock")
+        };
+        if self.units().iter().flat_map(Unit::imports).any(is_clock) {
+            let second = since.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+            // `time` lags the precise clock by a tick.
+            let next = SystemTime::UNIX_EPOCH + Duration::from_millis(second * 1000 + 1020);
+            std::thread::sleep(next.duration_since(SystemTime::now()).unwrap_or_default());
+        }
+    }
+
+    /// Undoes the last run, if that was in the build's own tree.
+    pub(super) fn restore(&self) -> Result<()> {
+        self.home.iter().try_for_each(|home| lock(home).restore())
+    }
+
     /// What to call a file that the compiler saw.
     pub fn relative(&self, file: &Path) -> String {
         self.build.relative(file)
@@ -54,7 +76,12 @@ impl<'a> Workshop<'a> {
     pub fn new(subject: &'a Subject) -> Result<Self> {
         let (scratch, (data, spare, wine)) = (Scratch::new()?, Default::default());
         support::provide_header(&scratch.path.join("include"))?;
-        Ok(Self { subject, data, spare, wine, scratch })
+        Ok(Self { subject, data, spare, wine, writable: None, scratch })
+    }
+
+    /// From now on, runs can write only to their own folders and to these.
+    pub fn confine(&mut self, writable: Vec<PathBuf>) {
+        self.writable = Some(writable);
     }
 
     /// An empty folder that lasts as long as the workshop.
@@ -65,6 +92,7 @@ impl<'a> Workshop<'a> {
     pub fn build(&self, mut order: Order) -> Result<Program<'a>> {
         order.places.include = self.scratch.path.join("include");
         let mut build = Build::plain(self.subject, self.scratch.inner()?, order)?;
+        build.writable = self.writable.clone();
         let mut home = None;
         if self.subject.recipe.build.is_some() {
             let pristine = build.new_folder()?;
@@ -73,7 +101,7 @@ impl<'a> Workshop<'a> {
         } else {
             build.is_partial = self.data()?.1;
         }
-        Ok(Program { build, home })
+        Ok(Program { build, wiring: OnceLock::new(), home })
     }
 
     fn data(&self) -> Result<(PathBuf, bool)> {
@@ -94,23 +122,30 @@ impl<'a> Workshop<'a> {
 
     /// The outcome's folders last as long as the workshop.
     pub fn run(&self, program: &Program, job: &Job) -> Result<Outcome> {
-        let run_in = |workspace: &mut Workspace| {
+        self.run_with(program, &Overlay::default(), job)
+    }
+
+    pub fn run_with(&self, program: &Program, overlay: &Overlay, job: &Job) -> Result<Outcome> {
+        let run_in = |workspace: &mut Workspace, files: &[(PathBuf, PathBuf)]| {
             workspace.restore()?;
+            for (place, file) in files {
+                let _ = fs::remove_file(place);
+                fs::hard_link(file, place)
+                    .or_else(|_| fs::copy(file, place).map(drop))
+                    .or_cannot("create", place)?;
+            }
             program.build.run_once(job, &workspace.tree, &self.new_folder()?)
         };
         if let Some(home) = &program.home {
-            return run_in(&mut lock(home));
+            return run_in(&mut lock(home), &overlay.files);
         }
         let spare = lock(&self.spare).pop();
         let mut workspace = spare.map_or_else(|| self.new_workspace(), Ok)?;
         // Every build then has one name for itself, which programs print.
         let file = program.build.program_file();
         let link = workspace.tree.with_file_name(file.file_name().unwrap_or_default());
-        let _ = fs::remove_file(&link);
-        fs::hard_link(&file, &link)
-            .or_else(|_| fs::copy(&file, &link).map(drop))
-            .or_cannot("create", &link)?;
-        let outcome = run_in(&mut workspace);
+        let file = overlay.files.first().map_or(file, |(_, other)| other.clone());
+        let outcome = run_in(&mut workspace, &[(link, file)]);
         lock(&self.spare).push(workspace);
         outcome
     }
@@ -143,6 +178,8 @@ impl<'a> Workshop<'a> {
         let complaint = String::from_utf8_lossy(&complaint?).into_owned();
         let line = complaint.lines().find(|line| line.contains("error")).or(complaint.lines().next());
         let reason = line.map(|line| format!(": {line}")).unwrap_or_default();
-        Err(Failure::subject(format!("{} {}{reason}", words[0].display(), ending.describe(&limits))))
+        let failure =
+            Failure::subject(format!("{} {}{reason}", words[0].display(), ending.describe(&limits)));
+        Err(Failure { log: Some(complaint.into()), ..failure })
     }
 }

@@ -3,15 +3,15 @@
 // libclang's constants have C's names.
 #![allow(non_upper_case_globals)]
 
-use super::{Class, Field, Kind, Node, Type, Width};
+use super::{Class, Field, Kind, Node, Tree, Type, Width};
 use crate::failure::{Failure, Result};
 use clang_sys::*;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::{Arc, LazyLock};
+use std::{ops::Range, path::Path};
 
 /// Deeper code is generated, and is left out so that no walk overflows a stack.
 const DEEPEST: usize = 300;
@@ -34,16 +34,19 @@ fn load() -> Result<()> {
     Ok(())
 }
 
-/// The file's declarations outside system headers. What does not compile is left out.
-pub fn parse(file: &Path, flags: &[String]) -> Result<Vec<Node>> {
+/// What does not compile is left out.
+pub fn parse(file: &Path, flags: &[String]) -> Result<Tree> {
     load()?;
     let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
     let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
     let flags = flags.iter().map(String::as_str).chain(["-ferror-limit=0", "-Wno-everything"]);
     let flags: Vec<_> = flags.filter_map(|flag| CString::new(flag).ok()).collect();
     let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-    let (index, count, options) =
-        (ffi!(clang_createIndex(0, 0)), pointers.len() as i32, CXTranslationUnit_KeepGoing);
+    let (index, count, options) = (
+        ffi!(clang_createIndex(0, 0)),
+        pointers.len() as i32,
+        CXTranslationUnit_KeepGoing | CXTranslationUnit_DetailedPreprocessingRecord,
+    );
     let unit = ffi!(clang_parseTranslationUnit(
         index,
         name.as_ptr(),
@@ -54,7 +57,7 @@ pub fn parse(file: &Path, flags: &[String]) -> Result<Vec<Node>> {
         options
     ));
     let nodes = (!unit.is_null()).then(|| {
-        let nodes = Reader::default().declarations(ffi!(clang_getTranslationUnitCursor(unit)));
+        let nodes = Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)));
         ffi!(clang_disposeTranslationUnit(unit));
         nodes
     });
@@ -83,8 +86,34 @@ fn children(cursor: CXCursor) -> Vec<CXCursor> {
 
 fn offset(location: CXSourceLocation) -> usize {
     let mut offset = 0;
-    ffi!(clang_getExpansionLocation(location, null_mut(), null_mut(), null_mut(), &mut offset));
+    ffi!(clang_getFileLocation(location, null_mut(), null_mut(), null_mut(), &mut offset));
     offset as usize
+}
+
+fn bytes_of(cursor: CXCursor) -> Range<usize> {
+    let extent = ffi!(clang_getCursorExtent(cursor));
+    offset(ffi!(clang_getRangeStart(extent)))..offset(ffi!(clang_getRangeEnd(extent)))
+}
+
+fn keyword(cursor: CXCursor) -> Option<&'static str> {
+    Some(match cursor.kind {
+        CXCursor_IfStmt => "if",
+        CXCursor_ForStmt => "for",
+        CXCursor_CXXForRangeStmt => "each",
+        CXCursor_WhileStmt => "while",
+        CXCursor_DoStmt => "do",
+        CXCursor_SwitchStmt => "switch",
+        CXCursor_CaseStmt | CXCursor_DefaultStmt => "case",
+        CXCursor_LabelStmt => "label",
+        CXCursor_ReturnStmt => "return",
+        CXCursor_BreakStmt => "break",
+        CXCursor_ContinueStmt => "continue",
+        CXCursor_GotoStmt | CXCursor_IndirectGotoStmt => "goto",
+        CXCursor_CXXTryStmt => "try",
+        CXCursor_CXXCatchStmt => "catch",
+        CXCursor_NullStmt => ";",
+        _ => return None,
+    })
 }
 
 fn kind_of(cursor: CXCursor) -> Kind {
@@ -114,6 +143,12 @@ fn kind_of(cursor: CXCursor) -> Kind {
             Kind::Reference
         }
         CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral => Kind::Literal,
+        CXCursor_ConditionalOperator => Kind::Choice,
+        CXCursor_LambdaExpr => Kind::Lambda,
+        CXCursor_CompoundStmt => Kind::Block,
+        CXCursor_DeclStmt => Kind::Declaration,
+        CXCursor_ParmDecl => Kind::Parameter,
+        _ if keyword(cursor).is_some() => Kind::Statement,
         _ => Kind::Other,
     }
 }
@@ -138,15 +173,30 @@ fn named_width(mut ty: CXType) -> Option<Width> {
 #[derive(Default)]
 struct Reader {
     files: HashMap<String, Arc<str>>,
+    origins: HashMap<CXFile, Arc<str>>,
     /// By libclang's handle, and by whether fields were wanted.
     types: HashMap<(*mut c_void, bool), Arc<Type>>,
 }
 
 impl Reader {
-    fn declarations(&mut self, scope: CXCursor) -> Vec<Node> {
+    fn tree(&mut self, scope: CXCursor) -> Tree {
         let is_users =
             |cursor: &CXCursor| ffi!(clang_Location_isInSystemHeader(clang_getCursorLocation(*cursor))) == 0;
-        children(scope).into_iter().filter(is_users).map(|cursor| self.node(cursor, 0)).collect()
+        let mut tree = Tree { declarations: Vec::new(), macros: Vec::new() };
+        for cursor in children(scope).into_iter().filter(is_users) {
+            if cursor.kind == CXCursor_MacroExpansion {
+                tree.macros.push((self.origin(ffi!(clang_getCursorLocation(cursor))), bytes_of(cursor)));
+            } else if ffi!(clang_isPreprocessing(cursor.kind)) == 0 {
+                tree.declarations.push(self.node(cursor, 0));
+            }
+        }
+        tree
+    }
+
+    fn origin(&mut self, location: CXSourceLocation) -> Arc<str> {
+        let mut file = null_mut();
+        ffi!(clang_getFileLocation(location, &mut file, null_mut(), null_mut(), null_mut()));
+        Arc::clone(self.origins.entry(file).or_insert_with(|| text(ffi!(clang_getFileName(file))).into()))
     }
 
     fn place(&mut self, location: CXSourceLocation) -> (Arc<str>, u32) {
@@ -156,8 +206,7 @@ impl Reader {
     }
 
     fn node(&mut self, cursor: CXCursor, depth: usize) -> Node {
-        let (kind, extent) = (kind_of(cursor), ffi!(clang_getCursorExtent(cursor)));
-        let (start, end) = (ffi!(clang_getRangeStart(extent)), ffi!(clang_getRangeEnd(extent)));
+        let (kind, start) = (kind_of(cursor), ffi!(clang_getRangeStart(clang_getCursorExtent(cursor))));
         let name = text(match kind {
             Kind::Binary | Kind::Compound => {
                 ffi!(clang_getBinaryOperatorKindSpelling(clang_getCursorBinaryOperatorKind(cursor)))
@@ -169,10 +218,14 @@ impl Reader {
         });
         let inner = if depth < DEEPEST { children(cursor) } else { Vec::new() };
         let (file, line) = self.place(start);
+        let variable = (kind == Kind::Reference).then(|| ffi!(clang_getCursorReferenced(cursor)));
+        let is_local = |variable: &CXCursor| ffi!(clang_getCursorLinkage(*variable)) == CXLinkage_NoLinkage;
         Node {
             kind,
-            name,
-            range: offset(start)..offset(end),
+            name: keyword(cursor).map_or(name, String::from),
+            origin: self.origin(start),
+            range: bytes_of(cursor),
+            declared_at: variable.filter(is_local).map(|variable| bytes_of(variable).start),
             file,
             line,
             ty: self.ty(ffi!(clang_getCursorType(cursor)), true),

@@ -1,9 +1,11 @@
 //! C and C++ source as a plain tree. Only `libclang` calls the parser, and the tree outlives it.
 
 mod libclang;
+mod splice;
 mod types;
 
 pub use libclang::parse;
+pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 
 use std::ops::Range;
@@ -33,15 +35,34 @@ pub enum Kind {
     /// The use of a variable.
     Reference,
     Literal,
+    /// `?:`.
+    Choice,
+    Lambda,
+    Block,
+    Declaration,
+    /// Its name is its keyword. A range's `for` is "each", and a label is "label".
+    Statement,
+    Parameter,
     Other,
+}
+
+pub struct Tree {
+    /// Those outside system headers.
+    pub declarations: Vec<Node>,
+    /// Each use of a macro outside them: its file and its bytes.
+    pub macros: Vec<(Arc<str>, Range<usize>)>,
 }
 
 pub struct Node {
     pub kind: Kind,
     /// An operator, a callee, or what is declared or referred to.
     pub name: String,
-    /// Bytes of the parsed file.
+    /// The file that holds its text.
+    pub origin: Arc<str>,
+    /// Its bytes there. What a macro's body makes is at the macro's use.
     pub range: Range<usize>,
+    /// For the use of a local variable, where that is declared.
+    pub declared_at: Option<usize>,
     /// As line markers have it.
     pub file: Arc<str>,
     pub line: u32,

@@ -1,6 +1,6 @@
 //! How the compilers in a build tell the errflow that drives it what they did.
 
-use super::{Notice, Unit};
+use super::{Link, Notice, Unit};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
@@ -15,8 +15,7 @@ pub enum Event {
     Compiled,
     Notice(Notice),
     Unit(Unit),
-    /// The hash of a program or a shared library.
-    Linked(u64),
+    Linked(Link),
 }
 
 /// Appends to the journal or, in drop-in use, warns on stderr.

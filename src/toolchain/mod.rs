@@ -6,6 +6,7 @@ mod clang;
 pub mod cross;
 pub mod journal;
 mod leniency;
+mod link;
 mod linked;
 mod notice;
 pub mod plain;
@@ -23,6 +24,7 @@ mod wrapper;
 
 pub use arguments::{Language, sets_optimisation};
 pub use clang::Clang;
+pub use link::Link;
 pub use notice::Notice;
 pub use shims::Driver;
 pub use toolset::{Compiler, RUNNER, Toolset, install_help};

@@ -4,7 +4,7 @@
 use super::arguments::{CommandLine, Flag, Goal, Input, Item, Step};
 use super::journal::{self, Event};
 use super::unit::Unit;
-use super::{Driver, Toolset, leniency, response, shims};
+use super::{Driver, Link, Toolset, leniency, response, shims};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -175,7 +175,10 @@ impl Call<'_> {
         let wanted = if links { unit.object.clone() } else { self.line.object(source) };
         let copy = |from: &Path, to: &Path| fs::copy(from, to).map(drop).or_cannot("write", to);
         if let Some(ready) = self.order.ready.get(&unit.key) {
-            copy(ready, &wanted)?;
+            copy(ready, &unit.object)?;
+            if !links {
+                copy(ready, &wanted)?;
+            }
             // Builds move this file into place, and fail without it.
             if let Some(file) = self.line.dependency_file(&wanted).filter(|_| !links) {
                 let rule = [wanted.as_os_str(), source.path.as_os_str()].join(": ".as_ref());
@@ -213,7 +216,9 @@ impl Call<'_> {
         let suffixed = PathBuf::from([named.as_os_str(), exe.as_ref()].into_iter().collect::<OsString>());
         let made = if lacks_suffix && suffixed.is_file() { suffixed } else { named };
         if status == 0 && made.is_file() {
-            journal::record(&[Event::Linked(xxh3_64(&fs::read(&made).or_cannot("read", &made)?))])?;
+            let bytes = fs::read(&made).or_cannot("read", &made)?;
+            let (folder, hash, size) = ((&self.folder).into(), xxh3_64(&bytes), bytes.len() as u64);
+            journal::record(&[Event::Linked(Link { words, folder, hash, size })])?;
             if self.order.wraps_programs && !self.line.has(&["-shared"]) {
                 wrap(&self.folder.join(made), &self.order.toolset)?;
             }

@@ -1,7 +1,7 @@
 //! Fixes the order of operands that the language leaves to the compiler.
 
-use super::{Piece, Scope, Site};
-use crate::syntax::{Class, Kind, Node};
+use super::{Scope, Site};
+use crate::syntax::{Class, Kind, Node, Piece};
 
 /// `f(g(), h())` becomes `({ a = g(); b = h(); f(a, b); })`.
 pub fn left_to_right(node: &Node, scope: &Scope) -> Option<Site> {
@@ -38,7 +38,7 @@ fn is_held(operand: &Node) -> bool {
 }
 
 fn hold(node: &Node, operands: &[&Node], scope: &Scope) -> Site {
-    let text = |text: String| Piece::Text(text);
+    let text = |text: String| Piece::text(text);
     let name = |operand: &Node| format!("errflow_{}_{}", operand.range.start, operand.range.end);
     let (mut pieces, mut use_of, mut done) =
         (vec![text("__extension__({ ".into())], Vec::new(), node.range.start);

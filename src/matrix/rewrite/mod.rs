@@ -8,9 +8,8 @@ mod calls;
 mod evaluation;
 mod width;
 
-use crate::syntax::{Kind, Node, Width};
+use crate::syntax::{Kind, Node, Piece, Splice, Spliced, Width};
 use std::cmp::Reverse;
-use std::ops::Range;
 use std::sync::Arc;
 
 const PRELUDE: &str = include_str!("../../../runtime/matrix/prelude.h");
@@ -30,13 +29,6 @@ pub enum Rewrite {
     Calls(&'static [&'static [&'static str]]),
 }
 
-#[derive(Clone)]
-enum Piece {
-    Text(String),
-    /// Source, with the sites within it rewritten.
-    Source(Range<usize>),
-}
-
 /// Where the user should look.
 #[derive(Clone)]
 pub struct Spot {
@@ -49,8 +41,7 @@ pub struct Spot {
 
 pub struct Site {
     pub spot: Spot,
-    range: Range<usize>,
-    pieces: Vec<Piece>,
+    splice: Splice,
 }
 
 /// The function that is being searched.
@@ -79,8 +70,7 @@ impl Scope<'_> {
         let (function, token) = (Some(self.function.name.clone()), node.bare().name.clone());
         Site {
             spot: Spot { file: Arc::clone(&node.file), line, function, token },
-            range: node.range.clone(),
-            pieces,
+            splice: Splice { range: node.range.clone(), pieces },
         }
     }
 
@@ -100,8 +90,10 @@ impl Rewrite {
                 _ => {}
             }
         }
-        sites.retain(|site| site.range.start < site.range.end && site.range.end <= text.len());
-        sites.sort_by_key(|site| (site.range.start, Reverse(site.range.end)));
+        sites.retain(|site| {
+            site.splice.range.start < site.splice.range.end && site.splice.range.end <= text.len()
+        });
+        sites.sort_by_key(|site| (site.splice.range.start, Reverse(site.splice.range.end)));
         if matches!(self, Self::Narrow(_)) {
             // Any later use could cut the excess bits off, but the user wants to know where they arise.
             sites.reverse();
@@ -129,30 +121,6 @@ impl Rewrite {
 }
 
 /// The text with `sites` rewritten. They may lie within each other.
-pub fn apply(text: &[u8], mut sites: Vec<&Site>) -> Vec<u8> {
-    sites.sort_by_key(|site| (site.range.start, Reverse(site.range.end)));
-    let mut result = PRELUDE.as_bytes().to_vec();
-    emit(text, 0..text.len(), &sites, &mut result);
-    result
-}
-
-fn emit(text: &[u8], range: Range<usize>, sites: &[&Site], result: &mut Vec<u8>) {
-    let mut done = range.start;
-    let first = sites.partition_point(|site| site.range.start < range.start);
-    for (index, site) in
-        sites.iter().enumerate().skip(first).take_while(|(_, site)| site.range.start < range.end)
-    {
-        if site.range.start < done || site.range.end > range.end {
-            continue;
-        }
-        result.extend(&text[done..site.range.start]);
-        for piece in &site.pieces {
-            match piece {
-                Piece::Text(words) => result.extend(words.as_bytes()),
-                Piece::Source(part) => emit(text, part.clone(), &sites[index + 1..], result),
-            }
-        }
-        done = site.range.end;
-    }
-    result.extend(text.get(done..range.end).unwrap_or_default());
+pub fn apply(text: &[u8], sites: &[Site]) -> Vec<u8> {
+    Spliced::new(PRELUDE, text, sites.iter().map(|site| &site.splice).collect()).text
 }

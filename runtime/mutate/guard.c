@@ -1,0 +1,69 @@
+/* Linked into every program that `mutate` runs. It chooses the mutant before any constructor does
+ * anything, and ends one that runs away.
+ *
+ * Time is counted in CPU time, so that a loaded machine changes no outcome. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+enum { MOST_FORKS = 2000 };
+
+__attribute__((visibility("hidden"))) int errflow_mutant;
+
+static long milliseconds, kibibytes;
+static int *forks;
+static char verdict_file[4096];
+
+/* A script would hide how one of its programs ended, so that goes to a file. */
+static void stop(const char *why)
+{
+    int file = open(verdict_file, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (file >= 0)
+        (void)!write(file, why, strlen(why));
+    kill(0, SIGKILL);
+}
+
+static void out_of_time(int number)
+{
+    (void)number;
+    struct rusage used;
+    stop(getrusage(RUSAGE_SELF, &used) == 0 && used.ru_maxrss > kibibytes ? "memory" : "time");
+}
+
+static void start_timer(void)
+{
+    struct itimerval once = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    setitimer(ITIMER_PROF, &once, NULL);
+}
+
+static void count_fork(void)
+{
+    if (forks != MAP_FAILED && __sync_add_and_fetch(forks, 1) > MOST_FORKS)
+        stop("forks");
+}
+
+__attribute__((constructor(101))) static void start(void)
+{
+    const char *mutant = getenv("ERRFLOW_MUTANT"), *limits = getenv("ERRFLOW_LIMITS"), *out = getenv("ERRFLOW_OUT");
+    errflow_mutant = mutant ? atoi(mutant) : 0;
+    struct rlimit stack;
+    unsigned long stack_bytes;
+    if (!limits || !out || sscanf(limits, "%ld %ld %lu", &milliseconds, &kibibytes, &stack_bytes) != 3)
+        return;
+    snprintf(verdict_file, sizeof verdict_file, "%s", out);
+    /* Endless recursion should end as it would for the user, and as soon. */
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack_bytes < stack.rlim_cur)
+        stack.rlim_cur = stack_bytes, setrlimit(RLIMIT_STACK, &stack);
+    forks = mmap(NULL, sizeof *forks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_atfork(count_fork, NULL, start_timer);
+    signal(SIGPROF, out_of_time);
+    start_timer();
+}

@@ -1,0 +1,19 @@
+/* Maps the file that a variable names. All of a run's processes then share it with errflow. */
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void *map_shared(const char *variable)
+{
+    const char *name = getenv(variable);
+    int file = name ? open(name, O_RDWR) : -1;
+    struct stat about;
+    if (file < 0 || fstat(file, &about) != 0)
+        return NULL;
+    void *start = mmap(NULL, about.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return start == MAP_FAILED ? NULL : start;
+}

@@ -1,0 +1,202 @@
+//! Sets up a campaign: the unmutated build and its runs, the source, and the choice of mutants.
+
+use super::engine::{Engine, Trial};
+use super::forge::Forge;
+use super::generation::{Generator, Site};
+use super::mutant::{Candidate, Mutant, Operator, Summary};
+use super::options::Options;
+use super::run::Run;
+use super::selection::Selection;
+use super::survey::{self, Probe, Survey};
+use super::tester::Tester;
+use super::{NAME, edits, patch, placement, presentation, sources};
+use crate::failure::{Failure, OrCannot, Result};
+use crate::judge::Judge;
+use crate::report::Report;
+use crate::run::{pool, sandbox};
+use crate::store::{self, Campaign};
+use crate::subject::{Subject, Workshop};
+use crate::toolchain::plain::Order;
+use crate::toolchain::target::{NATIVE, Targets};
+use crate::toolchain::{Clang, Compiler, Toolset};
+use clap::ValueEnum;
+use std::path::Path;
+use xxhash_rust::xxh3::xxh3_64;
+
+const USUAL_COUNT: usize = 1000;
+/// The folder of stored outputs that holds `stacks.folded`.
+const PROFILE: &str = "profile";
+
+pub fn latest(folder: &Path) -> Result<Option<Report>> {
+    Ok(store::load::<Summary, Mutant>(folder, NAME)?
+        .map(|(header, mutants)| presentation::report(&header.summary, &mutants)))
+}
+
+pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, seed: u64, out: &Path) -> Result<Report> {
+    let options = &options.over(&subject.config)?;
+    let written = match (&options.replay, &options.edits) {
+        (Some(id), _) => Some(vec![patch::stored(out, id)?.into()]),
+        (_, Some(file)) => Some(edits::read(
+            &Some(subject.root.join(file)).filter(|file| file.exists()).unwrap_or(file.clone()),
+        )?),
+        _ => None,
+    };
+    let mut workshop = Workshop::new(subject)?;
+    let shared = workshop.new_folder()?;
+    // A replay must not replace the campaign that it is from.
+    let (campaign, earlier) = Campaign::begin::<Mutant>(
+        if options.replay.is_some() { &shared } else { out },
+        NAME,
+        options.resume,
+    )?;
+    workshop.confine(
+        options.writable.iter().map(|folder| subject.root.join(folder)).chain([shared.clone()]).collect(),
+    );
+    let plan = Plan { workshop: &workshop, options, judge, seed, shared: &shared, campaign: &campaign };
+    let (summary, mutants) =
+        plan.carry_out(written, earlier).map_err(|failure| campaign.keep_log(failure))?;
+    campaign.commit(&summary, &mutants, [PROFILE])?;
+    Ok(presentation::report(&summary, &mutants))
+}
+
+struct Plan<'a> {
+    workshop: &'a Workshop<'a>,
+    options: &'a Options,
+    judge: &'a Judge,
+    seed: u64,
+    shared: &'a Path,
+    campaign: &'a Campaign,
+}
+
+impl Plan<'_> {
+    fn carry_out(
+        &self,
+        written: Option<Vec<edits::Written>>,
+        earlier: Vec<Mutant>,
+    ) -> Result<(Summary, Vec<Mutant>)> {
+        let (workshop, subject, options) = (self.workshop, self.workshop.subject, self.options);
+        let selection = Selection::new(options, workshop)?;
+        Clang::find()?;
+        let toolset =
+            Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), &subject.root)?;
+        let order = Order::new(toolset, Vec::new());
+        let base = pool::map("building", 1, &[()], |()| workshop.build(order.clone()))?.remove(0);
+        let criterion = options.judge.unwrap_or_default();
+        let tester = Tester::new(workshop, self.judge, criterion, &base)?;
+
+        let resources = workshop.tool(
+            &[order.toolset.cc[0].clone().into(), "-print-resource-dir".into()],
+            &subject.root,
+            &[],
+        )?;
+        let named: Vec<_> = written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
+        let is_wanted = |name: &str| match &written {
+            Some(_) => named.iter().any(|own| own.as_ref().is_none_or(|own| own == name)),
+            None => selection.has_file(name),
+        };
+        let sources = sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
+        let forge = Forge { workshop, order: &order, base: &base, sources: &sources };
+        let candidates = match &written {
+            Some(edits) => edits
+                .iter()
+                .zip(1..)
+                .map(|(edit, number)| edit.resolve(number, &sources, &subject.root))
+                .collect(),
+            None => self.generate(&forge, &tester, &selection),
+        }?;
+        let trial = |candidate: Candidate| Trial {
+            placement: placement::place(&sources[candidate.edit.file], &candidate),
+            candidate,
+        };
+        let guard = Forge::runtime(workshop, &order, include_str!("../../runtime/mutate/guard.c"), &[])?;
+        let trials = candidates.into_iter().map(trial).collect();
+        let engine = Engine {
+            forge: &forge,
+            tester: &tester,
+            trials,
+            guard,
+            shared: self.shared,
+            originals: Default::default(),
+        };
+
+        let (datasets, limits) = (&subject.datasets, subject.has_time_limit.then_some(subject.limits.time));
+        let key = format!(
+            "{} {datasets:?} {limits:?} {:?} {criterion:?} {:?}",
+            subject.fingerprint(),
+            self.judge,
+            options.engine
+        );
+        let mut run = Run {
+            engine: &engine,
+            options,
+            campaign: self.campaign,
+            key: format!("{:016x}", xxh3_64(key.as_bytes())),
+            survey: Survey::default(),
+            notices: Vec::new(),
+        };
+        if !sandbox::is_available() {
+            run.notices
+                .push("this kernel has no Landlock, so a mutant could write outside its folder".into());
+        }
+        let (mutants, resumed, rebuilt) = run.all(earlier)?;
+        let profile = workshop.new_folder()?;
+        std::fs::write(profile.join("stacks.folded"), &run.survey.folded).or_cannot("write to", &profile)?;
+        self.campaign.replace_outputs(PROFILE, &profile)?;
+        let variables = |kind: usize| sources.iter().map(|outline| outline.variables[kind]).sum();
+        let summary = Summary {
+            engine: options.engine.unwrap_or_default(),
+            judge: criterion,
+            seed: self.seed,
+            paper: options.paper,
+            datasets: datasets.iter().map(|dataset| dataset.name.clone()).collect(),
+            notices: run.notices,
+            fail_under: options.fail_under,
+            resumed,
+            rebuilt,
+            variables: [("continuous".into(), variables(0)), ("discrete".into(), variables(1))].into(),
+            entropy: run.survey.flows,
+        };
+        Ok((summary, mutants))
+    }
+
+    fn generate(&self, forge: &Forge, tester: &Tester, selection: &Selection) -> Result<Vec<Candidate>> {
+        let (options, sources) = (self.options, forge.sources);
+        let generator = Generator { sources, is_paper: options.paper };
+        let is_chosen =
+            |operator: &&Operator| options.operators.is_empty() || options.operators.contains(operator);
+        let mut sites: Vec<_> = Operator::value_variants()
+            .iter()
+            .filter(is_chosen)
+            .map(|&operator| generator.sites(operator))
+            .collect();
+        sites
+            .iter_mut()
+            .for_each(|sites| sites.retain(|site| selection.has(&sources[site.file], site.range.start)));
+        if options.covered {
+            let probe = |site: &Site| {
+                Some(Probe::Anchor(site.file, placement::anchor_of(&sources[site.file], &site.range)?))
+            };
+            let counts = survey::take(
+                forge,
+                tester,
+                self.shared,
+                sites.iter().flatten().filter_map(probe).collect(),
+                &[],
+            )?
+            .counts;
+            let runs = |site: &_| {
+                probe(site).is_some_and(|probe| counts.get(&probe).is_none_or(|counts| !counts.is_empty()))
+            };
+            sites.iter_mut().for_each(|sites| sites.retain(runs));
+        }
+        let candidates =
+            generator.sample(sites, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), self.seed);
+        // A change that touches no code is no mistake.
+        if candidates.is_empty() && options.diff.is_none() {
+            return Err(Failure::usage("there is nothing to mutate").help(
+                "--files, --function, --operators and --covered must leave some code that the build compiles",
+            ));
+        }
+        Ok(candidates)
+    }
+}

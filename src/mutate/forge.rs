@@ -1,0 +1,244 @@
+//! Compiles a subject's units from other texts than their files', and builds programs of the objects.
+
+use super::outline::Outline;
+use crate::failure::{Failure, Kind, OrCannot, Result};
+use crate::llvm::{Library, Module};
+use crate::paths::normalise;
+use crate::run::pool;
+use crate::subject::{Program, Workshop};
+use crate::syntax::{Splice, Spliced};
+use crate::toolchain::Unit;
+use crate::toolchain::plain::Order;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+const PRELUDE: &str = "extern int errflow_mutant __asm__(\"errflow_mutant\") __attribute__((visibility(\"hidden\")));\n\
+                       int errflow_hit(int, int) __asm__(\"errflow_hit\");\n#line 1\n";
+
+/// The files that stand in for some of the sources, by their index.
+pub type Texts = BTreeMap<usize, PathBuf>;
+/// By the index of their unit.
+pub type Objects = BTreeMap<usize, PathBuf>;
+
+/// What a unit is compiled to.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Check,
+    /// With the build's own flags, but no debug information, which would hold a hash of the text.
+    Object,
+    /// Rewritten before it is compiled, and optimised only if the build needs that to link.
+    Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), bool),
+}
+
+/// What the compiler refused in a spliced text.
+pub struct Refusal {
+    pub file: usize,
+    /// `None` if it is in no splice.
+    pub tag: Option<usize>,
+    pub message: String,
+}
+
+pub struct Forge<'a> {
+    pub workshop: &'a Workshop<'a>,
+    pub order: &'a Order,
+    /// The unmutated build.
+    pub base: &'a Program<'a>,
+    pub sources: &'a [Outline],
+}
+
+impl<'a> Forge<'a> {
+    /// Compiles a file of `runtime/mutate`.
+    pub fn runtime(
+        workshop: &Workshop,
+        order: &Order,
+        source: &str,
+        definitions: &[String],
+    ) -> Result<PathBuf> {
+        let folder = workshop.new_folder()?;
+        for (name, text) in
+            [("runtime.c", source), ("shared.h", include_str!("../../runtime/mutate/shared.h"))]
+        {
+            fs::write(folder.join(name), text).or_cannot("write to", &folder)?;
+        }
+        let flags = ["-O2", "-fPIC", "-ftls-model=initial-exec", "-c", "runtime.c"].map(String::from);
+        let words: Vec<_> =
+            order.toolset.cc.iter().chain(definitions).chain(&flags).map(Into::into).collect();
+        workshop.tool(&words, &folder, &[]).map(|_| folder.join("runtime.o"))
+    }
+
+    pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
+        let file = self.workshop.new_folder()?.join("text");
+        fs::write(&file, text).or_cannot("write", &file).map(|()| file)
+    }
+
+    pub fn splice(&self, file: usize, splices: &[Splice]) -> Spliced {
+        Spliced::new(PRELUDE, &self.sources[file].text, splices.iter().collect())
+    }
+
+    pub fn compile(&self, index: usize, texts: &Texts, goal: Goal) -> Result<PathBuf> {
+        let (unit, folder) = (&self.base.units()[index], self.workshop.new_folder()?);
+        let (object, bitcode) = (folder.join("unit.o"), folder.join("unit.bc"));
+        let call = |mut words: Vec<OsString>, flags: &[&str]| {
+            words.extend(
+                ["-w", "-ferror-limit=0", "-fno-caret-diagnostics"].iter().chain(flags).map(Into::into),
+            );
+            words.extend(["-Xclang", "-fno-diagnostics-use-presumed-location"].map(Into::into));
+            for (&file, text) in texts.iter().filter(|(file, _)| self.sources[**file].units.contains(&index))
+            {
+                let pair = [self.sources[file].path.as_os_str(), text.as_os_str()].join(";".as_ref());
+                words.extend(["-Xclang".into(), "-remap-file".into(), "-Xclang".into(), pair]);
+            }
+            self.workshop.tool(&words, Path::new(&unit.folder), &[])
+        };
+        match goal {
+            Goal::Check => call(unit.command("-fsyntax-only", &object), &[])?,
+            Goal::Object => call(unit.command("-c", &object), &["-g0"])?,
+            Goal::Instrumented(rewrite, is_optimised) => {
+                let level = if is_optimised { "-O1" } else { "-O0" };
+                let flags = [
+                    level,
+                    "-emit-llvm",
+                    "-gline-tables-only",
+                    "-fno-lto",
+                    "-Xclang",
+                    "-disable-llvm-passes",
+                ];
+                call(unit.command("-c", &bitcode), &flags)?;
+                let bytes = fs::read(&bitcode).or_cannot("read", &bitcode)?;
+                let module = Module::parse(Library::load()?, &bytes).map_err(Failure::subject)?;
+                rewrite(&module, unit);
+                module.run_passes("strip").map_err(Failure::subject)?;
+                fs::write(&bitcode, module.bitcode()).or_cannot("write", &bitcode)?;
+                let is_machine = |word: &&OsString| {
+                    word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
+                };
+                let flags =
+                    [&self.order.toolset.cc[0], level, "-fPIC", "-w", "-c", "unit.bc"].map(OsString::from);
+                let words: Vec<_> =
+                    flags.into_iter().chain(unit.words.iter().filter(is_machine).cloned()).collect();
+                self.workshop.tool(&words, &folder, &[]).inspect(|_| _ = fs::remove_file(&bitcode))?
+            }
+        };
+        Ok(object)
+    }
+
+    /// Compiles `units` with each file's splices, and again for as long as `give_up` drops what is refused.
+    ///
+    /// `splices` and `give_up` share `state`. `give_up` returns whether it changed anything.
+    pub fn settle<S>(
+        &self,
+        label: &str,
+        (units, goal): (&BTreeSet<usize>, Goal),
+        state: &mut S,
+        splices: impl Fn(&S, usize) -> Vec<Splice>,
+        give_up: impl Fn(&mut S, &[Refusal]) -> bool,
+    ) -> Result<(Objects, Texts)> {
+        let (mut objects, mut texts, mut spliced) = (Objects::new(), Texts::new(), BTreeMap::new());
+        let (mut stale, mut pending): (BTreeSet<_>, Vec<_>) =
+            ((0..self.sources.len()).collect(), units.iter().copied().collect());
+        while !pending.is_empty() {
+            for &file in &stale {
+                let own = splices(state, file);
+                texts.remove(&file);
+                if !own.is_empty() {
+                    let text = self.splice(file, &own);
+                    texts.insert(file, self.write(&text.text)?);
+                    spliced.insert(file, text);
+                }
+            }
+            let results = pool::map(label, self.workshop.subject.jobs, &pending, |&unit| {
+                match self.compile(unit, &texts, goal) {
+                    Err(failure) if failure.kind != Kind::Subject => Err(failure),
+                    other => Ok(other),
+                }
+            })?;
+            let (mut refusals, mut last_failure) = (Vec::new(), None);
+            for (&unit, result) in pending.iter().zip(results) {
+                match result {
+                    Ok(object) => _ = objects.insert(unit, object),
+                    Err(failure) => {
+                        refusals.extend(self.refusals(unit, &failure, &texts, &spliced));
+                        last_failure = Some(failure);
+                    }
+                }
+            }
+            if let Some(failure) = last_failure.filter(|_| !give_up(state, &refusals)) {
+                return Err(failure);
+            }
+            stale = refusals.iter().map(|refusal| refusal.file).collect();
+            pending = units
+                .iter()
+                .copied()
+                .filter(|unit| stale.iter().any(|&file| self.sources[file].units.contains(unit)))
+                .collect();
+        }
+        Ok((objects, texts))
+    }
+
+    /// An error inside a template or a system header belongs to the first of its notes that is in a splice.
+    fn refusals(
+        &self,
+        unit: usize,
+        failure: &Failure,
+        texts: &Texts,
+        spliced: &BTreeMap<usize, Spliced>,
+    ) -> Vec<Refusal> {
+        let folder = Path::new(&self.base.units()[unit].folder);
+        let own = || texts.keys().copied().filter(|&file| self.sources[file].units.contains(&unit));
+        let (mut refusals, mut open) = (Vec::new(), None);
+        for line in String::from_utf8_lossy(failure.log.as_deref().unwrap_or_default()).lines() {
+            let Some((place, message)) = line.split_once(" error: ").or(line.split_once(": note: ")) else {
+                continue;
+            };
+            if line.contains(" error: ") {
+                open = Some(message.to_owned());
+            }
+            let locate = || {
+                let mut parts = place.trim_end_matches("fatal").trim_end_matches([':', ' ']).rsplitn(3, ':');
+                let (column, line, path) = (
+                    parts.next()?.parse().ok()?,
+                    parts.next()?.parse().ok()?,
+                    normalise(&folder.join(parts.next()?)),
+                );
+                let file = own().find(|&file| self.sources[file].path == path)?;
+                Some((file, spliced[&file].tag_at(line, column)?))
+            };
+            if let Some((file, tag)) = locate().filter(|_| open.is_some()) {
+                refusals.push(Refusal { file, tag: Some(tag), message: open.take().unwrap_or_default() });
+            }
+        }
+        if refusals.is_empty() {
+            refusals.extend(own().map(|file| Refusal { file, tag: None, message: failure.message.clone() }));
+        }
+        refusals
+    }
+
+    /// Runs the build with `objects` in place of its units' own, and with `runtimes` in every link.
+    pub fn build(&self, objects: &Objects, runtimes: &[&Path]) -> Result<Program<'a>> {
+        let mut order = self.order.clone();
+        for (index, unit) in self.base.units().iter().enumerate() {
+            order.ready.insert(unit.key, objects.get(&index).unwrap_or(&unit.object).clone());
+        }
+        order.linking.added.extend(runtimes.iter().map(Into::into));
+        self.workshop.build(order)
+    }
+
+    /// The units that hold any of these files.
+    pub fn units_of(&self, files: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        files.into_iter().flat_map(|file| self.sources[file].units.iter().copied()).collect()
+    }
+
+    pub fn all_units(&self) -> BTreeSet<usize> {
+        (0..self.base.units().len()).collect()
+    }
+}
+
+/// An `inline` function without a definition elsewhere links only when it is optimised.
+pub fn unoptimised_or_not<T>(mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
+    match attempt(false) {
+        Err(Failure { kind: Kind::Subject, message, .. }) if message.contains("undefined") => attempt(true),
+        other => other,
+    }
+}

@@ -1,0 +1,31 @@
+//! The `mutate` analysis: follows faults in the source to the output, or to where they vanish.
+
+mod analysis;
+mod edits;
+mod engine;
+mod entropy;
+mod forge;
+mod generation;
+mod lexing;
+mod mutant;
+mod options;
+mod outline;
+mod patch;
+mod placement;
+mod presentation;
+mod probes;
+mod run;
+mod schema;
+mod selection;
+mod sources;
+mod statistics;
+mod survey;
+mod tester;
+mod trace;
+mod walk;
+
+pub use analysis::{analyse, latest};
+pub use options::Options;
+pub use patch::patch;
+
+pub const NAME: &str = "mutate";

@@ -1,0 +1,141 @@
+//! The command line, and the `[mutate]` table that it overrides.
+
+use super::mutant::Operator;
+use crate::failure::Result;
+use crate::subject::ConfigFile;
+use crate::toolchain::given_or;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    /// One build holds every mutant
+    #[default]
+    Schemata,
+    /// Each mutant is compiled and linked by itself
+    Rebuild,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Criterion {
+    /// The exit status, stdout and each --output
+    #[default]
+    Output,
+    /// The exit status alone, for test suites
+    Exit,
+}
+
+/// `usize::MAX` for all.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "crate::subject::Words")]
+pub struct Amount(pub usize);
+
+impl std::str::FromStr for Amount {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let number =
+            if text == "all" { Some(usize::MAX) } else { text.parse().ok().filter(|&number| number > 0) };
+        number.map(Self).ok_or("expected a positive number, or `all`")
+    }
+}
+
+impl TryFrom<crate::subject::Words> for Amount {
+    type Error = &'static str;
+
+    fn try_from(words: crate::subject::Words) -> std::result::Result<Self, Self::Error> {
+        words.0.join(" ").parse()
+    }
+}
+
+fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a percentage from 0 to 100")
+}
+
+#[derive(Clone, Default, clap::Args, Deserialize)]
+#[group(id = "mutants_to_make")]
+#[command(next_help_heading = "Mutants")]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// How many to sample, or `all` [default: 1000]
+    #[arg(long, value_name = "N|all")]
+    pub mutants: Option<Amount>,
+    /// Only in files that match
+    #[arg(long, value_name = "GLOB")]
+    pub files: Vec<String>,
+    /// Only in functions of this name
+    #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
+    pub functions: Vec<String>,
+    /// Only on lines that differ from this git revision
+    #[arg(long, value_name = "REVISION")]
+    pub diff: Option<String>,
+    /// Only in code that the data sets run
+    #[arg(long)]
+    pub covered: bool,
+    /// Operators, with commas between [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
+    pub operators: Vec<Operator>,
+    /// Mutate as the published study did: statements from anywhere, and edits that change nothing
+    #[arg(long)]
+    pub paper: bool,
+    /// Your own mutants, as JSON or CSV
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["mutants", "operators", "paper", "covered", "diff"])]
+    pub edits: Option<PathBuf>,
+    /// Print a mutant of the last campaign as a patch
+    #[arg(long, value_name = "ID")]
+    #[serde(skip)]
+    pub show: Option<String>,
+    /// Run a mutant of the last campaign again, and keep that campaign's results
+    #[arg(long, value_name = "ID", conflicts_with_all = ["edits", "resume"])]
+    #[serde(skip)]
+    pub replay: Option<String>,
+    /// [default: schemata]
+    #[arg(long, help_heading = "Running")]
+    pub engine: Option<Engine>,
+    /// What tells a mutant from the original [default: output]
+    #[arg(long, help_heading = "Running")]
+    pub judge: Option<Criterion>,
+    /// Do not trace masked mutants to where they vanish
+    #[arg(long, help_heading = "Running")]
+    #[serde(skip)]
+    pub no_explain: bool,
+    /// A folder outside the scratch copy to which runs may write
+    #[arg(long, value_name = "DIR", help_heading = "Running")]
+    pub writable: Vec<PathBuf>,
+    /// Exit with 1 if the score is lower
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Results")]
+    pub fail_under: Option<f64>,
+    /// Keep the results of the last campaign, finished or not, and do the rest
+    #[arg(long, help_heading = "Results")]
+    #[serde(skip)]
+    pub resume: bool,
+}
+
+impl Options {
+    pub fn over(&self, config: &ConfigFile) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(default)]
+            mutate: Options,
+        }
+        let (written, own) = (config.parse::<File>()?.mutate, self.clone());
+        Ok(Self {
+            mutants: own.mutants.or(written.mutants),
+            files: given_or(&own.files, written.files),
+            functions: given_or(&own.functions, written.functions),
+            diff: own.diff.or(written.diff),
+            covered: own.covered || written.covered,
+            operators: given_or(&own.operators, written.operators),
+            paper: own.paper || written.paper,
+            edits: own.edits.or(written.edits),
+            engine: own.engine.or(written.engine),
+            judge: own.judge.or(written.judge),
+            writable: given_or(&own.writable, written.writable),
+            fail_under: own.fail_under.or(written.fail_under),
+            ..own
+        })
+    }
+}

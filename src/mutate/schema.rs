@@ -1,0 +1,48 @@
+//! Writes many mutants into one text, with switches that `errflow_mutant` sets. No I/O.
+
+use super::mutant::Edit;
+use super::outline::{Form, Outline};
+use crate::syntax::{Piece, Splice};
+use std::collections::BTreeMap;
+
+/// A mutant's copy has the tag `2 * index`, and the rest of its switch the next.
+pub fn culprit(tag: usize) -> (usize, bool) {
+    (tag / 2, tag.is_multiple_of(2))
+}
+
+/// `mutants` have their index, their slot and their edit. Mutant `index` is on when the variable is `index + 1`.
+pub fn switches<'a>(
+    outline: &Outline,
+    mutants: impl Iterator<Item = (usize, usize, &'a Edit)>,
+) -> Vec<Splice> {
+    let mut slots: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    mutants.for_each(|(index, slot, edit)| slots.entry(slot).or_default().push((index, edit)));
+    let switch = |(slot, mutants): (usize, Vec<(usize, &Edit)>)| {
+        let (range, form) = (outline.anchors[slot].range.clone(), outline.anchors[slot].form);
+        // Each copy starts on the original's line, for `__LINE__` and for the trace.
+        let line = format!("\n#line {}\n", outline.line_of(range.start));
+        let [start, test, open, close, end] = match form {
+            Form::Condition if outline.is_cxx => ["(", "", "? static_cast<bool>((", ")) : ", ")"],
+            Form::Condition => ["(", "", "? !!(", ") : ", ")"],
+            Form::Effect => ["(", "", "? (void)(", ") : ", ")"],
+            _ => ["{ ", "if ", "{", "} else ", " }"],
+        };
+        let mut pieces = vec![Piece::Enter(2 * mutants[0].0 + 1), Piece::text(start)];
+        for (index, edit) in mutants {
+            let copy = Piece::text(edit.applied(&outline.text, range.clone()));
+            pieces.extend([
+                Piece::text(format!("{test}(errflow_mutant == {}) ", index + 1)),
+                Piece::Enter(2 * index),
+            ]);
+            pieces.extend([Piece::text(format!("{open}{line}")), copy, Piece::text(close), Piece::Leave]);
+        }
+        let last = [
+            format!("{}{line}", open.trim_start_matches('?')),
+            format!("{}{end}", close.trim_end_matches([' ', ':']).trim_end_matches(" else")),
+        ];
+        let [open, close] = last.map(Piece::text);
+        pieces.extend([open, Piece::Source(range.clone()), close, Piece::Leave]);
+        Splice { range, pieces }
+    };
+    slots.into_iter().map(switch).collect()
+}

@@ -1,0 +1,210 @@
+//! Walks a mutant's events beside the original's, and finds where the last differing value dies. No I/O.
+
+use super::instrument::Action;
+use crate::mutate::mutant::Mechanism;
+use std::collections::{BTreeMap, HashMap};
+
+/// Addresses from here on are on the main thread's stack.
+const STACK: u64 = 0x7fff_f800_0000;
+
+/// As `runtime/mutate/trace.c` writes it: the site and the stack pointer in one word, and three values.
+pub type Event = [u64; 4];
+
+/// A mechanism, and the site at which it acts.
+pub type Fate = (Mechanism, u32);
+
+/// Memory that the two runs disagree on.
+struct Difference {
+    values: [u64; 2],
+    /// Where it was last written.
+    site: u32,
+    was_read: bool,
+}
+
+#[derive(Default)]
+pub struct Story {
+    /// The last loss that ended a difference, or the last death of one that nothing had read.
+    pub decisive: Option<Fate>,
+    /// The last end of a difference that had been read, or of a differing path.
+    pub incidental: Option<Fate>,
+    /// Whether a difference was still unread when the events ran out.
+    pub is_open: bool,
+}
+
+struct Walk<'a> {
+    actions: &'a [Action],
+    differences: BTreeMap<u64, Difference>,
+    story: Story,
+}
+
+/// `is_whole` if both runs' events go on to their ends.
+pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story {
+    let mut walk = Walk { actions, differences: BTreeMap::new(), story: Story::default() };
+    let [mut original, mut mutant] = runs;
+    while let (Some(one), Some(other)) = (original.first(), mutant.first()) {
+        let steps = if one[0] == other[0] {
+            if let Some(fate) = walk.together(one, other) {
+                return Story { decisive: Some(fate), ..Story::default() };
+            }
+            [1, 1]
+        } else {
+            let Some(steps) =
+                reunion([original, mutant]).or(is_whole.then_some([original.len(), mutant.len()]))
+            else {
+                break;
+            };
+            walk.apart([&original[..steps[0]], &mutant[..steps[1]]]);
+            steps
+        };
+        (original, mutant) = (&original[steps[0]..], &mutant[steps[1]..]);
+    }
+    let unread = walk.differences.iter().find(|(_, difference)| !difference.was_read);
+    if let Some((&address, difference)) = unread.filter(|_| is_whole) {
+        let mechanism = if address >= STACK { Mechanism::UnusedVariable } else { Mechanism::UnusedData };
+        walk.story.decisive = Some((mechanism, difference.site));
+    }
+    Story { is_open: unread.is_some() && !is_whole, ..walk.story }
+}
+
+/// The fewest events that each run must make by itself before both are at one site in one frame.
+fn reunion(runs: [&[Event]; 2]) -> Option<[usize; 2]> {
+    let mut seen = [HashMap::new(), HashMap::new()];
+    for step in 0..runs[0].len().max(runs[1].len()) {
+        for side in [0, 1] {
+            let Some(event) = runs[side].get(step) else { continue };
+            seen[side].entry(event[0]).or_insert(step);
+            if let Some(&other) = seen[1 - side].get(&event[0]) {
+                return Some(if side == 0 { [step, other] } else { [other, step] });
+            }
+        }
+    }
+    None
+}
+
+impl Walk<'_> {
+    fn action(&self, event: &Event) -> Option<Action> {
+        self.actions.get(event[0] as u32 as usize).copied()
+    }
+
+    fn read(&mut self, address: u64) {
+        self.differences.entry(address).and_modify(|difference| difference.was_read = true);
+    }
+
+    fn ends(&mut self, difference: &Difference, unread: Fate, read: Fate) {
+        if difference.was_read {
+            self.story.incidental = Some(read)
+        } else {
+            self.story.decisive = Some(unread)
+        }
+    }
+
+    fn leave_frame(&mut self, top: u64, site: u32) {
+        while let Some((&address, _)) = self.differences.range(STACK..top.max(STACK)).next() {
+            if let Some(difference) = self.differences.remove(&address) {
+                self.ends(
+                    &difference,
+                    (Mechanism::UnusedVariable, difference.site),
+                    (Mechanism::OutOfScope, site),
+                );
+            }
+        }
+    }
+
+    /// Returns a fate if the runs cannot be compared beyond it.
+    fn together(&mut self, one: &Event, other: &Event) -> Option<Fate> {
+        let (site, action) = (one[0] as u32, self.action(one)?);
+        if one == other && self.differences.is_empty() {
+            return None;
+        }
+        let is_absorbed = one[1..3] != other[1..3] && one[3] == other[3];
+        let loss = match action {
+            Action::Store if one[1] != other[1] => {
+                self.apart([&[*one], &[*other]]);
+                None
+            }
+            Action::Store if one[2] != other[2] => {
+                self.differences
+                    .insert(one[1], Difference { values: [one[2], other[2]], site, was_read: false });
+                None
+            }
+            Action::Store => {
+                let old = self.differences.remove(&one[1])?;
+                self.ends(&old, (Mechanism::Overwritten, site), (Mechanism::Overwritten, site));
+                None
+            }
+            Action::Load => {
+                [one[1], other[1]].into_iter().for_each(|address| self.read(address));
+                // Two entries of a table that hold the same.
+                (one[1] != other[1] && one[2] == other[2] && one[1] < STACK).then_some(Mechanism::Logic)
+            }
+            Action::Branch | Action::Return => {
+                if one[1] != other[1] {
+                    self.story.incidental = Some((
+                        if action == Action::Branch { Mechanism::Logic } else { Mechanism::OutOfScope },
+                        site,
+                    ));
+                }
+                self.leave_frame(one[2], site);
+                None
+            }
+            // Every later address would differ, for room that nothing uses.
+            Action::Allocate if one[1..3] != other[1..3] => return Some((Mechanism::UnusedData, site)),
+            _ if !is_absorbed => None,
+            Action::Multiply if (1..3).any(|side| one[side] << 1 == 0 && other[side] << 1 == 0) => {
+                Some(Mechanism::MultipliedByZero)
+            }
+            Action::Multiply | Action::Round => Some(Mechanism::Rounding),
+            Action::Clamp => Some(Mechanism::BoundedUse),
+            Action::Logic => Some(Mechanism::Logic),
+            Action::Call | Action::Allocate => {
+                self.story.incidental = Some((Mechanism::Unknown, site));
+                None
+            }
+        };
+        self.story.decisive = loss.map(|mechanism| (mechanism, site)).or(self.story.decisive);
+        None
+    }
+
+    /// Applies what each run does by itself, and then sees what is still different.
+    fn apart(&mut self, runs: [&[Event]; 2]) {
+        // For each address: whether it differed before, and which runs wrote to it.
+        let mut touched: BTreeMap<u64, (bool, [bool; 2])> = BTreeMap::new();
+        for (side, event) in
+            runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)))
+        {
+            let [site, address, value, before] = *event;
+            match self.action(event) {
+                Some(Action::Load) => self.read(address),
+                Some(Action::Store) => {
+                    touched
+                        .entry(address)
+                        .or_insert((self.differences.contains_key(&address), [false; 2]))
+                        .1[side] = true;
+                    let fresh = Difference { values: [before; 2], site: 0, was_read: false };
+                    let difference = self.differences.entry(address).or_insert(fresh);
+                    (difference.values[side], difference.site, difference.was_read) =
+                        (value, site as u32, false);
+                }
+                _ => {}
+            }
+        }
+        // What lies below the frame in which the runs meet again belonged to calls that have returned.
+        let returns =
+            runs.iter().copied().flatten().filter(|event| self.action(event) == Some(Action::Return));
+        let top = returns.map(|event| event[2]).max().unwrap_or(0);
+        for (address, (differed, writers)) in touched {
+            let Some(&Difference { values: [one, other], site, .. }) = self.differences.get(&address) else {
+                continue;
+            };
+            let is_gone = (STACK..top).contains(&address) && !differed;
+            if one == other || is_gone {
+                self.differences.remove(&address);
+            }
+            if one == other && differed {
+                let mechanism =
+                    if writers == [true; 2] { Mechanism::Overwritten } else { Mechanism::RedundantStatement };
+                self.story.decisive = Some((mechanism, site));
+            }
+        }
+    }
+}

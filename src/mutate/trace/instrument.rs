@@ -1,0 +1,213 @@
+//! Makes a program report what it stores, reads, decides and computes with a loss.
+
+use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
+use crate::run::lock;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+/// What an event's three values are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    /// Address, value, the value before.
+    Store,
+    /// Address, value.
+    Load,
+    /// The way taken.
+    Branch,
+    /// Value, and the top of the frame.
+    Return,
+    /// The rest have two operands and a result.
+    Multiply,
+    Round,
+    Logic,
+    Clamp,
+    Allocate,
+    /// Of a function that is not traced.
+    Call,
+}
+
+/// A line, not an instruction, so that a mutant's copy of the line has the same sites.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub file: PathBuf,
+    pub line: u32,
+    pub action: Action,
+}
+
+#[derive(Default)]
+pub struct Sites(Mutex<(HashMap<Site, u32>, Vec<Site>)>);
+
+impl Sites {
+    fn id(&self, site: Site) -> u32 {
+        let (ids, all) = &mut *lock(&self.0);
+        *ids.entry(site).or_insert_with_key(|site| {
+            all.push(site.clone());
+            all.len() as u32 - 1
+        })
+    }
+
+    pub fn get(&self, id: u32) -> Option<Site> {
+        lock(&self.0).1.get(id as usize).cloned()
+    }
+
+    pub fn actions(&self) -> Vec<Action> {
+        lock(&self.0).1.iter().map(|site| site.action).collect()
+    }
+}
+
+/// The bits of a number or a pointer, in 64.
+pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
+    let context = value.ty().context();
+    match value.ty().kind() {
+        TypeKind::LLVMIntegerTypeKind => Some(builder.resize_integer(value, 64)),
+        TypeKind::LLVMPointerTypeKind => Some(builder.cast(Opcode::LLVMPtrToInt, value, context.int(64))),
+        TypeKind::LLVMDoubleTypeKind => Some(builder.bitcast(value, context.int(64))),
+        TypeKind::LLVMFloatTypeKind => as_word(builder, builder.bitcast(value, context.int(32))),
+        _ => None,
+    }
+}
+
+/// Whether it reads or tests the variable that chooses the mutant.
+fn is_switch(value: Value) -> bool {
+    match value.opcode() {
+        Some(Opcode::LLVMLoad) => {
+            value.operand(0).is_constant() && value.operand(0).name() == "errflow_mutant"
+        }
+        Some(Opcode::LLVMICmp) => is_switch(value.operand(0)),
+        _ => false,
+    }
+}
+
+/// The variable that a value was read from.
+fn variable_of(value: Value) -> Option<Value> {
+    match value.opcode()? {
+        Opcode::LLVMLoad => Some(value.operand(0)),
+        Opcode::LLVMSExt | Opcode::LLVMZExt | Opcode::LLVMFPExt => variable_of(value.operand(0)),
+        _ => None,
+    }
+}
+
+/// Whether a comparison chooses between one of its own operands and something else, as in `v > 255 ? 255 : v`.
+fn is_clamp(comparison: Value) -> bool {
+    let variables: Vec<_> = comparison.operands().into_iter().filter_map(variable_of).collect();
+    let is_ours = |value: Value| variable_of(value).is_some_and(|variable| variables.contains(&variable));
+    let passes_on = |instruction: Value| match instruction.opcode() {
+        Some(Opcode::LLVMStore) => {
+            is_ours(instruction.operand(0))
+                || variables.contains(&instruction.operand(1)) && instruction.operand(0).is_constant()
+        }
+        _ => is_ours(instruction) && instruction.users().iter().any(|user| user.is(Opcode::LLVMPHI)),
+    };
+    let branches = comparison.users().into_iter().filter(|user| user.is(Opcode::LLVMBr));
+    let is_ordering = comparison.is(Opcode::LLVMFCmp) || !comparison.is_equality();
+    is_ordering
+        && branches
+            .flat_map(|branch| branch.block().successors())
+            .any(|block| block.instructions().take(4).any(passes_on))
+}
+
+fn action_of_call(call: Value) -> Option<Action> {
+    let name = call.callee_name().filter(|_| !call.callee().is_defined())?;
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    Some(match () {
+        () if has(&["fmuladd"]) => Action::Multiply,
+        () if has(&["floor", "ceil", "round", "rint", "llvm.trunc"]) => Action::Round,
+        () if has(&["fmin", "fmax", "minnum", "maxnum", "llvm.smin", "llvm.smax"]) => Action::Clamp,
+        () if has(&["llvm.mem"]) => Action::Call,
+        () if has(&["llvm.", "setjmp", "errflow_"]) => return None,
+        () if has(&["alloc", "_Znw", "_Zna"]) => Action::Allocate,
+        () if has(&["printf"])
+            && call.arguments().iter().any(|own| own.ty().kind() == TypeKind::LLVMDoubleTypeKind) =>
+        {
+            Action::Round
+        }
+        () => Action::Call,
+    })
+}
+
+fn action_of(instruction: Value) -> Option<Action> {
+    use Opcode::*;
+    Some(match instruction.opcode()? {
+        _ if is_switch(instruction) => return None,
+        LLVMStore => Action::Store,
+        LLVMLoad if !instruction.users().is_empty() => Action::Load,
+        LLVMBr => {
+            instruction.condition().filter(|&condition| !is_switch(condition)).map(|_| Action::Branch)?
+        }
+        LLVMSwitch | LLVMIndirectBr => Action::Branch,
+        LLVMRet if !instruction.previous().is_some_and(Value::is_forced_tail_call) => Action::Return,
+        LLVMMul | LLVMFMul => Action::Multiply,
+        LLVMSDiv | LLVMUDiv | LLVMFDiv | LLVMAShr | LLVMLShr | LLVMFAdd | LLVMFSub => Action::Round,
+        LLVMTrunc | LLVMFPTrunc | LLVMFPToSI | LLVMFPToUI | LLVMSIToFP | LLVMUIToFP => Action::Round,
+        LLVMICmp | LLVMFCmp if is_clamp(instruction) => Action::Clamp,
+        LLVMICmp | LLVMFCmp | LLVMAnd | LLVMOr | LLVMShl | LLVMSRem | LLVMURem | LLVMSelect => Action::Logic,
+        LLVMCall if !instruction.is_forced_tail_call() => action_of_call(instruction)?,
+        _ => return None,
+    })
+}
+
+pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
+    let (builder, word) = (Builder::new(module), module.context.int(64));
+    let signature = module.context.void().function(&[word; 4]);
+    let [note, hash] = ["errflow_note", "errflow_hash"].map(|name| module.declare(name, signature));
+    for name in ["time", "clock"] {
+        if let Some(clock) = module.function(name).filter(|function| !function.is_defined()) {
+            clock.replace_with(module.declare(&format!("errflow_{name}"), clock.signature()));
+        }
+    }
+    for function in module.definitions() {
+        let mut place = (function.source_file().unwrap_or_default(), 0);
+        // Decided before any is instrumented, since that gives values more users.
+        let actions: Vec<_> =
+            function.instructions().into_iter().filter_map(|own| Some((own, action_of(own)?))).collect();
+        for (instruction, action) in actions {
+            place = instruction
+                .locations()
+                .next()
+                .filter(|own| own.line > 0)
+                .map_or(place, |own| (own.file, own.line));
+            let site = sites.id(Site { file: folder.join(&place.0), line: place.1, action });
+            let is_before = matches!(action, Action::Store | Action::Branch | Action::Return);
+            builder.go_before(if is_before { instruction } else { instruction.continuation() });
+            let operands =
+                if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
+            let bits = |value: Option<&Value>| {
+                value.and_then(|&value| as_word(&builder, value)).unwrap_or(word.zero())
+            };
+            let values = match action {
+                Action::Store if as_word(&builder, operands[0]).is_none() => continue,
+                Action::Store => [
+                    bits(operands.get(1)),
+                    bits(operands.first()),
+                    bits(Some(&builder.load(operands[0].ty(), operands[1], 1))),
+                ],
+                Action::Load => [bits(operands.first()), bits(Some(&instruction)), word.zero()],
+                Action::Branch if instruction.is(Opcode::LLVMBr) => {
+                    [bits(instruction.condition().as_ref()), word.zero(), word.zero()]
+                }
+                Action::Branch => [bits(operands.first()), word.zero(), word.zero()],
+                Action::Return => {
+                    let frame = builder.intrinsic(
+                        "llvm.frameaddress",
+                        &[module.context.pointer()],
+                        &[module.context.int(32).zero()],
+                    );
+                    [bits(operands.first()), bits(Some(&frame)), word.zero()]
+                }
+                // A format's length is no result of its numbers.
+                _ => {
+                    let rest =
+                        operands.iter().skip(1).take(if action == Action::Multiply { 1 } else { usize::MAX });
+                    let rest = rest.fold(word.zero(), |all, one| {
+                        builder.xor(builder.shl(all, word.integer(7u8)), bits(Some(one)))
+                    });
+                    [bits(operands.first()), rest, bits(Some(&instruction))]
+                }
+            };
+            let is_state = is_before
+                || instruction.is_call() && matches!(action, Action::Call | Action::Allocate | Action::Round);
+            builder.call(if is_state { hash } else { note }, &[&[word.integer(site)], &values[..]].concat());
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Explains a masked mutant, by comparing its trace with the original's.
+
+mod fate;
+pub mod instrument;
+
+use super::engine::{Engine, Trial, Workers};
+use super::forge::{Forge, Goal, Texts, unoptimised_or_not};
+use super::mutant::{Masking, Mechanism};
+use super::outline::Outline;
+use super::tester::choose;
+use crate::failure::{Kind, OrCannot, Result};
+use crate::llvm::Module;
+use crate::report::source_lines;
+use crate::run::Memo;
+use crate::subject::{Overlay, Program};
+use crate::syntax::{Piece, Splice};
+use crate::toolchain::Unit;
+use fate::{Event, Story};
+use instrument::Sites;
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// How many events of state go into one hash, and how many hashes there can be.
+const CHUNK: u64 = 256;
+const CHUNKS: u64 = 1 << 23;
+/// How many events are compared: at first, and while that decides nothing.
+const WINDOWS: [u64; 3] = [1 << 13, 1 << 17, 1 << 21];
+
+/// As `runtime/mutate/trace.c` numbers them.
+#[derive(Clone, Copy)]
+enum Mode {
+    KeepHashes,
+    CompareHashes,
+    KeepEvents { first_chunk: u64, capacity: u64 },
+}
+
+struct Trace {
+    /// How many events were hashed, and to what.
+    state: (u64, u64),
+    is_stopped: bool,
+    events: Vec<Event>,
+}
+
+/// The original's hashes on one data set.
+struct Reference {
+    hashes: PathBuf,
+    state: (u64, u64),
+}
+
+pub enum Explanation {
+    /// Nothing that it stores, decides or returns ever differs.
+    NotInfected,
+    Masked(Masking),
+}
+
+pub struct Tracer<'a, 'b> {
+    engine: &'b Engine<'a>,
+    sites: Sites,
+    texts: Texts,
+    /// The mutants that have a switch.
+    switched: BTreeSet<usize>,
+    is_optimised: bool,
+    workers: Workers<'a>,
+    /// By the data set, and by the file that is linked apart. `None` if the original does not repeat itself.
+    references: Memo<(usize, Option<usize>), Result<Option<Arc<Reference>>>>,
+    /// The objects of a file's units, without any edit.
+    objects: super::forge::Objects,
+}
+
+/// A program, as one mutant or the original.
+#[derive(Clone, Copy)]
+struct Variant<'a> {
+    overlay: &'a Overlay,
+    mutant: Option<usize>,
+}
+
+impl<'a, 'b> Tracer<'a, 'b> {
+    pub fn new(engine: &'b Engine<'a>, masked: &[usize]) -> Result<Self> {
+        let (forge, sites) = (engine.forge, Sites::default());
+        let definitions = [format!("-DCHUNK={CHUNK}"), format!("-DCHUNKS={CHUNKS}")];
+        let runtime = Forge::runtime(
+            forge.workshop,
+            forge.order,
+            include_str!("../../../runtime/mutate/trace.c"),
+            &definitions,
+        )?;
+        let rewrite =
+            |module: &Module, unit: &Unit| instrument::instrument(module, Path::new(&unit.folder), &sites);
+        // A copy that is not exact still shows where a difference dies.
+        let mut switched: BTreeSet<_> =
+            masked.iter().copied().filter(|&index| engine.trials[index].placement.slot.is_some()).collect();
+        let (objects, texts, workers, is_optimised) = unoptimised_or_not(|is_optimised| {
+            let work = (&forge.all_units(), Goal::Instrumented(&rewrite, is_optimised));
+            let (objects, texts) = engine.switch("building to trace", work, &mut switched, |_, _| {})?;
+            let workers = Workers::new(forge, &objects, &[&engine.guard, &runtime])?;
+            Ok((objects, texts, workers, is_optimised))
+        })?;
+        Ok(Self {
+            engine,
+            sites,
+            texts,
+            switched,
+            is_optimised,
+            workers,
+            references: Memo::default(),
+            objects,
+        })
+    }
+
+    /// `is_probed` if a probe has seen it infect.
+    pub fn explain(&self, index: usize, is_probed: bool) -> Result<Explanation> {
+        let trial = &self.engine.trials[index];
+        let (outline, range) =
+            (&self.engine.forge.sources[trial.candidate.edit.file], &trial.candidate.edit.range);
+        let line = outline.line_of(range.start);
+        let here = |mechanism| Masking {
+            mechanism,
+            file: outline.name.clone(),
+            line: line as u32,
+            source: outline.line(line).map(|line| outline.words(&line)),
+        };
+        let story = match self.workers.with(|program| self.story(program, index)) {
+            Err(failure) if failure.kind == Kind::Subject => None,
+            other => other?,
+        };
+        let Some(story) = story else { return Ok(Explanation::Masked(here(Mechanism::Unknown))) };
+        let token = outline.token(range);
+        let Some(story) = story else {
+            return Ok(match token {
+                // It is in data that nothing loads.
+                Some(_) if trial.placement.anchor.is_none() => {
+                    Explanation::Masked(here(Mechanism::UnusedData))
+                }
+                Some(token)
+                    if is_probed
+                        || token.operation.is_none()
+                            && !outline.is_in_macro(range)
+                            && token.absorber.is_some_and(|own| own != Mechanism::Logic) =>
+                {
+                    Explanation::Masked(here(token.absorber.unwrap_or(Mechanism::Logic)))
+                }
+                Some(_) => Explanation::NotInfected,
+                None => Explanation::Masked(here(Mechanism::RedundantStatement)),
+            });
+        };
+        Ok(Explanation::Masked(match (story.decisive, story.incidental) {
+            (Some(fate), _) => self.describe(fate),
+            _ if story.is_open => here(Mechanism::Unknown),
+            _ if is_deleted_loop(outline, trial) => here(Mechanism::EmptyLoop),
+            (_, None | Some((Mechanism::Logic, _))) if token.is_none() => here(Mechanism::RedundantStatement),
+            (_, Some(fate)) => self.describe(fate),
+            _ => here(Mechanism::Unknown),
+        }))
+    }
+
+    fn describe(&self, (mechanism, site): fate::Fate) -> Masking {
+        let (path, line) = self.sites.get(site).map(|site| (site.file, site.line)).unwrap_or_default();
+        let source = source_lines(&path).into_iter().nth((line as usize).wrapping_sub(1));
+        Masking { mechanism, file: self.engine.forge.base.relative(&path), line, source }
+    }
+
+    /// `None` if it cannot be traced, and `Some(None)` if its state never differs.
+    fn story(&self, program: &Program, index: usize) -> Result<Option<Option<Story>>> {
+        let is_switched = self.switched.contains(&index);
+        let overlays = if is_switched { Some(Default::default()) } else { self.link_apart(program, index)? };
+        let Some([original, edited]) = &overlays else { return Ok(None) };
+        let original = Variant { overlay: original, mutant: None };
+        let mutant = Variant { overlay: edited, mutant: is_switched.then_some(index) };
+        let apart = (!is_switched).then_some(self.engine.trials[index].candidate.edit.file);
+        for dataset in 0..self.engine.forge.workshop.subject.datasets.len() {
+            let Some(reference) =
+                self.references.get((dataset, apart), || self.reference(program, original, dataset))?
+            else {
+                return Ok(None);
+            };
+            let run = |variant, mode| self.run(program, variant, dataset, &reference.hashes, mode);
+            let compared = run(mutant, Mode::CompareHashes)?;
+            if !compared.is_stopped && compared.state == reference.state {
+                continue;
+            }
+            // The difference may have been computed just before the chunk in which it is stored.
+            let first_chunk =
+                (compared.state.0.min(reference.state.0).saturating_sub(1) / CHUNK).saturating_sub(1);
+            let mut story = Story::default();
+            for capacity in WINDOWS {
+                let mode = Mode::KeepEvents { first_chunk, capacity };
+                let (one, other) = (run(original, mode)?, run(mutant, mode)?);
+                let is_whole = !one.is_stopped && !other.is_stopped;
+                story = fate::follow([&one.events, &other.events], &self.sites.actions(), is_whole);
+                if is_whole
+                    || story.decisive.is_some()
+                    || story.incidental.is_some() && !story.is_open && capacity > WINDOWS[0]
+                {
+                    break;
+                }
+            }
+            return Ok(Some(Some(story)));
+        }
+        // Other threads are not traced, so the difference may be in one of them.
+        Ok(self
+            .engine
+            .forge
+            .base
+            .units()
+            .iter()
+            .all(|unit| !unit.imports().iter().any(|name| name.contains("thread_") || name.contains("kmpc")))
+            .then_some(None))
+    }
+
+    /// For a mutant without a switch: the original and the mutant, linked alike so that their addresses agree.
+    fn link_apart(&self, program: &Program, index: usize) -> Result<Option<[Overlay; 2]>> {
+        let (forge, edit) = (self.engine.forge, &self.engine.trials[index].candidate.edit);
+        let mut splices = self.engine.switches(&self.switched, edit.file);
+        splices
+            .push(Splice { range: edit.range.clone(), pieces: vec![Piece::text(edit.replacement.clone())] });
+        let mut texts = self.texts.clone();
+        texts.insert(edit.file, forge.write(&forge.splice(edit.file, &splices).text)?);
+        let rewrite = |module: &Module, unit: &Unit| {
+            instrument::instrument(module, Path::new(&unit.folder), &self.sites)
+        };
+        let (mut original, mut edited) = (Vec::new(), Vec::new());
+        for &unit in &forge.sources[edit.file].units {
+            original.push((&forge.base.units()[unit], self.objects[&unit].clone()));
+            edited.push((
+                &forge.base.units()[unit],
+                forge.compile(unit, &texts, Goal::Instrumented(&rewrite, self.is_optimised))?,
+            ));
+        }
+        let (original, edited) =
+            (forge.workshop.relink(program, &original)?, forge.workshop.relink(program, &edited)?);
+        Ok(original.zip(edited).map(Into::into))
+    }
+
+    fn reference(
+        &self,
+        program: &Program,
+        original: Variant,
+        dataset: usize,
+    ) -> Result<Option<Arc<Reference>>> {
+        let hashes = self
+            .shared_file(&[], 8 * CHUNKS)?
+            .keep()
+            .map(|(_, path)| path)
+            .or_cannot("write to", self.engine.shared)?;
+        let first = self.run(program, original, dataset, &hashes, Mode::KeepHashes)?;
+        let second = self.run(program, original, dataset, &hashes, Mode::CompareHashes)?;
+        let repeats =
+            !first.is_stopped && !second.is_stopped && first.state == second.state && first.state.0 > 0;
+        Ok(repeats.then(|| Arc::new(Reference { hashes, state: first.state })))
+    }
+
+    fn shared_file(&self, header: &[u64], size: u64) -> Result<tempfile::NamedTempFile> {
+        let make = || {
+            let mut file = tempfile::NamedTempFile::new_in(self.engine.shared)?;
+            file.write_all(bytemuck::cast_slice(header))?;
+            file.as_file().set_len(size).map(|()| file)
+        };
+        make().or_cannot("write to", self.engine.shared)
+    }
+
+    fn run(
+        &self,
+        program: &Program,
+        variant: Variant,
+        dataset: usize,
+        hashes: &Path,
+        mode: Mode,
+    ) -> Result<Trace> {
+        let header = match mode {
+            Mode::KeepHashes => [0, 0, 0],
+            Mode::CompareHashes => [1, 0, 0],
+            Mode::KeepEvents { first_chunk, capacity } => [2, first_chunk, capacity],
+        };
+        // Of one size in every mode, so that what is mapped after it does not move.
+        let file = self.shared_file(&header, 64 + 32 * WINDOWS[WINDOWS.len() - 1])?;
+        let variables = vec![
+            choose(variant.mutant),
+            ("ERRFLOW_TRACE".into(), file.path().into()),
+            ("ERRFLOW_HASHES".into(), hashes.into()),
+        ];
+        self.engine.tester.observe(program, variant.overlay, dataset, variables)?;
+        let read = || {
+            let (mut file, mut header) = (fs::File::open(file.path())?, [0u64; 8]);
+            file.read_exact(bytemuck::cast_slice_mut(&mut header))?;
+            let [_, _, _, hashed, hash, kept, is_stopped, _] = header;
+            let mut events = vec![Event::default(); kept.min(WINDOWS[WINDOWS.len() - 1]) as usize];
+            file.read_exact(bytemuck::cast_slice_mut(&mut events))?;
+            Ok::<_, std::io::Error>(Trace { state: (hashed, hash), is_stopped: is_stopped != 0, events })
+        };
+        read().or_cannot("read", file.path())
+    }
+}
+
+fn is_deleted_loop(outline: &Outline, trial: &Trial) -> bool {
+    let edit = &trial.candidate.edit;
+    edit.replacement.trim().len() <= 1
+        && outline.statements.iter().any(|statement| statement.is_loop && statement.range == edit.range)
+}
