@@ -155,7 +155,9 @@ def libjpeg(study: Study) -> bool:
 def tiff(study: Study) -> bool:
     tree = study.unpack("tiff", "4.5.0")
     codecs = "cxx zlib libdeflate pixarlog jpeg old-jpeg jbig lerc lzma zstd webp"
-    options = " ".join(f"-D{name}=OFF" for name in [*codecs.split(), "BUILD_SHARED_LIBS", "tiff-docs", "tiff-tests"])
+    options = " ".join(
+        f"-D{name}=OFF" for name in [*codecs.split(), "BUILD_SHARED_LIBS", "tiff-docs", "tiff-tests"]
+    )
     tools = ["tiff2bw", "tiff2rgba", "tiffdither", "tiffmedian"]
     build = f"cmake -G Ninja -B b {options} && ninja -C b -j1 {' '.join(tools)}"
     jobs = [

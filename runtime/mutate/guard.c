@@ -50,6 +50,18 @@ static void count_fork(void)
         stop("forks");
 }
 
+/* The trace has this, to learn which elements are ever read. */
+__attribute__((weak, visibility("hidden"))) void errflow_watch(int mutant, void *place, size_t size);
+
+/* Switches on a mutant of one element of a table. */
+__attribute__((visibility("hidden"))) void errflow_patch(int mutant, void *place, const void *value, size_t size)
+{
+    if (mutant == errflow_mutant)
+        memcpy(place, value, size);
+    if (errflow_watch)
+        errflow_watch(mutant, place, size);
+}
+
 __attribute__((constructor(101))) static void start(void)
 {
     const char *mutant = getenv("ERRFLOW_MUTANT"), *limits = getenv("ERRFLOW_LIMITS"), *out = getenv("ERRFLOW_OUT");

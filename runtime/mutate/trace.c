@@ -18,7 +18,17 @@ static struct trace {
     struct event events[];
 } *trace;
 
+/* After the hashes comes a byte for each mutant, which says whether its element of a table is read. */
 static uint64_t *hashes;
+enum { UNREAD = 1, READ };
+
+static struct watch {
+    uintptr_t start, end;
+    int mutant;
+} watches[1 << 16];
+static int watch_count;
+static uintptr_t watched_start = UINTPTR_MAX, watched_size, seen[1 << 16];
+
 static int is_keeping;
 /* Other threads have their stacks elsewhere. */
 static uintptr_t stack_floor = UINTPTR_MAX;
@@ -46,11 +56,39 @@ static void keep(uint64_t site, uintptr_t stack, uint64_t a, uint64_t b, uint64_
     trace->events[trace->kept++] = (struct event){(uint32_t)site, (uint32_t)stack, {a, b, c}};
 }
 
+static uint8_t *state_of(int mutant)
+{
+    return (uint8_t *)(hashes + CHUNKS) + mutant;
+}
+
+static void note_read(uintptr_t address)
+{
+    if (seen[address & 0xffff] == address)
+        return;
+    seen[address & 0xffff] = address;
+    for (struct watch *watch = watches; watch < watches + watch_count; watch++)
+        if (address + 8 > watch->start && address < watch->end)
+            *state_of(watch->mutant) = READ;
+}
+
 #pragma GCC visibility push(hidden)
+
+void errflow_watch(int mutant, void *place, size_t size)
+{
+    if (!hashes || trace->mode != KEEP_HASHES || watch_count == 1 << 16 || mutant >= CHUNKS)
+        return;
+    uintptr_t start = (uintptr_t)place, end = watch_count ? watched_start + watched_size : 0;
+    watches[watch_count++] = (struct watch){start, start + size, mutant};
+    *state_of(mutant) = *state_of(mutant) ? *state_of(mutant) : UNREAD;
+    watched_start = start - 8 < watched_start ? start - 8 : watched_start;
+    watched_size = (start + size > end ? start + size : end) - watched_start;
+}
 
 void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 {
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
+    if (a - watched_start < watched_size)
+        note_read(a);
     if (is_keeping && stack > stack_floor)
         keep(site, stack, a, b, c);
 }
@@ -63,7 +101,8 @@ void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
         return;
     if (is_keeping)
         return keep(site, stack, a, b, c);
-    uint64_t mixed = (trace->hash ^ a) * 0x9e3779b97f4a7c15u + b;
+    /* Mixed last, or a value that is stored and then returned could cancel itself. */
+    uint64_t mixed = (trace->hash ^ (a * 0xd6e8feb86659fd93u + b)) * 0x9e3779b97f4a7c15u;
     trace->hash = mixed ^ mixed >> 29;
     if (++trace->hashed % CHUNK)
         return;

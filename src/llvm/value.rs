@@ -58,6 +58,13 @@ impl Value {
         self.is_a(LLVMIsAGlobalVariable) && ffi!(LLVMIsGlobalConstant(self.0)) != 0
     }
 
+    /// Does nothing unless it is a constant global.
+    pub fn make_writable(self) {
+        if self.is_constant_global() {
+            ffi!(LLVMSetGlobalConstant(self.0, 0));
+        }
+    }
+
     pub fn as_integer(self) -> Option<u64> {
         let fits = self.is_a(LLVMIsAConstantInt) && self.ty().int_bits().is_some_and(|bits| bits <= 64);
         fits.then(|| ffi!(LLVMConstIntGetZExtValue(self.0)))

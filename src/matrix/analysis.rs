@@ -229,7 +229,7 @@ impl<'a> Analysis<'a> {
         let mut leaders: HashMap<String, Vec<Trial>> = HashMap::new();
         for cell in cells.iter_mut().filter(|cell| cell.verdict() == Verdict::Different) {
             let Some(name) = &cell.outputs else { continue };
-            let trial = Trial::of_folder(&self.campaign.outputs(name), &subject.outputs)?;
+            let trial = Trial::of_folder(&self.campaign.outputs(name), subject)?;
             let known = leaders.entry(cell.dataset.clone()).or_default();
             let agrees = |leader: &Trial| trial.is_like(leader, Some(self.assessor.judge)).unwrap_or(false);
             let same = known.iter().position(|leader| leader.digest == trial.digest);

@@ -7,7 +7,6 @@ use super::trial::Trial;
 use crate::failure::{Failure, Kind, Result};
 use crate::judge::Judge;
 use crate::run::Memo;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Assessor<'a> {
@@ -39,9 +38,9 @@ impl<'a> Assessor<'a> {
     pub fn absolute(&self, position: &Position) -> Result<Arc<Trial>> {
         let rules = &self.lab.plan.rules;
         if let Some(path) = &rules.given {
-            return self
-                .given
-                .get(position.dataset, || self.read_given(path, position.dataset).map(Arc::new));
+            let subject = self.lab.workshop.subject;
+            let read = || Trial::of_files(subject.given_results(path, &subject.datasets[position.dataset])?);
+            return self.given.get(position.dataset, || read().map(Arc::new));
         }
         let anchor = position.anchor(&rules.reference_target);
         let trial = self.lab.trial(&Experiment::plain(&anchor))?;
@@ -56,33 +55,6 @@ impl<'a> Assessor<'a> {
             }),
             None => Ok(trial),
         }
-    }
-
-    fn read_given(&self, path: &Path, dataset: usize) -> Result<Trial> {
-        let subject = self.lab.workshop.subject;
-        let name = &subject.datasets[dataset].name;
-        if !path.is_dir() {
-            let stands_for = subject.outputs.first().cloned().unwrap_or("stdout".into());
-            return Trial::of_files(vec![(stands_for, path.into())]);
-        }
-        let folder = Some(path.join(name))
-            .filter(|own| own.is_dir() || subject.datasets.len() > 1)
-            .unwrap_or(path.into());
-        // A folder of stored outputs has the files one level down.
-        let find = |name: &Path| {
-            [folder.join(name), folder.join("files").join(name)].into_iter().find(|file| file.exists())
-        };
-        let lacks = |what: &Path| {
-            Failure::usage(format!("the reference {} has no {}", folder.display(), what.display())).help(
-                "put `stdout` and each output there; with several data sets, in a folder named after each",
-            )
-        };
-        let stdout = PathBuf::from("stdout");
-        let mut results: Vec<_> = find(&stdout).map(|file| (stdout.clone(), file)).into_iter().collect();
-        for output in &subject.outputs {
-            results.push((output.clone(), find(output).ok_or_else(|| lacks(output))?));
-        }
-        if results.is_empty() { Err(lacks(&stdout)) } else { Trial::of_files(results) }
     }
 
     /// The run of a cell, or why there can be none.

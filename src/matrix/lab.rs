@@ -222,7 +222,7 @@ impl<'a> Lab<'a> {
         };
         Ok(Trial {
             record,
-            ..Trial::of_run(self.workshop.run(program, &job)?, &subject.outputs, rules.counts_stderr)?
+            ..Trial::of_run(self.workshop.run(program, &job)?, subject, rules.counts_stderr)?
         })
     }
 

@@ -1,6 +1,6 @@
 //! Which cells to run, from the command line and the `[matrix]` table.
 
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{OrCannot, Result};
 use crate::subject::{Subject, Words};
 use crate::toolchain::target::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, Level, Variants, given_or};
@@ -217,12 +217,6 @@ fn rules(subject: &Subject, options: &Options, settings: &Settings) -> Result<Ru
     let locate =
         |path: &PathBuf| subject.root.join(path).canonicalize().or_cannot("read the reference", path);
     let given = options.reference.as_ref().or(written).map(locate).transpose()?;
-    if given.as_ref().is_some_and(|path| !path.is_dir())
-        && (subject.datasets.len() > 1 || subject.outputs.len() > 1)
-    {
-        return Err(Failure::usage("one file cannot be the reference for several data sets or outputs")
-            .help("give a folder, with a folder for each data set that holds `stdout` and each output"));
-    }
     let target = options.reference_target.as_ref().or(settings.reference_target.as_ref());
     Ok(Rules {
         given,

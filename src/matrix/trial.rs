@@ -4,7 +4,7 @@ use super::cell::{Judgement, Output, Verdict};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::judge::Judge;
 use crate::run::Ending;
-use crate::subject::Outcome;
+use crate::subject::{Outcome, Subject};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, Read};
@@ -40,7 +40,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    pub fn of_run(outcome: Outcome, outputs: &[PathBuf], counts_stderr: bool) -> Result<Self> {
+    pub fn of_run(outcome: Outcome, subject: &Subject, counts_stderr: bool) -> Result<Self> {
         let folder = outcome.outputs;
         let mut trial = Self {
             ending: Some(outcome.ending),
@@ -49,7 +49,7 @@ impl Trial {
             objection: outcome.objection,
             complaints: counts_stderr.then(|| lines(&folder.join("stderr"))).transpose()?,
             elapsed: outcome.elapsed,
-            ..Self::of_folder(&folder, outputs)?
+            ..Self::of_folder(&folder, subject)?
         };
         let first_words = trial.complaints.iter().flatten().next();
         let is_expected = outcome.ending != Ending::Exited(0);
@@ -64,10 +64,8 @@ impl Trial {
     }
 
     /// The results in a folder that a run left.
-    pub fn of_folder(folder: &Path, outputs: &[PathBuf]) -> Result<Self> {
-        let files = outputs.iter().map(|name| (name.clone(), folder.join("files").join(name)));
-        let results = [("stdout".into(), folder.join("stdout"))].into_iter().chain(files).collect();
-        Ok(Self { folder: Some(folder.into()), ..Self::of_files(results)? })
+    pub fn of_folder(folder: &Path, subject: &Subject) -> Result<Self> {
+        Ok(Self { folder: Some(folder.into()), ..Self::of_files(subject.results_in(folder))? })
     }
 
     pub fn of_files(results: Vec<(PathBuf, PathBuf)>) -> Result<Self> {

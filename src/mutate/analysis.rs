@@ -10,10 +10,10 @@ use super::selection::Selection;
 use super::survey::{self, Probe, Survey};
 use super::tester::Tester;
 use super::{NAME, edits, patch, placement, presentation, sources};
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, Kind, OrCannot, Result};
 use crate::judge::Judge;
 use crate::report::Report;
-use crate::run::{pool, sandbox};
+use crate::run::{progress::Progress, sandbox};
 use crate::store::{self, Campaign};
 use crate::subject::{Subject, Workshop};
 use crate::toolchain::plain::Order;
@@ -80,9 +80,19 @@ impl Plan<'_> {
         let toolset =
             Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), &subject.root)?;
         let order = Order::new(toolset, Vec::new());
-        let base = pool::map("building", 1, &[()], |()| workshop.build(order.clone()))?.remove(0);
         let criterion = options.judge.unwrap_or_default();
-        let tester = Tester::new(workshop, self.judge, criterion, &base)?;
+        let start = |make_jobs| {
+            let _progress = Progress::start("building", 1);
+            let base = workshop.build(Order { make_jobs, ..order.clone() })?;
+            Tester::new(workshop, self.judge, criterion, &base).map(|tester| (base, tester))
+        };
+        // Not every Makefile works in parallel.
+        let (base, tester) = match start(subject.jobs) {
+            Err(Failure { kind: Kind::Subject, .. }) if subject.jobs > 1 && subject.runs_in_shell() => {
+                start(1)
+            }
+            other => other,
+        }?;
 
         let resources = workshop.tool(
             &[order.toolset.cc[0].clone().into(), "-print-resource-dir".into()],
@@ -95,6 +105,7 @@ impl Plan<'_> {
             None => selection.has_file(name),
         };
         let sources = sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
+        tester.check_repetition(&base)?;
         let forge = Forge { workshop, order: &order, base: &base, sources: &sources };
         let candidates = match &written {
             Some(edits) => edits

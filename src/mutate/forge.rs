@@ -2,7 +2,7 @@
 
 use super::outline::Outline;
 use crate::failure::{Failure, Kind, OrCannot, Result};
-use crate::llvm::{Library, Module};
+use crate::llvm::{Library, Module, Value};
 use crate::paths::normalise;
 use crate::run::pool;
 use crate::subject::{Program, Workshop};
@@ -15,7 +15,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 const PRELUDE: &str = "extern int errflow_mutant __asm__(\"errflow_mutant\") __attribute__((visibility(\"hidden\")));\n\
-                       int errflow_hit(int, int) __asm__(\"errflow_hit\");\n#line 1\n";
+                       int errflow_hit(int, int) __asm__(\"errflow_hit\");\n\
+                       void errflow_patch(int, const volatile void *, const volatile void *, unsigned long) \
+                       __asm__(\"errflow_patch\");\n#line 1\n";
+
+const TO_BITCODE: [&str; 4] = ["-emit-llvm", "-fno-lto", "-Xclang", "-disable-llvm-passes"];
 
 /// The files that stand in for some of the sources, by their index.
 pub type Texts = BTreeMap<usize, PathBuf>;
@@ -28,6 +32,8 @@ pub enum Goal<'a> {
     Check,
     /// With the build's own flags, but no debug information, which would hold a hash of the text.
     Object,
+    /// The same, for a text with switches.
+    Switched,
     /// Rewritten before it is compiled, and optimised only if the build needs that to link.
     Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), bool),
 }
@@ -95,22 +101,27 @@ impl<'a> Forge<'a> {
         match goal {
             Goal::Check => call(unit.command("-fsyntax-only", &object), &[])?,
             Goal::Object => call(unit.command("-c", &object), &["-g0"])?,
+            Goal::Switched => {
+                call(unit.command("-c", &bitcode), &[&["-g0"], &TO_BITCODE[..]].concat())?;
+                rewrite_file(&bitcode, |_| {})?;
+                let end = ["-w", "-g0", "-c", "-o"].map(OsString::from).into_iter().chain([
+                    (&object).into(),
+                    "-xir".into(),
+                    (&bitcode).into(),
+                ]);
+                self.workshop.tool(
+                    &unit.words.iter().cloned().chain(end).collect::<Vec<_>>(),
+                    Path::new(&unit.folder),
+                    &[],
+                )?
+            }
             Goal::Instrumented(rewrite, is_optimised) => {
                 let level = if is_optimised { "-O1" } else { "-O0" };
-                let flags = [
-                    level,
-                    "-emit-llvm",
-                    "-gline-tables-only",
-                    "-fno-lto",
-                    "-Xclang",
-                    "-disable-llvm-passes",
-                ];
-                call(unit.command("-c", &bitcode), &flags)?;
-                let bytes = fs::read(&bitcode).or_cannot("read", &bitcode)?;
-                let module = Module::parse(Library::load()?, &bytes).map_err(Failure::subject)?;
-                rewrite(&module, unit);
-                module.run_passes("strip").map_err(Failure::subject)?;
-                fs::write(&bitcode, module.bitcode()).or_cannot("write", &bitcode)?;
+                call(
+                    unit.command("-c", &bitcode),
+                    &[&[level, "-gline-tables-only"], &TO_BITCODE[..]].concat(),
+                )?;
+                rewrite_file(&bitcode, |module| rewrite(module, unit))?;
                 let is_machine = |word: &&OsString| {
                     word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
                 };
@@ -233,6 +244,23 @@ impl<'a> Forge<'a> {
     pub fn all_units(&self) -> BTreeSet<usize> {
         (0..self.base.units().len()).collect()
     }
+}
+
+/// Also makes each table that a mutant writes over a variable, so that the optimiser does not fold it.
+fn rewrite_file(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<()> {
+    let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
+    let module = Module::parse(Library::load()?, &bytes).map_err(Failure::subject)?;
+    let patches =
+        ["errflow_patch", "\u{1}errflow_patch"].into_iter().filter_map(|name| module.function(name));
+    for call in patches.flat_map(Value::users).filter(|user| user.is_call()) {
+        let bases = std::iter::successors(Some(call.operand(1)), |place| {
+            place.is_indexing().then(|| place.operand(0))
+        });
+        bases.last().into_iter().for_each(Value::make_writable);
+    }
+    rewrite(&module);
+    module.run_passes("strip").map_err(Failure::subject)?;
+    fs::write(bitcode, module.bitcode()).or_cannot("write", bitcode)
 }
 
 /// An `inline` function without a definition elsewhere links only when it is optimised.

@@ -17,6 +17,15 @@ pub enum Form {
     Effect,
     /// An operand of `?:`, `&&` or `||`, which may not be evaluated.
     Operand,
+    /// This element of this one of [`Outline::tables`]. It is switched by writing over it at start-up.
+    Element(usize, usize),
+}
+
+/// An array outside any function.
+pub struct Table {
+    pub name: String,
+    /// Where its declaration ends.
+    pub end: usize,
 }
 
 pub struct Anchor {
@@ -108,6 +117,9 @@ pub struct Outline {
     pub functions: Vec<(String, Range<usize>)>,
     /// The uses of macros: sorted, and none within another.
     pub macros: Vec<Range<usize>>,
+    pub tables: Vec<Table>,
+    /// The functions whose result type follows from their `return` statements.
+    pub deducing: Vec<Range<usize>>,
     pub anchors: Vec<Anchor>,
     pub statements: Vec<Statement>,
     pub gaps: Vec<(usize, Surroundings)>,

@@ -31,7 +31,7 @@ fn innermost(outline: &Outline, range: &Range<usize>, test: impl Fn(usize) -> bo
 }
 
 pub fn anchor_of(outline: &Outline, range: &Range<usize>) -> Option<usize> {
-    innermost(outline, range, |_| true)
+    innermost(outline, range, |index| !matches!(outline.anchors[index].form, Form::Element(..)))
 }
 
 pub fn place(outline: &Outline, Candidate { edit, is_tame, .. }: &Candidate) -> Placement {
@@ -47,10 +47,12 @@ pub fn place(outline: &Outline, Candidate { edit, is_tame, .. }: &Candidate) -> 
         is_number && evaluate(&original).is_some_and(|value| Some(value) == evaluate(&edit.replacement));
     // A macro may quote or paste the number, and `0` alone is also a null pointer in C++.
     let is_bare = anchor.is_none() || !outline.is_in_macro(&edit.range);
+    let may_change_type =
+        original.contains("return") && outline.deducing.iter().any(|function| holds(function, &edit.range));
     Placement {
         slot: innermost(outline, &edit.range, |index| outline.anchors[index].is_copyable)
             .filter(|_| !opens_comment),
-        is_exact: *is_tame && keeps_lines,
+        is_exact: *is_tame && keeps_lines && !may_change_type,
         anchor,
         is_identical: original == edit.replacement
             || has_same_value && is_bare && !(outline.is_cxx && original == "0"),

@@ -21,15 +21,16 @@ fn wrap(probe: usize, range: Range<usize>, before: String, after: &str) -> Splic
 }
 
 /// Counts how often an anchor is reached.
-pub fn execution(outline: &Outline, anchor: usize, probe: usize) -> Splice {
+pub fn execution(outline: &Outline, anchor: usize, probe: usize) -> Option<Splice> {
     let (anchor, hit) = (&outline.anchors[anchor], hit(probe, "1"));
-    match anchor.form {
+    Some(match anchor.form {
+        Form::Element(..) => return None,
         Form::Statement => wrap(probe, anchor.range.clone(), format!("{{ {hit}; "), " }"),
         Form::Declaration | Form::Gap => wrap(probe, anchor.range.clone(), format!("{hit}; "), ""),
         Form::Condition | Form::Effect | Form::Operand => {
             wrap(probe, anchor.range.clone(), format!("({hit}, "), ")")
         }
-    }
+    })
 }
 
 fn binds_tightly(operator: &str) -> bool {

@@ -115,7 +115,7 @@ impl<'a> Run<'a, '_> {
         for (index, Trial { candidate, placement }) in engine.trials.iter().enumerate() {
             let edit = &candidate.edit;
             wanted.extend(
-                [placement.slot, placement.anchor]
+                [placement.slot.filter(|_| placement.anchor.is_some()), placement.anchor]
                     .into_iter()
                     .flatten()
                     .map(|anchor| Probe::Anchor(edit.file, anchor)),
@@ -160,7 +160,7 @@ impl<'a> Run<'a, '_> {
         let mut attempt = || {
             let (objects, _) = engine.switch(
                 "building the mutants",
-                (&engine.units_of(switched), Goal::Object),
+                (&engine.units_of(switched), Goal::Switched),
                 switched,
                 |_, _| {},
             )?;

@@ -1,9 +1,9 @@
 //! Writes many mutants into one text, with switches that `errflow_mutant` sets. No I/O.
 
 use super::mutant::Edit;
-use super::outline::{Form, Outline};
+use super::outline::{Form, Outline, Table};
 use crate::syntax::{Piece, Splice};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 /// A mutant's copy has the tag `2 * index`, and the rest of its switch the next.
 pub fn culprit(tag: usize) -> (usize, bool) {
@@ -19,6 +19,9 @@ pub fn switches<'a>(
     mutants.for_each(|(index, slot, edit)| slots.entry(slot).or_default().push((index, edit)));
     let switch = |(slot, mutants): (usize, Vec<(usize, &Edit)>)| {
         let (range, form) = (outline.anchors[slot].range.clone(), outline.anchors[slot].form);
+        if let Form::Element(table, element) = form {
+            return patch(outline, &outline.tables[table], element, &range, &mutants);
+        }
         // Each copy starts on the original's line, for `__LINE__` and for the trace.
         let line = format!("\n#line {}\n", outline.line_of(range.start));
         let [start, test, open, close, end] = match form {
@@ -45,4 +48,33 @@ pub fn switches<'a>(
         Splice { range, pieces }
     };
     slots.into_iter().map(switch).collect()
+}
+
+/// A constructor after the table's declaration, which offers each mutant's element to `errflow_patch`.
+fn patch(
+    outline: &Outline,
+    table: &Table,
+    element: usize,
+    range: &Range<usize>,
+    mutants: &[(usize, &Edit)],
+) -> Splice {
+    let (first, place) = (mutants[0].0, format!("{}[{element}]", table.name));
+    let start = format!(" __attribute__((constructor(102))) static void errflow_table_{first}(void) {{");
+    let mut pieces = vec![Piece::Enter(2 * first + 1), Piece::text(start)];
+    for &(index, edit) in mutants {
+        let copy = edit.applied(&outline.text, range.clone());
+        // In braces, C++ refuses the same conversions as it does in the table.
+        let (open, close) = if copy.starts_with(b"{") { ("", "") } else { ("{", "}") };
+        pieces.extend([
+            Piece::text(format!("{{ static __typeof__({place}) errflow_new = ")),
+            Piece::Enter(2 * index),
+        ]);
+        pieces.extend([Piece::text(open), Piece::text(copy), Piece::text(close), Piece::Leave]);
+        pieces.push(Piece::text(format!(
+            "; errflow_patch({}, &{place}, &errflow_new, sizeof errflow_new); }}",
+            index + 1
+        )));
+    }
+    pieces.extend([Piece::text(format!("}}\n#line {}\n", outline.line_of(table.end - 1))), Piece::Leave]);
+    Splice { range: table.end..table.end, pieces }
 }

@@ -133,7 +133,7 @@ fn write(
     let (outline, mut splices, mut operations) = (&forge.sources[file], Vec::new(), BTreeMap::new());
     for (id, probe) in probes {
         match probe {
-            Probe::Anchor(_, anchor) => splices.push(probes::execution(outline, anchor, id)),
+            Probe::Anchor(_, anchor) => splices.extend(probes::execution(outline, anchor, id)),
             Probe::Infection(mutant) => match probes::test_for(outline, edits[mutant]) {
                 Some(Test::Chain(range)) => splices.push(probes::chain(outline, range, edits[mutant], id)),
                 Some(Test::Operation(own)) => operations

@@ -5,12 +5,12 @@ use super::options::Criterion;
 use crate::failure::{Failure, Result};
 use crate::judge::{Judge, Verdict};
 use crate::run::{Ending, Limits};
-use crate::subject::{self, Job, Overlay, Program, Workshop};
+use crate::subject::{self, Dataset, Job, Overlay, Program, Workshop};
 use signal_hook::consts::{SIGABRT, SIGFPE, SIGSEGV};
 use std::ffi::OsString;
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 const MEBIBYTE: u64 = 1 << 20;
 
@@ -30,10 +30,16 @@ pub struct Tester<'a> {
     criterion: Criterion,
     /// One for each data set.
     baselines: Vec<subject::Outcome>,
+    finished: SystemTime,
 }
 
 fn cpu(outcome: &subject::Outcome) -> Duration {
     outcome.usage.user + outcome.usage.system
+}
+
+fn run_plainly(workshop: &Workshop, program: &Program, dataset: &Dataset) -> Result<subject::Outcome> {
+    workshop
+        .run(program, &Job { dataset, limits: workshop.subject.limits, variables: Vec::new(), check: None })
 }
 
 /// The variable that switches a mutant on. Its length is fixed, so that the stack does not move.
@@ -42,19 +48,15 @@ pub fn choose(mutant: Option<usize>) -> (String, OsString) {
 }
 
 impl<'a> Tester<'a> {
-    /// Fails if the unmutated program does, or if it does not repeat itself.
+    /// Fails if the unmutated program does.
     pub fn new(
         workshop: &'a Workshop<'a>,
         judge: &'a Judge,
         criterion: Criterion,
         program: &Program,
     ) -> Result<Self> {
-        let subject = workshop.subject;
-        let run = |dataset| {
-            workshop
-                .run(program, &Job { dataset, limits: subject.limits, variables: Vec::new(), check: None })
-        };
-        let baselines = subject.datasets.iter().map(run).collect::<Result<Vec<_>>>()?;
+        let run = |dataset| run_plainly(workshop, program, dataset);
+        let baselines = workshop.subject.datasets.iter().map(run).collect::<Result<Vec<_>>>()?;
         if let Some(failure) = baselines.iter().find_map(|baseline| baseline.failure.as_ref()) {
             let is_denied = failure.contains("ermission denied");
             let help = if is_denied {
@@ -64,11 +66,17 @@ impl<'a> Tester<'a> {
             };
             return Err(Failure::subject(format!("without any mutant, {failure}")).help(help));
         }
-        let tester = Self { workshop, judge, criterion, baselines };
-        program.wait_for_the_clock(std::time::SystemTime::now());
-        for (dataset, baseline) in subject.datasets.iter().zip(&tester.baselines) {
+        Ok(Self { workshop, judge, criterion, baselines, finished: SystemTime::now() })
+    }
+
+    /// Fails if the unmutated program does not repeat itself.
+    pub fn check_repetition(&self, program: &Program) -> Result<()> {
+        program.wait_for_the_clock(self.finished);
+        for (dataset, baseline) in self.workshop.subject.datasets.iter().zip(&self.baselines) {
             for _ in 0..if baseline.elapsed < Duration::from_millis(100) { 3 } else { 1 } {
-                if let Some((_, detail)) = tester.classify(&run(dataset)?, baseline)? {
+                if let Some((_, detail)) =
+                    self.classify(&run_plainly(self.workshop, program, dataset)?, baseline)?
+                {
                     let help = "fix its seed, skip what varies with --ignore REGEX, or go by the exit status with --judge exit";
                     return Err(Failure::subject(format!(
                         "without any mutant, the program varies between runs: {detail}"
@@ -77,7 +85,7 @@ impl<'a> Tester<'a> {
                 }
             }
         }
-        Ok(tester)
+        Ok(())
     }
 
     /// What a mutant may use follows from what the original did, unless the user said how long.
@@ -115,7 +123,7 @@ impl<'a> Tester<'a> {
             let is_slow = cpu(&run) > cpu(baseline) * 3 + Duration::from_millis(50);
             // A child starts with errflow's own peak, so a small one says nothing.
             let is_large =
-                run.usage.peak_memory > baseline.usage.peak_memory.max(own_peak()) * 3 / 2 + 16 * MEBIBYTE;
+                run.usage.peak_memory > baseline.usage.peak_memory.max(own_memory()) * 3 / 2 + 16 * MEBIBYTE;
             let found = [(is_slow, "time"), (is_large, "memory")].into_iter().filter(|cost| cost.0);
             costs.extend(
                 found.map(|cost| cost.1.to_owned()).filter(|cost| !costs.contains(cost)).collect::<Vec<_>>(),
@@ -183,16 +191,15 @@ impl<'a> Tester<'a> {
         run: &subject::Outcome,
         baseline: &subject::Outcome,
     ) -> Result<Option<(Outcome, String)>> {
-        let files =
-            self.workshop.subject.outputs.iter().map(|name| (name.as_path(), Path::new("files").join(name)));
-        let results = [(Path::new("stdout"), PathBuf::from("stdout"))].into_iter().chain(files);
+        let [right, own] = [baseline, run].map(|outcome| self.workshop.subject.results_in(&outcome.outputs));
         let size = |file: &Path| file.metadata().map_or(0, |file| file.len());
-        for (name, kept) in results.filter(|_| self.criterion == Criterion::Output) {
-            let (right, own) = (baseline.outputs.join(&kept), run.outputs.join(&kept));
+        for ((name, right), (_, own)) in
+            right.into_iter().zip(own).filter(|_| self.criterion == Criterion::Output)
+        {
             if !own.exists() || size(&own) == 0 && size(&right) > 0 {
                 return Ok(Some((Outcome::NoOutput, format!("it wrote nothing to {}", name.display()))));
             }
-            let comparison = self.judge.compare(name, &right, &own)?;
+            let comparison = self.judge.compare(&name, &right, &own)?;
             if comparison.verdict == Verdict::Different {
                 return Ok(Some((
                     Outcome::OutputChanged,
@@ -204,7 +211,8 @@ impl<'a> Tester<'a> {
     }
 }
 
-fn own_peak() -> u64 {
+/// What a child shares with errflow when it is forked.
+fn own_memory() -> u64 {
     let status = procfs::process::Process::myself().and_then(|process| process.statm());
     status.map_or(0, |pages| (pages.resident - pages.shared) * procfs::page_size())
 }

@@ -6,7 +6,7 @@
 use super::lexing::{can_repeat, flatten, holds, next_token};
 use super::mutant::Mechanism;
 use super::outline::{
-    Anchor, Chain, Form, Operand, Operation, Outline, Statement, Surroundings, Token, TokenKind,
+    Anchor, Chain, Form, Operand, Operation, Outline, Statement, Surroundings, Table, Token, TokenKind,
 };
 use crate::syntax::{Class, Kind, Node, Type};
 use std::collections::HashMap;
@@ -125,13 +125,18 @@ impl Walker<'_> {
                     Surroundings { function: self.outline.functions.len(), ..Surroundings::default() };
                 inner.surroundings =
                     (!head.contains("constexpr") && !head.contains("consteval")).then_some(surroundings);
+                self.outline.deducing.extend(head.contains("auto").then(|| range.clone()));
                 self.outline.functions.push((node.name.clone(), range.clone()));
             }
             Kind::Local | Kind::Static | Kind::Parameter => {
+                if context.is_whole && context.scope_end == 0 && node.kind == Kind::Static {
+                    self.table(node, &range);
+                }
                 self.outline.variables[usize::from(!is_continuous(&node.ty))] += 1;
                 self.scope_ends
                     .extend((node.kind != Kind::Parameter).then_some((node.range.start, context.scope_end)));
             }
+            Kind::Lambda => self.outline.deducing.push(range.clone()),
             Kind::Literal => self.number(node, context),
             Kind::Prefix if ["-", "+", "*"].contains(&&*node.name) => {
                 self.token(node.range.start, &node.name, TokenKind::Unary, None, context);
@@ -191,6 +196,46 @@ impl Walker<'_> {
             && self.outline.text[..range.end].ends_with(b"}")
         {
             self.gap(range.end - 1, surroundings);
+        }
+    }
+
+    /// Makes anchors of an array's elements, if each one's index is its place in the list.
+    fn table(&mut self, variable: &Node, range: &Range<usize>) {
+        let (Class::Array(element), Some(list)) = (&variable.ty.class, variable.children.last()) else {
+            return;
+        };
+        let (text, whole) = (&self.outline.text, self.with_semicolon(range.clone()));
+        let ranges: Vec<_> = list.children.iter().map(|child| self.widen(child)).collect();
+        let is_scalar = element.is_number() || matches!(element.class, Class::Pointer(_));
+        let is_plain = |(child, range): (&Node, &Range<usize>)| {
+            (is_scalar || child.kind == Kind::List)
+                && text.get(range.start) != Some(&b'[')
+                && !child.has_effects()
+        };
+        let head = self.outline.words(&(range.start..self.widen(list).start.max(range.start)));
+        let is_ordinary = !["constexpr", "thread", "inline", "::"].iter().any(|word| head.contains(word));
+        if list.kind != Kind::List
+            || whole == *range
+            || !is_ordinary
+            || !list.children.iter().zip(&ranges).all(is_plain)
+        {
+            return;
+        }
+        let table = self.outline.tables.len();
+        self.outline.tables.push(Table { name: variable.name.clone(), end: whole.end });
+        for (index, own) in ranges.iter().enumerate() {
+            let is_alone = (index == 0 || ranges[index - 1].end <= own.start)
+                && ranges.get(index + 1).is_none_or(|next| own.end <= next.start);
+            if is_alone
+                && *list.children[index].origin == *self.origin
+                && can_repeat(&self.outline.text[own.clone()])
+            {
+                self.outline.anchors.push(Anchor {
+                    range: own.clone(),
+                    form: Form::Element(table, index),
+                    is_copyable: true,
+                });
+            }
         }
     }
 

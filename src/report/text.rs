@@ -24,7 +24,7 @@ pub fn render(report: &Report, all: bool) -> String {
     let (full, brief) =
         report.diagnostics.split_at(if all { report.diagnostics.len() } else { errors.min(IN_FULL) });
     let mut text: String = report.headline.iter().map(|headline| printable(headline) + "\n\n").collect();
-text.extend(full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n"));
+    text.extend(full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n"));
     for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
         let numbers = [subject.line, subject.column].into_iter().take_while(|&number| number > 0);
         let place = numbers.fold(subject.file.clone(), |place, number| format!("{place}:{number}"));

@@ -59,7 +59,7 @@ impl<'a> Build<'a> {
         Clang::find()?;
         let mut build = Self::prepare(subject, Scratch::new()?)?;
         build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
-        build.make(label, driver)?;
+        build.make(label, 1, driver)?;
         if subject.recipe.build.is_none() {
             build.is_partial = subject.copy_data(&build.tree)?;
         }
@@ -84,7 +84,7 @@ impl<'a> Build<'a> {
         let name = format!("../program{}", order.toolset.exe);
         build.launch = Launch::Command(order.toolset.runner.iter().chain([&name]).map(Into::into).collect());
         build.toolset = Some(order.toolset);
-        build.make("", |_| Ok(None)).map(|()| build)
+        build.make("", order.make_jobs, |_| Ok(None)).map(|()| build)
     }
 
     fn prepare(subject: &'a Subject, scratch: Scratch) -> Result<Self> {
@@ -119,7 +119,12 @@ impl<'a> Build<'a> {
         })
     }
 
-    fn make(&mut self, label: &str, driver: impl FnOnce(&Self) -> Result<Option<Driver>>) -> Result<()> {
+    fn make(
+        &mut self,
+        label: &str,
+        jobs: usize,
+        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
+    ) -> Result<()> {
         let Subject { recipe, root, .. } = self.subject;
         if let Some(command) = &recipe.build {
             let _progress = Progress::start(label, 1);
@@ -131,6 +136,9 @@ impl<'a> Build<'a> {
             };
             let mut shell = self.command("/bin/sh", &self.tree);
             shell.arg("-c").arg(OsString::from_vec(script(command)));
+            if jobs > 1 && env::var_os("MAKEFLAGS").is_none() {
+                shell.env("MAKEFLAGS", format!("-j{jobs}"));
+            }
             self.step(
                 shell,
                 "the build command",
@@ -141,7 +149,11 @@ impl<'a> Build<'a> {
             }
         }
         if recipe.run.is_none() {
-            self.compile_files(label, driver(self)?)?;
+            self.compile_files(
+                label,
+                if self.toolset.is_some() { jobs } else { self.subject.jobs },
+                driver(self)?,
+            )?;
         }
         self.read_journal()
     }

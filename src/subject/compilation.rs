@@ -133,7 +133,7 @@ impl Build<'_> {
         group.chain(["-Wl,--end-group".into()]).chain(search).collect()
     }
 
-    pub(super) fn compile_files(&self, label: &str, driver: Option<Driver>) -> Result<()> {
+    pub(super) fn compile_files(&self, label: &str, workers: usize, driver: Option<Driver>) -> Result<()> {
         let recipe = &self.subject.recipe;
         let is_cxx = |file: &PathBuf| Language::of_file(file) == Language::Cxx;
         let is_included = |file: &PathBuf| {
@@ -146,8 +146,6 @@ impl Build<'_> {
             .collect();
         let mut objects =
             driver.as_ref().map(|driver| self.compile_driver(driver)).transpose()?.unwrap_or_default();
-        // Plain builds run side by side already.
-        let workers = if self.toolset.is_some() { 1 } else { self.subject.jobs };
         objects.extend(pool::map(label, workers, &files, |&file| {
             let is_flag = file.to_string_lossy().starts_with(['-', '@']);
             let source = if is_flag { Path::new(".").join(file) } else { file.clone() };

@@ -7,6 +7,7 @@ mod data;
 mod execution;
 mod relink;
 mod relocation;
+mod results;
 mod scratch;
 mod workshop;
 mod workspace;

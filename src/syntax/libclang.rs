@@ -145,6 +145,7 @@ fn kind_of(cursor: CXCursor) -> Kind {
         CXCursor_IntegerLiteral | CXCursor_FloatingLiteral | CXCursor_CharacterLiteral => Kind::Literal,
         CXCursor_ConditionalOperator => Kind::Choice,
         CXCursor_LambdaExpr => Kind::Lambda,
+        CXCursor_InitListExpr => Kind::List,
         CXCursor_CompoundStmt => Kind::Block,
         CXCursor_DeclStmt => Kind::Declaration,
         CXCursor_ParmDecl => Kind::Parameter,

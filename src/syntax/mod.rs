@@ -38,6 +38,8 @@ pub enum Kind {
     /// `?:`.
     Choice,
     Lambda,
+    /// An initialiser in braces.
+    List,
     Block,
     Declaration,
     /// Its name is its keyword. A range's `for` is "each", and a label is "label".

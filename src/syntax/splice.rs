@@ -55,7 +55,8 @@ impl Spliced {
         let mut done = range.start;
         let first = splices.partition_point(|splice| splice.range.start < range.start);
         for (index, splice) in splices.iter().enumerate().skip(first) {
-            if splice.range.start >= range.end {
+            // Only the whole text takes an insertion at its end.
+            if splice.range.start >= range.end + usize::from(range.end == text.len()) {
                 break;
             } else if splice.range.start < done || splice.range.end > range.end {
                 continue;

@@ -64,6 +64,8 @@ fn cmake(triple: &str, runner: &[String]) -> String {
         ("SYSTEM_NAME", system),
         ("SYSTEM_PROCESSOR", processor),
         ("RC_COMPILER", &format!("{triple}-windres")),
+        // Where Debian keeps a cross compiler's own libraries.
+        ("SYSTEM_PREFIX_PATH", &format!("/usr/{triple}")),
         ("CROSSCOMPILING_EMULATOR", &emulator.join(";")),
     ];
     settings.map(|(name, value)| format!("set(CMAKE_{name} [==[{value}]==])\n")).concat()

@@ -29,6 +29,8 @@ pub struct Order {
     pub ready: BTreeMap<u64, PathBuf>,
     /// Whether a program that needs a runner is put behind a script that calls the runner.
     pub wraps_programs: bool,
+    /// How many files may be compiled at a time, by errflow or by `make`.
+    pub make_jobs: usize,
     pub places: Places,
 }
 
@@ -53,7 +55,7 @@ pub struct Places {
 impl Order {
     pub fn new(toolset: Toolset, flags: Vec<String>) -> Self {
         let (linking, ready, places) = Default::default();
-        Self { toolset, flags, linking, ready, wraps_programs: false, places }
+        Self { toolset, flags, linking, ready, wraps_programs: false, make_jobs: 1, places }
     }
 
     /// A hash of its ready objects' bytes and of what it changes in links.

@@ -14,6 +14,7 @@ mod failures;
 mod fidelity;
 mod findings;
 mod matrix;
+mod mutate;
 mod reports;
 mod shadows;
 mod tricks;

@@ -20,6 +20,7 @@ use instrument::Sites;
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Read, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -27,7 +28,7 @@ use std::sync::Arc;
 const CHUNK: u64 = 256;
 const CHUNKS: u64 = 1 << 23;
 /// How many events are compared: at first, and while that decides nothing.
-const WINDOWS: [u64; 3] = [1 << 13, 1 << 17, 1 << 21];
+const WINDOWS: [u64; 3] = [1 << 13, 1 << 16, 1 << 19];
 
 /// As `runtime/mutate/trace.c` numbers them.
 #[derive(Clone, Copy)]
@@ -48,6 +49,17 @@ struct Trace {
 struct Reference {
     hashes: PathBuf,
     state: (u64, u64),
+    /// If it does not repeat itself to the end, the number of chunks for which it does.
+    steady_chunks: Option<u64>,
+}
+
+impl Reference {
+    /// Whether a mutant is in an element of a table that the original never loads.
+    fn never_reads(&self, mutant: usize) -> bool {
+        let (mut state, at) = ([0], 8 * CHUNKS + mutant as u64 + 1);
+        fs::File::open(&self.hashes).and_then(|file| file.read_exact_at(&mut state, at)).is_ok()
+            && state == [1]
+    }
 }
 
 pub enum Explanation {
@@ -64,8 +76,8 @@ pub struct Tracer<'a, 'b> {
     switched: BTreeSet<usize>,
     is_optimised: bool,
     workers: Workers<'a>,
-    /// By the data set, and by the file that is linked apart. `None` if the original does not repeat itself.
-    references: Memo<(usize, Option<usize>), Result<Option<Arc<Reference>>>>,
+    /// By the data set, and by the file that is linked apart.
+    references: Memo<(usize, Option<usize>), Result<Arc<Reference>>>,
     /// The objects of a file's units, without any edit.
     objects: super::forge::Objects,
 }
@@ -171,21 +183,26 @@ impl<'a, 'b> Tracer<'a, 'b> {
         let mutant = Variant { overlay: edited, mutant: is_switched.then_some(index) };
         let apart = (!is_switched).then_some(self.engine.trials[index].candidate.edit.file);
         for dataset in 0..self.engine.forge.workshop.subject.datasets.len() {
-            let Some(reference) =
-                self.references.get((dataset, apart), || self.reference(program, original, dataset))?
-            else {
-                return Ok(None);
-            };
+            let reference =
+                self.references.get((dataset, apart), || self.reference(program, original, dataset))?;
+            if is_switched && reference.steady_chunks.is_none() && reference.never_reads(index) {
+                continue;
+            }
             let run = |variant, mode| self.run(program, variant, dataset, &reference.hashes, mode);
             let compared = run(mutant, Mode::CompareHashes)?;
-            if !compared.is_stopped && compared.state == reference.state {
+            if !compared.is_stopped && compared.state == reference.state && reference.steady_chunks.is_none()
+            {
                 continue;
             }
             // The difference may have been computed just before the chunk in which it is stored.
             let first_chunk =
                 (compared.state.0.min(reference.state.0).saturating_sub(1) / CHUNK).saturating_sub(1);
+            if reference.steady_chunks.is_some_and(|steady| first_chunk + 2 > steady) {
+                return Ok(None);
+            }
+            let room = reference.steady_chunks.map_or(u64::MAX, |steady| (steady - first_chunk) * CHUNK);
             let mut story = Story::default();
-            for capacity in WINDOWS {
+            for capacity in WINDOWS.map(|capacity| capacity.min(room)) {
                 let mode = Mode::KeepEvents { first_chunk, capacity };
                 let (one, other) = (run(original, mode)?, run(mutant, mode)?);
                 let is_whole = !one.is_stopped && !other.is_stopped;
@@ -234,14 +251,9 @@ impl<'a, 'b> Tracer<'a, 'b> {
         Ok(original.zip(edited).map(Into::into))
     }
 
-    fn reference(
-        &self,
-        program: &Program,
-        original: Variant,
-        dataset: usize,
-    ) -> Result<Option<Arc<Reference>>> {
+    fn reference(&self, program: &Program, original: Variant, dataset: usize) -> Result<Arc<Reference>> {
         let hashes = self
-            .shared_file(&[], 8 * CHUNKS)?
+            .shared_file(&[], 9 * CHUNKS)?
             .keep()
             .map(|(_, path)| path)
             .or_cannot("write to", self.engine.shared)?;
@@ -249,7 +261,8 @@ impl<'a, 'b> Tracer<'a, 'b> {
         let second = self.run(program, original, dataset, &hashes, Mode::CompareHashes)?;
         let repeats =
             !first.is_stopped && !second.is_stopped && first.state == second.state && first.state.0 > 0;
-        Ok(repeats.then(|| Arc::new(Reference { hashes, state: first.state })))
+        let steady_chunks = (!repeats).then_some(first.state.0.min(second.state.0).saturating_sub(1) / CHUNK);
+        Ok(Arc::new(Reference { hashes, state: first.state, steady_chunks }))
     }
 
     fn shared_file(&self, header: &[u64], size: u64) -> Result<tempfile::NamedTempFile> {

@@ -1,0 +1,66 @@
+//! Which mutants are made, and the user's own.
+
+use super::{column, mutants, mutate};
+use crate::harness::Sandbox;
+use std::collections::BTreeSet;
+
+const QUICK: &str = "masking.c --cflags -O0 --no-explain";
+
+fn set(values: Vec<String>) -> Vec<String> {
+    values.into_iter().collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[test]
+fn a_seed_gives_one_sample_of_all_seven_operators_and_few_are_wasted() {
+    let sandbox = Sandbox::with(&["mutate/masking"]);
+    let [one, same, other] =
+        [1, 1, 2].map(|seed| mutate(&sandbox, &format!("{QUICK} --mutants 100 --seed {seed}")));
+    assert_eq!(column(&one, "id"), column(&same, "id"));
+    assert_ne!(column(&one, "id"), column(&other, "id"));
+    assert_eq!((set(column(&one, "id")).len(), set(column(&one, "operator")).len()), (100, 7));
+    assert!(column(&one, "outcome").iter().filter(|outcome| *outcome == "compile-error").count() < 8);
+}
+
+#[test]
+fn the_papers_mode_ignores_scope_and_keeps_edits_that_change_nothing() {
+    let outcome = mutate(
+        &Sandbox::with(&["mutate/masking"]),
+        &format!("{QUICK} --mutants 60 --paper --operators StmtInsertion,comparison"),
+    );
+    assert!(column(&outcome, "outcome").iter().filter(|outcome| *outcome == "compile-error").count() > 8);
+    assert!(
+        mutants(&outcome)
+            .iter()
+            .any(|own| own["original"] == own["replacement"] && own["outcome"] == "identical-object")
+    );
+}
+
+#[test]
+fn mutants_are_chosen_by_function_by_coverage_and_by_git() {
+    let sandbox = Sandbox::with(&["mutate/masking"]);
+    let functions = |options: &str| {
+        set(column(&mutate(&sandbox, &format!("{QUICK} --mutants all {options}")), "function"))
+    };
+    assert_eq!(functions("--function fare,print_idle"), ["fare", "print_idle"]);
+    assert_eq!(functions("--function fare,print_idle --covered"), ["fare"]);
+    let commit = "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm start";
+    sandbox.run(&format!("{commit}; sed -i 's/x + 900/x + 901/' masking.c")).exits(0);
+    assert_eq!(functions("--diff HEAD"), ["raw_level"]);
+    mutate(&sandbox, &format!("{QUICK} --diff absent")).exits(2).complains("cannot compare with `absent`");
+    mutate(&sandbox, &format!("{QUICK} --files 'other/*.c'")).exits(2).complains("nothing to mutate");
+}
+
+#[test]
+fn an_edit_that_does_not_fit_is_named() {
+    let sandbox = Sandbox::with(&["mutate/masking"]);
+    for (edits, complaint) in [
+        ("line,original,replacement\n38,255,1\n", "`255` is 2 times on masking.c:38"),
+        ("line,original\n32,900\n", "missing field `replacement`"),
+        (r#"[{"file": "masking.c", "start": 5, "end": 99999, "replacement": ""}]"#, "has no bytes 5..99999"),
+        (r#"{"file": "other.c", "start": 0, "end": 1, "replacement": ""}"#, "compiles no file other.c"),
+        ("", "there is no edit"),
+    ] {
+        sandbox.write("edits", edits);
+        mutate(&sandbox, &format!("{QUICK} --edits edits")).exits(2).complains(complaint);
+    }
+}

@@ -1,0 +1,138 @@
+//! Outcomes, mechanisms and depths, and their agreement with editing the text.
+
+use super::{column, fate, mutants, mutate, text};
+use crate::harness::Sandbox;
+
+#[test]
+fn both_engines_give_each_known_outcome_mechanism_and_depth() {
+    let sandbox = Sandbox::with(&["mutate/masking"]);
+    let table = sandbox.text("masking.csv");
+    let last_three = |row: &str| row[row.rmatch_indices(',').nth(2).unwrap().0 + 1..].to_owned();
+    let expected: Vec<_> = table.lines().skip(1).map(last_three).collect();
+    for engine in ["schemata", "rebuild"] {
+        let found = mutants(&mutate(
+            &sandbox,
+            &format!("masking.c --cflags -O0 --edits masking.csv --engine {engine}"),
+        ));
+        assert_eq!(found.iter().map(fate).collect::<Vec<_>>(), expected, "{engine}");
+        let lines: Vec<_> = [0, 4, 6, 12].map(|row| found[row]["masked_by"]["line"].clone()).into();
+        assert_eq!(lines, [17, 38, 49, 71]);
+    }
+}
+
+#[test]
+fn faults_vanish_in_tables_empty_loops_and_ignored_results() {
+    let sandbox = Sandbox::with(&["mutate/fates.c"]);
+    let edits =
+        "5,10,11\n5,20,21\n10,3,4\n21,for (int at = 1; at < count; at++) total += words[at][0];,;\n25,5,6\n";
+    sandbox.write("edits.csv", &format!("\u{feff}line,original,replacement\r\n{edits}"));
+    let fates: Vec<_> = mutants(&mutate(&sandbox, "fates.c --edits edits.csv")).iter().map(fate).collect();
+    let expected = [
+        "masked,unused-data,",
+        "output-changed,,",
+        "masked,out-of-scope,2",
+        "masked,empty-loop,1",
+        "output-changed,,1",
+    ];
+    assert_eq!(fates, expected);
+}
+
+/// Makes each edit in the text, builds it plainly and runs it.
+fn check_against_the_text(file: &str, compiler: &str, options: &str) {
+    let sandbox = Sandbox::with(&["mutate/syntax"]);
+    let found = mutants(&mutate(&sandbox, &format!("{file} --cflags -O0 --no-explain {options}")));
+    let source = sandbox.text(file);
+    let run = |text: &str| {
+        sandbox.write(file, text);
+        let build = format!(
+            "{compiler} -w -Wno-int-conversion -Wno-c++11-narrowing -Wno-implicit-function-declaration {file}"
+        );
+        let outcome = sandbox
+            .run(&format!("{build} || exit 99; ulimit -f 9999; timeout 1 ./a.out > printed; cat printed"));
+        (outcome.output.status.code(), outcome.output.stdout)
+    };
+    let right = run(&source).1;
+    for mutant in &found {
+        let [start, end] = ["start", "end"].map(|field| mutant[field].as_u64().unwrap() as usize);
+        let allowed: &[&str] =
+            match run(&[&source[..start], text(&mutant["replacement"]), &source[end..]].concat()) {
+                (Some(99), _) => &["compile-error"],
+                (Some(0), printed) if printed == right => {
+                    &["identical-object", "not-executed", "not-infected", "masked"]
+                }
+                (Some(0), _) => &["output-changed", "no-output"],
+                _ => &["error-exit", "abort", "segfault", "arithmetic-fault", "other-signal", "timeout"],
+            };
+        assert!(allowed.contains(&text(&mutant["outcome"])), "{mutant} is none of {allowed:?}");
+    }
+}
+
+#[test]
+fn switches_do_what_the_edited_text_does_in_c() {
+    let defined =
+        "--function macros,effects,grouping,literals,jumps --operators comparison,arithmetic,numeric";
+    check_against_the_text("syntax.c", "clang-22", &format!("--mutants 60 {defined}"));
+}
+
+#[test]
+fn switches_do_what_the_edited_text_does_in_cxx() {
+    check_against_the_text(
+        "syntax.cpp",
+        "clang++-22",
+        "--mutants 12 --operators comparison,arithmetic,numeric",
+    );
+}
+
+#[test]
+fn a_mutant_that_runs_wild_is_contained_and_classified() {
+    let sandbox = Sandbox::with(&["mutate/wild.c"]);
+    sandbox.write("precious", "keep");
+    let edits: String = (1..=6).map(|mood| format!("9,0,{mood}\n")).collect();
+    sandbox.write("edits.csv", &format!("line,original,replacement\n{edits}"));
+    let before = sandbox.snapshot();
+    let outcome = mutate(&sandbox, "wild.c --edits edits.csv -- \"$PWD/precious\"");
+    assert_eq!(
+        column(&outcome, "outcome"),
+        ["timeout", "timeout", "other-signal", "out-of-memory", "error-exit", "timeout"]
+    );
+    assert!(sandbox.snapshot() == before);
+}
+
+#[test]
+fn a_masked_mutant_that_only_costs_time_is_flagged() {
+    let sandbox = Sandbox::with(&["mutate/wild.c"]);
+    sandbox.write("wild.c", &sandbox.text("wild.c").replace("40000000", "600000000"));
+    sandbox.write("edits.json", r#"[{"file": "wild.c", "line": 9, "original": "0", "replacement": "7"}]"#);
+    let mutant = &mutants(&mutate(&sandbox, "wild.c --edits edits.json --timeout 60 --no-explain"))[0];
+    assert_eq!((text(&mutant["outcome"]), text(&mutant["costs"][0])), ("masked", "time"));
+}
+
+#[test]
+fn a_test_suite_with_threads_and_a_shared_library_is_judged_by_its_status() {
+    let sandbox = Sandbox::with(&["mutate/project"]);
+    let subject =
+        "--build 'make test' --run 'make check' --files 'sum.*' --operators numeric,arithmetic --mutants all";
+    mutate(&sandbox, subject).exits(3).complains("varies between runs").complains("--judge exit");
+    let [fast, slow] = ["schemata", "rebuild"]
+        .map(|engine| mutants(&mutate(&sandbox, &format!("{subject} --judge exit --engine {engine}"))));
+    assert_eq!(fast.iter().map(fate).collect::<Vec<_>>(), slow.iter().map(fate).collect::<Vec<_>>());
+    let fate_of = |file: &str, line: u32, replacement: &str| {
+        fate(
+            fast.iter()
+                .find(|own| own["file"] == file && own["line"] == line && own["replacement"] == replacement)
+                .unwrap(),
+        )
+    };
+    assert_eq!(fate_of("sum.h", 5, "+"), "error-exit,,3");
+    assert_eq!(fate_of("sum.c", 3, "-1"), "error-exit,,");
+    assert_eq!(fate_of("sum.c", 15, "0"), "not-executed,,");
+}
+
+#[test]
+fn a_baseline_that_fails_stops_the_campaign() {
+    let sandbox = Sandbox::with(&["mutate/project"]);
+    mutate(&sandbox, "--build 'make test' --run './test; exit 4'")
+        .exits(3)
+        .complains("without any mutant")
+        .complains("status 4");
+}
