@@ -14,7 +14,7 @@ struct event {
 
 static struct trace {
     uint64_t mode, first_chunk, capacity;
-    uint64_t hashed, hash, kept, is_stopped, unused;
+    uint64_t hashed, hash, kept, is_stopped, has_threads;
     struct event events[];
 } *trace;
 
@@ -97,8 +97,11 @@ void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 {
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
-    if (stack < stack_floor)
+    if (stack < stack_floor) {
+        if (hashes && !trace->has_threads)
+            trace->has_threads = 1;
         return;
+    }
     if (is_keeping)
         return keep(site, stack, a, b, c);
     /* Mixed last, or a value that is stored and then returned could cancel itself. */

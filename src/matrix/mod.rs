@@ -1,5 +1,6 @@
 //! The `matrix` analysis: finds where a program's output depends on its platform, and names the cause.
 
+mod advice;
 mod analysis;
 mod assessment;
 mod cell;

@@ -104,7 +104,9 @@ impl Plan<'_> {
             Some(_) => named.iter().any(|own| own.as_ref().is_none_or(|own| own == name)),
             None => selection.has_file(name),
         };
-        let sources = sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
+        let mut sources =
+            sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
+        sources::add_named(&mut sources, &base, named.iter().flatten())?;
         tester.check_repetition(&base)?;
         let forge = Forge { workshop, order: &order, base: &base, sources: &sources };
         let candidates = match &written {

@@ -167,7 +167,10 @@ impl<'a> Engine<'a> {
         }
         let replaced: Vec<_> =
             edited.iter().map(|(&unit, object)| (&forge.base.units()[unit], object.clone())).collect();
-        Ok(Rebuilt::Ran(match forge.workshop.relink(program, &replaced)? {
+        // What a run links for itself would get the old objects.
+        let overlay =
+            if forge.base.builds_when_run()? { None } else { forge.workshop.relink(program, &replaced)? };
+        Ok(Rebuilt::Ran(match overlay {
             Some(overlay) => self.tester.test(program, &overlay, None)?,
             None => {
                 let all = objects.clone().into_iter().chain(edited.clone()).collect();

@@ -13,7 +13,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// Sorted by name.
 pub type Sources = Vec<Outline>;
 
 /// `resources` is the folder of clang's own headers. Only files that are `wanted` are outlined.
@@ -59,7 +58,25 @@ pub fn read(
     Ok(std::mem::take(&mut *lock(&found)).into_values().collect())
 }
 
-pub fn outline_of(name: String, path: PathBuf) -> Result<Outline> {
+/// Adds files that hold no code of their own, such as a header of macros. Any unit may include one.
+pub fn add_named<'a>(
+    sources: &mut Sources,
+    program: &Program,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    for name in names {
+        let path = normalise(&program.locate(name));
+        if path.is_file() && sources.iter().all(|outline| outline.name != *name) {
+            sources.push(Outline {
+                units: (0..program.units().len()).collect(),
+                ..outline_of(name.clone(), path)?
+            });
+        }
+    }
+    Ok(())
+}
+
+fn outline_of(name: String, path: PathBuf) -> Result<Outline> {
     let text = fs::read(&path).or_cannot("read", &name)?;
     Ok(Outline::new(name, path, text))
 }

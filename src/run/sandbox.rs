@@ -1,6 +1,6 @@
-//! Keeps a program that may do anything from writing outside its own folders.
+//! Keeps a program that may do anything from writing outside its own folders, and from signalling others.
 
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::{io, path::Path, process::Command};
@@ -9,7 +9,7 @@ use std::{io, path::Path, process::Command};
 fn rules(writable: &[&Path]) -> Option<OwnedFd> {
     let writing = AccessFs::from_write(ABI::V3);
     let devices = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/shm"].map(Path::new);
-    let ruleset = Ruleset::default().handle_access(writing).ok()?.create().ok()?;
+    let ruleset = Ruleset::default().handle_access(writing).ok()?.scope(Scope::Signal).ok()?.create().ok()?;
     ruleset.add_rules(path_beneath_rules(writable.iter().chain(&devices), writing)).ok()?.into()
 }
 

@@ -43,6 +43,8 @@ pub struct Build<'a> {
     pub(super) units: Vec<Unit>,
     pub(super) links: Vec<Link>,
     pub(super) digest: u64,
+    /// How long the journal was when the build ended.
+    pub(super) event_count: usize,
     /// If set, runs may write only to these folders and their own.
     pub(super) writable: Option<Vec<PathBuf>>,
     variables: Vec<(&'static str, OsString)>,
@@ -113,6 +115,7 @@ impl<'a> Build<'a> {
             units: Vec::new(),
             links: Vec::new(),
             digest: 0,
+            event_count: 0,
             writable: None,
             scratch,
             subject,
@@ -212,8 +215,13 @@ impl<'a> Build<'a> {
             .replace(&*self.tree.to_string_lossy(), &self.subject.root.to_string_lossy())
     }
 
+    pub(super) fn read_events(&self) -> Result<Vec<Event>> {
+        journal::read(&self.scratch.path.join("journal"))
+    }
+
     fn read_journal(&mut self) -> Result<()> {
-        let events = journal::read(&self.scratch.path.join("journal"))?;
+        let events = self.read_events()?;
+        self.event_count = events.len();
         if !events.contains(&Event::Compiled) {
             return Err(Failure::subject("the build never gave errflow's compiler a C or C++ file").help(
                 "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path",

@@ -25,7 +25,7 @@ pub struct Driver {
 
 impl Build<'_> {
     /// Without a build command, sources are read where they are, so that `-I../include` works.
-    fn source_folder(&self) -> &Path {
+    pub(super) fn source_folder(&self) -> &Path {
         if self.subject.recipe.build.is_some() { &self.tree } else { &self.subject.root }
     }
 

@@ -61,6 +61,16 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Whether its runs so far have compiled or linked anything, as `make check` does.
+    pub fn builds_when_run(&self) -> Result<bool> {
+        Ok(self.build.read_events()?.len() > self.build.event_count)
+    }
+
+    /// Where the compiler would read a file of the subject.
+    pub fn locate(&self, name: &str) -> PathBuf {
+        self.build.source_folder().join(name)
+    }
+
     /// Undoes the last run, if that was in the build's own tree.
     pub(super) fn restore(&self) -> Result<()> {
         self.home.iter().try_for_each(|home| lock(home).restore())

@@ -42,6 +42,8 @@ struct Trace {
     /// How many events were hashed, and to what.
     state: (u64, u64),
     is_stopped: bool,
+    /// Whether another thread ran, unseen.
+    has_threads: bool,
     events: Vec<Event>,
 }
 
@@ -51,6 +53,7 @@ struct Reference {
     state: (u64, u64),
     /// If it does not repeat itself to the end, the number of chunks for which it does.
     steady_chunks: Option<u64>,
+    has_threads: bool,
 }
 
 impl Reference {
@@ -60,6 +63,13 @@ impl Reference {
         fs::File::open(&self.hashes).and_then(|file| file.read_exact_at(&mut state, at)).is_ok()
             && state == [1]
     }
+}
+
+/// What tracing showed of a mutant's state.
+enum Seen {
+    Nothing,
+    Same,
+    Differing(Story),
 }
 
 pub enum Explanation {
@@ -135,12 +145,14 @@ impl<'a, 'b> Tracer<'a, 'b> {
             source: outline.line(line).map(|line| outline.words(&line)),
         };
         let story = match self.workers.with(|program| self.story(program, index)) {
-            Err(failure) if failure.kind == Kind::Subject => None,
+            Err(failure) if failure.kind == Kind::Subject => Seen::Nothing,
             other => other?,
         };
-        let Some(story) = story else { return Ok(Explanation::Masked(here(Mechanism::Unknown))) };
+        if matches!(story, Seen::Nothing) {
+            return Ok(Explanation::Masked(here(Mechanism::Unknown)));
+        }
         let token = outline.token(range);
-        let Some(story) = story else {
+        let Seen::Differing(story) = story else {
             return Ok(match token {
                 // It is in data that nothing loads.
                 Some(_) if trial.placement.anchor.is_none() => {
@@ -174,17 +186,18 @@ impl<'a, 'b> Tracer<'a, 'b> {
         Masking { mechanism, file: self.engine.forge.base.relative(&path), line, source }
     }
 
-    /// `None` if it cannot be traced, and `Some(None)` if its state never differs.
-    fn story(&self, program: &Program, index: usize) -> Result<Option<Option<Story>>> {
+    fn story(&self, program: &Program, index: usize) -> Result<Seen> {
         let is_switched = self.switched.contains(&index);
         let overlays = if is_switched { Some(Default::default()) } else { self.link_apart(program, index)? };
-        let Some([original, edited]) = &overlays else { return Ok(None) };
+        let Some([original, edited]) = &overlays else { return Ok(Seen::Nothing) };
         let original = Variant { overlay: original, mutant: None };
         let mutant = Variant { overlay: edited, mutant: is_switched.then_some(index) };
         let apart = (!is_switched).then_some(self.engine.trials[index].candidate.edit.file);
+        let mut is_all_seen = true;
         for dataset in 0..self.engine.forge.workshop.subject.datasets.len() {
             let reference =
                 self.references.get((dataset, apart), || self.reference(program, original, dataset))?;
+            is_all_seen &= !reference.has_threads;
             if is_switched && reference.steady_chunks.is_none() && reference.never_reads(index) {
                 continue;
             }
@@ -198,7 +211,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
             let first_chunk =
                 (compared.state.0.min(reference.state.0).saturating_sub(1) / CHUNK).saturating_sub(1);
             if reference.steady_chunks.is_some_and(|steady| first_chunk + 2 > steady) {
-                return Ok(None);
+                return Ok(Seen::Nothing);
             }
             let room = reference.steady_chunks.map_or(u64::MAX, |steady| (steady - first_chunk) * CHUNK);
             let mut story = Story::default();
@@ -214,17 +227,9 @@ impl<'a, 'b> Tracer<'a, 'b> {
                     break;
                 }
             }
-            return Ok(Some(Some(story)));
+            return Ok(Seen::Differing(story));
         }
-        // Other threads are not traced, so the difference may be in one of them.
-        Ok(self
-            .engine
-            .forge
-            .base
-            .units()
-            .iter()
-            .all(|unit| !unit.imports().iter().any(|name| name.contains("thread_") || name.contains("kmpc")))
-            .then_some(None))
+        Ok(if is_all_seen { Seen::Same } else { Seen::Nothing })
     }
 
     /// For a mutant without a switch: the original and the mutant, linked alike so that their addresses agree.
@@ -262,7 +267,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
         let repeats =
             !first.is_stopped && !second.is_stopped && first.state == second.state && first.state.0 > 0;
         let steady_chunks = (!repeats).then_some(first.state.0.min(second.state.0).saturating_sub(1) / CHUNK);
-        Ok(Arc::new(Reference { hashes, state: first.state, steady_chunks }))
+        Ok(Arc::new(Reference { hashes, state: first.state, steady_chunks, has_threads: first.has_threads }))
     }
 
     fn shared_file(&self, header: &[u64], size: u64) -> Result<tempfile::NamedTempFile> {
@@ -298,10 +303,15 @@ impl<'a, 'b> Tracer<'a, 'b> {
         let read = || {
             let (mut file, mut header) = (fs::File::open(file.path())?, [0u64; 8]);
             file.read_exact(bytemuck::cast_slice_mut(&mut header))?;
-            let [_, _, _, hashed, hash, kept, is_stopped, _] = header;
+            let [_, _, _, hashed, hash, kept, is_stopped, has_threads] = header;
             let mut events = vec![Event::default(); kept.min(WINDOWS[WINDOWS.len() - 1]) as usize];
             file.read_exact(bytemuck::cast_slice_mut(&mut events))?;
-            Ok::<_, std::io::Error>(Trace { state: (hashed, hash), is_stopped: is_stopped != 0, events })
+            Ok::<_, std::io::Error>(Trace {
+                state: (hashed, hash),
+                is_stopped: is_stopped != 0,
+                has_threads: has_threads != 0,
+                events,
+            })
         };
         read().or_cannot("read", file.path())
     }

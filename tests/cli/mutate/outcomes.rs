@@ -129,6 +129,20 @@ fn a_test_suite_with_threads_and_a_shared_library_is_judged_by_its_status() {
 }
 
 #[test]
+fn an_edit_reaches_a_header_of_macros_and_tests_that_are_linked_only_when_run() {
+    let sandbox = Sandbox::with(&["mutate/project"]);
+    sandbox.write("start.h", "#define START 0\n");
+    sandbox.write(
+        "sum.c",
+        &format!("#include \"start.h\"\n{}", sandbox.text("sum.c").replace("sum = 0", "sum = START")),
+    );
+    sandbox.write("edits.csv", "file,line,original,replacement\nstart.h,1,0,1\nstart.h,1,0,(0)\n");
+    let subject =
+        "--build 'make libsum.so' --run 'cc test.c sum.o -o t && ./t' --edits edits.csv --no-explain";
+    assert_eq!(column(&mutate(&sandbox, subject), "outcome"), ["error-exit", "identical-object"]);
+}
+
+#[test]
 fn a_baseline_that_fails_stops_the_campaign() {
     let sandbox = Sandbox::with(&["mutate/project"]);
     mutate(&sandbox, "--build 'make test' --run './test; exit 4'")
