@@ -64,7 +64,10 @@ def lua(work: Path) -> Job:
 
 
 def vips(work: Path) -> Job:
-    """A thumbnail of a picture of the published study's size. `strip` drops a time stamp."""
+    """A thumbnail of a picture of the published study's size. `strip` drops a time stamp.
+
+    Its work is done in threads, which are not traced.
+    """
     tree, width, height = unpack(work, "vips", "8.14.1"), 3264, 2448
     row = bytes((x * x // 4096 + 80 * colour) % 256 for x in range(width + height) for colour in range(3))
     rows = (row[3 * y : 3 * (y + width)] for y in range(height))
@@ -73,7 +76,7 @@ def vips(work: Path) -> Job:
     options = " ".join(f"-D{name}=false" for name in off.split())
     setup = f"meson setup b -Dauto_features=disabled {options} -Dbuildtype=plain -Ddefault_library=static"
     run = "b/tools/vipsthumbnail in.ppm -s 128 -o 'tn.ppm[strip]' --vips-concurrency=1"
-    return Job(tree, f"{setup} && ninja -C b tools/vipsthumbnail", run, ("--output", "tn.ppm"))
+    return Job(tree, f"{setup} && ninja -C b tools/vipsthumbnail", run, ("--output", "tn.ppm", "--no-explain"))
 
 
 def ninja(work: Path) -> Job:

@@ -21,7 +21,8 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// In a program of more files than this, each cause's place is sought in one cell only.
+/// In a program of more files than this, each cause's place is sought in one cell only, and a cell
+/// that is merely equivalent gets no experiments.
 const FEW_UNITS: usize = 8;
 
 /// A remedy and, in a small program, the data set and the hash of the cell's output.
@@ -155,7 +156,8 @@ impl<'a> Analysis<'a> {
         if cell.reference {
             cell.judgement = self.assessor.repeat(position)?;
         }
-        let is_wanted = wants_causes(&cell.judgement);
+        let is_wanted =
+            wants_causes(&cell.judgement) && (cell.verdict().is_wrong() || self.is_small(position)?);
         cell.unexplained = is_wanted && !self.assessor.lab.plan.finds_causes;
         if is_wanted && !cell.unexplained {
             cell.causes = match self.causes(position, &cell, all) {
@@ -166,6 +168,11 @@ impl<'a> Analysis<'a> {
             };
         }
         self.campaign.append(&cell).map(|()| cell)
+    }
+
+    fn is_small(&self, position: &Position) -> Result<bool> {
+        let built = self.assessor.anchor(position).unwrap_or(position.clone());
+        Ok(self.assessor.lab.base(&built.setup)?.program.units().len() <= FEW_UNITS)
     }
 
     /// A cell that gives the reference's output, to experiment on.
@@ -208,7 +215,7 @@ impl<'a> Analysis<'a> {
             if remedy == Remedy::AddressSanitizer {
                 search.add_suspicion(&mut cause)?;
             } else if cause.confirmed {
-                let is_small = lab.base(&position.setup)?.program.units().len() <= FEW_UNITS;
+                let is_small = self.is_small(position)?;
                 let output = lab.trial(&Experiment::plain(position))?.digest;
                 let varies = cause.kind == Kind::Nondeterminism;
                 let key = (remedy, is_small.then_some((position.dataset, if varies { 0 } else { output })));

@@ -103,7 +103,8 @@ impl Walker<'_> {
             let is_copyable = form != Form::Operand && can_repeat(&text[range.clone()]);
             return self.outline.anchors.push(Anchor { range, form, is_copyable });
         }
-        if parent.kind == Kind::Block {
+        // A lone `;` may be taken as the end of the macro before it.
+        if parent.kind == Kind::Block && node.name != ";" {
             self.gap(range.start, surroundings);
         }
         if node.kind != Kind::Statement || !["case", "label", ";"].contains(&&*node.name) {

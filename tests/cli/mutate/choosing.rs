@@ -51,6 +51,15 @@ fn mutants_are_chosen_by_function_by_coverage_and_by_git() {
 }
 
 #[test]
+fn nothing_is_inserted_between_a_macro_and_its_semicolon() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("a.c", "#define STEP { n++; }\nint main(void) { int n = -1; STEP; return n; }\n");
+    let outcomes =
+        column(&mutate(&sandbox, "a.c --mutants all --operators insertion --no-explain"), "outcome");
+    assert!(outcomes.len() > 3 && !outcomes.contains(&"compile-error".into()), "{outcomes:?}");
+}
+
+#[test]
 fn an_edit_that_does_not_fit_is_named() {
     let sandbox = Sandbox::with(&["mutate/masking"]);
     for (edits, complaint) in [
