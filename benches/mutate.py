@@ -10,6 +10,7 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -117,6 +118,7 @@ def benchmark() -> bool:
         explained = 1 - summary["mechanisms"].get("unknown", 0) / summary["outcomes"]["masked"]
         times = [f"{seconds:.1f} s" for seconds in (each * count, quick, whole)]
         rows.append([name, *times, f"{ratio:.1f}", f"{agreement:.1%}", f"{explained:.1%}"])
+        print(*rows[-1], file=sys.stderr)
         verdicts += [
             (f"{name}: at least {SPEED_UPS[name]} times faster", ratio >= SPEED_UPS[name]),
             (f"{name}: explaining at most doubles the time", whole <= 2 * quick),

@@ -101,9 +101,12 @@ impl Module {
 
     /// Runs a pipeline, written as for `opt -passes`, with the costs of x86-64.
     pub fn run_passes(&self, pipeline: &str) -> Result<(), String> {
-        ffi!(LLVMInitializeX86TargetInfo());
-        ffi!(LLVMInitializeX86Target());
-        ffi!(LLVMInitializeX86TargetMC());
+        static REGISTERED: std::sync::Once = std::sync::Once::new();
+        REGISTERED.call_once(|| {
+            ffi!(LLVMInitializeX86TargetInfo());
+            ffi!(LLVMInitializeX86Target());
+            ffi!(LLVMInitializeX86TargetMC());
+        });
         let (triple, mut target, mut message) = (ffi!(LLVMGetTarget(self.raw)), null_mut(), null_mut());
         if ffi!(LLVMGetTargetFromTriple(triple, &mut target, &mut message)) != 0 {
             return Err(take_message(message));

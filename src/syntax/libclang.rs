@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Once};
 use std::{ops::Range, path::Path};
 
 /// Deeper code is generated, and is left out so that no walk overflows a stack.
@@ -31,6 +31,9 @@ fn load() -> Result<()> {
         return Err(Failure::subject("libclang 17 or later is not installed")
             .help("run `sudo apt-get install libclang1-22`, or set LIBCLANG_PATH"));
     }
+    // The first index registers LLVM's targets, and two threads doing that can tie the list into a loop.
+    static REGISTERED: Once = Once::new();
+    REGISTERED.call_once(|| ffi!(clang_disposeIndex(clang_createIndex(0, 0))));
     Ok(())
 }
 
