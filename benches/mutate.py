@@ -81,7 +81,7 @@ def peer(job: Job, mutants: list[dict[str, Any]], compiler: str) -> tuple[list[s
         return outcome
 
     start = time.monotonic()
-    # In the order of their files, so that restoring one file seldom costs the next mutant a compile.
+    # In the order of their files, so that restoring one seldom costs a compile.
     with ThreadPoolExecutor(CORES) as pool:
         outcomes = list(pool.map(one, mutants))
     return outcomes, (time.monotonic() - start) / len(mutants)

@@ -76,7 +76,8 @@ def vips(work: Path) -> Job:
     options = " ".join(f"-D{name}=false" for name in off.split())
     setup = f"meson setup b -Dauto_features=disabled {options} -Dbuildtype=plain -Ddefault_library=static"
     run = "b/tools/vipsthumbnail in.ppm -s 128 -o 'tn.ppm[strip]' --vips-concurrency=1"
-    return Job(tree, f"{setup} && ninja -C b tools/vipsthumbnail", run, ("--output", "tn.ppm", "--no-explain"))
+    build = f"{setup} && ninja -C b tools/vipsthumbnail"
+    return Job(tree, build, run, ("--output", "tn.ppm", "--no-explain"))
 
 
 def ninja(work: Path) -> Job:
