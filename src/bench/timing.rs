@@ -23,7 +23,7 @@ pub struct Run {
 
 impl Run {
     pub fn cpu(&self) -> Duration {
-        self.usage.user + self.usage.system
+        self.usage.cpu()
     }
 }
 

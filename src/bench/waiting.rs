@@ -5,8 +5,9 @@
 
 use super::timing::Series;
 use crate::failure::Result;
+use crate::run::processes;
 use crate::subject::{Job, Workshop};
-use procfs::process::{Process, all_processes};
+use procfs::process::Process;
 use std::time::{Duration, Instant};
 use std::{sync::mpsc, thread};
 
@@ -49,8 +50,7 @@ fn watch_run(workshop: &Workshop, series: &Series) -> Result<f64> {
 
 /// Of the threads in the process groups that errflow's children lead.
 fn all_are_blocked() -> bool {
-    let all: Vec<_> =
-        all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok()).collect();
+    let all: Vec<_> = processes().collect();
     let leaders: Vec<_> = all.iter().filter(|process| process.ppid as u32 == std::process::id()).collect();
     let members = all.iter().filter(|process| leaders.iter().any(|leader| leader.pid == process.pgrp));
     let threads = members.flat_map(|process| Process::new(process.pid)?.tasks()).flatten();

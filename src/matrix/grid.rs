@@ -34,7 +34,7 @@ fn signature<'a>(square: &Square<'a>) -> Vec<Option<(Option<usize>, &'a str)>> {
     square.iter().map(of).collect()
 }
 
-fn first_line(text: &str) -> &str {
+pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 

@@ -9,7 +9,7 @@ use super::sanitizer;
 use super::treatment::Scope;
 use crate::failure::{Kind, Result};
 use crate::judge::Judge;
-use crate::report::source_lines;
+use crate::report::source_line;
 use crate::toolchain::target::NATIVE;
 use crate::toolchain::{Compiler, Unit};
 use std::fs;
@@ -143,7 +143,7 @@ impl Search<'_> {
 
     fn describe(&self, base: &Base, unit: &Unit, spot: Spot, column: Option<u32>) -> Place {
         let path = Path::new(&unit.folder).join(&*spot.file);
-        let source = source_lines(&path).into_iter().nth((spot.line as usize).wrapping_sub(1));
+        let source = source_line(&path, spot.line);
         let marked =
             source.as_ref().filter(|_| !spot.token.is_empty()).and_then(|line| find_token(line, &spot.token));
         Place {

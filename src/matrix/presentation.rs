@@ -68,7 +68,7 @@ fn long_failures(cells: &[Cell]) -> Vec<Diagnostic> {
         .iter()
         .filter(|cell| cell.verdict() == Verdict::Failed && cell.judgement.detail.contains('\n'))
         .collect();
-    let headline = |cell: &Cell| cell.judgement.detail.lines().next().unwrap_or_default().to_owned();
+    let headline = |cell: &Cell| grid::first_line(&cell.judgement.detail).to_owned();
     let diagnostic = |title: String| {
         let members: Vec<_> = failed.iter().copied().filter(|cell| headline(cell) == title).collect();
         let log: Vec<_> = members[0].judgement.detail.lines().skip(1).collect();

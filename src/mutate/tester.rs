@@ -33,10 +33,6 @@ pub struct Tester<'a> {
     finished: SystemTime,
 }
 
-fn cpu(outcome: &subject::Outcome) -> Duration {
-    outcome.usage.user + outcome.usage.system
-}
-
 fn run_plainly(workshop: &Workshop, program: &Program, dataset: &Dataset) -> Result<subject::Outcome> {
     workshop
         .run(program, &Job { dataset, limits: workshop.subject.limits, variables: Vec::new(), check: None })
@@ -91,8 +87,10 @@ impl<'a> Tester<'a> {
     /// What a mutant may use follows from what the original did, unless the user said how long.
     fn limits(&self, baseline: &subject::Outcome) -> (Limits, String) {
         let given = self.workshop.subject.limits;
-        let (mut time, mut computing) =
-            (baseline.elapsed * 20 + Duration::from_secs(3), cpu(baseline) * 10 + Duration::from_millis(150));
+        let (mut time, mut computing) = (
+            baseline.elapsed * 20 + Duration::from_secs(3),
+            baseline.usage.cpu() * 10 + Duration::from_millis(150),
+        );
         if self.workshop.subject.has_time_limit {
             (time, computing) = (given.time, given.time * self.workshop.subject.jobs as u32);
         }
@@ -120,7 +118,7 @@ impl<'a> Tester<'a> {
             if let Some((outcome, detail)) = kill? {
                 return Ok(Err(Kill { outcome, dataset: dataset.name.clone(), detail }));
             }
-            let is_slow = cpu(&run) > cpu(baseline) * 3 + Duration::from_millis(50);
+            let is_slow = run.usage.cpu() > baseline.usage.cpu() * 3 + Duration::from_millis(50);
             // A child starts with errflow's own peak, so a small one says nothing.
             let is_large =
                 run.usage.peak_memory > baseline.usage.peak_memory.max(own_memory()) * 3 / 2 + 16 * MEBIBYTE;

@@ -12,3 +12,8 @@ pub fn source_lines(path: &Path) -> Vec<String> {
         .collect();
     text.replace("\r\n", "\n").split(['\n', '\r']).map(String::from).collect()
 }
+
+/// Lines count from 1.
+pub fn source_line(path: &Path, number: u32) -> Option<String> {
+    source_lines(path).into_iter().nth((number as usize).checked_sub(1)?)
+}

@@ -11,5 +11,5 @@ mod usage;
 
 pub use limits::{Ending, Limits, seconds};
 pub use memo::{Memo, lock};
-pub use process::{Finished, execute, stop_strays};
+pub use process::{Finished, execute, processes, stop_strays};
 pub use usage::{Traffic, Usage};

@@ -101,7 +101,7 @@ fn watch(process: Pid, exceeded: impl Fn(u32) -> Option<Ending>) -> (Instant, Op
     (timekeeper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), ending)
 }
 
-fn processes() -> impl Iterator<Item = procfs::process::Stat> {
+pub fn processes() -> impl Iterator<Item = procfs::process::Stat> {
     procfs::process::all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok())
 }
 

@@ -16,6 +16,12 @@ pub struct Usage {
     pub writes: Traffic,
 }
 
+impl Usage {
+    pub fn cpu(&self) -> Duration {
+        self.user + self.system
+    }
+}
+
 /// System calls, and the bytes that they moved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Traffic {

@@ -4,7 +4,7 @@ use crate::bench::inspection::Baseline;
 use crate::bench::warning::Place;
 use crate::bench::wording::without_parameters;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::report::source_lines;
+use crate::report::source_line;
 use crate::subject::{Dataset, Job, Program};
 use crate::toolchain::target::{NATIVE, Targets};
 use crate::toolchain::{Compiler, Toolset};
@@ -170,7 +170,7 @@ impl<'a> Watcher<'a> {
         let (function, position) = printed.split_once('\n').unwrap_or_default();
         let place = position.rsplit_once(':').and_then(|(file, line)| {
             let line = line.split_whitespace().next()?.parse().ok().filter(|&line| line > 0)?;
-            let source = source_lines(Path::new(file)).into_iter().nth(line as usize - 1);
+            let source = source_line(Path::new(file), line);
             Some(Place::new(self.program.relative(Path::new(file)), line, source.as_deref(), label.into()))
         });
         Ok((without_parameters(function), place))

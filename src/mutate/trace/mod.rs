@@ -10,7 +10,7 @@ use super::outline::Outline;
 use super::tester::choose;
 use crate::failure::{Kind, OrCannot, Result};
 use crate::llvm::Module;
-use crate::report::source_lines;
+use crate::report::source_line;
 use crate::run::Memo;
 use crate::subject::{Overlay, Program};
 use crate::syntax::{Piece, Splice};
@@ -182,7 +182,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
 
     fn describe(&self, (mechanism, site): fate::Fate) -> Masking {
         let (path, line) = self.sites.get(site).map(|site| (site.file, site.line)).unwrap_or_default();
-        let source = source_lines(&path).into_iter().nth((line as usize).wrapping_sub(1));
+        let source = source_line(&path, line);
         Masking { mechanism, file: self.engine.forge.base.relative(&path), line, source }
     }
 
