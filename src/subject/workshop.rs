@@ -71,6 +71,13 @@ impl<'a> Program<'a> {
         self.build.source_folder().join(name)
     }
 
+    /// The lasting file behind one that a run had loaded. Source files run through a link, which the
+    /// next run of any build replaces.
+    pub fn lasting(&self, loaded: &Path) -> PathBuf {
+        let file = self.build.program_file();
+        if self.home.is_none() && loaded.file_name() == file.file_name() { file } else { loaded.into() }
+    }
+
     /// Undoes the last run, if that was in the build's own tree.
     pub(super) fn restore(&self) -> Result<()> {
         self.home.iter().try_for_each(|home| lock(home).restore())

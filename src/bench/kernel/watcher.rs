@@ -163,8 +163,9 @@ impl<'a> Watcher<'a> {
 
     /// The function that holds an address, and its place if that is known.
     pub fn locate(&self, code: &Code, label: &str) -> Result<(String, Option<Place>)> {
-        let (module, address) = (OsString::from_vec(code.module.clone()), code.offset.saturating_sub(1));
-        let command = ["addr2line".into(), "-Cfe".into(), module, format!("{address:#x}").into()];
+        let module = self.program.lasting(OsString::from_vec(code.module.clone()).as_ref());
+        let address = code.offset.saturating_sub(1);
+        let command = ["addr2line".into(), "-Cfe".into(), module.into(), format!("{address:#x}").into()];
         let printed = self.baseline.workshop.tool(&command, &self.folder, &[])?;
         let printed = String::from_utf8_lossy(&printed);
         let (function, position) = printed.split_once('\n').unwrap_or_default();
