@@ -2,14 +2,14 @@
 
 use super::Sound;
 use crate::{judge::setback::Decoded, report::count};
-use std::{error::Error, fs::File};
+use std::{error::Error, io::Read};
 use symphonia::core::codecs::audio::AudioDecoderOptions;
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_PCM_F32BE, CODEC_ID_PCM_F64BE};
 use symphonia::core::errors::Error as Complaint;
 use symphonia::core::formats::{TrackType, probe::Hint};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 
-pub fn open(file: File) -> Decoded<Sound> {
+pub fn open(file: impl Read + Send + Sync + 'static) -> Decoded<Sound> {
     // If it could seek, it would guess the length of an MP3 and cut the sound to that.
     let stream = MediaSourceStream::new(Box::new(ReadOnlySource::new(file)), Default::default());
     let probe = symphonia::default::get_probe();

@@ -1,6 +1,7 @@
 //! Compares sounds by their decoded samples, a block at a time.
 
 mod coded;
+mod flac;
 mod headers;
 pub mod mp3;
 mod pcm;
@@ -34,7 +35,8 @@ impl Sound {
                 AudioFormat::Au => headers::au(file),
                 AudioFormat::Wav => headers::wav(file)?.map_or_else(|| coded::open(input.reader()?), Ok),
                 AudioFormat::Mp3 => mp3::check_end(&file).and_then(|()| coded::open(file)),
-                AudioFormat::Aiff | AudioFormat::Flac => coded::open(file),
+                AudioFormat::Aiff => coded::open(file),
+                AudioFormat::Flac => flac::open(file),
             }),
             (_, Some(layout)) => layout
                 .read(file, input.size, None)

@@ -95,6 +95,17 @@ fn a_truncated_sound_or_a_false_length_is_refused() {
 }
 
 #[test]
+fn a_valid_flac_file_is_not_called_damaged() {
+    let sandbox = sounds();
+    let tone = sandbox.read("tone.flac");
+    write(&sandbox, "tagged", [&tone[..], b"TAG", &[b' '; 125]].concat());
+    judged(&sandbox, "tone.flac tagged", "equivalent");
+    // Its header then gives blocks of several sizes, which its frames deny.
+    patch(&sandbox, "tone.flac", 8, &[0, 16]);
+    refused(&sandbox, "tone.wav changed", "obsolete form of variable blocks is not supported");
+}
+
+#[test]
 fn raw_audio_needs_a_layout_that_fits() {
     let sandbox = sounds();
     write(&sandbox, "raw", [0; 6]);
