@@ -58,12 +58,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(options: &Options, config: &ConfigFile, seed: u64) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            bench: Table,
-        }
-        let table = config.parse::<File>()?.bench;
+        let table: Table = config.table("bench")?;
         let written = Variants { compilers: table.compilers, levels: table.opt, flags: table.flags };
         Ok(Self {
             variants: options.variants.or(written),

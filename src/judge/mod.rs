@@ -24,7 +24,6 @@ use crate::subject::{ConfigFile, Subject};
 use command::Shell;
 use format::Format;
 use input::Input;
-use serde::Deserialize;
 use setback::{Attempt, Role, Setback};
 use std::{path::Path, time::Duration};
 
@@ -39,12 +38,7 @@ pub struct Judge {
 
 impl Judge {
     pub fn new(flags: &Options, config: &ConfigFile) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Sections {
-            #[serde(default)]
-            judge: Options,
-        }
-        let mut configured = config.parse::<Sections>()?.judge;
+        let mut configured: Options = config.table("judge")?;
         let by_file = std::mem::take(&mut configured.file);
         if configured.name.is_some()
             || by_file.iter().any(|rule| rule.name.is_none() || !rule.file.is_empty())

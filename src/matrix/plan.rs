@@ -160,12 +160,8 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(subject: &Subject, options: &Options) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            matrix: Settings,
-        }
-        let (settings, targets) = (subject.config.parse::<File>()?.matrix, Targets::read(&subject.config)?);
+        let (settings, targets) =
+            (subject.config.table::<Settings>("matrix")?, Targets::read(&subject.config)?);
         let rules = rules(subject, options, &settings)?;
         let named_targets = given_or(&options.targets, settings.targets);
         let chosen =

@@ -116,12 +116,7 @@ pub struct Options {
 
 impl Options {
     pub fn over(&self, config: &ConfigFile) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            mutate: Options,
-        }
-        let (written, own) = (config.parse::<File>()?.mutate, self.clone());
+        let (written, own) = (config.table::<Self>("mutate")?, self.clone());
         Ok(Self {
             mutants: own.mutants.or(written.mutants),
             files: given_or(&own.files, written.files),

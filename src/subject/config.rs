@@ -1,14 +1,19 @@
 //! `errflow.toml`.
 
 use crate::failure::{Failure, OrCannot, Result, did_you_mean};
-use serde::de::{DeserializeOwned, Error, IgnoredAny};
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::{fs, io, time::Duration};
+use toml::Spanned;
+use toml::de::{DeTable, ValueDeserializer};
 
 pub const FILE_NAME: &str = "errflow.toml";
+
+/// The tables that are read with [`ConfigFile::table`]. All else is [`Settings`].
+const TABLES: [&str; 7] = ["float", "judge", "target", "matrix", "bench", "mutate", "approx"];
 
 /// The text of the file, from which the core and each analysis read their own parts.
 pub struct ConfigFile {
@@ -32,18 +37,6 @@ pub struct Settings {
     pub expect_exit: u8,
     pub dataset: Vec<DatasetSettings>,
     pub limits: LimitSettings,
-    #[allow(dead_code, reason = "the analysis reads it")]
-    float: IgnoredAny,
-    #[allow(dead_code, reason = "the judge reads it")]
-    judge: IgnoredAny,
-    #[allow(dead_code, reason = "the toolchain reads it")]
-    target: IgnoredAny,
-    #[allow(dead_code, reason = "the analysis reads it")]
-    matrix: IgnoredAny,
-    #[allow(dead_code, reason = "the analysis reads it")]
-    bench: IgnoredAny,
-    #[allow(dead_code, reason = "the analysis reads it")]
-    mutate: IgnoredAny,
 }
 
 impl Settings {
@@ -140,20 +133,43 @@ impl ConfigFile {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| {
-            let (before, after) =
-                self.text.split_at_checked(error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            let start = before.rsplit('\n').next().unwrap_or_default();
-            let failure = Failure::usage(format!(
-                "{}:{}:{}: {}\n    {start}{}",
-                self.path.display(),
-                before.matches('\n').count() + 1,
-                start.chars().count() + 1,
-                error.message(),
-                after.lines().next().unwrap_or_default()
-            ));
-            failure.help(suggestion(error.message()).unwrap_or("docs/subjects.md describes every key".into()))
+        toml::from_str(&self.text).map_err(|error| self.failure(&error, &[]))
+    }
+
+    /// One that the file lacks has its defaults.
+    pub fn table<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let read = |mut root: Spanned<DeTable>| {
+            let table = root.get_mut().remove(name);
+            table.map_or_else(|| Ok(T::default()), |table| T::deserialize(ValueDeserializer::from(table)))
+        };
+        DeTable::parse(&self.text).and_then(read).map_err(|error| self.failure(&error, &[]))
+    }
+
+    pub(super) fn settings(&self) -> Result<Settings> {
+        let mut root = DeTable::parse(&self.text).map_err(|error| self.failure(&error, &[]))?;
+        TABLES.iter().for_each(|name| _ = root.get_mut().remove(*name));
+        let keys: Vec<_> = root.get_ref().keys().map(Spanned::span).collect();
+        Settings::deserialize(toml::de::Deserializer::from(root)).map_err(|error| {
+            let is_at_top = error.span().is_some_and(|span| keys.contains(&span));
+            self.failure(&error, if is_at_top { &TABLES } else { &[] })
         })
+    }
+
+    /// `also_known` are names that would have been right there, beside those that the error lists.
+    fn failure(&self, error: &toml::de::Error, also_known: &[&str]) -> Failure {
+        let (before, after) =
+            self.text.split_at_checked(error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        let start = before.rsplit('\n').next().unwrap_or_default();
+        let more = also_known.iter().filter(|_| error.message().starts_with("unknown field"));
+        let message = more.fold(error.message().to_owned(), |all, name| format!("{all}, `{name}`"));
+        let failure = Failure::usage(format!(
+            "{}:{}:{}: {message}\n    {start}{}",
+            self.path.display(),
+            before.matches('\n').count() + 1,
+            start.chars().count() + 1,
+            after.lines().next().unwrap_or_default()
+        ));
+        failure.help(suggestion(&message).unwrap_or("docs/subjects.md describes every key".into()))
     }
 }
 

@@ -125,7 +125,7 @@ impl Subject {
     pub fn load(request: &Request, is_library: bool) -> Result<Self> {
         let root = request.folder.join(".").canonicalize().or_cannot("open the folder", &request.folder)?;
         let config = ConfigFile::read(&request.folder)?;
-        let mut settings: Settings = config.parse()?;
+        let mut settings = config.settings()?;
         if !request.sources.is_empty() || request.build.is_some() && request.run.is_some() {
             // Another program than the file describes: only what is not about that program holds.
             settings = Settings::default().with_limits(settings.limits);

@@ -68,13 +68,8 @@ pub struct Targets(Vec<Target>);
 
 impl Targets {
     pub fn read(config: &ConfigFile) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            target: BTreeMap<String, Target>,
-        }
         let mut targets = built_in();
-        for (name, target) in config.parse::<File>()?.target {
+        for (name, target) in config.table::<BTreeMap<String, Target>>("target")? {
             let is_word = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
             if name.is_empty() || !name.chars().all(is_word) || targets.iter().any(|own| own.name == name) {
                 return Err(Failure::usage(format!("errflow.toml: a target cannot be named `{name}`"))
