@@ -60,14 +60,32 @@ fn nothing_is_inserted_between_a_macro_and_its_semicolon() {
 }
 
 #[test]
+fn edits_are_read_as_spreadsheets_and_scripts_write_them() {
+    let sandbox = Sandbox::with(&["mutate/masking"]);
+    for edits in [
+        "sep=;\nOur edits;;\n;;\nLine; Original; Replacement\n32.0;  900 ;1\n   \n;;\n",
+        r#"[{"line": "32", "start": null, "original": "900", "replacement": "1"}]"#,
+    ] {
+        sandbox.write("edits", edits);
+        let outcome = mutate(&sandbox, &format!("{QUICK} --edits edits"));
+        assert_eq!(
+            [column(&outcome, "original"), column(&outcome, "outcome")],
+            [["900"], ["output-changed"]]
+        );
+    }
+}
+
+#[test]
 fn an_edit_that_does_not_fit_is_named() {
     let sandbox = Sandbox::with(&["mutate/masking"]);
     for (edits, complaint) in [
         ("line,original,replacement\n38,255,1\n", "`255` is 2 times on masking.c:38"),
-        ("line,original\n32,900\n", "missing field `replacement`"),
+        ("line,original\n32,900\n", "with a column `replacement`"),
+        ("line,original,replacement\n32,900,f(1, 2)\n", "line 2 has more cells than the header"),
+        ("line,original,replacement\n32.5,900,1\n", "edit 1: \"32.5\" is not a whole number"),
         (r#"[{"file": "masking.c", "start": 5, "end": 99999, "replacement": ""}]"#, "has no bytes 5..99999"),
         (r#"{"file": "other.c", "start": 0, "end": 1, "replacement": ""}"#, "compiles no file other.c"),
-        ("", "there is no edit"),
+        ("[]", "there is no edit"),
     ] {
         sandbox.write("edits", edits);
         mutate(&sandbox, &format!("{QUICK} --edits edits")).exits(2).complains(complaint);
