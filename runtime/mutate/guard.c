@@ -18,9 +18,9 @@ enum { MOST_FORKS = 2000 };
 
 __attribute__((visibility("hidden"))) int errflow_mutant;
 
-static long milliseconds, kibibytes;
+static long milliseconds, large_kibibytes, growing_kibibytes;
 static int *forks;
-static char verdict_file[4096];
+static char verdict_file[4096], large_file[4096];
 
 /* A script would hide how one of its programs ended, so that goes to a file. */
 static void stop(const char *why)
@@ -31,11 +31,27 @@ static void stop(const char *why)
     kill(0, SIGKILL);
 }
 
+/* getrusage would also count errflow, which this process was before it became the program. */
+static long peak_kibibytes(void)
+{
+    static char status[4096];
+    int file = open("/proc/self/status", O_RDONLY);
+    (void)!read(file, status, sizeof status - 1);
+    close(file);
+    const char *line = strstr(status, "VmHWM:");
+    return line ? atol(line + strlen("VmHWM:")) : 0;
+}
+
 static void out_of_time(int number)
 {
     (void)number;
-    struct rusage used;
-    stop(getrusage(RUSAGE_SELF, &used) == 0 && used.ru_maxrss > kibibytes ? "memory" : "time");
+    stop(peak_kibibytes() > growing_kibibytes ? "memory" : "time");
+}
+
+__attribute__((destructor(101))) static void finish(void)
+{
+    if (*large_file && peak_kibibytes() > large_kibibytes)
+        close(open(large_file, O_WRONLY | O_CREAT, 0600));
 }
 
 static void start_timer(void)
@@ -68,9 +84,11 @@ __attribute__((constructor(101))) static void start(void)
     errflow_mutant = mutant ? atoi(mutant) : 0;
     struct rlimit stack;
     unsigned long stack_bytes;
-    if (!limits || !out || sscanf(limits, "%ld %ld %lu", &milliseconds, &kibibytes, &stack_bytes) != 3)
+    if (!limits || !out ||
+        sscanf(limits, "%ld %ld %ld %lu", &milliseconds, &large_kibibytes, &growing_kibibytes, &stack_bytes) != 4)
         return;
     snprintf(verdict_file, sizeof verdict_file, "%s", out);
+    snprintf(large_file, sizeof large_file, "%s.large", out);
     /* Endless recursion should end as it would for the user, and as soon. */
     if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack_bytes < stack.rlim_cur)
         stack.rlim_cur = stack_bytes, setrlimit(RLIMIT_STACK, &stack);

@@ -102,7 +102,9 @@ impl<'a> Tester<'a> {
             file_size: given.file_size.min(written),
         };
         let stack = rustix::process::getrlimit(rustix::process::Resource::Stack).current.unwrap_or(u64::MAX);
-        (limits, format!("{} {} {stack}", computing.as_millis(), (peak * 2 + 32 * MEBIBYTE) >> 10))
+        let [large, growing] =
+            [peak * 3 / 2 + 16 * MEBIBYTE, peak * 2 + 32 * MEBIBYTE].map(|bytes| bytes >> 10);
+        (limits, format!("{} {large} {growing} {stack}", computing.as_millis()))
     }
 
     /// `mutant` is the one to switch on, if the program has switches.
@@ -114,14 +116,12 @@ impl<'a> Tester<'a> {
             let run =
                 self.workshop.run_with(program, overlay, &Job { dataset, limits, variables, check: None })?;
             let kill = self.classify(&run, baseline);
+            let is_large = run.results.with_extension("large").exists();
             run.discard();
             if let Some((outcome, detail)) = kill? {
                 return Ok(Err(Kill { outcome, dataset: dataset.name.clone(), detail }));
             }
             let is_slow = run.usage.cpu() > baseline.usage.cpu() * 3 + Duration::from_millis(50);
-            // A child starts with errflow's own peak, so a small one says nothing.
-            let is_large =
-                run.usage.peak_memory > baseline.usage.peak_memory.max(own_memory()) * 3 / 2 + 16 * MEBIBYTE;
             let found = [(is_slow, "time"), (is_large, "memory")].into_iter().filter(|cost| cost.0);
             costs.extend(
                 found.map(|cost| cost.1.to_owned()).filter(|cost| !costs.contains(cost)).collect::<Vec<_>>(),
@@ -137,7 +137,7 @@ impl<'a> Tester<'a> {
         overlay: &Overlay,
         dataset: usize,
         variables: Vec<(String, OsString)>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<(Outcome, String)>> {
         let (subject, baseline) = (self.workshop.subject, &self.baselines[dataset]);
         let limits = Limits { time: baseline.elapsed * 500 + Duration::from_secs(30), ..subject.limits };
         let dataset = &subject.datasets[dataset];
@@ -145,7 +145,7 @@ impl<'a> Tester<'a> {
             self.workshop.run_with(program, overlay, &Job { dataset, limits, variables, check: None })?;
         let kill = self.classify(&run, baseline);
         run.discard();
-        Ok(kill?.map(|(_, detail)| detail))
+        kill
     }
 
     fn classify(
@@ -207,10 +207,4 @@ impl<'a> Tester<'a> {
         }
         Ok(None)
     }
-}
-
-/// What a child shares with errflow when it is forked.
-fn own_memory() -> u64 {
-    let status = procfs::process::Process::myself().and_then(|process| process.statm());
-    status.map_or(0, |pages| (pages.resident - pages.shared) * procfs::page_size())
 }

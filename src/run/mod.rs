@@ -7,9 +7,10 @@ pub mod pool;
 mod process;
 pub mod progress;
 pub mod sandbox;
+mod spawn;
 mod usage;
 
 pub use limits::{Ending, Limits, seconds};
 pub use memo::{Memo, lock};
-pub use process::{Finished, execute, processes, stop_strays};
+pub use process::{Finished, execute, execute_quickly, processes, stop_strays};
 pub use usage::{Traffic, Usage};

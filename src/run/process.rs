@@ -1,5 +1,7 @@
 //! One process, with all that it starts, from its beginning to its end.
 
+use super::sandbox::Sandbox;
+use super::spawn::spawn;
 use super::usage::{Meter, Usage};
 use super::{Ending, Limits, interrupt};
 use crate::failure::{FULL_DISK_HELP, Failure, OrCannot, Result};
@@ -7,7 +9,7 @@ use rustix::process::{self as sys, Pid, Resource, Rlimit, Signal, WaitId, WaitId
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
-use std::{fs::File, path::Path, process::Command, thread};
+use std::{ffi::OsStr, fs::File, io, path::Path, process::Command, thread};
 
 const TICK: Duration = Duration::from_millis(20);
 /// Memory is measured once in this many ticks, since that reads all of `/proc`.
@@ -23,12 +25,7 @@ pub struct Finished {
 
 /// Runs `command` in a process group of its own. `stdout` and `stderr` may be the same file.
 pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Path) -> Result<Finished> {
-    interrupt::check()?;
-    let open = |path: &Path| File::options().create(true).append(true).open(path).or_cannot("create", path);
-    command.stdout(open(stdout)?).stderr(open(stderr)?).process_group(0);
-    // Orphans then become our children, which `stop_strays` can find.
-    let _ = sys::set_child_subreaper(Some(sys::getpid()));
-    let file_size = limits.file_size;
+    let (program, file_size) = (command.get_program().to_owned(), limits.file_size);
     // SAFETY: `confine` only makes system calls.
     unsafe {
         command.pre_exec(move || {
@@ -36,12 +33,47 @@ pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Pa
             Ok(())
         })
     };
+    supervise(&program, limits, [stdout, stderr], |[stdout, stderr]| {
+        Ok(Pid::from_child(&command.stdout(stdout).stderr(stderr).process_group(0).spawn()?))
+    })
+}
+
+/// Like [`execute`], but the start costs the same however large errflow is. In return, the peak of
+/// memory is never below errflow's own. It reads `stdin` or nothing, whatever `command` was told.
+pub fn execute_quickly(
+    command: &Command,
+    stdin: Option<File>,
+    sandbox: Option<&Sandbox>,
+    limits: &Limits,
+    [stdout, stderr]: [&Path; 2],
+) -> Result<Finished> {
+    let confine = || {
+        confine(limits.file_size);
+        sandbox.map_or(Ok(()), Sandbox::enter)
+    };
+    supervise(command.get_program(), limits, [stdout, stderr], |[stdout, stderr]| {
+        let stdin = stdin.map_or_else(|| File::open("/dev/null"), Ok)?;
+        // SAFETY: `confine` and `enter` only make system calls.
+        unsafe { spawn(command, [&stdin, &stdout, &stderr], &confine) }
+    })
+}
+
+fn supervise(
+    program: &OsStr,
+    limits: &Limits,
+    [stdout, stderr]: [&Path; 2],
+    start: impl FnOnce([File; 2]) -> io::Result<Pid>,
+) -> Result<Finished> {
+    interrupt::check()?;
+    let open = |path: &Path| File::options().create(true).append(true).open(path).or_cannot("create", path);
+    let streams = [open(stdout)?, open(stderr)?];
+    // Orphans then become our children, which `stop_strays` can find.
+    let _ = sys::set_child_subreaper(Some(sys::getpid()));
     let started = Instant::now();
-    let child = command.spawn().map_err(|error| {
-        Failure::subject(format!("cannot start {}: {error}", command.get_program().display()))
+    let group = start(streams).map_err(|error| {
+        Failure::subject(format!("cannot start {}: {error}", program.display()))
             .help("if TMPDIR is mounted noexec, set it to another folder")
     })?;
-    let group = Pid::from_child(&child);
     let meter = Meter::attach(group);
     let printed = || {
         let size = |path: &Path| path.metadata().map_or(0, |file| file.len());
@@ -53,7 +85,7 @@ pub fn execute(mut command: Command, limits: &Limits, stdout: &Path, stderr: &Pa
         () if tick % MEMORY_TICKS == 0 && resident_bytes(group) > limits.memory => Some(Ending::OutOfMemory),
         () => None,
     });
-    let (status, usage) = meter.reap().or_cannot("wait for", command.get_program())?;
+    let (status, usage) = meter.reap().or_cannot("wait for", program)?;
     while let Ok(Some(_)) = sys::waitpgid(group, WaitOptions::empty()) {}
     interrupt::check()?;
     // Programs rarely check their writes, so a full disk would pass for a short output.

@@ -4,13 +4,13 @@ use super::build::{Build, Launch};
 use super::{Dataset, Subject, scratch};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::stays_inside;
-use crate::run::{self, Ending, Finished, Limits, Usage, pool};
+use crate::run::{self, Ending, Finished, Limits, Usage, pool, sandbox::Sandbox};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, SystemTime};
 
 /// One run.
@@ -96,25 +96,26 @@ impl Build<'_> {
         let (outputs, results) = (self.scratch.folder(folder.join("outputs"))?, folder.join("results"));
         let mut command = self.start(job, tree)?;
         command.env(crate::store::OUT_VARIABLE, &results);
-        if let Some(writable) = &self.writable {
-            let own = [tree, folder, &self.scratch.path];
-            run::sandbox::confine(
-                &mut command,
-                &writable.iter().map(PathBuf::as_path).chain(own).collect::<Vec<_>>(),
-            );
-            command.env("TMPDIR", self.scratch.folder(outputs.join("tmp"))?);
-        }
+        let open = |name: &PathBuf| File::open(self.subject.root.join(name)).or_cannot("read", name);
+        let stdin = dataset.stdin.as_ref().map(open).transpose()?;
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| outputs.join(name));
         self.age_outputs(tree)?;
-        let Finished { ending, elapsed, usage } =
-            run::execute(command, limits, &outputs.join("stdout"), &outputs.join("stderr"))?;
+        let Finished { ending, elapsed, usage } = if let Some(writable) = &self.writable {
+            let own = [tree, folder, &self.scratch.path];
+            let sandbox = Sandbox::new(&writable.iter().map(PathBuf::as_path).chain(own).collect::<Vec<_>>());
+            command.env("TMPDIR", self.scratch.folder(outputs.join("tmp"))?);
+            run::execute_quickly(&command, stdin, Some(&sandbox), limits, [&stdout, &stderr])?
+        } else {
+            command.stdin(stdin.map_or_else(Stdio::null, Stdio::from));
+            run::execute(command, limits, &stdout, &stderr)?
+        };
         let missing = self.collect_outputs(tree, &outputs.join("files"))?;
         let problem = match missing {
             _ if ending != Ending::Exited(dataset.expect_exit.into()) => Some(ending.describe(limits)),
             Some(file) => Some(format!("did not write its output {}", file.display())),
             None => None,
         };
-        let failure =
-            problem.as_ref().map(|problem| self.explain(dataset, problem, ending, &outputs.join("stderr")));
+        let failure = problem.as_ref().map(|problem| self.explain(dataset, problem, ending, &stderr));
         let objection = match job.check.filter(|_| problem.is_none()) {
             Some(script) => self.check(script, job, tree, folder)?,
             None => None,
@@ -147,11 +148,7 @@ impl Build<'_> {
             Launch::Command(words) => [&words[..], &arguments].concat(),
             Launch::Shell(script) => shell([script.trim_ascii_end(), &quote(&arguments)?].join(&b' ')),
         };
-        let mut command = self.command_for(job, &words, tree);
-        if let Some(stdin) = &job.dataset.stdin {
-            command.stdin(File::open(self.subject.root.join(stdin)).or_cannot("read", stdin)?);
-        }
-        Ok(command)
+        Ok(self.command_for(job, &words, tree))
     }
 
     /// Returns the check's objection, if it has one.

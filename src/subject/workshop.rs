@@ -10,11 +10,10 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{self, Ending, Limits, lock};
 use crate::toolchain::plain::Order;
 use crate::toolchain::target::{Machine, Target};
-use crate::toolchain::{Unit, shims, support, wine};
+use crate::toolchain::{Toolset, Unit, shims, support, wine};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, SystemTime};
 
@@ -59,6 +58,17 @@ impl<'a> Program<'a> {
             let next = SystemTime::UNIX_EPOCH + Duration::from_millis(second * 1000 + 1020);
             std::thread::sleep(next.duration_since(SystemTime::now()).unwrap_or_default());
         }
+    }
+
+    /// Whether its own code can start a thread, or fork.
+    pub fn has_threads(&self) -> bool {
+        #[rustfmt::skip]
+        const STARTERS: [&str; 8] = [
+            "pthread_create", "thrd_create", "_M_start_thread", "g_thread_", "CreateThread", "beginthread",
+            "GOMP_parallel", "fork",
+        ];
+        let mut imports = self.units().iter().flat_map(Unit::imports);
+        imports.any(|symbol| STARTERS.iter().any(|starter| symbol.contains(starter)))
     }
 
     /// Whether its runs so far have compiled or linked anything, as `make check` does.
@@ -173,6 +183,23 @@ impl<'a> Workshop<'a> {
         Ok(Workspace::new(tree, pristine))
     }
 
+    /// Compiles C that errflow carries, given as each file's name and text. Returns an object for each `.c`.
+    pub fn compile_runtime<'b>(
+        &self,
+        toolset: &'b Toolset,
+        flags: impl IntoIterator<Item = &'b str>,
+        files: &[(&'b str, &str)],
+    ) -> Result<Vec<PathBuf>> {
+        let folder = self.new_folder()?;
+        for (name, text) in files {
+            fs::write(folder.join(name), text).or_cannot("write to", &folder)?;
+        }
+        let sources = files.iter().map(|&(name, _)| name).filter(|name| name.ends_with(".c"));
+        let words = toolset.cc.iter().map(String::as_str).chain(flags).chain(["-fPIC", "-c"]);
+        self.tool(&words.chain(sources.clone()).map(Into::into).collect::<Vec<_>>(), &folder, &[])?;
+        Ok(sources.map(|source| folder.join(source).with_extension("o")).collect())
+    }
+
     /// Runs a compiler or another tool in `folder`, and returns what it printed on stdout.
     pub fn tool(
         &self,
@@ -182,11 +209,11 @@ impl<'a> Workshop<'a> {
     ) -> Result<Vec<u8>> {
         let own = self.new_folder()?;
         let mut command = shims::bypass(&words[0]);
-        command.args(&words[1..]).current_dir(folder).stdin(Stdio::null());
+        command.args(&words[1..]).current_dir(folder);
         command.env("LC_ALL", "C").env("TMPDIR", &own).envs(variables.iter().cloned());
         let limits = Limits { time: self.subject.build_time, ..Limits::default() };
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| own.join(name));
-        let ending = run::execute(command, &limits, &stdout, &stderr)?.ending;
+        let ending = run::execute_quickly(&command, None, None, &limits, [&stdout, &stderr])?.ending;
         let [printed, complaint] = [stdout, stderr].map(|file| fs::read(&file).or_cannot("read", &file));
         scratch::remove(&own);
         if ending == Ending::Exited(0) {

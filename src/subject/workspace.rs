@@ -3,6 +3,7 @@
 use super::scratch;
 use crate::failure::{OrCannot, Result};
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
@@ -18,11 +19,24 @@ enum State {
     },
 }
 
+impl State {
+    fn of(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok()?;
+        let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()];
+        Some(if file.is_dir() {
+            Self::Folder
+        } else {
+            Self::File { size: file.len(), inode: file.ino(), times }
+        })
+    }
+}
+
 pub struct Workspace {
     pub tree: PathBuf,
     /// A copy that nothing runs in.
     pristine: PathBuf,
-    listing: BTreeMap<PathBuf, State>,
+    /// Bytes compare faster than paths, and also put a folder before what it holds.
+    listing: BTreeMap<OsString, State>,
 }
 
 impl Workspace {
@@ -43,9 +57,9 @@ impl Workspace {
                 State::File { .. } => _ = fs::remove_file(self.tree.join(name)),
             }
         }
-        for (name, state) in self.listing.iter().filter(|(name, state)| now.get(*name) != Some(state)) {
+        for (name, state) in self.listing.iter_mut().filter(|(name, state)| now.get(*name) != Some(state)) {
             let (from, to) = (self.pristine.join(name), self.tree.join(name));
-            match (state, fs::read_link(&from)) {
+            match (&state, fs::read_link(&from)) {
                 (State::Folder, _) => fs::create_dir_all(&to).or_cannot("create", &to)?,
                 (_, Ok(link)) => {
                     let link =
@@ -55,23 +69,17 @@ impl Workspace {
                 _ if from.is_file() => scratch::copy(&from, &to, None)?,
                 _ => {}
             }
+            if let Some(restored) = State::of(&to) {
+                *state = restored;
+            }
         }
-        self.listing = list(&self.tree);
         Ok(())
     }
 }
 
-fn list(tree: &Path) -> BTreeMap<PathBuf, State> {
+fn list(tree: &Path) -> BTreeMap<OsString, State> {
     let describe = |entry: walkdir::DirEntry| {
-        let file = entry.path().symlink_metadata().ok()?;
-        let state = match file.is_dir() {
-            true => State::Folder,
-            false => State::File {
-                size: file.len(),
-                inode: file.ino(),
-                times: [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()],
-            },
-        };
+        let state = if entry.file_type().is_dir() { State::Folder } else { State::of(entry.path())? };
         Some((entry.path().strip_prefix(tree).ok()?.into(), state))
     };
     scratch::walk(tree).filter_map(describe).collect()
