@@ -44,6 +44,14 @@ impl Failure {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// One line that says what was lost to it, and why.
+    pub fn notice(&self, consequence: &str) -> String {
+        let mut lines = self.message.lines();
+        let reason: Vec<_> =
+            lines.next().into_iter().chain(lines.find(|line| line.contains("error"))).collect();
+        format!("{consequence}: {}", reason.join(": "))
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             Kind::Usage => 2,
@@ -61,6 +69,19 @@ impl fmt::Display for Failure {
 }
 
 impl std::error::Error for Failure {}
+
+/// Sets apart the subject's failure, which an analysis can outlive, from those that stop errflow.
+pub fn tolerate<T>(result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(failure) if failure.kind != Kind::Subject => Err(failure),
+        other => Ok(other),
+    }
+}
+
+/// For a step that an analysis can do without: the subject's failure in it becomes a notice.
+pub fn or_notice<T>(result: Result<T>, notices: &mut Vec<String>, consequence: &str) -> Result<Option<T>> {
+    Ok(tolerate(result)?.map_err(|failure| notices.push(failure.notice(consequence))).ok())
+}
 
 /// Suggests the known name nearest to a mistyped one, if any is near.
 pub fn did_you_mean<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {

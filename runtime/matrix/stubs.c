@@ -148,5 +148,5 @@ PIN(unsigned, _ZNSt13random_device9_M_getvalEv, (void *device), (device), return
 #endif
 
 #ifdef ONE_LIBM
-#include "libm.c"
+#include "libm.h"
 #endif

@@ -2,9 +2,9 @@
 
 use super::settings::Settings;
 use super::timing::{Run, Series};
-use super::warning::{Pitfall, Place, Warning, notice};
+use super::warning::{Pitfall, Place, Warning};
 use super::{bias, coverage, kernel, network, symptoms, waiting};
-use crate::failure::Result;
+use crate::failure::{Result, or_notice};
 use crate::run::{Limits, pool, progress::Progress};
 use crate::subject::{Dataset, Workshop};
 use crate::toolchain::target::Target;
@@ -25,11 +25,7 @@ pub struct Findings {
 impl Findings {
     /// Gives a check's result, or notes that `what` could not be looked for.
     pub fn attempt<T>(&mut self, what: &str, result: Result<T>) -> Result<Option<T>> {
-        match result {
-            Ok(value) => return Ok(Some(value)),
-            Err(failure) => self.notices.push(notice(&format!("not checked for {what}"), failure)?),
-        }
-        Ok(None)
+        or_notice(result, &mut self.notices, &format!("not checked for {what}"))
     }
 }
 
@@ -61,10 +57,7 @@ impl Baseline<'_> {
     }
 
     pub fn has_threads(&self) -> bool {
-        const STARTERS: [&str; 5] =
-            ["pthread_create", "thrd_create", "GOMP_parallel", "fork_call", "_M_start_thread"];
-        let mut imports = self.series[0].variant.programs[0].units().iter().flat_map(|unit| unit.imports());
-        imports.any(|symbol| STARTERS.iter().any(|starter| symbol.contains(starter)))
+        self.series[0].variant.programs[0].has_threads()
     }
 }
 

@@ -1,8 +1,7 @@
 //! The programs that are timed: each compiler with each set of flags, linked in several orders.
 
 use super::settings::Settings;
-use super::warning::notice;
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, tolerate};
 use crate::run::pool;
 use crate::subject::{Program, Workshop};
 use crate::toolchain::plain::Order;
@@ -49,10 +48,8 @@ pub fn build_all<'a>(workshop: &Workshop<'a>, settings: &Settings) -> Result<Vec
             ..failure
         };
         let mut programs = vec![workshop.build(order.clone()).map_err(named)?];
-        let notice = relink(workshop, order.clone(), settings, &mut programs)
-            .err()
-            .map(|failure| notice("the link order was not varied", named(failure)))
-            .transpose()?;
+        let relinked = tolerate(relink(workshop, order.clone(), settings, &mut programs))?;
+        let notice = relinked.err().map(|failure| named(failure).notice("the link order was not varied"));
         Ok(Variant { compiler: compiler.clone(), flags: order.flags.clone(), programs, notice })
     })
 }

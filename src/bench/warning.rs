@@ -1,6 +1,5 @@
 //! The pitfalls of measuring, each with what was measured. Times are seconds, and shares are of 1.
 
-use crate::failure::{Failure, Kind, Result};
 use crate::run::Traffic;
 use serde::{Deserialize, Serialize};
 
@@ -130,14 +129,4 @@ impl Pitfall {
     pub fn at(self, places: Vec<Place>) -> Warning {
         Warning { pitfall: self, variant: None, dataset: None, places }
     }
-}
-
-/// What the timings can do without may fail, unless the user has asked errflow to stop.
-pub fn notice(consequence: &str, failure: Failure) -> Result<String> {
-    if failure.kind == Kind::Interrupted {
-        return Err(failure);
-    }
-    let mut lines = failure.message.lines();
-    let reason: Vec<_> = lines.next().into_iter().chain(lines.find(|line| line.contains("error"))).collect();
-    Ok(format!("{consequence}: {}", reason.join(": ")))
 }

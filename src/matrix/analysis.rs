@@ -9,7 +9,7 @@ use super::plan::{Options, Plan, Position};
 use super::remedy::{Remedies, Remedy};
 use super::trial::Trial;
 use super::{NAME, presentation};
-use crate::failure::{self, Result};
+use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
 use crate::report::Report;
 use crate::run::{Memo, lock, pool};
@@ -160,12 +160,9 @@ impl<'a> Analysis<'a> {
             wants_causes(&cell.judgement) && (cell.verdict().is_wrong() || self.is_small(position)?);
         cell.unexplained = is_wanted && !self.assessor.lab.plan.finds_causes;
         if is_wanted && !cell.unexplained {
-            cell.causes = match self.causes(position, &cell, all) {
-                Err(failure) if failure.kind == failure::Kind::Subject => {
-                    vec![Cause::unknown(format!("the experiments could not be made: {}", failure.message))]
-                }
-                other => other?,
-            };
+            cell.causes = tolerate(self.causes(position, &cell, all))?.unwrap_or_else(|failure| {
+                vec![Cause::unknown(failure.notice("the experiments could not be made"))]
+            });
         }
         self.campaign.append(&cell).map(|()| cell)
     }

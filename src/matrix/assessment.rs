@@ -4,7 +4,7 @@ use super::cell::{Cell, Judgement, Verdict};
 use super::lab::{Experiment, Lab};
 use super::plan::Position;
 use super::trial::Trial;
-use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Failure, Result, tolerate};
 use crate::judge::Judge;
 use crate::run::Memo;
 use std::sync::Arc;
@@ -67,10 +67,7 @@ impl<'a> Assessor<'a> {
             }
             Ok(trial)
         };
-        match attempt() {
-            Err(failure @ Failure { kind: Kind::Subject, .. }) => Ok(Err(failure)),
-            other => other.map(Ok),
-        }
+        tolerate(attempt())
     }
 
     fn has_cxx(&self, position: &Position) -> bool {

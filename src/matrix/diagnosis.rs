@@ -116,10 +116,7 @@ impl<'a> Pair<'a> {
         if first.ending == Some(crate::run::Ending::TimedOut) {
             return Ok(true);
         }
-        let has_threads = self.platforms[side]
-            .imports
-            .iter()
-            .any(|name| ["thread", "omp", "OMP", "fork"].iter().any(|part| name.contains(part)));
+        let has_threads = self.lab.base(&self.positions[side].setup)?.program.has_threads();
         let rounds = (1..=if has_threads { REPEATING.1 } else { 1 })
             .take_while(|round| first.elapsed * (round - 1) <= REPEATING.0);
         for round in rounds {

@@ -7,7 +7,7 @@ use super::remedy::{Remedies, Remedy};
 use super::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
 use super::treatment::{Scope, Treater};
 use super::trial::Trial;
-use crate::failure::{Failure, Kind, OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
 use crate::toolchain::plain::Order;
@@ -182,11 +182,9 @@ impl<'a> Lab<'a> {
     /// that the target's surroundings cannot be had.
     pub fn trial(&self, experiment: &Experiment) -> Result<Arc<Trial>> {
         self.experiments.get(experiment.clone(), || {
-            let program = match self.program(experiment) {
-                Err(failure) if failure.kind == Kind::Subject => {
-                    return Ok(Arc::new(Trial::unbuilt(failure)));
-                }
-                other => other?,
+            let program = match tolerate(self.program(experiment))? {
+                Ok(program) => program,
+                Err(failure) => return Ok(Arc::new(Trial::unbuilt(failure))),
             };
             let Experiment { position, replay, round, .. } = experiment;
             // Before the run is claimed, since these may wait for the same run.

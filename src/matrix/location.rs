@@ -7,7 +7,7 @@ use super::remedy::Remedy;
 use super::rewrite::Spot;
 use super::sanitizer;
 use super::treatment::Scope;
-use crate::failure::{Kind, Result};
+use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
 use crate::report::source_line;
 use crate::toolchain::target::NATIVE;
@@ -25,11 +25,8 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     pub fn place(&self) -> Result<Option<Place>> {
-        match self.search() {
-            // The cause stands without its place.
-            Err(failure) if failure.kind == Kind::Subject => Ok(None),
-            other => other,
-        }
+        // The cause stands without its place.
+        Ok(tolerate(self.search())?.unwrap_or(None))
     }
 
     /// Adds to a cause that nothing confirmed what the sanitizers make of the program.
@@ -103,15 +100,13 @@ impl Search<'_> {
 
     fn site(&self, base: &Base, unit: usize) -> Result<Option<Spot>> {
         let scope = Scope { remedy: self.remedy, unit, site: None };
-        let sites = match self.lab.treater.sites(
+        let sites = self.lab.treater.sites(
             &base.order,
             &base.program.units()[unit],
             &self.experiment.remedies,
             scope,
-        ) {
-            Err(failure) if failure.kind == Kind::Subject => return Ok(None),
-            other => other?,
-        };
+        );
+        let Ok(sites) = tolerate(sites)? else { return Ok(None) };
         // Only the line is wanted, so the sites of one line go together.
         let is_new_line = |&at: &usize| at == 0 || sites[at - 1].spot.line != sites[at].spot.line;
         let starts: Vec<_> = (0..sites.len()).filter(is_new_line).collect();

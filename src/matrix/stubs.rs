@@ -20,7 +20,10 @@ const ALLOCATORS: [&str; 7] = ["malloc", "_Znwm", "_Znam", "_Znwj", "_Znaj", "_Z
 pub const RECORD_VARIABLE: &str = "ERRFLOW_RECORD";
 pub const REPLAY_VARIABLE: &str = "ERRFLOW_REPLAY";
 
-pub const SOURCE: &str = "stubs.c";
+pub const FILES: [(&str, &str); 2] = [
+    ("stubs.c", include_str!("../../runtime/matrix/stubs.c")),
+    ("libm.h", include_str!("../../runtime/matrix/libm.h")),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stub {
@@ -33,18 +36,12 @@ pub enum Stub {
     Pinned,
 }
 
-/// Fills the folder that the functions below expect.
+/// Fills the folder that [`Stub::program_flags`] expects.
 pub fn provide(folder: &Path) -> Result<()> {
-    let rand_max = |header| format!("#include_next <{header}>\n#undef RAND_MAX\n#define RAND_MAX 32767\n");
-    let files = [
-        (SOURCE, include_str!("../../runtime/matrix/stubs.c").into()),
-        ("libm.c", include_str!("../../runtime/matrix/libm.c").into()),
-        ("stdlib.h", rand_max("stdlib.h")),
-        ("cstdlib", rand_max("cstdlib")),
-    ];
-    files
-        .into_iter()
-        .try_for_each(|(name, text)| fs::write(folder.join(name), text).or_cannot("write to", folder))
+    ["stdlib.h", "cstdlib"].into_iter().try_for_each(|header| {
+        let text = format!("#include_next <{header}>\n#undef RAND_MAX\n#define RAND_MAX 32767\n");
+        fs::write(folder.join(header), text).or_cannot("write to", folder)
+    })
 }
 
 fn libm() -> impl Iterator<Item = String> {

@@ -3,7 +3,7 @@
 use super::remedy::{Remedies, Remedy};
 use super::rewrite::{self, Rewrite, Site};
 use super::stubs::{self, Stub};
-use crate::failure::{Kind, OrCannot, Result};
+use crate::failure::{OrCannot, Result, tolerate};
 use crate::run::Memo;
 use crate::subject::Workshop;
 use crate::syntax::{self, Node};
@@ -157,9 +157,8 @@ impl<'a> Treater<'a> {
             let command = unit.command("-c", &object).into_iter().chain(words(&change.flags));
             return self.call(unit, command.chain(words(&["-w"]))).map(|()| object);
         }
-        match self.compile_rewritten(unit, change, triple) {
+        match tolerate(self.compile_rewritten(unit, change, triple))? {
             Ok(Some(object)) => Ok(object),
-            Err(failure) if failure.kind != Kind::Subject => Err(failure),
             // A file whose rewritten text does not compile has, in effect, no sites.
             _ => {
                 let plain = Change { rewrites: Vec::new(), ..change.clone() };
@@ -189,13 +188,10 @@ impl<'a> Treater<'a> {
 
     fn stub(&self, base: &Order, definitions: Vec<String>) -> Result<PathBuf> {
         let is_abi = |flag: &&String| flag.starts_with("-m");
-        let fixed = ["-O1", "-w", "-fPIC", "-fno-builtin", "-c", stubs::SOURCE, "-o"].map(String::from);
-        let flags = base.toolset.cc.iter().chain(base.flags.iter().filter(is_abi)).cloned();
-        let command: Vec<_> = flags.chain(definitions).chain(fixed).collect();
-        self.stubs.get(command.clone(), || {
-            let object = self.workshop.new_folder()?.join("stubs.o");
-            let command: Vec<_> = words(&command).chain([(&object).into()]).collect();
-            self.workshop.tool(&command, &self.stub_folder, &[]).map(|_| object)
+        let flags: Vec<_> = base.flags.iter().filter(is_abi).cloned().chain(definitions).collect();
+        self.stubs.get([&base.toolset.cc[..], &flags].concat(), || {
+            let flags = flags.iter().map(String::as_str).chain(["-O1", "-w", "-fno-builtin"]);
+            Ok(self.workshop.compile_runtime(&base.toolset, flags, &stubs::FILES)?.remove(0))
         })
     }
 }

@@ -9,7 +9,7 @@ use super::lab::Experiment;
 use super::plan::{Position, Setup};
 use super::remedy::{Remedies, Remedy};
 use super::trial::Trial;
-use crate::failure::{self, Result};
+use crate::failure::{Result, tolerate};
 use crate::toolchain::Compiler;
 use crate::toolchain::target::NATIVE;
 use std::sync::Arc;
@@ -23,10 +23,9 @@ impl Twins<'_, '_> {
     /// `None` if the target is not installed, or the program does not build there.
     fn neutral(&self, target: &str) -> Result<Option<Arc<Trial>>> {
         for compiler in [Compiler::clang(), Compiler::gcc()] {
-            match self.attempt(target, compiler) {
-                Ok(trial) if trial.was_built() => return Ok(Some(trial)),
-                Err(failure) if failure.kind != failure::Kind::Subject => return Err(failure),
-                _ => {}
+            if let Some(trial) = tolerate(self.attempt(target, compiler))?.ok().filter(|own| own.was_built())
+            {
+                return Ok(Some(trial));
             }
         }
         Ok(None)

@@ -3,7 +3,7 @@
 use super::profile::{Line, Profile};
 use crate::bench::inspection::Baseline;
 use crate::bench::wording::without_parameters;
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, Result};
 use crate::paths::normalise;
 use crate::report::source_lines;
 use crate::subject::{Job, Program};
@@ -102,7 +102,8 @@ impl<'a> Counted<'a> {
         let printed = self.baseline.workshop.tool(&command, folder, &[])?;
         let mut profile = Profile::default();
         for object in serde_json::Deserializer::from_slice(&printed).into_iter::<Object>() {
-            let object = object.or_cannot("read", "gcov's output")?;
+            let object =
+                object.map_err(|error| Failure::subject(format!("cannot read gcov's output: {error}")))?;
             for file in &object.files {
                 self.add(&normalise(&object.current_working_directory.join(&file.file)), file, &mut profile);
             }

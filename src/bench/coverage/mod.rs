@@ -6,8 +6,8 @@ mod profile;
 mod unexecuted;
 
 use super::inspection::{Baseline, Findings};
-use super::warning::{Basis, Warning, notice};
-use crate::failure::{Failure, OrCannot, Result};
+use super::warning::{Basis, Warning};
+use crate::failure::{Failure, OrCannot, Result, or_notice};
 use crate::toolchain::target::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, Toolset, install_help};
 use gcov::Counted;
@@ -65,11 +65,8 @@ fn compare(
             long if long > LONGEST_TO_EMULATE => Err(Failure::subject("the run is too long to emulate")),
             _ => program.run(|_| ALLOWANCE + elapsed * EMULATOR_SLOWDOWN),
         };
-        match run {
-            Ok((profile, _)) => executed = Some(profile),
-            Err(failure) => notices
-                .push(notice(&format!("only compiled code was compared with {}", target.name), failure)?),
-        }
+        let consequence = format!("only compiled code was compared with {}", target.name);
+        executed = or_notice(run, notices, &consequence)?.map(|(profile, _)| profile);
     }
     let (there, basis) = match executed {
         Some(profile) => (profile, Basis::Executed),

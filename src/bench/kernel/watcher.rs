@@ -3,11 +3,11 @@
 use crate::bench::inspection::Baseline;
 use crate::bench::warning::Place;
 use crate::bench::wording::without_parameters;
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, Result};
 use crate::report::source_line;
 use crate::subject::{Dataset, Job, Program};
+use crate::toolchain::Compiler;
 use crate::toolchain::target::{NATIVE, Targets};
-use crate::toolchain::{Compiler, Toolset};
 use serde::Deserialize;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -108,9 +108,10 @@ impl<'a> Watcher<'a> {
         let (workshop, subject) = (baseline.workshop, baseline.workshop.subject);
         let (targets, folder) = (Targets::read(&subject.config)?, workshop.new_folder()?);
         let mut order = baseline.order(targets.named(NATIVE)?, &Compiler::clang(), &FLAGS)?;
-        compile_runtime(baseline, &order.toolset, &folder)?;
+        let objects =
+            workshop.compile_runtime(&order.toolset, ["-O2", "-fno-omit-frame-pointer"], &RUNTIME)?;
         // As flags the objects reach every link, and so a configure script's probes still work.
-        for object in sources().map(|source| folder.join(source).with_extension("o")) {
+        for object in objects {
             order.flags.extend(["-Xlinker".into(), object.to_string_lossy().into()]);
         }
         Ok(Self { baseline, program: workshop.build(order)?, folder })
@@ -176,18 +177,4 @@ impl<'a> Watcher<'a> {
         });
         Ok((without_parameters(function), place))
     }
-}
-
-fn sources() -> impl Iterator<Item = &'static str> {
-    RUNTIME.iter().map(|&(name, _)| name).filter(|name| name.ends_with(".c"))
-}
-
-fn compile_runtime(baseline: &Baseline, toolset: &Toolset, folder: &Path) -> Result<()> {
-    for (name, text) in RUNTIME {
-        fs::write(folder.join(name), text).or_cannot("write to", folder)?;
-    }
-    let flags = ["-c", "-O2", "-fPIC", "-fno-omit-frame-pointer"];
-    let words = toolset.cc.iter().map(String::as_str).chain(flags).map(OsString::from);
-    let command: Vec<_> = words.chain(sources().map(Into::into)).collect();
-    baseline.workshop.tool(&command, folder, &[]).map(drop)
 }
