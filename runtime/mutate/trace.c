@@ -1,25 +1,30 @@
-/* Follows the main thread in one of three ways, which trace/mod.rs chooses and reads.
+/* Follows a program in one of three ways, which trace/mod.rs chooses and reads.
  *
  * What is stored, decided and returned goes into a hash. One run keeps that hash after every chunk of
  * such events, and another stops at the first chunk that differs. From there on, all events are kept. */
 #define _GNU_SOURCE
 #include "shared.h"
+#include "turns.h"
 
 enum { KEEP_HASHES, COMPARE_HASHES, KEEP_EVENTS };
+/* After this many chunks a thread lets the others run, since it may be spinning until one has. */
+enum { LONGEST_TURN = 1 << 14 };
 
 struct event {
     uint32_t site, stack;
     uint64_t values[3];
 };
 
-static struct trace {
+struct trace {
     uint64_t mode, first_chunk, capacity;
-    uint64_t hashed, hash, kept, is_stopped, has_threads;
+    uint64_t hashed, hash, kept, is_stopped, is_keeping, has_threads;
     struct event events[];
-} *trace;
+};
 
-/* After the hashes comes a byte for each mutant, which says whether its element of a table is read. */
+/* After the hashes comes a byte for each mutant, which says whether its element of a table is read, and
+ * then one for each site, which says whether its values vary between runs and are to be left out. */
 static uint64_t *hashes;
+static const uint8_t *mutes;
 enum { UNREAD = 1, READ };
 
 static struct watch {
@@ -29,18 +34,31 @@ static struct watch {
 static int watch_count;
 static uintptr_t watched_start = UINTPTR_MAX, watched_size, seen[1 << 16];
 
-static int is_keeping;
-/* Other threads have their stacks elsewhere. */
-static uintptr_t stack_floor = UINTPTR_MAX;
+/* Stands in for the file in a run that is not traced, such as one during the build. */
+static struct trace nowhere = {.mode = KEEP_EVENTS, .first_chunk = UINT64_MAX}, *trace = &nowhere;
 
 __attribute__((constructor(101))) static void start(void)
 {
-    if (!(trace = map_shared("ERRFLOW_TRACE")) || !(hashes = map_shared("ERRFLOW_HASHES")))
+    struct trace *shared = map_shared("ERRFLOW_TRACE");
+    if (!shared || !(hashes = map_shared("ERRFLOW_HASHES")))
         return;
+    trace = shared;
+    mutes = (uint8_t *)(hashes + CHUNKS) + CHUNKS;
     if (trace->is_stopped)
         _exit(0);
-    stack_floor = (uintptr_t)__builtin_frame_address(0) - (64 << 20);
-    is_keeping = trace->mode == KEEP_EVENTS && trace->hashed / CHUNK >= trace->first_chunk;
+    map_turns();
+    trace->is_keeping = trace->mode == KEEP_EVENTS && trace->hashed / CHUNK >= trace->first_chunk;
+}
+
+static int takes_turns(void)
+{
+    return __builtin_expect(!__libc_single_threaded, 0) && hashes;
+}
+
+static void take_turn(void)
+{
+    if (takes_turns() && !has_turn())
+        wait_for_turn(0);
 }
 
 static void stop(void)
@@ -49,10 +67,17 @@ static void stop(void)
     _exit(0);
 }
 
+static int is_muted(uint64_t site)
+{
+    return mutes && mutes[site % CHUNKS];
+}
+
 static void keep(uint64_t site, uintptr_t stack, uint64_t a, uint64_t b, uint64_t c)
 {
     if (trace->kept >= trace->capacity)
         stop();
+    if (is_muted(site))
+        a = b = c = 0;
     trace->events[trace->kept++] = (struct event){(uint32_t)site, (uint32_t)stack, {a, b, c}};
 }
 
@@ -61,7 +86,7 @@ static uint8_t *state_of(int mutant)
     return (uint8_t *)(hashes + CHUNKS) + mutant;
 }
 
-static void note_read(uintptr_t address)
+__attribute__((noinline)) static void note_read(uintptr_t address)
 {
     if (seen[address & 0xffff] == address)
         return;
@@ -89,21 +114,21 @@ void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
     if (a - watched_start < watched_size)
         note_read(a);
-    if (is_keeping && stack > stack_floor)
+    if (trace->is_keeping) {
+        take_turn();
         keep(site, stack, a, b, c);
+    }
 }
 
 /* Like errflow_note, and `a` and `b` count as the program's state. */
 void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 {
     uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
-    if (stack < stack_floor) {
-        if (hashes && !trace->has_threads)
-            trace->has_threads = 1;
-        return;
-    }
-    if (is_keeping)
+    take_turn();
+    if (trace->is_keeping)
         return keep(site, stack, a, b, c);
+    if (is_muted(site))
+        a = b = 0;
     /* Mixed last, or a value that is stored and then returned could cancel itself. */
     uint64_t mixed = (trace->hash ^ (a * 0xd6e8feb86659fd93u + b)) * 0x9e3779b97f4a7c15u;
     trace->hash = mixed ^ mixed >> 29;
@@ -111,11 +136,22 @@ void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
         return;
     uint64_t chunk = trace->hashed / CHUNK - 1;
     if (trace->mode == KEEP_EVENTS)
-        is_keeping = chunk + 1 >= trace->first_chunk;
+        trace->is_keeping = chunk + 1 >= trace->first_chunk;
     else if (chunk >= CHUNKS || (trace->mode == COMPARE_HASHES && hashes[chunk] != trace->hash))
         stop();
     else if (trace->mode == KEEP_HASHES)
         hashes[chunk] = trace->hash;
+    if (takes_turns() && ++turns->chunks >= LONGEST_TURN)
+        wait_for_turn(0);
+}
+
+/* Follows a call that may have started or woken a thread, which must not race with this one. */
+void errflow_settle(void)
+{
+    if (takes_turns()) {
+        trace->has_threads = 1;
+        wait_for_turn(has_turn());
+    }
 }
 
 /* These stand in for time and clock, which programs seed their hash tables with. */

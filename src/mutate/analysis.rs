@@ -5,9 +5,10 @@ use super::forge::Forge;
 use super::generation::{Generator, Site};
 use super::mutant::{Candidate, Mutant, Operator, Summary};
 use super::options::Options;
+use super::outline::Outline;
 use super::run::Run;
 use super::selection::Selection;
-use super::survey::{self, Probe, Survey};
+use super::survey::{Probe, Survey, Surveyor};
 use super::tester::Tester;
 use super::{NAME, edits, patch, placement, presentation, sources};
 use crate::failure::{Failure, Kind, OrCannot, Result};
@@ -83,7 +84,7 @@ impl Plan<'_> {
         let criterion = options.judge.unwrap_or_default();
         let start = |make_jobs| {
             let _progress = Progress::start("building", 1);
-            let base = workshop.build(Order { make_jobs, ..order.clone() })?;
+            let base = workshop.build(Order { make_jobs, lists_headers: true, ..order.clone() })?;
             Tester::new(workshop, self.judge, criterion, &base).map(|tester| (base, tester))
         };
         // Not every Makefile works in parallel.
@@ -108,21 +109,18 @@ impl Plan<'_> {
             sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
         sources::add_named(&mut sources, &base, named.iter().flatten())?;
         tester.check_repetition(&base)?;
-        let forge = Forge { workshop, order: &order, base: &base, sources: &sources };
+        let forge = Forge::new(workshop, &order, &base, &sources);
+        let mut surveyor = Surveyor::new(&forge, &tester, self.shared);
         let candidates = match &written {
             Some(edits) => edits
                 .iter()
                 .zip(1..)
                 .map(|(edit, number)| edit.resolve(number, &sources, &subject.root))
                 .collect(),
-            None => self.generate(&forge, &tester, &selection),
+            None => self.generate(&sources, &mut surveyor, &selection),
         }?;
-        let trial = |candidate: Candidate| Trial {
-            placement: placement::place(&sources[candidate.edit.file], &candidate),
-            candidate,
-        };
-        let guard = Forge::runtime(workshop, &order, include_str!("../../runtime/mutate/guard.c"), &[])?;
-        let trials = candidates.into_iter().map(trial).collect();
+        let guard = forge.runtime(include_str!("../../runtime/mutate/guard.c"), &[])?;
+        let trials = candidates.into_iter().map(|own| Trial::new(&sources[own.edit.file], own)).collect();
         let engine = Engine {
             forge: &forge,
             tester: &tester,
@@ -151,7 +149,7 @@ impl Plan<'_> {
             run.notices
                 .push("this kernel has no Landlock, so a mutant could write outside its folder".into());
         }
-        let (mutants, resumed, rebuilt) = run.all(earlier)?;
+        let (mutants, resumed, rebuilt) = run.all(surveyor, earlier)?;
         let profile = workshop.new_folder()?;
         std::fs::write(profile.join("stacks.folded"), &run.survey.folded).or_cannot("write to", &profile)?;
         self.campaign.replace_outputs(PROFILE, &profile)?;
@@ -172,8 +170,13 @@ impl Plan<'_> {
         Ok((summary, mutants))
     }
 
-    fn generate(&self, forge: &Forge, tester: &Tester, selection: &Selection) -> Result<Vec<Candidate>> {
-        let (options, sources) = (self.options, forge.sources);
+    fn generate(
+        &self,
+        sources: &[Outline],
+        surveyor: &mut Surveyor,
+        selection: &Selection,
+    ) -> Result<Vec<Candidate>> {
+        let options = self.options;
         let generator = Generator { sources, is_paper: options.paper };
         let is_chosen =
             |operator: &&Operator| options.operators.is_empty() || options.operators.contains(operator);
@@ -189,14 +192,7 @@ impl Plan<'_> {
             let probe = |site: &Site| {
                 Some(Probe::Anchor(site.file, placement::anchor_of(&sources[site.file], &site.range)?))
             };
-            let counts = survey::take(
-                forge,
-                tester,
-                self.shared,
-                sites.iter().flatten().filter_map(probe).collect(),
-                &[],
-            )?
-            .counts;
+            let counts = surveyor.take(sites.iter().flatten().filter_map(probe).collect(), &[])?.counts;
             let runs = |site: &_| {
                 probe(site).is_some_and(|probe| counts.get(&probe).is_none_or(|counts| !counts.is_empty()))
             };

@@ -2,10 +2,11 @@
 
 use super::forge::{Forge, Goal, Objects, Refusal, Texts};
 use super::mutant::{Candidate, Outcome};
-use super::placement::Placement;
+use super::outline::Outline;
+use super::placement::{self, Placement};
 use super::schema;
 use super::tester::{Finding, Tester};
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::run::{Memo, lock, pool};
 use crate::subject::{Overlay, Program};
 use crate::syntax::Splice;
@@ -13,10 +14,20 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, PoisonError};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub struct Trial {
+    pub id: String,
     pub candidate: Candidate,
     pub placement: Placement,
+}
+
+impl Trial {
+    pub fn new(outline: &Outline, candidate: Candidate) -> Self {
+        let text = format!("{} {:?} {}", outline.name, candidate.edit.range, candidate.edit.replacement);
+        let id = format!("{:012x}", xxh3_64(text.as_bytes()) >> 16);
+        Self { id, placement: placement::place(outline, &candidate), candidate }
+    }
 }
 
 /// Copies of one build, since each worker needs a tree of its own to run in.
@@ -117,7 +128,7 @@ impl<'a> Engine<'a> {
 
     /// `objects` are those of `program`, where they are not the original's.
     pub fn rebuild(&self, program: &Program, objects: &Objects, index: usize) -> Result<Rebuilt> {
-        let (forge, Trial { candidate, placement }) = (self.forge, &self.trials[index]);
+        let (forge, Trial { candidate, placement, .. }) = (self.forge, &self.trials[index]);
         let (edit, outline) = (&candidate.edit, &forge.sources[candidate.edit.file]);
         let texts =
             Texts::from([(edit.file, forge.write(&edit.applied(&outline.text, 0..outline.text.len()))?)]);
@@ -130,18 +141,11 @@ impl<'a> Engine<'a> {
             !(placement.is_exact && placement.slot.is_some()),
         );
         texts.values().chain(edited.values()).for_each(|file| _ = fs::remove_file(file));
-        match result {
-            Err(failure) if failure.kind == Kind::Subject => {
-                let line = failure
-                    .message
-                    .lines()
-                    .find(|line| line.contains("error") || line.contains("undefined"))
-                    .unwrap_or(&failure.message);
-                let reason = line.rsplit("error: ").next().unwrap_or(line);
-                Ok(Rebuilt::Refused(Outcome::CompileError, Some(reason.into())))
-            }
-            other => other,
-        }
+        Ok(tolerate(result)?.unwrap_or_else(|Failure { message, .. }| {
+            let line = message.lines().find(|line| line.contains("error") || line.contains("undefined"));
+            let reason = line.unwrap_or(&message).rsplit("error: ").next();
+            Rebuilt::Refused(Outcome::CompileError, reason.map(String::from))
+        }))
     }
 
     /// A mutant that a switch can hold is never called identical for its object, so that both engines agree.
@@ -156,8 +160,16 @@ impl<'a> Engine<'a> {
         let (forge, mut is_identical) = (self.forge, compares);
         for unit in forge.units_of(texts.keys().copied()) {
             let object = forge.compile(unit, texts, Goal::Object)?;
-            let original =
-                || Ok(fs::read(forge.compile(unit, &Texts::new(), Goal::Object)?).unwrap_or_default());
+            let original = || {
+                let own = &forge.base.units()[unit];
+                let may_have_debug_information =
+                    own.words.iter().any(|word| word.as_encoded_bytes().starts_with(b"-g"));
+                let object = match may_have_debug_information {
+                    true => forge.compile(unit, &Texts::new(), Goal::Object)?,
+                    false => own.object.clone(),
+                };
+                fs::read(&object).or_cannot("read", &object)
+            };
             is_identical =
                 is_identical && fs::read(&object).ok() == Some(self.originals.get(unit, original)?);
             edited.insert(unit, object);

@@ -1,10 +1,11 @@
 //! Compiles a subject's units from other texts than their files', and builds programs of the objects.
 
 use super::outline::Outline;
-use crate::failure::{Failure, Kind, OrCannot, Result};
+use super::schema;
+use crate::failure::{Failure, Kind, OrCannot, Result, tolerate};
 use crate::llvm::{Library, Module, Value};
 use crate::paths::normalise;
-use crate::run::pool;
+use crate::run::{Memo, pool};
 use crate::subject::{Program, Workshop};
 use crate::syntax::{Splice, Spliced};
 use crate::toolchain::Unit;
@@ -18,6 +19,13 @@ const PRELUDE: &str = "extern int errflow_mutant __asm__(\"errflow_mutant\") __a
                        int errflow_hit(int, int) __asm__(\"errflow_hit\");\n\
                        void errflow_patch(int, const volatile void *, const volatile void *, unsigned long) \
                        __asm__(\"errflow_patch\");\n#line 1\n";
+
+/// Every error, on one line that starts with its true place, whatever style the build has asked for.
+#[rustfmt::skip]
+const PLAIN_ERRORS: [&str; 10] = [
+    "-w", "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
+    "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-Xclang", "-fno-diagnostics-use-presumed-location",
+];
 
 const TO_BITCODE: [&str; 4] = ["-emit-llvm", "-fno-lto", "-Xclang", "-disable-llvm-passes"];
 
@@ -48,30 +56,33 @@ pub struct Refusal {
 
 pub struct Forge<'a> {
     pub workshop: &'a Workshop<'a>,
-    pub order: &'a Order,
+    order: &'a Order,
     /// The unmutated build.
     pub base: &'a Program<'a>,
     pub sources: &'a [Outline],
+    /// The bitcode of each unit that has no other text, by whether it is to be optimised.
+    untouched: Memo<(usize, bool), Result<PathBuf>>,
 }
 
 impl<'a> Forge<'a> {
+    pub fn new(
+        workshop: &'a Workshop<'a>,
+        order: &'a Order,
+        base: &'a Program<'a>,
+        sources: &'a [Outline],
+    ) -> Self {
+        Self { workshop, order, base, sources, untouched: Memo::default() }
+    }
+
     /// Compiles a file of `runtime/mutate`.
-    pub fn runtime(
-        workshop: &Workshop,
-        order: &Order,
-        source: &str,
-        definitions: &[String],
-    ) -> Result<PathBuf> {
-        let folder = workshop.new_folder()?;
-        for (name, text) in
-            [("runtime.c", source), ("shared.h", include_str!("../../runtime/mutate/shared.h"))]
-        {
-            fs::write(folder.join(name), text).or_cannot("write to", &folder)?;
-        }
-        let flags = ["-O2", "-fPIC", "-ftls-model=initial-exec", "-c", "runtime.c"].map(String::from);
-        let words: Vec<_> =
-            order.toolset.cc.iter().chain(definitions).chain(&flags).map(Into::into).collect();
-        workshop.tool(&words, &folder, &[]).map(|_| folder.join("runtime.o"))
+    pub fn runtime(&self, source: &str, definitions: &[String]) -> Result<PathBuf> {
+        let files = [
+            ("runtime.c", source),
+            ("shared.h", include_str!("../../runtime/mutate/shared.h")),
+            ("turns.h", include_str!("../../runtime/mutate/turns.h")),
+        ];
+        let flags = definitions.iter().map(String::as_str).chain(["-O2", "-ftls-model=initial-exec"]);
+        Ok(self.workshop.compile_runtime(&self.order.toolset, flags, &files)?.remove(0))
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
@@ -83,55 +94,85 @@ impl<'a> Forge<'a> {
         Spliced::new(PRELUDE, &self.sources[file].text, splices.iter().collect())
     }
 
+    /// Returns the object, unless the goal is only to check.
     pub fn compile(&self, index: usize, texts: &Texts, goal: Goal) -> Result<PathBuf> {
-        let (unit, folder) = (&self.base.units()[index], self.workshop.new_folder()?);
-        let (object, bitcode) = (folder.join("unit.o"), folder.join("unit.bc"));
-        let call = |mut words: Vec<OsString>, flags: &[&str]| {
-            words.extend(
-                ["-w", "-ferror-limit=0", "-fno-caret-diagnostics"].iter().chain(flags).map(Into::into),
-            );
-            words.extend(["-Xclang", "-fno-diagnostics-use-presumed-location"].map(Into::into));
-            for (&file, text) in texts.iter().filter(|(file, _)| self.sources[**file].units.contains(&index))
-            {
-                let pair = [self.sources[file].path.as_os_str(), text.as_os_str()].join(";".as_ref());
-                words.extend(["-Xclang".into(), "-remap-file".into(), "-Xclang".into(), pair]);
-            }
-            self.workshop.tool(&words, Path::new(&unit.folder), &[])
-        };
+        let unit = &self.base.units()[index];
+        let own: Vec<_> = texts
+            .iter()
+            .filter(|(file, _)| self.sources[**file].units.contains(&index))
+            .map(|(&file, text)| (&*self.sources[file].path, &**text))
+            .collect();
+        let has_patch =
+            |(_, text): &(&Path, &Path)| fs::read(text).is_ok_and(|text| schema::has_patch(&text));
         match goal {
-            Goal::Check => call(unit.command("-fsyntax-only", &object), &[])?,
-            Goal::Object => call(unit.command("-c", &object), &["-g0"])?,
-            Goal::Switched => {
-                call(unit.command("-c", &bitcode), &[&["-g0"], &TO_BITCODE[..]].concat())?;
-                rewrite_file(&bitcode, |_| {})?;
-                let end = ["-w", "-g0", "-c", "-o"].map(OsString::from).into_iter().chain([
-                    (&object).into(),
-                    "-xir".into(),
-                    (&bitcode).into(),
-                ]);
-                self.workshop.tool(
-                    &unit.words.iter().cloned().chain(end).collect::<Vec<_>>(),
-                    Path::new(&unit.folder),
-                    &[],
-                )?
+            Goal::Check => self.translate(unit, &own, "-fsyntax-only", &[]),
+            Goal::Switched if own.iter().any(has_patch) => {
+                let bitcode = self.translate(unit, &own, "-c", &[&["-g0"], &TO_BITCODE[..]].concat())?;
+                self.finish(unit, &bitcode, |_| {}, unit.words.clone())
             }
+            Goal::Object | Goal::Switched => self.translate(unit, &own, "-c", &["-g0"]),
             Goal::Instrumented(rewrite, is_optimised) => {
                 let level = if is_optimised { "-O1" } else { "-O0" };
-                call(
-                    unit.command("-c", &bitcode),
-                    &[&[level, "-gline-tables-only"], &TO_BITCODE[..]].concat(),
-                )?;
-                rewrite_file(&bitcode, |module| rewrite(module, unit))?;
+                let translate = || {
+                    self.translate(
+                        unit,
+                        &own,
+                        "-c",
+                        &[&[level, "-gline-tables-only"], &TO_BITCODE[..]].concat(),
+                    )
+                };
+                let bitcode = if own.is_empty() {
+                    self.untouched.get((index, is_optimised), translate)
+                } else {
+                    translate()
+                }?;
                 let is_machine = |word: &&OsString| {
                     word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
                 };
-                let flags =
-                    [&self.order.toolset.cc[0], level, "-fPIC", "-w", "-c", "unit.bc"].map(OsString::from);
-                let words: Vec<_> =
-                    flags.into_iter().chain(unit.words.iter().filter(is_machine).cloned()).collect();
-                self.workshop.tool(&words, &folder, &[]).inspect(|_| _ = fs::remove_file(&bitcode))?
+                let compiler = [&self.order.toolset.cc[0], level, "-fPIC"].map(OsString::from).into_iter();
+                let compiler = compiler.chain(unit.words.iter().filter(is_machine).cloned()).collect();
+                let object = self.finish(unit, &bitcode, |module| rewrite(module, unit), compiler);
+                if !own.is_empty() {
+                    let _ = fs::remove_file(&bitcode);
+                }
+                object
             }
-        };
+        }
+    }
+
+    /// Takes a unit as far as `stop`. Of each pair of `texts`, the second is read in place of the first.
+    fn translate(
+        &self,
+        unit: &Unit,
+        texts: &[(&Path, &Path)],
+        stop: &str,
+        flags: &[&str],
+    ) -> Result<PathBuf> {
+        let output = self.workshop.new_folder()?.join("unit.o");
+        let mut words = unit.command(stop, &output);
+        words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
+        for (file, text) in texts {
+            let pair = [file.as_os_str(), text.as_os_str()].join(";".as_ref());
+            words.extend(["-Xclang".into(), "-remap-file".into(), "-Xclang".into(), pair]);
+        }
+        self.workshop.tool(&words, Path::new(&unit.folder), &[]).map(|_| output)
+    }
+
+    /// Makes an object of the bitcode, once that is rewritten.
+    fn finish(
+        &self,
+        unit: &Unit,
+        bitcode: &Path,
+        rewrite: impl Fn(&Module),
+        mut compiler: Vec<OsString>,
+    ) -> Result<PathBuf> {
+        let folder = self.workshop.new_folder()?;
+        let (object, source) = (folder.join("unit.o"), folder.join("unit.bc"));
+        fs::write(&source, rewritten(bitcode, rewrite)?).or_cannot("write", &source)?;
+        compiler.extend(["-w", "-g0", "-c", "-o"].map(Into::into));
+        compiler.extend([(&object).into(), "-xir".into(), (&source).into()]);
+        self.workshop.tool(&compiler, Path::new(&unit.folder), &[])?;
+        let _ = fs::remove_file(&source);
         Ok(object)
     }
 
@@ -160,10 +201,7 @@ impl<'a> Forge<'a> {
                 }
             }
             let results = pool::map(label, self.workshop.subject.jobs, &pending, |&unit| {
-                match self.compile(unit, &texts, goal) {
-                    Err(failure) if failure.kind != Kind::Subject => Err(failure),
-                    other => Ok(other),
-                }
+                tolerate(self.compile(unit, &texts, goal))
             })?;
             let (mut refusals, mut last_failure) = (Vec::new(), None);
             for (&unit, result) in pending.iter().zip(results) {
@@ -247,7 +285,7 @@ impl<'a> Forge<'a> {
 }
 
 /// Also makes each table that a mutant writes over a variable, so that the optimiser does not fold it.
-fn rewrite_file(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<()> {
+fn rewritten(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<Vec<u8>> {
     let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
     let module = Module::parse(Library::load()?, &bytes).map_err(Failure::subject)?;
     let patches =
@@ -260,7 +298,7 @@ fn rewrite_file(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<()> {
     }
     rewrite(&module);
     module.run_passes("strip").map_err(Failure::subject)?;
-    fs::write(bitcode, module.bitcode()).or_cannot("write", bitcode)
+    Ok(module.bitcode())
 }
 
 /// An `inline` function without a definition elsewhere links only when it is optimised.

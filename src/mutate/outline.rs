@@ -1,5 +1,6 @@
 //! What in one source file can be mutated, switched and probed.
 
+use super::lexing::holds;
 use super::mutant::Mechanism;
 use std::ops::Range;
 use std::path::PathBuf;
@@ -153,6 +154,10 @@ impl Outline {
 
     pub fn function_at(&self, offset: usize) -> Option<&str> {
         self.functions.iter().rev().find(|(_, range)| range.contains(&offset)).map(|(name, _)| &**name)
+    }
+
+    pub fn deduces_type_at(&self, range: &Range<usize>) -> bool {
+        self.deducing.iter().any(|function| holds(function, range))
     }
 
     pub fn macro_at(&self, offset: usize) -> Option<&Range<usize>> {

@@ -46,15 +46,15 @@ pub fn place(outline: &Outline, Candidate { edit, is_tame, .. }: &Candidate) -> 
     let has_same_value =
         is_number && evaluate(&original).is_some_and(|value| Some(value) == evaluate(&edit.replacement));
     // A macro may quote or paste the number, and `0` alone is also a null pointer in C++.
-    let is_bare = anchor.is_none() || !outline.is_in_macro(&edit.range);
-    let may_change_type =
-        original.contains("return") && outline.deducing.iter().any(|function| holds(function, &edit.range));
+    let is_bare = !(outline.is_in_macro(&edit.range) || outline.is_cxx && original == "0");
+    // No trace would show that such an edit outside a function changes nothing, but its object does.
+    let needs_object = has_same_value && !is_bare && anchor.is_none();
+    let may_change_type = original.contains("return") && outline.deduces_type_at(&edit.range);
     Placement {
         slot: innermost(outline, &edit.range, |index| outline.anchors[index].is_copyable)
             .filter(|_| !opens_comment),
-        is_exact: *is_tame && keeps_lines && !may_change_type,
+        is_exact: *is_tame && keeps_lines && !may_change_type && !needs_object,
         anchor,
-        is_identical: original == edit.replacement
-            || has_same_value && is_bare && !(outline.is_cxx && original == "0"),
+        is_identical: original == edit.replacement || has_same_value && is_bare,
     }
 }

@@ -7,7 +7,7 @@ use super::statistics::{Distribution, Rate, Statistics};
 use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, Table, count, name_of};
 use serde_json::json;
 
-/// How many rows the histogram of depths has at most, and how many functions are shown.
+/// Up to this greatest depth, the histogram has a row for each.
 const ROWS: u32 = 12;
 const BAR: f64 = 20.0;
 

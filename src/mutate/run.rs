@@ -5,27 +5,15 @@ use super::forge::{Goal, Objects};
 use super::mutant::{Candidate, Depth, Mutant, Outcome};
 use super::options::{self, Options};
 use super::probes;
-use super::survey::{self, Counts, Probe, Survey};
+use super::survey::{Counts, Probe, Survey, Surveyor};
 use super::tester::Finding;
 use super::trace::{Explanation, Tracer};
-use crate::failure::{Failure, Kind, Result};
+use crate::failure::{Failure, Result, or_notice};
 use crate::run::{lock, pool};
 use crate::store::Campaign;
 use crate::subject::Overlay;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
-use xxhash_rust::xxh3::xxh3_64;
-
-/// Without the survey, or the fast build, a campaign can still go on.
-fn or_notice<T>(result: Result<T>, notices: &mut Vec<String>, consequence: &str) -> Result<Option<T>> {
-    match result {
-        Err(failure) if failure.kind == Kind::Subject => {
-            notices.push(format!("{consequence}: {}", failure.message));
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
-}
 
 pub struct Run<'a, 'b> {
     pub engine: &'b Engine<'a>,
@@ -39,7 +27,7 @@ pub struct Run<'a, 'b> {
 
 impl<'a> Run<'a, '_> {
     /// Also gives how many were kept from `earlier`, and how many were compiled by themselves.
-    pub fn all(&mut self, earlier: Vec<Mutant>) -> Result<(Vec<Mutant>, usize, usize)> {
+    pub fn all(&mut self, surveyor: Surveyor, earlier: Vec<Mutant>) -> Result<(Vec<Mutant>, usize, usize)> {
         let (engine, options) = (self.engine, self.options);
         let (trials, jobs) = (&engine.trials, engine.forge.workshop.subject.jobs);
         let kept: HashMap<_, _> = earlier
@@ -48,15 +36,16 @@ impl<'a> Run<'a, '_> {
             .map(|mutant| (mutant.id.clone(), mutant))
             .collect();
         let everyone: Vec<_> = (0..trials.len()).collect();
-        let is_open = |index: &usize| !kept.contains_key(&id(engine, *index));
+        let is_open = |index: &usize| !kept.contains_key(&trials[*index].id);
 
         let has_switch =
             |&index: &usize| trials[index].placement.is_exact && trials[index].placement.slot.is_some();
         let mut switched: BTreeSet<_> = everyone.iter().copied().filter(has_switch).collect();
         let errors = Mutex::new(BTreeMap::new());
-        // In C++ a copy can also fail for being one, as beside another `return` in a function of type `auto`.
+        // In a function of type `auto`, a copy can also fail for standing beside another `return`.
         let blame = |index: usize, message: &str| {
-            let is_certain = !engine.forge.sources[trials[index].candidate.edit.file].is_cxx;
+            let edit = &trials[index].candidate.edit;
+            let is_certain = !engine.forge.sources[edit.file].deduces_type_at(&edit.range);
             lock(&errors).extend(is_certain.then(|| (index, message.to_owned())));
         };
         engine.switch(
@@ -66,7 +55,7 @@ impl<'a> Run<'a, '_> {
             blame,
         )?;
         let errors = std::mem::take(&mut *lock(&errors));
-        self.take_survey(&switched)?;
+        self.take_survey(surveyor, &switched)?;
 
         let is_fast = options.engine != Some(options::Engine::Rebuild);
         let harmless: BTreeSet<_> =
@@ -77,7 +66,7 @@ impl<'a> Run<'a, '_> {
         let built = must_run.then(|| self.build(&mut switched)).transpose()?;
 
         let decide = |&index: &usize| {
-            if let Some(known) = kept.get(&id(engine, index)) {
+            if let Some(known) = kept.get(&trials[index].id) {
                 return Ok(known.clone());
             }
             let result = match &built {
@@ -110,9 +99,9 @@ impl<'a> Run<'a, '_> {
     }
 
     /// `compiling` are the mutants that are known to compile.
-    fn take_survey(&mut self, compiling: &BTreeSet<usize>) -> Result<()> {
+    fn take_survey(&mut self, mut surveyor: Surveyor, compiling: &BTreeSet<usize>) -> Result<()> {
         let (engine, mut wanted) = (self.engine, BTreeSet::new());
-        for (index, Trial { candidate, placement }) in engine.trials.iter().enumerate() {
+        for (index, Trial { candidate, placement, .. }) in engine.trials.iter().enumerate() {
             let edit = &candidate.edit;
             wanted.extend(
                 [placement.slot.filter(|_| placement.anchor.is_some()), placement.anchor]
@@ -125,7 +114,7 @@ impl<'a> Run<'a, '_> {
             wanted.extend(is_testable.then_some(Probe::Infection(index)));
         }
         let edits: Vec<_> = engine.trials.iter().map(|trial| &trial.candidate.edit).collect();
-        let survey = survey::take(engine.forge, engine.tester, engine.shared, wanted, &edits);
+        let survey = surveyor.take(wanted, &edits);
         self.survey = or_notice(
             survey,
             &mut self.notices,
@@ -184,7 +173,7 @@ impl<'a> Run<'a, '_> {
     }
 
     fn record(&self, index: usize, result: Rebuilt) -> Mutant {
-        let Trial { candidate: Candidate { edit, operator, .. }, placement } = &self.engine.trials[index];
+        let Trial { id, candidate: Candidate { edit, operator, .. }, placement } = &self.engine.trials[index];
         let outline = &self.engine.forge.sources[edit.file];
         let is_built = !matches!(result, Rebuilt::Refused(..)) && !placement.is_identical;
         let counts = self.tested(index).or(self.reached(index, placement.anchor)).filter(|_| is_built);
@@ -209,7 +198,7 @@ impl<'a> Run<'a, '_> {
         let (line, known) =
             (outline.line_of(edit.range.start), depths.clone().filter(|(depth, _)| *depth > 0));
         Mutant {
-            id: id(self.engine, index),
+            id: id.clone(),
             file: outline.name.clone(),
             line: line as u32,
             column: (edit.range.start - outline.lines[line - 1] + 1) as u32,
@@ -272,10 +261,4 @@ impl<'a> Run<'a, '_> {
         masked.into_iter().zip(explained).for_each(|(index, mutant)| mutants[index] = mutant);
         Ok(())
     }
-}
-
-fn id(engine: &Engine, index: usize) -> String {
-    let edit = &engine.trials[index].candidate.edit;
-    let text = format!("{} {:?} {}", engine.forge.sources[edit.file].name, edit.range, edit.replacement);
-    format!("{:012x}", xxh3_64(text.as_bytes()) >> 16)
 }

@@ -5,6 +5,13 @@ use super::outline::{Form, Outline, Table};
 use crate::syntax::{Piece, Splice};
 use std::{collections::BTreeMap, ops::Range};
 
+/// What the name of a constructor that patches a table starts with.
+const PATCHER: &str = "errflow_table_";
+
+pub fn has_patch(text: &[u8]) -> bool {
+    memchr::memmem::find(text, PATCHER.as_bytes()).is_some()
+}
+
 /// A mutant's copy has the tag `2 * index`, and the rest of its switch the next.
 pub fn culprit(tag: usize) -> (usize, bool) {
     (tag / 2, tag.is_multiple_of(2))
@@ -59,7 +66,7 @@ fn patch(
     mutants: &[(usize, &Edit)],
 ) -> Splice {
     let (first, place) = (mutants[0].0, format!("{}[{element}]", table.name));
-    let start = format!(" __attribute__((constructor(102))) static void errflow_table_{first}(void) {{");
+    let start = format!(" __attribute__((constructor(102))) static void {PATCHER}{first}(void) {{");
     let mut pieces = vec![Piece::Enter(2 * first + 1), Piece::text(start)];
     for &(index, edit) in mutants {
         let copy = edit.applied(&outline.text, range.clone());

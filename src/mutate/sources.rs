@@ -8,7 +8,7 @@ use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
 use crate::syntax::{self, Node};
 use crate::toolchain::Unit;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -22,40 +22,61 @@ pub fn read(
     resources: &str,
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Sources> {
-    let found: Mutex<BTreeMap<String, Outline>> = Mutex::default();
+    // By each file's name: the units that hold it, and its outline as the first of them saw it.
+    let holders: Mutex<BTreeMap<String, BTreeSet<usize>>> = Mutex::default();
+    let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     let units: Vec<_> = program.units().iter().enumerate().collect();
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
-        let tree = syntax::parse(&unit.path(), &flags(unit, resources))?;
+        let locate = |origin: &str| {
+            let path = normalise(&Path::new(&unit.folder).join(origin));
+            (program.relative(&path), path)
+        };
+        let is_wanted = |origin: &str| {
+            let (name, path) = locate(origin);
+            // What the build generates is not the user's to edit, nor is what lies elsewhere.
+            (Path::new(&name).is_relative() || path == normalise(&unit.path()))
+                && wanted(&name)
+                && subject.root.join(&name).is_file()
+        };
+        // A backslash is clang's escape, for a name that cannot be told here.
+        let has_nothing = |list: String| !list.contains('\\') && !list.lines().any(is_wanted);
+        if !is_wanted(&unit.source.to_string_lossy())
+            && fs::read_to_string(unit.header_list()).is_ok_and(has_nothing)
+        {
+            return Ok(());
+        }
+        let is_first = |origin: &str| {
+            is_wanted(origin) && {
+                let mut holders = lock(&holders);
+                let own = holders.entry(locate(origin).0).or_default();
+                own.insert(index);
+                own.first() == Some(&index)
+            }
+        };
+        let tree = syntax::parse_part(&unit.path(), &flags(unit, resources), &is_first)?;
         let mut by_file: BTreeMap<&str, Vec<&Node>> =
             tree.macros.iter().map(|(file, _)| (&**file, Vec::new())).collect();
         tree.declarations.iter().for_each(|node| by_file.entry(&node.origin).or_default().push(node));
         for (origin, declarations) in by_file {
-            let path = normalise(&Path::new(&unit.folder).join(origin));
-            let name = program.relative(&path);
-            // What the build generates is not the user's to edit, nor is what lies elsewhere.
-            let is_own = subject.root.join(&name).is_file()
-                && (Path::new(&name).is_relative() || path == normalise(&unit.path()));
-            if !is_own || !wanted(&name) {
-                continue;
-            }
-            let mut found = lock(&found);
-            let mut units = found.get(&name).map(|known| known.units.clone()).unwrap_or_default();
+            let (name, path) = locate(origin);
+            let mut outline = Outline { units: vec![index], ..outline_of(name.clone(), path)? };
+            let macros =
+                tree.macros.iter().filter(|(file, _)| &**file == origin).map(|(_, range)| range.clone());
+            walk::fill(&mut outline, origin, &declarations, macros.collect());
             // The first unit decides, whichever is read first.
-            if units.iter().all(|&other| index < other) {
-                let mut outline = outline_of(name.clone(), path)?;
-                let macros =
-                    tree.macros.iter().filter(|(file, _)| &**file == origin).map(|(_, range)| range.clone());
-                walk::fill(&mut outline, origin, &declarations, macros.collect());
-                found.insert(name.clone(), outline);
+            let mut outlines = lock(&outlines);
+            if outlines.get(&name).is_none_or(|known| index < known.units[0]) {
+                outlines.insert(name, outline);
             }
-            units.push(index);
-            found.entry(name).and_modify(|outline| {
-                (outline.units, outline.is_cxx) = (units, outline.is_cxx || unit.is_cxx)
-            });
         }
         Ok(())
     })?;
-    Ok(std::mem::take(&mut *lock(&found)).into_values().collect())
+    let holders = lock(&holders);
+    let complete = |outline: Outline| {
+        let units: Vec<_> = holders[&outline.name].iter().copied().collect();
+        Outline { is_cxx: units.iter().any(|&unit| program.units()[unit].is_cxx), units, ..outline }
+    };
+    Ok(std::mem::take(&mut *lock(&outlines)).into_values().map(complete).collect())
 }
 
 /// Adds files that hold no code of their own, such as a header of macros. Any unit may include one.

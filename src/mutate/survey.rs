@@ -1,7 +1,7 @@
 //! One run of the unmutated program with probes, which measures every mutant's execution and infection.
 
 use super::entropy::{Flow, Samples};
-use super::forge::{Forge, Goal, Refusal, unoptimised_or_not};
+use super::forge::{Forge, Goal, Objects, Refusal, unoptimised_or_not};
 use super::mutant::Edit;
 use super::probes::{self, Test};
 use super::tester::Tester;
@@ -9,7 +9,7 @@ use super::trace::instrument::as_word;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::run::lock;
-use crate::subject::Overlay;
+use crate::subject::{Overlay, Program};
 use crate::syntax::Splice;
 use crate::toolchain::Unit;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -51,77 +51,95 @@ struct Function {
     result: Option<(bool, u32)>,
 }
 
-/// `edits` are the mutants', by index. `shared` is a folder that runs may write to.
-pub fn take(
-    forge: &Forge,
-    tester: &Tester,
-    shared: &Path,
-    wanted: BTreeSet<Probe>,
-    edits: &[&Edit],
-) -> Result<Survey> {
-    let probes: Vec<_> = wanted.into_iter().collect();
-    let file_of = |probe: &Probe| match *probe {
-        Probe::Anchor(file, _) => file,
-        Probe::Infection(mutant) => edits[mutant].file,
-    };
-    let functions = Mutex::new(HashMap::new());
-    let rewrite = |module: &Module, unit: &Unit| {
-        instrument(module, &functions, |path| forge.base.relative(&Path::new(&unit.folder).join(path)))
-    };
-    let mut live: BTreeSet<usize> = (0..probes.len()).collect();
-    let splices = |live: &BTreeSet<usize>, file| {
-        write(
-            forge,
-            file,
-            live.iter().map(|&id| (id, probes[id])).filter(|(_, probe)| file_of(probe) == file),
-            edits,
-        )
-    };
-    let give_up = |live: &mut BTreeSet<usize>, refusals: &[Refusal]| {
-        let before = live.len();
-        for Refusal { file, tag, .. } in refusals {
-            // A test may have made a constant unfit for where it is used.
-            let has_tests = live
-                .iter()
-                .any(|&id| matches!(probes[id], Probe::Infection(_)) && file_of(&probes[id]) == *file);
-            let is_suspect = |id: usize| {
-                file_of(&probes[id]) == *file && (!has_tests || matches!(probes[id], Probe::Infection(_)))
-            };
-            live.retain(|&id| tag.map_or(!is_suspect(id), |tag| tag != id));
-        }
-        live.len() < before
-    };
-    let definitions = [format!("-DENTRIES={ENTRIES}"), format!("-DSAMPLES={SAMPLES}")];
-    let runtime = Forge::runtime(
-        forge.workshop,
-        forge.order,
-        include_str!("../../runtime/mutate/survey.c"),
-        &definitions,
-    )?;
-    let program = unoptimised_or_not(|is_optimised| {
-        let work = (&forge.all_units(), Goal::Instrumented(&rewrite, is_optimised));
-        forge.build(&forge.settle("building with probes", work, &mut live, splices, give_up)?.0, &[&runtime])
-    })?;
-    let mut functions: Vec<(Function, usize)> = lock(&functions).drain().collect();
-    functions.sort_by_key(|(_, id)| *id);
+/// Keeps its probes and objects, so that a second survey compiles only the units that get more probes.
+pub struct Surveyor<'a> {
+    forge: &'a Forge<'a>,
+    tester: &'a Tester<'a>,
+    /// A folder that runs may write to.
+    shared: &'a Path,
+    /// A probe's place in this list is its number in the program.
+    probes: Vec<Probe>,
+    /// The numbers of those that the compiler has not refused.
+    live: BTreeSet<usize>,
+    functions: Mutex<HashMap<Function, usize>>,
+    objects: Objects,
+    is_optimised: bool,
+}
 
-    let file: PathBuf = shared.join("survey");
-    let size = 8 * (6 * ENTRIES + functions.len() * (1 + 2 * SAMPLES));
-    fs::File::create(&file).and_then(|file| file.set_len(size as u64)).or_cannot("write", &file)?;
-    for dataset in 0..forge.workshop.subject.datasets.len() {
-        if let Some(difference) = tester.observe(
-            &program,
-            &Overlay::default(),
-            dataset,
-            vec![("ERRFLOW_SURVEY".into(), (&file).into())],
-        )? {
-            return Err(Failure::subject(format!("with probes the program behaves otherwise: {difference}")));
-        }
+impl<'a> Surveyor<'a> {
+    pub fn new(forge: &'a Forge<'a>, tester: &'a Tester<'a>, shared: &'a Path) -> Self {
+        let (probes, live, functions, objects) = Default::default();
+        Self { forge, tester, shared, probes, live, functions, objects, is_optimised: false }
     }
-    let mut survey = read(&file, &probes, &functions).or_cannot("read", &file)?;
-    live.into_iter().for_each(|id| _ = survey.counts.entry(probes[id]).or_default());
-    let _ = fs::remove_file(&file);
-    Ok(survey)
+
+    /// `edits` are the mutants', by index.
+    pub fn take(&mut self, wanted: BTreeSet<Probe>, edits: &[&Edit]) -> Result<Survey> {
+        let program = self.build(wanted, edits)?;
+        let mut functions: Vec<(Function, usize)> = lock(&self.functions).clone().into_iter().collect();
+        functions.sort_by_key(|(_, id)| *id);
+
+        let file: PathBuf = self.shared.join("survey");
+        let size = 8 * (6 * ENTRIES + functions.len() * (1 + 2 * SAMPLES));
+        fs::File::create(&file).and_then(|file| file.set_len(size as u64)).or_cannot("write", &file)?;
+        for dataset in 0..self.forge.workshop.subject.datasets.len() {
+            let variables = vec![("ERRFLOW_SURVEY".into(), (&file).into())];
+            if let Some((_, detail)) =
+                self.tester.observe(&program, &Overlay::default(), dataset, variables)?
+            {
+                return Err(Failure::subject(format!("with probes the program behaves otherwise: {detail}")));
+            }
+        }
+        let mut survey = read(&file, &self.probes, &functions).or_cannot("read", &file)?;
+        let live = self.live.iter().map(|&id| self.probes[id]);
+        survey.counts = live.map(|probe| (probe, survey.counts.remove(&probe).unwrap_or_default())).collect();
+        let _ = fs::remove_file(&file);
+        Ok(survey)
+    }
+
+    fn build(&mut self, mut wanted: BTreeSet<Probe>, edits: &[&Edit]) -> Result<Program<'a>> {
+        let file_of = |probe: &Probe| match *probe {
+            Probe::Anchor(file, _) => file,
+            Probe::Infection(mutant) => edits[mutant].file,
+        };
+        let Self { forge, probes, live, functions, objects, is_optimised, .. } = self;
+        probes.iter().for_each(|probe| _ = wanted.remove(probe));
+        let changed = forge.units_of(wanted.iter().map(file_of));
+        live.extend(probes.len()..probes.len() + wanted.len());
+        probes.extend(wanted);
+        let rewrite = |module: &Module, unit: &Unit| {
+            instrument(module, functions, |path| forge.base.relative(&Path::new(&unit.folder).join(path)))
+        };
+        let splices = |live: &BTreeSet<usize>, file| {
+            let own = live.iter().map(|&id| (id, probes[id])).filter(|(_, probe)| file_of(probe) == file);
+            write(forge, file, own, edits)
+        };
+        let give_up = |live: &mut BTreeSet<usize>, refusals: &[Refusal]| {
+            let before = live.len();
+            for Refusal { file, tag, .. } in refusals {
+                // A test may have made a constant unfit for where it is used.
+                let has_tests = live
+                    .iter()
+                    .any(|&id| matches!(probes[id], Probe::Infection(_)) && file_of(&probes[id]) == *file);
+                let is_suspect = |id: usize| {
+                    file_of(&probes[id]) == *file && (!has_tests || matches!(probes[id], Probe::Infection(_)))
+                };
+                live.retain(|&id| tag.map_or(!is_suspect(id), |tag| tag != id));
+            }
+            live.len() < before
+        };
+        let definitions = [format!("-DENTRIES={ENTRIES}"), format!("-DSAMPLES={SAMPLES}")];
+        let runtime = forge.runtime(include_str!("../../runtime/mutate/survey.c"), &definitions)?;
+        unoptimised_or_not(|must_optimise| {
+            if must_optimise && !std::mem::replace(is_optimised, true) {
+                objects.clear();
+            }
+            let mut units = forge.all_units();
+            units.retain(|unit| changed.contains(unit) || !objects.contains_key(unit));
+            let work = (&units, Goal::Instrumented(&rewrite, *is_optimised));
+            objects.extend(forge.settle("building with probes", work, live, splices, give_up)?.0);
+            forge.build(objects, &[&runtime])
+        })
+    }
 }
 
 fn write(

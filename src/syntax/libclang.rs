@@ -39,6 +39,11 @@ fn load() -> Result<()> {
 
 /// What does not compile is left out.
 pub fn parse(file: &Path, flags: &[String]) -> Result<Tree> {
+    parse_part(file, flags, &|_| true)
+}
+
+/// Only what is in the files that are `wanted`, which is asked once about each that holds anything.
+pub fn parse_part(file: &Path, flags: &[String], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
     load()?;
     let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
     let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
@@ -60,7 +65,7 @@ pub fn parse(file: &Path, flags: &[String]) -> Result<Tree> {
         options
     ));
     let nodes = (!unit.is_null()).then(|| {
-        let nodes = Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)));
+        let nodes = Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)), wanted);
         ffi!(clang_disposeTranslationUnit(unit));
         nodes
     });
@@ -183,14 +188,21 @@ struct Reader {
 }
 
 impl Reader {
-    fn tree(&mut self, scope: CXCursor) -> Tree {
+    fn tree(&mut self, scope: CXCursor, wanted: &dyn Fn(&str) -> bool) -> Tree {
         let is_users =
             |cursor: &CXCursor| ffi!(clang_Location_isInSystemHeader(clang_getCursorLocation(*cursor))) == 0;
         let mut tree = Tree { declarations: Vec::new(), macros: Vec::new() };
-        for cursor in children(scope).into_iter().filter(is_users) {
-            if cursor.kind == CXCursor_MacroExpansion {
-                tree.macros.push((self.origin(ffi!(clang_getCursorLocation(cursor))), bytes_of(cursor)));
-            } else if ffi!(clang_isPreprocessing(cursor.kind)) == 0 {
+        let is_code = |cursor: &CXCursor| {
+            cursor.kind == CXCursor_MacroExpansion || ffi!(clang_isPreprocessing(cursor.kind)) == 0
+        };
+        let mut answers = HashMap::new();
+        for cursor in children(scope).into_iter().filter(is_code).filter(is_users) {
+            let origin = self.origin(ffi!(clang_getRangeStart(clang_getCursorExtent(cursor))));
+            if !*answers.entry(Arc::clone(&origin)).or_insert_with(|| wanted(&origin)) {
+                continue;
+            } else if cursor.kind == CXCursor_MacroExpansion {
+                tree.macros.push((origin, bytes_of(cursor)));
+            } else {
                 tree.declarations.push(self.node(cursor, 0));
             }
         }

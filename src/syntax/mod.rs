@@ -4,7 +4,7 @@ mod libclang;
 mod splice;
 mod types;
 
-pub use libclang::parse;
+pub use libclang::{parse, parse_part};
 pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 

@@ -31,6 +31,8 @@ pub struct Order {
     pub wraps_programs: bool,
     /// How many files may be compiled at a time, by errflow or by `make`.
     pub make_jobs: usize,
+    /// Whether clang is to write each unit's [`Unit::header_list`].
+    pub lists_headers: bool,
     pub places: Places,
 }
 
@@ -55,7 +57,16 @@ pub struct Places {
 impl Order {
     pub fn new(toolset: Toolset, flags: Vec<String>) -> Self {
         let (linking, ready, places) = Default::default();
-        Self { toolset, flags, linking, ready, wraps_programs: false, make_jobs: 1, places }
+        Self {
+            toolset,
+            flags,
+            linking,
+            ready,
+            wraps_programs: false,
+            make_jobs: 1,
+            lists_headers: false,
+            places,
+        }
     }
 
     /// A hash of its ready objects' bytes and of what it changes in links.
@@ -190,6 +201,10 @@ impl Call<'_> {
             let mut words = unit.command("-c", &wanted);
             let dependencies = self.line.flags().filter(|flag| flag.is_about_dependencies()).cloned();
             words.extend(dependencies.flat_map(|Flag { word, value, .. }| [word].into_iter().chain(value)));
+            if self.order.lists_headers {
+                words.extend(["-Xclang", "-header-include-file", "-Xclang"].map(Into::into));
+                words.push(unit.header_list().into());
+            }
             match shims::call(&words)? {
                 0 if links => {}
                 0 if wanted.is_file() => copy(&wanted, &unit.object)?,

@@ -63,6 +63,11 @@ impl Unit {
         Path::new(&self.folder).join(&self.source)
     }
 
+    /// A file with a line for each header that it includes, if its build was asked for that.
+    pub fn header_list(&self) -> PathBuf {
+        self.object.with_extension("headers")
+    }
+
     /// Whether a flag lets the compiler reorder or approximate arithmetic.
     pub fn has_fast_math(&self) -> bool {
         CommandLine::parse(&self.words[1..]).fast_math.iter().any(|flag| !flag.starts_with("-ffp-contract"))

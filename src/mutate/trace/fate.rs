@@ -1,11 +1,9 @@
 //! Walks a mutant's events beside the original's, and finds where the last differing value dies. No I/O.
 
 use super::instrument::Action;
+use super::stacks::Stacks;
 use crate::mutate::mutant::Mechanism;
 use std::collections::{BTreeMap, HashMap};
-
-/// Addresses from here on are on the main thread's stack.
-const STACK: u64 = 0x7fff_f800_0000;
 
 /// As `runtime/mutate/trace.c` writes it: the site and the stack pointer in one word, and three values.
 pub type Event = [u64; 4];
@@ -33,13 +31,18 @@ pub struct Story {
 
 struct Walk<'a> {
     actions: &'a [Action],
+    stacks: Stacks,
     differences: BTreeMap<u64, Difference>,
     story: Story,
 }
 
 /// `is_whole` if both runs' events go on to their ends.
 pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story {
-    let mut walk = Walk { actions, differences: BTreeMap::new(), story: Story::default() };
+    let is_return = |event: &&Event| actions.get(event[0] as u32 as usize) == Some(&Action::Return);
+    let frames =
+        runs.into_iter().flatten().filter(is_return).map(|event| ((event[0] >> 32) as u32, event[2]));
+    let mut walk =
+        Walk { actions, stacks: Stacks::of(frames), differences: BTreeMap::new(), story: Story::default() };
     let [mut original, mut mutant] = runs;
     while let (Some(one), Some(other)) = (original.first(), mutant.first()) {
         let steps = if one[0] == other[0] {
@@ -60,7 +63,8 @@ pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story 
     }
     let unread = walk.differences.iter().find(|(_, difference)| !difference.was_read);
     if let Some((&address, difference)) = unread.filter(|_| is_whole) {
-        let mechanism = if address >= STACK { Mechanism::UnusedVariable } else { Mechanism::UnusedData };
+        let mechanism =
+            if walk.stacks.hold(address) { Mechanism::UnusedVariable } else { Mechanism::UnusedData };
         walk.story.decisive = Some((mechanism, difference.site));
     }
     Story { is_open: unread.is_some() && !is_whole, ..walk.story }
@@ -99,7 +103,7 @@ impl Walk<'_> {
     }
 
     fn leave_frame(&mut self, top: u64, site: u32) {
-        while let Some((&address, _)) = self.differences.range(STACK..top.max(STACK)).next() {
+        while let Some((&address, _)) = self.differences.range(self.stacks.below(top)).next() {
             if let Some(difference) = self.differences.remove(&address) {
                 self.ends(
                     &difference,
@@ -135,7 +139,8 @@ impl Walk<'_> {
             Action::Load => {
                 [one[1], other[1]].into_iter().for_each(|address| self.read(address));
                 // Two entries of a table that hold the same.
-                (one[1] != other[1] && one[2] == other[2] && one[1] < STACK).then_some(Mechanism::Logic)
+                (one[1] != other[1] && one[2] == other[2] && !self.stacks.hold(one[1]))
+                    .then_some(Mechanism::Logic)
             }
             Action::Branch | Action::Return => {
                 if one[1] != other[1] {
@@ -191,12 +196,15 @@ impl Walk<'_> {
         // What lies below the frame in which the runs meet again belonged to calls that have returned.
         let returns =
             runs.iter().copied().flatten().filter(|event| self.action(event) == Some(Action::Return));
-        let top = returns.map(|event| event[2]).max().unwrap_or(0);
+        let mut tops = BTreeMap::new();
+        for left in returns.map(|event| self.stacks.below(event[2])) {
+            tops.entry(left.start).and_modify(|top: &mut u64| *top = left.end.max(*top)).or_insert(left.end);
+        }
         for (address, (differed, writers)) in touched {
             let Some(&Difference { values: [one, other], site, .. }) = self.differences.get(&address) else {
                 continue;
             };
-            let is_gone = (STACK..top).contains(&address) && !differed;
+            let is_gone = !differed && tops.iter().any(|(&floor, &top)| (floor..top).contains(&address));
             if one == other || is_gone {
                 self.differences.remove(&address);
             }

@@ -1,5 +1,6 @@
 //! Makes a program report what it stores, reads, decides and computes with a loss.
 
+use super::frames::{self, is_switch};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::run::lock;
 use std::collections::HashMap;
@@ -68,17 +69,6 @@ pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
     }
 }
 
-/// Whether it reads or tests the variable that chooses the mutant.
-fn is_switch(value: Value) -> bool {
-    match value.opcode() {
-        Some(Opcode::LLVMLoad) => {
-            value.operand(0).is_constant() && value.operand(0).name() == "errflow_mutant"
-        }
-        Some(Opcode::LLVMICmp) => is_switch(value.operand(0)),
-        _ => false,
-    }
-}
-
 /// The variable that a value was read from.
 fn variable_of(value: Value) -> Option<Value> {
     match value.opcode()? {
@@ -126,6 +116,21 @@ fn action_of_call(call: Value) -> Option<Action> {
     })
 }
 
+/// Whether it calls a function elsewhere that, by its name, may start or wake a thread.
+fn may_wake(instruction: Value) -> bool {
+    #[rustfmt::skip]
+    const PARTS: [&str; 18] = [
+        "thread_create", "thrd_create", "thread_new", "thread_try_new", "start_thread", "unlock", "cond_signal",
+        "cnd_signal", "broadcast", "notify_", "sem_post", "barrier", "queue_push", "pool_push", "futex", "syscall",
+        "__kmpc_", "GOMP_",
+    ];
+    let is_named = |name: String| PARTS.iter().any(|part| name.contains(part));
+    instruction.is_call()
+        && !instruction.is_forced_tail_call()
+        && instruction.callee_name().is_some_and(is_named)
+        && !instruction.callee().is_defined()
+}
+
 fn action_of(instruction: Value) -> Option<Action> {
     use Opcode::*;
     Some(match instruction.opcode()? {
@@ -157,10 +162,15 @@ pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
         }
     }
     for function in module.definitions() {
+        frames::overlay(function);
         let mut place = (function.source_file().unwrap_or_default(), 0);
         // Decided before any is instrumented, since that gives values more users.
         let actions: Vec<_> =
             function.instructions().into_iter().filter_map(|own| Some((own, action_of(own)?))).collect();
+        for call in function.instructions().into_iter().filter(|&own| may_wake(own)) {
+            builder.go_before(call.continuation());
+            builder.call(module.declare("errflow_settle", module.context.void().function(&[])), &[]);
+        }
         for (instruction, action) in actions {
             place = instruction
                 .locations()

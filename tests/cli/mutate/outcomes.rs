@@ -37,6 +37,72 @@ fn faults_vanish_in_tables_empty_loops_and_ignored_results() {
     assert_eq!(fates, expected);
 }
 
+/// Each mutant's mechanism, and the line at which it acts.
+fn maskings(mutants: &[serde_json::Value]) -> Vec<String> {
+    let masking = |own: &serde_json::Value| format!("{} {}", text(&own["mechanism"]), own["line"]);
+    mutants.iter().map(|mutant| masking(&mutant["masked_by"])).collect()
+}
+
+#[test]
+fn a_fault_is_followed_in_its_thread_and_into_others() {
+    let sandbox = Sandbox::with(&["mutate/threads.c"]);
+    sandbox.write("edits.csv", "line,original,replacement\n18,3,5\n19,900,800\n20,4,5\n21,7,8\n");
+    for engine in ["schemata", "rebuild"] {
+        let found = mutants(&mutate(&sandbox, &format!("threads.c --edits edits.csv --engine {engine}")));
+        assert_eq!(
+            maskings(&found),
+            ["unused-variable 18", "bounded-use 20", "rounding 40", "unused-data 21"]
+        );
+    }
+}
+
+#[test]
+fn a_fault_is_followed_past_values_that_vary_between_runs() {
+    let sandbox = Sandbox::with(&[]);
+    let source = "#include <unistd.h>\nint main(void) {\nint own = getpid();\nint level = 900;\nreturn level / 1000;\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.write("edits.csv", "line,original,replacement\n4,900,800\n");
+    assert_eq!(maskings(&mutants(&mutate(&sandbox, "a.c --edits edits.csv"))), ["rounding 5"]);
+}
+
+#[test]
+fn a_fault_is_followed_from_a_shared_library_into_its_program() {
+    let sandbox = Sandbox::with(&["mutate/project"]);
+    let work = "for (int at = 0; at < 999; at++) result = at; pthread_create(";
+    let test =
+        sandbox.text("test.c").replace("pthread_create(", work).replace("result != 20", "result / 4 != 5");
+    sandbox.write("test.c", &test);
+    sandbox.write("edits.csv", "file,line,original,replacement\nsum.c,7,0,1\n");
+    let found = mutants(&mutate(&sandbox, "--build 'make test' --run ./test --edits edits.csv"));
+    assert_eq!(maskings(&found), ["rounding 16"]);
+    assert_eq!(found[0]["masked_by"]["file"], "test.c");
+}
+
+#[test]
+fn a_number_of_the_same_value_is_not_identical_where_a_macro_quotes_it() {
+    let sandbox = Sandbox::with(&[]);
+    let source = "#include <stdio.h>\n#define NAMED(n) { n, #n }\n#define PLAIN(n) { n, \"plain\" }\n\
+                  struct { int value; const char *name; } table[] = {\nNAMED(1),\nPLAIN(1),\n};\n\
+                  int main(void) { return printf(\"%s %s\\n\", table[0].name, table[1].name) < 0; }\n";
+    sandbox.write("a.c", source);
+    sandbox.write("edits.csv", "line,original,replacement\n5,1,(1*3/2)\n6,1,(1*3/2)\n");
+    assert_eq!(
+        column(&mutate(&sandbox, "a.c --edits edits.csv"), "outcome"),
+        ["output-changed", "identical-object"]
+    );
+}
+
+#[test]
+fn a_build_with_coloured_errors_still_needs_no_rebuild() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("a.c", "int main(int count, char **words) { return count * 0.5; }\n");
+    let subject =
+        "a.c --cflags='-fdiagnostics-color=always -Wfatal-errors' --operators arithmetic --mutants all";
+    let outcome = mutate(&sandbox, &format!("{subject} --no-explain"));
+    assert_eq!(column(&outcome, "outcome"), ["compile-error", "error-exit", "masked", "error-exit"]);
+    assert_eq!(outcome.json()["summary"]["rebuilt"], 0);
+}
+
 /// Makes each edit in the text, builds it plainly and runs it.
 fn check_against_the_text(file: &str, compiler: &str, options: &str) {
     let sandbox = Sandbox::with(&["mutate/syntax"]);
@@ -99,12 +165,26 @@ fn a_mutant_that_runs_wild_is_contained_and_classified() {
 }
 
 #[test]
-fn a_masked_mutant_that_only_costs_time_is_flagged() {
+fn a_masked_mutant_that_only_costs_time_or_memory_is_flagged() {
     let sandbox = Sandbox::with(&["mutate/wild.c"]);
     sandbox.write("wild.c", &sandbox.text("wild.c").replace("40000000", "600000000"));
-    sandbox.write("edits.json", r#"[{"file": "wild.c", "line": 9, "original": "0", "replacement": "7"}]"#);
-    let mutant = &mutants(&mutate(&sandbox, "wild.c --edits edits.json --timeout 60 --no-explain"))[0];
-    assert_eq!((text(&mutant["outcome"]), text(&mutant["costs"][0])), ("masked", "time"));
+    let edit = |mood| format!(r#"{{"file": "wild.c", "line": 9, "original": "0", "replacement": "{mood}"}}"#);
+    sandbox.write("edits.json", &format!("[{}, {}]", edit(7), edit(8)));
+    let found = mutants(&mutate(&sandbox, "wild.c --edits edits.json --timeout 60 --no-explain"));
+    let has = |mutant: usize, cost: &str| found[mutant]["costs"].as_array().unwrap().contains(&cost.into());
+    assert!(found.iter().all(|mutant| mutant["outcome"] == "masked"));
+    assert!(has(0, "time") && !has(0, "memory") && has(1, "memory"), "{found:?}");
+}
+
+#[test]
+fn ctest_runs_the_tests_and_writes_into_the_build_folder() {
+    let sandbox = Sandbox::with(&["mutate/project"]);
+    sandbox.write("edits.csv", "file,line,original,replacement\nsum.h,5,*,+\nsum.c,8,<=,<\nsum.c,15,7,0\n");
+    let subject = "--build 'cmake -G Ninja -B b && ninja -C b' --run 'ctest --test-dir b' --judge exit --edits edits.csv";
+    for engine in ["schemata", "rebuild"] {
+        let outcomes = column(&mutate(&sandbox, &format!("{subject} --engine {engine}")), "outcome");
+        assert_eq!(outcomes, ["error-exit", "error-exit", "not-executed"], "{engine}");
+    }
 }
 
 #[test]

@@ -1,0 +1,41 @@
+//! Which addresses are on a thread's stack. No I/O.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// Addresses from here on are on the main thread's stack.
+const MAIN: u64 = 0x7fff_f800_0000;
+/// Two stacks have a guard page between them.
+const PAGE: u64 = 4096;
+
+/// Sorted, and apart from each other.
+pub struct Stacks(Vec<Range<u64>>);
+
+impl Stacks {
+    /// Another thread's stack is known by its frames, each given as the low half of its bottom, and its top.
+    pub fn of(frames: impl Iterator<Item = (u32, u64)>) -> Self {
+        let span = |(low, top): (u32, u64)| (top.saturating_sub((top as u32).wrapping_sub(low).into()), top);
+        let spans: BTreeSet<_> = frames.filter(|&(_, top)| top < MAIN).map(span).collect();
+        let mut stacks: Vec<Range<u64>> = Vec::new();
+        for (bottom, top) in spans.into_iter().chain([(MAIN, u64::MAX)]) {
+            match stacks.last_mut() {
+                Some(last) if bottom < last.end + PAGE => last.end = last.end.max(top),
+                _ => stacks.push(bottom..top),
+            }
+        }
+        Self(stacks)
+    }
+
+    fn around(&self, address: u64) -> Option<&Range<u64>> {
+        self.0.get(self.0.partition_point(|stack| stack.end < address)).filter(|stack| stack.start <= address)
+    }
+
+    pub fn hold(&self, address: u64) -> bool {
+        self.around(address).is_some()
+    }
+
+    /// What is given up when the frame with this top returns.
+    pub fn below(&self, top: u64) -> Range<u64> {
+        self.around(top).map_or(top, |stack| stack.start)..top
+    }
+}
