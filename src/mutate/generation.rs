@@ -105,7 +105,10 @@ impl Generator<'_> {
                         && outline.text[super::lexing::next_token(&outline.text, site.range.end)..]
                             .starts_with(b"else");
                     let text = if is_open { format!("{{ {flat} }}{end}") } else { format!("{flat}{end}") };
-                    (text, file == site.file && !donor.is_declaration && !donor.has_labels)
+                    // Elsewhere a macro or a local that it calls may be unknown, which only the linker would say.
+                    let is_near =
+                        file == site.file && donor.surroundings.function == site.surroundings.function;
+                    (text, is_near && !donor.is_declaration && !donor.has_labels)
                 };
                 random.choose_multiple(self.donors(site), most.min(1 << 16)).into_iter().map(copy).collect()
             }

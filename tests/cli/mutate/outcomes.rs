@@ -99,7 +99,7 @@ fn a_build_with_coloured_errors_still_needs_no_rebuild() {
     let subject =
         "a.c --cflags='-fdiagnostics-color=always -Wfatal-errors' --operators arithmetic --mutants all";
     let outcome = mutate(&sandbox, &format!("{subject} --no-explain"));
-    assert_eq!(column(&outcome, "outcome"), ["compile-error", "error-exit", "masked", "error-exit"]);
+    assert_eq!(column(&outcome, "outcome"), ["compile-error", "error-exit", "not-infected", "error-exit"]);
     assert_eq!(outcome.json()["summary"]["rebuilt"], 0);
 }
 
