@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
 """Times `errflow mutate` beside editing, `make` and running, and checks that the two agree.
 
-Prints Markdown, and exits with 1 if a target is missed.
+Agreement is also checked on the tests' two files of awkward syntax. Prints Markdown, and exits
+with 1 if a target is missed.
 """
 
+import argparse
 import os
 import queue
 import random
@@ -13,14 +15,17 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from measuring import CLANG, HERE, parser, processor, run, table, target
-from mutation_jobs import JOBS, Job
+from mutation_jobs import JOBS, Campaign, Job
 
 CORES = len(os.sched_getaffinity(0))
 SPEED_UPS = {"libgsm": 10, "lua": 20}
+SYNTAX = {"syntax.c": CLANG, "syntax.cpp": f"{CLANG.replace('clang', 'clang++')} -std=c++17"}
+MANY = 10000
 TIME_LIMIT = 2
 SAME = ("identical-object", "not-executed", "not-infected", "masked")
 SIGNALS = {signal.SIGABRT: "abort", signal.SIGSEGV: "segfault", signal.SIGFPE: "arithmetic-fault"}
@@ -55,7 +60,7 @@ def by_hand(job: Job, tree: Path, build: str, right: bytes, mutant: dict[str, An
     if failed:
         return "compile-error"
     status, printed = execute(job, tree)
-    if status < 0 or status > 128:
+    if status < 0 or 128 < status < 160:
         return SIGNALS.get(signal.Signals(abs(status) % 128), "other-signal")
     if status:
         return "timeout" if status == 124 else "error-exit"
@@ -87,48 +92,97 @@ def peer(job: Job, mutants: list[dict[str, Any]], compiler: str) -> tuple[list[s
     return outcomes, (time.monotonic() - start) / len(mutants)
 
 
+def syntax_job(name: str, work: Path) -> Job:
+    tree = work / f"mutation-{name}"
+    tree.mkdir(parents=True, exist_ok=True)
+    shutil.copy(HERE.parent / "tests/fixtures/mutate/syntax" / name, tree)
+    (tree / "Makefile").write_text(f"program:\n\t{SYNTAX[name]} -w -O0 {name} -o $@\n")
+    return Job(tree, "make -B", "./program")
+
+
+@dataclass
+class Results:
+    arguments: argparse.Namespace
+    speeds: list[list[str]] = field(default_factory=list)
+    agreements: list[list[str]] = field(default_factory=list)
+    disagreements: list[list[str]] = field(default_factory=list)
+    verdicts: list[tuple[str, bool]] = field(default_factory=list)
+
+    def compare(self, name: str, job: Job, campaign: Campaign) -> float:
+        """Holds a sample of the outcomes against the peer's. Gives the seconds that it needs for each."""
+        mutants = campaign.report["mutants"]
+        chosen = random.Random(1).sample(range(len(mutants)), min(self.arguments.sample, len(mutants)))
+        sample = [mutants[index] for index in sorted(chosen)]
+        outcomes, each = peer(job, sample, self.arguments.compiler)
+        differing = [
+            [name, f"{own['file']}:{own['line']}", f"`{own['replacement'].strip()}`", own["outcome"], outcome]
+            for own, outcome in zip(sample, outcomes, strict=True)
+            if outcome != ("same" if own["outcome"] in SAME else own["outcome"])
+        ]
+        agreeing = len(sample) - len(differing)
+        self.disagreements += differing
+        self.agreements.append([name, f"{agreeing} of {len(sample)}"])
+        self.verdicts.append((f"{name}: at least 99% agree", agreeing >= 0.99 * len(sample)))
+        return each
+
+    def syntax(self, name: str) -> None:
+        job, count = syntax_job(name, self.arguments.work), str(self.arguments.sample)
+        self.compare(name, job, job.mutate(self.arguments.errflow, "--mutants", count, "--no-explain"))
+
+    def speed(self, name: str) -> None:
+        job, errflow, count = JOBS[name](self.arguments.work), self.arguments.errflow, self.arguments.mutants
+        quick = job.mutate(errflow, "--mutants", str(count), "--no-explain")
+        whole = job.mutate(errflow, "--mutants", str(count))
+        slow = count * self.compare(name, job, whole)
+        summary, ratio = whole.report["summary"], slow / quick.seconds
+        explained = 1 - summary["mechanisms"].get("unknown", 0) / summary["outcomes"]["masked"]
+        memory = max(quick.mebibytes, whole.mebibytes)
+        times = [f"{seconds:.1f} s" for seconds in (slow, quick.seconds, whole.seconds)]
+        self.speeds.append([name, *times, f"{ratio:.1f}", f"{explained:.1%}", f"{memory:.0f} MiB"])
+        print(*self.speeds[-1], file=sys.stderr)
+        self.verdicts += [
+            (f"{name}: at least {SPEED_UPS[name]} times faster", ratio >= SPEED_UPS[name]),
+            (f"{name}: explaining at most doubles the time", whole.seconds <= 2 * quick.seconds),
+            (f"{name}: errflow needs less than 500 MiB", memory < 500),
+            (f"{name}: at least 90% of masked mutants have a mechanism", explained >= 0.9),
+        ]
+
+    def growth(self, _name: str) -> None:
+        job, counts = JOBS["libgsm"](self.arguments.work), (self.arguments.mutants, MANY)
+        few, many = (job.mutate(self.arguments.errflow, "--mutants", str(n), "--no-explain") for n in counts)
+        growth = many.seconds / few.seconds
+        self.verdicts += [
+            (f"{MANY} mutants of libgsm take {growth:.2f} times as long", growth <= MANY / counts[0]),
+            (f"errflow then needs {many.mebibytes:.0f} MiB, of at most 500", many.mebibytes < 500),
+        ]
+
+
 def benchmark() -> bool:
+    parts = {
+        **dict.fromkeys(SPEED_UPS, Results.speed),
+        **dict.fromkeys(SYNTAX, Results.syntax),
+        "growth": Results.growth,
+    }
     options = parser(__doc__)
-    options.add_argument("--programs", nargs="+", choices=SPEED_UPS, default=list(SPEED_UPS))
+    options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     options.add_argument("--mutants", type=int, default=2000)
     options.add_argument("--sample", type=int, default=300, help="mutants that the peer takes")
     options.add_argument("--compiler", default=f"{CLANG} -w", help="the peer's")
-    arguments = options.parse_args()
-    rows, disagreements, verdicts = [], [], []
-    for name in arguments.programs:
-        job, count = JOBS[name](HERE.parent / "target/studies"), arguments.mutants
-        _, quick = job.mutate(arguments.errflow, "--mutants", str(count), "--no-explain")
-        report, whole = job.mutate(arguments.errflow, "--mutants", str(count))
-        chosen = sorted(random.Random(1).sample(range(count), arguments.sample))
-        sample = [report["mutants"][index] for index in chosen]
-        outcomes, each = peer(job, sample, arguments.compiler)
-        differing = [
-            [
-                name,
-                f"{mutant['file']}:{mutant['line']}",
-                f"`{mutant['replacement'].strip()}`",
-                mutant["outcome"],
-                outcome,
-            ]
-            for mutant, outcome in zip(sample, outcomes, strict=True)
-            if outcome != ("same" if mutant["outcome"] in SAME else mutant["outcome"])
-        ]
-        disagreements += differing
-        summary, agreement, ratio = report["summary"], 1 - len(differing) / len(sample), each * count / quick
-        explained = 1 - summary["mechanisms"].get("unknown", 0) / summary["outcomes"]["masked"]
-        times = [f"{seconds:.1f} s" for seconds in (each * count, quick, whole)]
-        rows.append([name, *times, f"{ratio:.1f}", f"{agreement:.1%}", f"{explained:.1%}"])
-        print(*rows[-1], file=sys.stderr)
-        verdicts += [
-            (f"{name}: at least {SPEED_UPS[name]} times faster", ratio >= SPEED_UPS[name]),
-            (f"{name}: explaining at most doubles the time", whole <= 2 * quick),
-            (f"{name}: at least 99% agree", agreement >= 0.99),
-            (f"{name}: at least 90% of masked mutants have a mechanism", explained >= 0.9),
-        ]
-    header = ["Program", "By hand", "`--no-explain`", "Explained", "Speed-up", "Agree", "With a mechanism"]
-    table(f"{arguments.mutants} mutants on {CORES} cores of {processor()}", header, rows)
-    table("Disagreements", ["Program", "Place", "Replacement", "errflow", "By hand"], disagreements)
-    return all([target(*verdict) for verdict in verdicts])
+    work = str(HERE.parent / "target/studies")
+    options.add_argument("--work", type=lambda text: Path(text).resolve(), default=work, help="for sources")
+    results = Results(options.parse_args())
+    for name in results.arguments.parts:
+        parts[name](results, name)
+    header = ["Program", "By hand", "`--no-explain`", "Explained", "Speed-up"]
+    title = f"{results.arguments.mutants} mutants on {CORES} cores of {processor()}"
+    for heading, columns, rows in [
+        (title, [*header, "With a mechanism", "Memory"], results.speeds),
+        ("Agreement", ["Program", "Agree"], results.agreements),
+        ("Disagreements", ["Program", "Place", "Replacement", "errflow", "By hand"], results.disagreements),
+    ]:
+        if rows:
+            table(heading, columns, rows)
+    return all([target(*verdict) for verdict in results.verdicts])
 
 
 if __name__ == "__main__":

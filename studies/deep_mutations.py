@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
-"""Runs `errflow mutate` on VIPS, libgsm, Lua and Ninja, for the rate of failed propagation and its depth.
+"""Runs `errflow mutate` on VIPS, libgsm, Lua and Icarus Verilog, for failed propagation and its depth.
 
-Prints Markdown. As in the published study, mutants come only from code that the job runs.
+Prints Markdown. The mutants are the published study's, and come only from code that the job runs. Beside
+what `scripts/setup --tests` installs, VIPS needs libglib2.0-dev and libexpat1-dev, and Icarus needs bison,
+flex and gperf.
 """
 
 import functools
@@ -12,7 +14,7 @@ import command_line
 import markdown_report
 from mutation_jobs import JOBS
 
-MUTANTS = {"vips": 1000, "libgsm": 1000, "lua": 1000, "ninja": 500}
+MUTANTS = {"vips": 1000, "libgsm": 1000, "lua": 1000, "icarus": 500}
 
 
 def share(rate: dict[str, Any]) -> str:
@@ -22,8 +24,8 @@ def share(rate: dict[str, Any]) -> str:
 
 def study(name: str, paths: tuple[Path, Path]) -> bool:
     errflow, work = paths
-    report, seconds = JOBS[name](work).mutate(errflow, "--covered", "--mutants", str(MUTANTS[name]))
-    summary = report["summary"]
+    campaign = JOBS[name](work).mutate(errflow, "--paper", "--covered", "--mutants", str(MUTANTS[name]))
+    summary = campaign.report["summary"]
     rates = [
         share(summary["failed_propagation"][base]) for base in ("of_all", "of_non_equivalent", "of_infected")
     ]
@@ -33,8 +35,9 @@ def study(name: str, paths: tuple[Path, Path]) -> bool:
         for test in summary["sign_tests"]
     )
     header = ["Mutants", "Masked, of all", "Of non-equivalent", "Of infected", "Median depth, masked"]
-    header += ["Propagated", "Sign tests", "Seconds"]
-    markdown_report.table(name, header, [[summary["mutants"], *rates, *medians, tests, f"{seconds:.0f}"]])
+    header += ["Propagated", "Sign tests", "Seconds", "MiB"]
+    costs = [f"{campaign.seconds:.0f}", f"{campaign.mebibytes:.0f}"]
+    markdown_report.table(name, header, [[summary["mutants"], *rates, *medians, tests, *costs]])
     for title in ("outcomes", "mechanisms", "variables"):
         print(
             f"\n{title.capitalize()}: {', '.join(f'{count} {key}' for key, count in summary[title].items())}."

@@ -1,8 +1,10 @@
 """The programs and inputs on which `errflow mutate` is measured, from Debian's source packages."""
 
 import json
+import re
 import struct
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,6 +28,25 @@ end
 print(sum)
 """
 
+# The published study took the files that profiles showed to be busiest: 37 of VIPS and 25 of gem5.
+VIPS_FILES = """
+arithmetic buf buffer cache connection conversion copy embed foreign gate generate header image init memory
+object operation ppmload ppmsave rect reduceh reducev region reorder sbuf semaphore sequential shrinkh shrinkv
+sinkdisc source target thread threadpool tilecache type util
+"""
+ICARUS_FILES = """
+StringHeap arith compile elab_expr elab_scope elab_sig elaborate emit eval_tree event expr_synth logic
+net_expr net_link net_scope netlist netmisc pform schedule symbols t-dll t-dll-api verinum vthread vvp_net
+"""
+
+
+@dataclass(frozen=True)
+class Campaign:
+    report: Report
+    seconds: float
+    mebibytes: float
+    """The peak of errflow's own memory, without the compilers' and the mutants'."""
+
 
 @dataclass(frozen=True)
 class Job:
@@ -34,18 +55,30 @@ class Job:
     run: str
     options: tuple[str, ...] = ()
 
-    def mutate(self, errflow: Path, *options: str) -> tuple[Report, float]:
-        """The report, and the seconds that it took."""
+    def mutate(self, errflow: Path, *options: str) -> Campaign:
         subject = ["-C", str(self.tree), "--build", self.build, "--run", self.run, *self.options]
-        out, start = self.tree.with_name(f"{self.tree.name}-out"), time.monotonic()
-        printed = subprocess.check_output([errflow, "mutate", "--json", "--out", out, *subject, *options])
-        return json.loads(printed), time.monotonic() - start
+        out, start, peak = self.tree.with_name(f"{self.tree.name}-out"), time.monotonic(), 0
+        command = [str(errflow), "mutate", "--json", "--out", str(out), *subject, *options]
+        with tempfile.TemporaryFile() as printed, subprocess.Popen(command, stdout=printed) as process:
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+                time.sleep(0.05)
+            seconds = time.monotonic() - start
+            if process.returncode:
+                raise subprocess.CalledProcessError(process.returncode, command)
+            printed.seek(0)
+            return Campaign(json.load(printed), seconds, peak / 1024)
 
 
 def unpack(work: Path, package: str, version: str) -> Path:
     tree = work / f"mutation-{package}"
     debian_source.unpack(package, version, work / "downloads", tree)
     return tree
+
+
+def only(names: str, suffix: str) -> tuple[str, ...]:
+    return tuple(f"--files={name}{suffix}" for name in names.split())
 
 
 def libgsm(work: Path) -> Job:
@@ -64,10 +97,7 @@ def lua(work: Path) -> Job:
 
 
 def vips(work: Path) -> Job:
-    """A thumbnail of a picture of the published study's size. `strip` drops a time stamp.
-
-    Its work is done in threads, which are not traced.
-    """
+    """A thumbnail of a picture of the published study's size. `strip` drops a time stamp."""
     tree, width, height = unpack(work, "vips", "8.14.1"), 3264, 2448
     row = bytes((x * x // 4096 + 80 * colour) % 256 for x in range(width + height) for colour in range(3))
     rows = (row[3 * y : 3 * (y + width)] for y in range(height))
@@ -77,20 +107,24 @@ def vips(work: Path) -> Job:
     setup = f"meson setup b -Dauto_features=disabled {options} -Dbuildtype=plain -Ddefault_library=static"
     run = "b/tools/vipsthumbnail in.ppm -s 128 -o 'tn.ppm[strip]' --vips-concurrency=1"
     build = f"{setup} && ninja -C b tools/vipsthumbnail"
-    return Job(tree, build, run, ("--output", "tn.ppm", "--no-explain"))
+    return Job(tree, build, run, ("--output", "tn.ppm", "--no-explain", *only(VIPS_FILES, ".{c,cpp}")))
 
 
-def ninja(work: Path) -> Job:
-    """A C++ program: the build tool, planning a build of 300 steps."""
-    tree = unpack(work, "ninja-build", "1.11.1")
-    rules = "rule cc\n  command = cc $flags -c $in -o $out\n  description = CC $out\n"
-    steps = "".join(
-        f"build o{n}.o: cc plan.ninja{f' | o{n // 2}.o o{n // 3}.o' if n else ''}\n  flags = -DN={n}\n"
-        for n in range(300)
-    )
-    (tree / "plan.ninja").write_text(f"{rules}{steps}")
-    build = "cmake -G Ninja -B b -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None && ninja -C b ninja"
-    return Job(tree, build, "b/ninja -f plan.ninja -t commands && b/ninja -f plan.ninja -t targets all")
+def icarus(work: Path) -> Job:
+    """Like gem5, a simulator of circuits in C++. It compiles and simulates its example of a square root."""
+    tree = unpack(work, "iverilog", "11.0")
+    # Its macro for cross builds fails under today's autoconf.
+    script = tree / "configure.in"
+    script.write_text(script.read_text().replace("\nAX_PROG_CC_FOR_BUILD", "\nAC_SUBST(BUILD_EXEEXT)"))
+    configure = "sh autoconf.sh && ./configure CC=cc CXX=c++ CFLAGS=-O0 CXXFLAGS=-O0"
+    subprocess.run(configure, shell=True, cwd=tree, check=True, capture_output=True)
+    for folder in (".", "tgt-vvp", "vvp", "vpi"):
+        (tree / folder / "dep").mkdir()
+    settings = "functor:cprop functor:nodangle flag:DLL=tgt-vvp/vvp.tgt module:vpi/system.vpi out:sqrt.vvp"
+    (tree / "sqrt.conf").write_text("".join(f"{line}\n" for line in settings.split()))
+    build = "make ivl && make -C tgt-vvp && make -C vvp vvp && make -C vpi system.vpi"
+    run = "./ivl -C sqrt.conf -- examples/sqrt.vl && vvp/vvp -M vpi sqrt.vvp"
+    return Job(tree, build, run, only(ICARUS_FILES, ".cc"))
 
 
-JOBS: dict[str, Callable[[Path], Job]] = {"libgsm": libgsm, "lua": lua, "vips": vips, "ninja": ninja}
+JOBS: dict[str, Callable[[Path], Job]] = {"libgsm": libgsm, "lua": lua, "vips": vips, "icarus": icarus}
