@@ -9,8 +9,12 @@ fn main() {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let archive = out.join("runtime.a");
     let _ = std::fs::remove_file(&archive);
-    // The MPFR engine is an object of its own, so that only its programs need that library.
-    for (name, root) in [("errflow_runtime", "runtime/lib.rs"), ("errflow_mpfr", "runtime/mpfr/lib.rs")] {
+    // A program gets only the objects that it calls, so only the MPFR engine's need that library.
+    for (name, root) in [
+        ("errflow_runtime", "runtime/lib.rs"),
+        ("errflow_mpfr", "runtime/mpfr/lib.rs"),
+        ("errflow_approx", "runtime/approx/lib.rs"),
+    ] {
         // One object with `core` folded in, which rustc does only when it links. A whole staticlib
         // would bring Rust's own `sqrt`, `fma` and `floor`, which would then replace the program's.
         run(Command::new(env::var_os("RUSTC").expect("cargo sets RUSTC"))

@@ -1,5 +1,6 @@
 //! Shows where small errors inside a C or C++ program reach its output, and why.
 
+mod approx;
 mod bench;
 mod cli;
 mod failure;

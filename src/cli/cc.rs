@@ -1,12 +1,11 @@
 //! `errflow cc` and `errflow c++`: drop-in compilers, whose arguments are clang's and not ours.
 
+use crate::approx;
 use crate::failure::{Failure, Result};
 use crate::float::instrument::Shadowing;
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{self, Driver};
+use crate::toolchain::{self, ANALYSIS_VARIABLE, Driver};
 use std::{env, ffi::OsString, path::Path};
-
-const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
 
 /// The driver and its arguments, if errflow was called as a compiler.
 pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
@@ -30,10 +29,11 @@ pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
     }
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
         None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),
+        Some(name) if name == approx::NAME => toolchain::compile(driver, arguments, &approx::Taping),
         Some(name) => Err(Failure::usage(format!(
             "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",
             name.display()
         ))
-        .help("set it to `float`, or unset it")),
+        .help("set it to `float` or `approx`, or unset it")),
     }
 }

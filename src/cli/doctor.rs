@@ -3,7 +3,7 @@
 use crate::failure::{Failure, OrCannot, Result};
 use crate::toolchain::target::{self, Target};
 use crate::toolchain::{Clang, Compiler, Toolset};
-use crate::{float, llvm, report, store};
+use crate::{approx, float, llvm, report, store};
 use std::process::{Command, Output};
 use std::{env, fs, path::Path};
 
@@ -73,8 +73,9 @@ pub fn run() -> Result<u8> {
         ("LLVM", llvm::Library::load().map(llvm::version), true),
         ("CPU", Ok(cpu.into()), true),
         ("clang", check_clang(), true),
+        ("Z3", approx::find_solver().and_then(|z3| output_of(Command::new(z3).arg("--version"))), false),
     ];
-    if checks.iter().all(|check| check.1.is_ok()) {
+    if checks.iter().all(|check| check.1.is_ok() || !check.2) {
         checks.extend(TRIALS.map(|(what, program, package, needed)| {
             (what, try_program(folder.path(), program, package), needed)
         }));

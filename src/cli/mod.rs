@@ -1,5 +1,6 @@
 //! The command line: which command was asked for, with one file for each.
 
+mod approx;
 mod bench;
 mod cc;
 mod diff;
@@ -24,6 +25,7 @@ use std::{ffi::OsString, path::PathBuf};
 )]
 enum Command {
     Float(Box<float::Arguments>),
+    Approx(Box<approx::Arguments>),
     Bench(Box<bench::Arguments>),
     Matrix(Box<matrix::Arguments>),
     Mutate(Box<mutate::Arguments>),
@@ -79,6 +81,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
     }
     match Command::parse_from(arguments) {
         Command::Float(arguments) => float::run(&arguments),
+        Command::Approx(arguments) => approx::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Matrix(arguments) => matrix::run(&arguments),
         Command::Mutate(arguments) => mutate::run(&arguments),

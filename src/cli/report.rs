@@ -2,13 +2,14 @@
 
 use crate::failure::{Failure, OrCannot, Result};
 use crate::report::{Format, Report};
-use crate::{bench, float, matrix, mutate, store};
+use crate::{approx, bench, float, matrix, mutate, store};
 use std::path::{Path, PathBuf};
 
 type Reader = fn(&Path) -> Result<Option<Report>>;
 
-const ANALYSES: [(&str, Reader); 4] = [
+const ANALYSES: [(&str, Reader); 5] = [
     (float::NAME, float::latest),
+    (approx::NAME, approx::latest),
     (matrix::NAME, matrix::latest),
     (bench::NAME, bench::latest),
     (mutate::NAME, mutate::latest),

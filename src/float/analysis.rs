@@ -141,6 +141,7 @@ impl<'a> Analysis<'a> {
         let bits = self.summary.bits.map(|bits| bits.to_string()).unwrap_or_default();
         let trace = if traced { "1" } else { "0" };
         let variables = [
+            (crate::toolchain::ANALYSIS_VARIABLE, NAME),
             (TRACE_VARIABLE, trace),
             (ENGINE_VARIABLE, &engine),
             (BITS_VARIABLE, &bits),

@@ -57,6 +57,11 @@ impl Judge {
         Ok(Self::new(flags, &subject.config)?.with_timeout(Some(subject.limits.time)))
     }
 
+    /// The `--rel` that holds for every file, if there is one.
+    pub fn relative_tolerance(&self) -> Option<f64> {
+        self.flags.rel.or(self.configured.rel).map(|bound| bound.0)
+    }
+
     /// Makes a missing or damaged file a failure.
     pub fn refusing_damage(self) -> Self {
         Self { refuses_damage: true, ..self }

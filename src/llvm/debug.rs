@@ -11,8 +11,11 @@ pub struct Location {
     pub function: String,
 }
 
-fn file_of(scope: LLVMMetadataRef) -> PathBuf {
-    let file = ffi!(LLVMDIScopeGetFile(scope));
+pub(super) fn file_of(scope: LLVMMetadataRef) -> PathBuf {
+    path_of(ffi!(LLVMDIScopeGetFile(scope)))
+}
+
+pub(super) fn path_of(file: LLVMMetadataRef) -> PathBuf {
     if file.is_null() {
         return PathBuf::new();
     }
@@ -25,7 +28,7 @@ fn file_of(scope: LLVMMetadataRef) -> PathBuf {
 }
 
 /// The C API has no getters for a scope's parent and name, which are its operands 1 and 2.
-fn function_of(context: LLVMContextRef, mut scope: LLVMMetadataRef) -> String {
+pub(super) fn function_of(context: LLVMContextRef, mut scope: LLVMMetadataRef) -> String {
     loop {
         let node = Value(ffi!(LLVMMetadataAsValue(context, scope)));
         if matches!(ffi!(LLVMGetMetadataKind(scope)), LLVMMetadataKind::LLVMDISubprogramMetadataKind) {
@@ -50,6 +53,17 @@ impl Value {
                 }
             },
         )
+    }
+
+    /// Where a function is defined, and what the source calls it.
+    pub fn definition(self) -> Option<Location> {
+        let subprogram = ffi!(LLVMGetSubprogram(self.0));
+        (!subprogram.is_null()).then(|| Location {
+            file: file_of(subprogram),
+            line: ffi!(LLVMDISubprogramGetLine(subprogram)),
+            column: 0,
+            function: function_of(self.ty().context().0, subprogram),
+        })
     }
 
     /// The file that defines a function.

@@ -68,6 +68,10 @@ impl Value {
         ffi!(LLVMGetLinkage(self.0))
     }
 
+    pub fn set_linkage(self, linkage: Linkage) {
+        ffi!(LLVMSetLinkage(self.0, linkage));
+    }
+
     pub fn hide(self) {
         ffi!(LLVMSetVisibility(self.0, llvm_sys::LLVMVisibility::LLVMHiddenVisibility));
     }

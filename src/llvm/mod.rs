@@ -21,6 +21,7 @@ mod library;
 mod module;
 mod types;
 mod value;
+mod variables;
 
 pub use builder::Builder;
 pub use function::{Block, Position};
@@ -32,6 +33,7 @@ pub use llvm_sys::{
 pub use module::{Context, Module, version};
 pub use types::Type;
 pub use value::Value;
+pub use variables::{DebugType, Tag, Variable};
 
 use std::ffi::c_char;
 

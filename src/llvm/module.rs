@@ -153,6 +153,58 @@ impl Module {
         global
     }
 
+    pub fn globals(&self) -> Vec<Value> {
+        list(ffi!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal).map(Value).collect()
+    }
+
+    /// Adds an empty function that runs before every other constructor, and gives its `ret`.
+    pub fn add_constructor(&self) -> Value {
+        const LIST: &CStr = c"llvm.global_ctors";
+        let function =
+            Value(ffi!(LLVMAddFunction(self.raw, c"errflow".as_ptr(), self.context.void().function(&[]).0)));
+        function.set_linkage(Linkage::LLVMInternalLinkage);
+        let builder = ffi!(LLVMCreateBuilderInContext(self.context.0));
+        ffi!(LLVMPositionBuilderAtEnd(
+            builder,
+            LLVMAppendBasicBlockInContext(self.context.0, function.0, c"".as_ptr())
+        ));
+        let end = Value(ffi!(LLVMBuildRetVoid(builder)));
+        ffi!(LLVMDisposeBuilder(builder));
+        let mut fields =
+            [self.context.int(32).zero(), function, self.context.pointer().zero()].map(|field| field.0);
+        let own = Value(ffi!(LLVMConstStructInContext(self.context.0, fields.as_mut_ptr(), 3, 0)));
+        let earlier = Value::present(ffi!(LLVMGetNamedGlobal(self.raw, LIST.as_ptr())));
+        let mut all = earlier.and_then(Value::initialiser).map(Value::operands).unwrap_or_default();
+        all.push(own);
+        earlier.into_iter().for_each(|list| ffi!(LLVMDeleteGlobal(list.0)));
+        let all = Value(ffi!(LLVMConstArray2(own.ty().0, all.as_mut_ptr().cast(), all.len() as u64)));
+        let list = Value(ffi!(LLVMAddGlobal(self.raw, all.ty().0, LIST.as_ptr())));
+        list.set_initialiser(all);
+        list.set_linkage(Linkage::LLVMAppendingLinkage);
+        end
+    }
+
+    /// For each function, LLVM's estimate of how likely each edge is, in the order of blocks and successors.
+    ///
+    /// LLVM only prints these, so for a moment it has stderr to itself.
+    pub fn edge_probabilities(&self) -> Result<Vec<Vec<f64>>, String> {
+        let print = || {
+            let (mut file, stderr) = (tempfile::tempfile()?, rustix::io::dup(std::io::stderr())?);
+            rustix::stdio::dup2_stderr(&file)?;
+            let result = self.run_passes("function(print<branch-prob>)");
+            rustix::stdio::dup2_stderr(stderr)?;
+            std::io::Seek::rewind(&mut file)?;
+            std::io::read_to_string(file).map(|text| result.map(|()| text))
+        };
+        let edge = |line: &str| {
+            let share = line.rsplit_once(" probability is 0x")?.1.get(..8)?;
+            Some(f64::from(u32::from_str_radix(share, 16).ok()?) / 2f64.powi(31))
+        };
+        let text = print().map_err(|error: std::io::Error| error.to_string())??;
+        let functions = text.split("---- Branch Probabilities ----").skip(1);
+        Ok(functions.map(|function| function.lines().filter_map(edge).collect()).collect())
+    }
+
     pub fn append_assembly(&self, text: &str) {
         ffi!(LLVMAppendModuleInlineAsm(self.raw, text.as_ptr().cast(), text.len()));
     }

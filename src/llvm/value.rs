@@ -65,6 +65,31 @@ impl Value {
         }
     }
 
+    /// `None` unless this is a global variable that is defined here.
+    pub fn initialiser(self) -> Option<Self> {
+        self.is_a(LLVMIsAGlobalVariable).then(|| Self::present(ffi!(LLVMGetInitializer(self.0))))?
+    }
+
+    pub fn set_initialiser(self, contents: Self) {
+        ffi!(LLVMSetInitializer(self.0, contents.0));
+    }
+
+    /// Whether a global is one piece of ordinary memory: not one for each thread, nor in a section of its own.
+    pub fn is_ordinary_global(self) -> bool {
+        ffi!(
+            LLVMIsThreadLocal(self.0) == 0 && LLVMGetSection(self.0).as_ref().is_none_or(|&first| first == 0)
+        )
+    }
+
+    /// The text of a string literal.
+    pub fn as_text(self) -> Option<String> {
+        let contents = self.initialiser().filter(|contents| contents.is_a(LLVMIsAConstantDataArray))?;
+        let mut length = 0;
+        let start = (contents.ty().field(0).int_bits() == Some(8))
+            .then(|| ffi!(LLVMGetAsString(contents.0, &mut length)))?;
+        Some(text(start, length).trim_end_matches('\0').into())
+    }
+
     pub fn as_integer(self) -> Option<u64> {
         let fits = self.is_a(LLVMIsAConstantInt) && self.ty().int_bits().is_some_and(|bits| bits <= 64);
         fits.then(|| ffi!(LLVMConstIntGetZExtValue(self.0)))
@@ -193,12 +218,20 @@ impl Value {
         }]
     }
 
+    /// A switch's cases, in the order of its successors after the first.
+    pub fn cases(self) -> Vec<Self> {
+        (1..ffi!(LLVMGetNumSuccessors(self.0)))
+            .map(|index| Self(ffi!(LLVMGetSwitchCaseValue(self.0, index))))
+            .collect()
+    }
+
+    pub fn int_predicate(self) -> super::IntPredicate {
+        ffi!(LLVMGetICmpPredicate(self.0))
+    }
+
     /// Whether an integer comparison is `==` or `!=`.
     pub fn is_equality(self) -> bool {
-        matches!(
-            ffi!(LLVMGetICmpPredicate(self.0)),
-            super::IntPredicate::LLVMIntEQ | super::IntPredicate::LLVMIntNE
-        )
+        matches!(self.int_predicate(), super::IntPredicate::LLVMIntEQ | super::IntPredicate::LLVMIntNE)
     }
 
     pub fn real_predicate(self) -> RealPredicate {
@@ -232,6 +265,10 @@ impl Value {
 
     pub fn alignment(self) -> u32 {
         ffi!(LLVMGetAlignment(self.0))
+    }
+
+    pub fn align_to_at_least(self, bytes: u32) {
+        ffi!(LLVMSetAlignment(self.0, self.alignment().max(bytes)));
     }
 
     pub fn make_volatile(self) {

@@ -5,7 +5,7 @@ mod source;
 mod text;
 
 pub use real::Real;
-pub use source::{source_line, source_lines};
+pub use source::{patch, source_line, source_lines};
 pub use text::printable;
 
 use crate::failure::{OrCannot, Result};

@@ -157,6 +157,10 @@ impl Draft {
         fs::write(self.staging.path().join(name), text).or_cannot("write to", &self.folder)
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// Keeps the files that a program wrote in one run.
     pub fn keep_outputs(&self, name: &str, from: &Path) -> Result<()> {
         link_tree(from, &self.staging.path().join("outputs").join(name))

@@ -47,6 +47,8 @@ pub struct Build<'a> {
     pub(super) event_count: usize,
     /// If set, runs may write only to these folders and their own.
     pub(super) writable: Option<Vec<PathBuf>>,
+    /// The names of some of the subject's files, each with a file that stands in for it.
+    pub(super) edits: Vec<(String, PathBuf)>,
     variables: Vec<(&'static str, OsString)>,
 }
 
@@ -58,14 +60,25 @@ impl<'a> Build<'a> {
         variables: &[(&'static str, &str)],
         driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
     ) -> Result<Self> {
-        Clang::find()?;
-        let mut build = Self::prepare(subject, Scratch::new()?)?;
-        build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
-        build.make(label, 1, driver)?;
+        let mut build = Self::instrumented(subject, Scratch::new()?, label, variables, Vec::new(), driver)?;
         if subject.recipe.build.is_none() {
             build.is_partial = subject.copy_data(&build.tree)?;
         }
         Ok(build)
+    }
+
+    pub(super) fn instrumented(
+        subject: &'a Subject,
+        scratch: Scratch,
+        label: &str,
+        variables: &[(&'static str, &str)],
+        edits: Vec<(String, PathBuf)>,
+        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
+    ) -> Result<Self> {
+        Clang::find()?;
+        let mut build = Self { edits, ..Self::prepare(subject, scratch)? };
+        build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
+        build.make(label, 1, driver).map(|()| build)
     }
 
     pub(super) fn plain(subject: &'a Subject, scratch: Scratch, mut order: Order) -> Result<Self> {
@@ -117,6 +130,7 @@ impl<'a> Build<'a> {
             digest: 0,
             event_count: 0,
             writable: None,
+            edits: Vec::new(),
             scratch,
             subject,
         })
@@ -133,6 +147,9 @@ impl<'a> Build<'a> {
             let _progress = Progress::start(label, 1);
             let relocation = Relocation::new(root, &self.tree, &self.scratch.path.join("bin"));
             scratch::copy(root, &self.tree, Some(&relocation))?;
+            for (name, text) in self.edits.iter().filter(|(name, _)| paths::stays_inside(name.as_ref())) {
+                fs::copy(text, self.tree.join(name)).or_cannot("write", name)?;
+            }
             let script = |text: &String| {
                 relocation
                     .command(&self.toolset.as_ref().map_or(text.clone(), |toolset| toolset.expand(text)))

@@ -46,6 +46,10 @@ impl Build<'_> {
         let (mut command, recipe) = (self.compiler(cxx), &self.subject.recipe);
         let level = (!recipe.cflags.iter().any(|flag| sets_optimisation(flag.as_ref()))).then_some("-O2");
         command.args(level).args(&recipe.cflags).args(recipe.build.as_ref().map(|_| "-I."));
+        for (name, text) in self.edits.iter().filter(|_| recipe.build.is_none()) {
+            let pair = [self.subject.root.join(name).as_os_str(), text.as_os_str()].join(";".as_ref());
+            command.args(["-Xclang", "-remap-file", "-Xclang"]).arg(pair);
+        }
         command
     }
 

@@ -5,10 +5,13 @@ mod compilation;
 mod config;
 mod data;
 mod execution;
+pub mod parameters;
+mod range;
 mod relink;
 mod relocation;
 mod results;
 mod scratch;
+pub mod signature;
 mod workshop;
 mod workspace;
 
@@ -16,6 +19,7 @@ pub use build::Build;
 pub use compilation::Driver;
 pub use config::{ConfigFile, Words};
 pub use execution::{Job, Outcome};
+pub use range::Range;
 pub use relink::Overlay;
 pub use workshop::{Program, Workshop};
 

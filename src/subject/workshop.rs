@@ -1,4 +1,4 @@
-//! Builds a subject without instrumentation, in as many ways as asked, and runs each build afresh.
+//! Builds a subject in as many ways as asked, and runs each build afresh.
 
 use super::build::Build;
 use super::execution::Job;
@@ -40,6 +40,10 @@ impl<'a> Program<'a> {
     /// In the order of their files' names.
     pub fn units(&self) -> &[Unit] {
         &self.build.units
+    }
+
+    pub fn notices(&self) -> &[crate::toolchain::Notice] {
+        &self.build.notices
     }
 
     /// The same for builds that linked the same bytes.
@@ -118,7 +122,21 @@ impl<'a> Workshop<'a> {
 
     pub fn build(&self, mut order: Order) -> Result<Program<'a>> {
         order.places.include = self.scratch.path.join("include");
-        let mut build = Build::plain(self.subject, self.scratch.inner()?, order)?;
+        self.adopt(Build::plain(self.subject, self.scratch.inner()?, order)?)
+    }
+
+    /// As [`Build::new`]. `edits` name files of the subject, each with a file that stands in for it.
+    pub fn instrument(
+        &self,
+        label: &str,
+        variables: &[(&'static str, &str)],
+        edits: Vec<(String, PathBuf)>,
+        driver: impl FnOnce(&Build) -> Result<Option<super::Driver>>,
+    ) -> Result<Program<'a>> {
+        self.adopt(Build::instrumented(self.subject, self.scratch.inner()?, label, variables, edits, driver)?)
+    }
+
+    fn adopt(&self, mut build: Build<'a>) -> Result<Program<'a>> {
         build.writable = self.writable.clone();
         let mut home = None;
         if self.subject.recipe.build.is_some() {

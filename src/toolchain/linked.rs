@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 /// Every instrumented object has this section.
-const SECTION: &str = ".errflow";
+pub const SECTION: &str = ".errflow";
 
 const SYSTEM_FOLDERS: &[&str] = &[
     "/usr/local/lib",

@@ -32,17 +32,21 @@ pub use unit::Unit;
 pub use variants::{Level, Variants, given_or};
 pub use wrapper::compile;
 
-use crate::failure::Result;
-use std::path::Path;
+use crate::llvm::Module;
+
+/// Says which analysis `errflow cc` instruments for.
+pub const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
 
 /// What an analysis adds to a build.
 pub trait Instrumenter {
-    /// Rewrites a file of unoptimised bitcode in place. `optimised` says whether clang will then optimise it.
-    fn instrument(&self, bitcode: &Path, optimised: bool) -> Result<Vec<Notice>>;
+    /// Rewrites unoptimised code. `optimised` says whether clang will then optimise it. An error is our own.
+    fn instrument(&self, module: &Module, optimised: bool) -> Result<Vec<Notice>, String>;
 
-    /// The static archive that instrumented code needs.
-    fn runtime(&self) -> &'static [u8];
+    /// What clang is told, after the user's flags, when it writes the bitcode.
+    fn flags(&self) -> &'static [&'static str] {
+        &[]
+    }
 
-    /// The linker flags that the archive needs.
+    /// The linker flags that the runtime needs.
     fn libraries(&self) -> &'static [&'static str];
 }

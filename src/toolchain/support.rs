@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub const SUPPORT_VARIABLE: &str = "ERRFLOW_SUPPORT";
 
 const HEADER: &[u8] = include_bytes!("../../include/errflow.h");
+const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
 
 pub struct Support {
     pub include: PathBuf,
@@ -18,19 +19,19 @@ pub struct Support {
 }
 
 impl Support {
-    pub fn provide(runtime: &[u8]) -> Result<Self> {
+    pub fn provide() -> Result<Self> {
         if let Some(folder) = env::var_os(SUPPORT_VARIABLE) {
-            return Self::fill(folder.as_ref(), runtime);
+            return Self::fill(folder.as_ref());
         }
         // Named by content, so that versions of errflow never share files.
-        let name = format!("{:016x}", xxh3_64(runtime) ^ xxh3_64(HEADER));
-        provide_cached(&name, |folder| Self::fill(folder, runtime))
+        let name = format!("{:016x}", xxh3_64(RUNTIME) ^ xxh3_64(HEADER));
+        provide_cached(&name, Self::fill)
     }
 
-    fn fill(folder: &Path, runtime: &[u8]) -> Result<Self> {
+    fn fill(folder: &Path) -> Result<Self> {
         let support = Self { include: folder.join("include"), runtime: folder.join("liberrflow.a") };
         provide_header(&support.include)?;
-        provide_file(folder, &support.runtime, runtime)?;
+        provide_file(folder, &support.runtime, RUNTIME)?;
         Ok(support)
     }
 }

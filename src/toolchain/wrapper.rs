@@ -6,9 +6,10 @@ use super::plan::Plan;
 use super::support::Support;
 use super::{Clang, Driver, Instrumenter, Notice, linked, response, shims};
 use crate::failure::{Failure, OrCannot, Result};
+use crate::llvm::{Library, Module};
 use crate::run::interrupt;
 use std::path::{Path, PathBuf};
-use std::{env, ffi::OsString};
+use std::{env, ffi::OsString, fs};
 
 /// Returns clang's exit status.
 pub fn compile(driver: Driver, arguments: &[OsString], instrumenter: &dyn Instrumenter) -> Result<u8> {
@@ -24,7 +25,7 @@ pub fn compile(driver: Driver, arguments: &[OsString], instrumenter: &dyn Instru
         .help("build without that flag"));
     }
     interrupt::watch();
-    let support = Support::provide(instrumenter.runtime())?;
+    let support = Support::provide()?;
     let probe = line.is_probe(&env::current_dir().unwrap_or_default());
     let temporary = tempfile::Builder::new().prefix("errflow-cc-").tempdir();
     let temporary = temporary.or_cannot("create a folder in", env::temp_dir())?;
@@ -93,16 +94,34 @@ impl Job<'_> {
 
     fn compile_source(&mut self, source: &Input, object: &Path) -> Result<u8> {
         let bitcode = self.temporary.join("module.bc");
-        let status = self.clang(self.plan.front(source, &bitcode))?;
+        let own = self.instrumenter.flags().iter().map(Into::into);
+        let status = self.clang(self.plan.front(source, &bitcode).into_iter().chain(own).collect())?;
         if status != 0 {
             return Ok(status);
         }
-        let notices =
-            self.instrumenter.instrument(&bitcode, self.plan.line.optimised()).map_err(|failure| {
-                Failure { message: format!("{}: {}", source.path.display(), failure.message), ..failure }
-            })?;
+        let notices = self.instrument(&bitcode).map_err(|failure| Failure {
+            message: format!("{}: {}", source.path.display(), failure.message),
+            ..failure
+        })?;
         self.events.extend(notices.into_iter().map(Event::Notice).chain([Event::Compiled]));
         self.clang(self.plan.back(&bitcode, object))
+    }
+
+    fn instrument(&self, bitcode: &Path) -> Result<Vec<Notice>> {
+        let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
+        let module = Module::parse(Library::load()?, &bytes).map_err(|error| {
+            Failure::subject(format!("cannot read clang's bitcode: {error}")).help("run `errflow doctor`")
+        })?;
+        module.append_assembly(&format!(
+            ".pushsection {},\"\",@progbits\n.byte 1\n.popsection\n",
+            linked::SECTION
+        ));
+        let rewritten = self.instrumenter.instrument(&module, self.plan.line.optimised());
+        let notices = rewritten.and_then(|notices| module.verify().map(|()| notices)).map_err(|error| {
+            Failure::subject(format!("internal error while instrumenting: {error}"))
+                .help("please report it, with the output of `errflow cc -E` for this file")
+        })?;
+        fs::write(bitcode, module.bitcode()).or_cannot("write", bitcode).map(|()| notices)
     }
 
     fn clang(&self, arguments: Vec<OsString>) -> Result<u8> {

@@ -1,8 +1,10 @@
 //! Decides what each parameter of a function is for, and which range goes with it. This file is pure.
 
-use super::sampling::{Domain, Range};
-use super::signature::{Parameter, Target};
+use super::sampling::Domain;
 use crate::failure::{Failure, Result};
+use crate::subject::Range;
+use crate::subject::parameters::{self, Passing, Shape, is_integer, length_parameter};
+use crate::subject::signature::{Parameter, Target};
 use std::num::NonZeroU32;
 
 const USUAL_LENGTH: usize = 16;
@@ -41,76 +43,14 @@ pub struct Call {
     pub results: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Shape {
-    Real,
-    Integer,
-    Other,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Passing {
-    Value,
-    Readable,
-    Writable,
-}
-
-fn words(ty: &str) -> impl Iterator<Item = &str> {
-    ty.split([' ', '*', '&'])
-        .filter(|word| !["", "const", "volatile", "restrict", "__restrict"].contains(word))
-}
-
-fn shape(ty: &str) -> Shape {
-    const INTEGERS: [&str; 10] =
-        ["int", "long", "short", "char", "signed", "unsigned", "bool", "_Bool", "size_t", "std::size_t"];
-    let is_sized = |word: &str| word.contains("int") && word.ends_with("_t");
-    if words(ty).all(|word| INTEGERS.contains(&word) || is_sized(word)) || words(ty).next() == Some("enum") {
-        Shape::Integer
-    } else if words(ty).all(|word| ["float", "double", "long"].contains(&word)) {
-        Shape::Real
-    } else {
-        Shape::Other
-    }
-}
-
-pub fn is_integer(ty: &str) -> bool {
-    shape(ty) == Shape::Integer
-}
-
 fn classify(function: &str, parameter: &Parameter) -> Result<(Passing, Shape)> {
-    let ty = &parameter.resolved;
-    let (base, is_pointer) = (ty.split(['*', '&']).next().unwrap_or(ty), ty.contains('*'));
-    let is_const = base.split(' ').any(|word| word == "const");
-    let passing = match () {
-        () if is_pointer && is_const => Passing::Readable,
-        () if is_pointer || ty.contains('&') && !is_const => Passing::Writable,
-        () => Passing::Value,
-    };
-    let is_opaque = ty.contains(['(', '<'])
-        || ty.matches('*').count() > 1
-        || is_pointer && words(base).eq(["char"])
-        || words(base).eq(["void"]);
-    if is_opaque
-        || shape(base) == Shape::Other && (passing == Passing::Value || is_const && base.contains("struct"))
-    {
-        let name = if parameter.name.is_empty() { String::new() } else { format!(" `{}`", parameter.name) };
-        return Err(Failure::usage(format!(
-            "the signature of `{function}` is not supported: its parameter{name} has the type `{}`",
-            parameter.written
-        ))
-        .help(EXPRESSION_HELP));
+    let (passing, shape) = parameters::classify(function, parameter, EXPRESSION_HELP)?;
+    let is_struct =
+        passing == Passing::Value || passing == Passing::Readable && parameter.resolved.contains("struct");
+    if shape == Shape::Other && is_struct {
+        return Err(parameters::unsupported(function, parameter).help(EXPRESSION_HELP));
     }
-    Ok((passing, shape(base)))
-}
-
-/// The integer that says how long the arrays are: by its name, or else the last.
-fn length_parameter(parameters: &[Parameter], kinds: &[(Passing, Shape)]) -> Option<usize> {
-    let integers = || (0..kinds.len()).filter(|&index| kinds[index] == (Passing::Value, Shape::Integer));
-    let is_named = |&index: &usize| {
-        let name = parameters[index].name.to_lowercase();
-        name == "n" || ["len", "size", "count", "num"].iter().any(|part| name.contains(part))
-    };
-    integers().find(is_named).or(integers().next_back())
+    Ok((passing, shape))
 }
 
 impl Call {
@@ -120,8 +60,10 @@ impl Call {
                 return Err(Failure::usage("the expression has no range for x")
                     .help("give --range LO:HI once for each variable"));
             }
-            let roles =
-                ranges.iter().map(|range| range.over(false).map(Role::Number)).collect::<Result<_>>()?;
+            let roles = ranges
+                .iter()
+                .map(|range| Domain::new(*range, false).map(Role::Number))
+                .collect::<Result<_>>()?;
             return Ok(Self { roles, length: 1, returns_result: true, results: 1 });
         };
         let kinds = signature
@@ -189,7 +131,7 @@ impl Call {
             let range = inputs
                 .iter()
                 .position(|&input| input == index)
-                .map(|at| ranges[at].over(kinds[index].1 == Shape::Integer));
+                .map(|at| Domain::new(ranges[at], kinds[index].1 == Shape::Integer));
             Ok(match range.transpose()? {
                 Some(domain) if kinds[index].0 == Passing::Value => Role::Number(domain),
                 Some(elements) => Role::Array { elements, is_result },

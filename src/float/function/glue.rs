@@ -1,17 +1,15 @@
 //! Writes the code that calls the user's function once. This file is pure.
 
-use super::call::{Call, Role, is_integer};
-use super::signature::Target;
+use super::call::{Call, Role};
 use crate::subject::Driver;
-use crate::toolchain::Language;
+use crate::subject::parameters::is_integer;
+use crate::subject::signature::{Target, quoted};
 
 /// What the driver calls the function's result.
 pub const RESULT_NAME: &str = "errflow result";
 
 /// A result may be a struct or a typedef. Initialising one with 1 shows what its first member is.
 const PRELUDE: &str = r#"
-#undef main
-#include <errflow.h>
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,14 +35,6 @@ int errflow_call(double *, char *);
     if (!errflow_taken) return 1; \
     errflow_out += ERRFLOW_RESULT_BYTES; }
 "#;
-
-/// A C string literal.
-fn quoted(text: &str) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
-    };
-    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
-}
 
 /// The statements that make a parameter's argument, and the argument.
 fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> (String, String) {
@@ -81,15 +71,7 @@ fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> 
 }
 
 pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> Driver {
-    let mut text = String::from("#define main errflow_subject_main\n");
-    // An `#include` knows no escapes, so a name with a quote in it takes the other brackets.
-    for file in target.includes.iter().map(|file| file.to_string_lossy()) {
-        text += &if file.contains('"') {
-            format!("#include <{file}>\n")
-        } else {
-            format!("#include \"{file}\"\n")
-        };
-    }
+    let mut text = String::new();
     let (mut body, mut arguments, mut start) = (String::new(), Vec::new(), 0);
     for (index, &role) in call.roles.iter().enumerate() {
         let ty = target.signature.as_ref().map_or("double", |signature| &signature.parameters[index].written);
@@ -146,11 +128,5 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
     text += &format!(
         "int errflow_call(double *errflow_in, char *errflow_out) {{\nlong errflow_i;\n{body}return 0;\n}}\n"
     );
-    Driver {
-        main: include_str!("driver.c"),
-        glue: text,
-        is_cxx: target.is_cxx,
-        includes: target.includes.last().filter(|file| Language::of_file(file) != Language::Header).cloned(),
-        help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
-    }
+    target.driver(include_str!("driver.c"), &text)
 }

@@ -6,7 +6,6 @@ mod decimal;
 mod glue;
 mod sampling;
 mod search;
-mod signature;
 mod survey;
 
 pub use glue::RESULT_NAME;
@@ -16,10 +15,10 @@ use super::finding::{Finding, Summary};
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Build, Dataset, Driver, Outcome};
+use crate::subject::{Build, Dataset, Driver, Outcome, Range, signature};
 use batch::{Batch, Runner};
 use call::Call;
-use sampling::{Range, Sampling};
+use sampling::Sampling;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 

@@ -1,58 +1,11 @@
-//! Ranges of arguments, and the ways to spread samples over them. This file is pure.
+//! The ways to spread samples over the ranges of arguments. This file is pure.
 
 use crate::failure::{Failure, Result};
+use crate::subject::Range;
 use fastrand::Rng;
 
 /// Integers travel as doubles.
 const LARGEST_INTEGER: f64 = (1u64 << 53) as f64;
-
-#[derive(Clone, Copy)]
-pub struct Range {
-    low: f64,
-    high: f64,
-}
-
-impl std::str::FromStr for Range {
-    type Err = String;
-
-    /// `LO:HI`, or one value.
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let number = |part: &str| match part.trim() {
-            "" => Err("the range is empty; expected LO:HI, as in -1:1".to_owned()),
-            part => part
-                .parse::<f64>()
-                .ok()
-                .or_else(|| hexf_parse::parse_hexf64(part, false).ok())
-                .filter(|value| value.is_finite())
-                .ok_or(format!("`{part}` is not a finite number; expected LO:HI, as in -1:1")),
-        };
-        let (from, to) = text.split_once(':').unwrap_or((text, text));
-        let (low, high) = (number(from)?, number(to)?);
-        if low > high {
-            Err(format!("the range is reversed; did you mean {to}:{from}?"))
-        } else {
-            Ok(Self { low, high })
-        }
-    }
-}
-
-impl Range {
-    pub fn over(self, is_integer: bool) -> Result<Domain> {
-        let Self { low, high } = self;
-        let domain = if is_integer {
-            Domain { low: low.ceil(), high: high.floor(), is_integer }
-        } else {
-            Domain { low, high, is_integer }
-        };
-        if domain.low > domain.high || is_integer && low.abs().max(high.abs()) > LARGEST_INTEGER {
-            return Err(Failure::usage(format!(
-                "the range {low}:{high} is empty or too wide for an integer argument"
-            ))
-            .help("give whole numbers of up to 2^53"));
-        }
-        Ok(domain)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Domain {
@@ -68,6 +21,21 @@ pub fn rank(value: f64) -> i64 {
 }
 
 impl Domain {
+    pub fn new(Range { low, high }: Range, is_integer: bool) -> Result<Self> {
+        let domain = if is_integer {
+            Self { low: low.ceil(), high: high.floor(), is_integer }
+        } else {
+            Self { low, high, is_integer }
+        };
+        if domain.low > domain.high || is_integer && low.abs().max(high.abs()) > LARGEST_INTEGER {
+            return Err(Failure::usage(format!(
+                "the range {low}:{high} is empty or too wide for an integer argument"
+            ))
+            .help("give whole numbers of up to 2^53"));
+        }
+        Ok(domain)
+    }
+
     pub fn nearest(self, value: f64) -> f64 {
         (if self.is_integer { value.round() } else { value }).clamp(self.low, self.high) + 0.0
     }

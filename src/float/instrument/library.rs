@@ -56,7 +56,7 @@ impl Emitter<'_> {
             }
             "bcopy" => self.copy(pointer(self, 1)?, pointer(self, 0)?, length(self, &[2])?),
             "memset" => self.clear(pointer(self, 0)?, length(self, &[2])?),
-            "bzero" | "explicit_bzero" | "errflow_mark_input" => {
+            "bzero" | "explicit_bzero" | "errflow_mark_input" | "errflow_mark_symbolic" => {
                 self.clear(pointer(self, 0)?, length(self, &[1])?)
             }
             "read" | "pread" | "pread64" | "recv" if call.ty().int_bits().is_some() => {

@@ -29,11 +29,11 @@ mod unit;
 
 use super::settings::{Bits, Tricks};
 use super::{BITS_VARIABLE, ENGINE_VARIABLE, TRACE_VARIABLE, TRICKS_VARIABLE, abi};
-use crate::failure::{Failure, OrCannot, Result};
-use crate::llvm::{Library, Module};
+use crate::failure::{Failure, Result};
+use crate::llvm::Module;
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
-use std::{env, ffi::OsString, fs, path::Path};
+use std::{env, ffi::OsString};
 
 /// Instruments as the environment says.
 pub struct Shadowing(Options);
@@ -91,36 +91,16 @@ impl Shadowing {
 }
 
 impl Instrumenter for Shadowing {
-    fn instrument(&self, bitcode: &Path, optimised: bool) -> Result<Vec<Notice>> {
-        let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
-        let module = Module::parse(Library::load()?, &bytes).map_err(|error| {
-            Failure::subject(format!("cannot read clang's bitcode: {error}")).help("run `errflow doctor`")
-        })?;
-        let options = Options { optimised, ..self.0 };
-        let notices = rewrite(&module, options).map_err(|error| {
-            Failure::subject(format!("internal error while instrumenting: {error}"))
-                .help("please report it, with the output of `errflow cc -E` for this file")
-        })?;
-        fs::write(bitcode, module.bitcode()).or_cannot("write", bitcode)?;
-        Ok(notices)
-    }
-
-    fn runtime(&self) -> &'static [u8] {
-        include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"))
+    fn instrument(&self, module: &Module, optimised: bool) -> std::result::Result<Vec<Notice>, String> {
+        prepare::simplify(module, optimised)?;
+        let unit = unit::Unit::new(module, Options { optimised, ..self.0 });
+        for function in module.definitions() {
+            function::instrument(&unit, function);
+        }
+        Ok(unit.finish())
     }
 
     fn libraries(&self) -> &'static [&'static str] {
         if self.0.bits.is_some() { &["-lm", "-l:libmpfr.so.6"] } else { &["-lm"] }
     }
-}
-
-fn rewrite(module: &Module, options: Options) -> std::result::Result<Vec<Notice>, String> {
-    prepare::simplify(module, options.optimised)?;
-    let unit = unit::Unit::new(module, options);
-    for function in module.definitions() {
-        function::instrument(&unit, function);
-    }
-    let notices = unit.finish();
-    module.verify()?;
-    Ok(notices)
 }

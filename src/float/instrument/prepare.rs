@@ -2,8 +2,8 @@
 
 use super::operation::Operation;
 use super::shadow::{holds_numbers, precision};
-use super::sites;
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
+use crate::paths::is_system;
 
 const FENCE: &str = "llvm.arithmetic.fence";
 const ANCHOR: &str = "llvm.sideeffect";
@@ -64,7 +64,7 @@ pub fn is_fence(instruction: Value) -> bool {
 /// call protocol takes a function's address, which a C99 `inline` function need not have.
 fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) -> bool {
     let is_wrapper =
-        || instructions.len() <= SMALL && function.source_file().is_some_and(|file| sites::is_system(&file));
+        || instructions.len() <= SMALL && function.source_file().is_some_and(|file| is_system(&file));
     let forbids = |name| function.has_attribute(Position::Function, name);
     !(forbids("optnone") || optimised && forbids("noinline"))
         && (is_wrapper()

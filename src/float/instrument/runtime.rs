@@ -51,17 +51,14 @@ fn lower(context: Context, rust_type: &str) -> Type {
     }
 }
 
-/// Starts the runtime before any constructor, keeps it out of a library's exports, and marks the
-/// object as errflow's.
+/// Starts the runtime before any constructor, and keeps it out of a library's exports.
 pub fn start_up(needs_fma: bool) -> String {
     let start = if needs_fma { abi::START_FMA } else { abi::START };
     let symbols = ENTRY_POINTS.iter().map(|entry| format!("__errflow_{}", entry.name));
     let symbols: Vec<_> = symbols.chain([abi::START, abi::START_FMA].map(String::from)).collect();
     format!(
-        ".hidden {}\n.pushsection .init_array.00000,\"aw\",@init_array\n.p2align 3\n.quad {start}\n.popsection\n\
-         .pushsection .errflow,\"\",@progbits\n.byte {}\n.popsection\n",
-        symbols.join(", "),
-        abi::VERSION
+        ".hidden {}\n.pushsection .init_array.00000,\"aw\",@init_array\n.p2align 3\n.quad {start}\n.popsection\n",
+        symbols.join(", ")
     )
 }
 

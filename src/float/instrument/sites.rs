@@ -3,15 +3,9 @@
 use super::function::Emitter;
 use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
-use crate::paths::normalise;
+use crate::paths::{is_system, normalise};
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
-
-pub fn is_system(file: &Path) -> bool {
-    let file = normalise(file);
-    ["/usr/include", "/usr/lib", "/usr/local/include"].iter().any(|folder| file.starts_with(folder))
-        || ["/include/c++/", "/lib/clang/"].iter().any(|part| file.to_string_lossy().contains(part))
-}
 
 /// `inlined` is how many of the innermost inlined calls to look out of.
 fn describe(instruction: Value, inlined: usize, kind: Kind, operation: &str) -> Site {

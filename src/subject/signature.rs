@@ -1,7 +1,7 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
+use super::{Build, Driver};
 use crate::failure::{Failure, Result, did_you_mean};
-use crate::subject::Build;
 use crate::toolchain::Language;
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -33,6 +33,35 @@ pub struct Parameter {
     /// As written, and with its outermost typedefs resolved.
     pub written: String,
     pub resolved: String,
+}
+
+/// A C string literal.
+pub fn quoted(text: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+impl Target {
+    /// `code` calls the function, which is declared before it, as are the marks.
+    pub fn driver(&self, main: &'static str, code: &str) -> Driver {
+        // An `#include` knows no escapes, so a name with a quote in it takes the other brackets.
+        let include = |file: &PathBuf| match file.to_string_lossy() {
+            file if file.contains('"') => format!("#include <{file}>\n"),
+            file => format!("#include \"{file}\"\n"),
+        };
+        let includes: String = self.includes.iter().map(include).collect();
+        Driver {
+            main,
+            glue: format!(
+                "#define main errflow_subject_main\n{includes}#undef main\n#include <errflow.h>\n{code}"
+            ),
+            is_cxx: self.is_cxx,
+            includes: self.includes.last().filter(|file| !is_header(file)).cloned(),
+            help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

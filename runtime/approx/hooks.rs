@@ -1,0 +1,171 @@
+//! What instrumented code calls. Every argument and result is a 64-bit word.
+
+use crate::abi::{Kind, MOST_ARGUMENTS, Op, Role, Sign, Sink, Unit, scramble};
+use crate::calls::Slot;
+use crate::memory::Owner;
+use crate::state::{self, State};
+use crate::tape::Shadow;
+use core::ffi::{CStr, c_char};
+
+macro_rules! hooks {
+    ($($(#[$about:meta])* fn $name:ident($state:ident $(, $argument:ident: $ty:ty)*) $(-> $result:ty)? $body:block)*) => {$(
+        $(#[$about])*
+        #[unsafe(export_name = concat!("errflow_approx_", stringify!($name)))]
+        extern "C" fn $name($($argument: $ty),*) $(-> $result)? {
+            state::with(#[inline(always)] |$state: &mut State| $body)
+        }
+    )*};
+}
+
+fn kind(code: u64) -> Kind {
+    Kind::of(code as u8)
+}
+
+fn text(start: usize) -> &'static [u8] {
+    // SAFETY: the program gives this as a string, to a mark or to a function that prints it.
+    if start == 0 { b"" } else { unsafe { CStr::from_ptr(start as *const c_char) }.to_bytes() }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn errflow_approx_register(unit: *mut Unit) {
+    state::start();
+    state::with(|state| state.register(unit));
+}
+
+hooks! {
+    fn declare(state, start: usize, size: usize, unit: *mut Unit, object: u64) {
+        let owner = state.layouts.owner(unit, object as u32);
+        state.memory.reset(start, size, Some(owner));
+    }
+
+    /// The new frame, from `bottom` to `top`, is no earlier call's any more.
+    fn enter(state, place: u64, bottom: usize, top: usize) -> u64 {
+        state.memory.reset(bottom, top.saturating_sub(bottom), Some(Owner::default()));
+        state.open(place as u32).into()
+    }
+
+    fn leave(state, depth: u64, function: usize) {
+        state.thread().close_to(depth as u32);
+        state.thread().returned = function;
+    }
+
+    fn begin(state, place: u64) {
+        state.open(place as u32);
+    }
+
+    fn end(state, function_depth: u64) {
+        let thread = state.thread();
+        thread.close_to(thread.depth.saturating_sub(1).max(function_depth as u32 + 1));
+    }
+
+    fn load(state, address: usize, code: u64, size: usize) -> Shadow {
+        state.load(address, kind(code), size)
+    }
+
+    fn store(state, address: usize, code: u64, size: usize, shadow: Shadow) {
+        state.store(address, kind(code), size, shadow)
+    }
+
+    fn point(state, address: usize) {
+        state.point(address)
+    }
+
+    fn copy(state, to: usize, from: usize, length: usize) {
+        state.copy(to, from, length)
+    }
+
+    /// For a struct that a caller passed as a copy on the stack.
+    fn receive(state, index: usize, to: usize, length: usize) {
+        let slot = state.thread().slots[index];
+        if slot.kind == Kind::Pointer && slot.value != 0 {
+            state.copy(to, slot.value as usize, length);
+        }
+    }
+
+    fn clear(state, start: usize, length: usize) {
+        state.memory.reset(start, length, None)
+    }
+
+    fn allocate(state, start: usize, size: usize, earlier: usize) {
+        state.allocate(start, size, earlier)
+    }
+
+    fn free(state, start: usize) {
+        state.free(start)
+    }
+
+    /// The bytes of `code` are the operation, the two kinds and the number of operands. Its top half is the site.
+    fn operate(state, code: u64, a: Shadow, b: Shadow, x: u64, y: u64, value: u64) -> Shadow {
+        let (op, kinds, site) = (Op::of(code as u8), [kind(code >> 8), kind(code >> 16)], (code >> 32) as u32);
+        match code >> 24 & 3 {
+            _ if !state.records => Shadow::default(),
+            1 => state.operate(op, kinds, site, &[(a, x)], value),
+            _ => state.operate(op, kinds, site, &[(a, x), (b, y)], value),
+        }
+    }
+
+    fn reach(state, site: u64, sink: u64, shadow: Shadow) {
+        match Sink::of(sink as u8) {
+            _ if !state.records => {}
+            Sink::Step => {
+                let label = state.unbundle(shadow, site as u32).label();
+                state.reach(label, Sink::Step, site as u32)
+            }
+            sink => state.pin(shadow, sink, site as u32),
+        }
+    }
+
+    fn branch(state, site: u64, role: u64, shadow: Shadow, value: u64) {
+        state.step();
+        if state.records {
+            state.decide(shadow, value != 0, role, site as u32);
+        }
+    }
+
+    fn put(state, index: usize, code: u64, shadow: Shadow, value: u64) {
+        let thread = state.thread();
+        (thread.slots[index], thread.returned) = (Slot { shadow, value, kind: kind(code) }, 0);
+    }
+
+    fn take(state, index: usize, value: u64) -> Shadow {
+        state.thread().take(index, value)
+    }
+
+    /// After a call of a function that may not be instrumented. If it is not, this gives it a result.
+    fn called(state, site: u64, callee: usize, count: usize, code: u64, value: u64) {
+        let returned = core::mem::take(&mut state.thread().returned);
+        if state.records && (returned != callee || callee == 0) {
+            if returned != 0 && count > 0 {
+                state.escape(site as u32);
+            }
+            let shadow = state.foreign(site as u32, count, kind(code), value);
+            state.thread().slots[MOST_ARGUMENTS] = Slot { shadow, value, kind: kind(code) };
+        }
+    }
+
+    fn escape(state, site: u64) {
+        state.escape(site as u32)
+    }
+
+    fn mark(state, role: u64, name: usize, start: usize, length: usize, code: u64) {
+        let name = state.name(text(name));
+        state.mark_range(Role::of(role as u8), name, start, length, kind(code));
+    }
+
+    fn print(state, site: u64, code: u64, sign: u64, shadow: Shadow, value: u64) {
+        let node = state.unbundle(shadow, site as u32).node();
+        state.mark(Role::Printed, site as u32, (kind(code), Sign::of(sign as u8)), node, value);
+    }
+
+    fn write(state, site: u64, start: usize, length: usize) {
+        state.mark_range(Role::Printed, site as u32, start, length, Kind::None);
+    }
+
+    /// Text in a variable may hold numbers that were formatted, and those have been counted.
+    fn say(state, start: usize) {
+        if state.memory.entry(start) == 0 {
+            let hash = text(start).iter().fold(0, |hash, &byte| scramble(hash + u64::from(byte)));
+            state.mark(Role::Text, hash as u32, (Kind::None, Sign::Signed), 0, 0);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Takes in each compiled file's tables, and says which field of which variable a byte is in.
+
+use crate::abi::{self, Field, Kind, Object, Sign, Unit};
+use crate::memory::Owner;
+use crate::state::{REGION, State};
+
+/// One byte of an object. The kind is that of the value that starts there.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Entry {
+    pub unit: *mut Unit,
+    pub pointee: u32,
+    pub place: u32,
+    pub kind: Kind,
+    pub sign: Sign,
+}
+
+#[repr(C)]
+pub struct Layouts {
+    used: u32,
+    pub entries: [Entry; 1 << 30],
+}
+
+struct Parts {
+    keys: &'static [u64],
+    objects: &'static mut [Object],
+    fields: &'static [Field],
+    table: &'static [u8],
+}
+
+fn parts(unit: *mut Unit) -> Parts {
+    use core::slice::{from_raw_parts, from_raw_parts_mut};
+    // SAFETY: the instrumenter laid these out after the unit, in writable memory.
+    unsafe {
+        let keys: &[u64] = from_raw_parts(unit.add(1).cast(), (*unit).places as usize);
+        let objects = unit.add(1).cast::<u64>().add(keys.len()).cast::<Object>();
+        let objects = from_raw_parts_mut(objects, (*unit).objects as usize);
+        let fields: &[Field] = from_raw_parts(objects.as_ptr_range().end.cast(), (*unit).fields as usize);
+        let table = from_raw_parts(fields.as_ptr_range().end.cast(), (*unit).table as usize);
+        Parts { keys, objects, fields, table }
+    }
+}
+
+impl Layouts {
+    /// Object 0 is no variable's.
+    pub fn owner(&mut self, unit: *mut Unit, object: u32) -> Owner {
+        let Some(own) = parts(unit).objects.get_mut((object as usize).wrapping_sub(1)) else {
+            return Owner::default();
+        };
+        if own.first_entry == 0 {
+            own.first_entry = self.used + 1;
+            // A word's last three bytes may be in the next element.
+            let (first, stride) = (own.first_entry as usize, own.stride as usize);
+            self.used += own.stride + 3;
+            self.spread(unit, *own, first);
+            (0..3).for_each(|index| {
+                self.entries[first + stride + index] = self.entries[first + index % stride]
+            });
+        }
+        Owner { first_entry: own.first_entry, stride: own.stride, phase: 0 }
+    }
+
+    fn spread(&mut self, unit: *mut Unit, object: Object, first: usize) {
+        let Parts { objects, fields, .. } = parts(unit);
+        // SAFETY: as in `parts`.
+        let first_place = unsafe { (*unit).first_place };
+        for field in &fields[object.first_field as usize..][..object.fields as usize] {
+            let (kind, sign) = (Kind::of(field.kind as u8), Sign::of(field.sign as u8));
+            let inner = objects.get((field.inner as usize).wrapping_sub(1)).copied();
+            let (start, step) =
+                (first + field.offset as usize, inner.map_or(kind.size(), |own| own.stride as usize));
+            for at in (start..start + field.size as usize).step_by(step) {
+                match inner {
+                    Some(inner) => self.spread(unit, inner, at),
+                    None => {
+                        let place = first_place + field.place;
+                        self.entries[at] = Entry { unit, pointee: field.pointee, place, kind, sign };
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl State {
+    pub fn register(&mut self, unit: *mut Unit) {
+        let (Parts { keys, table, .. }, first_place) = (parts(unit), self.file().header.places);
+        // SAFETY: as in `parts`.
+        let unit = unsafe { &mut *unit };
+        (unit.first_site, unit.first_place) = (self.sites, first_place);
+        self.sites += unit.sites;
+        self.file().header.places += unit.places;
+        for (key, place) in keys.iter().zip(first_place as usize..abi::MOST_PLACES) {
+            if let Ok(index) = self.disturbances().binary_search_by_key(key, |own| own.key) {
+                self.orders[place] = index as u32 + 1;
+            } else if *key == self.request().region {
+                self.orders[place] = REGION;
+            }
+        }
+        if self.records {
+            let file = self.file();
+            file.tables[file.header.tables as usize..][..table.len()].copy_from_slice(table);
+            file.header.tables += table.len() as u32;
+        }
+    }
+
+    #[inline]
+    pub fn entry_at(&mut self, address: usize) -> Entry {
+        self.layouts.entries[self.memory.entry(address) as usize]
+    }
+}

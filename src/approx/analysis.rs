@@ -1,0 +1,238 @@
+//! Builds the program, records the data sets, explores the other paths, and gathers the results.
+
+use super::expressions::{Description, describe};
+use super::injection::Injector;
+use super::lab::{Lab, Start};
+use super::options::{Options, Ranking, Settings};
+use super::paths::{self, Visit};
+use super::results::{Path, Results, Share, Summary, Variable, Verdict};
+use super::study::{self, Judged, Study};
+use super::table::Nature;
+use super::tuning::Tuner;
+use super::wording::{Wording, with_structs};
+use super::{NAME, budget, driver, notices, presentation, regions};
+use crate::failure::{OrCannot, Result};
+use crate::judge::Judge;
+use crate::report::{Real, Report};
+use crate::run::{pool, progress::Progress, sandbox};
+use crate::store::{self, Draft};
+use crate::subject::{Program, Subject, Workshop};
+use crate::toolchain::ANALYSIS_VARIABLE;
+use std::collections::HashMap;
+use std::{fs, path::PathBuf, time::Instant};
+
+pub fn latest(folder: &std::path::Path) -> Result<Option<Report>> {
+    let stored = store::load::<Results, Variable>(folder, NAME)?;
+    Ok(stored.map(|(header, variables)| presentation::report(&header.summary, &variables, folder)))
+}
+
+/// Gives a function's ranges their names. `edits` are as [`Workshop::instrument`] takes them.
+pub fn build<'a>(
+    workshop: &Workshop<'a>,
+    settings: &mut Settings,
+    edits: Vec<(String, PathBuf)>,
+) -> Result<Program<'a>> {
+    let function = settings.function.clone();
+    workshop.instrument("building", &[(ANALYSIS_VARIABLE, NAME)], edits, |build| {
+        function.map(|name| driver::write(build, &name, settings)).transpose()
+    })
+}
+
+pub fn analyse(
+    subject: &Subject,
+    options: &Options,
+    judge: &Judge,
+    seed: u64,
+    draft: Draft,
+) -> Result<Report> {
+    let given = options.settle(&subject.config, judge.relative_tolerance(), seed)?;
+    let mut workshop = Workshop::new(subject)?;
+    let (shared, mut settings) = (workshop.new_folder()?, given.clone());
+    workshop.confine(vec![shared.clone()]);
+    let program = build(&workshop, &mut settings, Vec::new()).map_err(|failure| draft.keep_log(failure))?;
+    let [plain, brief] =
+        [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
+    let lab = Lab::new(&workshop, program, &settings, &shared);
+    let starts = match settings.function {
+        Some(_) => {
+            let inputs = lab.record(Start::new(&brief, Vec::new()))?.inputs;
+            vec![Start::new(&plain, driver::first_witness(&inputs, settings.seed))]
+        }
+        None => subject.datasets.iter().map(|dataset| Start::new(dataset, Vec::new())).collect(),
+    };
+    let (results, variables) =
+        Analysis { lab: &lab, given: &given, judge, draft: &draft }.carry_out(&starts)?;
+    let folder = draft.folder().to_owned();
+    draft.commit(&results, &variables)?;
+    Ok(presentation::report(&results, &variables, &folder))
+}
+
+struct Analysis<'a, 'b> {
+    lab: &'b Lab<'a>,
+    /// The settings before the first build.
+    given: &'b Settings,
+    judge: &'b Judge,
+    draft: &'b Draft,
+}
+
+impl<'a> Analysis<'a, '_> {
+    fn carry_out(&self, starts: &[Start<'a>]) -> Result<(Results, Vec<Variable>)> {
+        let (lab, settings, began) = (self.lab, self.lab.settings, Instant::now());
+        let mut visits =
+            pool::map("recording", lab.jobs(), starts, |start| lab.record(start.clone()).map(Visit::new))?;
+        notices::check_names(settings, &visits)?;
+        let progress = Progress::start("analysing", 1);
+        let mut findings =
+            visits.iter().map(|visit| study::examine(lab, visit, lab.jobs())).collect::<Result<Vec<_>>>()?;
+        drop(progress);
+        let failures: Vec<_> =
+            visits.iter().flat_map(|visit| visit.recording.run.outcome.failure.clone()).collect();
+        let gaps = paths::explore(lab, &mut visits, began.elapsed() / starts.len() as u32)?;
+        findings.extend(pool::map("analysing paths", lab.jobs(), &visits[starts.len()..], |visit| {
+            study::examine(lab, visit, 1)
+        })?);
+        let studies: Vec<_> = visits
+            .iter()
+            .zip(findings)
+            .map(|(visit, findings)| Study { visit, used: study::variables(visit), findings })
+            .collect();
+
+        let (ranked, paths) = self.rank(&studies, starts.len())?;
+        let rank_of = |study: &Study| {
+            ranked.iter().position(|own| own.visit.route.id == study.visit.route.id).unwrap_or(0)
+        };
+        let (ranks, wording): (Vec<_>, _) =
+            (studies.iter().map(rank_of).collect(), Wording::new(&lab.program));
+        let [functions, blocks] = regions::regions(lab, &wording, &studies, &ranks, &paths)?;
+        let mut notices = notices::incompleteness(settings, &wording, &visits, &gaps);
+        let complete = notices.is_empty() && failures.is_empty();
+        notices.extend(notices::others(settings, &visits[..starts.len()]));
+        notices.extend(
+            lab.program.notices().iter().filter(|notice| notice.is_warning()).map(ToString::to_string),
+        );
+        if !sandbox::is_available() {
+            notices.push(
+                "this kernel has no Landlock, so a run with errors could write outside its folder".into(),
+            );
+        }
+
+        let mut judged = study::join(&studies[..starts.len()]);
+        judged.retain(|own| own.place.nature != Nature::Result);
+        let recordings: Vec<_> = visits[..starts.len()].iter().map(|visit| &visit.recording).collect();
+        recordings.iter().try_for_each(|own| {
+            self.draft.keep_outputs(&format!("exact/{}", own.start.dataset.name), &own.run.outcome.outputs)
+        })?;
+        // These hold runs against the data sets' outputs, so they need good ones.
+        let can_compare = failures.is_empty() && recordings.iter().any(|own| !own.outputs.is_empty());
+        let tolerance = settings.tolerance.filter(|_| can_compare);
+        let (shares, error_with_bits) = tolerance
+            .map(|tolerance| budget::share(lab, &recordings, &judged, tolerance))
+            .transpose()?
+            .unzip();
+        let injector = settings.inject.filter(|_| can_compare).map(|level| Injector {
+            lab,
+            judge: self.judge,
+            draft: self.draft,
+            level,
+            recordings: &recordings,
+        });
+        let (injection, refuted) =
+            injector.map(|own| own.all(&judged, &ranked, &mut notices)).transpose()?.unzip();
+        let tuner = tolerance.filter(|_| settings.tunes).map(|tolerance| Tuner {
+            lab,
+            given: self.given,
+            judge: self.judge,
+            recordings: &recordings,
+            tolerance,
+        });
+        let tuning = tuner.map(|own| own.tune(self.draft, &mut notices)).transpose()?;
+
+        let variables = variables(&wording, &judged, shares.unwrap_or_default(), refuted.unwrap_or_default());
+        let approximable = variables.iter().filter(|own| own.advice.verdict == Verdict::Approximable).count();
+        let summary = Summary {
+            complete,
+            paths: paths.len(),
+            approximable,
+            critical: variables.len() - approximable,
+            operations: recordings.iter().map(|own| own.tape.nodes().len() as u64 - 1).sum(),
+            runs: lab.runs(),
+            datasets: starts.iter().map(|start| start.dataset.name.clone()).collect(),
+            function: settings.function.clone(),
+            max_gain: settings.max_gain,
+            rank: settings.rank,
+            regression: settings.regression,
+            tolerance,
+            error_with_bits: error_with_bits.map(Real),
+            notices,
+            failures,
+        };
+        let branches = regions::branches(lab, &wording, &studies, &ranks);
+        Ok((Results { summary, paths, functions, blocks, branches, injection, tuning }, variables))
+    }
+
+    /// One study for each path, the likeliest first, and the paths as they are reported and exported.
+    /// The first `own` studies are those of the data sets.
+    fn rank<'c, 'd>(
+        &self,
+        studies: &'d [Study<'a, 'c>],
+        own: usize,
+    ) -> Result<(Vec<&'d Study<'a, 'c>>, Vec<Path>)> {
+        let (settings, mut seen) = (self.lab.settings, std::collections::HashSet::new());
+        let takers = |study: &Study| -> Vec<String> {
+            let same = studies[..own].iter().filter(|other| other.visit.route.id == study.visit.route.id);
+            same.map(|other| other.visit.recording.start.dataset.name.clone()).collect()
+        };
+        let mut ranked: Vec<_> = studies.iter().filter(|study| seen.insert(study.visit.route.id)).collect();
+        ranked.sort_by_cached_key(|study| {
+            let (route, share) =
+                (&study.visit.route, if settings.rank == Ranking::Data { takers(study).len() } else { 0 });
+            // The same chances in another order may round otherwise.
+            std::cmp::Reverse((
+                share,
+                study.visit.recording.problem().is_none(),
+                route.depth,
+                (route.probability.ln() * 1e6) as i64,
+            ))
+        });
+        let folder = self.lab.workshop.new_folder()?;
+        let finish = |(rank, Description { path, text, smt }): (usize, Description)| {
+            for (extension, contents) in [("txt", text), ("smt2", smt)] {
+                fs::write(folder.join(format!("path-{}.{extension}", rank + 1)), contents)
+                    .or_cannot("write to", &folder)?;
+            }
+            let datasets = takers(ranked[rank]);
+            let probability = if settings.rank == Ranking::Data {
+                datasets.len() as f64 / own as f64
+            } else {
+                path.probability
+            };
+            Ok(Path { most_likely: rank == 0, datasets, probability, ..path })
+        };
+        let descriptions = pool::map("", self.lab.jobs(), &ranked, |study| Ok(describe(study, settings)))?;
+        let paths = descriptions.into_iter().enumerate().map(finish).collect::<Result<_>>()?;
+        self.draft.keep_outputs("paths", &folder).map(|()| (ranked, paths))
+    }
+}
+
+fn variables(
+    wording: &Wording,
+    judged: &[Judged],
+    shares: Vec<Share>,
+    mut refuted: HashMap<u64, String>,
+) -> Vec<Variable> {
+    let mut shares = shares.into_iter();
+    let entries = judged.iter().map(|own| {
+        let variable = Variable {
+            share: shares.next().unwrap_or_default(),
+            refuted: refuted.remove(&own.place.key),
+            ..wording.variable(own)
+        };
+        (own.place, &own.assessment, variable)
+    });
+    with_structs(entries.collect(), |field, name| {
+        let mut whole =
+            Variable { name: name.into(), holds: "struct".into(), share: Share::default(), ..field.clone() };
+        whole.advice.reason = format!("its worst field is `{}`: {}", field.name, field.advice.reason);
+        whole
+    })
+}

@@ -1,0 +1,264 @@
+//! Visits a function's instructions: its variables, memory and branches. `arithmetic` and `calls` do the rest.
+
+use super::layout::tidy;
+use super::unit::Unit;
+use super::{exits, is_users, leaves};
+use crate::approx::abi::{Kind, Sink, branch};
+use crate::approx::table::{DRIVER, Nature, Place, Site};
+use crate::llvm::{Builder, Opcode::*, RealPredicate, Value, flow};
+use std::collections::{HashMap, HashSet};
+
+pub struct Visitor<'a, 'b> {
+    pub unit: &'b mut Unit<'a>,
+    pub function: Value,
+    /// What the runtime adds to this unit's sites and places.
+    first_site: Value,
+    first_place: Value,
+    /// How many functions and blocks were open before this call.
+    pub depth: Value,
+    /// One for each leaf. A value that is absent has none.
+    pub shadows: HashMap<Value, Vec<Value>>,
+    named: HashSet<Value>,
+}
+
+/// `chances` are those of its edges, in the order of its blocks.
+pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
+    let mut chances = chances.iter().copied();
+    let terminators = function.instructions().into_iter().filter(|own| own.next().is_none());
+    let mut chances: HashMap<_, Vec<_>> = terminators
+        .map(|own| (own, chances.by_ref().take(own.block().successors().len()).collect()))
+        .collect();
+    let order = flow::order(function);
+    // A library's sort or search ends, whatever its data.
+    let roles = if is_users(function) { exits::roles(&order) } else { HashMap::new() };
+    let results = super::calls::name_results(unit, function);
+    let instructions: Vec<_> = order.iter().flat_map(|block| block.instructions()).collect();
+    let mut visitor = Visitor::begin(unit, function, results);
+    let phis: Vec<_> =
+        instructions.iter().copied().filter(|own| own.is(LLVMPHI) && leaves::is_followed(own.ty())).collect();
+    for &phi in &phis {
+        visitor.builder().go_before(phi);
+        let shadows =
+            (0..leaves::count(phi.ty())).map(|_| visitor.builder().phi(visitor.depth.ty())).collect();
+        visitor.shadows.insert(phi, shadows);
+    }
+    for instruction in instructions {
+        match instruction.condition() {
+            Some(condition) => {
+                let role = roles.get(&instruction).copied().unwrap_or(0);
+                visitor.branch(
+                    instruction,
+                    condition,
+                    role,
+                    chances.remove(&instruction).unwrap_or_default(),
+                );
+            }
+            None => visitor.visit(instruction),
+        }
+    }
+    for phi in phis {
+        for (value, block) in phi.incoming() {
+            visitor.shadows[&phi]
+                .iter()
+                .zip(visitor.shadows_of(value))
+                .for_each(|(own, shadow)| own.add_incoming(shadow, block));
+        }
+    }
+}
+
+impl<'a, 'b> Visitor<'a, 'b> {
+    /// `slots` are stack slots of our own, with their objects.
+    fn begin(unit: &'b mut Unit<'a>, function: Value, mut slots: Vec<(Value, u32)>) -> Self {
+        let locals = function.locals();
+        let start = function.entry().start();
+        unit.builder.go_before(start);
+        let context = unit.module.context;
+        let [first_site, first_place] = [0, 4].map(|offset| {
+            unit.builder.resize_integer(
+                unit.builder.load(context.int(32), unit.builder.offset(unit.header, offset), 4),
+                64,
+            )
+        });
+        let (depth, (shadows, named)) = (unit.word(0), Default::default());
+        let mut visitor = Self { unit, function, first_site, first_place, depth, shadows, named };
+        let place = match function.definition().filter(|_| is_users(function)) {
+            Some(own) if !own.function.is_empty() && !own.function.starts_with("__") => {
+                let nature = if own.function.starts_with(DRIVER) { Nature::Hidden } else { Nature::Function };
+                visitor.place(Place {
+                    nature,
+                    name: own.function,
+                    file: tidy(&own.file),
+                    line: own.line,
+                    ..Place::default()
+                })
+            }
+            _ => depth,
+        };
+        let bottom = visitor.builder().intrinsic("llvm.stacksave", &[context.pointer()], &[]);
+        let top =
+            visitor.builder().intrinsic("llvm.frameaddress", &[context.pointer()], &[context.int(32).zero()]);
+        visitor.depth = visitor.unit.hook("enter", &[place, bottom, top]);
+
+        let parameters = function.parameters();
+        let copied =
+            |storage: Value| function.copied_type(parameters.iter().position(|&own| own == storage)?);
+        for variable in
+            locals.iter().filter(|own| own.storage.is(LLVMAlloca) || copied(own.storage).is_some())
+        {
+            let is_given_a_result = |user: Value| user.is(LLVMStore) && user.operand(0).is_call();
+            let is_pointer =
+                variable.storage.is(LLVMAlloca) && variable.storage.allocated_type().is_plain_pointer();
+            let may_own = !is_pointer || variable.storage.users().into_iter().any(is_given_a_result);
+            slots.extend(
+                visitor.unit.layouts.of_variable(variable, may_own).map(|object| (variable.storage, object)),
+            );
+        }
+        for &(slot, object) in slots.iter().filter(|own| !own.0.is(LLVMAlloca)) {
+            let size = copied(slot).map_or(0, |ty| visitor.unit.module.size_of(ty));
+            visitor.declare(slot, visitor.unit.word(size), object);
+        }
+        visitor.receive();
+        for (slot, object) in slots.into_iter().filter(|own| own.0.is(LLVMAlloca)) {
+            slot.align_to_at_least(8);
+            visitor.builder().go_before(slot.continuation());
+            let each = visitor.unit.word(visitor.unit.module.size_of(slot.allocated_type()));
+            let size = visitor.builder().mul(visitor.builder().resize_integer(slot.operand(0), 64), each);
+            visitor.declare(slot, size, object);
+        }
+        visitor
+    }
+
+    fn declare(&mut self, start: Value, size: Value, object: u32) {
+        self.named.insert(start);
+        self.unit.hook("declare", &[start, size, self.unit.header, self.unit.word(object)]);
+    }
+
+    pub fn builder(&self) -> &Builder<'a> {
+        &self.unit.builder
+    }
+
+    pub fn place(&mut self, place: Place) -> Value {
+        let index = self.unit.layouts.add_place(place);
+        self.builder().binary(LLVMAdd, self.first_place, self.unit.word(index))
+    }
+
+    pub fn site(&mut self, instruction: Value, site: Site) -> Value {
+        let index = self.unit.add_site(instruction, site);
+        self.builder().binary(LLVMAdd, self.first_site, self.unit.word(index))
+    }
+
+    pub fn shadows_of(&self, value: Value) -> Vec<Value> {
+        self.shadows
+            .get(&value)
+            .cloned()
+            .unwrap_or_else(|| vec![self.unit.word(0); leaves::of(self.unit.module, value.ty()).len()])
+    }
+
+    /// Each leaf's shadow and value.
+    pub fn parts(&self, value: Value) -> Vec<(Value, Value)> {
+        self.shadows_of(value).into_iter().zip(leaves::values(self.builder(), value)).collect()
+    }
+
+    pub fn reach(&mut self, instruction: Value, sink: Sink, value: Value) {
+        for shadow in self.shadows.get(&value).cloned().unwrap_or_default() {
+            let site = self.site(instruction, Site::default());
+            self.unit.hook("reach", &[site, self.unit.word(sink as u8), shadow]);
+        }
+    }
+
+    pub fn branch(&mut self, instruction: Value, condition: Value, role: u64, mut chances: Vec<f64>) {
+        // LLVM's estimate for C's `==` and `!=` on reals is the wrong way round: it calls equality likely.
+        let equal_way = [RealPredicate::LLVMRealOEQ, RealPredicate::LLVMRealUNE]
+            .iter()
+            .position(|&own| condition.is(LLVMFCmp) && condition.real_predicate() == own);
+        if equal_way.and_then(|way| chances.get(way)) == Some(&0.625) {
+            chances.reverse();
+        }
+        self.builder().go_before(instruction);
+        let (kind, is_switch) = (leaves::kind_of(condition.ty()), instruction.is(LLVMSwitch));
+        let cases = is_switch.then(|| {
+            instruction.cases().iter().map(|case| kind.wrap(case.as_integer().unwrap_or(0))).collect()
+        });
+        for (shadow, value) in self.parts(condition) {
+            let site = self.site(
+                instruction,
+                Site { chances: chances.clone(), cases: cases.clone(), ..Site::default() },
+            );
+            self.unit.hook(
+                "branch",
+                &[site, self.unit.word(if is_switch { branch::IS_SWITCH } else { role }), shadow, value],
+            );
+        }
+    }
+
+    fn visit(&mut self, instruction: Value) {
+        let (Some(opcode), false) =
+            (instruction.opcode(), instruction.is(LLVMPHI) || instruction.is(LLVMLandingPad))
+        else {
+            return;
+        };
+        self.builder().go_before(instruction);
+        match opcode {
+            LLVMLoad => self.load(instruction),
+            LLVMStore => self.store(instruction),
+            LLVMGetElementPtr | LLVMIntToPtr => {
+                instruction
+                    .operands()
+                    .into_iter()
+                    .for_each(|index| self.reach(instruction, Sink::Address, index));
+            }
+            LLVMAlloca => self.reach(instruction, Sink::Size, instruction.operand(0)),
+            LLVMCall | LLVMInvoke => self.call(instruction),
+            LLVMRet => self.give_back(instruction),
+            // Threads add up their reals this way.
+            LLVMAtomicRMW | LLVMAtomicCmpXchg
+                if opcode == LLVMAtomicCmpXchg || leaves::kind_of(instruction.ty()).is_real() =>
+            {
+                let site = self.site(instruction, Site::default());
+                self.unit.hook("escape", &[site]);
+            }
+            _ if instruction.operands().iter().any(|operand| self.shadows.contains_key(operand))
+                && instruction.next().is_some() =>
+            {
+                self.compute(instruction, opcode);
+            }
+            _ => {}
+        }
+    }
+
+    fn load(&mut self, load: Value) {
+        let (address, unit) = (load.operand(0), &self.unit);
+        if leaves::is_followed(load.ty()) && address.ty().is_plain_pointer() {
+            let shadow = |leaf: leaves::Leaf| match leaf.kind.is_number() {
+                true => unit.hook(
+                    "load",
+                    &[
+                        unit.builder.offset(address, leaf.offset),
+                        unit.word(leaf.kind as u8),
+                        unit.word(leaf.size),
+                    ],
+                ),
+                false => unit.word(0),
+            };
+            let shadows = leaves::of(unit.module, load.ty()).into_iter().map(shadow).collect();
+            self.shadows.insert(load, shadows);
+        }
+    }
+
+    fn store(&mut self, store: Value) {
+        let (value, start, unit) = (store.operand(0), store.operand(1), &self.unit);
+        unit.builder.go_before(store.continuation());
+        let is_temporary = start.is(LLVMAlloca) && !self.named.contains(&start);
+        for (leaf, shadow) in leaves::of(unit.module, value.ty()).into_iter().zip(self.shadows_of(value)) {
+            let address = unit.builder.offset(start, leaf.offset);
+            match leaf.kind {
+                _ if !start.ty().is_plain_pointer() => {}
+                Kind::Pointer if !is_temporary => _ = unit.hook("point", &[address]),
+                Kind::Pointer | Kind::None => {}
+                kind => {
+                    _ = unit.hook("store", &[address, unit.word(kind as u8), unit.word(leaf.size), shadow])
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Divides each variable into places: its numbers, its fields, and what its pointers point to.
+
+use crate::approx::abi::{Field, Kind, Object, Sign};
+use crate::approx::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
+use crate::llvm::{DebugType, Tag, Variable};
+use crate::paths::{is_system, normalise};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// How many pointers are followed from a variable, and for how many of its fields.
+const MOST_HOPS: u32 = 3;
+const MOST_FIELDS: usize = 4096;
+/// The runtime keeps an entry for each byte of an element.
+const LARGEST_ELEMENT: u64 = 1 << 24;
+
+#[derive(Default)]
+pub struct Layouts {
+    pub places: Vec<Place>,
+    pub objects: Vec<Object>,
+    pub fields: Vec<Field>,
+    by_key: HashMap<u64, u32>,
+    /// The records that are being laid out, with their objects. A list's `next` points to one of them.
+    open: Vec<(DebugType, u32)>,
+    last_field: usize,
+}
+
+/// The part of a variable that is being laid out.
+#[derive(Clone)]
+struct Part {
+    place: Place,
+    hops: u32,
+    /// The insides of a library's type, such as `std::vector`, get no names of their own.
+    is_opaque: bool,
+    /// Whether a struct that it points to may be a new block, which needs a name.
+    may_own: bool,
+}
+
+/// A path that is not UTF-8 would not go into the table.
+pub fn tidy(file: &std::path::Path) -> PathBuf {
+    normalise(file).to_string_lossy().into_owned().into()
+}
+
+fn element(ty: DebugType) -> Option<DebugType> {
+    let ty = ty.bare()?;
+    if ty.tag() == Tag::Array { element(ty.inner()?) } else { Some(ty) }
+}
+
+/// A complex number is two of its kind.
+fn number(ty: DebugType) -> Option<(Kind, Sign)> {
+    let name = ty.name();
+    let has = |part| ty.tag() == Tag::Base && name.contains(part);
+    let kind = match ty.size() >> u32::from(has("complex")) {
+        4 if has("float") || has("complex") => Kind::F32,
+        8 if has("double") || has("complex") => Kind::F64,
+        16 if has("double") || has("complex") => Kind::F80,
+        _ if has("loat") || has("f16") || has("fp16") => return None,
+        size => {
+            *[Kind::I8, Kind::I16, Kind::I32, Kind::I64].iter().find(|kind| kind.size() as u64 == size)?
+        }
+    };
+    Some((
+        kind,
+        if has("ool") {
+            Sign::Boolean
+        } else if has("unsigned") {
+            Sign::Unsigned
+        } else {
+            Sign::Signed
+        },
+    ))
+}
+
+impl Layouts {
+    /// Its index in this unit. Places that agree in their name and their line are one.
+    pub fn add_place(&mut self, place: Place) -> u32 {
+        let Place { nature, name, function, file, line, kind, .. } = &place;
+        // Each build has a folder of its own, and a function's results are one wherever it is called.
+        let origin = (*nature != Nature::Result).then_some((file.file_name(), line));
+        let key = xxh3_64(format!("{} {kind} {name} {function} {origin:?}", *nature as u8).as_bytes());
+        *self.by_key.entry(key).or_insert_with(|| {
+            self.places.push(Place { key, ..place });
+            self.places.len() as u32 - 1
+        })
+    }
+
+    /// An object that is one number.
+    pub fn of_number(&mut self, place: Place, kind: Kind) -> u32 {
+        let (place, size) = (self.add_place(Place { kind: kind as u8, ..place }), kind.size() as u32);
+        self.objects.push(Object {
+            stride: size,
+            first_field: self.fields.len() as u32,
+            fields: 1,
+            first_entry: 0,
+        });
+        self.fields.push(Field { size, place, kind: kind as u16, ..Field::default() });
+        self.objects.len() as u32
+    }
+
+    /// `None` for what is not the user's.
+    pub fn of_variable(&mut self, variable: &Variable, may_own: bool) -> Option<u32> {
+        let Variable { name, function, line, ty, .. } = variable;
+        let is_made_up = name.starts_with("__") || name == "this" || name.starts_with('.');
+        if is_system(&variable.file) || is_made_up {
+            return None;
+        }
+        let (file, is_array) = (tidy(&variable.file), ty.bare()?.tag() == Tag::Array);
+        // A driver's array stands for what the function's parameter points to.
+        let driven = function.strip_prefix(DRIVER).zip(name.strip_prefix(OWN_PREFIX)).filter(|_| is_array);
+        let nature = match () {
+            () if name.starts_with(OWN_PREFIX) && driven.is_none() => Nature::Hidden,
+            () if ty.tag() == Tag::Constant && ty.bare()?.tag() == Tag::Base => Nature::Constant,
+            () => Nature::Number,
+        };
+        let declaration = Declaration { file: file.clone(), line: *line, name: name.clone() };
+        let (function, name) =
+            driven.map_or((function.clone(), name.clone()), |own| (own.0.into(), format!("{}[]", own.1)));
+        let place = Place { nature, name, function, file, line: *line, declaration, ..Place::default() };
+        self.last_field = self.fields.len() + MOST_FIELDS;
+        self.object(*ty, &Part { place, hops: 0, is_opaque: false, may_own })
+    }
+
+    fn object(&mut self, ty: DebugType, part: &Part) -> Option<u32> {
+        let ty = element(ty)?;
+        let stride = if matches!(ty.tag(), Tag::Pointer | Tag::Reference) { 8 } else { ty.size() };
+        if !(1..=LARGEST_ELEMENT).contains(&stride) {
+            return None;
+        }
+        self.objects.push(Object::default());
+        let (object, mut fields) = (self.objects.len(), Vec::new());
+        self.open.push((ty, object as u32));
+        self.spread(ty, 0, part, &mut fields);
+        self.open.pop();
+        fields.retain(|field| u64::from(field.offset) + u64::from(field.size) <= stride);
+        self.objects[object - 1] = Object {
+            stride: stride as u32,
+            first_field: self.fields.len() as u32,
+            fields: fields.len() as u32,
+            first_entry: 0,
+        };
+        self.fields.extend(fields);
+        Some(object as u32)
+    }
+
+    fn spread(&mut self, ty: DebugType, offset: u64, part: &Part, fields: &mut Vec<Field>) -> Option<()> {
+        let (ty, at) = (ty.bare()?, Field { offset: offset.try_into().ok()?, ..Field::default() });
+        let size = ty.size().try_into().ok()?;
+        match ty.tag() {
+            Tag::Array => fields.push(Field { size, inner: self.object(ty, part)?, ..at }),
+            Tag::Base | Tag::Enumeration => {
+                let (kind, sign) = number(ty)?;
+                let place =
+                    self.add_place(Place { kind: kind as u8, sign: sign as u8, ..part.place.clone() });
+                fields.push(Field { size, place, kind: kind as u16, sign: sign as u16, ..at });
+            }
+            Tag::Pointer | Tag::Reference => {
+                let is_shown =
+                    ty.tag() == Tag::Pointer && !part.is_opaque && part.place.nature != Nature::Hidden;
+                let nature = if is_shown { Nature::Pointer } else { Nature::Hidden };
+                let place = self.add_place(Place { nature, kind: Kind::Pointer as u8, ..part.place.clone() });
+                let pointee = self.pointee(ty, part).unwrap_or(0);
+                fields.push(Field { size: 8, place, pointee, kind: Kind::Pointer as u16, ..at });
+            }
+            Tag::Record | Tag::Union => {
+                let part = Part { is_opaque: part.is_opaque || is_system(&ty.file()), ..part.clone() };
+                let most = if ty.tag() == Tag::Union { 1 } else { usize::MAX };
+                for member in ty.members().into_iter().take(most) {
+                    if let Some((inner, within)) = member.inner().zip(member.offset()) {
+                        self.spread(inner, offset + within, &part.member(member, ty), fields);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn pointee(&mut self, pointer: DebugType, part: &Part) -> Option<u32> {
+        let target = element(pointer.inner()?)?;
+        if let Some(&(_, object)) =
+            self.open.iter().find(|open| open.0 == target && target.tag() == Tag::Record)
+        {
+            return Some(object);
+        }
+        let is_simple = target.tag() == Tag::Base || part.is_opaque;
+        if part.hops >= MOST_HOPS || !is_simple && (!part.may_own || self.fields.len() > self.last_field) {
+            return None;
+        }
+        // A container and its elements are one variable to its user.
+        let name = if part.is_opaque { part.place.name.clone() } else { format!("{}[]", part.place.name) };
+        let whole = part.place.whole.clone().filter(|_| part.is_opaque);
+        self.object(
+            target,
+            &Part { place: Place { name, whole, ..part.place.clone() }, hops: part.hops + 1, ..part.clone() },
+        )
+    }
+}
+
+impl Part {
+    fn member(&self, member: DebugType, record: DebugType) -> Self {
+        let (mut part, name) = (self.clone(), member.name());
+        let place = &mut part.place;
+        if name.starts_with("_vptr") {
+            (place.nature, part.hops) = (Nature::Hidden, MOST_HOPS);
+        } else if !self.is_opaque && !name.is_empty() && record.tag() == Tag::Record {
+            place.whole = place.whole.take().or((self.hops == 0).then(|| place.name.clone()));
+            place.name = match place.name.strip_suffix("[]") {
+                Some(pointer) => format!("{pointer}->{name}"),
+                None => format!("{}.{name}", place.name),
+            };
+            place.declaration = Declaration { file: tidy(&member.file()), line: member.line(), name };
+        }
+        part
+    }
+}

@@ -1,0 +1,79 @@
+//! Has a program tell `runtime/approx` what it computes, stores and decides.
+//!
+//! Variables stay in memory and the code stays unoptimised, so that each assignment in the source is seen.
+
+mod arithmetic;
+mod calls;
+mod constants;
+mod exits;
+mod function;
+mod layout;
+mod leaves;
+mod library;
+mod unit;
+
+use crate::llvm::{Builder, Linkage, Module, Opcode, Position, Value};
+use crate::paths::is_system;
+use crate::toolchain::{Instrumenter, Notice};
+
+pub struct Taping;
+
+fn is_users(function: Value) -> bool {
+    function.source_file().is_some_and(|file| !is_system(&file))
+}
+
+fn keep_as_written(function: Value) {
+    ["alwaysinline", "optsize", "minsize", "optdebug", "memory"]
+        .iter()
+        .for_each(|name| function.remove_attribute(name));
+    ["noinline", "optnone"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+}
+
+impl Instrumenter for Taping {
+    fn instrument(&self, module: &Module, _: bool) -> Result<Vec<Notice>, String> {
+        let is_borrowed = |function: Value| function.linkage() == Linkage::LLVMAvailableExternallyLinkage;
+        for function in module.definitions().into_iter().filter(|&function| is_users(function)) {
+            // A C99 `inline` function may have no other definition, and now it will not be inlined.
+            if is_borrowed(function) {
+                function.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+            }
+            keep_as_written(function);
+        }
+        module.run_passes("always-inline,function(mem2reg)")?;
+        let builder = Builder::new(module);
+        let invokes = module
+            .definitions()
+            .into_iter()
+            .flat_map(Value::instructions)
+            .filter(|own| own.is(Opcode::LLVMInvoke));
+        invokes.for_each(|invoke| builder.separate_return(invoke));
+        let chances = module.edge_probabilities()?;
+        let mut unit = unit::Unit::new(module);
+        let constants = constants::of_globals(module);
+        for (function, chances) in module.definitions().into_iter().zip(chances) {
+            if !is_borrowed(function) && !function.has_attribute(Position::Function, "naked") {
+                keep_as_written(function);
+                constants::unfold(&builder, function, &constants, &mut unit.sources);
+                function::instrument(&mut unit, function, &chances);
+            }
+        }
+        unit.finish();
+        module.run_passes("strip").map(|()| Vec::new())
+    }
+
+    /// Without lifetimes, `break` and `return` leave a loop directly, and not through a shared clean-up.
+    fn flags(&self) -> &'static [&'static str] {
+        &[
+            "-g",
+            "-fstandalone-debug",
+            "-Xclang",
+            "-disable-lifetime-markers",
+            "-Xclang",
+            "-fexperimental-assignment-tracking=disabled",
+        ]
+    }
+
+    fn libraries(&self) -> &'static [&'static str] {
+        &[]
+    }
+}

@@ -1,0 +1,282 @@
+//! The command line, the `[approx]` table that it overrides, and the settings that come of both.
+
+use crate::failure::{Failure, Result};
+use crate::subject::{ConfigFile, Range};
+use crate::toolchain::given_or;
+use serde::{Deserialize, Serialize};
+use std::{num::NonZeroU16, num::NonZeroU32, str::FromStr, time::Duration};
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Regression {
+    /// As the paper describes it
+    #[default]
+    LeastSquares,
+    /// The mean error over the mean input error, near what its authors' code computes
+    Means,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ranking {
+    /// The deepest first, and then by LLVM's branch probabilities
+    #[default]
+    Paper,
+    /// By the share of the data sets that take it
+    Data,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Positive(f64);
+
+impl TryFrom<f64> for Positive {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> std::result::Result<Self, Self::Error> {
+        (number > 0.0 && number.is_finite()).then_some(Self(number)).ok_or("expected a positive number")
+    }
+}
+
+impl FromStr for Positive {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        text.parse().unwrap_or(0.0).try_into()
+    }
+}
+
+/// Each one's name, the bits of a mantissa, and the probability that reading an integer flips a bit.
+pub const LEVELS: [(&str, u64, f64); 3] = [("mild", 16, 1e-4), ("medium", 12, 1e-3), ("aggressive", 8, 1e-2)];
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Level {
+    /// An index into [`LEVELS`].
+    Published(usize),
+    /// Each assignment is off by this share.
+    Relative(f64),
+}
+
+impl FromStr for Level {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let relative = || text.parse().map(|Positive(error)| Self::Relative(error));
+        LEVELS
+            .iter()
+            .position(|own| own.0 == text)
+            .map_or_else(relative, |index| Ok(Self::Published(index)))
+            .map_err(|_| "expected mild, medium, aggressive, or a relative error such as 0.5")
+    }
+}
+
+impl TryFrom<String> for Level {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct InputRange {
+    /// Without one, it is for the next of a function's inputs.
+    pub name: Option<String>,
+    pub range: Range,
+}
+
+impl FromStr for InputRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> std::result::Result<Self, String> {
+        let (name, range) =
+            text.rsplit_once('=').map_or((None, text), |(name, range)| (Some(name.into()), range));
+        Ok(Self { name, range: range.parse()? })
+    }
+}
+
+impl TryFrom<String> for InputRange {
+    type Error = String;
+
+    fn try_from(text: String) -> std::result::Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Default, clap::Args, Deserialize)]
+#[group(id = "approximation")]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// Analyse this function, with its parameters as the inputs; it needs no marks
+    #[arg(long, value_name = "NAME", help_heading = "Inputs")]
+    #[serde(skip)]
+    pub function: Option<String>,
+    /// The values that an input may take; without names, for a function's inputs in order
+    #[arg(long = "range", value_name = "[NAME=]LO:HI", allow_hyphen_values = true, help_heading = "Inputs")]
+    ranges: Vec<InputRange>,
+    /// How many elements each of the function's arrays has [default: 16]
+    #[arg(long, value_name = "N", requires = "function", help_heading = "Inputs")]
+    #[serde(skip)]
+    length: Option<NonZeroU32>,
+    /// Inputs that are symbolic, but carry no error
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Inputs")]
+    precise: Vec<String>,
+    /// Inputs whose elements each have an error of their own, and not a shared one
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Inputs")]
+    each: Vec<String>,
+
+    /// Stop at this many paths [default: 32]
+    #[arg(long, value_name = "N", help_heading = "Paths")]
+    max_paths: Option<NonZeroU32>,
+    /// How long to look for more paths [default: 5]
+    #[arg(long, value_name = "SECONDS", help_heading = "Paths")]
+    explore_time: Option<Positive>,
+    /// Time limit for each query to Z3 [default: 2]
+    #[arg(long, value_name = "SECONDS", help_heading = "Paths")]
+    solver_time: Option<Positive>,
+    /// How to tell the likeliest path [default: paper]
+    #[arg(long, value_enum, help_heading = "Paths")]
+    rank: Option<Ranking>,
+
+    /// A variable is critical if the output's error is more than this many times its own [default: 30]
+    #[arg(long, value_name = "GAIN", help_heading = "Verdicts")]
+    max_gain: Option<Positive>,
+    /// How long to try variables by running the program, on each path [default: 120]
+    #[arg(long, value_name = "SECONDS", help_heading = "Verdicts")]
+    trial_time: Option<Positive>,
+    /// The relative error that the output may have; gives each variable's share of it, in bits
+    #[arg(long, value_name = "E", help_heading = "Verdicts")]
+    tolerance: Option<Positive>,
+    /// Also find each variable's fewest mantissa bits by running the program
+    #[arg(long, help_heading = "Verdicts")]
+    search_bits: bool,
+    /// Find the doubles that can be floats within the tolerance, and write a patch [tolerance: 1e-6]
+    #[arg(long, help_heading = "Verdicts")]
+    tune: bool,
+
+    /// How many errors each input is given [default: 10]
+    #[arg(long, value_name = "N", help_heading = "The paper's sensitivity analysis")]
+    samples: Option<NonZeroU16>,
+    /// They are uniform from 0 to this [default: 1]
+    #[arg(long, value_name = "E", help_heading = "The paper's sensitivity analysis")]
+    max_error: Option<Positive>,
+    /// Into how many pieces the regression is split [default: 1]
+    #[arg(long, value_name = "N", help_heading = "The paper's sensitivity analysis")]
+    pieces: Option<NonZeroU16>,
+    /// How to fit a slope [default: least-squares]
+    #[arg(long, value_enum, help_heading = "The paper's sensitivity analysis")]
+    regression: Option<Regression>,
+    /// The steepest slope of an approximable variable [default: 1]
+    #[arg(long, value_name = "SLOPE", help_heading = "The paper's sensitivity analysis")]
+    max_slope: Option<Positive>,
+    /// An input is tolerant if this share of its errors keep the path [default: 0.5]
+    #[arg(long, value_name = "SHARE", help_heading = "The paper's sensitivity analysis")]
+    path_share: Option<Positive>,
+
+    /// Test the advice by running with errors: mild, medium, aggressive, or a relative error
+    #[arg(long, value_name = "LEVEL", help_heading = "Injection")]
+    inject: Option<Level>,
+    /// Also inject into just these: variables, as NAME or FUNCTION:NAME, or one block or function
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Injection")]
+    inject_into: Vec<String>,
+    /// How many runs each injection gets on each data set [default: 10]
+    #[arg(long, value_name = "N", help_heading = "Injection")]
+    trials: Option<NonZeroU16>,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub function: Option<String>,
+    pub ranges: Vec<InputRange>,
+    pub length: Option<usize>,
+    pub precise: Vec<String>,
+    pub each: Vec<String>,
+    pub max_paths: usize,
+    pub explore_time: Duration,
+    pub solver_time: Duration,
+    pub rank: Ranking,
+    pub max_gain: f64,
+    pub trial_time: Duration,
+    pub tolerance: Option<f64>,
+    pub searches_bits: bool,
+    pub tunes: bool,
+    pub samples: usize,
+    pub max_error: f64,
+    pub pieces: usize,
+    pub regression: Regression,
+    pub max_slope: f64,
+    pub path_share: f64,
+    pub inject: Option<Level>,
+    pub inject_into: Vec<String>,
+    pub trials: u64,
+    pub seed: u64,
+}
+
+const USUAL_TOLERANCE: f64 = 1e-6;
+
+impl Options {
+    /// `relative` is the judge's tolerance, which stands in for ours.
+    pub fn settle(&self, config: &ConfigFile, relative: Option<f64>, seed: u64) -> Result<Settings> {
+        self.over(config.table(super::NAME)?, relative, seed)
+    }
+
+    pub(super) fn over(&self, written: Self, relative: Option<f64>, seed: u64) -> Result<Settings> {
+        let number = |part: fn(&Self) -> Option<Positive>| part(self).or(part(&written)).map(|own| own.0);
+        let count = |part: fn(&Self) -> Option<NonZeroU16>, usual| {
+            part(self).or(part(&written)).map_or(usual, |own| own.get().into())
+        };
+        let seconds = |part, usual: f64| Duration::from_secs_f64(number(part).unwrap_or(usual).min(1e9));
+        let (tunes, searches_bits) = (self.tune || written.tune, self.search_bits || written.search_bits);
+        let usual_tolerance =
+            relative.filter(|&own| own > 0.0).or((tunes || searches_bits).then_some(USUAL_TOLERANCE));
+        let settings = Settings {
+            function: self.function.as_ref().map(|name| name.trim().into()),
+            length: self.length.map(|length| length.get() as usize),
+            max_paths: self.max_paths.or(written.max_paths).map_or(32, |own| own.get() as usize),
+            explore_time: seconds(|own| own.explore_time, 5.0),
+            solver_time: seconds(|own| own.solver_time, 2.0),
+            rank: self.rank.or(written.rank).unwrap_or_default(),
+            max_gain: number(|own| own.max_gain).unwrap_or(30.0),
+            trial_time: seconds(|own| own.trial_time, 120.0),
+            tolerance: number(|own| own.tolerance).or(usual_tolerance),
+            samples: count(|own| own.samples, 10),
+            max_error: number(|own| own.max_error).unwrap_or(1.0),
+            pieces: count(|own| own.pieces, 1),
+            regression: self.regression.or(written.regression).unwrap_or_default(),
+            max_slope: number(|own| own.max_slope).unwrap_or(1.0),
+            path_share: number(|own| own.path_share).unwrap_or(0.5),
+            inject: self.inject.or(written.inject),
+            trials: count(|own| own.trials, 10) as u64,
+            ranges: given_or(&self.ranges, written.ranges),
+            precise: given_or(&self.precise, written.precise),
+            each: given_or(&self.each, written.each),
+            inject_into: given_or(&self.inject_into, written.inject_into),
+            // Each use of the seed takes a few of the numbers after it.
+            seed: seed % (1 << 40),
+            searches_bits,
+            tunes,
+        };
+        let (problem, help) = match () {
+            () if 2 * settings.pieces > settings.samples => {
+                ("each piece of the regression needs two samples", "raise --samples, or lower --pieces")
+            }
+            () if settings.path_share > 1.0 => ("--path-share is more than 1", "give a share, such as 0.5"),
+            () if settings.inject.is_none() && !settings.inject_into.is_empty() => {
+                ("--inject-into needs a level", "add --inject mild")
+            }
+            () if settings.function.is_none() && settings.ranges.iter().any(|own| own.name.is_none()) => {
+                ("a range does not say which input it is for", "write it as NAME=LO:HI")
+            }
+            () => return Ok(settings),
+        };
+        Err(Failure::usage(problem).help(help))
+    }
+}
+
+impl Settings {
+    pub fn range_of(&self, input: &str) -> Option<Range> {
+        self.ranges.iter().rfind(|own| own.name.as_deref() == Some(input)).map(|own| own.range)
+    }
+}

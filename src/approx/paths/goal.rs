@@ -1,0 +1,130 @@
+//! What inputs must satisfy to take a fork, and a quick search for such inputs. This file is pure.
+//!
+//! Random inputs settle most inequalities in microseconds, through libm too. They are also better points
+//! to measure sensitivity at than a solver's, which tend to be zeros and ties.
+
+use super::route::{Fork, Route};
+use crate::approx::inputs::Inputs;
+use crate::approx::symbolic::{Symbol, Term, Terms, symbol};
+use fastrand::Rng;
+
+/// How many inputs are tried, and how many terms may be computed for them.
+const TRIES: usize = 1500;
+const WORK: usize = 3_000_000;
+
+pub struct Goal<'a> {
+    pub terms: &'a Terms,
+    pub inputs: &'a Inputs,
+    /// The fork's own, last, and the earlier ones that share an input with it, however indirectly.
+    pub conditions: Vec<Term>,
+    /// All that they are made of.
+    pub parts: Vec<Term>,
+}
+
+fn root(parents: &mut [Term], mut term: Term) -> Term {
+    while parents[term as usize] != term {
+        parents[term as usize] = parents[parents[term as usize] as usize];
+        term = parents[term as usize];
+    }
+    term
+}
+
+impl<'a> Goal<'a> {
+    pub fn new(route: &'a Route, fork: &Fork, inputs: &'a Inputs) -> Self {
+        let (terms, mut conditions) =
+            (&route.terms, [&route.conditions[..fork.position], &[fork.condition]].concat());
+        let mut parents: Vec<_> = (0..terms.nodes.len() as Term).collect();
+        for term in terms.under(conditions.iter().copied()) {
+            for operand in
+                [terms[term].a, terms[term].b].into_iter().filter(|&own| terms[own].is_symbolic != 0)
+            {
+                let (one, other) = (root(&mut parents, term), root(&mut parents, operand));
+                parents[one as usize] = other;
+            }
+        }
+        conditions.retain(|&own| root(&mut parents, own) == root(&mut parents, fork.condition));
+        Self { terms, inputs, parts: terms.under(conditions.iter().copied()), conditions }
+    }
+
+    /// The inputs among these terms, by their ordinals.
+    pub fn ordinals(&self, terms: &[Term]) -> Vec<usize> {
+        terms
+            .iter()
+            .filter_map(|&term| {
+                if let Symbol::Input(ordinal) = symbol(&self.terms[term])? { Some(ordinal) } else { None }
+            })
+            .collect()
+    }
+
+    /// How many conditions fail. `None` if that cannot be told without a run.
+    fn misses(&self, witness: &[u64], values: &mut [u64]) -> Option<usize> {
+        self.terms.evaluate(&self.parts, values, |symbol| {
+            if let Symbol::Input(ordinal) = symbol { witness[ordinal] } else { 0 }
+        })?;
+        Some(self.conditions.iter().filter(|&&own| values[own as usize] == 0).count())
+    }
+
+    /// Gives as many inputs as it can their first values back. `None` if the witness is none.
+    pub fn polish(&self, mut witness: Vec<u64>) -> Option<Vec<u64>> {
+        let mut values = vec![0; self.terms.nodes.len()];
+        if self.misses(&witness, &mut values).is_some_and(|misses| misses > 0) {
+            return None;
+        }
+        for ordinal in self.ordinals(&self.parts).into_iter().take(WORK / self.parts.len()) {
+            let own = std::mem::replace(&mut witness[ordinal], self.inputs.elements[ordinal].value);
+            if own != witness[ordinal] && self.misses(&witness, &mut values) != Some(0) {
+                witness[ordinal] = own;
+            }
+        }
+        Some(witness)
+    }
+
+    /// The draws start near the first values, and get wilder as `progress` goes from 0 to 1.
+    fn draw(&self, ordinal: usize, progress: f64, random: &mut Rng) -> u64 {
+        let element = &self.inputs.elements[ordinal];
+        let (group, first) = (&self.inputs.groups[element.group], element.number(element.value));
+        let flips = first < 0.0 || progress > 0.05;
+        let sign = if flips && random.bool() { -1.0 } else { 1.0 };
+        let number = match group.range {
+            Some(range) if random.bool() || progress < 0.2 => range.at(random.f64()),
+            _ if progress < 0.2 => sign * group.scale * random.f64() * (1.0 + 10.0 * progress),
+            _ if progress > 0.7 && random.bool() => 0.0,
+            _ => sign * group.scale * 10f64.powf((random.f64() - 0.5) * 24.0 * (progress - 0.1).powi(2)),
+        };
+        self.inputs.nearest(ordinal, number)
+    }
+
+    /// Changes a few inputs at a time, and keeps each change that breaks no more conditions.
+    pub fn sample(&self, seed: u64) -> Option<Vec<u64>> {
+        let (mut random, mut witness, mut values) =
+            (Rng::with_seed(seed), self.inputs.values(), vec![0; self.terms.nodes.len()]);
+        let (all, near) =
+            (self.ordinals(&self.parts), self.ordinals(&self.terms.under(self.conditions.last().copied())));
+        let (tries, mut fewest) = (TRIES.min(WORK / self.parts.len()), 1);
+        for attempt in (0..tries).filter(|_| !near.is_empty()) {
+            let choices = if random.bool() { &near } else { &all };
+            let chosen: Vec<_> = (0..random.usize(1..=choices.len().min(4)))
+                .map(|_| choices[random.usize(..choices.len())])
+                .collect();
+            let before: Vec<_> = chosen.iter().map(|&ordinal| (ordinal, witness[ordinal])).collect();
+            chosen.into_iter().for_each(|ordinal| {
+                witness[ordinal] = self.draw(ordinal, attempt as f64 / tries as f64, &mut random)
+            });
+            match self.misses(&witness, &mut values).filter(|&misses| misses <= fewest) {
+                Some(0) => return self.polish(witness),
+                Some(misses) => fewest = misses,
+                None => before.into_iter().for_each(|(ordinal, value)| witness[ordinal] = value),
+            }
+        }
+        None
+    }
+
+    /// Inputs at random, for conditions that only a run can test.
+    pub fn guess(&self, seed: u64, progress: f64) -> Vec<u64> {
+        let (mut random, mut witness) = (Rng::with_seed(seed), self.inputs.values());
+        for ordinal in self.ordinals(&self.terms.under(self.conditions.last().copied())) {
+            witness[ordinal] = self.draw(ordinal, progress, &mut random);
+        }
+        witness
+    }
+}

@@ -1,0 +1,110 @@
+//! The way that a run took through the branches that its inputs decide. This file is pure.
+
+use crate::approx::abi::{Kind, Op, scramble};
+use crate::approx::inputs::Inputs;
+use crate::approx::sensitivity::{Way, way_of};
+use crate::approx::symbolic::{Term, Terms};
+use crate::approx::table::Site;
+use crate::approx::tape::Tape;
+use std::collections::{BTreeMap, HashSet};
+
+/// Later conditions are neither written nor negated.
+const MOST_CONDITIONS: usize = 1000;
+
+/// Another way that a branch could have gone.
+pub struct Fork {
+    /// How many of the route's conditions come before it.
+    pub position: usize,
+    pub condition: Term,
+    /// Names the start of a route that goes this way.
+    pub id: u64,
+    pub probability: f64,
+    pub site: u32,
+}
+
+#[derive(Default)]
+pub struct Route {
+    pub id: u64,
+    /// The product of LLVM's estimates for its branches. A condition that has held before is certain.
+    pub probability: f64,
+    pub depth: u64,
+    pub terms: Terms,
+    /// Each is true on it.
+    pub conditions: Vec<Term>,
+    /// Whether there are more.
+    pub is_cut: bool,
+    /// A site at which an input was used as an address or a size, which then is one of the conditions.
+    pub pin: Option<u32>,
+    /// The ids of its starts.
+    pub starts: Vec<u64>,
+    pub forks: Vec<Fork>,
+    /// The node at which each way is first taken.
+    pub firsts: BTreeMap<Way, usize>,
+}
+
+fn extend(id: u64, (site, way): Way) -> u64 {
+    scramble(id ^ u64::from(site) << 32 ^ way as u64)
+}
+
+fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
+    match (&site.cases, way) {
+        (None, _) => terms.equals(tested, u64::from(way == 0)),
+        (Some(cases), 1..) => terms.equals(tested, cases[way - 1]),
+        (Some(cases), 0) => {
+            let mut differs = |&case| {
+                let equal = terms.equals(tested, case);
+                terms.not(equal)
+            };
+            let all: Vec<_> = cases.iter().map(&mut differs).collect();
+            let all = all.into_iter().reduce(|one, other| terms.operate(Op::And, Kind::Truth, 0, one, other));
+            all.unwrap_or_else(|| terms.constant(Kind::Truth, 1))
+        }
+    }
+}
+
+impl Route {
+    pub fn new(tape: &Tape, inputs: &Inputs) -> Self {
+        let (mut route, mut seen) =
+            (Self { probability: 1.0, is_cut: tape.header().is_cut != 0, ..Self::default() }, HashSet::new());
+        let (nodes, mut is_full) = (tape.nodes(), false);
+        for (index, node) in nodes
+            .iter()
+            .enumerate()
+            .filter(|own| own.1.is_symbolic != 0 && matches!(own.1.op(), Op::Decision | Op::Pin))
+        {
+            let (site, way) = (tape.table.site(node.site), way_of(&tape.table, node));
+            let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
+                .then(|| route.terms.import(nodes, node.a, inputs))
+                .flatten();
+            is_full = tested.is_none();
+            if node.op() == Op::Pin {
+                route.pin.get_or_insert(node.site);
+                let pinned = tested.map(|tested| route.terms.equals(tested, node.value));
+                route.conditions.extend(pinned.filter(|&own| seen.insert(own)));
+                continue;
+            }
+            route.firsts.entry(way).or_insert(index);
+            let (before, own) =
+                (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.1)));
+            route.id = extend(before, way);
+            if own.is_some_and(|own| !seen.insert(own)) {
+                continue;
+            }
+            if let Some((tested, own)) = tested.zip(own) {
+                for other in (0..site.ways()).filter(|&other| other != way.1) {
+                    route.forks.push(Fork {
+                        position: route.conditions.len(),
+                        condition: condition(&mut route.terms, tested, site, other),
+                        id: extend(before, (way.0, other)),
+                        probability: route.probability * site.chance(other),
+                        site: way.0,
+                    });
+                }
+                route.conditions.push(own);
+                route.starts.push(route.id);
+            }
+            (route.probability, route.depth) = (route.probability * site.chance(way.1), route.depth + 1);
+        }
+        Self { is_cut: route.is_cut || is_full, ..route }
+    }
+}

@@ -1,0 +1,234 @@
+//! What `approx` stores, and prints as JSON.
+
+use super::options::{Ranking, Regression};
+use crate::judge::Comparison;
+use crate::report::Real;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Approximable,
+    Critical,
+}
+
+impl From<bool> for Verdict {
+    fn from(is_approximable: bool) -> Self {
+        if is_approximable { Self::Approximable } else { Self::Critical }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Spot {
+    pub file: String,
+    pub line: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub column: u32,
+    pub source: Option<String>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// Our verdict on a variable, a function or a block.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Advice {
+    pub verdict: Verdict,
+    /// The reason in one word, for scripts.
+    pub ground: String,
+    pub reason: String,
+    pub gain: Option<Real>,
+    /// Where it decides an address, a size, a loop's end or a case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub used_at: Option<Spot>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Variable {
+    /// Empty for a global.
+    pub function: String,
+    pub name: String,
+    #[serde(flatten)]
+    pub spot: Spot,
+    /// `real`, `integer`, `pointer` or `struct`.
+    pub holds: String,
+    #[serde(flatten)]
+    pub advice: Advice,
+    #[serde(flatten)]
+    pub share: Share,
+    /// Set if injection has gone against the verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refuted: Option<String>,
+}
+
+/// What a tolerance on the output leaves to a variable.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Share {
+    /// Its relative error, if it alone has any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_error: Option<Real>,
+    /// The bits of a real's mantissa, if all have just theirs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u32>,
+    /// The low bits of an integer that may be wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spare_bits: Option<u32>,
+    /// The bits with which runs kept to the tolerance, if it alone is shortened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fewest_bits: Option<u32>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Path {
+    pub probability: f64,
+    pub depth: u64,
+    pub most_likely: bool,
+    /// Those that take it.
+    pub datasets: Vec<String>,
+    pub tolerant: bool,
+    /// What went wrong on it, as the rest of a sentence.
+    pub problem: Option<String>,
+    pub condition: String,
+    pub condition_with_error: String,
+    pub witness: serde_json::Map<String, serde_json::Value>,
+    pub inputs: Vec<Input>,
+    pub variables: Vec<PathVariable>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub name: String,
+    pub path_kept: f64,
+    pub tolerant: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PathVariable {
+    pub function: String,
+    pub name: String,
+    pub line: u32,
+    pub verdict: Verdict,
+    pub gain: Option<Real>,
+    pub paper_verdict: Verdict,
+    pub slope: Option<Real>,
+    pub error_expression: String,
+}
+
+/// A function or a marked block.
+#[derive(Serialize, Deserialize)]
+pub struct Region {
+    pub name: String,
+    #[serde(flatten)]
+    pub spot: Spot,
+    pub has_source: bool,
+    #[serde(flatten)]
+    pub advice: Advice,
+    /// Those that run it, counted from 1, and whether all of them are tolerant.
+    pub paths: Vec<usize>,
+    pub tolerant: bool,
+}
+
+/// One way of a branch that an input decides.
+#[derive(Serialize, Deserialize)]
+pub struct Branch {
+    #[serde(flatten)]
+    pub spot: Spot,
+    pub way: String,
+    pub paths: Vec<usize>,
+    pub kept: f64,
+    pub tolerant: bool,
+}
+
+/// Runs with errors in some variables, or in some inputs.
+#[derive(Serialize, Deserialize)]
+pub struct Trials {
+    pub runs: u64,
+    pub crashes: u64,
+    /// Of the runs that did not crash.
+    pub mean_error: Real,
+    pub median_error: Real,
+    pub max_error: Real,
+    /// What the worst run did, if it did more than change numbers.
+    pub problem: Option<String>,
+    /// The judge's word on the worst run that did not crash.
+    pub comparison: Option<Comparison>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PathInjection {
+    pub input: String,
+    pub tolerant_paths: Vec<usize>,
+    pub on_tolerant_paths: Trials,
+    pub on_every_path: Trials,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Injection {
+    pub level: String,
+    pub approximable: Option<Trials>,
+    pub critical: Option<Trials>,
+    /// For `--inject-into`.
+    pub chosen: Option<Trials>,
+    pub paths: Vec<PathInjection>,
+}
+
+/// Declarations that can only change together, since pointers tie them.
+#[derive(Serialize, Deserialize)]
+pub struct Candidate {
+    pub variables: Vec<String>,
+    pub declarations: Vec<Declared>,
+    pub lowered: bool,
+    /// The output's error by the tape, if it alone is lowered.
+    pub estimated_error: Real,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Declared {
+    pub file: String,
+    pub line: u32,
+    pub name: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Tuning {
+    /// How many builds were made and run on the data sets, the first included.
+    pub runs: usize,
+    /// Of the patched program.
+    pub error: Real,
+    pub candidates: Vec<Candidate>,
+    pub patch: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Summary {
+    pub complete: bool,
+    pub paths: usize,
+    pub approximable: usize,
+    pub critical: usize,
+    pub operations: u64,
+    pub runs: usize,
+    pub datasets: Vec<String>,
+    pub function: Option<String>,
+    pub max_gain: f64,
+    pub rank: Ranking,
+    pub regression: Regression,
+    pub tolerance: Option<f64>,
+    /// The output's error when each real has its `bits`.
+    pub error_with_bits: Option<Real>,
+    pub notices: Vec<String>,
+    pub failures: Vec<String>,
+}
+
+/// All but the variables, which are stored one on each line.
+#[derive(Serialize, Deserialize)]
+pub struct Results {
+    pub summary: Summary,
+    pub paths: Vec<Path>,
+    pub functions: Vec<Region>,
+    pub blocks: Vec<Region>,
+    pub branches: Vec<Branch>,
+    pub injection: Option<Injection>,
+    pub tuning: Option<Tuning>,
+}

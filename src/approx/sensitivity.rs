@@ -1,0 +1,148 @@
+//! The sensitivity analysis of De Silva and others: how an input's error grows on its way to each variable,
+//! and how often it leaves the path as it is.
+
+use super::abi::{Node, Op};
+use super::lab::{Lab, Recording};
+use super::options::{Regression, Settings};
+use super::replay::{Departure, replay};
+use super::table::Table;
+use super::tape::Used;
+use crate::failure::Result;
+use crate::run::pool;
+use std::collections::{BTreeMap, HashMap};
+
+/// A branch, and the way that it goes.
+pub type Way = (u32, usize);
+
+#[derive(Default)]
+pub struct Sensitivity {
+    /// For each source of error, the share of the samples that keep the path.
+    pub kept: Vec<f64>,
+    /// For each variable, the least slope over the sources that reach it.
+    pub slopes: Vec<Option<f64>>,
+    /// For each way on the path, the share that holds it, of the samples that get there. The worst source counts.
+    pub held: BTreeMap<Way, f64>,
+}
+
+/// Each variable's relative error, or else the node at which the path was left.
+type Observation = std::result::Result<Vec<f64>, usize>;
+
+pub fn way_of(table: &Table, node: &Node) -> Way {
+    (node.site, table.site(node.site).way(node.value))
+}
+
+/// The errors that each source is given, in order.
+pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(settings.seed);
+    let mut errors: Vec<_> = (0..count).map(|_| (1.0 - random.f64()) * settings.max_error).collect();
+    errors.sort_by(f64::total_cmp);
+    errors
+}
+
+fn observe<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    witness: Vec<u64>,
+    values: &mut Vec<u64>,
+) -> Result<Observation> {
+    let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
+    let relative = |value: &dyn Fn(usize) -> u64| {
+        let one = |used: &Used| {
+            let node = nodes[used.all.last as usize];
+            let [right, own] = [node.value, value(used.all.last as usize)]
+                .map(|value| node.kind().number(super::abi::Sign::of(used.place.sign), value));
+            if right == own { 0.0 } else { 1.0 - own / right }
+        };
+        used.iter().map(one).collect()
+    };
+    if recording.tape.header().escape == 0 || recording.is_endless() {
+        let change = |node: &Node, value| {
+            witness.get(node.site as usize).copied().filter(|_| node.op() == Op::Input).unwrap_or(value)
+        };
+        match replay(nodes, Some(table), values, change) {
+            Ok(()) => return Ok(Ok(relative(&|index| values[index]))),
+            Err(Departure::Turn(index)) => return Ok(Err(index)),
+            Err(Departure::Unknown) => {}
+        }
+    }
+    // Only a run can tell what a callee without source does.
+    let other = lab.record(recording.start.with_witness(witness))?;
+    let steps = |node: &(usize, &Node)| matches!(node.1.op(), Op::Decision | Op::Pin | Op::Assign);
+    let (mut theirs, mut lasts) = (other.tape.nodes().iter().enumerate().filter(steps), HashMap::new());
+    lasts.extend(used.iter().map(|used| (used.all.last as usize, None)));
+    for (index, node) in nodes.iter().enumerate().filter(steps) {
+        let agrees = |(_, own): &(usize, &Node)| match node.op() {
+            Op::Decision => own.op == node.op && way_of(table, own) == way_of(table, node),
+            op => own.op == node.op && own.site == node.site && (op == Op::Assign || own.value == node.value),
+        };
+        let Some((_, own)) = theirs.next().filter(agrees) else { return Ok(Err(index)) };
+        lasts.entry(index).and_modify(|last| *last = Some(own.value));
+    }
+    let input = |index: usize| {
+        other.inputs.elements.get(nodes[index].site as usize).filter(|_| index > 0).map(|own| own.value)
+    };
+    Ok(Ok(relative(&|index| lasts[&index].or_else(|| input(index)).unwrap_or(0))))
+}
+
+/// The steepest slope among the pieces. The points are in order of their first number.
+fn slope(points: &[(f64, f64)], settings: &Settings) -> Option<f64> {
+    let fit = |piece: &[(f64, f64)]| {
+        let mean = |part: fn(&(f64, f64)) -> f64| piece.iter().map(part).sum::<f64>() / piece.len() as f64;
+        let (x, y) = (mean(|point| point.0), mean(|point| point.1));
+        let sum = |part: &dyn Fn(&(f64, f64)) -> f64| piece.iter().map(part).sum::<f64>();
+        let slope = match settings.regression {
+            Regression::LeastSquares => {
+                sum(&|point| (point.0 - x) * (point.1 - y)) / sum(&|point| (point.0 - x).powi(2))
+            }
+            Regression::Means => y / x,
+        };
+        if slope.is_nan() { f64::INFINITY } else { slope.abs() }
+    };
+    let pieces = settings.pieces.min(points.len() / 2);
+    let piece = |index: usize| &points[index * points.len() / pieces..(index + 1) * points.len() / pieces];
+    (0..pieces)
+        .map(|index| fit(piece(index)))
+        .reduce(f64::max)
+        .filter(|_| points.iter().any(|point| point.1 != 0.0))
+}
+
+/// `firsts` has the node at which each way is first taken.
+pub fn analyse<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    firsts: &BTreeMap<Way, usize>,
+    jobs: usize,
+) -> Result<Sensitivity> {
+    let (Recording { inputs, tape, .. }, errors) = (recording, errors(lab.settings, lab.settings.samples));
+    let mut result = Sensitivity { slopes: vec![None; used.len()], ..Sensitivity::default() };
+    // Each worker keeps one buffer for a replay's values.
+    let shares: Vec<_> =
+        errors.chunks(errors.len().div_ceil(if tape.nodes().len() > 100_000 { jobs } else { 1 })).collect();
+    for source in 0..inputs.sources.len() {
+        let work = |share: &&[f64]| {
+            let mut values = Vec::new();
+            share
+                .iter()
+                .map(|&error| observe(lab, recording, used, inputs.with_error(source, error), &mut values))
+                .collect::<Result<Vec<_>>>()
+        };
+        let seen = pool::map("", jobs, &shares, work)?.concat();
+        let kept =
+            || errors.iter().zip(&seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
+        result.kept.push(kept().count() as f64 / errors.len() as f64);
+        for (index, least) in result.slopes.iter_mut().enumerate() {
+            let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();
+            *least = least.iter().copied().chain(slope(&points, lab.settings)).reduce(f64::min);
+        }
+        for (&way, &first) in firsts {
+            let arrivals: Vec<_> =
+                seen.iter().filter(|seen| !matches!(seen, Err(index) if *index < first)).collect();
+            let turns = |seen: &&&Observation| matches!(seen, Err(index) if way_of(&tape.table, &tape.nodes()[*index]) == way);
+            let held = 1.0 - arrivals.iter().filter(turns).count() as f64 / arrivals.len().max(1) as f64;
+            result.held.entry(way).and_modify(|least| *least = least.min(held)).or_insert(held);
+        }
+    }
+    Ok(result)
+}

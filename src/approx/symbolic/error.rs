@@ -1,0 +1,213 @@
+//! A term's relative error, when each input `x` is read as `x * (1 - e)`.
+//!
+//! Each rule follows from that definition, and holds for every `e` below 1. Sums add absolute errors, so
+//! that a term that happens to be zero does no harm on the way.
+
+use super::{Symbol, Term, Terms, symbol};
+use crate::approx::abi::{Kind, Node, Op, Sign};
+use crate::approx::inputs::Inputs;
+use crate::approx::operation::Function;
+use std::collections::HashMap;
+
+/// A product of powers of `1 - e`, by the sources in order.
+type Powers = Vec<(usize, f64)>;
+
+#[derive(Clone)]
+pub struct Error {
+    /// The term with each input's error in it.
+    pub disturbed: Term,
+    pub relative: Term,
+    absolute: Term,
+    /// What is left of the value, where that has this simple form.
+    kept: Option<Powers>,
+}
+
+pub struct Errors<'a> {
+    pub terms: &'a mut Terms,
+    inputs: &'a Inputs,
+    known: HashMap<Term, Error>,
+}
+
+fn combine(one: &Powers, other: &Powers, exponent: f64) -> Powers {
+    let mut all = one.clone();
+    for &(source, power) in other {
+        match all.binary_search_by_key(&source, |own| own.0) {
+            Ok(index) => all[index].1 += power * exponent,
+            Err(index) => all.insert(index, (source, power * exponent)),
+        }
+    }
+    all.retain(|own| own.1 != 0.0);
+    all
+}
+
+impl Terms {
+    fn widen(&mut self, term: Term) -> Term {
+        if self[term].kind() == Kind::F64 { term } else { self.operate(Op::Convert, Kind::F64, 0, term, 0) }
+    }
+
+    /// Arithmetic over the reals.
+    fn calculate(&mut self, a: Term, op: Op, b: Term) -> Term {
+        let (a, b) = (self.widen(a), self.widen(b));
+        match op {
+            Op::Sub if a == b => self.real(0.0),
+            Op::Sub if self.is(a, 0.0) => self.negate(b),
+            Op::Sub if self.is(a, 1.0) && self[b].op() == Op::Sub && self[b].a == a => self[b].b,
+            Op::Mul | Op::Div if self.is(a, 0.0) => a,
+            Op::Mul if self.is(b, 0.0) => b,
+            Op::Add | Op::Sub if self[b].op() == Op::Neg => {
+                self.calculate(a, if op == Op::Add { Op::Sub } else { Op::Add }, self[b].a)
+            }
+            _ => {
+                let term = self.operate(op, Kind::F64, 0, a, b);
+                self.simplify(self[term])
+            }
+        }
+    }
+
+    fn negate(&mut self, term: Term) -> Term {
+        if self[term].op() == Op::Neg { self[term].a } else { self.operate(Op::Neg, Kind::F64, 0, term, 0) }
+    }
+
+    fn complement(&mut self, term: Term) -> Term {
+        let one = self.real(1.0);
+        self.calculate(one, Op::Sub, term)
+    }
+
+    /// The product of the factors whose powers have this sign.
+    fn product(&mut self, powers: &Powers, sign: f64) -> Term {
+        let mut all = self.real(1.0);
+        for &(source, power) in powers.iter().filter(|own| own.1 * sign > 0.0) {
+            let (error, exponent) = (self.error(source), self.real(power.abs()));
+            let base = self.complement(error);
+            let factor = if power.abs() == 1.0 { base } else { self.call("pow", base, exponent) };
+            all = self.calculate(all, Op::Mul, factor);
+        }
+        all
+    }
+
+    /// The error of a quotient, from those of its two parts.
+    fn quotient(&mut self, above: Term, below: Term) -> Term {
+        let (difference, kept) = (self.calculate(above, Op::Sub, below), self.complement(below));
+        self.calculate(difference, Op::Div, kept)
+    }
+}
+
+impl<'a> Errors<'a> {
+    pub fn new(terms: &'a mut Terms, inputs: &'a Inputs) -> Self {
+        Self { terms, inputs, known: HashMap::new() }
+    }
+
+    pub fn of(&mut self, root: Term) -> Error {
+        if !self.known.contains_key(&root) {
+            for term in self.terms.under([root]) {
+                if !self.known.contains_key(&term) {
+                    let error = self.derive(term);
+                    self.known.insert(term, error);
+                }
+            }
+        }
+        self.operand(root)
+    }
+
+    fn operand(&mut self, term: Term) -> Error {
+        self.known.get(&term).cloned().unwrap_or_else(|| self.with_powers(term, term, Vec::new()))
+    }
+
+    fn with_powers(&mut self, term: Term, disturbed: Term, powers: Powers) -> Error {
+        let [above, below] = [1.0, -1.0].map(|sign| {
+            let kept = self.terms.product(&powers, sign);
+            self.terms.complement(kept)
+        });
+        let relative = self.terms.quotient(above, below);
+        let absolute =
+            if powers.is_empty() { relative } else { self.terms.calculate(term, Op::Mul, relative) };
+        Error { disturbed, relative, absolute, kept: Some(powers) }
+    }
+
+    fn input(&mut self, term: Term, ordinal: usize) -> Error {
+        let element = &self.inputs.elements[ordinal];
+        let Some(source) = element.source else { return self.operand(term) };
+        let conversion = if element.sign == Sign::Signed || element.kind.is_real() {
+            Op::Convert
+        } else {
+            Op::UnsignedConvert
+        };
+        let value = if element.kind == Kind::F64 {
+            term
+        } else {
+            self.terms.operate(conversion, Kind::F64, 0, term, 0)
+        };
+        let kept = self.terms.product(&vec![(source, 1.0)], 1.0);
+        let mut disturbed = self.terms.calculate(value, Op::Mul, kept);
+        if !element.kind.is_real() {
+            disturbed = self.terms.call("round", disturbed, 0);
+        }
+        if element.kind != Kind::F64 {
+            disturbed = self.terms.operate(conversion, element.kind, 0, disturbed, 0);
+        }
+        self.with_powers(value, disturbed, vec![(source, 1.0)])
+    }
+
+    fn derive(&mut self, term: Term) -> Error {
+        let node = self.terms[term];
+        if let Some(Symbol::Input(ordinal)) = symbol(&node) {
+            return self.input(term, ordinal);
+        }
+        let (x, y) = (self.operand(node.a), self.operand(node.b));
+        let (is_x_exact, is_y_exact) = (x.disturbed == node.a, y.disturbed == node.b);
+        if is_x_exact && is_y_exact {
+            return self.operand(term);
+        }
+        let disturbed = self.terms.add(Node { a: x.disturbed, b: y.disturbed, ..node });
+        let (kind, from, terms) = (node.kind(), node.operand_kind(), &mut *self.terms);
+        let op = if node.op() == Op::Div && !kind.is_real() { Op::Foreign } else { node.op() };
+        let function = if op == Op::Math { Function::of(&node).name } else { "" };
+        let is_copy = matches!(op, Op::Convert | Op::UnsignedConvert)
+            && from != Kind::Truth
+            && (kind.is_real() || !from.is_real() && kind > from);
+        let exponent = match function {
+            "fabs" => Some(1.0),
+            "sqrt" => Some(0.5),
+            "pow" => Some(terms[node.b].number()).filter(|_| terms[node.b].op() == Op::Constant),
+            _ => (is_copy || op == Op::Neg).then_some(1.0),
+        };
+        let powers = x.kept.as_ref().zip(y.kept.as_ref()).and_then(|(one, other)| match op {
+            Op::Mul | Op::Div => Some(combine(one, other, if op == Op::Mul { 1.0 } else { -1.0 })),
+            Op::Add | Op::Sub => (one == other).then(|| one.clone()),
+            _ => Some(combine(&Vec::new(), one, exponent?)),
+        });
+        if let Some(powers) = powers {
+            return self.with_powers(term, disturbed, powers);
+        }
+        let absolute = match op {
+            Op::Add | Op::Sub => terms.calculate(x.absolute, op, y.absolute),
+            Op::Mul if is_x_exact => terms.calculate(node.a, op, y.absolute),
+            Op::Mul | Op::Div if is_y_exact => terms.calculate(x.absolute, op, node.b),
+            Op::Neg => terms.negate(x.absolute),
+            _ if is_copy => x.absolute,
+            _ => terms.calculate(term, Op::Sub, disturbed),
+        };
+        let relative = match op {
+            Op::Add | Op::Sub => terms.calculate(absolute, Op::Div, term),
+            Op::Mul if is_x_exact => y.relative,
+            Op::Mul | Op::Div if is_y_exact => x.relative,
+            Op::Mul => {
+                let [one, other] = [x.relative, y.relative].map(|error| terms.complement(error));
+                let kept = terms.calculate(one, Op::Mul, other);
+                terms.complement(kept)
+            }
+            Op::Div => terms.quotient(x.relative, y.relative),
+            _ if is_copy || op == Op::Neg => x.relative,
+            _ if ["sqrt", "fabs"].contains(&function) => {
+                let kept = terms.complement(x.relative);
+                let kept = terms.call(function, kept, 0);
+                terms.complement(kept)
+            }
+            _ => {
+                let kept = terms.calculate(disturbed, Op::Div, term);
+                terms.complement(kept)
+            }
+        };
+        Error { disturbed, relative, absolute, kept: None }
+    }
+}

@@ -1,0 +1,224 @@
+//! Expressions over a run's inputs and their errors. These files are pure.
+
+mod error;
+pub mod notation;
+pub mod smt;
+
+pub use error::Errors;
+
+use super::abi::{Kind, Node, Op, Sign};
+use super::inputs::Inputs;
+use super::operation::Function;
+use std::collections::{BTreeSet, HashMap};
+
+/// An index into [`Terms`]. Operands come before what uses them, and 0 stands for none.
+pub type Term = u32;
+
+/// An `Op::Input` whose site is at least this is an error, and the rest is its source.
+const FIRST_ERROR: u32 = 1 << 31;
+/// How many of a tape's nodes one expression may have, and all together.
+pub const LARGEST: usize = 20_000;
+const MOST: usize = 200_000;
+
+/// A graph in which equal expressions are one. A node's value is the one that it has without error.
+#[derive(Clone)]
+pub struct Terms {
+    pub nodes: Vec<Node>,
+    known: HashMap<(u64, [u32; 3], [u8; 3]), Term>,
+    imported: HashMap<u32, Term>,
+    /// How many nodes have been looked at.
+    effort: usize,
+}
+
+pub enum Symbol {
+    Input(usize),
+    Error(usize),
+}
+
+pub fn symbol(node: &Node) -> Option<Symbol> {
+    let error = node.site.checked_sub(FIRST_ERROR).map(|source| Symbol::Error(source as usize));
+    (node.op() == Op::Input).then(|| error.unwrap_or(Symbol::Input(node.site as usize)))
+}
+
+impl std::ops::Index<Term> for Terms {
+    type Output = Node;
+
+    fn index(&self, term: Term) -> &Node {
+        &self.nodes[term as usize]
+    }
+}
+
+impl Default for Terms {
+    fn default() -> Self {
+        Self { nodes: vec![Node::default()], known: HashMap::new(), imported: HashMap::new(), effort: 0 }
+    }
+}
+
+impl Terms {
+    pub fn add(&mut self, node: Node) -> Term {
+        let value = if matches!(node.op(), Op::Constant | Op::Foreign) { node.value } else { 0 };
+        *self
+            .known
+            .entry((value, [node.a, node.b, node.site], [node.op, node.kind, node.from]))
+            .or_insert_with(|| {
+                self.nodes.push(node);
+                self.nodes.len() as Term - 1
+            })
+    }
+
+    pub fn constant(&mut self, kind: Kind, value: u64) -> Term {
+        self.add(Node {
+            value,
+            op: Op::Constant as u8,
+            kind: kind as u8,
+            from: kind as u8,
+            ..Node::default()
+        })
+    }
+
+    pub fn real(&mut self, number: f64) -> Term {
+        self.constant(Kind::F64, number.to_bits())
+    }
+
+    fn error(&mut self, source: usize) -> Term {
+        let (kind, site) = (Kind::F64 as u8, FIRST_ERROR + source as u32);
+        self.add(Node { site, op: Op::Input as u8, kind, from: kind, is_symbolic: 1, ..Node::default() })
+    }
+
+    pub fn operate(&mut self, op: Op, kind: Kind, site: u32, a: Term, b: Term) -> Term {
+        let is_symbolic = self[a].is_symbolic | self[b].is_symbolic;
+        let mut node =
+            Node { a, b, site, op: op as u8, kind: kind as u8, from: self[a].kind, is_symbolic, value: 0 };
+        node.value = node.apply(self[a].value, self[b].value).unwrap_or(0);
+        if is_symbolic == 0 { self.constant(kind, node.value) } else { self.add(node) }
+    }
+
+    fn call(&mut self, name: &str, a: Term, b: Term) -> Term {
+        self.operate(Op::Math, Kind::F64, Function::named(name).map_or(0, |(index, _)| index as u32), a, b)
+    }
+
+    fn is(&self, term: Term, number: f64) -> bool {
+        self[term].op() == Op::Constant && self[term].number() == number
+    }
+
+    /// The term for a node of a tape. `None` if it is too large.
+    pub fn import(&mut self, tape: &[Node], root: u32, inputs: &Inputs) -> Option<Term> {
+        let (mut wanted, mut pending) = (BTreeSet::new(), vec![root]);
+        while let Some(index) = pending.pop() {
+            let node = &tape[index as usize];
+            if index != 0
+                && !self.imported.contains_key(&index)
+                && wanted.insert(index)
+                && node.is_symbolic != 0
+                && node.op() != Op::Input
+            {
+                pending.extend([node.a, node.b]);
+                self.effort += 1;
+            }
+            if wanted.len() > LARGEST || self.effort > MOST {
+                return None;
+            }
+        }
+        for index in wanted {
+            let node = tape[index as usize];
+            let [a, b] = [node.a, node.b].map(|operand| self.imported.get(&operand).copied().unwrap_or(0));
+            let term = match node.op() {
+                Op::Input if (node.site as usize) < inputs.elements.len() => self.add(Node { a: 0, ..node }),
+                op if node.is_symbolic == 0 && op != Op::Argument || op == Op::Input => {
+                    self.constant(node.kind(), node.value)
+                }
+                Op::Assign => a,
+                _ => self.simplify(Node { a, b, ..node }),
+            };
+            self.imported.insert(index, term);
+        }
+        self.imported.get(&root).copied()
+    }
+
+    fn simplify(&mut self, node: Node) -> Term {
+        let Node { a, b, .. } = node;
+        match node.op() {
+            Op::Add | Op::Sub if self.is(b, 0.0) => a,
+            Op::Add if self.is(a, 0.0) => b,
+            Op::Mul | Op::Div if self.is(b, 1.0) => a,
+            Op::Mul if self.is(a, 1.0) => b,
+            // Clang writes `x - y * z` as a multiply-add with a negated part.
+            Op::Mul if self[a].op() == Op::Neg => {
+                let product = self.operate(Op::Mul, node.kind(), 0, self[a].a, b);
+                self.operate(Op::Neg, node.kind(), 0, product, 0)
+            }
+            Op::Add if self[b].op() == Op::Neg => self.operate(Op::Sub, node.kind(), 0, a, self[b].a),
+            Op::Add if self[a].op() == Op::Neg => self.operate(Op::Sub, node.kind(), 0, b, self[a].a),
+            Op::Add
+                if self[b].op() == Op::Constant
+                    && (-2e9..0.0).contains(&self[b].number())
+                    && node.kind() > Kind::I16 =>
+            {
+                let opposite =
+                    self.constant(node.kind(), node.kind().nearest(Sign::Signed, -self[b].number()));
+                self.operate(Op::Sub, node.kind(), 0, a, opposite)
+            }
+            // C turns a truth into an `int`, and back.
+            Op::Unequal
+                if self.is(b, 0.0)
+                    && self[a].op() == Op::UnsignedConvert
+                    && self[a].operand_kind() == Kind::Truth =>
+            {
+                self[a].a
+            }
+            _ => self.add(node),
+        }
+    }
+
+    /// The terms that these are made of, themselves included, in order.
+    pub fn under(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        let (mut seen, mut pending): (_, Vec<_>) = (BTreeSet::new(), roots.into_iter().collect());
+        while let Some(term) = pending.pop() {
+            if term != 0 && seen.insert(term) {
+                pending.extend([self[term].a, self[term].b]);
+            }
+        }
+        seen.into_iter().collect()
+    }
+
+    /// Computes `terms`, which are in order, into `values`. Fails if one traps or cannot be told.
+    pub fn evaluate(
+        &self,
+        terms: &[Term],
+        values: &mut [u64],
+        symbols: impl Fn(Symbol) -> u64,
+    ) -> Option<()> {
+        for &term in terms {
+            let node = &self[term];
+            let (a, b) = (values[node.a as usize], values[node.b as usize]);
+            values[term as usize] = match symbol(node) {
+                Some(symbol) => symbols(symbol),
+                None if a == self[node.a].value && b == self[node.b].value => node.value,
+                None => node.apply(a, b)?,
+            };
+        }
+        Some(())
+    }
+
+    /// That a truth is false.
+    pub fn not(&mut self, truth: Term) -> Term {
+        let one = self.constant(Kind::Truth, 1);
+        if self[truth].op() == Op::Xor && self[truth].b == one {
+            self[truth].a
+        } else {
+            self.operate(Op::Xor, Kind::Truth, 0, truth, one)
+        }
+    }
+
+    /// That a term has this value.
+    pub fn equals(&mut self, term: Term, value: u64) -> Term {
+        match self[term].kind() {
+            Kind::Truth if value == 0 => self.not(term),
+            Kind::Truth => term,
+            kind => {
+                let value = self.constant(kind, value);
+                self.operate(Op::Equal, Kind::Truth, 0, term, value)
+            }
+        }
+    }
+}

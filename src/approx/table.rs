@@ -1,0 +1,112 @@
+//! What the numbers on a tape stand for in the source. Each compiled file brings its part. This file is pure.
+
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// What `--function` puts before a name: for the function that calls it, and for that one's variables.
+pub const DRIVER: &str = "errflow_call_";
+pub const OWN_PREFIX: &str = "errflow_";
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Nature {
+    /// A number, or all the elements of an array or of one field.
+    Number,
+    Pointer,
+    /// A `const` number, whose uses the compiler may have folded.
+    Constant,
+    /// What a function returns that is not defined in the caller's file.
+    Result,
+    Function,
+    Block,
+    #[default]
+    Hidden,
+}
+
+/// The name that gives a place its type. For what a pointer points to, it is the pointer's.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Declaration {
+    pub file: PathBuf,
+    pub line: u32,
+    pub name: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Place {
+    /// The same in every build, and for each copy that a header makes.
+    pub key: u64,
+    pub nature: Nature,
+    /// Such as `x`, `p.x` and `m->data[]`.
+    pub name: String,
+    /// The struct variable that it is a field of.
+    pub whole: Option<String>,
+    pub function: String,
+    pub file: PathBuf,
+    pub line: u32,
+    pub declaration: Declaration,
+    pub kind: u8,
+    pub sign: u8,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Site {
+    /// An index into the table's files.
+    pub file: usize,
+    pub line: u32,
+    pub column: u32,
+    /// What is called there.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub callee: String,
+    /// How likely each way is: true and false, or a switch's default and then its cases.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chances: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cases: Option<Vec<u64>>,
+}
+
+impl Site {
+    /// The way that a branch goes on this value.
+    pub fn way(&self, value: u64) -> usize {
+        match &self.cases {
+            Some(cases) => cases.iter().position(|&case| case == value).map_or(0, |index| index + 1),
+            None => usize::from(value == 0),
+        }
+    }
+
+    pub fn chance(&self, way: usize) -> f64 {
+        self.chances.get(way).copied().unwrap_or(0.5)
+    }
+
+    pub fn ways(&self) -> usize {
+        self.cases.as_ref().map_or(2, |cases| cases.len() + 1)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Table {
+    pub files: Vec<PathBuf>,
+    pub places: Vec<Place>,
+    pub sites: Vec<Site>,
+}
+
+impl Table {
+    /// Joins a process's units. Place 0 and site 0 stand for none.
+    pub fn parse(lines: &[u8]) -> Option<Self> {
+        let mut all = Self {
+            files: vec![PathBuf::new()],
+            places: vec![Place::default()],
+            sites: vec![Site::default()],
+        };
+        for unit in serde_json::Deserializer::from_slice(lines).into_iter::<Self>() {
+            let (unit, first_file) = (unit.ok()?, all.files.len());
+            all.sites
+                .extend(unit.sites.into_iter().map(|site| Site { file: first_file + site.file, ..site }));
+            all.files.extend(unit.files);
+            all.places.extend(unit.places);
+        }
+        Some(all)
+    }
+
+    pub fn site(&self, site: u32) -> &Site {
+        self.sites.get(site as usize).unwrap_or(&self.sites[0])
+    }
+}

@@ -1,0 +1,116 @@
+//! The `double`s that ran, in groups that can only become `float`s together, and the texts that make them so.
+
+use super::declarations::{Declarator, Edits, Source};
+use crate::approx::abi::Kind;
+use crate::approx::lab::{Lab, Recording};
+use crate::approx::results::Declared;
+use crate::approx::table::{Declaration, Nature};
+use crate::approx::wording::full_name;
+use crate::toolchain::Language;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::{fs, path::Path};
+
+/// How many of the subject's files are looked through for headers.
+const MOST_FILES: usize = 20_000;
+
+#[derive(Default)]
+pub struct Group {
+    pub names: BTreeSet<String>,
+    pub keys: HashSet<u64>,
+    pub declarations: Vec<(Declared, Declarator)>,
+}
+
+#[derive(Default)]
+pub struct Candidates {
+    pub groups: Vec<Group>,
+    /// The variables whose declarations cannot be changed.
+    pub fixed: Vec<String>,
+    sources: BTreeMap<String, Source>,
+}
+
+/// Sets of declarations, where each that ran has the names and the keys of its places.
+fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Group)> {
+    let mut sets: Vec<(BTreeSet<&Declaration>, Group)> = Vec::new();
+    for tape in recordings.iter().map(|recording| &recording.tape) {
+        let (places, uses) = (&tape.table.places, tape.uses());
+        for (place, used) in places
+            .iter()
+            .zip(uses)
+            .filter(|(place, _)| place.kind == Kind::F64 as u8 && place.nature != Nature::Result)
+        {
+            let own = [Some(place), Some(&places[used.alias as usize]).filter(|_| used.alias != 0)];
+            if used.count == 0 && used.alias == 0 {
+                continue;
+            }
+            let mut set = (
+                own.into_iter().flatten().map(|own| &own.declaration).collect::<BTreeSet<_>>(),
+                Group::default(),
+            );
+            set.1.keys.insert(place.key);
+            set.1.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| full_name(place)));
+            for (declarations, group) in
+                sets.extract_if(.., |other| !other.0.is_disjoint(&set.0)).collect::<Vec<_>>()
+            {
+                set.0.extend(declarations);
+                set.1.keys.extend(group.keys);
+                set.1.names.extend(group.names);
+            }
+            sets.push(set);
+        }
+    }
+    sets.retain(|set| !set.1.names.is_empty());
+    sets.sort_by_key(|set| set.0.first().copied());
+    sets
+}
+
+impl Candidates {
+    pub fn find(lab: &Lab, recordings: &[&Recording]) -> Self {
+        let (mut all, root) = (Self::default(), &lab.workshop.subject.root);
+        for (declarations, group) in tied(recordings) {
+            let mut locate = |Declaration { file, line, name }: &Declaration| {
+                let file = lab.program.relative(file);
+                let declarator = all.read(root, &file)?.declarator(*line, name)?;
+                Some((Declared { file, line: *line, name: name.clone() }, declarator))
+            };
+            match declarations.into_iter().map(&mut locate).collect() {
+                Some(declarations) => all.groups.push(Group { declarations, ..group }),
+                None => all.fixed.extend(group.names),
+            }
+        }
+        // Prototypes are in the headers, and in the files that call the functions.
+        let entries =
+            walkdir::WalkDir::new(root).into_iter().flatten().take(MOST_FILES).map(|entry| entry.into_path());
+        let ran = recordings
+            .iter()
+            .flat_map(|recording| recording.tape.table.files.clone())
+            .filter(|file| !crate::paths::is_system(file));
+        for file in entries.filter(|file| Language::of_file(file) == Language::Header).chain(ran) {
+            all.read(root, &lab.program.relative(&file));
+        }
+        all
+    }
+
+    fn read(&mut self, root: &Path, name: &str) -> Option<&Source> {
+        if !self.sources.contains_key(name) && Path::new(name).is_relative() && root.join(name).is_file() {
+            self.sources.insert(name.into(), Source::new(fs::read(root.join(name)).ok()?));
+        }
+        self.sources.get(name)
+    }
+
+    /// Each file that changes when these groups do: its name, its text and its new text.
+    pub fn lower(&self, chosen: &[usize]) -> Vec<(&str, &[u8], Vec<u8>)> {
+        let declarations = || chosen.iter().flat_map(|&group| &self.groups[group].declarations);
+        let edit = |(name, source): (&'_ String, &'_ Source)| {
+            let mut edits = Edits::new();
+            source.lower(
+                &declarations().filter(|own| own.0.file == *name).map(|own| &own.1).collect::<Vec<_>>(),
+                &mut edits,
+            );
+            declarations()
+                .flat_map(|own| &own.1.parameter)
+                .for_each(|own| source.lower_in_prototypes(own, &mut edits));
+            (!edits.is_empty()).then(|| source.edited(&edits))
+        };
+        self.sources.iter().filter_map(|own| Some((own.0.as_str(), &own.1.text[..], edit(own)?))).collect()
+    }
+}

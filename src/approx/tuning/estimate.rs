@@ -1,0 +1,56 @@
+//! What the output would be with some `double`s as `float`s, by the tape alone. This file is pure.
+
+use crate::approx::abi::{Kind, Op};
+use crate::approx::lab::Recording;
+use std::collections::HashSet;
+
+#[derive(Clone, Copy, Default)]
+pub struct Estimate {
+    pub error: f64,
+    /// Whether a branch would go otherwise, so that the error is a guess.
+    pub turns: bool,
+}
+
+/// `keys` are those of the places. As in C, arithmetic is in `float` unless it has a `double` in it.
+fn one(recording: &Recording, keys: &HashSet<u64>) -> Estimate {
+    let (nodes, table) = (recording.tape.nodes(), &recording.tape.table);
+    let is_lowered: Vec<_> = table.places.iter().map(|place| keys.contains(&place.key)).collect();
+    let (mut values, mut is_narrow, mut turns) = (vec![0; nodes.len()], vec![true; nodes.len()], false);
+    for (index, node) in nodes.iter().enumerate().skip(1) {
+        let [a, b] = [node.a, node.b].map(|operand| operand as usize);
+        let is_same = values[a] == nodes[a].value && values[b] == nodes[b].value;
+        let value = if is_same {
+            node.value
+        } else {
+            node.apply(values[a], values[b]).unwrap_or(if node.op() == Op::Input {
+                values[a]
+            } else {
+                node.value
+            })
+        };
+        is_narrow[index] = match node.op() {
+            Op::Assign => is_lowered[node.site as usize],
+            Op::Input | Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Neg => {
+                a != 0 && is_narrow[a] && is_narrow[b]
+            }
+            // These take the type of what they meet, and the result of that is rounded.
+            Op::Convert | Op::UnsignedConvert => true,
+            _ => false,
+        };
+        let is_rounded = is_narrow[index]
+            && node.kind() == Kind::F64
+            && !matches!(node.op(), Op::Convert | Op::UnsignedConvert);
+        values[index] = if is_rounded { Kind::F32.real(f64::from_bits(value)) } else { value };
+        turns |= matches!(node.op(), Op::Decision | Op::Pin) && !is_same;
+    }
+    Estimate { error: recording.outputs.error_in(&values), turns }
+}
+
+/// The worst over the data sets.
+pub fn estimate(recordings: &[&Recording], keys: &HashSet<u64>) -> Estimate {
+    let worse = |all: Estimate, own: Estimate| Estimate {
+        error: all.error.max(own.error),
+        turns: all.turns || own.turns,
+    };
+    recordings.iter().map(|recording| one(recording, keys)).fold(Estimate::default(), worse)
+}

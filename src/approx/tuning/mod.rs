@@ -1,0 +1,157 @@
+//! `--tune`: finds the `double`s that can be `float`s. The tape does the search, and a build confirms it.
+
+mod candidates;
+mod declarations;
+mod estimate;
+
+use super::injection::compare;
+use super::lab::{Experiment, Lab, Recording};
+use super::options::Settings;
+use super::results::{Candidate, Tuning};
+use crate::failure::{OrCannot, Result, tolerate};
+use crate::judge::{Judge, Verdict};
+use crate::report::{Real, patch};
+use crate::run::{pool, progress::Progress};
+use crate::store::Draft;
+use candidates::Candidates;
+use estimate::{Estimate, estimate};
+use std::{fs, time::Instant};
+
+/// How many builds may go into finding what the tape did not foresee.
+const MOST_BUILDS: usize = 24;
+pub const PATCH: &str = "floats.patch";
+
+pub struct Tuner<'a, 'b> {
+    pub lab: &'b Lab<'a>,
+    /// The settings before the first build.
+    pub given: &'b Settings,
+    pub judge: &'b Judge,
+    pub recordings: &'b [&'b Recording<'a>],
+    pub tolerance: f64,
+}
+
+impl Tuner<'_, '_> {
+    fn estimate(&self, candidates: &Candidates, chosen: &[usize]) -> Estimate {
+        estimate(
+            self.recordings,
+            &chosen.iter().flat_map(|&group| candidates.groups[group].keys.iter().copied()).collect(),
+        )
+    }
+
+    /// The groups that the tape finds room for, the safest first. `alone` has each one's own estimate.
+    fn choose(&self, candidates: &Candidates, alone: &[Estimate]) -> Vec<usize> {
+        let (mut order, deadline): (Vec<_>, _) =
+            ((0..alone.len()).collect(), Instant::now() + self.lab.settings.trial_time);
+        order.sort_by(|&one, &other| {
+            alone[one].turns.cmp(&alone[other].turns).then(alone[one].error.total_cmp(&alone[other].error))
+        });
+        let fits = |chosen: &[usize]| {
+            Instant::now() < deadline && self.estimate(candidates, chosen).error <= self.tolerance
+        };
+        let fill = |mut chosen: Vec<usize>| {
+            // Errors can cancel, so one that did not fit may after all.
+            loop {
+                let before = chosen.len();
+                for &group in &order {
+                    if !chosen.contains(&group) && fits(&[&chosen[..], &[group]].concat()) {
+                        chosen.push(group);
+                    }
+                }
+                if chosen.len() == before {
+                    return chosen;
+                }
+            }
+        };
+        // Start from nothing, and from the most that fit at once.
+        let most = (0..=order.len())
+            .rev()
+            .map(|count| &order[..count])
+            .find(|chosen| fits(chosen))
+            .unwrap_or_default();
+        [fill(most.to_vec()), fill(Vec::new())].into_iter().max_by_key(Vec::len).unwrap_or_default()
+    }
+
+    /// Builds and runs the edited program. Gives its error, if that is within the tolerance.
+    fn confirm(&self, candidates: &Candidates, chosen: &[usize]) -> Result<Option<f64>> {
+        let folder = self.lab.workshop.new_folder()?;
+        let write = |(index, (name, _, text)): (usize, (&str, _, Vec<u8>))| {
+            let file = folder.join(index.to_string());
+            fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
+        };
+        let edits = candidates.lower(chosen).into_iter().enumerate().map(write).collect::<Result<_>>()?;
+        let Ok(program) =
+            tolerate(super::analysis::build(self.lab.workshop, &mut self.given.clone(), edits))?
+        else {
+            return Ok(None);
+        };
+        let (lab, mut worst) = (self.lab.beside(program), 0.0f64);
+        for recording in self.recordings {
+            let run = lab.disturb(&recording.start, &Experiment::default())?;
+            worst = worst.max(recording.effect_of(&run).error);
+            let results = [&*recording.run.outcome.outputs, &*run.outcome.outputs];
+            if self.judge.relative_tolerance().is_some()
+                && compare(&lab, self.judge, results)?.is_some_and(|own| own.verdict == Verdict::Different)
+            {
+                return Ok(None);
+            }
+        }
+        Ok((worst <= self.tolerance).then_some(worst))
+    }
+
+    /// Drops the groups that builds refute. Gives the rest, their error, and how many builds it took.
+    fn settle(&self, candidates: &Candidates, mut chosen: Vec<usize>) -> Result<(Vec<usize>, f64, usize)> {
+        // The first `good` pass, and the first `bad` are known not to.
+        let (mut good, mut bad, mut error, mut builds, mut step) = (0, None, 0.0, 0, 1);
+        while good < chosen.len() && builds < MOST_BUILDS {
+            // The last are the likeliest culprits, so the search starts near the end.
+            let count = bad.map_or(chosen.len(), |bad: usize| bad.saturating_sub(step).max((good + bad) / 2));
+            match self.confirm(candidates, &chosen[..count])? {
+                Some(own) => (good, error) = (count, own),
+                None => (bad, step) = (Some(count), if bad.is_some() { step * 4 } else { 1 }),
+            }
+            builds += 1;
+            if bad == Some(good + 1) {
+                chosen.remove(good);
+                bad = None;
+            }
+        }
+        chosen.truncate(good);
+        Ok((chosen, error, builds))
+    }
+
+    pub fn tune(&self, draft: &Draft, notices: &mut Vec<String>) -> Result<Tuning> {
+        let candidates = Candidates::find(self.lab, self.recordings);
+        let groups: Vec<_> = (0..candidates.groups.len()).collect();
+        let alone = pool::map("estimating", self.lab.jobs(), &groups, |&group| {
+            Ok(self.estimate(&candidates, &[group]))
+        })?;
+        let progress = Progress::start("choosing floats", 1);
+        let chosen = self.choose(&candidates, &alone);
+        drop(progress);
+        let (chosen, error, builds) = self.settle(&candidates, chosen)?;
+        if !candidates.fixed.is_empty() {
+            notices.push(format!("tuning cannot change the declarations of {}", candidates.fixed.join(", ")));
+        }
+        let text: Vec<u8> = candidates
+            .lower(&chosen)
+            .into_iter()
+            .flat_map(|(name, old, new)| patch(name, old, &new))
+            .collect();
+        let folder = self.lab.workshop.new_folder()?;
+        fs::write(folder.join(PATCH), &text).or_cannot("write to", &folder)?;
+        draft.keep_outputs("", &folder)?;
+        let describe = |(index, group): (usize, candidates::Group)| Candidate {
+            variables: group.names.into_iter().collect(),
+            declarations: group.declarations.into_iter().map(|own| own.0).collect(),
+            lowered: chosen.contains(&index),
+            estimated_error: Real(alone[index].error),
+        };
+        let candidates = candidates.groups.into_iter().enumerate().map(describe).collect();
+        Ok(Tuning {
+            runs: 1 + builds,
+            error: Real(error),
+            candidates,
+            patch: String::from_utf8_lossy(&text).into(),
+        })
+    }
+}
