@@ -57,6 +57,7 @@ impl Labels {
         if known != 0 {
             return known;
         }
+        self.words[new + SINKS] = 0;
         self.words[new + NEXT] = core::mem::replace(&mut self.buckets[bucket], new as u32);
         self.used += (PLACES + size) as u32;
         new as u32

@@ -31,9 +31,11 @@ pub fn build<'a>(
     workshop: &Workshop<'a>,
     settings: &mut Settings,
     edits: Vec<(String, PathBuf)>,
+    is_strict: bool,
 ) -> Result<Program<'a>> {
     let function = settings.function.clone();
-    workshop.instrument("building", &[(ANALYSIS_VARIABLE, NAME)], edits, |build| {
+    let variables = [(ANALYSIS_VARIABLE, NAME), (super::instrument::STRICT_VARIABLE, "1")];
+    workshop.instrument("building", &variables[..1 + usize::from(is_strict)], edits, |build| {
         function.map(|name| driver::write(build, &name, settings)).transpose()
     })
 }
@@ -49,7 +51,8 @@ pub fn analyse(
     let mut workshop = Workshop::new(subject)?;
     let (shared, mut settings) = (workshop.new_folder()?, given.clone());
     workshop.confine(vec![shared.clone()]);
-    let program = build(&workshop, &mut settings, Vec::new()).map_err(|failure| draft.keep_log(failure))?;
+    let program =
+        build(&workshop, &mut settings, Vec::new(), false).map_err(|failure| draft.keep_log(failure))?;
     let [plain, brief] =
         [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
     let lab = Lab::new(&workshop, program, &settings, &shared);
@@ -144,6 +147,7 @@ impl<'a> Analysis<'a, '_> {
             judge: self.judge,
             recordings: &recordings,
             tolerance,
+            is_sloppy: Default::default(),
         });
         let tuning = tuner.map(|own| own.tune(self.draft, &mut notices)).transpose()?;
 

@@ -49,7 +49,7 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
         (!gaps.timed_out.is_empty()).then(|| format!("the solver timed out on {}; raise --solver-time, or narrow the inputs with --range", places(&gaps.timed_out))),
         (!gaps.not_found.is_empty()).then(|| format!("no input was found for {}, which does not prove that there is none", places(&gaps.not_found))),
         gaps.no_solver.clone().filter(|_| open).map(|reason| reason.replace("\nhelp:", ", so paths were only sampled;")),
-        visits.iter().any(|visit| visit.route.is_cut).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
+        visits.iter().any(|visit| visit.route.is_cut && !visit.recording.is_endless()).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
         visits.iter().any(|visit| visit.recording.is_endless()).then(|| "on some path the program did not end, so it was stopped; --range keeps the inputs away from there".into()),
         first(&|visit| visit.route.pin).map(|(table, site)| {
             format!("an input decides an address or a size at {}, and other values there were not explored", wording.position(table, site))
@@ -72,7 +72,7 @@ pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
         .into_iter()
         .find(|group| group.count > MOST_SEPARATE_ERRORS && settings.each.contains(&group.name));
     let all = [
-        visits.iter().all(|visit| visit.recording.outputs.is_empty()).then(|| {
+        visits.iter().all(|visit| visit.recording.outputs.is_empty() && visit.recording.problem().is_none()).then(|| {
             "the program marks and prints no number, so no variable could be tried; call errflow_output(pointer, count, \"name\")".into()
         }),
         visits.iter().any(|visit| visit.recording.tape.header().is_cut != 0).then(|| {

@@ -24,7 +24,10 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     let data = study.assessed().filter(|(used, assessment)| {
         assessment.is_approximable() || used.kind().is_real() && used.structural_use().is_none()
     });
-    let disturbances: Vec<_> = data.map(|(used, _)| verdict::probe(used)).collect();
+    let all = recording.tape.used();
+    let returned =
+        all.iter().filter(|used| used.place.nature == Nature::Return && used.structural_use().is_none());
+    let disturbances: Vec<_> = data.map(|own| own.0).chain(returned).map(verdict::probe).collect();
     let mut is_reached = false;
     let effect = verdict::worst(lab, recording, |seed| {
         let effect = lab.effect(

@@ -1,13 +1,13 @@
 //! The sensitivity analysis of De Silva and others: how an input's error grows on its way to each variable,
 //! and how often it leaves the path as it is.
 
-use super::abi::{Node, Op};
+use super::abi::{Node, Op, Sign};
 use super::lab::{Lab, Recording};
 use super::options::{Regression, Settings};
 use super::replay::{Departure, replay};
 use super::table::Table;
 use super::tape::Used;
-use crate::failure::Result;
+use crate::failure::{Result, tolerate};
 use crate::run::pool;
 use std::collections::{BTreeMap, HashMap};
 
@@ -47,42 +47,45 @@ fn observe<'a>(
     values: &mut Vec<u64>,
 ) -> Result<Observation> {
     let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
-    let relative = |value: &dyn Fn(usize) -> u64| {
+    let relative = |value: &dyn Fn(&Used) -> u64| {
         let one = |used: &Used| {
             let node = nodes[used.all.last as usize];
-            let [right, own] = [node.value, value(used.all.last as usize)]
-                .map(|value| node.kind().number(super::abi::Sign::of(used.place.sign), value));
+            let [right, own] =
+                [node.value, value(used)].map(|value| node.kind().number(Sign::of(used.place.sign), value));
             if right == own { 0.0 } else { 1.0 - own / right }
         };
         used.iter().map(one).collect()
     };
-    if recording.tape.header().escape == 0 || recording.is_endless() {
+    if recording.tape.header().escape == 0 {
         let change = |node: &Node, value| {
             witness.get(node.site as usize).copied().filter(|_| node.op() == Op::Input).unwrap_or(value)
         };
         match replay(nodes, Some(table), values, change) {
-            Ok(()) => return Ok(Ok(relative(&|index| values[index]))),
+            Ok(()) => return Ok(Ok(relative(&|used| values[used.all.last as usize]))),
             Err(Departure::Turn(index)) => return Ok(Err(index)),
             Err(Departure::Unknown) => {}
         }
     }
     // Only a run can tell what a callee without source does.
-    let other = lab.record(recording.start.with_witness(witness))?;
-    let steps = |node: &(usize, &Node)| matches!(node.1.op(), Op::Decision | Op::Pin | Op::Assign);
-    let (mut theirs, mut lasts) = (other.tape.nodes().iter().enumerate().filter(steps), HashMap::new());
-    lasts.extend(used.iter().map(|used| (used.all.last as usize, None)));
-    for (index, node) in nodes.iter().enumerate().filter(steps) {
-        let agrees = |(_, own): &(usize, &Node)| match node.op() {
-            Op::Decision => own.op == node.op && way_of(table, own) == way_of(table, node),
-            op => own.op == node.op && own.site == node.site && (op == Op::Assign || own.value == node.value),
-        };
-        let Some((_, own)) = theirs.next().filter(agrees) else { return Ok(Err(index)) };
-        lasts.entry(index).and_modify(|last| *last = Some(own.value));
-    }
-    let input = |index: usize| {
-        other.inputs.elements.get(nodes[index].site as usize).filter(|_| index > 0).map(|own| own.value)
+    let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
+    let turn = |node: &Node| match node.op() {
+        Op::Decision => Some((way_of(table, node), 0)),
+        Op::Pin => Some(((node.site, 0), node.value)),
+        _ => None,
     };
-    Ok(Ok(relative(&|index| lasts[&index].or_else(|| input(index)).unwrap_or(0))))
+    let mut theirs = other.tape.nodes().iter().filter_map(turn);
+    if let Some(index) =
+        nodes.iter().position(|node| turn(node).is_some_and(|own| theirs.next() != Some(own)))
+    {
+        return Ok(Err(index));
+    }
+    let lasts: HashMap<_, _> = other
+        .tape
+        .used()
+        .iter()
+        .map(|own| (own.place.key, other.tape.nodes()[own.all.last as usize].value))
+        .collect();
+    Ok(Ok(relative(&|used| lasts.get(&used.place.key).copied().unwrap_or(0))))
 }
 
 /// The steepest slope among the pieces. The points are in order of their first number.
@@ -120,7 +123,7 @@ pub fn analyse<'a>(
     // Each worker keeps one buffer for a replay's values.
     let shares: Vec<_> =
         errors.chunks(errors.len().div_ceil(if tape.nodes().len() > 100_000 { jobs } else { 1 })).collect();
-    for source in 0..inputs.sources.len() {
+    for source in (0..inputs.sources.len()).filter(|_| !recording.is_endless()) {
         let work = |share: &&[f64]| {
             let mut values = Vec::new();
             share

@@ -16,6 +16,8 @@ pub enum Nature {
     Constant,
     /// What a function returns that is not defined in the caller's file.
     Result,
+    /// A real that one of the user's functions returns.
+    Return,
     Function,
     Block,
     #[default]

@@ -3,6 +3,7 @@
 use crate::approx;
 use crate::failure::{Failure, Result};
 use crate::float::instrument::Shadowing;
+use crate::toolchain::journal::JOURNAL_VARIABLE;
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
 use crate::toolchain::{self, ANALYSIS_VARIABLE, Driver};
 use std::{env, ffi::OsString, path::Path};
@@ -29,11 +30,17 @@ pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
     }
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
         None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),
-        Some(name) if name == approx::NAME => toolchain::compile(driver, arguments, &approx::Taping),
+        Some(name) if name == approx::NAME && env::var_os(JOURNAL_VARIABLE).is_some() => {
+            toolchain::compile(driver, arguments, &approx::Taping)
+        }
+        Some(name) if name == approx::NAME => {
+            Err(Failure::usage("`approx` runs a program many times, so it must drive the build itself")
+                .help("unset ERRFLOW_ANALYSIS, and run `errflow approx --build COMMAND --run COMMAND`"))
+        }
         Some(name) => Err(Failure::usage(format!(
             "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",
             name.display()
         ))
-        .help("set it to `float` or `approx`, or unset it")),
+        .help("set it to `float`, or unset it")),
     }
 }

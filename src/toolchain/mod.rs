@@ -43,8 +43,8 @@ pub trait Instrumenter {
     fn instrument(&self, module: &Module, optimised: bool) -> Result<Vec<Notice>, String>;
 
     /// What clang is told, after the user's flags, when it writes the bitcode.
-    fn flags(&self) -> &'static [&'static str] {
-        &[]
+    fn flags(&self) -> Vec<&'static str> {
+        Vec::new()
     }
 
     /// The linker flags that the runtime needs.

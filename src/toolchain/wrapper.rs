@@ -94,7 +94,7 @@ impl Job<'_> {
 
     fn compile_source(&mut self, source: &Input, object: &Path) -> Result<u8> {
         let bitcode = self.temporary.join("module.bc");
-        let own = self.instrumenter.flags().iter().map(Into::into);
+        let own = self.instrumenter.flags().into_iter().map(Into::into);
         let status = self.clang(self.plan.front(source, &bitcode).into_iter().chain(own).collect())?;
         if status != 0 {
             return Ok(status);

@@ -4,6 +4,7 @@ mod functions;
 mod harness;
 mod mpfr;
 
+mod approx;
 mod bench;
 mod builds;
 mod configuration;

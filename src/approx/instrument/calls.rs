@@ -6,7 +6,7 @@ use super::unit::Unit;
 use super::{is_users, leaves};
 use crate::approx::abi::{Kind, MOST_ARGUMENTS};
 use crate::approx::table::{Nature, Place, Site};
-use crate::llvm::Value;
+use crate::llvm::{Opcode, Value};
 
 fn readable(symbol: &str) -> String {
     let demangled = cpp_demangle::Symbol::new(symbol)
@@ -18,7 +18,16 @@ fn readable(symbol: &str) -> String {
     })
 }
 
-/// Passes the number that each function from elsewhere returns through a slot, so that it has a place.
+/// Stores a value in a new slot, and loads it again. Gives the slot and the load.
+fn pass_through(unit: &Unit, function: Value, value: Value, before: Value) -> (Value, Value) {
+    unit.builder.go_before(function.entry().start());
+    let slot = unit.builder.stack_slot(value.ty());
+    unit.builder.go_before(before);
+    unit.builder.store(value, slot, 1);
+    (slot, unit.builder.load(value.ty(), slot, 1))
+}
+
+/// Gives places to what a function returns, and to the numbers that it gets from functions elsewhere.
 ///
 /// Gives the slots, with their objects.
 pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
@@ -33,13 +42,9 @@ pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
             .locations()
             .next()
             .filter(|_| computes && is_plain && !call.users().is_empty() && !call.is_forced_tail_call())?;
-        unit.builder.go_before(function.entry().start());
-        let slot = unit.builder.stack_slot(call.ty());
-        unit.builder.go_before(call.continuation());
-        let load = unit.builder.load(call.ty(), slot, 1);
+        let (slot, load) = pass_through(unit, function, call, call.continuation());
         call.replace_with(load);
-        unit.builder.go_before(load);
-        unit.builder.store(call, slot, 1);
+        load.previous()?.set_operand(0, call);
         let place = Place {
             nature: Nature::Result,
             name: readable(&name),
@@ -49,7 +54,24 @@ pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
         };
         Some((slot, unit.layouts.of_number(place, kind)))
     };
-    function.instructions().into_iter().filter(|_| is_users(function)).filter_map(&mut name).collect()
+    let Some(own) = function.definition().filter(|_| is_users(function)) else { return Vec::new() };
+    let mut slots: Vec<_> = function.instructions().into_iter().filter_map(&mut name).collect();
+    let kind = leaves::kind_of(function.signature().result());
+    let is_exit =
+        |exit: &Value| exit.is(Opcode::LLVMRet) && !exit.previous().is_some_and(Value::is_forced_tail_call);
+    for exit in function.instructions().into_iter().filter(is_exit).filter(|_| kind.is_real()) {
+        let (slot, load) = pass_through(unit, function, exit.operand(0), exit);
+        exit.set_operand(0, load);
+        let place = Place {
+            nature: Nature::Return,
+            name: own.function.clone(),
+            file: tidy(&own.file),
+            line: own.line,
+            ..Place::default()
+        };
+        slots.push((slot, unit.layouts.of_number(place, kind)));
+    }
+    slots
 }
 
 impl Visitor<'_, '_> {

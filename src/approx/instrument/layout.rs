@@ -73,7 +73,11 @@ fn number(ty: DebugType) -> Option<(Kind, Sign)> {
 
 impl Layouts {
     /// Its index in this unit. Places that agree in their name and their line are one.
-    pub fn add_place(&mut self, place: Place) -> u32 {
+    pub fn add_place(&mut self, mut place: Place) -> u32 {
+        // A template's instances are one in the source.
+        let function = if place.nature == Nature::Function { &mut place.name } else { &mut place.function };
+        function
+            .truncate(function.find('<').filter(|_| !function.starts_with("operator")).unwrap_or(usize::MAX));
         let Place { nature, name, function, file, line, kind, .. } = &place;
         // Each build has a folder of its own, and a function's results are one wherever it is called.
         let origin = (*nature != Nature::Result).then_some((file.file_name(), line));

@@ -16,6 +16,9 @@ use crate::llvm::{Builder, Linkage, Module, Opcode, Position, Value};
 use crate::paths::is_system;
 use crate::toolchain::{Instrumenter, Notice};
 
+/// Set while building, it has clang refuse a pointer of the wrong type, as gcc does not.
+pub const STRICT_VARIABLE: &str = "ERRFLOW_STRICT_POINTERS";
+
 pub struct Taping;
 
 fn is_users(function: Value) -> bool {
@@ -62,15 +65,15 @@ impl Instrumenter for Taping {
     }
 
     /// Without lifetimes, `break` and `return` leave a loop directly, and not through a shared clean-up.
-    fn flags(&self) -> &'static [&'static str] {
-        &[
-            "-g",
-            "-fstandalone-debug",
+    fn flags(&self) -> Vec<&'static str> {
+        let own = [
             "-Xclang",
             "-disable-lifetime-markers",
             "-Xclang",
             "-fexperimental-assignment-tracking=disabled",
-        ]
+        ];
+        let strict = std::env::var_os(STRICT_VARIABLE).map(|_| "-Werror=incompatible-pointer-types");
+        ["-g", "-fstandalone-debug", "-fkeep-static-consts"].into_iter().chain(own).chain(strict).collect()
     }
 
     fn libraries(&self) -> &'static [&'static str] {

@@ -4,12 +4,14 @@
 //! to measure sensitivity at than a solver's, which tend to be zeros and ties.
 
 use super::route::{Fork, Route};
+use crate::approx::abi::{Op, Sign};
 use crate::approx::inputs::Inputs;
 use crate::approx::symbolic::{Symbol, Term, Terms, symbol};
 use fastrand::Rng;
 
-/// How many inputs are tried, and how many terms may be computed for them.
+/// How many inputs are drawn, how many steps an equation gets, and how many terms either may compute.
 const TRIES: usize = 1500;
+const STEPS: usize = 40;
 const WORK: usize = 3_000_000;
 
 pub struct Goal<'a> {
@@ -77,6 +79,40 @@ impl<'a> Goal<'a> {
             }
         }
         Some(witness)
+    }
+
+    /// Meets an equation by moving one input, with the secant method.
+    pub fn solve(&self) -> Option<Vec<u64>> {
+        let last = *self.conditions.last()?;
+        let negated = Some(self.terms[self.terms[last].a])
+            .filter(|own| self.terms[last].op() == Op::Xor && own.op() == Op::Unequal);
+        let equation = Some(self.terms[last]).filter(|own| own.op() == Op::Equal).or(negated)?;
+        let mut values = vec![0; self.terms.nodes.len()];
+        let mut attempt = |ordinal: usize| {
+            let (element, mut witness, mut before) =
+                (&self.inputs.elements[ordinal], self.inputs.values(), None);
+            let mut x = element.number(element.value);
+            for _ in 0..STEPS {
+                witness[ordinal] = self.inputs.nearest(ordinal, x);
+                if self.misses(&witness, &mut values)? == 0 {
+                    return Some(witness);
+                }
+                let side = |term: Term| equation.operand_kind().number(Sign::Signed, values[term as usize]);
+                let (at, y) = (element.number(witness[ordinal]), side(equation.a) - side(equation.b));
+                let nearby = at + if element.kind.is_real() { at.abs().max(1e-3) / 4.0 } else { 16.0 };
+                x = before
+                    .replace((at, y))
+                    .map_or(nearby, |(x0, y0): (f64, f64)| at - y * (at - x0) / (y - y0));
+                x.is_finite().then_some(())?;
+            }
+            None
+        };
+        let ordinals = self.ordinals(&self.terms.under([last]));
+        ordinals
+            .into_iter()
+            .rev()
+            .take(WORK / STEPS / (self.parts.len() + self.inputs.elements.len()))
+            .find_map(&mut attempt)
     }
 
     /// The draws start near the first values, and get wilder as `progress` goes from 0 to 1.

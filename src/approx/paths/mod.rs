@@ -9,7 +9,7 @@ pub use route::Route;
 use super::abi::Op;
 use super::lab::{Lab, Recording};
 use super::symbolic::smt::Theory;
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Result, tolerate};
 use crate::run::{pool, progress::Progress};
 use goal::Goal;
 use solver::{Answer, Solver};
@@ -76,10 +76,14 @@ pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -
     let (mut reached, mut listed, mut paths, mut leads, mut known) =
         (HashSet::new(), HashSet::new(), HashSet::new(), Vec::new(), 0);
     loop {
-        for (visit, Visit { route, .. }) in visits.iter().enumerate().skip(known) {
+        for (visit, Visit { route, recording }) in visits.iter().enumerate().skip(known) {
             paths.insert(route.id);
             reached.extend(route.starts.iter().copied());
-            let forks = route.forks.iter().enumerate().filter(|own| listed.insert(own.1.id));
+            let forks = route
+                .forks
+                .iter()
+                .enumerate()
+                .filter(|own| !recording.is_endless() && listed.insert(own.1.id));
             leads.extend(forks.map(|(fork, _)| Lead { visit, fork, is_hard: false }));
         }
         known = visits.len();
@@ -123,18 +127,22 @@ impl<'a> Explorer<'a, '_> {
         let (fork, recording) = (&from.route.forks[lead.fork], &from.recording);
         let (goal, seed) =
             (Goal::new(&from.route, fork, &recording.inputs), self.lab.settings.seed ^ fork.id);
-        let run = |witness| match self.lab.record(recording.start.with_witness(witness)) {
-            Err(failure) if failure.kind == Kind::Subject => Ok(None),
-            other => other.map(|own| {
-                Some(Box::new(Visit::new(own))).filter(|visit| visit.route.starts.contains(&fork.id))
-            }),
+        let run = |witness| {
+            let visit =
+                tolerate(self.lab.record(recording.start.with_witness(witness)))?.ok().map(Visit::new);
+            Ok::<_, Failure>(visit.filter(|visit| visit.route.starts.contains(&fork.id)).map(Box::new))
         };
         let has =
             |test: &dyn Fn(&super::abi::Node) -> bool| goal.parts.iter().any(|&term| test(&goal.terms[term]));
         let guesses = if has(&|node| node.op() == Op::Foreign) { GUESSES } else { 0 };
         let guesses = (0..guesses).map(|index| goal.guess(seed ^ index, index as f64 / guesses as f64));
         if !lead.is_hard {
-            for witness in goal.sample(seed).into_iter().chain(guesses).take_while(|_| !self.left().is_zero())
+            for witness in goal
+                .solve()
+                .or_else(|| goal.sample(seed))
+                .into_iter()
+                .chain(guesses)
+                .take_while(|_| !self.left().is_zero())
             {
                 if let Some(visit) = run(witness)? {
                     return Ok(Finding::Taken(visit));

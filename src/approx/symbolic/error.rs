@@ -54,9 +54,6 @@ impl Terms {
             Op::Sub if self.is(a, 1.0) && self[b].op() == Op::Sub && self[b].a == a => self[b].b,
             Op::Mul | Op::Div if self.is(a, 0.0) => a,
             Op::Mul if self.is(b, 0.0) => b,
-            Op::Add | Op::Sub if self[b].op() == Op::Neg => {
-                self.calculate(a, if op == Op::Add { Op::Sub } else { Op::Add }, self[b].a)
-            }
             _ => {
                 let term = self.operate(op, Kind::F64, 0, a, b);
                 self.simplify(self[term])
@@ -209,5 +206,93 @@ impl<'a> Errors<'a> {
             }
         };
         Error { disturbed, relative, absolute, kept: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::abi::{Mark, Role};
+    use crate::approx::options::Options;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    type Step = (usize, usize, usize);
+
+    /// Each step applies an operation to earlier values, of which the first are the inputs and a constant.
+    fn direct(inputs: [f64; 4], steps: &[Step]) -> Vec<f64> {
+        let mut values = [&inputs[..], &[2.5]].concat();
+        for &(op, a, b) in steps {
+            let (x, y) = (values[a % values.len()], values[b % values.len()]);
+            values.push(
+                [x + y, x - y, x * y, x / y, -x, x.abs(), x.sqrt(), x.sin(), x.powf(2.5), x.hypot(y)][op],
+            );
+        }
+        values
+    }
+
+    fn symbolic(terms: &mut Terms, inputs: [f64; 4], steps: &[Step]) -> Term {
+        let (op, kind) = (Op::Input as u8, Kind::F64 as u8);
+        let input = |(value, site): (f64, u32)| Node {
+            value: value.to_bits(),
+            site,
+            op,
+            kind,
+            from: kind,
+            is_symbolic: 1,
+            a: 0,
+            b: 0,
+        };
+        let mut all: Vec<_> = inputs.into_iter().zip(0..).map(|own| terms.add(input(own))).collect();
+        all.push(terms.real(2.5));
+        for &(op, a, b) in steps {
+            let (x, y) = (all[a % all.len()], all[b % all.len()]);
+            let term = match op {
+                0..4 => terms.operate([Op::Add, Op::Sub, Op::Mul, Op::Div][op], Kind::F64, 0, x, y),
+                4 => terms.operate(Op::Neg, Kind::F64, 0, x, 0),
+                _ => terms.call(
+                    ["fabs", "sqrt", "sin", "pow", "hypot"][op - 5],
+                    x,
+                    [0, 0, 0, all[4], y][op - 5],
+                ),
+            };
+            all.push(terms.simplify(terms[term]));
+        }
+        all[all.len() - 1]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 3000, max_global_rejects: 30_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        /// The first two inputs are an array with one error, and the last is precise.
+        #[test]
+        fn an_error_expression_agrees_with_direct_evaluation(
+            values in prop::array::uniform4(-4.0..4.0f64),
+            errors in prop::array::uniform2(-0.9..0.9f64),
+            steps in prop::collection::vec((0..10usize, 0..100usize, 0..100usize), 1..9),
+        ) {
+            let kept = [1.0 - errors[0], 1.0 - errors[0], 1.0 - errors[1], 1.0];
+            let [right, wrong] = [values, std::array::from_fn(|index| values[index] * kept[index])].map(|own| direct(own, &steps));
+            prop_assume!(right.iter().chain(&wrong).all(|own| own.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
+            let expected = 1.0 - wrong[wrong.len() - 1] / right[right.len() - 1];
+
+            let mark = |index: usize| Mark {
+                value: values[index].to_bits(), name: index.saturating_sub(1) as u32, node: 0, kind: Kind::F64 as u8,
+                role: if index == 3 { Role::Precise } else { Role::Input } as u8, sign: 0, padding: [0; 5],
+            };
+            let settings = Options::default().over(Options::default(), None, 0).unwrap();
+            let (inputs, mut terms) = (Inputs::new(&[0, 1, 2, 3].map(mark), &[], &settings), Terms::default());
+            let root = symbolic(&mut terms, values, &steps);
+            let error = Errors::new(&mut terms, &inputs).of(root);
+            let mut computed = vec![0; terms.nodes.len()];
+            let symbols = |symbol| match symbol { Symbol::Input(index) => values[index], Symbol::Error(index) => errors[index] }.to_bits();
+            terms.evaluate(&terms.under([error.relative, error.disturbed]), &mut computed, symbols).unwrap();
+            for (term, expected) in [(error.relative, expected), (error.disturbed, wrong[wrong.len() - 1])] {
+                let found = f64::from_bits(computed[term as usize]);
+                prop_assert!((found - expected).abs() <= 1e-7 * (1.0 + expected.abs()), "{found} for {expected}");
+            }
+        }
     }
 }

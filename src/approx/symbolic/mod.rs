@@ -147,6 +147,8 @@ impl Terms {
                 let product = self.operate(Op::Mul, node.kind(), 0, self[a].a, b);
                 self.operate(Op::Neg, node.kind(), 0, product, 0)
             }
+            Op::Neg if self[a].op() == Op::Neg => self[a].a,
+            Op::Sub if self[b].op() == Op::Neg => self.operate(Op::Add, node.kind(), 0, a, self[b].a),
             Op::Add if self[b].op() == Op::Neg => self.operate(Op::Sub, node.kind(), 0, a, self[b].a),
             Op::Add if self[a].op() == Op::Neg => self.operate(Op::Sub, node.kind(), 0, b, self[a].a),
             Op::Add

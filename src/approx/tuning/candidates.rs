@@ -33,11 +33,9 @@ fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Gro
     let mut sets: Vec<(BTreeSet<&Declaration>, Group)> = Vec::new();
     for tape in recordings.iter().map(|recording| &recording.tape) {
         let (places, uses) = (&tape.table.places, tape.uses());
-        for (place, used) in places
-            .iter()
-            .zip(uses)
-            .filter(|(place, _)| place.kind == Kind::F64 as u8 && place.nature != Nature::Result)
-        {
+        for (place, used) in places.iter().zip(uses).filter(|(place, _)| {
+            place.kind == Kind::F64 as u8 && !matches!(place.nature, Nature::Result | Nature::Return)
+        }) {
             let own = [Some(place), Some(&places[used.alias as usize]).filter(|_| used.alias != 0)];
             if used.count == 0 && used.alias == 0 {
                 continue;

@@ -4,6 +4,7 @@ mod candidates;
 mod declarations;
 mod estimate;
 
+use super::analysis;
 use super::injection::compare;
 use super::lab::{Experiment, Lab, Recording};
 use super::options::Settings;
@@ -13,9 +14,10 @@ use crate::judge::{Judge, Verdict};
 use crate::report::{Real, patch};
 use crate::run::{pool, progress::Progress};
 use crate::store::Draft;
+use crate::subject::Program;
 use candidates::Candidates;
 use estimate::{Estimate, estimate};
-use std::{fs, time::Instant};
+use std::{fs, path::PathBuf, sync::OnceLock, time::Instant};
 
 /// How many builds may go into finding what the tape did not foresee.
 const MOST_BUILDS: usize = 24;
@@ -28,9 +30,11 @@ pub struct Tuner<'a, 'b> {
     pub judge: &'b Judge,
     pub recordings: &'b [&'b Recording<'a>],
     pub tolerance: f64,
+    /// Whether the program mixes up pointers as it is, once that is known.
+    pub is_sloppy: OnceLock<Result<bool>>,
 }
 
-impl Tuner<'_, '_> {
+impl<'a> Tuner<'a, '_> {
     fn estimate(&self, candidates: &Candidates, chosen: &[usize]) -> Estimate {
         estimate(
             self.recordings,
@@ -71,6 +75,25 @@ impl Tuner<'_, '_> {
         [fill(most.to_vec()), fill(Vec::new())].into_iter().max_by_key(Vec::len).unwrap_or_default()
     }
 
+    /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
+    /// and only if the program had no such pointers before.
+    fn build(&self, edits: Vec<(String, PathBuf)>) -> Result<Option<Program<'a>>> {
+        let attempt = |edits, is_strict| {
+            tolerate(analysis::build(self.lab.workshop, &mut self.given.clone(), edits, is_strict))
+                .map(Result::ok)
+        };
+        match attempt(edits.clone(), true)? {
+            None if self
+                .is_sloppy
+                .get_or_init(|| attempt(Vec::new(), true).map(|own| own.is_none()))
+                .clone()? =>
+            {
+                attempt(edits, false)
+            }
+            strict => Ok(strict),
+        }
+    }
+
     /// Builds and runs the edited program. Gives its error, if that is within the tolerance.
     fn confirm(&self, candidates: &Candidates, chosen: &[usize]) -> Result<Option<f64>> {
         let folder = self.lab.workshop.new_folder()?;
@@ -79,11 +102,7 @@ impl Tuner<'_, '_> {
             fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
         };
         let edits = candidates.lower(chosen).into_iter().enumerate().map(write).collect::<Result<_>>()?;
-        let Ok(program) =
-            tolerate(super::analysis::build(self.lab.workshop, &mut self.given.clone(), edits))?
-        else {
-            return Ok(None);
-        };
+        let Some(program) = self.build(edits)? else { return Ok(None) };
         let (lab, mut worst) = (self.lab.beside(program), 0.0f64);
         for recording in self.recordings {
             let run = lab.disturb(&recording.start, &Experiment::default())?;
@@ -131,6 +150,9 @@ impl Tuner<'_, '_> {
         let (chosen, error, builds) = self.settle(&candidates, chosen)?;
         if !candidates.fixed.is_empty() {
             notices.push(format!("tuning cannot change the declarations of {}", candidates.fixed.join(", ")));
+        }
+        if self.is_sloppy.get().is_some_and(|own| matches!(own, Ok(true))) {
+            notices.push("the program already passes pointers of wrong types, so check the patch's pointers in code that did not run".into());
         }
         let text: Vec<u8> = candidates
             .lower(&chosen)

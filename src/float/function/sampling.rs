@@ -120,7 +120,7 @@ mod tests {
     use super::*;
 
     fn domain(text: &str, is_integer: bool) -> Domain {
-        text.parse::<Range>().unwrap().over(is_integer).unwrap()
+        Domain::new(text.parse().unwrap(), is_integer).unwrap()
     }
 
     #[test]

@@ -86,4 +86,8 @@ def label(source: Path, work: Path) -> Iterator[tuple[str, str, str | None]]:
     for function, name in dict.fromkeys(names):
         program = build(disturbed(text, function, name), work)
         error = max(relative_error(right, printed(program, pattern)) for pattern in range(PATTERNS))
-        yield function, name, "approximable" if error <= HARMLESS else "critical" if error >= HARMFUL else None
+        yield (
+            function,
+            name,
+            "approximable" if error <= HARMLESS else "critical" if error >= HARMFUL else None,
+        )

@@ -1,0 +1,108 @@
+#!/usr/bin/env python3
+"""Times `errflow approx`, compiling included, beside a plain compile and run of the same program."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import CLANG, HERE, Meter, parser, processor, run, table, target
+
+CASES = HERE.parent / "tests/fixtures/approx/paper"
+# How many paths ApproxSymate explores, and its seconds, from Table 3 of its paper.
+PUBLISHED = {
+    "sor": (1, 2.7),
+    "sparse": (1, 2.5),
+    "montecarlo": (2, 2.1),
+    "lu": (27, 4.3),
+    "fft": (1, 4.7),
+    "raytrace": (7, 18.9),
+    "floodfill": (20, 5.5),
+}
+STEPS_FOR_A_MILLION = 10
+
+
+def benchmark() -> bool:
+    arguments = parser(__doc__).parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        meter = Meter(Path(name))
+
+        def measure(*command: str | Path) -> tuple[float, float, bytes]:
+            """The least elapsed time, the memory, and what was printed."""
+            times = []
+            for _ in range(arguments.repeats):
+                start = time.monotonic()
+                cost, printed = meter.measure(command)
+                times.append(time.monotonic() - start)
+            return min(times), cost.mebibytes, printed
+
+        def plain(source: Path, *words: str) -> float:
+            script = f'{CLANG} -O2 -I"$0" "$1" -lm && ./a.out {" ".join(words)}'
+            return measure("/bin/sh", "-c", script, HERE.parent / "include", source)[0]
+
+        def approx(source: Path, *words: str) -> tuple[float, float, bytes]:
+            return measure(arguments.errflow, "approx", "--json", source, *words)
+
+        rows, firsts, wholes = [], list[float](), list[float]()
+        for case, (paths, published) in PUBLISHED.items():
+            source = CASES / f"{case}.c"
+            floor, first = plain(source), approx(source, "--max-paths", "1")[0]
+            whole, _, printed = approx(source, "--max-paths", str(paths))
+            firsts, wholes = [*firsts, first], [*wholes, whole]
+            found = f"{json.loads(printed)['summary']['paths']} of {paths}"
+            rows.append(
+                [
+                    case,
+                    f"{floor:.2f} s",
+                    f"{first:.2f} s",
+                    f"{first / floor:.1f}",
+                    found,
+                    f"{whole:.2f} s",
+                    f"{published} s",
+                ]
+            )
+        header = [
+            "Program",
+            "clang and a run",
+            "One path",
+            "Ratio",
+            "Paths, of the paper's",
+            "Those paths",
+            "The paper",
+        ]
+        table(f"The paper's workloads, on {processor()}", header, rows)
+        met = [
+            target("One path in 1 s", max(firsts) <= 1),
+            target("The paper's paths in 2 s", max(wholes) <= 2),
+        ]
+
+        rows, costs, source = [], {}, HERE / "kernels/diffusion.c"
+        for millions in (1, 5, 10, 20):
+            steps = str(millions * STEPS_FOR_A_MILLION)
+            seconds, mebibytes, printed = costs[millions] = approx(source, "--", steps)
+            nodes = json.loads(printed)["summary"]["operations"]
+            rows.append(
+                [
+                    str(millions),
+                    f"{nodes / 1e6:.1f}",
+                    f"{plain(source, steps):.2f} s",
+                    f"{seconds:.2f} s",
+                    f"{mebibytes:.0f} MiB",
+                ]
+            )
+        table(
+            "A long run",
+            ["Operations, millions", "On the tape", "clang and a run", "errflow", "Memory"],
+            rows,
+        )
+        met.append(target("Ten million in 10 s and 2 GiB", costs[10][0] < 10 and costs[10][1] < 2048))
+        met.append(
+            target(
+                "Four times the operations in at most five times the time", costs[20][0] <= 5 * costs[5][0]
+            )
+        )
+    return all(met)
+
+
+if __name__ == "__main__":
+    run(benchmark)
