@@ -29,11 +29,5 @@ pub fn patch(out: &Path, id: &str, folder: &Path) -> Result<Vec<u8>> {
             .help("run `errflow mutate` again"));
     }
     let edited = [&text[..start], replacement.as_bytes(), &text[end..]].concat();
-    let (difference, mut patch) = (similar::TextDiff::from_lines(&text[..], &edited[..]), Vec::new());
-    difference
-        .unified_diff()
-        .header(&format!("a/{file}"), &format!("b/{file}"))
-        .to_writer(&mut patch)
-        .or_cannot("write", "the patch")?;
-    Ok(patch)
+    Ok(crate::report::patch(&file, &text, &edited))
 }
