@@ -297,6 +297,9 @@ pub struct File {
     pub nodes: [Node; MOST_NODES],
 }
 
+/// Most runs touch only a few pages of this much of the file, and reading ahead would clear many more.
+pub const SPARSE_BYTES: usize = core::mem::offset_of!(File, nodes) + (1 << 20);
+
 /// The start of what each compiled file holds. Its keys, objects, fields and table follow.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(8))]

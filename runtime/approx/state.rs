@@ -22,6 +22,7 @@ unsafe extern "C" {
     fn dprintf(file: c_int, format: *const c_char, ...) -> c_int;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn mmap(at: usize, length: usize, protection: c_int, flags: c_int, file: c_int, offset: i64) -> isize;
+    fn madvise(start: *mut File, length: usize, advice: c_int) -> c_int;
     fn pthread_atfork(before: *const c_void, parent: *const c_void, child: extern "C" fn()) -> c_int;
 }
 
@@ -32,6 +33,7 @@ const PRIVATE: c_int = 2;
 const RESERVED_HERE: c_int = PRIVATE | 0x20 | 0x4000 | 0x10_0000;
 /// For reading and writing, created, and only if it is new.
 const NEW_FILE: c_int = 2 | 0o100 | 0o200;
+const NO_READAHEAD: c_int = 1;
 const EXISTS: c_int = 17;
 
 /// All zero at first. Pages that are never touched cost nothing.
@@ -146,6 +148,7 @@ impl State {
             }
             let length = if ftruncate(file, size_of::<File>() as i64) == 0 { size_of::<File>() } else { 0 };
             self.file = map(file, length, SHARED) as *mut File;
+            madvise(self.file, abi::SPARSE_BYTES, NO_READAHEAD);
             pthread_atfork(core::ptr::null(), core::ptr::null(), stop_in_child);
         }
         self.records = self.request().records != 0;

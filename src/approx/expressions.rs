@@ -62,9 +62,12 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         .collect();
 
     let names = Names { inputs, table: &recording.tape.table };
-    let line = |roots: &[Term]| match notation::line(&terms, roots, &names) {
-        text if text.len() > LONGEST => "(too long for here; see the path's exported files)".into(),
-        text => text,
+    let line = |roots: &[Term]| {
+        let mut room = 0..LONGEST;
+        let is_small = terms.walk(roots.iter().copied(), |_| room.next().is_some()).len() < LONGEST;
+        let text =
+            is_small.then(|| notation::line(&terms, roots, &names)).filter(|text| text.len() <= LONGEST);
+        text.unwrap_or("(too long for here; see the path's exported files)".into())
     };
     let condition = |roots: &[Term]| line(roots) + if route.is_cut { " && ..." } else { "" };
     let variable = |index: usize| {

@@ -83,8 +83,15 @@ impl Node {
     }
 
     /// Its value for other operands. `None` if the program would trap, or if that cannot be told.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, a: u64, b: u64) -> Option<u64> {
+        match self.op() {
+            op @ (Op::Add | Op::Sub | Op::Mul | Op::Div) if self.kind().is_real() => on_reals(op, self.kind(), f64::from_bits(a), f64::from_bits(b)),
+            _ => self.apply_rare(a, b),
+        }
+    }
+
+    fn apply_rare(&self, a: u64, b: u64) -> Option<u64> {
         let (kind, from) = (self.kind(), self.operand_kind());
         let [x, y] = [a, b].map(|value| from.number(Sign::Signed, value));
         match self.op() {
@@ -143,7 +150,7 @@ fn slope(at: f64, function: &dyn Fn(f64) -> f64, may_jump: bool) -> f64 {
         .unwrap_or(0.0)
 }
 
-#[inline]
+#[inline(always)]
 fn on_reals(op: Op, kind: Kind, x: f64, y: f64) -> Option<u64> {
     Some(match op {
         Op::Add => kind.real(x + y),

@@ -21,9 +21,7 @@ pub fn replay(
     values: &mut Vec<u64>,
     mut change: impl FnMut(&Node, u64) -> u64,
 ) -> Result<(), Departure> {
-    values.clear();
-    values.reserve(nodes.len());
-    values.push(0);
+    values.resize(nodes.len(), 0);
     for (index, node) in nodes.iter().enumerate().skip(1) {
         let (a, b) = (values[node.a as usize], values[node.b as usize]);
         let is_same = a == nodes[node.a as usize].value && b == nodes[node.b as usize].value;
@@ -40,7 +38,7 @@ pub fn replay(
             (_, Some(_)) => node.apply(a, b).ok_or(Departure::Turn(index))?,
             (_, None) => node.apply(a, b).unwrap_or(node.value),
         };
-        values.push(value);
+        values[index] = value;
     }
     Ok(())
 }

@@ -61,6 +61,7 @@ impl Tape {
         let map = unsafe { Mmap::map(&fs::File::open(path).ok()?) }
             .ok()
             .filter(|map| map.len() == size_of::<File>())?;
+        map.advise_range(memmap2::Advice::Random, 0, abi::SPARSE_BYTES).ok()?;
         let mut tape = Self { map, table: Arc::default() };
         let text = tape.part(offset_of!(File, tables), tape.header().tables);
         tape.table = tables.get(xxh3_64(text), || Table::parse(text).map(Arc::new))?;

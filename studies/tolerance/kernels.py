@@ -13,8 +13,8 @@ PROGRAMS = Path(__file__).parent / "programs"
 # The accuracy in the paper's Table 4.
 PUBLISHED = {"dct": "100%", "ep": "69.7%", "blackscholes": "79.6%", "cg": "76.5%", "lbm": "81.5%"}
 TOLERANCES = ("1e-6", "1e-7", "1e-8")
-# A variable passes the search if it keeps the output within a thousandth with the mild level's bits.
-SEARCH_TOLERANCE, MILD_BITS = "1e-3", 16
+# A verdict allows the output 3% for errors of 0.1%, and rounding to 8 bits is about that much on average.
+SEARCH_TOLERANCE, BITS = "3e-2", 8
 
 Chosen = frozenset[int]
 
@@ -22,41 +22,16 @@ Chosen = frozenset[int]
 def against_search(lab: Lab) -> bool:
     rows = []
     for name, published in PUBLISHED.items():
-        source = PROGRAMS / f"{name}.c"
-        seconds = lab.approx(source, "--max-paths", "1")[1]
-        report, longer = lab.approx(
-            source, "--max-paths", "1", "--search-bits", "--tolerance", SEARCH_TOLERANCE
-        )
+        source, options = PROGRAMS / f"{name}.c", ["--max-paths", "1"]
+        seconds = lab.approx(source, *options)[1]
+        report, longer = lab.approx(source, *options, "--search-bits", "--tolerance", SEARCH_TOLERANCE)
         reals = [variable for variable in report["variables"] if "fewest_bits" in variable]
-        passes = [variable["fewest_bits"] <= MILD_BITS for variable in reals]
-        wrong = [
-            own
-            for own, label in zip(reals, passes, strict=True)
-            if (own["verdict"] == "approximable") != label
-        ]
-        names = ", ".join(f"{own['name']} ({own['fewest_bits']} bits)" for own in wrong)
+        wrong = [own for own in reals if (own["verdict"] == "approximable") != (own["fewest_bits"] <= BITS)]
+        names = ", ".join(f"{own['name']} ({own['verdict']}, {own['fewest_bits']})" for own in wrong)
+        counts = [len(reals), sum(own["fewest_bits"] > BITS for own in reals)]
         accuracy = f"{1 - len(wrong) / len(reals):.1%}"
-        rows.append(
-            [
-                name,
-                len(reals),
-                passes.count(False),
-                accuracy,
-                published,
-                f"{seconds:.1f} s",
-                f"{longer:.1f} s",
-                names,
-            ]
-        )
-    header = [
-        "Kernel",
-        "Reals",
-        f"Need over {MILD_BITS} bits",
-        "Accuracy",
-        "Paper",
-        "Time",
-        "With the search",
-    ]
+        rows.append([name, *counts, accuracy, published, f"{seconds:.1f} s", f"{longer:.1f} s", names])
+    header = ["Kernel", "Reals", f"Need over {BITS} bits", "Accuracy", "Paper", "Time", "With the search"]
     markdown_report.table("Verdicts against the fewest bits", [*header, "Disagreements"], rows)
     return True
 

@@ -95,13 +95,9 @@ impl<'a> Errors<'a> {
     }
 
     pub fn of(&mut self, root: Term) -> Error {
-        if !self.known.contains_key(&root) {
-            for term in self.terms.under([root]) {
-                if !self.known.contains_key(&term) {
-                    let error = self.derive(term);
-                    self.known.insert(term, error);
-                }
-            }
+        for term in self.terms.walk([root], |term| !self.known.contains_key(&term)) {
+            let error = self.derive(term);
+            self.known.insert(term, error);
         }
         self.operand(root)
     }

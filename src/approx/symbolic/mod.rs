@@ -17,8 +17,8 @@ pub type Term = u32;
 /// An `Op::Input` whose site is at least this is an error, and the rest is its source.
 const FIRST_ERROR: u32 = 1 << 31;
 /// How many of a tape's nodes one expression may have, and all together.
-pub const LARGEST: usize = 20_000;
-const MOST: usize = 200_000;
+const LARGEST: usize = 20_000;
+const MOST: usize = 60_000;
 
 /// A graph in which equal expressions are one. A node's value is the one that it has without error.
 #[derive(Clone)]
@@ -26,8 +26,6 @@ pub struct Terms {
     pub nodes: Vec<Node>,
     known: HashMap<(u64, [u32; 3], [u8; 3]), Term>,
     imported: HashMap<u32, Term>,
-    /// How many nodes have been looked at.
-    effort: usize,
 }
 
 pub enum Symbol {
@@ -50,7 +48,7 @@ impl std::ops::Index<Term> for Terms {
 
 impl Default for Terms {
     fn default() -> Self {
-        Self { nodes: vec![Node::default()], known: HashMap::new(), imported: HashMap::new(), effort: 0 }
+        Self { nodes: vec![Node::default()], known: HashMap::new(), imported: HashMap::new() }
     }
 }
 
@@ -113,9 +111,8 @@ impl Terms {
                 && node.op() != Op::Input
             {
                 pending.extend([node.a, node.b]);
-                self.effort += 1;
             }
-            if wanted.len() > LARGEST || self.effort > MOST {
+            if wanted.len() > LARGEST || self.imported.len() > MOST {
                 return None;
             }
         }
@@ -174,9 +171,19 @@ impl Terms {
 
     /// The terms that these are made of, themselves included, in order.
     pub fn under(&self, roots: impl IntoIterator<Item = Term>) -> Vec<Term> {
+        self.walk(roots, |_| true)
+    }
+
+    /// The same, as far as `enters` lets it go. That is asked at most once for each term that it takes.
+    pub fn walk(
+        &self,
+        roots: impl IntoIterator<Item = Term>,
+        mut enters: impl FnMut(Term) -> bool,
+    ) -> Vec<Term> {
         let (mut seen, mut pending): (_, Vec<_>) = (BTreeSet::new(), roots.into_iter().collect());
         while let Some(term) = pending.pop() {
-            if term != 0 && seen.insert(term) {
+            if term != 0 && !seen.contains(&term) && enters(term) {
+                seen.insert(term);
                 pending.extend([self[term].a, self[term].b]);
             }
         }

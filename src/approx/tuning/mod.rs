@@ -21,6 +21,9 @@ use std::{fs, path::PathBuf, sync::OnceLock, time::Instant};
 
 /// How many builds may go into finding what the tape did not foresee.
 const MOST_BUILDS: usize = 24;
+/// How often the search on the tape may start again, and how many nodes it may compute for that.
+const MOST_SWAPS: usize = 300;
+const WORK: usize = 200_000_000;
 pub const PATCH: &str = "floats.patch";
 
 pub struct Tuner<'a, 'b> {
@@ -52,11 +55,11 @@ impl<'a> Tuner<'a, '_> {
         let fits = |chosen: &[usize]| {
             Instant::now() < deadline && self.estimate(candidates, chosen).error <= self.tolerance
         };
-        let fill = |mut chosen: Vec<usize>| {
+        let fill = |mut chosen: Vec<usize>, order: &[usize]| {
             // Errors can cancel, so one that did not fit may after all.
             loop {
                 let before = chosen.len();
-                for &group in &order {
+                for &group in order {
                     if !chosen.contains(&group) && fits(&[&chosen[..], &[group]].concat()) {
                         chosen.push(group);
                     }
@@ -66,13 +69,31 @@ impl<'a> Tuner<'a, '_> {
                 }
             }
         };
-        // Start from nothing, and from the most that fit at once.
-        let most = (0..=order.len())
-            .rev()
-            .map(|count| &order[..count])
-            .find(|chosen| fits(chosen))
-            .unwrap_or_default();
-        [fill(most.to_vec()), fill(Vec::new())].into_iter().max_by_key(Vec::len).unwrap_or_default()
+        let most = (0..=order.len()).rev().map(|count| &order[..count]).find(|chosen| fits(chosen));
+        let (mut best, mut random) = (
+            fill(most.unwrap_or_default().to_vec(), &order),
+            fastrand::Rng::with_seed(self.lab.settings.seed),
+        );
+        // Then some are swapped in at random, for as long as that is cheap.
+        let nodes: usize = self.recordings.iter().map(|recording| recording.tape.nodes().len()).sum();
+        for _ in 0..(WORK / nodes / order.len().max(1)).min(MOST_SWAPS) {
+            let mut others: Vec<_> = order.iter().copied().filter(|group| !best.contains(group)).collect();
+            random.shuffle(&mut others);
+            let kept = best.iter().copied().filter(|_| random.u8(..4) != 0);
+            let start: Vec<_> = kept
+                .chain(
+                    others
+                        .iter()
+                        .copied()
+                        .take(2)
+                        .filter(|&group| alone[group].error <= 2.0 * self.tolerance),
+                )
+                .collect();
+            if !others.is_empty() && fits(&start) {
+                best = [best, fill(start, &order)].into_iter().max_by_key(Vec::len).unwrap_or_default();
+            }
+        }
+        order.into_iter().filter(|group| best.contains(group)).collect()
     }
 
     /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
