@@ -109,6 +109,10 @@ impl<'a> Analysis<'a, '_> {
         let [functions, blocks] = regions::regions(lab, &wording, &studies, &ranks, &paths)?;
         let mut notices = notices::incompleteness(settings, &wording, &visits, &gaps);
         let complete = notices.is_empty() && failures.is_empty();
+        let repeated = pool::map("", lab.jobs(), &visits[..starts.len()], |visit| {
+            notices::repetition(lab, &visit.recording)
+        })?;
+        notices.extend(repeated.into_iter().flatten().next());
         notices.extend(notices::others(settings, &visits[..starts.len()]));
         notices.extend(
             lab.program.notices().iter().filter(|notice| notice.is_warning()).map(ToString::to_string),

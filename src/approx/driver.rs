@@ -14,7 +14,7 @@ const LONGEST: usize = 1 << 20;
 const ROOM: usize = 4096;
 /// Where inputs without a range start: reals, integers, and integers in arrays.
 const STARTS: [Range; 3] =
-    [Range { low: 0.5, high: 2.0 }, Range { low: 2.0, high: 8.0 }, Range { low: 40.0, high: 120.0 }];
+    [Range { low: 0.5, high: 2.0 }, Range { low: 4.0, high: 8.0 }, Range { low: 40.0, high: 120.0 }];
 const HELP: &str =
     "write a small function that takes numbers and calls it, or mark its inputs in your own program";
 

@@ -1,9 +1,11 @@
 //! Says what limits the results, and what to do about it.
 
 use super::inputs::MOST_SEPARATE_ERRORS;
+use super::lab::{Experiment, Lab, Recording};
 use super::options::Settings;
 use super::paths::{Gaps, Visit};
-use super::wording::Wording;
+use super::verdict::PROBE;
+use super::wording::{Wording, percent};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::report::count;
 use std::collections::BTreeSet;
@@ -19,8 +21,10 @@ pub fn check_names(settings: &Settings, visits: &[Visit]) -> Result<()> {
         true => "mark one with errflow_input, or use --function".into(),
         false => format!("the inputs are {}", known.iter().copied().collect::<Vec<_>>().join(", ")),
     };
-    Err(Failure::usage(format!("there is no input `{unknown}`"))
-        .help(did_you_mean(unknown, known.into_iter()).unwrap_or(list)))
+    Err(Failure::usage(format!(
+        "a flag or errflow.toml names the input `{unknown}`, which the program does not have"
+    ))
+    .help(did_you_mean(unknown, known.into_iter()).unwrap_or(list)))
 }
 
 /// What keeps the paths from being all that there are. Exploration is complete if there is nothing.
@@ -64,6 +68,18 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
         }),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// A program that varies by itself looks as if every error mattered.
+pub fn repetition<'a>(lab: &Lab<'a>, recording: &Recording<'a>) -> Result<Option<String>> {
+    if recording.problem().is_some() {
+        return Ok(None);
+    }
+    let effect = lab.effect(recording, &Experiment::default())?;
+    let what = effect.problem.unwrap_or_else(|| format!("moved its output by {}", percent(effect.error)));
+    Ok((effect.error > PROBE / 100.0).then(|| {
+        format!("run again without any error, the program {what}, so variables may wrongly seem critical; fix its seed, or mark its results with errflow_output")
+    }))
 }
 
 pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {

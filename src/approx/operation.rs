@@ -86,7 +86,9 @@ impl Node {
     #[inline(always)]
     pub fn apply(&self, a: u64, b: u64) -> Option<u64> {
         match self.op() {
-            op @ (Op::Add | Op::Sub | Op::Mul | Op::Div) if self.kind().is_real() => on_reals(op, self.kind(), f64::from_bits(a), f64::from_bits(b)),
+            op @ (Op::Add | Op::Sub | Op::Mul | Op::Div) if self.kind().is_real() => {
+                on_reals(op, self.kind(), f64::from_bits(a), f64::from_bits(b))
+            }
             _ => self.apply_rare(a, b),
         }
     }

@@ -63,7 +63,7 @@ impl Outputs {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.marks.is_empty()
+        self.marks.is_empty() || self.is_marked && self.weights.iter().all(|&weight| weight == 0.0)
     }
 
     fn error(&self, numbers: impl Iterator<Item = f64>) -> f64 {

@@ -48,8 +48,11 @@ fn table(
     most: usize,
 ) -> Option<Table> {
     let mut rows: Vec<_> = rows.collect();
-    let more =
-        rows.len().checked_sub(most).filter(|&more| more > 0).map(|more| vec![format!("and {more} more")]);
+    let more = rows
+        .len()
+        .checked_sub(most)
+        .filter(|&more| more > 0)
+        .map(|more| vec![format!("and {more} more in --json")]);
     rows.truncate(most);
     let is_used: Vec<_> = (0..header.len()).map(|column| rows.iter().any(|row| row[column] != "-")).collect();
     let keep =

@@ -41,12 +41,13 @@ fn counters(body: &HashSet<Block>) -> HashSet<Value> {
     };
     let is_step = |store: &&Value| {
         let value = uncast(store.operand(0));
-        let is_change =
-            matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMFAdd | LLVMFSub | LLVMGetElementPtr))
-                || matches!(
-                    value.opcode(),
-                    Some(LLVMMul | LLVMSDiv | LLVMUDiv | LLVMShl | LLVMAShr | LLVMLShr)
-                );
+        let is_change = matches!(
+            value.opcode(),
+            Some(LLVMAdd | LLVMSub | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMGetElementPtr)
+        ) || matches!(
+            value.opcode(),
+            Some(LLVMMul | LLVMSDiv | LLVMUDiv | LLVMShl | LLVMAShr | LLVMLShr)
+        );
         is_change
             && value.operands().len() == 2
             && source(value.operand(0)) == Some(store.operand(1))

@@ -24,11 +24,12 @@ fn each_limit_is_named_and_leaves_the_results_so_far() {
     assert_incomplete(&run("-- unmarked"), "no input is marked", 1);
     assert_incomplete(
         &run("--solver-time 0.001 -- factors"),
-        "the solver timed out on 1 way, at limits.c:22",
+        "the solver timed out on 1 way, at limits.c:23",
         1,
     );
     assert_incomplete(&run("-- sometimes"), "the program did not end", 2);
     assert_incomplete(&run("--max-paths 1 -- crash"), "raise --max-paths", 1);
+    run("-- varying").exits(0).summarises("notices", &["fix its seed"]);
     run("-- silent").exits(0).summarises("notices", &["errflow_output"]);
 }
 
