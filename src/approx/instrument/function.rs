@@ -82,7 +82,11 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let (depth, (shadows, named)) = (unit.word(0), Default::default());
         let mut visitor = Self { unit, function, first_site, first_place, depth, shadows, named };
         let place = match function.definition().filter(|_| is_users(function)) {
-            Some(own) if !own.function.is_empty() && !own.function.starts_with("__") => {
+            Some(own)
+                if !own.function.is_empty()
+                    && !own.function.starts_with("__")
+                    && !own.function.contains('.') =>
+            {
                 let nature = if own.function.starts_with(DRIVER) { Nature::Hidden } else { Nature::Function };
                 visitor.place(Place {
                     nature,

@@ -74,10 +74,11 @@ fn number(ty: DebugType) -> Option<(Kind, Sign)> {
 impl Layouts {
     /// Its index in this unit. Places that agree in their name and their line are one.
     pub fn add_place(&mut self, mut place: Place) -> u32 {
-        // A template's instances are one in the source.
+        // A template's instances, and a function's OpenMP regions, are one in the source.
         let function = if place.nature == Nature::Function { &mut place.name } else { &mut place.function };
-        function
-            .truncate(function.find('<').filter(|_| !function.starts_with("operator")).unwrap_or(usize::MAX));
+        function.truncate(
+            function.find(['<', '.']).filter(|_| !function.starts_with("operator")).unwrap_or(usize::MAX),
+        );
         let Place { nature, name, function, file, line, kind, .. } = &place;
         // Each build has a folder of its own, and a function's results are one wherever it is called.
         let origin = (*nature != Nature::Result).then_some((file.file_name(), line));
@@ -104,7 +105,10 @@ impl Layouts {
     /// `None` for what is not the user's.
     pub fn of_variable(&mut self, variable: &Variable, may_own: bool) -> Option<u32> {
         let Variable { name, function, line, ty, .. } = variable;
-        let is_made_up = name.starts_with("__") || name == "this" || name.starts_with('.');
+        let is_made_up = name.starts_with("__")
+            || name == "this"
+            || name.starts_with('.')
+            || name == "vla" && function.contains('.');
         if is_system(&variable.file) || is_made_up {
             return None;
         }
@@ -166,7 +170,10 @@ impl Layouts {
                 fields.push(Field { size: 8, place, pointee, kind: Kind::Pointer as u16, ..at });
             }
             Tag::Record | Tag::Union => {
-                let part = Part { is_opaque: part.is_opaque || is_system(&ty.file()), ..part.clone() };
+                let part = Part {
+                    is_opaque: part.is_opaque || is_system(&ty.file()) || ty.name().starts_with("__"),
+                    ..part.clone()
+                };
                 let most = if ty.tag() == Tag::Union { 1 } else { usize::MAX };
                 for member in ty.members().into_iter().take(most) {
                     if let Some((inner, within)) = member.inner().zip(member.offset()) {
