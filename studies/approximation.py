@@ -80,7 +80,13 @@ def injection(lab: Lab) -> bool:
             ours, theirs = (float(result[part]["median_error"]) for part in ("approximable", "chosen"))
             cells.append(f"{ours:.1e} ({ours / theirs if theirs else 1 if ours == 0 else float('inf'):.2f})")
             crashes += result["approximable"]["crashes"] * (level == "mild")
-        rows.append([file, *cells, ", ".join(str(own["crashes"]) for own in (result["approximable"], result["critical"]) if own)])
+        rows.append(
+            [
+                file,
+                *cells,
+                ", ".join(str(own["crashes"]) for own in (result["approximable"], result["critical"]) if own),
+            ]
+        )
     header = ["Program", *LEVELS, "Aggressive crashes: approximable, critical"]
     markdown_report.table("Median error in 100 runs (as a ratio to that of the labelled set)", header, rows)
     report = lab.approx(FIXTURES / "paper/quadratic.c", "--inject", "mild", "--trials", "500")[0]

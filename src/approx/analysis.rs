@@ -106,13 +106,18 @@ impl<'a> Analysis<'a, '_> {
         };
         let (ranks, wording): (Vec<_>, _) =
             (studies.iter().map(rank_of).collect(), Wording::new(&lab.program));
-        let [functions, blocks] = regions::regions(lab, &wording, &studies, &ranks, &paths)?;
+        let repeat = || {
+            visits[..starts.len()]
+                .iter()
+                .find_map(|visit| notices::repetition(lab, &visit.recording).transpose())
+                .transpose()
+        };
+        let (repeated, regions) =
+            pool::both(lab.jobs(), repeat, || regions::regions(lab, &wording, &studies, &ranks, &paths));
+        let [functions, blocks] = regions?;
         let mut notices = notices::incompleteness(settings, &wording, &visits, &gaps);
         let complete = notices.is_empty() && failures.is_empty();
-        let repeated = pool::map("", lab.jobs(), &visits[..starts.len()], |visit| {
-            notices::repetition(lab, &visit.recording)
-        })?;
-        notices.extend(repeated.into_iter().flatten().next());
+        notices.extend(repeated?);
         notices.extend(notices::others(settings, &visits[..starts.len()]));
         notices.extend(
             lab.program.notices().iter().filter(|notice| notice.is_warning()).map(ToString::to_string),

@@ -130,7 +130,7 @@ pub struct Options {
     /// Stop at this many paths [default: 32]
     #[arg(long, value_name = "N", help_heading = "Paths")]
     max_paths: Option<NonZeroU32>,
-    /// How long to look for more paths [default: 5]
+    /// How long the paths may take in all [default: 5]
     #[arg(long, value_name = "SECONDS", help_heading = "Paths")]
     explore_time: Option<Positive>,
     /// Time limit for each query to Z3 [default: 2]

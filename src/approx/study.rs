@@ -7,6 +7,7 @@ use super::table::{Place, Table};
 use super::tape::Used;
 use super::verdict::{self, Assessment};
 use crate::failure::Result;
+use crate::run::pool;
 use std::collections::HashMap;
 
 pub struct Findings {
@@ -46,10 +47,12 @@ pub fn variables<'b>(visit: &'b Visit) -> Vec<Used<'b>> {
 
 pub fn examine<'a>(lab: &Lab<'a>, visit: &Visit<'a>, jobs: usize) -> Result<Findings> {
     let used = variables(visit);
-    Ok(Findings {
-        assessments: verdict::assess(lab, &visit.recording, &used, jobs)?,
-        sensitivity: sensitivity::analyse(lab, &visit.recording, &used, &visit.route.firsts, jobs)?,
-    })
+    let (assessments, sensitivity) = pool::both(
+        jobs,
+        || verdict::assess(lab, &visit.recording, &used, jobs),
+        || sensitivity::analyse(lab, &visit.recording, &used, &visit.route.firsts, jobs),
+    );
+    Ok(Findings { assessments: assessments?, sensitivity: sensitivity? })
 }
 
 impl<'b> Study<'_, 'b> {

@@ -24,11 +24,23 @@ pub fn map<T: Sync, R: Send>(
     };
     let mut results: Vec<_> = thread::scope(|scope| {
         let workers: Vec<_> = (0..workers.min(items.len())).map(|_| scope.spawn(work)).collect();
-        let finish = |worker: thread::ScopedJoinHandle<'_, _>| {
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
         workers.into_iter().flat_map(finish).collect()
     });
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Does two things at once, unless there is only one worker.
+pub fn both<A: Send, B>(workers: usize, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    if workers < 2 {
+        return (one(), other());
+    }
+    thread::scope(|scope| {
+        let (one, other) = (scope.spawn(one), other());
+        (finish(one), other)
+    })
+}
+
+fn finish<T>(worker: thread::ScopedJoinHandle<'_, T>) -> T {
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -66,13 +66,15 @@ impl<'a> Visit<'a> {
     }
 }
 
-/// Adds a visit for each new path. `cost` is what it takes to analyse one, which the time must leave room for.
+/// Adds a visit for each new path. `cost` is what it takes to analyse one. The time has to cover that too,
+/// for the first path and for each new one.
 pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -> Result<Gaps> {
     let (mut gaps, _progress) = (Gaps::default(), Progress::start("exploring paths", 1));
     let solver = Solver::new(lab.workshop.new_folder()?)
         .map_err(|failure| gaps.no_solver = Some(failure.to_string()))
         .ok();
-    let mut explorer = Explorer { lab, solver, deadline: Instant::now() + lab.settings.explore_time };
+    let mut explorer =
+        Explorer { lab, solver, deadline: Instant::now() + lab.settings.explore_time.saturating_sub(cost) };
     let (mut reached, mut listed, mut paths, mut leads, mut known) =
         (HashSet::new(), HashSet::new(), HashSet::new(), Vec::new(), 0);
     loop {
@@ -93,7 +95,8 @@ pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -
             other.is_hard.cmp(&one.is_hard).then(fork(one).probability.total_cmp(&fork(other).probability))
         });
         let room = lab.settings.max_paths.saturating_sub(paths.len());
-        let affordable = (explorer.left().as_secs_f64() / cost.as_secs_f64().max(1e-6)) as usize;
+        // The first path had all the cores to itself.
+        let affordable = (explorer.left().as_secs_f64() / 2.0 / cost.as_secs_f64().max(1e-6)) as usize;
         gaps.is_out_of_time = affordable == 0 && !leads.is_empty();
         if leads.is_empty() || gaps.is_out_of_time || gaps.has_more_paths {
             return Ok(gaps);

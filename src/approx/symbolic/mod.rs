@@ -107,7 +107,7 @@ impl Terms {
             if index != 0
                 && !self.imported.contains_key(&index)
                 && wanted.insert(index)
-                && node.is_symbolic != 0
+                && (node.is_symbolic != 0 || node.op() == Op::Argument)
                 && node.op() != Op::Input
             {
                 pending.extend([node.a, node.b]);

@@ -77,6 +77,13 @@ fn bad_usage_names_the_way_out() {
 }
 
 #[test]
+fn the_drop_in_compiler_sends_the_user_to_the_analysis() {
+    let sandbox = Sandbox::with(&["approx/qurt.c"]).variable("ERRFLOW_ANALYSIS", "approx");
+    sandbox.run("errflow cc qurt.c -lm").exits(2).complains("errflow approx --build");
+    sandbox.float("qurt.c").finds_nothing();
+}
+
+#[test]
 fn a_marks_name_stays_text() {
     let sandbox = Sandbox::with(&["approx/qurt.c"]);
     sandbox.write(

@@ -105,6 +105,17 @@ fn z3_reads_the_export_and_proves_an_error_expression() {
 }
 
 #[test]
+fn each_case_of_a_switch_is_a_path() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("pick.c", "int pick(signed char key) { switch (key % 50) { case -3: return 1; case 7: return 2; case 60: return 3; } return 4; }");
+    let pick = approx(&sandbox, "pick.c --function pick").exits(0).json();
+    let mut ways: Vec<_> = list(&pick["branches"]).iter().map(|own| own["way"].as_str().unwrap()).collect();
+    ways.sort_unstable();
+    assert_eq!((ways, &pick["summary"]["complete"]), (vec!["case -3", "case 7", "default"], &json!(true)));
+    assert_eq!(path_with(&pick, "== -3")["witness"]["key"].as_i64().unwrap() % 50, -3);
+}
+
+#[test]
 fn the_solver_finds_what_chance_does_not() {
     let sandbox = Sandbox::with(&[]);
     let test = "(key * 2654435761u ^ key >> 7) == 0x1234567u";

@@ -99,10 +99,10 @@ fn a_callee_without_source_is_tried_by_running_it() {
     let paths = list(&by_value["paths"]);
     assert_eq!(
         paths.iter().map(|path| &path["condition"]).collect::<Vec<_>>(),
-        ["gentle(far) >= 4", "gentle(far) < 4"]
+        ["gentle(1, far) >= 4", "gentle(1, far) < 4"]
     );
     let square = named(&paths[1]["variables"], "square");
-    assert_eq!(square["error_expression"], "1 - gentle(far*(1 - e_far))/gentle(far)");
+    assert_eq!(square["error_expression"], "1 - gentle(1, far*(1 - e_far))/gentle(1, far)");
     assert!((0.5..1.5).contains(&number(&square["slope"])), "{square}");
     assert!(number(&paths[0]["inputs"][0]["path_kept"]) < 1.0);
 
