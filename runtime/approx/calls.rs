@@ -1,6 +1,7 @@
 //! Passes shadows through calls, and knows which functions and blocks a thread is in.
 
 use crate::abi::{Kind, MOST_ARGUMENTS, Op, Sink};
+use crate::memory::Owner;
 use crate::state::{REGION, State};
 use crate::tape::Shadow;
 
@@ -23,6 +24,11 @@ pub struct Thread {
     pub returned: usize,
     /// The arguments, and then the results.
     pub slots: [Slot; 2 * MOST_ARGUMENTS],
+    /// How many variables on the stack have an owner, and how many of those are still alive.
+    declared: usize,
+    alive: usize,
+    /// Each one's start, its size and the top of its frame.
+    variables: [[usize; 3]; 1 << 21],
 }
 
 impl Thread {
@@ -38,6 +44,14 @@ impl Thread {
         }
     }
 
+    /// The frames up to this one have ended. Their variables keep their shadows for now, since a small
+    /// struct that is returned is read from there.
+    pub fn end_frames(&mut self, top: usize) {
+        while self.alive > 0 && self.variables[self.alive - 1][2] <= top {
+            self.alive -= 1;
+        }
+    }
+
     pub fn take(&mut self, index: usize, value: u64) -> Shadow {
         let slot = &mut self.slots[index];
         if slot.value == value { core::mem::take(&mut slot.shadow) } else { Shadow::default() }
@@ -45,6 +59,28 @@ impl Thread {
 }
 
 impl State {
+    /// `frame` is 0 for a global.
+    pub fn declare(&mut self, start: usize, size: usize, owner: Owner, frame: usize) {
+        if frame != 0 {
+            self.disown_the_dead();
+            let thread = self.thread();
+            // An array in a loop is declared again and again.
+            if thread.alive == 0 || thread.variables[thread.alive - 1] != [start, size, frame] {
+                thread.variables[thread.alive] = [start, size, frame];
+                (thread.alive, thread.declared) = (thread.alive + 1, thread.alive + 1);
+            }
+        }
+        self.memory.reset(start, size, Some(owner));
+    }
+
+    pub fn disown_the_dead(&mut self) {
+        let thread = self.thread();
+        for index in thread.alive..core::mem::replace(&mut thread.declared, thread.alive) {
+            let [start, size, _] = self.thread().variables[index];
+            self.memory.reset(start, size, Some(Owner::default()));
+        }
+    }
+
     /// Gives the depth before. Place 0 is a function of a system header, which takes its caller's depth.
     pub fn open(&mut self, place: u32) -> u32 {
         self.step();

@@ -2,7 +2,6 @@
 
 use crate::abi::{Kind, MOST_ARGUMENTS, Op, Role, Sign, Sink, Unit, scramble};
 use crate::calls::Slot;
-use crate::memory::Owner;
 use crate::state::{self, State};
 use crate::tape::Shadow;
 use core::ffi::{CStr, c_char};
@@ -33,20 +32,23 @@ extern "C" fn errflow_approx_register(unit: *mut Unit) {
 }
 
 hooks! {
-    fn declare(state, start: usize, size: usize, unit: *mut Unit, object: u64) {
+    fn declare(state, start: usize, size: usize, unit: *mut Unit, object: u64, frame: usize) {
         let owner = state.layouts.owner(unit, object as u32);
-        state.memory.reset(start, size, Some(owner));
+        state.declare(start, size, owner, frame);
     }
 
-    /// The new frame, from `bottom` to `top`, is no earlier call's any more.
-    fn enter(state, place: u64, bottom: usize, top: usize) -> u64 {
-        state.memory.reset(bottom, top.saturating_sub(bottom), Some(Owner::default()));
+    /// `frame` is the top of the function's own. An exception may have ended others without a word.
+    fn enter(state, place: u64, frame: usize) -> u64 {
+        state.thread().end_frames(frame);
+        state.disown_the_dead();
         state.open(place as u32).into()
     }
 
-    fn leave(state, depth: u64, function: usize) {
-        state.thread().close_to(depth as u32);
-        state.thread().returned = function;
+    fn leave(state, depth: u64, function: usize, frame: usize) {
+        let thread = state.thread();
+        thread.close_to(depth as u32);
+        thread.end_frames(frame);
+        thread.returned = function;
     }
 
     fn begin(state, place: u64) {
@@ -123,17 +125,19 @@ hooks! {
     }
 
     fn put(state, index: usize, code: u64, shadow: Shadow, value: u64) {
-        let thread = state.thread();
-        (thread.slots[index], thread.returned) = (Slot { shadow, value, kind: kind(code) }, 0);
+        if state.records || kind(code) == Kind::Pointer {
+            let thread = state.thread();
+            (thread.slots[index], thread.returned) = (Slot { shadow, value, kind: kind(code) }, 0);
+        }
     }
 
     fn take(state, index: usize, value: u64) -> Shadow {
-        state.thread().take(index, value)
+        if state.records { state.thread().take(index, value) } else { Shadow::default() }
     }
 
     /// After a call of a function that may not be instrumented. If it is not, this gives it a result.
     fn called(state, site: u64, callee: usize, count: usize, code: u64, value: u64) {
-        let returned = core::mem::take(&mut state.thread().returned);
+        let returned = if state.records { core::mem::take(&mut state.thread().returned) } else { 0 };
         if state.records && (returned != callee || callee == 0) {
             if returned != 0 && count > 0 {
                 state.escape(site as u32);

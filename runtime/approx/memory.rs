@@ -90,8 +90,10 @@ impl Memory {
         }
     }
 
+    /// A word moves the phase on by its size, less whole elements.
+    #[inline]
     fn fill(&mut self, first: usize, count: usize, mut owner: Owner) {
-        let advance = WORD as u32 % owner.stride.max(1);
+        let advance = [0, 0, 0, 1, 0].get(owner.stride as usize).copied().unwrap_or(WORD as u32);
         for cell in &mut self.cells[first..][..count] {
             *cell = Cell { entry: owner.first_entry + owner.phase, ..Cell::default() };
             owner.phase += advance;
@@ -148,7 +150,21 @@ impl Memory {
     }
 
     /// Forgets the values in a range. With an owner, the range also becomes that variable's.
+    #[inline]
     pub fn reset(&mut self, start: usize, length: usize, owner: Option<Owner>) {
+        // Most are single variables on the stack, twice for each call.
+        match owner {
+            Some(owner)
+                if (1..=8).contains(&length) && start.is_multiple_of(8) && self.page(start).bytes == 0 =>
+            {
+                let word = self.word(start);
+                self.fill(word, length.div_ceil(WORD), owner);
+            }
+            _ => self.reset_pages(start, length, owner),
+        }
+    }
+
+    fn reset_pages(&mut self, start: usize, length: usize, owner: Option<Owner>) {
         let (mut at, end) = (start, start.saturating_add(length).min(1 << 47));
         while at < end {
             let (stop, first) = (end.min((at / PAGE + 1) * PAGE), at.next_multiple_of(WORD));

@@ -10,7 +10,6 @@ const THREADS: usize = 1021;
 
 unsafe extern "C" {
     safe static __libc_single_threaded: AtomicBool;
-    safe fn pthread_self() -> usize;
     safe fn sched_yield() -> c_int;
     safe fn close(file: c_int) -> c_int;
     safe fn lseek(file: c_int, offset: i64, whence: c_int) -> i64;
@@ -51,6 +50,9 @@ pub struct State {
     pub labels: Labels,
     pub layouts: Layouts,
     pub heap: Heap,
+    /// The id of the thread that was here last, and its index.
+    last_thread: [usize; 2],
+    thread_ids: [usize; THREADS],
     threads: [Thread; THREADS],
     /// For each place, the number of its disturbance from 1, or [`REGION`].
     pub orders: [u32; abi::MOST_PLACES],
@@ -61,6 +63,17 @@ pub struct State {
 }
 
 pub const REGION: u32 = u32::MAX;
+
+/// The address of the thread's control block.
+#[inline(always)]
+fn thread_id() -> usize {
+    let address;
+    // SAFETY: on x86-64 Linux the block starts with its own address.
+    unsafe {
+        core::arch::asm!("mov {}, fs:[0]", out(reg) address, options(nostack, pure, readonly, preserves_flags))
+    };
+    address
+}
 
 pub fn give_up(reason: &str) -> ! {
     // SAFETY: the format takes a length and that many bytes.
@@ -89,9 +102,9 @@ pub fn with<T: Default>(work: impl FnOnce(&mut State) -> T) -> T {
 #[cold]
 fn acquire(holder: &AtomicUsize) -> bool {
     loop {
-        match holder.compare_exchange(0, pthread_self(), Ordering::Acquire, Ordering::Relaxed) {
+        match holder.compare_exchange(0, thread_id(), Ordering::Acquire, Ordering::Relaxed) {
             Ok(_) => return true,
-            Err(thread) if thread == pthread_self() => return false,
+            Err(thread) if thread == thread_id() => return false,
             Err(_) => _ = sched_yield(),
         }
     }
@@ -181,8 +194,20 @@ impl State {
         unsafe { core::slice::from_raw_parts(start.cast(), count as usize) }
     }
 
+    #[inline]
     pub fn thread(&mut self) -> &mut Thread {
-        &mut self.threads[(pthread_self() >> 12) % THREADS]
+        if self.last_thread[0] != thread_id() {
+            self.find_thread();
+        }
+        &mut self.threads[self.last_thread[1]]
+    }
+
+    /// A new thread often has the address of one that ended, and then takes its place.
+    #[cold]
+    fn find_thread(&mut self) {
+        let own = thread_id();
+        let index = self.thread_ids.iter().position(|&id| id == own || id == 0).unwrap_or(own % THREADS);
+        (self.thread_ids[index], self.last_thread) = (own, [own, index]);
     }
 
     /// Ends a run that has gone on for too long. Unlike a clock, this does not depend on the machine's load.

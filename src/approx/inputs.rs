@@ -3,7 +3,7 @@
 use super::abi::{Kind, Mark, Role, Sign};
 use super::options::Settings;
 use crate::subject::Range;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 pub struct Element {
     pub group: usize,
@@ -51,7 +51,7 @@ impl Element {
 
 impl Inputs {
     pub fn new(marks: &[Mark], names: &[String], settings: &Settings) -> Self {
-        let (mut inputs, mut groups, mut sources) = (Self::default(), HashMap::new(), HashMap::new());
+        let (mut inputs, mut groups, mut sources) = (Self::default(), BTreeMap::new(), BTreeMap::new());
         let marks = || marks.iter().filter(|mark| Role::of(mark.role) < Role::Output);
         for mark in marks() {
             let group = *groups.entry(mark.name).or_insert_with(|| {

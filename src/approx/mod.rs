@@ -11,6 +11,7 @@ mod injection;
 mod inputs;
 mod instrument;
 mod lab;
+mod lanes;
 mod notices;
 mod operation;
 mod options;

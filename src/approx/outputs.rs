@@ -21,11 +21,13 @@ pub fn number(mark: &Mark, value: u64) -> f64 {
     Kind::of(mark.kind).number(Sign::of(mark.sign), value)
 }
 
-fn norm(numbers: impl Iterator<Item = f64>) -> f64 {
-    numbers.fold(0.0, f64::hypot)
+/// The squares of very large or small numbers would not fit, and so those take the slow way.
+fn norm(numbers: impl Iterator<Item = f64> + Clone) -> f64 {
+    let squares: f64 = numbers.clone().map(|number| number * number).sum();
+    if squares.is_normal() { squares.sqrt() } else { numbers.filter(|&own| own != 0.0).fold(0.0, f64::hypot) }
 }
 
-fn select(marks: &[Mark], is_marked: bool) -> impl Iterator<Item = &Mark> {
+fn select(marks: &[Mark], is_marked: bool) -> impl Iterator<Item = &Mark> + Clone {
     marks.iter().filter(move |mark| {
         if is_marked { Role::of(mark.role) == Role::Output } else { Role::of(mark.role) > Role::Output }
     })
@@ -47,9 +49,13 @@ impl Outputs {
                 && !(skips_inputs && nodes[mark.node as usize].op() == Op::Input)
         };
         let mut norms: HashMap<u32, f64> = HashMap::new();
-        for mark in marks.iter().filter(|mark| counts(mark)) {
-            let own = norms.entry(mark.name).or_default();
-            *own = own.hypot(Some(number(mark, mark.value)).filter(|own| own.is_finite()).unwrap_or(0.0));
+        let stretches =
+            || marks.chunk_by(|one, other| one.name == other.name && counts(one) == counts(other));
+        for stretch in stretches().filter(|stretch| counts(&stretch[0])) {
+            let own = norms.entry(stretch[0].name).or_default();
+            *own = own.hypot(norm(
+                stretch.iter().map(|mark| number(mark, mark.value)).filter(|own| own.is_finite()),
+            ));
         }
         let largest = norms.values().copied().reduce(f64::max).filter(|&own| own > 0.0).unwrap_or(1.0);
         let least = if is_marked { 0.0 } else { NOISE * largest };
@@ -59,14 +65,19 @@ impl Outputs {
             }
             _ => 0.0,
         };
-        Self { weights: marks.iter().map(weight).collect(), marks, is_marked, printed }
+        Self {
+            weights: stretches().flat_map(|own| std::iter::repeat_n(weight(&own[0]), own.len())).collect(),
+            marks,
+            is_marked,
+            printed,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.marks.is_empty() || self.is_marked && self.weights.iter().all(|&weight| weight == 0.0)
     }
 
-    fn error(&self, numbers: impl Iterator<Item = f64>) -> f64 {
+    fn error(&self, numbers: impl Iterator<Item = f64> + Clone) -> f64 {
         let part = |((mark, weight), other): ((&Mark, &f64), f64)| match number(mark, mark.value) {
             own if *weight == 0.0 || own == other || own.is_nan() && other.is_nan() => 0.0,
             own if own.is_finite() && other.is_finite() => (own - other) * weight,

@@ -29,7 +29,7 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
         all.iter().filter(|used| used.place.nature == Nature::Return && used.structural_use().is_none());
     let disturbances: Vec<_> = data.map(|own| own.0).chain(returned).map(verdict::probe).collect();
     let mut is_reached = false;
-    let effect = verdict::worst(lab, recording, |seed| {
+    let effect = verdict::worst(lab, recording, 1, |seed| {
         let effect = lab.effect(
             recording,
             &Experiment { disturbances: disturbances.clone(), region: region.key, seed },

@@ -1,4 +1,4 @@
-//! Computes a tape again with some values changed, which is much cheaper than a run. This file is pure.
+//! Computes a tape again with some assignments changed, which is much cheaper than a run. This file is pure.
 
 use super::abi::{Node, Op};
 use super::table::Table;
@@ -12,33 +12,30 @@ pub enum Departure {
     Unknown,
 }
 
-/// Fills `values`, one for each node. `change` gets each input and assignment with the value that it would have.
-///
-/// Without a table, the replay keeps to the tape's path whatever its decisions come to.
+/// The value of the node at `index`, for other operands than it had.
+#[inline(always)]
+pub fn step(node: &Node, index: usize, table: &Table, a: u64, b: u64) -> Result<u64, Departure> {
+    match node.op() {
+        Op::Decision if table.site(node.site).way(a) == table.site(node.site).way(node.value) => Ok(a),
+        Op::Decision | Op::Pin => Err(Departure::Turn(index)),
+        Op::Argument | Op::Foreign => Err(Departure::Unknown),
+        Op::Input => Ok(a),
+        _ => node.apply(a, b).ok_or(Departure::Turn(index)),
+    }
+}
+
+/// One value for each node. `change` gets each assignment with the value that it would have.
 pub fn replay(
     nodes: &[Node],
-    table: Option<&Table>,
-    values: &mut Vec<u64>,
+    table: &Table,
     mut change: impl FnMut(&Node, u64) -> u64,
-) -> Result<(), Departure> {
-    values.resize(nodes.len(), 0);
+) -> Result<Vec<u64>, Departure> {
+    let mut values = vec![0; nodes.len()];
     for (index, node) in nodes.iter().enumerate().skip(1) {
         let (a, b) = (values[node.a as usize], values[node.b as usize]);
         let is_same = a == nodes[node.a as usize].value && b == nodes[node.b as usize].value;
-        let value = match (node.op(), table) {
-            (Op::Input | Op::Assign, _) => change(node, if is_same { node.value } else { a }),
-            _ if is_same => node.value,
-            (Op::Decision, Some(table))
-                if table.site(node.site).way(a) == table.site(node.site).way(node.value) =>
-            {
-                a
-            }
-            (Op::Decision | Op::Pin, Some(_)) => return Err(Departure::Turn(index)),
-            (Op::Argument | Op::Foreign, Some(_)) => return Err(Departure::Unknown),
-            (_, Some(_)) => node.apply(a, b).ok_or(Departure::Turn(index))?,
-            (_, None) => node.apply(a, b).unwrap_or(node.value),
-        };
-        values[index] = value;
+        let value = if is_same { node.value } else { step(node, index, table, a, b)? };
+        values[index] = if node.op() == Op::Assign { change(node, value) } else { value };
     }
-    Ok(())
+    Ok(values)
 }

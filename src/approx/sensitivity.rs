@@ -3,8 +3,9 @@
 
 use super::abi::{Node, Op, Sign};
 use super::lab::{Lab, Recording};
+use super::lanes::Lanes;
 use super::options::{Regression, Settings};
-use super::replay::{Departure, replay};
+use super::replay::Departure;
 use super::table::Table;
 use super::tape::Used;
 use crate::failure::{Result, tolerate};
@@ -39,34 +40,25 @@ pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
     errors
 }
 
-fn observe<'a>(
+/// `values` are the variables' last ones.
+fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u64>) -> Vec<f64> {
+    let one = |(used, value): (&Used, u64)| {
+        let node = nodes[used.all.last as usize];
+        let [right, own] =
+            [node.value, value].map(|value| node.kind().number(Sign::of(used.place.sign), value));
+        if right == own { 0.0 } else { 1.0 - own / right }
+    };
+    used.iter().zip(values).map(one).collect()
+}
+
+/// Only a run can tell what a callee without source does.
+fn observe_run<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
     used: &[Used],
     witness: Vec<u64>,
-    values: &mut Vec<u64>,
 ) -> Result<Observation> {
     let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
-    let relative = |value: &dyn Fn(&Used) -> u64| {
-        let one = |used: &Used| {
-            let node = nodes[used.all.last as usize];
-            let [right, own] =
-                [node.value, value(used)].map(|value| node.kind().number(Sign::of(used.place.sign), value));
-            if right == own { 0.0 } else { 1.0 - own / right }
-        };
-        used.iter().map(one).collect()
-    };
-    if recording.tape.header().escape == 0 {
-        let change = |node: &Node, value| {
-            witness.get(node.site as usize).copied().filter(|_| node.op() == Op::Input).unwrap_or(value)
-        };
-        match replay(nodes, Some(table), values, change) {
-            Ok(()) => return Ok(Ok(relative(&|used| values[used.all.last as usize]))),
-            Err(Departure::Turn(index)) => return Ok(Err(index)),
-            Err(Departure::Unknown) => {}
-        }
-    }
-    // Only a run can tell what a callee without source does.
     let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
     let turn = |node: &Node| match node.op() {
         Op::Decision => Some((way_of(table, node), 0)),
@@ -85,7 +77,44 @@ fn observe<'a>(
         .iter()
         .map(|own| (own.place.key, other.tape.nodes()[own.all.last as usize].value))
         .collect();
-    Ok(Ok(relative(&|used| lasts.get(&used.place.key).copied().unwrap_or(0))))
+    Ok(Ok(relative_errors(
+        nodes,
+        used,
+        used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0)),
+    )))
+}
+
+/// One for each trial, which is a source and its error.
+fn observe<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    trials: &[(usize, f64)],
+    jobs: usize,
+) -> Result<Vec<Observation>> {
+    let (Recording { inputs, tape, .. }, wanted): (_, Vec<_>) =
+        (recording, used.iter().map(|used| used.all.last).collect());
+    let lanes = Lanes::new(tape.nodes(), &tape.table, &wanted);
+    let replay = |trials: &&[(usize, f64)]| {
+        let input = |node: &Node, lane: usize| {
+            let element =
+                inputs.elements.get(node.site as usize).filter(|own| own.source == Some(trials[lane].0));
+            element.map_or(node.value, |own| own.with_error(trials[lane].1))
+        };
+        Ok(if tape.header().escape == 0 {
+            lanes.replay(trials.len(), input)
+        } else {
+            vec![Err(Departure::Unknown); trials.len()]
+        })
+    };
+    let replayed = pool::map("", jobs, &trials.chunks(lanes.width()).collect::<Vec<_>>(), replay)?.concat();
+    pool::map("", jobs, &trials.iter().zip(replayed).collect::<Vec<_>>(), |((source, error), replayed)| {
+        match replayed {
+            Ok(values) => Ok(Ok(relative_errors(tape.nodes(), used, values.iter().copied()))),
+            Err(Departure::Turn(index)) => Ok(Err(*index)),
+            Err(Departure::Unknown) => observe_run(lab, recording, used, inputs.with_error(*source, *error)),
+        }
+    })
 }
 
 /// The steepest slope among the pieces. The points are in order of their first number.
@@ -120,20 +149,11 @@ pub fn analyse<'a>(
 ) -> Result<Sensitivity> {
     let (Recording { inputs, tape, .. }, errors) = (recording, errors(lab.settings, lab.settings.samples));
     let mut result = Sensitivity { slopes: vec![None; used.len()], ..Sensitivity::default() };
-    // Each worker keeps one buffer for a replay's values.
-    let shares: Vec<_> =
-        errors.chunks(errors.len().div_ceil(if tape.nodes().len() > 100_000 { jobs } else { 1 })).collect();
-    for source in (0..inputs.sources.len()).filter(|_| !recording.is_endless()) {
-        let work = |share: &&[f64]| {
-            let mut values = Vec::new();
-            share
-                .iter()
-                .map(|&error| observe(lab, recording, used, inputs.with_error(source, error), &mut values))
-                .collect::<Result<Vec<_>>>()
-        };
-        let seen = pool::map("", jobs, &shares, work)?.concat();
-        let kept =
-            || errors.iter().zip(&seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
+    let sources = (0..inputs.sources.len()).filter(|_| !recording.is_endless());
+    let trials: Vec<_> =
+        sources.flat_map(|source| errors.iter().map(move |&error| (source, error))).collect();
+    for seen in observe(lab, recording, used, &trials, jobs)?.chunks(errors.len()) {
+        let kept = || errors.iter().zip(seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
         result.kept.push(kept().count() as f64 / errors.len() as f64);
         for (index, least) in result.slopes.iter_mut().enumerate() {
             let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();

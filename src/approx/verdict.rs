@@ -8,12 +8,12 @@ use super::table::Nature;
 use super::tape::Used;
 use crate::failure::Result;
 use crate::run::pool;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// The relative error with which variables are tried. An integer is off by at least 1.
 pub const PROBE: f64 = 1e-3;
-/// A run that is slower than this is tried with two patterns of signs, and not four.
-const QUICK: Duration = Duration::from_millis(100);
+/// A run with more branches and calls than this is slow.
+const QUICK: u64 = 200_000;
 
 #[derive(Clone)]
 pub enum Ground {
@@ -65,16 +65,16 @@ pub fn probe(used: &Used) -> Disturbance {
     Disturbance { key: used.place.key, error: PROBE, ..Disturbance::default() }
 }
 
-/// The worst effect over some patterns of signs. It stops at one that is bad enough.
+/// The worst effect over some patterns of signs: four, or for a slow run only `least`. It stops at one that
+/// is bad enough.
 pub fn worst(
     lab: &Lab,
     recording: &Recording,
+    least: u64,
     mut attempt: impl FnMut(u64) -> Result<Effect>,
 ) -> Result<Effect> {
     let mut worst = attempt(4 * lab.settings.seed)?;
-    for pattern in
-        1..if recording.run.outcome.elapsed < QUICK || recording.tape.header().steps < 1000 { 4 } else { 2 }
-    {
+    for pattern in 1..if recording.tape.header().steps < QUICK { 4 } else { least } {
         if worst.error <= lab.settings.max_gain * PROBE {
             worst = worst.worse(attempt(4 * lab.settings.seed + pattern)?);
         }
@@ -124,7 +124,7 @@ impl Assessor<'_, '_> {
             (_, Some(gain)) if is_smooth || gain > limit => return Ok(Assessment::by_gain(gain, limit)),
             _ if Instant::now() > self.deadline => Ground::Untried,
             _ => {
-                let mut effect = worst(self.lab, self.recording, |seed| self.try_out(used, seed))?;
+                let mut effect = worst(self.lab, self.recording, 2, |seed| self.try_out(used, seed))?;
                 effect.error = effect.error.max(gain.unwrap_or(0.0) * PROBE);
                 return Ok(Assessment::by_effect(effect, limit));
             }
@@ -134,16 +134,18 @@ impl Assessor<'_, '_> {
 
     /// By a replay if the tape has the variable and the path holds, and otherwise by a run.
     fn try_out(&self, used: &Used, seed: u64) -> Result<Effect> {
-        let (Recording { tape, outputs, .. }, mut values, mut count) = (self.recording, Vec::new(), 0);
+        let (Recording { tape, outputs, .. }, mut count) = (self.recording, 0);
         let is_taped = used.ids.iter().map(|&id| self.taped[id as usize]).sum::<u64>() == used.all.count;
         let change = |node: &super::abi::Node, value| {
-            if node.op() != Op::Assign || !used.ids.contains(&node.site) {
+            if !used.ids.contains(&node.site) {
                 return value;
             }
             count += 1;
             node.kind().nudge(Sign::of(used.place.sign), value, PROBE * direction(seed, count - 1))
         };
-        if is_taped && tape.is_whole() && replay(tape.nodes(), Some(&tape.table), &mut values, change).is_ok()
+        if is_taped
+            && tape.is_whole()
+            && let Ok(values) = replay(tape.nodes(), &tape.table, change)
         {
             return Ok(Effect { error: outputs.error_in(&values), ..Effect::default() });
         }

@@ -123,7 +123,7 @@ impl Visitor<'_, '_> {
             Some(call) => _ = self.builder().go_before(call),
             None => _ = self.put(MOST_ARGUMENTS, &exit.operands()),
         }
-        self.unit.hook("leave", &[self.depth, self.function]);
+        self.unit.hook("leave", &[self.depth, self.function, self.frame]);
     }
 
     pub fn call(&mut self, call: Value) {

@@ -16,6 +16,7 @@ pub struct Visitor<'a, 'b> {
     first_place: Value,
     /// How many functions and blocks were open before this call.
     pub depth: Value,
+    pub frame: Value,
     /// One for each leaf. A value that is absent has none.
     pub shadows: HashMap<Value, Vec<Value>>,
     named: HashSet<Value>,
@@ -80,7 +81,8 @@ impl<'a, 'b> Visitor<'a, 'b> {
             )
         });
         let (depth, (shadows, named)) = (unit.word(0), Default::default());
-        let mut visitor = Self { unit, function, first_site, first_place, depth, shadows, named };
+        let mut visitor =
+            Self { unit, function, first_site, first_place, depth, frame: depth, shadows, named };
         let place = match function.definition().filter(|_| is_users(function)) {
             Some(own)
                 if !own.function.is_empty()
@@ -98,10 +100,9 @@ impl<'a, 'b> Visitor<'a, 'b> {
             }
             _ => depth,
         };
-        let bottom = visitor.builder().intrinsic("llvm.stacksave", &[context.pointer()], &[]);
-        let top =
+        visitor.frame =
             visitor.builder().intrinsic("llvm.frameaddress", &[context.pointer()], &[context.int(32).zero()]);
-        visitor.depth = visitor.unit.hook("enter", &[place, bottom, top]);
+        visitor.depth = visitor.unit.hook("enter", &[place, visitor.frame]);
 
         let parameters = function.parameters();
         let copied =
@@ -134,7 +135,7 @@ impl<'a, 'b> Visitor<'a, 'b> {
 
     fn declare(&mut self, start: Value, size: Value, object: u32) {
         self.named.insert(start);
-        self.unit.hook("declare", &[start, size, self.unit.header, self.unit.word(object)]);
+        self.unit.hook("declare", &[start, size, self.unit.header, self.unit.word(object), self.frame]);
     }
 
     pub fn builder(&self) -> &Builder<'a> {

@@ -69,7 +69,10 @@ impl<'a> Unit<'a> {
                 let (global, size) = (variable.storage, self.module.size_of(variable.storage.signature()));
                 global.make_writable();
                 global.align_to_at_least(16);
-                self.hook("declare", &[global, self.word(size), self.header, self.word(object)]);
+                self.hook(
+                    "declare",
+                    &[global, self.word(size), self.header, self.word(object), self.word(0)],
+                );
             }
         }
         let Layouts { places, objects, fields, .. } = self.layouts;
