@@ -59,6 +59,10 @@ impl Baseline<'_> {
     pub fn has_threads(&self) -> bool {
         self.series[0].variant.programs[0].has_threads()
     }
+
+    pub fn has_cxx(&self) -> bool {
+        self.series[0].variant.programs[0].units().iter().any(|unit| unit.is_cxx)
+    }
 }
 
 /// Each group is a data set's series, with the baseline first.

@@ -255,8 +255,15 @@ impl<'a> Builder<'a> {
         then.iter().zip(otherwise).map(merge).collect()
     }
 
-    /// Gives an `invoke` a block of its own to return to.
-    pub fn separate_return(&self, invoke: Value) {
+    /// Gives each `invoke` a block of its own to return to.
+    pub fn separate_returns(&self, function: Value) {
+        // They are picked first, since the work frees phis.
+        let mut invokes = function.instructions();
+        invokes.retain(|instruction| instruction.is(llvm_sys::LLVMOpcode::LLVMInvoke));
+        invokes.into_iter().for_each(|invoke| self.separate_return(invoke));
+    }
+
+    fn separate_return(&self, invoke: Value) {
         let (from, to) = (invoke.block(), invoke.block().successors()[0]);
         let between = self.block_before(to);
         ffi!(LLVMPositionBuilderAtEnd(self.raw, between.0));

@@ -112,3 +112,20 @@ fn paths_may_hold_spaces_and_quotes() {
         .run(&format!(r#"mv echo.c {name}; errflow float {name} --json --out "../o'ut put""#))
         .matches_markers(&sandbox);
 }
+
+#[test]
+fn instrumenting_reads_no_instruction_that_it_has_freed() {
+    let sandbox = Sandbox::with(&[]);
+    let body =
+        "try { x = c ? f(x) : x; } catch (...) { x = 1; } errflow_output(&x, 1, \"x\"); return x * x + 1;";
+    sandbox.write(
+        "a.cpp",
+        &format!("#include <errflow.h>\ndouble f(double);\ndouble g(double x, int c) {{ {body} }}\n"),
+    );
+    for variables in ["ERRFLOW_TRACE=1", "ERRFLOW_ANALYSIS=approx ERRFLOW_JOURNAL=../journal"] {
+        let outcome = sandbox.run(&format!(
+            "{variables} valgrind --undef-value-errors=no --read-inline-info=no errflow c++ -O2 -c a.cpp"
+        ));
+        assert!(!outcome.exits(0).stderr().contains("free'd"), "{outcome}");
+    }
+}

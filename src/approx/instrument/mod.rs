@@ -12,7 +12,7 @@ mod leaves;
 mod library;
 mod unit;
 
-use crate::llvm::{Builder, Linkage, Module, Opcode, Position, Value};
+use crate::llvm::{Builder, Linkage, Module, Position, Value};
 use crate::paths::is_system;
 use crate::toolchain::{Instrumenter, Notice};
 
@@ -44,12 +44,7 @@ impl Instrumenter for Taping {
         }
         module.run_passes("always-inline,function(mem2reg)")?;
         let builder = Builder::new(module);
-        let invokes = module
-            .definitions()
-            .into_iter()
-            .flat_map(Value::instructions)
-            .filter(|own| own.is(Opcode::LLVMInvoke));
-        invokes.for_each(|invoke| builder.separate_return(invoke));
+        module.definitions().into_iter().for_each(|function| builder.separate_returns(function));
         let chances = module.edge_probabilities()?;
         let mut unit = unit::Unit::new(module);
         let constants = constants::of_globals(module);

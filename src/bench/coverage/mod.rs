@@ -41,8 +41,11 @@ pub fn inspect(baseline: &Baseline) -> Result<Findings> {
 }
 
 fn big_endian<'a>(baseline: &Baseline, targets: &'a Targets) -> Result<&'a Target> {
-    let is_installed =
-        |target: &&Target| Toolset::find(target, &Compiler::gcc(), &baseline.workshop.subject.root).is_ok();
+    let needs_cxx = baseline.has_cxx();
+    let is_installed = |target: &&Target| {
+        let toolset = Toolset::find(target, &Compiler::gcc(), &baseline.workshop.subject.root);
+        toolset.is_ok_and(|toolset| !needs_cxx || std::path::Path::new(&toolset.cxx[0]).is_absolute())
+    };
     let help = install_help(targets.named(BIG_ENDIAN[0])?);
     let found = BIG_ENDIAN.iter().flat_map(|name| targets.named(name)).find(is_installed);
     found.ok_or_else(|| Failure::subject(format!("no big-endian target is installed; {help}")))

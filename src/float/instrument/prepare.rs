@@ -49,9 +49,7 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
                 instruction.erase();
             }
         }
-        for invoke in function.instructions().into_iter().filter(|instruction| instruction.is(LLVMInvoke)) {
-            builder.separate_return(invoke);
-        }
+        builder.separate_returns(function);
     }
     Ok(())
 }
