@@ -5,6 +5,7 @@ mod bench;
 mod cli;
 mod failure;
 mod float;
+mod init;
 mod judge;
 mod llvm;
 mod matrix;

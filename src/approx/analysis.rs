@@ -10,10 +10,10 @@ use super::study::{self, Judged, Study};
 use super::table::Nature;
 use super::tuning::Tuner;
 use super::wording::{Wording, with_structs};
-use super::{NAME, budget, driver, notices, presentation, regions};
+use super::{NAME, budget, driver, notices, presentation::Advice, regions};
 use crate::failure::{OrCannot, Result};
 use crate::judge::Judge;
-use crate::report::{Real, Report};
+use crate::report::{Presentation, Real};
 use crate::run::{pool, progress::Progress, sandbox};
 use crate::store::{self, Draft};
 use crate::subject::{Program, Subject, Workshop};
@@ -21,9 +21,11 @@ use crate::toolchain::ANALYSIS_VARIABLE;
 use std::collections::HashMap;
 use std::{fs, path::PathBuf, time::Instant};
 
-pub fn latest(folder: &std::path::Path) -> Result<Option<Report>> {
-    let stored = store::load::<Results, Variable>(folder, NAME)?;
-    Ok(stored.map(|(header, variables)| presentation::report(&header.summary, &variables, folder)))
+pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>> {
+    let outputs = store::outputs(folder, NAME);
+    let stored = store::load(folder, NAME)?;
+    Ok(stored
+        .map(|(header, variables)| Box::new(Advice { results: header.summary, variables, outputs }) as _))
 }
 
 /// Gives a function's ranges their names. `edits` are as [`Workshop::instrument`] takes them.
@@ -46,7 +48,7 @@ pub fn analyse(
     judge: &Judge,
     seed: u64,
     draft: Draft,
-) -> Result<Report> {
+) -> Result<Box<dyn Presentation>> {
     let given = options.settle(&subject.config, judge.relative_tolerance(), seed)?;
     let mut workshop = Workshop::new(subject)?;
     let (shared, mut settings) = (workshop.new_folder()?, given.clone());
@@ -65,9 +67,9 @@ pub fn analyse(
     };
     let (results, variables) =
         Analysis { lab: &lab, given: &given, judge, draft: &draft }.carry_out(&starts)?;
-    let folder = draft.folder().to_owned();
+    let outputs = store::outputs(draft.folder(), NAME);
     draft.commit(&results, &variables)?;
-    Ok(presentation::report(&results, &variables, &folder))
+    Ok(Box::new(Advice { results, variables, outputs }))
 }
 
 struct Analysis<'a, 'b> {
@@ -100,12 +102,16 @@ impl<'a> Analysis<'a, '_> {
             .map(|(visit, findings)| Study { visit, used: study::variables(visit), findings })
             .collect();
 
-        let (ranked, paths) = self.rank(&studies, starts.len())?;
+        let (ranked, mut paths) = self.rank(&studies, starts.len())?;
         let rank_of = |study: &Study| {
             ranked.iter().position(|own| own.visit.route.id == study.visit.route.id).unwrap_or(0)
         };
         let (ranks, wording): (Vec<_>, _) =
             (studies.iter().map(rank_of).collect(), Wording::new(&lab.program));
+        paths
+            .iter_mut()
+            .zip(&ranked)
+            .for_each(|(path, own)| path.turns = regions::turns(&wording, own, &ranked));
         let repeat = || {
             visits[..starts.len()]
                 .iter()
@@ -208,7 +214,7 @@ impl<'a> Analysis<'a, '_> {
             ))
         });
         let folder = self.lab.workshop.new_folder()?;
-        let finish = |(rank, Description { path, text, smt }): (usize, Description)| {
+        let finish = |(rank, Description { mut path, text, smt }): (usize, Description)| {
             for (extension, contents) in [("txt", text), ("smt2", smt)] {
                 fs::write(folder.join(format!("path-{}.{extension}", rank + 1)), contents)
                     .or_cannot("write to", &folder)?;
@@ -219,6 +225,9 @@ impl<'a> Analysis<'a, '_> {
             } else {
                 path.probability
             };
+            if rank > 0 && datasets.is_empty() {
+                path.inputs.iter_mut().for_each(|input| input.curves.clear());
+            }
             Ok(Path { most_likely: rank == 0, datasets, probability, ..path })
         };
         let descriptions = pool::map("", self.lab.jobs(), &ranked, |study| Ok(describe(study, settings)))?;

@@ -44,7 +44,7 @@ fn witness(inputs: &Inputs) -> Map<String, Value> {
     inputs.groups.iter().zip(groups).map(entry).collect()
 }
 
-/// The rank, and the data sets that take the path, are left for the caller.
+/// The rank, the turns and the data sets that take the path are left for the caller.
 pub fn describe(study: &Study, settings: &Settings) -> Description {
     let (recording, route, sensitivity) =
         (&study.visit.recording, &study.visit.route, &study.findings.sensitivity);
@@ -92,12 +92,13 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         (used.place, assessment, variable)
     };
     let shown = || (0..study.used.len()).filter(|&index| study.used[index].place.nature != Nature::Result);
-    let input = |(name, &path_kept): (&String, &f64)| Input {
+    let input = |(index, (name, &path_kept)): (usize, (&String, &f64))| Input {
         name: name.clone(),
+        curves: sensitivity.curves.get(index).cloned().unwrap_or_default(),
         path_kept,
         tolerant: path_kept >= settings.path_share,
     };
-    let tried: Vec<_> = inputs.sources.iter().zip(&sensitivity.kept).map(input).collect();
+    let tried: Vec<_> = inputs.sources.iter().zip(&sensitivity.kept).enumerate().map(input).collect();
     let path = Path {
         probability: route.probability,
         depth: route.depth,
@@ -109,6 +110,7 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         condition_with_error: condition(&disturbed),
         witness: witness(inputs),
         inputs: tried,
+        turns: Vec::new(),
         variables: with_structs(shown().map(variable).collect(), |field, name| PathVariable {
             name: name.into(),
             ..field.clone()

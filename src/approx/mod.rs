@@ -6,6 +6,7 @@ mod analysis;
 mod budget;
 mod driver;
 mod expressions;
+mod figures;
 mod gain;
 mod injection;
 mod inputs;
@@ -34,5 +35,6 @@ pub use analysis::{analyse, latest};
 pub use instrument::Taping;
 pub use options::Options;
 pub use paths::solver::find as find_solver;
+pub use presentation::schema;
 
 pub const NAME: &str = "approx";

@@ -3,11 +3,13 @@
 use crate::failure::{Failure, Result};
 use crate::subject::{ConfigFile, Range};
 use crate::toolchain::given_or;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{num::NonZeroU16, num::NonZeroU32, str::FromStr, time::Duration};
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "ApproxRegression")]
 pub enum Regression {
     /// As the paper describes it
     #[default]
@@ -16,8 +18,9 @@ pub enum Regression {
     Means,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "ApproxRanking")]
 pub enum Ranking {
     /// The deepest first, and then by LLVM's branch probabilities
     #[default]
@@ -26,8 +29,9 @@ pub enum Ranking {
     Data,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", inline)]
 pub struct Positive(f64);
 
 impl TryFrom<f64> for Positive {
@@ -49,8 +53,9 @@ impl FromStr for Positive {
 /// Each one's name, the bits of a mantissa, and the probability that reading an integer flips a bit.
 pub const LEVELS: [(&str, u64, f64); 3] = [("mild", 16, 1e-4), ("medium", 12, 1e-3), ("aggressive", 8, 1e-2)];
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub enum Level {
     /// An index into [`LEVELS`].
     Published(usize),
@@ -79,8 +84,9 @@ impl TryFrom<String> for Level {
     }
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct InputRange {
     /// Without one, it is for the next of a function's inputs.
     pub name: Option<String>,
@@ -105,9 +111,10 @@ impl TryFrom<String> for InputRange {
     }
 }
 
-#[derive(Clone, Default, clap::Args, Deserialize)]
+#[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "approximation")]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "ApproxOptions")]
 pub struct Options {
     /// Analyse this function, with its parameters as the inputs; it needs no marks
     #[arg(long, value_name = "NAME", help_heading = "Inputs")]

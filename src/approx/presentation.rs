@@ -2,17 +2,35 @@
 
 use super::results::{Injection, Region, Results, Spot, Trials, Tuning, Variable, Verdict};
 use super::wording::percent;
-use super::{NAME, tuning::PATCH};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Real, Report, Severity, Table, count, name_of};
-use serde_json::json;
-use std::path::Path;
+use super::{NAME, figures, tuning::PATCH};
+use crate::report::{
+    Annotation, Baseline, Diagnostic, Document, Presentation, Real, Report, Severity, Table,
+};
+use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::{Value, json};
+use std::path::{Path, PathBuf};
 
 /// A table has at most so many rows, and a cell so many characters. JSON has the rest.
 const ROWS: usize = 40;
 const FEW_ROWS: usize = 10;
 const WIDTH: usize = 70;
 
-fn cut(text: &str) -> String {
+#[derive(serde::Serialize, JsonSchema)]
+pub struct Advice {
+    #[serde(flatten)]
+    pub results: Results,
+    pub variables: Vec<Variable>,
+    /// The stored folder.
+    #[serde(skip)]
+    pub outputs: PathBuf,
+}
+
+pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    document_schema::<Advice>(NAME, generator)
+}
+
+pub fn cut(text: &str) -> String {
     if text.chars().count() > WIDTH {
         text.chars().take(WIDTH - 3).collect::<String>() + "..."
     } else {
@@ -24,7 +42,7 @@ fn number(number: Option<Real>) -> String {
     number.map_or("-".into(), |own| own.to_digits(2))
 }
 
-fn full_name(variable: &Variable) -> String {
+pub fn full_name(variable: &Variable) -> String {
     if variable.function.is_empty() {
         variable.name.clone()
     } else {
@@ -66,7 +84,7 @@ fn table(
 
 fn annotation(title: String, spot: &Spot, label: &str) -> Annotation {
     let Spot { file, line, column, source } = spot.clone();
-    Annotation { title, file, line, column, source, label: label.into() }
+    Annotation { title, file, line, column, source, label: label.into(), step: 0 }
 }
 
 /// Counters and pointers are critical as everyone expects. These are the surprises.
@@ -85,7 +103,27 @@ fn surprise(variable: &Variable) -> Option<Diagnostic> {
     };
     let reasons =
         advice.used_at.iter().map(|spot| annotation("its value gets here".into(), spot, "")).collect();
-    Some(Diagnostic { severity: Severity::Warning, subject, reasons, remarks: Vec::new(), help: None })
+    let rule = if variable.refuted.is_some() { "refuted" } else { "critical" }.into();
+    let keys = vec![full_name(variable)];
+    Some(Diagnostic { severity: Severity::Warning, rule, keys, subject, reasons, ..Diagnostic::default() })
+}
+
+fn mark(name: &str, spot: &Spot, advice: &super::results::Advice) -> Diagnostic {
+    let rule = name_of(advice.verdict);
+    let subject = annotation(format!("{name} is {rule}"), spot, &advice.reason);
+    let severity = if advice.verdict == Verdict::Critical { Severity::Note } else { Severity::Info };
+    Diagnostic { severity, rule, keys: vec![name.into()], subject, ..Diagnostic::default() }
+}
+
+fn branch_mark(branch: &super::results::Branch) -> Diagnostic {
+    let title = format!("the way `{}` holds under {} of errors", branch.way, percent(branch.kept));
+    Diagnostic {
+        severity: if branch.tolerant { Severity::Info } else { Severity::Note },
+        rule: if branch.tolerant { "tolerant-branch" } else { "fragile-branch" }.into(),
+        keys: vec![branch.way.clone()],
+        subject: annotation(title, &branch.spot, &format!("paths: {}", list(&branch.paths))),
+        ..Diagnostic::default()
+    }
 }
 
 fn variable_tables(results: &Results, variables: &[Variable]) -> [Option<Table>; 2] {
@@ -264,7 +302,7 @@ fn tuning_table(tuning: &Tuning) -> Option<Table> {
 fn conclusion(results: &Results, outputs: &Path) -> String {
     let summary = &results.summary;
     let mut text = format!(
-        "{} of {} can be approximate. {} explored{}.",
+        "{NAME}: {} of {} can be approximate. {} explored{}.",
         summary.approximable,
         count((summary.approximable + summary.critical) as u64, "variable"),
         count(summary.paths as u64, "path"),
@@ -302,33 +340,61 @@ fn conclusion(results: &Results, outputs: &Path) -> String {
     )
 }
 
-/// `folder` is that of the stored results.
-pub fn report(results: &Results, variables: &[Variable], folder: &Path) -> Report {
-    let mut document =
-        json!({"format": JSON_FORMAT, "analysis": NAME, "summary": null, "variables": variables});
-    json!(results).as_object().into_iter().flatten().for_each(|(key, value)| document[key] = value.clone());
-    let mut ordered: Vec<_> = variables.iter().collect();
-    ordered.sort_by_key(|own| own.refuted.is_none());
-    let has_branches = !results.branches.is_empty();
-    let rest = [
-        region_table("Functions", &results.functions, false),
-        region_table("Blocks", &results.blocks, has_branches),
-        results.injection.as_ref().and_then(injection_table),
-        results.tuning.as_ref().and_then(tuning_table),
-    ];
-    Report {
-        document,
-        headline: None,
-        diagnostics: ordered.into_iter().filter_map(surprise).collect(),
-        tables: variable_tables(results, variables)
-            .into_iter()
-            .chain(path_tables(results))
-            .chain(rest)
-            .flatten()
-            .collect(),
-        warnings: results.summary.notices.clone(),
-        failures: results.summary.failures.clone(),
-        conclusion: conclusion(results, &folder.join(NAME).join("outputs")),
-        exit_code: if results.summary.failures.is_empty() { 0 } else { 3 },
+impl Presentation for Advice {
+    fn analysis(&self) -> &'static str {
+        NAME
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let Self { results, variables, outputs } = self;
+        let mut ordered: Vec<_> = variables.iter().collect();
+        ordered.sort_by_key(|own| own.refuted.is_none());
+        let rest = [
+            region_table("Functions", &results.functions, false),
+            region_table("Blocks", &results.blocks, !results.branches.is_empty()),
+            results.injection.as_ref().and_then(injection_table),
+            results.tuning.as_ref().and_then(tuning_table),
+        ];
+        let tables = variable_tables(results, variables).into_iter().chain(path_tables(results)).chain(rest);
+        Report {
+            headline: None,
+            diagnostics: baseline.sift(NAME, ordered.into_iter().filter_map(surprise)),
+            tables: tables.flatten().collect(),
+            warnings: results.summary.notices.clone(),
+            failures: results.summary.failures.clone(),
+            conclusion: conclusion(results, outputs),
+            exit_code: if results.summary.failures.is_empty() { 0 } else { 3 },
+        }
+    }
+
+    fn document(&self) -> Value {
+        json!(Document::new(NAME, self))
+    }
+
+    fn sheets(&self) -> &'static [Sheet] {
+        &[
+            Sheet {
+                list: "variables",
+                columns: "function name file line holds verdict ground gain bits reason",
+            },
+            Sheet { list: "paths", columns: "probability depth most_likely tolerant datasets/* condition" },
+            Sheet { list: "functions", columns: "name file line verdict ground gain reason" },
+            Sheet { list: "branches", columns: "file line way kept tolerant paths/*" },
+        ]
+    }
+
+    fn marks(&self) -> Vec<Diagnostic> {
+        let Results { functions, blocks, branches, .. } = &self.results;
+        let variables = self.variables.iter().filter(|own| surprise(own).is_none());
+        let variables = variables.map(|own| mark(&format!("`{}`", own.name), &own.spot, &own.advice));
+        let regions = [("function", functions), ("block", blocks)].into_iter().flat_map(|(noun, regions)| {
+            let own = regions.iter().filter(|own| own.has_source);
+            own.map(move |own| mark(&format!("the {noun} `{}`", own.name), &own.spot, &own.advice))
+        });
+        variables.chain(regions).chain(branches.iter().map(branch_mark)).collect()
+    }
+
+    fn figures(&self, _: &Path) -> Vec<Figure> {
+        figures::all(&self.results, &self.variables)
     }
 }

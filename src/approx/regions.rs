@@ -1,9 +1,10 @@
 //! Verdicts on functions, marked blocks and branches.
 
 use super::lab::{Experiment, Lab};
-use super::results::{Branch, Path, Region};
+use super::results::{Branch, Path, Region, Turn};
+use super::sensitivity::Way;
 use super::study::Study;
-use super::table::{Nature, Place};
+use super::table::{Nature, Place, Table};
 use super::verdict::{self, Assessment, Ground};
 use super::wording::Wording;
 use crate::failure::Result;
@@ -111,11 +112,7 @@ pub fn branches(lab: &Lab, wording: &Wording, studies: &[Study], ranks: &[usize]
     for (study, &rank) in studies.iter().zip(ranks) {
         let table = &study.visit.recording.tape.table;
         for (&(site, way), held) in &study.findings.sensitivity.held {
-            let name = match (&table.site(site).cases, way) {
-                (None, _) => (way == 0).to_string(),
-                (Some(_), 0) => "default".into(),
-                (Some(cases), _) => format!("case {}", cases[way - 1] as i64),
-            };
+            let name = way_name(table, (site, way));
             let spot = wording.site(table, site);
             let own = ways.entry((spot.file.clone(), spot.line, spot.column, name)).or_insert((
                 spot,
@@ -131,4 +128,24 @@ pub fn branches(lab: &Lab, wording: &Wording, studies: &[Study], ranks: &[usize]
         Branch { spot, way, paths: distinct(ranks), kept, tolerant: kept >= lab.settings.path_share }
     };
     ways.into_iter().map(branch).collect()
+}
+
+fn way_name(table: &Table, (site, way): Way) -> String {
+    match (&table.site(site).cases, way) {
+        (None, _) => (way == 0).to_string(),
+        (Some(_), 0) => "default".into(),
+        (Some(cases), _) => format!("case {}", cases[way - 1] as i64),
+    }
+}
+
+/// Where one of `all` parts from the others.
+pub fn turns(wording: &Wording, own: &Study, all: &[&Study]) -> Vec<Turn> {
+    let (route, table) = (&own.visit.route, &*own.visit.recording.tape.table);
+    let parting =
+        |other: &&Study| route.starts.iter().zip(&other.visit.route.starts).position(|(a, b)| a != b);
+    let turn = |index: usize| Turn {
+        spot: wording.site(table, route.ways[index].0),
+        way: way_name(table, route.ways[index]),
+    };
+    distinct(all.iter().filter_map(parting).collect()).into_iter().map(turn).collect()
 }

@@ -3,10 +3,12 @@
 use super::options::{Ranking, Regression};
 use crate::judge::Comparison;
 use crate::report::Real;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "ApproxVerdict")]
 pub enum Verdict {
     Approximable,
     Critical,
@@ -18,7 +20,8 @@ impl From<bool> for Verdict {
     }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxSpot")]
 pub struct Spot {
     pub file: String,
     pub line: u32,
@@ -32,7 +35,8 @@ fn is_zero(number: &u32) -> bool {
 }
 
 /// Our verdict on a variable, a function or a block.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxAdvice")]
 pub struct Advice {
     pub verdict: Verdict,
     /// The reason in one word, for scripts.
@@ -44,7 +48,8 @@ pub struct Advice {
     pub used_at: Option<Spot>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxVariable")]
 pub struct Variable {
     /// Empty for a global.
     pub function: String,
@@ -63,8 +68,9 @@ pub struct Variable {
 }
 
 /// What a tolerance on the output leaves to a variable.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "ApproxShare")]
 pub struct Share {
     /// Its relative error, if it alone has any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +86,8 @@ pub struct Share {
     pub fewest_bits: Option<u32>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxPath")]
 pub struct Path {
     pub probability: f64,
     pub depth: u64,
@@ -95,16 +102,40 @@ pub struct Path {
     pub witness: serde_json::Map<String, serde_json::Value>,
     pub inputs: Vec<Input>,
     pub variables: Vec<PathVariable>,
+    /// The branches at which it parts from the other paths.
+    #[serde(default)]
+    pub turns: Vec<Turn>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxTurn")]
+pub struct Turn {
+    #[serde(flatten)]
+    pub spot: Spot,
+    pub way: String,
+}
+
+/// A variable's relative error against an input's, for the errors that keep the path.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxCurve")]
+pub struct Curve {
+    pub variable: String,
+    pub points: Vec<[Real; 2]>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxInput")]
 pub struct Input {
     pub name: String,
     pub path_kept: f64,
     pub tolerant: bool,
+    /// The steepest few, on the likeliest path and those of the data sets.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub curves: Vec<Curve>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxPathVariable")]
 pub struct PathVariable {
     pub function: String,
     pub name: String,
@@ -117,7 +148,8 @@ pub struct PathVariable {
 }
 
 /// A function or a marked block.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxRegion")]
 pub struct Region {
     pub name: String,
     #[serde(flatten)]
@@ -131,7 +163,8 @@ pub struct Region {
 }
 
 /// One way of a branch that an input decides.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxBranch")]
 pub struct Branch {
     #[serde(flatten)]
     pub spot: Spot,
@@ -142,7 +175,8 @@ pub struct Branch {
 }
 
 /// Runs with errors in some variables, or in some inputs.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxTrials")]
 pub struct Trials {
     pub runs: u64,
     pub crashes: u64,
@@ -156,7 +190,8 @@ pub struct Trials {
     pub comparison: Option<Comparison>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxPathInjection")]
 pub struct PathInjection {
     pub input: String,
     pub tolerant_paths: Vec<usize>,
@@ -164,7 +199,8 @@ pub struct PathInjection {
     pub on_every_path: Trials,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxInjection")]
 pub struct Injection {
     pub level: String,
     pub approximable: Option<Trials>,
@@ -175,7 +211,8 @@ pub struct Injection {
 }
 
 /// Declarations that can only change together, since pointers tie them.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxCandidate")]
 pub struct Candidate {
     pub variables: Vec<String>,
     pub declarations: Vec<Declared>,
@@ -184,14 +221,16 @@ pub struct Candidate {
     pub estimated_error: Real,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxDeclared")]
 pub struct Declared {
     pub file: String,
     pub line: u32,
     pub name: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxTuning")]
 pub struct Tuning {
     /// How many builds were made and run on the data sets, the first included.
     pub runs: usize,
@@ -201,7 +240,8 @@ pub struct Tuning {
     pub patch: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxSummary")]
 pub struct Summary {
     pub complete: bool,
     pub paths: usize,
@@ -222,7 +262,8 @@ pub struct Summary {
 }
 
 /// All but the variables, which are stored one on each line.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxResults")]
 pub struct Results {
     pub summary: Summary,
     pub paths: Vec<Path>,

@@ -6,9 +6,11 @@ use super::lab::{Lab, Recording};
 use super::lanes::Lanes;
 use super::options::{Regression, Settings};
 use super::replay::Departure;
-use super::table::Table;
+use super::results::Curve;
+use super::table::{Nature, Table};
 use super::tape::Used;
 use crate::failure::{Result, tolerate};
+use crate::report::Real;
 use crate::run::pool;
 use std::collections::{BTreeMap, HashMap};
 
@@ -23,7 +25,12 @@ pub struct Sensitivity {
     pub slopes: Vec<Option<f64>>,
     /// For each way on the path, the share that holds it, of the samples that get there. The worst source counts.
     pub held: BTreeMap<Way, f64>,
+    /// For the first few sources.
+    pub curves: Vec<Vec<Curve>>,
 }
+
+/// So many sources get curves, and so many each.
+const MOST_CURVES: usize = 6;
 
 /// Each variable's relative error, or else the node at which the path was left.
 type Observation = std::result::Result<Vec<f64>, usize>;
@@ -155,9 +162,23 @@ pub fn analyse<'a>(
     for seen in observe(lab, recording, used, &trials, jobs)?.chunks(errors.len()) {
         let kept = || errors.iter().zip(seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
         result.kept.push(kept().count() as f64 / errors.len() as f64);
+        let mut curves = Vec::new();
         for (index, least) in result.slopes.iter_mut().enumerate() {
             let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();
-            *least = least.iter().copied().chain(slope(&points, lab.settings)).reduce(f64::min);
+            let own = slope(&points, lab.settings);
+            *least = least.iter().copied().chain(own).reduce(f64::min);
+            curves.extend(
+                own.filter(|_| used[index].place.nature != Nature::Result).map(|own| (own, index, points)),
+            );
+        }
+        if result.curves.len() < MOST_CURVES {
+            curves.sort_by(|one, other| other.0.total_cmp(&one.0));
+            curves.dedup_by(|one, other| one.2 == other.2);
+            let curve = |(_, index, points): (_, usize, Vec<(f64, f64)>)| Curve {
+                variable: super::wording::full_name(used[index].place),
+                points: points.into_iter().map(|(x, y)| [Real(x), Real(y)]).collect(),
+            };
+            result.curves.push(curves.into_iter().take(MOST_CURVES).map(curve).collect());
         }
         for (&way, &first) in firsts {
             let arrivals: Vec<_> =

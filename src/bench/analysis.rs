@@ -5,15 +5,20 @@ use super::inspection::{self, Findings};
 use super::results::{self, Entry, Summary};
 use super::settings::Settings;
 use super::timing::{self, Stopwatch};
-use super::{NAME, presentation, variant};
+use super::{NAME, presentation::Results, variant};
 use crate::failure::Result;
 use crate::judge::Judge;
-use crate::report::Report;
+use crate::report::Presentation;
 use crate::store::{self, Draft};
 use crate::subject::{Subject, Workshop};
 use std::path::Path;
 
-pub fn analyse(subject: &Subject, settings: &Settings, judge: &Judge, draft: Draft) -> Result<Report> {
+pub fn analyse(
+    subject: &Subject,
+    settings: &Settings,
+    judge: &Judge,
+    draft: Draft,
+) -> Result<Box<dyn Presentation>> {
     let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), judge);
     let checkers = subject.datasets.iter().map(checker).collect::<Result<_>>()?;
     let workshop = Workshop::new(subject)?;
@@ -29,10 +34,10 @@ pub fn analyse(subject: &Subject, settings: &Settings, judge: &Judge, draft: Dra
     let entries: Vec<_> =
         results.chain(warnings.into_iter().map(|warning| Entry::Warning(warning.into()))).collect();
     draft.commit(&summary, &entries)?;
-    Ok(presentation::report(&summary, entries))
+    Ok(Results::gather(summary, entries))
 }
 
-/// The report of the run stored in a folder of results, if there is one.
-pub fn latest(folder: &Path) -> Result<Option<Report>> {
-    Ok(store::load(folder, NAME)?.map(|(header, entries)| presentation::report(&header.summary, entries)))
+/// The run stored in a folder of results, if there is one.
+pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+    Ok(store::load(folder, NAME)?.map(|(header, entries)| Results::gather(header.summary, entries)))
 }

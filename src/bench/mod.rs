@@ -20,6 +20,7 @@ mod warning;
 mod wording;
 
 pub use analysis::{analyse, latest};
-pub use settings::{Options, Settings};
+pub use presentation::schema;
+pub use settings::{Options, Settings, Table};
 
 pub const NAME: &str = "bench";

@@ -5,53 +5,144 @@ use super::results::{Entry, Measurement, Speedup, Summary, Times};
 use super::statistics::SIGNIFICANCE;
 use super::warning::{Place, Warning};
 use super::wording::{self, Wording, time};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, Table, count};
+use crate::report::figure::{Axis, Drawing, Figure, Strip};
+use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
+use crate::report::{count, csv::Sheet, document_schema};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-pub fn report(summary: &Summary, entries: Vec<Entry>) -> Report {
-    let (mut results, mut warnings) = (Vec::new(), Vec::new());
-    for entry in entries {
-        match entry {
-            Entry::Result(result) => results.push(*result),
-            Entry::Warning(warning) => warnings.push(*warning),
+pub struct Results {
+    summary: Summary,
+    results: Vec<Measurement>,
+    warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Body<'a> {
+    summary: Counts<'a>,
+    results: &'a [Measurement],
+    warnings: Vec<Worded<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Counts<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    results: usize,
+    wrong: usize,
+    warnings: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Worded<'a> {
+    #[serde(flatten)]
+    warning: &'a Warning,
+    message: String,
+    evidence: String,
+    help: &'a str,
+    /// These two are of its first place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+}
+
+pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    document_schema::<Body>(NAME, generator)
+}
+
+impl Results {
+    pub fn gather(summary: Summary, entries: Vec<Entry>) -> Box<dyn Presentation> {
+        let (mut results, mut warnings) = (Vec::new(), Vec::new());
+        for entry in entries {
+            match entry {
+                Entry::Result(result) => results.push(*result),
+                Entry::Warning(warning) => warnings.push(*warning),
+            }
+        }
+        Box::new(Self { summary, results, warnings })
+    }
+
+    /// One for each data set.
+    fn groups(&self) -> Vec<&[Measurement]> {
+        self.results.chunk_by(|a, b| a.dataset == b.dataset).collect()
+    }
+}
+
+impl Presentation for Results {
+    fn analysis(&self) -> &'static str {
+        NAME
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let (Self { summary, results, warnings }, groups) = (self, self.groups());
+        let scope = Scope { has_datasets: groups.len() > 1, has_variants: results.len() > groups.len() };
+        let failure = |result: &Measurement| {
+            let dataset =
+                if scope.has_datasets { format!(" on `{}`", result.dataset) } else { String::new() };
+            Some(format!("{}{dataset}, {}", result.variant, result.wrong.as_ref()?))
+        };
+        let failures: Vec<_> = results.iter().filter_map(failure).collect();
+        let mut conclusion: Vec<_> = winner(results).filter(|_| !scope.has_datasets).into_iter().collect();
+        conclusion.push(match failures.len() {
+            0 => "every output checked".into(),
+            number => count(number as u64, "wrong result"),
+        });
+        conclusion.push(match warnings.len() {
+            0 => "no warnings".into(),
+            number => count(number as u64, "warning"),
+        });
+        Report {
+            headline: None,
+            diagnostics: baseline.sift(NAME, warnings.iter().map(|warning| diagnostic(warning, scope))),
+            tables: groups.iter().map(|group| table(group, scope, summary.memory_floor)).collect(),
+            warnings: summary.notices.clone(),
+            conclusion: format!("{NAME}: {}", conclusion.join(", ")),
+            exit_code: (!failures.is_empty()).into(),
+            failures,
         }
     }
-    let groups: Vec<_> = results.chunk_by(|a, b| a.dataset == b.dataset).collect();
-    let scope = Scope { has_datasets: groups.len() > 1, has_variants: results.len() > groups.len() };
-    let failure = |result: &Measurement| {
-        let dataset = if scope.has_datasets { format!(" on `{}`", result.dataset) } else { String::new() };
-        Some(format!("{}{dataset}, {}", result.variant, result.wrong.as_ref()?))
-    };
-    let failures: Vec<_> = results.iter().filter_map(failure).collect();
 
-    let mut document =
-        json!({"format": JSON_FORMAT, "analysis": NAME, "summary": summary, "results": results});
-    document["warnings"] = warnings.iter().map(with_wording).collect();
-    for (name, number) in
-        [("results", results.len()), ("wrong", failures.len()), ("warnings", warnings.len())]
-    {
-        document["summary"][name] = number.into();
+    fn document(&self) -> Value {
+        let Self { summary, results, warnings } = self;
+        let wrong = results.iter().filter(|result| result.wrong.is_some()).count();
+        let summary = Counts { summary, results: results.len(), wrong, warnings: warnings.len() };
+        json!(Document::new(NAME, Body { summary, results, warnings: warnings.iter().map(worded).collect() }))
     }
-    let mut conclusion: Vec<_> = winner(&results).filter(|_| !scope.has_datasets).into_iter().collect();
-    conclusion.push(match failures.len() {
-        0 => "every output checked".into(),
-        number => count(number as u64, "wrong result"),
-    });
-    conclusion.push(if warnings.is_empty() {
-        "no warnings".into()
-    } else {
-        count(warnings.len() as u64, "warning")
-    });
-    Report {
-        document,
-        headline: None,
-        diagnostics: warnings.iter().map(|warning| diagnostic(warning, scope)).collect(),
-        tables: groups.iter().map(|group| table(group, scope, summary.memory_floor)).collect(),
-        warnings: summary.notices.clone(),
-        conclusion: format!("{NAME}: {}", conclusion.join(", ")),
-        exit_code: (!failures.is_empty()).into(),
-        failures,
+
+    fn sheets(&self) -> &'static [Sheet] {
+        &[
+            Sheet {
+                list: "results",
+                columns: "variant dataset runs median interval/low interval/high min max user system peak_memory \
+                          speedup/ratio speedup/p_value wrong",
+            },
+            Sheet { list: "warnings", columns: "kind variant dataset file line message evidence help" },
+        ]
     }
+
+    fn figures(&self, _: &std::path::Path) -> Vec<Figure> {
+        self.groups().into_iter().filter_map(distribution).collect()
+    }
+}
+
+fn distribution(group: &[Measurement]) -> Option<Figure> {
+    let strip = |result: &Measurement| {
+        let times = result.times.as_ref()?;
+        Some(Strip {
+            label: result.variant.clone(),
+            samples: times.samples.iter().map(|sample| 1e3 * sample.elapsed).collect(),
+            middle: [times.interval.low, times.median, times.interval.high].map(|seconds| 1e3 * seconds),
+        })
+    };
+    let rows: Vec<_> = group.iter().filter_map(strip).collect();
+    let note = "Each dot is a run. The line is the median, and the band its confidence interval.";
+    let title = format!("Distribution of times on `{}`", group[0].dataset);
+    (!rows.is_empty())
+        .then(|| Figure::new(title, note, Drawing::Strips { x: Axis::linear("milliseconds"), rows }))
 }
 
 /// What there are several of, and so needs naming.
@@ -61,16 +152,10 @@ struct Scope {
     has_variants: bool,
 }
 
-fn with_wording(warning: &Warning) -> Value {
-    let (mut entry, Wording { title, evidence, help }) = (json!(warning), wording::of(&warning.pitfall));
-    entry["message"] = title.into();
-    entry["evidence"] = evidence.into();
-    entry["help"] = help.into();
-    if let Some(place) = warning.places.first() {
-        entry["file"] = place.file.clone().into();
-        entry["line"] = place.line.into();
-    }
-    entry
+fn worded(warning: &Warning) -> Worded<'_> {
+    let Wording { title, evidence, help } = wording::of(&warning.pitfall);
+    let (file, line) = warning.places.first().map(|place| (&*place.file, place.line)).unzip();
+    Worded { warning, message: title, evidence, help, file, line }
 }
 
 fn diagnostic(warning: &Warning, scope: Scope) -> Diagnostic {
@@ -90,10 +175,12 @@ fn diagnostic(warning: &Warning, scope: Scope) -> Diagnostic {
         places.map(|mut place| Annotation { title: std::mem::take(&mut place.label), ..place }).collect();
     Diagnostic {
         severity: Severity::Warning,
+        rule: json!(warning.pitfall)["kind"].as_str().unwrap_or_default().into(),
         subject,
         reasons,
         remarks: vec![evidence],
         help: Some(help.into()),
+        ..Diagnostic::default()
     }
 }
 

@@ -3,9 +3,11 @@
 use super::statistics::{self, Interval, Ratio, SIGNIFICANCE};
 use super::timing::{Mistake, Run, Series, median_of};
 use super::warning::Warning;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchSummary")]
 pub struct Summary {
     pub seed: u64,
     pub warmup: usize,
@@ -23,7 +25,8 @@ pub enum Entry {
 }
 
 /// One variant on one data set.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchMeasurement")]
 pub struct Measurement {
     pub variant: String,
     pub compiler: String,
@@ -38,7 +41,8 @@ pub struct Measurement {
     pub speedup: Option<Speedup>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchTimes")]
 pub struct Times {
     pub runs: usize,
     pub median: f64,
@@ -53,16 +57,18 @@ pub struct Times {
     pub samples: Vec<Sample>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchSample")]
 pub struct Sample {
-    elapsed: f64,
+    pub elapsed: f64,
     user: f64,
     system: f64,
     padding: usize,
     link_order: usize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchSpeedup")]
 pub struct Speedup {
     pub baseline: String,
     /// Above 1 if the variant is faster than the baseline.

@@ -4,6 +4,7 @@ use super::schedule::LAYOUTS;
 use crate::failure::{Failure, Result};
 use crate::subject::{ConfigFile, Words};
 use crate::toolchain::{Compiler, Level, Variants};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{ops::RangeInclusive, path::PathBuf};
 
@@ -33,9 +34,10 @@ pub struct Options {
     variants: Variants,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Table {
+#[schemars(rename = "BenchTable")]
+pub struct Table {
     compilers: Vec<Compiler>,
     opt: Vec<Level>,
     flags: Vec<Words>,

@@ -1,5 +1,6 @@
 //! Estimates and tests for times. Samples are never empty. No I/O.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, FisherSnedecor, Normal};
 use statrs::statistics::{Data, Median, Statistics};
@@ -8,7 +9,8 @@ pub const SIGNIFICANCE: f64 = 0.05;
 /// Up to this many runs a side, the counts behind Mann and Whitney's distribution are exact doubles.
 const MOST_EXACT: usize = 25;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchInterval")]
 pub struct Interval {
     pub low: f64,
     pub high: f64,

@@ -1,13 +1,15 @@
 //! The pitfalls of measuring, each with what was measured. Times are seconds, and shares are of 1.
 
 use crate::run::Traffic;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Longer lines are generated, and are not shown.
 const LONGEST_LINE: usize = 400;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[schemars(rename = "BenchPitfall")]
 pub enum Pitfall {
     TooShort {
         fastest: f64,
@@ -59,8 +61,9 @@ pub enum Pitfall {
 }
 
 /// Where the time for I/O goes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "BenchSpent")]
 pub enum Spent {
     /// No thread could run for this share of the time.
     Waiting {
@@ -72,7 +75,8 @@ pub enum Spent {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchBias")]
 pub struct Bias {
     /// The medians of two layouts.
     pub fastest: f64,
@@ -84,7 +88,8 @@ pub struct Bias {
 }
 
 /// What two iterations of a kernel cost: loads and stores, or else seconds.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchDrift")]
 pub struct Drift {
     pub iterations: [u64; 2],
     pub costs: [f64; 2],
@@ -92,14 +97,16 @@ pub struct Drift {
 }
 
 /// How it is known that a platform lacks some work.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "BenchBasis")]
 pub enum Basis {
     Executed,
     Compiled,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchPlace")]
 pub struct Place {
     pub file: String,
     pub line: u32,
@@ -114,7 +121,8 @@ impl Place {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchWarning")]
 pub struct Warning {
     #[serde(flatten)]
     pub pitfall: Pitfall,

@@ -1,6 +1,6 @@
 //! `errflow approx`.
 
-use super::Common;
+use super::{Analysed, Common};
 use crate::approx::{self, Options};
 use crate::failure::Result;
 use crate::judge::{self, Judge};
@@ -21,13 +21,12 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
-    let analyse = |subject: Subject| {
-        let judge = Judge::for_runs(comparing, &subject)?;
-        approx::analyse(&subject, options, &judge, common.seed, common.draft(approx::NAME)?)
-    };
-    common.conclude(approx::NAME, Subject::load(subject, options.function.is_some()).and_then(analyse))
+pub fn analyse(Arguments { subject, options, comparing, common }: &Arguments) -> Result<Analysed> {
+    let subject = Subject::load(subject, options.function.is_some())?;
+    let judge = Judge::for_runs(comparing, &subject)?;
+    common
+        .store(approx::NAME, &subject, |draft| approx::analyse(&subject, options, &judge, common.seed, draft))
 }

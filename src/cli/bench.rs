@@ -1,6 +1,6 @@
 //! `errflow bench`.
 
-use super::Common;
+use super::{Analysed, Common};
 use crate::bench::{self, Options, Settings};
 use crate::failure::Result;
 use crate::judge::{self, Judge};
@@ -20,14 +20,12 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    common: Common,
+    pub common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
-    let analyse = |subject: Subject| {
-        let settings = Settings::read(options, &subject.config, common.seed)?;
-        let judge = Judge::for_runs(comparing, &subject)?;
-        bench::analyse(&subject, &settings, &judge, common.draft(bench::NAME)?)
-    };
-    common.conclude(bench::NAME, Subject::load(subject, false).and_then(analyse))
+pub fn analyse(Arguments { subject, options, comparing, common }: &Arguments) -> Result<Analysed> {
+    let subject = Subject::load(subject, false)?;
+    let settings = Settings::read(options, &subject.config, common.seed)?;
+    let judge = Judge::for_runs(comparing, &subject)?;
+    common.store(bench::NAME, &subject, |draft| bench::analyse(&subject, &settings, &judge, draft))
 }

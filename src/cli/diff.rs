@@ -1,10 +1,12 @@
 //! `errflow diff`.
 
-use super::Common;
+use super::{Analysed, Common};
 use crate::failure::Result;
 use crate::judge::{self, Comparison, Judge, Options, Verdict};
-use crate::report::{JSON_FORMAT, Report, Table};
+use crate::report::{Baseline, Document, Presentation, Report, Table, document_schema};
 use crate::subject::{ConfigFile, parse_seconds};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -24,6 +26,7 @@ const LISTED: usize = 30;
 Exit status: 0 identical or equivalent, 1 different, 2 bad usage or an unreadable file",
     // Scripts may give these to every command, but this one stores nothing and chooses nothing.
     mut_arg("out", |flag| flag.hide(true)),
+    mut_arg("baseline", |flag| flag.hide(true)),
     mut_arg("seed", |flag| flag.hide(true)),
     mut_arg("all", |flag| flag.help("List every file of a folder that is not identical"))
 )]
@@ -44,9 +47,32 @@ pub struct Arguments {
     picture: Option<PathBuf>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Body {
+    summary: Summary,
+    #[serde(flatten)]
+    comparison: Comparison,
+    #[serde(skip)]
+    lists_all: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Summary {
+    verdict: Verdict,
+    description: String,
+}
+
+pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    document_schema::<Body>(NAME, generator)
+}
+
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    let report = compare(arguments).map(|comparison| report(&comparison, arguments.common.all));
-    arguments.common.conclude(NAME, report)
+    arguments.common.conclude(NAME, || {
+        let comparison = compare(arguments)?;
+        let summary = Summary { verdict: comparison.verdict, description: comparison.sentence() };
+        Ok(Analysed::unstored(Box::new(Body { summary, comparison, lists_all: arguments.common.all })))
+    })
 }
 
 fn compare(arguments: &Arguments) -> Result<Comparison> {
@@ -60,23 +86,23 @@ fn compare(arguments: &Arguments) -> Result<Comparison> {
     judge.compare(reference, reference, candidate)
 }
 
-fn report(comparison: &Comparison, all: bool) -> Report {
-    let summary = serde_json::json!({"verdict": comparison.verdict, "description": comparison.sentence()});
-    let mut document = serde_json::json!({"format": JSON_FORMAT, "analysis": NAME, "summary": summary});
-    if let (Some(document), serde_json::Value::Object(fields)) =
-        (document.as_object_mut(), serde_json::json!(comparison))
-    {
-        document.extend(fields);
+impl Presentation for Body {
+    fn analysis(&self) -> &'static str {
+        NAME
     }
-    Report {
-        document,
-        headline: None,
-        diagnostics: Vec::new(),
-        tables: files(comparison, all).into_iter().collect(),
-        warnings: Vec::new(),
-        failures: Vec::new(),
-        conclusion: format!("{}: {}", comparison.verdict, comparison.sentence()),
-        exit_code: (comparison.verdict == Verdict::Different).into(),
+
+    fn report(&self, _: &Baseline) -> Report {
+        let Summary { verdict, description } = &self.summary;
+        Report {
+            tables: files(&self.comparison, self.lists_all).into_iter().collect(),
+            conclusion: format!("{verdict}: {description}"),
+            exit_code: (*verdict == Verdict::Different).into(),
+            ..Report::default()
+        }
+    }
+
+    fn document(&self) -> serde_json::Value {
+        serde_json::json!(Document::new(NAME, self))
     }
 }
 

@@ -1,6 +1,6 @@
 //! `errflow float`.
 
-use super::Common;
+use super::{Analysed, Common, campaign::Spread};
 use crate::failure::Result;
 use crate::float::{self, Options};
 use crate::subject::{Request, Subject};
@@ -18,13 +18,17 @@ pub struct Arguments {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    common: Common,
+    spread: Spread,
+    #[command(flatten)]
+    pub common: Common,
 }
 
-pub fn run(Arguments { subject, options, common }: &Arguments) -> Result<u8> {
-    let analyse = |subject: Subject| {
-        let settings = float::Settings::read(&subject.config)?;
-        float::analyse(&subject, options, &settings, common.seed, common.draft(float::NAME)?)
-    };
-    common.conclude(float::NAME, Subject::load(subject, options.function.is_requested()).and_then(analyse))
+pub fn analyse(Arguments { subject: request, options, spread, common }: &Arguments) -> Result<Analysed> {
+    let subject = Subject::load(request, options.function.is_requested())?;
+    if spread.is_asked_for() {
+        float::check_campaign(&subject, options)?;
+    }
+    spread.carry_out(float::NAME, (request, &subject), common, |scope| {
+        float::analyse(&subject, options, common.seed, scope)
+    })
 }

@@ -1,6 +1,6 @@
 //! `errflow matrix`.
 
-use super::Common;
+use super::{Analysed, Common, campaign::Spread};
 use crate::failure::Result;
 use crate::judge::{self, Judge};
 use crate::matrix::{self, Options};
@@ -25,12 +25,17 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    common: Common,
+    spread: Spread,
+    #[command(flatten)]
+    pub common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
-    let analyse = |subject: Subject| {
-        matrix::analyse(&subject, options, &Judge::for_runs(comparing, &subject)?, &common.out)
-    };
-    common.conclude(matrix::NAME, Subject::load(subject, false).and_then(analyse))
+pub fn analyse(
+    Arguments { subject: request, options, comparing, spread, common }: &Arguments,
+) -> Result<Analysed> {
+    let subject = Subject::load(request, false)?;
+    let judge = Judge::for_runs(comparing, &subject)?;
+    spread.carry_out(matrix::NAME, (request, &subject), common, |scope| {
+        matrix::analyse(&subject, options, &judge, scope)
+    })
 }

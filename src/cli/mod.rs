@@ -1,19 +1,25 @@
 //! The command line: which command was asked for, with one file for each.
 
 mod approx;
+mod baseline;
 mod bench;
+mod campaign;
 mod cc;
+mod check;
+mod describe;
 mod diff;
 mod doctor;
 mod float;
+mod init;
+mod joined;
 mod matrix;
 mod mutate;
 mod report;
+mod results;
 
 use crate::failure::Result;
-use crate::report::{Format, JSON_FORMAT, Report};
-use crate::store::{self, Draft};
 use clap::Parser;
+use results::{Analysed, Common};
 use std::{ffi::OsString, path::PathBuf};
 
 /// Shows where small errors inside a C or C++ program reach its output, and why
@@ -24,13 +30,13 @@ use std::{ffi::OsString, path::PathBuf};
     after_help = "Exit status: 0 nothing wrong, 1 findings, 2 bad usage, 3 the program did not build or run"
 )]
 enum Command {
-    Float(Box<float::Arguments>),
-    Approx(Box<approx::Arguments>),
-    Bench(Box<bench::Arguments>),
-    Matrix(Box<matrix::Arguments>),
-    Mutate(Box<mutate::Arguments>),
+    Init(init::Arguments),
+    Check(Box<check::Arguments>),
+    #[command(flatten)]
+    Analysis(Analysis),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
+    Baseline(baseline::Arguments),
     /// Compile C as clang does, for a build that you drive; the program then analyses itself
     Cc,
     /// The same for C++
@@ -38,40 +44,53 @@ enum Command {
     Cxx,
     /// Say what is installed, what is missing and how to get it
     Doctor,
+    /// Print a JSON Schema
+    Schema {
+        which: describe::Schema,
+    },
+    /// Print the completions for a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    Manuals {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
-/// What every analysis takes.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Results")]
-struct Common {
-    /// Print one JSON document instead of text
-    #[arg(long)]
-    json: bool,
-    /// Show every finding and note in full
-    #[arg(long)]
-    all: bool,
-    /// Where to keep the results
-    #[arg(long, value_name = "DIR", default_value = store::DEFAULT_FOLDER)]
-    out: PathBuf,
-    /// Seed for errflow's own random choices
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+#[derive(Parser)]
+enum Analysis {
+    Float(Box<float::Arguments>),
+    Approx(Box<approx::Arguments>),
+    Matrix(Box<matrix::Arguments>),
+    Bench(Box<bench::Arguments>),
+    Mutate(Box<mutate::Arguments>),
 }
 
-impl Common {
-    /// Shows an analysis's report. With `--json`, a failure is a JSON document too.
-    fn conclude(&self, analysis: &str, result: Result<Report>) -> Result<u8> {
-        if let (true, Err(failure)) = (self.json, &result) {
-            let summary = serde_json::json!({"error": failure.message, "help": failure.help});
-            crate::report::print_json(
-                &serde_json::json!({"format": JSON_FORMAT, "analysis": analysis, "summary": summary}),
-            )?;
+impl Analysis {
+    fn carry_out(&self) -> Result<Analysed> {
+        match self {
+            Self::Float(arguments) => float::analyse(arguments),
+            Self::Approx(arguments) => approx::analyse(arguments),
+            Self::Matrix(arguments) => matrix::analyse(arguments),
+            Self::Bench(arguments) => bench::analyse(arguments),
+            Self::Mutate(arguments) => mutate::analyse(arguments),
         }
-        result?.show(if self.json { Format::Json } else { Format::Text }, self.all)
     }
 
-    fn draft(&self, analysis: &str) -> Result<Draft> {
-        Draft::begin(&self.out, analysis)
+    fn run(&self) -> Result<u8> {
+        let (name, common) = match self {
+            Self::Float(arguments) => (crate::float::NAME, &arguments.common),
+            Self::Approx(arguments) => (crate::approx::NAME, &arguments.common),
+            Self::Matrix(arguments) => (crate::matrix::NAME, &arguments.common),
+            Self::Bench(arguments) => (crate::bench::NAME, &arguments.common),
+            Self::Mutate(arguments) => match mutate::show(arguments) {
+                Some(shown) => return shown,
+                None => (crate::mutate::NAME, &arguments.common),
+            },
+        };
+        common.conclude(name, || self.carry_out())
     }
 }
 
@@ -80,14 +99,16 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
         return cc::run(driver, rest);
     }
     match Command::parse_from(arguments) {
-        Command::Float(arguments) => float::run(&arguments),
-        Command::Approx(arguments) => approx::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
-        Command::Matrix(arguments) => matrix::run(&arguments),
-        Command::Mutate(arguments) => mutate::run(&arguments),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Analysis(analysis) => analysis.run(),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
+        Command::Baseline(arguments) => baseline::run(&arguments),
         Command::Doctor => doctor::run(),
+        Command::Schema { which } => describe::schema(which),
+        Command::Completions { shell } => describe::completions(shell),
+        Command::Manuals { folder } => describe::manuals(&folder),
         Command::Cc | Command::Cxx => unreachable!("`cc::recognise` takes these"),
     }
 }

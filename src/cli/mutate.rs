@@ -1,6 +1,6 @@
 //! `errflow mutate`.
 
-use super::Common;
+use super::{Analysed, Common, campaign::Spread};
 use crate::failure::Result;
 use crate::judge::{self, Judge};
 use crate::mutate::{self, Options};
@@ -21,15 +21,23 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    common: Common,
+    spread: Spread,
+    #[command(flatten)]
+    pub common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, common }: &Arguments) -> Result<u8> {
-    if let Some(id) = &options.show {
-        return crate::report::print_exactly(&mutate::patch(&common.out, id, &subject.folder)?).map(|()| 0);
-    }
-    let analyse = |subject: Subject| {
-        mutate::analyse(&subject, options, &Judge::for_runs(comparing, &subject)?, common.seed, &common.out)
-    };
-    common.conclude(mutate::NAME, Subject::load(subject, false).and_then(analyse))
+/// `None` without `--show`.
+pub fn show(Arguments { subject, options, common, .. }: &Arguments) -> Option<Result<u8>> {
+    let patch = mutate::patch(&common.out, options.show.as_ref()?, &subject.folder);
+    Some(patch.and_then(|patch| crate::report::print_exactly(&patch)).map(|()| 0))
+}
+
+pub fn analyse(
+    Arguments { subject: request, options, comparing, spread, common }: &Arguments,
+) -> Result<Analysed> {
+    let subject = Subject::load(request, false)?;
+    let judge = Judge::for_runs(comparing, &subject)?;
+    let work = |scope: &_| mutate::analyse(&subject, options, &judge, common.seed, scope);
+    let analysed = spread.carry_out(mutate::NAME, (request, &subject), common, work)?;
+    Ok(if options.replay.is_some() { Analysed::unstored(analysed.results) } else { analysed })
 }

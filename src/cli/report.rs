@@ -1,47 +1,141 @@
 //! `errflow report`.
 
+use super::joined::{self, ANALYSES};
+use super::results::{print_document, read_baseline};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::report::{Format, Report};
-use crate::{approx, bench, float, matrix, mutate, store};
+use crate::report::{self, Presentation, sarif, text};
+use crate::{mutate, store};
 use std::path::{Path, PathBuf};
 
-type Reader = fn(&Path) -> Result<Option<Report>>;
+const HELP: &str = "run an analysis, or a program built with `errflow cc`, or name the folder given to --out";
 
-const ANALYSES: [(&str, Reader); 5] = [
-    (float::NAME, float::latest),
-    (approx::NAME, approx::latest),
-    (matrix::NAME, matrix::latest),
-    (bench::NAME, bench::latest),
-    (mutate::NAME, mutate::latest),
-];
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// Every analysis, for code scanning
+    Sarif,
+    /// Every analysis, as one page
+    Html,
+    Csv,
+    /// The mutants, for Stryker's viewer and dashboard
+    Stryker,
+}
 
-/// Show stored results again, or those of a program built with `errflow cc`
+/// Which stored results a command is about.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct Stored {
     /// The folder of results [default: $ERRFLOW_OUT, or errflow-out]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
+    /// Only this analysis
+    #[arg(long, value_name = "NAME", value_parser = joined::names())]
+    analysis: Option<String>,
+}
+
+/// Show stored results again, or those of a program built with `errflow cc`
+#[derive(clap::Args)]
+#[command(
+    after_help = "Text, JSON and CSV show the analysis that ran last, unless --analysis names another."
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    stored: Stored,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
-    /// Whose results to show [default: the one that ran last]
-    #[arg(long, value_name = "NAME", value_parser = ANALYSES.map(|(name, _)| name))]
-    analysis: Option<String>,
+    /// Which list of the JSON document CSV shows, such as notes or samples
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
     /// Show every finding and note in full
     #[arg(long)]
     all: bool,
+    /// Findings that this file has count as known
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<u8> {
-    const HELP: &str =
-        "run an analysis, or a program built with `errflow cc`, or name the folder given to --out";
-    let chosen = std::env::var_os(store::OUT_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
-    let folder = arguments.folder.clone().or(chosen).unwrap_or(store::DEFAULT_FOLDER.into());
-    folder.read_dir().or_cannot("read results from", &folder).map_err(|failure| failure.help(HELP))?;
-    let mut wanted = ANALYSES.to_vec();
-    wanted.retain(|(name, _)| arguments.analysis.as_ref().is_none_or(|asked| asked == name));
-    wanted.sort_by_cached_key(|(name, _)| std::cmp::Reverse(store::last_written(&folder, name)));
-    match wanted.iter().find_map(|(_, read)| read(&folder).transpose()) {
-        Some(report) => report?.show(arguments.format, arguments.all),
-        None => Err(Failure::usage(format!("there are no results in {}", folder.display())).help(HELP)),
+impl Stored {
+    fn wanted(&self) -> impl Iterator<Item = (&'static str, joined::Reader)> {
+        ANALYSES.into_iter().filter(|(name, _)| self.analysis.as_ref().is_none_or(|asked| asked == name))
     }
+
+    /// A folder that holds nothing but one shard stands for that.
+    pub fn folder(&self) -> Result<PathBuf> {
+        let chosen =
+            std::env::var_os(store::OUT_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let folder = self.folder.clone().or(chosen).unwrap_or(store::DEFAULT_FOLDER.into());
+        folder.read_dir().or_cannot("read results from", &folder).map_err(|failure| failure.help(HELP))?;
+        store::check_format(&folder)?;
+        if self.wanted().any(|(name, _)| store::last_written(&folder, name).is_some()) {
+            return Ok(folder);
+        }
+        let find = |(name, _)| store::find_shards(&store::shards_folder(&folder), name).unwrap_or_default();
+        match &self.wanted().flat_map(find).collect::<Vec<_>>()[..] {
+            [] => Ok(folder),
+            [shard] => Ok(shard.clone()),
+            [shard, ..] => Err(Failure::usage(format!("{} has only shards", folder.display()))
+                .help(format!("run their command with --merge, or name one, as in {}", shard.display()))),
+        }
+    }
+
+    /// At least one, in the usual order. With `only_latest`, just the one that ran last.
+    pub fn load(&self, folder: &Path, only_latest: bool) -> Result<Vec<Box<dyn Presentation>>> {
+        let mut wanted: Vec<_> = self.wanted().collect();
+        if only_latest {
+            wanted.sort_by_cached_key(|(name, _)| std::cmp::Reverse(store::last_written(folder, name)));
+        }
+        let found = wanted.iter().filter_map(|(_, read)| read(folder).transpose());
+        let found: Vec<_> = found.take(if only_latest { 1 } else { usize::MAX }).collect::<Result<_>>()?;
+        match found.is_empty() {
+            true => Err(Failure::usage(format!("there are no results in {}", folder.display())).help(HELP)),
+            false => Ok(found),
+        }
+    }
+}
+
+fn csv(results: &dyn Presentation, table: Option<&str>) -> Result<Vec<u8>> {
+    let sheet = results.sheets().iter().find(|sheet| table.is_none_or(|name| name == sheet.list));
+    let sheet = sheet.ok_or_else(|| {
+        let names: Vec<_> = results.sheets().iter().map(|sheet| sheet.list).collect();
+        Failure::usage(format!("`{}` has no table `{}`", results.analysis(), table.unwrap_or_default()))
+            .help(format!("choose from {}", names.join(", ")))
+    })?;
+    Ok(sheet.render(&results.document()))
+}
+
+pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Result<u8> {
+    if table.is_some() && *format != Format::Csv {
+        return Err(Failure::usage("--table is only for CSV").help("add --format csv"));
+    }
+    let (folder, baseline, here) = (stored.folder()?, read_baseline(baseline.as_deref())?, Path::new("."));
+    let exit_codes = match format {
+        Format::Stryker => {
+            let (document, exit_code) = mutate::stryker(&folder, &baseline)?;
+            report::print_json(&document).map(|()| vec![exit_code])?
+        }
+        Format::Html => {
+            let found = stored.load(&folder, false)?;
+            let layers: Vec<_> =
+                found.iter().map(|own| joined::layer(&**own, &folder, here, &baseline)).collect();
+            report::print_exactly(joined::page(&layers, here).as_bytes())?;
+            layers.iter().map(|layer| layer.report.exit_code).collect()
+        }
+        Format::Sarif => {
+            let found = stored.load(&folder, false)?;
+            let reports: Vec<_> = found.iter().map(|own| (own.analysis(), own.report(&baseline))).collect();
+            report::print_json(&sarif::render(&reports, &baseline))?;
+            reports.iter().map(|(_, report)| report.exit_code).collect()
+        }
+        Format::Text | Format::Json | Format::Csv => {
+            let results = stored.load(&folder, true)?.remove(0);
+            let report = results.report(&baseline);
+            match format {
+                Format::Json => print_document(&*results, &report, &baseline),
+                Format::Csv => report::print_exactly(&csv(&*results, table.as_deref())?),
+                _ => report::print(&text::render(&report, *all)),
+            }?;
+            vec![report.exit_code]
+        }
+    };
+    Ok(exit_codes.into_iter().max().unwrap_or(0))
 }

@@ -6,9 +6,11 @@ use super::settings::{Engine, Tricks};
 use super::site::Site;
 use super::tricks::Trick;
 use crate::report::Real;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatPlace")]
 pub struct Place {
     /// Relative to the subject's folder.
     pub file: String,
@@ -21,8 +23,9 @@ pub struct Place {
     pub source: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatKind")]
 pub enum Kind {
     Output,
     Nan,
@@ -33,8 +36,9 @@ pub enum Kind {
 }
 
 /// Why a site is listed. The first two make a finding, the others a note.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatVerdict")]
 pub enum Verdict {
     Wrong,
     Escaped,
@@ -46,15 +50,17 @@ pub enum Verdict {
     Tie,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatRole")]
 pub enum Role {
     Born,
     Amplified,
     Accumulated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatType")]
 pub enum Type {
     #[serde(rename = "float")]
     Float,
@@ -64,7 +70,8 @@ pub enum Type {
     LongDouble,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatCause")]
 pub struct Cause {
     #[serde(flatten)]
     pub place: Place,
@@ -75,14 +82,16 @@ pub struct Cause {
     pub operands: [Real; 2],
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatPair")]
 pub struct Pair {
     pub native: Real,
     pub precise: Real,
 }
 
 /// All events at one site, with the values of the worst.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatFinding")]
 pub struct Finding {
     pub kind: Kind,
     #[serde(flatten)]
@@ -140,8 +149,9 @@ impl Finding {
 }
 
 /// What holds for a run as a whole.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "FloatSummary")]
 pub struct Summary {
     pub engine: Engine,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -156,6 +166,22 @@ pub struct Summary {
     pub notices: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<Survey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::store::Shard>,
+}
+
+/// What came of one data set, or of one block of a function's samples.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part {
+    /// A hash of all that it depends on.
+    pub id: String,
+    /// Not yet merged by site.
+    pub findings: Vec<Finding>,
+    pub tricks: Vec<Trick>,
+    pub failure: Option<String>,
+    pub notices: Vec<String>,
+    /// The driver's file, in base 64.
+    pub samples: String,
 }
 
 /// One line of the store.
@@ -165,4 +191,6 @@ pub enum Entry {
     Finding(Box<Finding>),
     Trick(Box<Trick>),
     Sample(Sample),
+    /// Only a shard, or a campaign that has not ended, has these.
+    Part(Box<Part>),
 }

@@ -4,6 +4,7 @@
 #[macro_use]
 pub mod abi;
 mod analysis;
+mod figures;
 mod finding;
 mod function;
 mod grouping;
@@ -11,13 +12,15 @@ pub mod instrument;
 mod paper;
 mod presentation;
 mod records;
+mod rounds;
 mod settings;
 mod site;
 mod sources;
 mod tricks;
 mod wording;
 
-pub use analysis::{analyse, latest};
+pub use analysis::{analyse, check_campaign, latest};
+pub use presentation::schema;
 pub use settings::{Options, Settings};
 
 pub const NAME: &str = "float";

@@ -135,7 +135,7 @@ impl<'a> Detector<'a> {
         self.detected.len() + self.cleared.len() > known
     }
 
-    pub fn tricks(self) -> impl Iterator<Item = Trick> {
-        self.detected.into_values()
+    pub fn tricks(&self) -> impl Iterator<Item = Trick> {
+        self.detected.values().cloned()
     }
 }

@@ -5,6 +5,7 @@ use super::{function, paper};
 use crate::failure::Result;
 use crate::subject::ConfigFile;
 use globset::{Glob, GlobMatcher};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 #[derive(clap::Args)]
@@ -34,8 +35,9 @@ pub struct Options {
     pub paper: paper::Options,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatEngine")]
 pub enum Engine {
     /// Keep each value's error beside it, in its own type
     #[default]
@@ -44,8 +46,9 @@ pub enum Engine {
     Mpfr,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatTricks")]
 pub enum Tricks {
     /// Recognise them by their structure and their constants, and follow their native result
     #[default]
@@ -61,8 +64,9 @@ pub fn name_of(choice: impl clap::ValueEnum) -> String {
     choice.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
+#[schemars(with = "i64", inline)]
 pub struct Bits(pub u32);
 
 impl Bits {
@@ -114,8 +118,9 @@ impl SourceLine {
     }
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", inline)]
 pub struct Threshold(pub f64);
 
 impl TryFrom<f64> for Threshold {
@@ -136,8 +141,9 @@ impl std::str::FromStr for Threshold {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "FloatSettings")]
 pub struct Settings {
     pub threshold: Option<Threshold>,
     pub engine: Option<Engine>,
@@ -148,17 +154,13 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(config: &ConfigFile) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct File {
-            #[serde(default)]
-            float: Settings,
-        }
-        Ok(config.parse::<File>()?.float)
+        config.table(super::NAME)
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "FloatSuppression")]
 pub struct Suppression {
     file: Pattern,
     line: Option<u32>,
@@ -167,8 +169,9 @@ pub struct Suppression {
     pub reason: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 struct Pattern(GlobMatcher);
 
 impl TryFrom<String> for Pattern {

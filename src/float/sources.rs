@@ -1,6 +1,8 @@
 //! Looks findings up in the user's source: for the lines to show, and for what is suppressed.
 
 use super::finding::{Finding, Place};
+use super::grouping::Events;
+use super::records::Records;
 use super::settings::Suppression;
 use crate::report::source_lines;
 use std::collections::HashMap;
@@ -15,9 +17,14 @@ const LONGEST_LINE: usize = 2000;
 pub struct Sources(HashMap<String, Vec<String>>);
 
 impl Sources {
-    /// Reads now, since a generated file goes with the scratch folder.
-    pub fn remember(&mut self, name: &str, path: &Path) {
-        self.0.entry(name.into()).or_insert_with(|| source_lines(path));
+    /// `name` gives a file's name in the report. Files are read now, since a generated one goes with
+    /// the scratch folder.
+    pub fn interpret(&mut self, records: &Records, name: impl Fn(&Path) -> String) -> Events {
+        Events::new(records, |file| {
+            let name = name(file.as_ref());
+            self.0.entry(name.clone()).or_insert_with(|| source_lines(file.as_ref()));
+            name
+        })
     }
 
     fn line(&self, file: &str, number: u32) -> Option<&str> {
@@ -49,12 +56,15 @@ impl Sources {
         )
     }
 
-    pub fn annotate(&self, finding: &mut Finding, rules: &[Suppression]) {
-        finding.suppressed = self.suppression(finding, rules);
-        finding.places_mut().for_each(|place| self.quote(place));
+    pub fn annotate(&self, events: &mut Events, rules: &[Suppression]) {
+        for finding in &mut events.findings {
+            finding.suppressed = self.suppression(finding, rules);
+            finding.places_mut().for_each(|place| self.quote(place));
+        }
+        events.tricks.iter_mut().for_each(|trick| self.quote(&mut trick.place));
     }
 
-    pub fn quote(&self, place: &mut Place) {
+    fn quote(&self, place: &mut Place) {
         let line = self.line(&place.file, place.line);
         place.source = line.filter(|line| !line.is_empty() && line.len() <= LONGEST_LINE).map(String::from);
     }

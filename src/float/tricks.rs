@@ -2,11 +2,13 @@
 
 use super::abi::Observation;
 use super::finding::Place;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatPattern")]
 pub enum Pattern {
     Rounding,
     Split,
@@ -15,7 +17,8 @@ pub enum Pattern {
     Statistical,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatTrick")]
 pub struct Trick {
     /// Of its last operation.
     #[serde(flatten)]

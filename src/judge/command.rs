@@ -12,10 +12,16 @@ use std::{env, path::PathBuf, time::Duration};
 const QUOTED: u64 = 300;
 
 /// Where, and for how long, the command runs.
-#[derive(Debug)]
 pub struct Shell {
     pub folder: PathBuf,
     pub timeout: Option<Duration>,
+}
+
+/// Campaigns hash this text, which must not depend on where the subject lies.
+impl std::fmt::Debug for Shell {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.timeout.fmt(f)
+    }
 }
 
 impl Shell {

@@ -1,13 +1,15 @@
 //! What a comparison found. This file is pure.
 
 use crate::report::{Real, count, printable};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
 
 /// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "DiffVerdict")]
 pub enum Verdict {
     Identical,
     Equivalent,
@@ -24,8 +26,9 @@ impl fmt::Display for Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "DiffComparator")]
 pub enum Comparator {
     Bytes,
     Text,
@@ -37,7 +40,8 @@ pub enum Comparator {
     Folder,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DiffComparison")]
 pub struct Comparison {
     pub verdict: Verdict,
     pub comparator: Comparator,
@@ -51,14 +55,16 @@ pub struct Comparison {
     description: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DiffEntry")]
 pub struct Entry {
     pub file: String,
     #[serde(flatten)]
     pub comparison: Comparison,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DiffDifference")]
 pub struct Difference {
     /// Within a folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -71,8 +77,9 @@ pub struct Difference {
 }
 
 /// Lines, columns, pages and channels count from 1, and the rest from 0.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(rename = "DiffPlace")]
 pub enum Place {
     Byte { offset: u64 },
     Character { line: u64, column: u64 },

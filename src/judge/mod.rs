@@ -9,6 +9,7 @@ mod comparison;
 mod deviation;
 mod folder;
 mod format;
+mod illustration;
 mod image;
 mod input;
 mod options;
@@ -17,6 +18,7 @@ mod setback;
 mod text;
 
 pub use comparison::{Comparator, Comparison, Verdict};
+pub use illustration::illustrate;
 pub use options::Options;
 
 use crate::failure::{Failure, OrCannot, Result};

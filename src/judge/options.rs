@@ -4,13 +4,15 @@ use super::{Comparator, audio::Layout};
 use clap::ValueEnum;
 use globset::{Glob, GlobMatcher};
 use regex::bytes::Regex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use std::{fmt, path::Path, str::FromStr};
 
-#[derive(Clone, Debug, Default, clap::Args, Deserialize)]
+#[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "comparing")]
 #[command(next_help_heading = "Comparing")]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "JudgeOptions")]
 pub struct Options {
     /// Accept numbers within this fraction of the reference; for images and audio, of its peak
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
@@ -36,6 +38,7 @@ pub struct Options {
     /// How to read the files [default: by their content]
     #[arg(long = "as", value_name = "KIND")]
     #[serde(rename = "as", deserialize_with = "kind_of_file")]
+    #[schemars(with = "Option<Comparator>")]
     pub(super) read_as: Option<Comparator>,
     /// The samples and channels of audio without a header, such as s16le or f32be,2
     #[arg(long, value_name = "LAYOUT")]
@@ -78,8 +81,9 @@ fn kind_of_file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Com
 }
 
 /// A tolerance: a finite number that is not negative.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", inline)]
 pub struct Bound(pub f64);
 
 impl Bound {
@@ -106,8 +110,9 @@ impl FromStr for Bound {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct Pattern(pub Regex);
 
 impl FromStr for Pattern {
@@ -127,8 +132,9 @@ impl TryFrom<String> for Pattern {
 }
 
 /// A glob, for a file's whole name or for any part that follows a slash.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct Names(GlobMatcher);
 
 impl Names {

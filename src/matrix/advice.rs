@@ -23,7 +23,7 @@ impl Kind {
                 "say `unsigned char` or `signed char`, or build with -fsigned-char",
             ),
             Self::X87 => (
-                "x87 registers keep more precision than the type has",
+                "registers keep more precision than the type has",
                 "build with -msse2 -mfpmath=sse, or allow for rounding here",
             ),
             Self::Fma => (

@@ -3,19 +3,20 @@
 use super::assessment::Assessor;
 use super::cell::{Cause, Cell, Judgement, Kind, Output, Place, Summary, Verdict};
 use super::diagnosis::{Finding, Pair};
+use super::grid::distinct;
 use super::lab::{Experiment, Lab};
 use super::location::Search;
-use super::plan::{Options, Plan, Position};
+use super::plan::{Options, Plan, Position, Rules};
 use super::remedy::{Remedies, Remedy};
 use super::trial::Trial;
-use super::{NAME, presentation};
+use super::{NAME, presentation::Results};
 use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
-use crate::report::Report;
+use crate::report::Presentation;
 use crate::run::{Memo, lock, pool};
-use crate::store::{self, Campaign};
+use crate::store::{self, Campaign, Scope};
 use crate::subject::{Subject, Workshop};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,26 +32,34 @@ type PlaceKey = (Remedy, Option<(usize, u64)>);
 struct Analysis<'a> {
     assessor: Assessor<'a>,
     campaign: &'a Campaign,
+    scope: &'a Scope,
     /// What has cured cells of each target, the latest first.
     cures: Mutex<Vec<(String, Remedies)>>,
     places: Memo<PlaceKey, Result<Option<Place>>>,
 }
 
-pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, out: &Path) -> Result<Report> {
+pub fn analyse(
+    subject: &Subject,
+    options: &Options,
+    judge: &Judge,
+    scope: &Scope,
+) -> Result<Box<dyn Presentation>> {
     let plan = Plan::new(subject, options)?;
-    let (campaign, earlier) = Campaign::begin::<Cell>(out, NAME, options.resume)?;
+    let (campaign, earlier) = Campaign::begin::<Cell>(scope, NAME)?;
     let workshop = Workshop::new(subject)?;
     let lab = Lab::new(&workshop, &plan)?;
     let (cures, places) = Default::default();
-    let analysis = Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, cures, places };
+    let analysis =
+        Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, scope, cures, places };
     let (cells, summary) = analysis.run(earlier).map_err(|failure| campaign.keep_log(failure))?;
-    campaign.commit(&summary, &cells, cells.iter().filter_map(|cell| cell.outputs.as_deref()))?;
-    Ok(presentation::report(&summary, &cells))
+    let outputs = cells.iter().filter_map(|cell| cell.outputs.as_deref());
+    campaign.commit(&summary, &cells, outputs.chain(summary.given_outputs.values().map(String::as_str)))?;
+    Ok(Box::new(Results { summary, cells }))
 }
 
-pub fn latest(folder: &Path) -> Result<Option<Report>> {
-    Ok(store::load::<Summary, Cell>(folder, NAME)?
-        .map(|(header, cells)| presentation::report(&header.summary, &cells)))
+pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+    Ok(store::load(folder, NAME)?
+        .map(|(header, cells)| Box::new(Results { summary: header.summary, cells }) as _))
 }
 
 impl<'a> Analysis<'a> {
@@ -58,9 +67,16 @@ impl<'a> Analysis<'a> {
         let Lab { plan, workshop, counts, .. } = self.assessor.lab;
         let (jobs, had_earlier) = (workshop.subject.jobs, !earlier.is_empty());
         // What was unavailable may have been installed since.
-        let kept = earlier.into_iter().filter(|cell| cell.verdict() != Verdict::Unavailable);
+        let kept =
+            earlier.into_iter().filter(|cell| !self.scope.resumes || cell.verdict() != Verdict::Unavailable);
         let kept: HashMap<_, _> = kept.map(|cell| (cell.id.clone(), cell)).collect();
-        let blank = self.blank_cells();
+        // The cells of one build stay together.
+        let setups = distinct(&plan.positions, |position| &position.setup);
+        let job = |position: &Position| setups.iter().position(|&own| *own == position.setup).unwrap_or(0);
+        let mut blank = self.blank_cells();
+        blank.retain(|(position, _)| self.scope.owns(job(position)));
+        let missing = blank.iter().filter(|(_, cell)| !kept.contains_key(&cell.id));
+        self.scope.check_merge(missing.map(|(position, _)| job(position)), "cells")?;
         let resumed = blank.iter().filter(|(_, cell)| kept.contains_key(&cell.id)).count();
 
         let cells = pool::map("building and running", jobs, &blank, |(position, cell)| {
@@ -74,7 +90,7 @@ impl<'a> Analysis<'a> {
             .filter(|(_, cell)| cell.unexplained && (cell.reference || plan.finds_causes))
             .collect();
         let explained = pool::map("finding causes", jobs, &open, |(position, cell)| {
-            self.explain(position, cell.clone(), &cells)
+            self.explain(position, cell.clone())
         })?;
         let mut explained: HashMap<_, _> =
             explained.into_iter().map(|cell| (cell.id.clone(), cell)).collect();
@@ -96,6 +112,8 @@ impl<'a> Analysis<'a> {
             resumed,
             builds: counts[0].load(Relaxed),
             runs: counts[1].load(Relaxed),
+            given_outputs: self.keep_given()?,
+            shard: self.scope.shard,
         };
         Ok((cells, summary))
     }
@@ -110,7 +128,7 @@ impl<'a> Analysis<'a> {
         let shared = format!(
             "{} {:?} {given:?} {:?} {limits:?}",
             subject.fingerprint(),
-            plan.rules,
+            Rules { given: None, ..plan.rules.clone() },
             self.assessor.judge
         );
         let blank = |position: &'a Position| {
@@ -152,7 +170,7 @@ impl<'a> Analysis<'a> {
         self.campaign.append(&cell).map(|()| cell)
     }
 
-    fn explain(&self, position: &Position, mut cell: Cell, all: &[(&Position, Cell)]) -> Result<Cell> {
+    fn explain(&self, position: &Position, mut cell: Cell) -> Result<Cell> {
         if cell.reference {
             cell.judgement = self.assessor.repeat(position)?;
         }
@@ -160,7 +178,7 @@ impl<'a> Analysis<'a> {
             wants_causes(&cell.judgement) && (cell.verdict().is_wrong() || self.is_small(position)?);
         cell.unexplained = is_wanted && !self.assessor.lab.plan.finds_causes;
         if is_wanted && !cell.unexplained {
-            cell.causes = tolerate(self.causes(position, &cell, all))?.unwrap_or_else(|failure| {
+            cell.causes = tolerate(self.causes(position, &cell))?.unwrap_or_else(|failure| {
                 vec![Cause::unknown(failure.notice("the experiments could not be made"))]
             });
         }
@@ -173,15 +191,24 @@ impl<'a> Analysis<'a> {
     }
 
     /// A cell that gives the reference's output, to experiment on.
-    fn partner(&self, position: &Position, all: &[(&Position, Cell)]) -> Result<Option<Position>> {
+    fn partner(&self, position: &Position, cell: &Cell) -> Result<Option<Position>> {
         if let Some(anchor) = self.assessor.anchor(position) {
             return Ok(Some(anchor));
         }
-        let is_right = |(other, cell): &&(&Position, Cell)| {
-            other.dataset == position.dataset && cell.verdict() <= Verdict::Equivalent
-        };
-        if let Some((other, _)) = all.iter().filter(is_right).min_by_key(|(_, cell)| cell.verdict()) {
-            return Ok(Some((*other).clone()));
+        // The search runs cells of other shards too, so that every shard finds the same.
+        let mut equivalent = None;
+        for other in self.assessor.lab.plan.positions.iter().filter(|other| other.dataset == position.dataset)
+        {
+            let mut assessed = cell.clone();
+            self.assessor.assess(other, &mut assessed)?;
+            match assessed.verdict() {
+                Verdict::Identical => return Ok(Some(other.clone())),
+                Verdict::Equivalent => _ = equivalent.get_or_insert(other),
+                _ => {}
+            }
+        }
+        if equivalent.is_some() {
+            return Ok(equivalent.cloned());
         }
         let usual = position.anchor(&self.assessor.lab.plan.rules.reference_target);
         let trial = self.assessor.lab.trial(&Experiment::plain(&usual))?;
@@ -189,8 +216,8 @@ impl<'a> Analysis<'a> {
         Ok((!verdict.is_wrong()).then_some(usual))
     }
 
-    fn causes(&self, position: &Position, cell: &Cell, all: &[(&Position, Cell)]) -> Result<Vec<Cause>> {
-        let Some(partner) = self.partner(position, all)? else {
+    fn causes(&self, position: &Position, cell: &Cell) -> Result<Vec<Cause>> {
+        let Some(partner) = self.partner(position, cell)? else {
             return Ok(vec![Cause::unknown(
                 "no cell gives the reference output, so there is nothing to compare with",
             )]);
@@ -244,6 +271,20 @@ impl<'a> Analysis<'a> {
         Ok(())
     }
 
+    /// Keeps the user's reference beside the cells' outputs, for the report to show.
+    fn keep_given(&self) -> Result<BTreeMap<String, String>> {
+        let Lab { plan, workshop, .. } = self.assessor.lab;
+        let (subject, mut kept) = (workshop.subject, BTreeMap::new());
+        let Some(given) = &plan.rules.given else { return Ok(kept) };
+        for (index, dataset) in subject.datasets.iter().enumerate() {
+            let (folder, name) = (workshop.new_folder()?, format!("given-{}", index + 1));
+            subject.copy_given_results(given, dataset, &folder)?;
+            self.campaign.replace_outputs(&name, &folder)?;
+            kept.insert(dataset.name.clone(), name);
+        }
+        Ok(kept)
+    }
+
     fn reference_in_words(&self) -> String {
         let rules = &self.assessor.lab.plan.rules;
         match &rules.given {
@@ -263,8 +304,9 @@ impl<'a> Analysis<'a> {
                 .and_then(|name| self.campaign.outputs(name).join("stdout").metadata().ok());
             stdout.is_none_or(|file| file.len() == 0)
         };
-        let has_no_result =
-            self.assessor.lab.workshop.subject.outputs.is_empty() && cells.iter().all(is_silent);
+        let has_no_result = self.assessor.lab.workshop.subject.outputs.is_empty()
+            && !cells.is_empty()
+            && cells.iter().all(is_silent);
         let notices = [
             (
                 has_no_result,

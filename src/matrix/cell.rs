@@ -1,11 +1,14 @@
 //! The results of a matrix, as they are stored and as JSON shows them.
 
 use crate::judge::{self, Comparison};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// From best to worst, and then what could not be tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "MatrixVerdict")]
 pub enum Verdict {
     Identical,
     Equivalent,
@@ -30,8 +33,9 @@ impl From<judge::Verdict> for Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "MatrixKind")]
 pub enum Kind {
     ByteOrder,
     LongWidth,
@@ -52,7 +56,8 @@ pub enum Kind {
     Unknown,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixPlace")]
 pub struct Place {
     pub file: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,18 +73,27 @@ pub struct Place {
     pub found_in: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixCause")]
 pub struct Cause {
     pub kind: Kind,
     pub evidence: String,
     pub confirmed: bool,
+    /// What to do about it.
+    pub fix: String,
     #[serde(flatten)]
     pub place: Option<Place>,
 }
 
 impl Cause {
     pub fn confirmed(kind: Kind, evidence: impl Into<String>) -> Self {
-        Self { kind, evidence: evidence.into(), confirmed: kind != Kind::Unknown, place: None }
+        Self {
+            kind,
+            evidence: evidence.into(),
+            confirmed: kind != Kind::Unknown,
+            fix: kind.advice().1.into(),
+            place: None,
+        }
     }
 
     pub fn unknown(evidence: impl Into<String>) -> Self {
@@ -88,7 +102,8 @@ impl Cause {
 }
 
 /// How one of a program's outputs compares.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixOutput")]
 pub struct Output {
     pub name: String,
     #[serde(flatten)]
@@ -96,7 +111,8 @@ pub struct Output {
 }
 
 /// How a run compares with a reference.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixJudgement")]
 pub struct Judgement {
     pub verdict: Verdict,
     /// In words, unless it is identical.
@@ -115,7 +131,8 @@ impl Judgement {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixCell")]
 pub struct Cell {
     /// A hash of all that its result depends on.
     pub id: String,
@@ -147,6 +164,11 @@ impl Cell {
         self.judgement.verdict
     }
 
+    /// Such as "i686 gcc -O2".
+    pub fn name(&self) -> String {
+        format!("{} {}", self.row(), self.column())
+    }
+
     pub fn row(&self) -> String {
         format!("{} {}", self.target, self.compiler)
     }
@@ -156,7 +178,8 @@ impl Cell {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MatrixSummary")]
 pub struct Summary {
     /// In words.
     pub reference: String,
@@ -169,4 +192,9 @@ pub struct Summary {
     /// These two count experiments too.
     pub builds: usize,
     pub runs: usize,
+    /// With `--reference`: for each data set, the folder under `outputs` that holds it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub given_outputs: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::store::Shard>,
 }

@@ -7,10 +7,7 @@ use crate::report::{Table, name_of};
 type Square<'a> = Vec<&'a Cell>;
 
 /// The values of `key`, in the order of their first cells.
-pub fn distinct<'a, T: PartialEq>(
-    cells: impl IntoIterator<Item = &'a Cell>,
-    key: impl Fn(&'a Cell) -> T,
-) -> Vec<T> {
+pub fn distinct<C, T: PartialEq>(cells: impl IntoIterator<Item = C>, key: impl Fn(C) -> T) -> Vec<T> {
     let mut values = Vec::new();
     for value in cells.into_iter().map(key) {
         if !values.contains(&value) {

@@ -5,6 +5,7 @@ mod analysis;
 mod assessment;
 mod cell;
 mod diagnosis;
+mod figures;
 mod grid;
 mod lab;
 mod locale;
@@ -21,6 +22,7 @@ mod trial;
 mod twins;
 
 pub use analysis::{analyse, latest};
-pub use plan::Options;
+pub use plan::{Options, Settings};
+pub use presentation::schema;
 
 pub const NAME: &str = "matrix";

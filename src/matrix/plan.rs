@@ -4,6 +4,7 @@ use crate::failure::{OrCannot, Result};
 use crate::subject::{Subject, Words};
 use crate::toolchain::target::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, Level, Variants, given_or};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::fmt;
 use std::path::PathBuf;
@@ -41,14 +42,12 @@ pub struct Options {
     /// Only compare; make no experiments
     #[arg(long, help_heading = "Judging")]
     no_causes: bool,
-    /// Keep the cells of the last matrix, finished or not, and do the rest
-    #[arg(long, help_heading = "Results")]
-    pub resume: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+#[schemars(rename = "MatrixSettings")]
+pub struct Settings {
     targets: Vec<String>,
     compilers: Vec<Compiler>,
     opt: Vec<Level>,
@@ -61,8 +60,9 @@ struct Settings {
     ignore_stderr: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct Variable {
     pub name: String,
     pub value: String,
@@ -137,7 +137,7 @@ impl fmt::Display for Position {
 }
 
 /// What decides a cell's verdict, apart from the judge.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rules {
     /// Absolute.
     pub given: Option<PathBuf>,

@@ -1,10 +1,13 @@
 //! Turns cells into the report's plain data.
 
-use super::NAME;
 use super::cell::{Cause, Cell, Kind, Summary, Verdict};
 use super::grid::{self, distinct};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, count, name_of};
-use serde_json::json;
+use super::{NAME, figures};
+use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
+use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 /// How many builds a diagnostic names.
 const NAMED: usize = 4;
@@ -13,8 +16,43 @@ const QUOTED: usize = 8;
 const VERDICTS: [Verdict; 5] =
     [Verdict::Identical, Verdict::Equivalent, Verdict::Different, Verdict::Failed, Verdict::Unavailable];
 
-fn list(cells: &[&Cell]) -> String {
-    let names = distinct(cells.iter().copied(), |cell| format!("{} {}", cell.row(), cell.column()));
+pub struct Results {
+    pub summary: Summary,
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Body<'a> {
+    summary: Counts<'a>,
+    cells: &'a [Cell],
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Counts<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    identical: usize,
+    equivalent: usize,
+    different: usize,
+    failed: usize,
+    unavailable: usize,
+    cells: usize,
+    false_negatives: usize,
+    false_positives: usize,
+}
+
+pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    document_schema::<Body>(NAME, generator)
+}
+
+/// A known cause on one more platform is news.
+fn keys(cells: &[&Cell]) -> Vec<String> {
+    distinct(cells, |cell| format!("{} on {}", cell.name(), cell.dataset))
+}
+
+pub fn list(cells: &[&Cell]) -> String {
+    let names = distinct(cells, |cell| cell.name());
     let more =
         names.len().checked_sub(NAMED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
     names[..names.len().min(NAMED)].join(", ") + &more.unwrap_or_default()
@@ -53,44 +91,55 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
         let remarks = vec![format!("on {}", list(&cells)), cause.evidence.clone()];
         Diagnostic {
             severity: Severity::Error,
+            rule: name_of(cause.kind),
+            keys: keys(&cells),
             subject,
-            reasons: Vec::new(),
             remarks,
             help: Some(fix.into()),
+            ..Diagnostic::default()
         }
     };
     found.into_iter().map(diagnostic).collect()
 }
 
-/// The key shows one line of a failure, and a failed build needs more.
-fn long_failures(cells: &[Cell]) -> Vec<Diagnostic> {
-    let failed: Vec<_> = cells
+/// Wrong cells without a cause, and failed builds, of which the key shows only a line.
+fn failures(cells: &[Cell]) -> Vec<Diagnostic> {
+    let is_long = |cell: &Cell| cell.verdict() == Verdict::Failed && cell.judgement.detail.contains('\n');
+    let wrong: Vec<_> = cells
         .iter()
-        .filter(|cell| cell.verdict() == Verdict::Failed && cell.judgement.detail.contains('\n'))
+        .filter(|cell| cell.verdict().is_wrong() && cell.causes.is_empty() || is_long(cell))
         .collect();
-    let headline = |cell: &Cell| grid::first_line(&cell.judgement.detail).to_owned();
+    let headline = |cell: &Cell| match cell.verdict() {
+        Verdict::Failed => grid::first_line(&cell.judgement.detail).to_owned(),
+        _ => "the output differs from the reference".into(),
+    };
     let diagnostic = |title: String| {
-        let members: Vec<_> = failed.iter().copied().filter(|cell| headline(cell) == title).collect();
+        let members: Vec<_> = wrong.iter().copied().filter(|cell| headline(cell) == title).collect();
         let log: Vec<_> = members[0].judgement.detail.lines().skip(1).collect();
         let first_error = log
             .iter()
             .position(|line| line.to_lowercase().contains("error"))
             .unwrap_or(log.len().saturating_sub(QUOTED));
-        let log: Vec<_> = log.into_iter().skip(first_error).take(QUOTED).collect();
-        let remarks = vec![format!("on {}", list(&members)), log.join("\n")];
+        let log = log.into_iter().skip(first_error).take(QUOTED).collect::<Vec<_>>().join("\n");
         Diagnostic {
             severity: Severity::Error,
+            rule: name_of(members[0].verdict()),
+            keys: keys(&members),
             subject: Annotation { title, ..Annotation::default() },
-            reasons: Vec::new(),
-            remarks,
-            help: None,
+            remarks: [format!("on {}", list(&members)), log]
+                .into_iter()
+                .filter(|own| !own.is_empty())
+                .collect(),
+            help: members[0].unexplained.then(|| "run without --no-causes to learn why".into()),
+            ..Diagnostic::default()
         }
     };
-    distinct(failed.iter().copied(), headline).into_iter().map(diagnostic).collect()
+    distinct(wrong.iter().copied(), headline).into_iter().map(diagnostic).collect()
 }
 
 fn warnings(summary: &Summary, cells: &[Cell]) -> Vec<String> {
     let mut warnings = summary.notices.clone();
+    warnings.extend(summary.shard.map(|shard| shard.notice()));
     let absent: Vec<_> = cells.iter().filter(|cell| cell.verdict() == Verdict::Unavailable).collect();
     for (detail, help) in distinct(absent.iter().copied(), |cell| (&cell.judgement.detail, &cell.help)) {
         let targets =
@@ -111,35 +160,67 @@ fn warnings(summary: &Summary, cells: &[Cell]) -> Vec<String> {
     warnings
 }
 
-pub fn report(summary: &Summary, cells: &[Cell]) -> Report {
-    let mut document = json!({"format": JSON_FORMAT, "analysis": NAME, "summary": summary, "cells": cells});
-    for (cell, written) in cells.iter().zip(document["cells"].as_array_mut().into_iter().flatten()) {
-        for (index, cause) in cell.causes.iter().enumerate() {
-            written["causes"][index]["fix"] = cause.kind.advice().1.into();
+impl Results {
+    fn number(&self, test: impl Fn(&Cell) -> bool) -> usize {
+        self.cells.iter().filter(|cell| test(cell)).count()
+    }
+
+    /// For each of [`VERDICTS`].
+    fn numbers(&self) -> [usize; 5] {
+        VERDICTS.map(|verdict| self.number(|cell| cell.verdict() == verdict))
+    }
+}
+
+impl Presentation for Results {
+    fn analysis(&self) -> &'static str {
+        NAME
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let Self { summary, cells } = self;
+        let counts = VERDICTS.into_iter().zip(self.numbers()).filter(|&(_, number)| number > 0);
+        let counts: Vec<_> =
+            counts.map(|(verdict, number)| format!("{number} {}", name_of(verdict))).collect();
+        let diagnostics = baseline.sift(NAME, causes(cells).into_iter().chain(failures(cells)));
+        let conclusion = format!("{NAME}: {}: {}", count(cells.len() as u64, "cell"), counts.join(", "));
+        Report {
+            tables: grid::tables(summary, cells).into_iter().filter(|table| !table.rows.is_empty()).collect(),
+            warnings: warnings(summary, cells),
+            conclusion: conclusion.trim_end_matches(": ").into(),
+            exit_code: match diagnostics.iter().any(Diagnostic::is_new_error) {
+                true => 1,
+                false if summary.incomplete => 3,
+                false => 0,
+            },
+            diagnostics,
+            ..Report::default()
         }
     }
-    let number = |test: &dyn Fn(&Cell) -> bool| cells.iter().filter(|cell| test(cell)).count();
-    let mut counts = Vec::new();
-    for verdict in VERDICTS {
-        let number = number(&|cell| cell.verdict() == verdict);
-        document["summary"][name_of(verdict)] = number.into();
-        counts.extend((number > 0).then(|| format!("{number} {}", name_of(verdict))));
+
+    fn document(&self) -> Value {
+        let [identical, equivalent, different, failed, unavailable] = self.numbers();
+        let summary = Counts {
+            summary: &self.summary,
+            identical,
+            equivalent,
+            different,
+            failed,
+            unavailable,
+            cells: self.cells.len(),
+            false_negatives: self.number(|cell| cell.judgement.false_negative),
+            false_positives: self.number(|cell| cell.judgement.false_positive),
+        };
+        json!(Document::new(NAME, Body { summary, cells: &self.cells }))
     }
-    document["summary"]["cells"] = cells.len().into();
-    document["summary"]["false_negatives"] = number(&|cell| cell.judgement.false_negative).into();
-    document["summary"]["false_positives"] = number(&|cell| cell.judgement.false_positive).into();
-    Report {
-        document,
-        headline: None,
-        diagnostics: causes(cells).into_iter().chain(long_failures(cells)).collect(),
-        tables: grid::tables(summary, cells).into_iter().filter(|table| !table.rows.is_empty()).collect(),
-        warnings: warnings(summary, cells),
-        failures: Vec::new(),
-        conclusion: format!("{NAME}: {}: {}", count(cells.len() as u64, "cell"), counts.join(", ")),
-        exit_code: match cells.iter().any(|cell| cell.verdict().is_wrong()) {
-            true => 1,
-            false if summary.incomplete => 3,
-            false => 0,
-        },
+
+    fn sheets(&self) -> &'static [Sheet] {
+        &[Sheet {
+            list: "cells",
+            columns: "target compiler flags env dataset verdict detail causes/*/kind causes/*/file causes/*/line",
+        }]
+    }
+
+    fn figures(&self, outputs: &std::path::Path) -> Vec<Figure> {
+        figures::all(self, outputs)
     }
 }

@@ -10,12 +10,12 @@ use super::run::Run;
 use super::selection::Selection;
 use super::survey::{Probe, Survey, Surveyor};
 use super::tester::Tester;
-use super::{NAME, edits, patch, placement, presentation, sources};
+use super::{NAME, edits, patch, placement, presentation::Results, sources};
 use crate::failure::{Failure, Kind, OrCannot, Result};
 use crate::judge::Judge;
-use crate::report::Report;
+use crate::report::Presentation;
 use crate::run::{progress::Progress, sandbox};
-use crate::store::{self, Campaign};
+use crate::store::{self, Campaign, Scope};
 use crate::subject::{Subject, Workshop};
 use crate::toolchain::plain::Order;
 use crate::toolchain::target::{NATIVE, Targets};
@@ -25,18 +25,33 @@ use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
 
 const USUAL_COUNT: usize = 1000;
-/// The folder of stored outputs that holds `stacks.folded`.
+/// The folder of stored outputs that holds the calls of the unmutated run, and their file.
 const PROFILE: &str = "profile";
+const STACKS: &str = "stacks.folded";
 
-pub fn latest(folder: &Path) -> Result<Option<Report>> {
-    Ok(store::load::<Summary, Mutant>(folder, NAME)?
-        .map(|(header, mutants)| presentation::report(&header.summary, &mutants)))
+pub fn stacks_in(outputs: &Path) -> String {
+    let bytes = std::fs::read(outputs.join(PROFILE).join(STACKS)).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).into()
 }
 
-pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, seed: u64, out: &Path) -> Result<Report> {
+pub fn load(folder: &Path) -> Result<Option<Results>> {
+    Ok(store::load(folder, NAME)?.map(|(header, mutants)| Results { summary: header.summary, mutants }))
+}
+
+pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+    Ok(load(folder)?.map(|results| Box::new(results) as _))
+}
+
+pub fn analyse(
+    subject: &Subject,
+    options: &Options,
+    judge: &Judge,
+    seed: u64,
+    scope: &Scope,
+) -> Result<Box<dyn Presentation>> {
     let options = &options.over(&subject.config)?;
     let written = match (&options.replay, &options.edits) {
-        (Some(id), _) => Some(vec![patch::stored(out, id)?.into()]),
+        (Some(id), _) => Some(vec![patch::stored(&scope.folder, id)?.into()]),
         (_, Some(file)) => Some(edits::read(
             &Some(subject.root.join(file)).filter(|file| file.exists()).unwrap_or(file.clone()),
         )?),
@@ -45,19 +60,18 @@ pub fn analyse(subject: &Subject, options: &Options, judge: &Judge, seed: u64, o
     let mut workshop = Workshop::new(subject)?;
     let shared = workshop.new_folder()?;
     // A replay must not replace the campaign that it is from.
-    let (campaign, earlier) = Campaign::begin::<Mutant>(
-        if options.replay.is_some() { &shared } else { out },
-        NAME,
-        options.resume,
-    )?;
+    let aside = Scope::whole(&shared);
+    let scope = if options.replay.is_some() { &aside } else { scope };
+    let (campaign, earlier) = Campaign::begin::<Mutant>(scope, NAME)?;
     workshop.confine(
         options.writable.iter().map(|folder| subject.root.join(folder)).chain([shared.clone()]).collect(),
     );
-    let plan = Plan { workshop: &workshop, options, judge, seed, shared: &shared, campaign: &campaign };
+    let plan =
+        Plan { workshop: &workshop, options, judge, seed, shared: &shared, campaign: &campaign, scope };
     let (summary, mutants) =
         plan.carry_out(written, earlier).map_err(|failure| campaign.keep_log(failure))?;
     campaign.commit(&summary, &mutants, [PROFILE])?;
-    Ok(presentation::report(&summary, &mutants))
+    Ok(Box::new(Results { summary, mutants }))
 }
 
 struct Plan<'a> {
@@ -67,6 +81,7 @@ struct Plan<'a> {
     seed: u64,
     shared: &'a Path,
     campaign: &'a Campaign,
+    scope: &'a Scope,
 }
 
 impl Plan<'_> {
@@ -80,18 +95,17 @@ impl Plan<'_> {
         Clang::find()?;
         let toolset =
             Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), &subject.root)?;
-        let order = Order::new(toolset, Vec::new());
         let criterion = options.judge.unwrap_or_default();
-        let start = |make_jobs| {
+        let start = |flags: &[&str], make_jobs| {
             let _progress = Progress::start("building", 1);
+            let order = Order::new(toolset.clone(), flags.iter().map(|&flag| flag.into()).collect());
             let base = workshop.build(Order { make_jobs, lists_headers: true, ..order.clone() })?;
-            Tester::new(workshop, self.judge, criterion, &base).map(|tester| (base, tester))
+            Tester::new(workshop, self.judge, criterion, &base).map(|tester| (order, base, tester))
         };
-        // Not every Makefile works in parallel.
-        let (base, tester) = match start(subject.jobs) {
-            Err(Failure { kind: Kind::Subject, .. }) if subject.jobs > 1 && subject.runs_in_shell() => {
-                start(1)
-            }
+        // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
+        // But a program may need its own flags, and not every Makefile works in parallel.
+        let (order, base, tester) = match start(&["-ffp-contract=off"], subject.jobs) {
+            Err(Failure { kind: Kind::Subject, .. }) => start(&[], 1),
             other => other,
         }?;
 
@@ -120,7 +134,8 @@ impl Plan<'_> {
             None => self.generate(&sources, &mut surveyor, &selection),
         }?;
         let guard = forge.runtime(include_str!("../../runtime/mutate/guard.c"), &[])?;
-        let trials = candidates.into_iter().map(|own| Trial::new(&sources[own.edit.file], own)).collect();
+        let own = candidates.into_iter().enumerate().filter(|(index, _)| self.scope.owns(*index));
+        let trials = own.map(|(_, own)| Trial::new(&sources[own.edit.file], own)).collect();
         let engine = Engine {
             forge: &forge,
             tester: &tester,
@@ -141,6 +156,7 @@ impl Plan<'_> {
             engine: &engine,
             options,
             campaign: self.campaign,
+            scope: self.scope,
             key: format!("{:016x}", xxh3_64(key.as_bytes())),
             survey: Survey::default(),
             notices: Vec::new(),
@@ -151,7 +167,7 @@ impl Plan<'_> {
         }
         let (mutants, resumed, rebuilt) = run.all(surveyor, earlier)?;
         let profile = workshop.new_folder()?;
-        std::fs::write(profile.join("stacks.folded"), &run.survey.folded).or_cannot("write to", &profile)?;
+        std::fs::write(profile.join(STACKS), &run.survey.folded).or_cannot("write to", &profile)?;
         self.campaign.replace_outputs(PROFILE, &profile)?;
         let variables = |kind: usize| sources.iter().map(|outline| outline.variables[kind]).sum();
         let summary = Summary {
@@ -166,6 +182,7 @@ impl Plan<'_> {
             rebuilt,
             variables: [("continuous".into(), variables(0)), ("discrete".into(), variables(1))].into(),
             entropy: run.survey.flows,
+            shard: self.scope.shard,
         };
         Ok((summary, mutants))
     }

@@ -4,6 +4,7 @@ use super::mutant::{Candidate, Edit, Mutant, Operator};
 use super::outline::Outline;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::normalise;
+use crate::report::csv::unguard;
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
 use std::io::Read;
@@ -87,7 +88,7 @@ fn csv_items(text: &str) -> std::result::Result<Vec<Value>, String> {
         let object = |row: csv::StringRecord| {
             let is_given = |(name, cell): &(String, &str)| name == "replacement" || !cell.trim().is_empty();
             match row.iter().skip(header.len()).all(str::is_empty) {
-                true => Ok(header.iter().cloned().zip(&row).filter(is_given).collect()),
+                true => Ok(header.iter().cloned().zip(row.iter().map(unguard)).filter(is_given).collect()),
                 false => Err(format!(
                     "line {} has more cells than the header; put quotes around code with `{}` in it",
                     row.position().map_or(0, csv::Position::line),

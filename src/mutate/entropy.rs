@@ -1,6 +1,7 @@
 //! How much information goes into and comes out of a function, from a sample of its calls. No I/O.
 
 use crate::report::Real;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::f64::consts::{E, LN_2, TAU};
@@ -17,7 +18,8 @@ pub struct Samples<'a> {
 }
 
 /// Entropies are in bits.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateFlow")]
 pub struct Flow {
     pub function: String,
     pub file: String,
@@ -35,7 +37,8 @@ pub struct Flow {
     pub model: Option<Model>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateModel")]
 pub struct Model {
     /// "gaussian" or "log-normal".
     pub name: String,

@@ -2,12 +2,16 @@
 
 use super::entropy::Flow;
 use super::options::{Criterion, Engine};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum, JsonSchema,
+)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "MutateOperator")]
 pub enum Operator {
     #[value(alias = "StmtReplacement", alias = "replacement")]
     StatementReplacement,
@@ -56,8 +60,9 @@ pub struct Candidate {
     pub is_tame: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "MutateOutcome")]
 pub enum Outcome {
     CompileError,
     IdenticalObject,
@@ -90,8 +95,9 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(rename = "MutateMechanism")]
 pub enum Mechanism {
     Overwritten,
     BoundedUse,
@@ -106,7 +112,8 @@ pub enum Mechanism {
     Unknown,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateMasking")]
 pub struct Masking {
     pub mechanism: Mechanism,
     pub file: String,
@@ -116,13 +123,15 @@ pub struct Masking {
 }
 
 /// Both are `None` for a mutant that never ran.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateDepth")]
 pub struct Depth {
     pub min: Option<u32>,
     pub max: Option<u32>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateMutant")]
 pub struct Mutant {
     pub id: String,
     pub file: String,
@@ -157,7 +166,8 @@ pub struct Mutant {
     pub campaign: String,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "MutateSummary")]
 pub struct Summary {
     pub engine: Engine,
     pub judge: Criterion,
@@ -171,5 +181,10 @@ pub struct Summary {
     pub rebuilt: usize,
     /// How many of the variables in the mutated files are "continuous", and how many "discrete".
     pub variables: BTreeMap<String, usize>,
+    /// JSON has this beside the summary.
+    #[schemars(skip)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entropy: Vec<Flow>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::store::Shard>,
 }

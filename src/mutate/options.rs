@@ -4,11 +4,13 @@ use super::mutant::Operator;
 use crate::failure::Result;
 use crate::subject::ConfigFile;
 use crate::toolchain::given_or;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "MutateEngine")]
 pub enum Engine {
     /// One build holds every mutant
     #[default]
@@ -17,8 +19,9 @@ pub enum Engine {
     Rebuild,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
+#[schemars(rename = "MutateCriterion")]
 pub enum Criterion {
     /// The exit status, stdout and each --output
     #[default]
@@ -28,8 +31,9 @@ pub enum Criterion {
 }
 
 /// `usize::MAX` for all.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "crate::subject::Words")]
+#[schemars(with = "crate::subject::Words", inline)]
 pub struct Amount(pub usize);
 
 impl std::str::FromStr for Amount {
@@ -55,10 +59,11 @@ fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a percentage from 0 to 100")
 }
 
-#[derive(Clone, Default, clap::Args, Deserialize)]
+#[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "mutants_to_make")]
 #[command(next_help_heading = "Mutants")]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "MutateOptions")]
 pub struct Options {
     /// How many to sample, or `all` [default: 1000]
     #[arg(long, value_name = "N|all")]
@@ -89,7 +94,7 @@ pub struct Options {
     #[serde(skip)]
     pub show: Option<String>,
     /// Run a mutant of the last campaign again, and keep that campaign's results
-    #[arg(long, value_name = "ID", conflicts_with_all = ["edits", "resume"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["edits", "resume", "shard", "merge", "slurm"])]
     #[serde(skip)]
     pub replay: Option<String>,
     /// [default: schemata]
@@ -108,10 +113,6 @@ pub struct Options {
     /// Exit with 1 if the score is lower
     #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Results")]
     pub fail_under: Option<f64>,
-    /// Keep the results of the last campaign, finished or not, and do the rest
-    #[arg(long, help_heading = "Results")]
-    #[serde(skip)]
-    pub resume: bool,
 }
 
 impl Options {

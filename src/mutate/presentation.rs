@@ -1,22 +1,49 @@
 //! Turns mutants into the report's plain data.
 
-use super::NAME;
 use super::entropy::Flow;
 use super::mutant::{Mechanism, Mutant, Outcome, Summary};
-use super::statistics::{Distribution, Rate, Statistics};
-use crate::report::{Annotation, Diagnostic, JSON_FORMAT, Report, Severity, Table, count, name_of};
-use serde_json::json;
+use super::statistics::{Distribution, Rate, Statistics, depth_bands};
+use super::{NAME, figures};
+use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
+use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::{ops::Range, path::Path};
 
-/// Up to this greatest depth, the histogram has a row for each.
-const ROWS: u32 = 12;
 const BAR: f64 = 20.0;
 
-fn short(code: &str) -> String {
+pub struct Results {
+    pub summary: Summary,
+    pub mutants: Vec<Mutant>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Body<'a> {
+    summary: Figures,
+    mutants: &'a [Mutant],
+    entropy: &'a [Flow],
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Figures {
+    #[serde(flatten)]
+    summary: Summary,
+    #[serde(flatten)]
+    statistics: Statistics,
+}
+
+pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+    document_schema::<Body>(NAME, generator)
+}
+
+pub fn short(code: &str) -> String {
     let words = code.split_whitespace().collect::<Vec<_>>().join(" ");
     if words.chars().count() > 50 { words.chars().take(47).chain("...".chars()).collect() } else { words }
 }
 
-fn change(mutant: &Mutant) -> String {
+pub fn change(mutant: &Mutant) -> String {
     match (short(&mutant.original), short(&mutant.replacement)) {
         (original, new) if original.is_empty() => format!("inserting `{new}`"),
         (original, new) if new.len() <= 1 && original.ends_with([';', '}', '.']) => {
@@ -60,7 +87,8 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
             "check the value before it is lost",
         ),
     };
-    let title = format!("{} {}: {}", name_of(mutant.outcome), mutant.id, change(mutant));
+    let rule = name_of(mutant.outcome);
+    let title = format!("{rule} {}: {}", mutant.id, change(mutant));
     let subject = Annotation {
         title,
         file: mutant.file.clone(),
@@ -68,6 +96,7 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
         column: mutant.column,
         source: Some(mutant.source.clone()),
         label,
+        step: 0,
     };
     let reasons =
         mutant.masked_by.iter().filter(|masking| masking.mechanism != Mechanism::Unknown).map(|masking| {
@@ -76,12 +105,17 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
                 file: masking.file.clone(),
                 line: masking.line,
                 source: masking.source.clone(),
+                step: 1,
                 ..Annotation::default()
             }
         });
     let costs = mutant.costs.iter().map(|cost| format!("it needs much more {cost}"));
     Diagnostic {
         severity: if mutant.outcome.survives() { Severity::Warning } else { Severity::Info },
+        rule,
+        id: Some(mutant.id.clone()),
+        keys: vec![format!("{}: {}", mutant.function.as_deref().unwrap_or_default(), change(mutant))],
+        is_known: false,
         subject,
         reasons: reasons.collect(),
         remarks: mutant.detail.iter().cloned().chain(costs).collect(),
@@ -115,26 +149,20 @@ fn propagation(statistics: &Statistics) -> Table {
 fn depths(statistics: &Statistics) -> Table {
     let groups = [&statistics.masked_depths, &statistics.propagated_depths];
     let deepest = groups.iter().flat_map(|group| group.histogram.keys()).copied().max().unwrap_or(0);
-    // Deep stacks are rare, so beyond the first few each row is wider than the last.
-    let widen = |&start: &u32| {
-        Some(start + if deepest <= ROWS { 1 } else { start.div_ceil(2) }).filter(|_| start <= deepest)
+    let bands = depth_bands(deepest);
+    let sum = |group: &Distribution, band: &Range<u32>| {
+        group.histogram.range(band.clone()).map(|(_, bar)| bar.0).sum::<f64>() + 0.0
     };
-    let starts: Vec<_> = std::iter::successors(Some(1), widen).collect();
-    let sum = |group: &Distribution, ends: &[u32]| {
-        group.histogram.range(ends[0]..ends[1]).map(|(_, bar)| bar.0).sum::<f64>() + 0.0
-    };
-    let tallest = starts.windows(2).flat_map(|ends| groups.map(|group| sum(group, ends))).fold(1.0, f64::max);
-    let row = |ends: &[u32]| {
+    let tallest = bands.iter().flat_map(|(_, band)| groups.map(|group| sum(group, band))).fold(1.0, f64::max);
+    let row = |(name, band): &(String, Range<u32>)| {
         let bar = |group| {
             format!(
                 "{:>7.1} {}",
-                sum(group, ends),
-                "#".repeat((sum(group, ends) / tallest * BAR).ceil() as usize)
+                sum(group, band),
+                "#".repeat((sum(group, band) / tallest * BAR).ceil() as usize)
             )
         };
-        let name =
-            if ends[1] - ends[0] == 1 { ends[0].to_string() } else { format!("{}-{}", ends[0], ends[1] - 1) };
-        vec![name, bar(groups[0]), bar(groups[1])]
+        vec![name.clone(), bar(groups[0]), bar(groups[1])]
     };
     let quartiles = |group: &Distribution| {
         group
@@ -142,7 +170,7 @@ fn depths(statistics: &Statistics) -> Table {
             .map(|[_, low, middle, high, _]| format!("{low:.1}, {middle:.1}, {high:.1}"))
             .unwrap_or_default()
     };
-    let mut rows: Vec<_> = starts.windows(2).map(row).collect();
+    let mut rows: Vec<_> = bands.iter().map(row).collect();
     if !rows.is_empty() {
         rows.insert(0, ["depth", " masked", " reach the output"].map(String::from).to_vec());
         rows.push(vec!["quartiles".into(), quartiles(groups[0]), quartiles(groups[1])]);
@@ -154,7 +182,7 @@ fn depths(statistics: &Statistics) -> Table {
             format!("{:>7}  sign test p = {:.2}", test.propagated, test.p),
         ]);
     }
-    Table { title: "Mutants by the call depth at which they infect:".into(), rows }
+    Table { title: format!("{}:", figures::INFECTIONS), rows }
 }
 
 fn entropy(flows: &[Flow]) -> Table {
@@ -184,44 +212,80 @@ fn entropy(flows: &[Flow]) -> Table {
     }
 }
 
-pub fn report(summary: &Summary, mutants: &[Mutant]) -> Report {
-    let statistics = Statistics::of(mutants);
-    let mut document =
-        json!({"format": JSON_FORMAT, "analysis": NAME, "summary": summary, "mutants": mutants});
-    if let (Some(own), serde_json::Value::Object(figures)) =
-        (document["summary"].as_object_mut(), json!(statistics))
-    {
-        own.extend(figures);
-        document["entropy"] = own.shift_remove("entropy").into();
+impl Results {
+    /// A lone mutant was asked for by name, and is shown whatever became of it.
+    fn is_shown(&self, mutant: &Mutant) -> bool {
+        mutant.outcome.survives() || self.mutants.len() == 1
     }
-    // A lone mutant was asked for by name, and is shown whatever became of it.
-    let mut shown: Vec<_> =
-        mutants.iter().filter(|mutant| mutant.outcome.survives() || mutants.len() == 1).collect();
-    shown.sort_by_key(|mutant| std::cmp::Reverse(mutant.outcome));
-    let score = statistics.score.map_or("no score".into(), |score| format!("score {score:.1}%"));
-    let missed = summary.fail_under.filter(|&least| statistics.score.is_some_and(|score| score < least));
-    let gate = missed.map(|least| format!(", which is under {least}%")).unwrap_or_default();
-    let conclusion = format!(
-        "{NAME}: {}, {} killed, {} survived: {score}{gate}",
-        count(mutants.len() as u64, "mutant"),
-        statistics.killed,
-        statistics.survived
-    );
-    let tables = [
-        shares("Outcomes:", &statistics.outcomes),
-        shares("Where masked mutants vanish:", &statistics.mechanisms),
-        propagation(&statistics),
-        depths(&statistics),
-        entropy(&summary.entropy),
-    ];
-    Report {
-        document,
-        headline: Some(conclusion.clone()).filter(|_| shown.len() > 1),
-        diagnostics: shown.into_iter().map(diagnostic).collect(),
-        tables: tables.into_iter().filter(|table| !table.rows.is_empty() && mutants.len() > 1).collect(),
-        warnings: summary.notices.clone(),
-        failures: Vec::new(),
-        conclusion,
-        exit_code: missed.is_some().into(),
+}
+
+impl Presentation for Results {
+    fn analysis(&self) -> &'static str {
+        NAME
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let (Self { summary, mutants }, statistics) = (self, Statistics::of(&self.mutants));
+        let mut shown: Vec<_> = mutants.iter().filter(|mutant| self.is_shown(mutant)).collect();
+        shown.sort_by_key(|mutant| std::cmp::Reverse(mutant.outcome));
+        let diagnostics = baseline.sift(NAME, shown.into_iter().map(diagnostic));
+        let known = diagnostics.iter().filter(|diagnostic| diagnostic.is_known).count();
+        let score = super::statistics::score(statistics.killed, statistics.survived - known);
+        // A part of a campaign has no say.
+        let gate = summary.fail_under.filter(|_| summary.shard.is_none());
+        let missed = gate.filter(|&least| score.is_some_and(|score| score < least));
+        let conclusion = format!(
+            "{NAME}: {}, {} killed, {} survived: {}{}{}",
+            count(mutants.len() as u64, "mutant"),
+            statistics.killed,
+            statistics.survived,
+            score.map_or("no score".into(), |score| format!("score {score:.1}%")),
+            if known > 0 { " without the known" } else { "" },
+            missed.map(|least| format!(", which is under {least}%")).unwrap_or_default()
+        );
+        let tables = [
+            shares(&format!("{}:", figures::OUTCOMES), &statistics.outcomes),
+            shares("Where masked mutants vanish:", &statistics.mechanisms),
+            propagation(&statistics),
+            depths(&statistics),
+            entropy(&summary.entropy),
+        ];
+        Report {
+            headline: Some(conclusion.clone()).filter(|_| diagnostics.len() > 1),
+            diagnostics,
+            tables: tables.into_iter().filter(|table| !table.rows.is_empty() && mutants.len() > 1).collect(),
+            warnings: summary.notices.iter().cloned().chain(summary.shard.map(|own| own.notice())).collect(),
+            failures: Vec::new(),
+            conclusion,
+            exit_code: missed.is_some().into(),
+        }
+    }
+
+    fn document(&self) -> Value {
+        let summary = Summary { entropy: Vec::new(), ..self.summary.clone() };
+        let summary = Figures { summary, statistics: Statistics::of(&self.mutants) };
+        json!(Document::new(NAME, Body { summary, mutants: &self.mutants, entropy: &self.summary.entropy }))
+    }
+
+    fn sheets(&self) -> &'static [Sheet] {
+        &[
+            Sheet {
+                list: "mutants",
+                columns: "id file line column function operator start end original replacement outcome executions \
+                          infections depth/min depth/max masked_by/mechanism masked_by/file masked_by/line dataset detail",
+            },
+            Sheet {
+                list: "entropy",
+                columns: "function file calls samples entropy_in entropy_out is_saturated",
+            },
+        ]
+    }
+
+    fn marks(&self) -> Vec<Diagnostic> {
+        self.mutants.iter().filter(|mutant| !self.is_shown(mutant)).map(diagnostic).collect()
+    }
+
+    fn figures(&self, outputs: &Path) -> Vec<Figure> {
+        figures::all(self, &super::analysis::stacks_in(outputs))
     }
 }

@@ -10,7 +10,7 @@ use super::tester::Finding;
 use super::trace::{Explanation, Tracer};
 use crate::failure::{Failure, Result, or_notice};
 use crate::run::{lock, pool};
-use crate::store::Campaign;
+use crate::store::{Campaign, Scope};
 use crate::subject::Overlay;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
@@ -19,6 +19,7 @@ pub struct Run<'a, 'b> {
     pub engine: &'b Engine<'a>,
     pub options: &'b Options,
     pub campaign: &'b Campaign,
+    pub scope: &'b Scope,
     /// A hash of all that the results depend on.
     pub key: String,
     pub survey: Survey,
@@ -37,6 +38,7 @@ impl<'a> Run<'a, '_> {
             .collect();
         let everyone: Vec<_> = (0..trials.len()).collect();
         let is_open = |index: &usize| !kept.contains_key(&trials[*index].id);
+        self.scope.check_merge(everyone.iter().copied().filter(is_open), "mutants")?;
 
         let has_switch =
             |&index: &usize| trials[index].placement.is_exact && trials[index].placement.slot.is_some();

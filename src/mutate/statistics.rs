@@ -1,15 +1,17 @@
 //! The score, the rate of failed propagation, and what depth has to do with it. No I/O.
 
 use super::mutant::{Mechanism, Mutant, Outcome};
+use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 /// The depth beyond which the published study found most faults masked.
 const PUBLISHED_DEPTH: u32 = 30;
 
 /// A share, with its 95% Wilson interval.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "MutateRate")]
 pub struct Rate {
     pub count: usize,
     pub of: usize,
@@ -29,7 +31,8 @@ impl Rate {
 }
 
 /// Masked mutants, over three denominators.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "MutateFailedPropagation")]
 pub struct FailedPropagation {
     pub of_all: Option<Rate>,
     /// Without those that are identical or never run, but with those that do not compile.
@@ -37,7 +40,8 @@ pub struct FailedPropagation {
     pub of_infected: Option<Rate>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "MutateDistribution")]
 pub struct Distribution {
     /// By depth: the mutants, each spread over its depths, and their infections.
     pub histogram: BTreeMap<u32, (f64, u64)>,
@@ -46,7 +50,8 @@ pub struct Distribution {
 }
 
 /// Whether the mutants that infect beyond a depth are masked more often than the others.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "MutateSignTest")]
 pub struct SignTest {
     pub deeper_than: u32,
     pub masked: u64,
@@ -55,7 +60,8 @@ pub struct SignTest {
     pub p: f64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "MutateStatistics")]
 pub struct Statistics {
     pub mutants: usize,
     pub killed: usize,
@@ -103,6 +109,21 @@ fn sign_test(masked: u64, propagated: u64, share: f64) -> f64 {
         .map_or(1.0, |(chance, fewer)| chance.sf(fewer))
 }
 
+pub fn score(killed: usize, survived: usize) -> Option<f64> {
+    (killed + survived > 0).then(|| 100.0 * killed as f64 / (killed + survived) as f64)
+}
+
+/// The rows of a histogram, with their names. Deep stacks are rare, so if there are many depths each
+/// row is wider than the last.
+pub fn depth_bands(deepest: u32) -> Vec<(String, Range<u32>)> {
+    let band = |start: u32| {
+        let end = start.saturating_add(if deepest <= 12 { 1 } else { start.div_ceil(2) });
+        let name = if end - start == 1 { start.to_string() } else { format!("{start}-{}", end - 1) };
+        (start <= deepest && start < end).then_some((name, start..end))
+    };
+    std::iter::successors(band(1), |(_, last)| band(last.end)).collect()
+}
+
 fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
     keys.fold(BTreeMap::new(), |mut counts, key| {
         *counts.entry(key).or_default() += 1;
@@ -141,7 +162,7 @@ impl Statistics {
             mutants: mutants.len(),
             killed,
             survived,
-            score: (killed + survived > 0).then(|| 100.0 * killed as f64 / (killed + survived) as f64),
+            score: score(killed, survived),
             outcomes: tally(mutants.iter().map(|mutant| mutant.outcome)),
             mechanisms: tally(mutants.iter().filter_map(|mutant| Some(mutant.masked_by.as_ref()?.mechanism))),
             failed_propagation: FailedPropagation {

@@ -1,5 +1,6 @@
 //! A number as JSON holds it: one that is not finite is the string "inf", "-inf" or "nan".
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
@@ -27,6 +28,16 @@ impl TryFrom<Written> for Real {
             Written::Finite(number) => Ok(Self(number)),
             Written::Other(text) => text.parse().map(Self),
         }
+    }
+}
+
+impl JsonSchema for Real {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Real".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"anyOf": [{"type": "number"}, {"enum": ["inf", "-inf", "nan"]}]})
     }
 }
 

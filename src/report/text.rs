@@ -1,6 +1,6 @@
 //! The report for a terminal, in the style of a compiler's errors.
 
-use super::{Annotation, Diagnostic, Report, Severity, Table};
+use super::{Annotation, Diagnostic, Report, Severity, Table, count, printable};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::ops::Range;
 
@@ -8,21 +8,15 @@ use std::ops::Range;
 const IN_FULL: usize = 10;
 const IN_BRIEF: usize = 20;
 
-/// Users' text must not be able to steer their terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
-}
-
+/// Unless `all` is set, it shows only the worst in full, and nothing that a baseline has.
 pub fn render(report: &Report, all: bool) -> String {
     let renderer = Renderer::styled();
     let line = |level: Level, text: &str| {
         renderer.render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
     };
-    let is_serious =
-        |diagnostic: &&Diagnostic| matches!(diagnostic.severity, Severity::Error | Severity::Warning);
-    let errors = report.diagnostics.iter().take_while(is_serious).count();
-    let (full, brief) =
-        report.diagnostics.split_at(if all { report.diagnostics.len() } else { errors.min(IN_FULL) });
+    let shown: Vec<_> = report.diagnostics.iter().filter(|diagnostic| all || !diagnostic.is_known).collect();
+    let errors = shown.iter().take_while(|diagnostic| diagnostic.is_finding()).count();
+    let (full, brief) = shown.split_at(if all { shown.len() } else { errors.min(IN_FULL) });
     let mut text: String = report.headline.iter().map(|headline| printable(headline) + "\n\n").collect();
     text.extend(full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n"));
     for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
@@ -39,7 +33,13 @@ pub fn render(report: &Report, all: bool) -> String {
     text.extend(report.tables.iter().map(table));
     text.extend(report.warnings.iter().map(|warning| line(Level::WARNING, warning)));
     text.extend(report.failures.iter().map(|failure| line(Level::ERROR, failure)));
-    text + &printable(&report.conclusion) + "\n"
+    text + &conclusion(report)
+}
+
+pub fn conclusion(report: &Report) -> String {
+    let known = Some(report.known()).filter(|&number| number > 0);
+    let known = known.map(|number| format!(" ({} known from the baseline)", count(number as u64, "finding")));
+    printable(&report.conclusion) + &known.unwrap_or_default() + "\n"
 }
 
 fn table(table: &Table) -> String {
@@ -64,7 +64,8 @@ fn level(severity: Severity) -> Level<'static> {
 }
 
 fn groups(diagnostic: &Diagnostic) -> Vec<Group<'_>> {
-    let first = level(diagnostic.severity).primary_title(printable(&diagnostic.subject.title));
+    let first = if diagnostic.is_known { Level::NOTE.with_name("known") } else { level(diagnostic.severity) };
+    let first = first.primary_title(printable(&diagnostic.subject.title));
     let reasons = diagnostic
         .reasons
         .iter()
@@ -90,9 +91,11 @@ fn annotate<'a>(group: Group<'a>, annotation: &'a Annotation) -> Group<'a> {
         };
         return if label.is_empty() { group } else { group.element(Level::NOTE.no_name().message(label)) };
     };
-    let mark = AnnotationKind::Primary.span(token_at(source, annotation.column));
+    let token = token_at(source, annotation.column);
+    let mark = AnnotationKind::Primary
+        .span(printable(&source[..token.start]).len()..printable(&source[..token.end]).len());
     group.element(
-        Snippet::source(source)
+        Snippet::source(printable(source))
             .path(file)
             .line_start(line)
             .annotation(mark.label((!label.is_empty()).then_some(label))),

@@ -7,6 +7,7 @@ pub mod pool;
 mod process;
 pub mod progress;
 pub mod sandbox;
+pub mod slurm;
 mod spawn;
 mod usage;
 

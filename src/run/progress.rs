@@ -23,6 +23,11 @@ impl Progress {
         Self(bar.with_finish(ProgressFinish::AndClear))
     }
 
+    pub fn show(&self, done: usize, label: String) {
+        self.0.set_position(done as u64);
+        self.0.set_message(label);
+    }
+
     pub fn advance(&self) {
         self.0.inc(1);
     }

@@ -23,7 +23,9 @@ impl Usage {
 }
 
 /// System calls, and the bytes that they moved.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 pub struct Traffic {
     pub calls: u64,
     pub bytes: u64,

@@ -1,6 +1,6 @@
 //! A long run that keeps each result as it comes, so that it can go on after a kill.
 
-use super::{Draft, UNFINISHED, link_tree, worker_file};
+use super::{Draft, Scope, UNFINISHED, link_tree, worker_file};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::lock;
 use rustix::fs::{FlockOperation, flock};
@@ -19,13 +19,16 @@ pub struct Campaign {
     results: Mutex<File>,
 }
 
+/// A kill may have torn the last one.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    &text[..text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)]
+}
+
 impl Campaign {
-    /// With `resume`, also gives the results of the last campaign, finished or not, oldest first.
-    pub fn begin<R: DeserializeOwned>(
-        folder: &Path,
-        analysis: &'static str,
-        resume: bool,
-    ) -> Result<(Self, Vec<R>)> {
+    /// Also gives the results that it takes over, oldest first: the last campaign's, finished or not,
+    /// and the shards'.
+    pub fn begin<R: DeserializeOwned>(scope: &Scope, analysis: &'static str) -> Result<(Self, Vec<R>)> {
+        let (folder, resume) = (&*scope.folder, scope.resumes);
         // It checks the folder. It is not kept, since a kill would leave it behind.
         drop(Draft::begin(folder, analysis)?);
         let unfinished = folder.join(format!("{UNFINISHED}{analysis}"));
@@ -40,8 +43,7 @@ impl Campaign {
             .help("wait for it, or choose another folder with --out"));
         }
         let mut text = if resume { fs::read(&path).or_cannot("read", &path)? } else { Vec::new() };
-        // A kill may have torn the last line.
-        text.truncate(text.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1));
+        text.truncate(whole_lines(&text).len());
         file.set_len(text.len() as u64).or_cannot("write", &path)?;
         if text.is_empty() {
             let _ = fs::remove_dir_all(unfinished.join("outputs"));
@@ -51,7 +53,18 @@ impl Campaign {
                 text = finished;
             }
         }
-        let earlier = super::parse_lines(&text, &path)?;
+        let mut earlier = super::parse_lines(&text, &path)?;
+        for shard in &scope.merged {
+            super::check_format(shard)?;
+            for run in [shard.join(analysis), shard.join(format!("{UNFINISHED}{analysis}"))] {
+                let path = worker_file(&run, 0);
+                if path.exists() {
+                    let text = fs::read(&path).or_cannot("read", &path)?;
+                    earlier.extend(super::parse_lines(whole_lines(&text), &path)?);
+                    link_tree(&run.join("outputs"), &unfinished.join("outputs"))?;
+                }
+            }
+        }
         Ok((Self { folder: folder.into(), analysis, unfinished, results: Mutex::new(file) }, earlier))
     }
 
@@ -100,6 +113,11 @@ impl Campaign {
         let names: std::collections::BTreeSet<_> = kept.into_iter().collect();
         names.into_iter().try_for_each(|name| draft.keep_outputs(name, &self.outputs(name)))?;
         draft.commit(summary, results)?;
+        self.close()
+    }
+
+    /// Drops what it kept, once the results are stored.
+    pub fn close(self) -> Result<()> {
         fs::remove_dir_all(&self.unfinished).or_cannot("remove", &self.unfinished)
     }
 }

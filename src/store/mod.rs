@@ -5,12 +5,16 @@
 //! ANALYSIS/run.json       when the run started, and its summary
 //! ANALYSIS/worker-N.jsonl one result on each line
 //! ANALYSIS/outputs/       what the program wrote
+//! ANALYSIS/sources.json   the source files that the results name
+//! errflow-shards/         a folder like this one for each shard
 //! .errflow-unfinished-*/  a campaign that has not ended
 //! ```
 
 mod campaign;
+mod scope;
 
 pub use campaign::Campaign;
+pub use scope::{Scope, Shard, find_shards, shards_folder};
 
 use crate::failure::{Failure, OrCannot, Result};
 use rustix::fs::{CWD, RenameFlags};
@@ -23,6 +27,7 @@ use std::{fs, io, time::SystemTime};
 const FORMAT: u32 = 1;
 const MANIFEST: &str = "errflow-store.json";
 const RUN: &str = "run.json";
+const SOURCES: &str = "sources.json";
 const UNFINISHED: &str = ".errflow-unfinished-";
 const BUILD_LOG: &str = "errflow-build.log";
 
@@ -48,7 +53,7 @@ pub fn is_only_results(folder: &Path) -> bool {
         entry.file_name().to_string_lossy().contains("errflow-") || entry.path().join(RUN).exists()
     };
     folder.ends_with(DEFAULT_FOLDER)
-        || folder.join(MANIFEST).exists()
+        || (folder.join(MANIFEST).exists() || shards_folder(folder).exists())
             && folder.read_dir().is_ok_and(|entries| entries.flatten().all(is_ours))
 }
 
@@ -66,7 +71,7 @@ fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     }
 }
 
-fn check_format(folder: &Path) -> Result<()> {
+pub fn check_format(folder: &Path) -> Result<()> {
     match read_json(&folder.join(MANIFEST))? {
         Some(Manifest { format }) if format > FORMAT => Err(Failure::usage(format!(
             "{} was written by a newer errflow, in format {format}",
@@ -77,12 +82,14 @@ fn check_format(folder: &Path) -> Result<()> {
     }
 }
 
+/// Files that are there already stay.
 fn link_tree(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from).into_iter().flatten() {
         let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if entry.file_type().is_dir() {
             fs::create_dir_all(&copy).or_cannot("create", &copy)?;
-        } else if entry.file_type().is_file() && fs::hard_link(entry.path(), &copy).is_err() {
+        } else if entry.file_type().is_file() && !copy.exists() && fs::hard_link(entry.path(), &copy).is_err()
+        {
             fs::copy(entry.path(), &copy).or_cannot("write", &copy)?;
         }
     }
@@ -203,6 +210,40 @@ pub fn load<S: DeserializeOwned, R: DeserializeOwned>(
         results.extend(parse_lines(&fs::read(&path).or_cannot("read", &path)?, &path)?);
     }
     Ok(Some((header, results)))
+}
+
+/// Removes a folder of results, unless a newer errflow or anything else wrote it.
+pub fn discard(folder: &Path) -> Result<()> {
+    check_format(folder)?;
+    if folder.join(MANIFEST).exists() {
+        fs::remove_dir_all(folder).or_cannot("remove", folder)
+    } else {
+        Ok(())
+    }
+}
+
+/// Where the latest run of an analysis keeps what its programs wrote.
+pub fn outputs(folder: &Path, analysis: &str) -> PathBuf {
+    folder.join(analysis).join("outputs")
+}
+
+/// Readers see the old file or the new one, and never a part.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut builder = tempfile::Builder::new();
+    let builder = builder.prefix(".errflow-part-").permissions(fs::Permissions::from_mode(0o666));
+    let mut part = builder.tempfile_in(path.with_file_name(".")).or_cannot("write", path)?;
+    io::Write::write_all(&mut part, bytes)
+        .and_then(|()| Ok(part.persist(path).map(drop)?))
+        .or_cannot("write", path)
+}
+
+pub fn keep_sources(folder: &Path, analysis: &str, sources: &impl Serialize) -> Result<()> {
+    let path = folder.join(analysis).join(SOURCES);
+    write_whole(&path, &serde_json::to_vec(sources).or_cannot("write", &path)?)
+}
+
+pub fn sources<S: DeserializeOwned + Default>(folder: &Path, analysis: &str) -> Result<S> {
+    Ok(read_json(&folder.join(analysis).join(SOURCES))?.unwrap_or_default())
 }
 
 /// When an analysis last left results, itself or through a program that was built for it.

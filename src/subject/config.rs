@@ -1,6 +1,7 @@
 //! `errflow.toml`.
 
 use crate::failure::{Failure, OrCannot, Result, did_you_mean};
+use schemars::JsonSchema;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
@@ -13,7 +14,7 @@ use toml::de::{DeTable, ValueDeserializer};
 pub const FILE_NAME: &str = "errflow.toml";
 
 /// The tables that are read with [`ConfigFile::table`]. All else is [`Settings`].
-const TABLES: [&str; 7] = ["float", "judge", "target", "matrix", "bench", "mutate", "approx"];
+const TABLES: [&str; 8] = ["float", "judge", "target", "matrix", "bench", "mutate", "approx", "slurm"];
 
 /// The text of the file, from which the core and each analysis read their own parts.
 pub struct ConfigFile {
@@ -21,7 +22,7 @@ pub struct ConfigFile {
     text: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub sources: Vec<PathBuf>,
@@ -45,7 +46,7 @@ impl Settings {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DatasetSettings {
     pub name: String,
@@ -59,7 +60,7 @@ pub struct DatasetSettings {
 }
 
 /// Sizes are in MiB.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
     pub timeout: Option<Seconds>,
@@ -69,7 +70,7 @@ pub struct LimitSettings {
     pub file_size: Option<NonZeroU32>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Seconds(pub Duration);
 
@@ -90,6 +91,20 @@ impl std::str::FromStr for Words {
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
         shlex::split(text).map(Self).ok_or("a quote is not closed")
+    }
+}
+
+impl JsonSchema for Words {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Words".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({
+            "description": "A list of words, or one string that is split as a shell would.",
+            "type": ["string", "integer", "array"],
+            "items": {"type": ["string", "integer"]},
+        })
     }
 }
 
@@ -127,13 +142,17 @@ impl ConfigFile {
         }
     }
 
+    pub(super) fn imagine(folder: &Path, text: &str) -> Self {
+        Self { path: folder.join(FILE_NAME), text: text.into() }
+    }
+
     /// Where the file is, or would be.
     pub fn folder(&self) -> PathBuf {
         Path::new(".").join(self.path.with_file_name(""))
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.failure(&error, &[]))
+    pub fn has_table(&self, name: &str) -> bool {
+        DeTable::parse(&self.text).is_ok_and(|root| root.get_ref().contains_key(name))
     }
 
     /// One that the file lacks has its defaults.

@@ -3,7 +3,6 @@
 use super::{Subject, scratch};
 use crate::failure::{OrCannot, Result};
 use crate::paths::{normalise, stays_inside};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io::Read};
 use xxhash_rust::xxh3::Xxh3;
@@ -58,7 +57,7 @@ impl Subject {
         files.dedup();
         for file in files {
             hash.update(file.strip_prefix(&self.root).unwrap_or(&file).as_os_str().as_encoded_bytes());
-            hash.update(&content(&file).unwrap_or_default());
+            let _ = absorb(&file, &mut hash);
         }
         hash.digest()
     }
@@ -77,11 +76,13 @@ fn is_program_text(file: &Path) -> bool {
         || NAMES.iter().any(|name| file.ends_with(name))
 }
 
-/// A large file is known by its size and time.
-fn content(path: &Path) -> std::io::Result<Vec<u8>> {
-    let (mut file, mut bytes) = (fs::File::open(path)?, Vec::new());
-    match file.metadata()? {
-        large if large.len() > 16 << 20 => Ok(format!("{} {}", large.len(), large.mtime()).into()),
-        _ => file.read_to_end(&mut bytes).map(|_| bytes),
+/// By content alone, so that the shards of a campaign agree on any machine.
+fn absorb(path: &Path, hash: &mut Xxh3) -> std::io::Result<()> {
+    let (mut file, mut buffer) = (fs::File::open(path)?, vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok(()),
+            length => hash.update(&buffer[..length]),
+        }
     }
 }

@@ -17,10 +17,11 @@ mod workspace;
 
 pub use build::Build;
 pub use compilation::Driver;
-pub use config::{ConfigFile, Words};
+pub use config::{ConfigFile, FILE_NAME as CONFIG_NAME, Settings as SubjectSettings, Words};
 pub use execution::{Job, Outcome};
 pub use range::Range;
 pub use relink::Overlay;
+pub use results::result_in;
 pub use workshop::{Program, Workshop};
 
 use crate::failure::{Failure, OrCannot, Result};
@@ -28,11 +29,12 @@ use crate::paths::{normalise, stays_inside};
 use crate::run::Limits;
 use config::{DatasetSettings, FILE_NAME, Settings};
 use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
-use std::{ffi::OsString, num::NonZeroU32, time::Duration};
+use std::{ffi::OsString, time::Duration};
 
 /// What the command line says about a subject. Each part overrides `errflow.toml`.
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Subject")]
 pub struct Request {
     /// C or C++ files to compile and link; with none, --build or errflow.toml says how
@@ -73,10 +75,23 @@ pub struct Request {
     timeout: Option<Duration>,
     /// How many compilers or runs at a time [default: one for each core]
     #[arg(long, short, value_name = "N")]
-    jobs: Option<std::num::NonZeroUsize>,
+    pub jobs: Option<NonZeroUsize>,
     /// The program's arguments
     #[arg(last = true, value_name = "ARG")]
     arguments: Vec<OsString>,
+}
+
+impl Request {
+    /// For the subject that the folder's `errflow.toml` describes.
+    pub fn of_folder(folder: &Path) -> Self {
+        Self { folder: folder.into(), ..Self::default() }
+    }
+}
+
+/// A cluster may grant fewer cores than it lets a process see.
+fn cores() -> Option<NonZeroUsize> {
+    let granted = std::env::var("SLURM_CPUS_PER_TASK").ok().and_then(|count| count.parse().ok());
+    granted.or(std::thread::available_parallelism().ok())
 }
 
 pub fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
@@ -127,8 +142,16 @@ pub struct Subject {
 impl Subject {
     /// `is_library` if the analysis brings its own main program.
     pub fn load(request: &Request, is_library: bool) -> Result<Self> {
-        let root = request.folder.join(".").canonicalize().or_cannot("open the folder", &request.folder)?;
-        let config = ConfigFile::read(&request.folder)?;
+        let root = root_of(&request.folder)?;
+        Self::new(root, request, ConfigFile::read(&request.folder)?, is_library)
+    }
+
+    /// The subject that a text would describe if it were the folder's `errflow.toml`.
+    pub fn described(folder: &Path, text: &str) -> Result<Self> {
+        Self::new(root_of(folder)?, &Request::default(), ConfigFile::imagine(folder, text), false)
+    }
+
+    fn new(root: PathBuf, request: &Request, config: ConfigFile, is_library: bool) -> Result<Self> {
         let mut settings = config.settings()?;
         if !request.sources.is_empty() || request.build.is_some() && request.run.is_some() {
             // Another program than the file describes: only what is not about that program holds.
@@ -152,7 +175,7 @@ impl Subject {
             },
             has_time_limit: request.timeout.is_some() || given.timeout.is_some(),
             build_time: given.build_timeout.map_or(Duration::from_secs(2 * 3600), |time| time.0),
-            jobs: request.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from),
+            jobs: request.jobs.or_else(cores).map_or(1, usize::from),
             root,
             config,
         };
@@ -186,6 +209,10 @@ impl Subject {
             None => Ok(()),
         }
     }
+}
+
+pub fn root_of(folder: &Path) -> Result<PathBuf> {
+    folder.join(".").canonicalize().or_cannot("open the folder", folder)
 }
 
 fn recipe(request: &Request, settings: &Settings, is_library: bool) -> Result<Recipe> {

@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 
 const STDOUT: &str = "stdout";
 
+/// The file of the result with this name, in a folder that a run left.
+pub fn result_in(folder: &Path, name: &Path) -> PathBuf {
+    if name == Path::new(STDOUT) { folder.join(name) } else { folder.join("files").join(name) }
+}
+
 impl Subject {
     /// Each result's name, and its file in a folder that a run left: `stdout`, and then the outputs.
     pub fn results_in(&self, folder: &Path) -> Vec<(PathBuf, PathBuf)> {
@@ -40,5 +45,15 @@ impl Subject {
                 .help(format!("put {} there", names.join(" or "))));
         }
         Ok(found)
+    }
+
+    /// Lays them out in `folder` as a run does.
+    pub fn copy_given_results(&self, given: &Path, dataset: &Dataset, folder: &Path) -> Result<()> {
+        for (name, file) in self.given_results(given, dataset)? {
+            let copy = result_in(folder, &name);
+            std::fs::create_dir_all(copy.with_file_name("")).or_cannot("create", &copy)?;
+            super::scratch::copy(&file, &copy, None)?;
+        }
+        Ok(())
     }
 }

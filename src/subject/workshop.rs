@@ -80,6 +80,14 @@ impl<'a> Program<'a> {
         Ok(self.build.read_events()?.len() > self.build.event_count)
     }
 
+    /// The programs that it linked and left, from the subject's folder.
+    pub fn executables(&self) -> Vec<String> {
+        let made = self.build.links.iter().filter_map(crate::toolchain::Link::executable);
+        made.filter(|file| file.is_file() && file.starts_with(&self.build.tree))
+            .map(|file| self.relative(&file))
+            .collect()
+    }
+
     /// Where the compiler would read a file of the subject.
     pub fn locate(&self, name: &str) -> PathBuf {
         self.build.source_folder().join(name)

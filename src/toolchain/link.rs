@@ -16,6 +16,14 @@ pub struct Link {
 }
 
 impl Link {
+    /// What it made, unless that is a library.
+    pub fn executable(&self) -> Option<PathBuf> {
+        let output =
+            self.words.windows(2).rfind(|pair| pair[0] == "-o").map_or("a.out".as_ref(), |pair| &*pair[1]);
+        let is_library = self.words.iter().any(|word| word == "-shared" || word == "-r");
+        (!is_library).then(|| crate::paths::normalise(&Path::new(&self.folder).join(output)))
+    }
+
     /// The files that it names, and the archives that `-l` finds under `-L`, each with its word's place.
     pub fn inputs(&self) -> Vec<(usize, PathBuf)> {
         let (line, folder) = (CommandLine::verbatim(&self.words[1..]), Path::new(&self.folder));

@@ -2,6 +2,7 @@
 
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::subject::{ConfigFile, Words};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
 
@@ -26,7 +27,7 @@ pub enum Machine {
 }
 
 /// A `[target.NAME]` table, or one of ours.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
     #[serde(skip)]

@@ -4,13 +4,15 @@ use super::clang::{Clang, real_compiler};
 use super::powerpc;
 use super::target::{Machine, Target};
 use crate::failure::{Failure, Result};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct Compiler(String);
 
 impl Compiler {

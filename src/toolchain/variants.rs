@@ -5,7 +5,8 @@ use crate::subject::Words;
 use serde::{Deserialize, Deserializer, de::Error};
 
 /// An `-O` flag.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, schemars::JsonSchema)]
+#[schemars(with = "Words", inline)]
 pub struct Level(String);
 
 impl std::str::FromStr for Level {

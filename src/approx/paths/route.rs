@@ -35,8 +35,9 @@ pub struct Route {
     pub is_cut: bool,
     /// A site at which an input was used as an address or a size, which then is one of the conditions.
     pub pin: Option<u32>,
-    /// The ids of its starts.
+    /// The ids of its starts, and the last way of each.
     pub starts: Vec<u64>,
+    pub ways: Vec<Way>,
     pub forks: Vec<Fork>,
     /// The node at which each way is first taken.
     pub firsts: BTreeMap<Way, usize>,
@@ -102,6 +103,7 @@ impl Route {
                 }
                 route.conditions.push(own);
                 route.starts.push(route.id);
+                route.ways.push(way);
             }
             (route.probability, route.depth) = (route.probability * site.chance(way.1), route.depth + 1);
         }

@@ -1,11 +1,12 @@
 //! Hands samples to the driver, and reads what became of each.
 
 use super::decimal::Exact;
-use crate::failure::{OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
 use crate::float::records::Plain;
 use crate::run::{Ending, Limits};
 use crate::subject::{Build, Dataset, Outcome};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use std::{fs, time::Duration};
 
 /// One call may take this share of the run's time limit.
@@ -27,7 +28,6 @@ pub struct Runner<'a> {
 }
 
 /// The driver's file after a run.
-#[derive(Default)]
 pub struct Batch {
     words: Vec<u8>,
     width: usize,
@@ -52,7 +52,7 @@ pub struct Value<'a> {
 }
 
 impl Runner<'_> {
-    pub fn run(&self, label: &str, inputs: &[f64], time: Option<Duration>) -> Result<(Batch, Outcome)> {
+    pub fn run(&self, inputs: &[f64], time: Option<Duration>) -> Result<(Batch, Outcome)> {
         let room = self.results * result_bytes(self.bits);
         let mut records = Vec::with_capacity(inputs.len() / self.width * (8 + 8 * self.width + room));
         for sample in inputs.chunks(self.width) {
@@ -71,7 +71,7 @@ impl Runner<'_> {
         let arguments =
             [file.clone().into()].into_iter().chain(numbers.map(|number| number.to_string().into()));
         let dataset = self.dataset.with_arguments(arguments.collect());
-        let outcome = self.build.run(label, &[(&dataset, limits)], self.variables)?.remove(0);
+        let outcome = self.build.run("", &[(&dataset, limits)], self.variables)?.remove(0);
         let words = fs::read(&file)
             .and_then(|words| fs::remove_file(&file).map(|()| words))
             .or_cannot("read", &file)?;
@@ -80,6 +80,27 @@ impl Runner<'_> {
 }
 
 impl Batch {
+    pub fn encode(&self) -> String {
+        STANDARD.encode(&self.words)
+    }
+
+    /// Joins what [`Self::encode`] gave.
+    pub fn decode<'t>(
+        texts: impl Iterator<Item = &'t str>,
+        width: usize,
+        results: usize,
+        bits: Option<u32>,
+    ) -> Result<Self> {
+        let mut words = Vec::new();
+        for text in texts {
+            STANDARD.decode_vec(text, &mut words).map_err(|error| {
+                Failure::usage(format!("some stored samples are damaged: {error}"))
+                    .help("run them again, without --resume")
+            })?;
+        }
+        Ok(Self { words, width, results, bits })
+    }
+
     /// Each sample's inputs, as the function got them, and its fate.
     pub fn samples(&self) -> impl Iterator<Item = (impl Iterator<Item = f64> + Clone, Fate<'_>)> {
         let size = result_bytes(self.bits);

@@ -11,7 +11,7 @@ mod survey;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
-use super::finding::{Finding, Summary};
+use super::finding::{Finding, Part, Summary};
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
@@ -19,8 +19,8 @@ use crate::subject::{Build, Dataset, Driver, Outcome, Range, signature};
 use batch::{Batch, Runner};
 use call::Call;
 use sampling::Sampling;
-use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
+use std::{num::NonZeroU32, ops};
 
 /// Samples times their arguments; more would not fit in memory.
 const MOST_VALUES: usize = 50_000_000;
@@ -65,7 +65,7 @@ impl Options {
     }
 }
 
-/// Chooses a function's inputs, runs it on them, and keeps the latest results.
+/// Chooses a function's inputs, and runs it on them.
 pub struct Sampler<'a> {
     options: &'a Options,
     name: &'a str,
@@ -74,7 +74,6 @@ pub struct Sampler<'a> {
     /// Known once there is a build to look the function up in.
     call: Call,
     inputs: Vec<f64>,
-    latest: Batch,
     searched: Option<u64>,
 }
 
@@ -87,7 +86,6 @@ impl<'a> Sampler<'a> {
             random: fastrand::Rng::with_seed(seed),
             call: Call::default(),
             inputs: Vec::new(),
-            latest: Batch::default(),
             searched: None,
         })
     }
@@ -127,36 +125,64 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    pub fn run(
-        &mut self,
-        build: &Build,
-        label: &str,
-        job: (&Dataset, Limits),
-        variables: &[(&str, String)],
-    ) -> Result<Outcome> {
-        let (batch, outcome) = self.runner(build, job, variables).run(label, &self.inputs, None)?;
-        self.latest = batch;
-        Ok(outcome)
+    /// They depend on nothing but the number of samples, so that every way to run them gives the same findings.
+    pub fn blocks(&self, must_be_one: bool) -> Vec<ops::Range<usize>> {
+        let count = self.inputs.len() / self.call.width();
+        let size = if must_be_one { count } else { 8 * count.isqrt() };
+        (0..count).step_by(size).map(|start| start..count.min(start + size)).collect()
     }
 
-    /// Adds the worst input that a search finds. Returns whether there was one.
+    fn inputs(&self, samples: ops::Range<usize>) -> &[f64] {
+        &self.inputs[samples.start * self.call.width()..samples.end * self.call.width()]
+    }
+
+    /// Stands for the call, its inputs and the layout of its results.
+    pub fn digest(&self, samples: ops::Range<usize>) -> String {
+        let inputs = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(self.inputs(samples)));
+        let layout = [self.call.width(), self.call.length, self.call.results, batch::result_bytes(self.bits)];
+        format!("{} {} {layout:?} {inputs}", env!("CARGO_PKG_VERSION"), self.name)
+    }
+
+    /// Also gives the results, as [`Part::samples`] holds them.
+    pub fn run(
+        &self,
+        build: &Build,
+        job: (&Dataset, Limits),
+        variables: &[(&str, String)],
+        samples: ops::Range<usize>,
+    ) -> Result<(String, Outcome)> {
+        let (batch, outcome) = self.runner(build, job, variables).run(self.inputs(samples), None)?;
+        Ok((batch.encode(), outcome))
+    }
+
+    fn batch(&self, parts: &[Part]) -> Result<Batch> {
+        Batch::decode(
+            parts.iter().map(|part| &*part.samples),
+            self.call.width(),
+            self.call.results,
+            self.bits,
+        )
+    }
+
+    /// Adds the worst input that a search finds, and says where.
     pub fn search(
         &mut self,
         build: &Build,
         job: (&Dataset, Limits),
         variables: &[(&str, String)],
-    ) -> Result<bool> {
+        parts: &[Part],
+    ) -> Result<Option<ops::Range<usize>>> {
         if !self.options.search {
-            return Ok(false);
+            return Ok(None);
         }
         let _progress = Progress::start("searching for the worst input", 1);
         let deadline = Instant::now() + Duration::from_secs_f64(self.options.search_time.0.min(1e9));
         let mut search = search::Search::new(self.call.domains(), self.random.fork());
-        search.learn(self.latest.errors());
+        search.learn(self.batch(parts)?.errors());
         let (mut size, mut tried) = (1024, 0);
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             let (batch, outcome) =
-                self.runner(build, job, variables).run("", &search.propose(size), Some(left))?;
+                self.runner(build, job, variables).run(&search.propose(size), Some(left))?;
             outcome.discard();
             tried += batch.errors().count() as u64;
             search.learn(batch.errors());
@@ -167,7 +193,8 @@ impl<'a> Sampler<'a> {
                 .max(64);
         }
         self.searched = Some(tried);
-        Ok(search.best().inspect(|worst| self.inputs.extend(*worst)).is_some())
+        let count = self.inputs.len() / self.call.width();
+        Ok(search.best().inspect(|worst| self.inputs.extend(*worst)).map(|_| count..count + 1))
     }
 
     /// Gives the findings of the driver's own code the function's name.
@@ -182,10 +209,10 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// The samples of the latest run.
-    pub fn conclude(&self, summary: &mut Summary) -> Result<Vec<Sample>> {
-        let (mut survey, samples) = survey::survey(self.name, &self.call, &self.latest)?;
-        (survey.max_ulps, survey.searched) = (self.options.max_ulps, self.searched);
+    pub fn conclude(&self, parts: &[Part], summary: &mut Summary) -> Result<Vec<Sample>> {
+        let (mut survey, samples) = survey::survey(self.name, &self.call, &self.batch(parts)?)?;
+        (survey.max_ulps, survey.searched) =
+            (self.options.max_ulps.filter(|_| summary.shard.is_none()), self.searched);
         summary.failures.extend(survey.failure());
         summary.notices.extend(survey.doubt(self.bits.is_some()));
         summary.function = Some(survey);

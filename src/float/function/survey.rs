@@ -3,18 +3,21 @@
 use super::batch::{Batch, Fate};
 use super::call::{Call, Role};
 use crate::failure::{Failure, Result};
-use crate::report::count;
-use crate::report::{Real, Table};
+use crate::report::figure::{self, Drawing, Figure, Tone};
+use crate::report::{Real, Table, count};
 use crate::run::{Ending, Limits};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// The upper ends of the histogram's bars, in ulps.
 const BARS: [f64; 8] = [0.5, 1.0, 2.0, 4.0, 16.0, 1e3, 1e6, f64::INFINITY];
+const HISTOGRAM: &str = "Samples by error in ulps";
 const LONGEST_BAR: f64 = 40.0;
 const FAILURES_KEPT: usize = 100;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatSample")]
 pub struct Sample {
     /// One for each range; an array's is a list.
     pub args: Vec<Value>,
@@ -29,7 +32,8 @@ pub struct Sample {
     pub result: Option<usize>,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatSpread")]
 pub struct Spread {
     mean: f64,
     median: f64,
@@ -37,20 +41,23 @@ pub struct Spread {
     max: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatBar")]
 pub struct Bar {
     up_to_ulps: Real,
     count: usize,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatFailed")]
 pub struct Failed {
     args: Vec<Value>,
     reason: String,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[schemars(rename = "FloatSurvey")]
 pub struct Survey {
     name: String,
     /// The calls that returned.
@@ -148,7 +155,30 @@ pub fn survey(name: &str, call: &Call, batch: &Batch) -> Result<(Survey, Vec<Sam
     Ok((survey, samples))
 }
 
+impl Bar {
+    fn name(&self) -> String {
+        if self.up_to_ulps.0.is_finite() {
+            format!("up to {}", self.up_to_ulps.to_digits(3))
+        } else {
+            "more".into()
+        }
+    }
+}
+
 impl Survey {
+    fn used_bars(&self) -> &[Bar] {
+        &self.histogram[..self.histogram.iter().rposition(|bar| bar.count > 0).map_or(0, |last| last + 1)]
+    }
+
+    pub fn figure(&self) -> Option<Figure> {
+        let row = |bar: &Bar| figure::Bar { label: bar.name(), values: vec![bar.count as f64], place: None };
+        let (legend, rows) =
+            (vec![("samples".into(), Tone::Neutral)], self.used_bars().iter().map(row).collect());
+        self.worst
+            .is_some()
+            .then(|| Figure::new(HISTOGRAM, "", Drawing::Bars { legend, rows, is_stacked: true }))
+    }
+
     fn call(&self, args: &[Value]) -> String {
         let shown = |argument: &Value| match argument.as_array() {
             Some(elements) if elements.len() > 4 => {
@@ -217,28 +247,16 @@ impl Survey {
         let header = ["", "mean", "median", "99%", "max"].map(String::from).to_vec();
         let tallest = self.histogram.iter().map(|bar| bar.count).max().unwrap_or(1) as f64;
         let bar = |bar: &Bar| {
-            let end = if bar.up_to_ulps.0.is_finite() {
-                format!("up to {}", bar.up_to_ulps.to_digits(3))
-            } else {
-                "more".into()
-            };
-            vec![
-                end,
-                bar.count.to_string(),
-                "#".repeat((bar.count as f64 / tallest * LONGEST_BAR).ceil() as usize),
-            ]
+            let length = (bar.count as f64 / tallest * LONGEST_BAR).ceil() as usize;
+            vec![bar.name(), bar.count.to_string(), "#".repeat(length)]
         };
-        let used = self.histogram.iter().rposition(|bar| bar.count > 0).unwrap_or(0);
         let results = [("native", worst.native.to_digits(17)), ("precise", worst.shadow.clone())];
         vec![
             Table {
                 title,
                 rows: vec![header, row("relative error", &self.relative_error), row("ulps", &self.ulps)],
             },
-            Table {
-                title: "Samples by error in ulps".into(),
-                rows: self.histogram.iter().take(used + 1).map(bar).collect(),
-            },
+            Table { title: HISTOGRAM.into(), rows: self.used_bars().iter().map(bar).collect() },
             Table {
                 title: format!("Worst input: {}", self.call(&worst.args)),
                 rows: results.map(|(name, value)| vec![name.into(), value]).into(),

@@ -5,8 +5,10 @@ mod flac;
 mod headers;
 pub mod mp3;
 mod pcm;
+mod waveform;
 
 pub use pcm::Layout;
+pub use waveform::waveforms;
 
 use super::comparison::{Difference, Place};
 use super::format::{AudioFormat, Format};

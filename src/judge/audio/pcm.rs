@@ -3,13 +3,15 @@
 use super::Sound;
 use crate::judge::sample::{Encoding, Kind};
 use crate::judge::setback::Decoded;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{io::Read, num::NonZeroU16, str::FromStr};
 
 const SAMPLES_PER_BLOCK: usize = 8192;
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
 pub struct Layout {
     pub encoding: Encoding,
     pub channels: NonZeroU16,

@@ -6,7 +6,7 @@ mod picture;
 mod raster;
 mod tiff;
 
-pub use picture::draw;
+pub use picture::{draw, pictures};
 
 use super::comparison::{Difference, Place};
 use super::{Comparator, Comparison, Options, deviation::Deviation, input::Input, setback::Attempt};

@@ -1,11 +1,13 @@
 //! What the tests share: a sandbox to run commands in, and the checks on what comes back.
 
+mod browser;
 mod markers;
 mod outcome;
 mod sandbox;
 
+pub use browser::Browser;
 pub use outcome::Outcome;
-pub use sandbox::{Sandbox, wait_until};
+pub use sandbox::{REPOSITORY, Sandbox, wait_until};
 
 /// Analyses a fixture's sources at -O0 and -O2, with `flags` added.
 ///

@@ -52,12 +52,6 @@ fn a_killed_matrix_resumes_with_nothing_lost() {
 }
 
 #[test]
-fn a_stored_matrix_of_format_1_still_opens() {
-    let outcome = sandbox(&[]).run("errflow report \"$REPOSITORY/tests/fixtures/stores/1-matrix\"");
-    outcome.exits(1).prints("crc32.c:12:").prints("A  different: long-width");
-}
-
-#[test]
 fn the_report_shows_the_analysis_that_ran_last_or_the_one_named() {
     let sandbox = sandbox(&["matrix/truth/prime_counts.c"]);
     sandbox.float("prime_counts.c").exits(0);

@@ -1,0 +1,128 @@
+//! What the campaigns share: resuming, shards, their merge, and Slurm.
+
+use super::results::{Analysed, Common};
+use crate::failure::{Failure, Result};
+use crate::report::{self, Presentation};
+use crate::run::slurm::Array;
+use crate::store::{self, Draft, Scope, Shard};
+use crate::subject::{Request, Subject, Words};
+use std::num::NonZeroU16;
+use std::path::{Path, PathBuf};
+
+const USUAL_TASKS: usize = 8;
+/// Slurm's usual `MaxArraySize` allows no more.
+const MOST_TASKS: usize = 1000;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Campaign")]
+pub struct Spread {
+    /// Keep the results of the last campaign, finished or not, and do the rest
+    #[arg(long)]
+    resume: bool,
+    /// Do only part I of N, and keep it under errflow-shards in --out
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["merge", "slurm"], allow_hyphen_values = true)]
+    shard: Option<Shard>,
+    /// Join the shards of this same command that are in these folders [default: --out]
+    #[arg(long, value_name = "DIR", num_args = 0.., conflicts_with = "slurm")]
+    merge: Option<Vec<PathBuf>>,
+    /// Run the shards as a Slurm job array, wait for them and join them
+    #[arg(long)]
+    slurm: bool,
+    #[command(flatten)]
+    cluster: Cluster,
+    /// Makes this a task of the job array.
+    #[arg(long, hide = true)]
+    task: Option<Shard>,
+}
+
+/// The flags, and the `[slurm]` table that they override.
+#[derive(Default, clap::Args, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cluster {
+    /// How many tasks the job array has [default: 8]
+    #[arg(long, value_name = "N", requires = "slurm")]
+    tasks: Option<NonZeroU16>,
+    /// Options for sbatch, such as "--partition=short --time=30"
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, requires = "slurm")]
+    sbatch: Option<Words>,
+}
+
+impl Spread {
+    pub fn is_asked_for(&self) -> bool {
+        self.resume || self.slurm || self.shard.is_some() || self.merge.is_some()
+    }
+
+    pub fn carry_out(
+        &self,
+        analysis: &str,
+        (request, subject): (&Request, &Subject),
+        common: &Common,
+        work: impl FnOnce(&Scope) -> Result<Box<dyn Presentation>>,
+    ) -> Result<Analysed> {
+        let (out, mut scope) = (&common.out, Scope { resumes: self.resume, ..Scope::whole(&common.out) });
+        store::check_format(out)?;
+        if let Some(shard) = self.task.or(self.shard) {
+            let resumes = self.resume || self.task.is_some();
+            scope = Scope { folder: shard.folder(out, analysis), resumes, shard: Some(shard), ..scope };
+        } else if self.slurm {
+            // It checks the folder, before the cluster spends any time.
+            drop(Draft::begin(out, analysis)?);
+            scope.merged = self.run_array(analysis, request, subject, out)?;
+        } else if let Some(places) = &self.merge {
+            scope.merged =
+                shards_in(if places.is_empty() { std::slice::from_ref(out) } else { places }, analysis)?;
+        }
+        let results = work(&scope)?;
+        Ok(Analysed {
+            results,
+            folder: Some(scope.folder),
+            root: subject.root.clone(),
+            is_task: self.task.is_some(),
+        })
+    }
+
+    /// Gives the shards' folders.
+    fn run_array(
+        &self,
+        analysis: &str,
+        request: &Request,
+        subject: &Subject,
+        out: &Path,
+    ) -> Result<Vec<PathBuf>> {
+        let written: Cluster = subject.config.table("slurm")?;
+        let tasks = self.cluster.tasks.or(written.tasks).map_or(USUAL_TASKS, |tasks| tasks.get().into());
+        if tasks > MOST_TASKS {
+            return Err(Failure::usage(format!("{tasks} tasks are too many for one job array"))
+                .help(format!("choose up to {MOST_TASKS}, and give each more cores with --jobs")));
+        }
+        let words =
+            [written.sbatch, self.cluster.sbatch.clone()].into_iter().flatten().flat_map(|words| words.0);
+        let options = request.jobs.map(|jobs| format!("--cpus-per-task={jobs}")).into_iter().chain(words);
+        let array = Array::new(
+            &store::shards_folder(out).join(format!("slurm-{analysis}")),
+            tasks,
+            options.collect(),
+        )?;
+        let folders: Vec<_> =
+            (1..=tasks).map(|number| Shard { number, of: tasks }.folder(out, analysis)).collect();
+        // Tasks always resume, for the sake of those that are lost.
+        for folder in folders.iter().filter(|_| !self.resume) {
+            store::discard(folder)?;
+        }
+        let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+        array
+            .run(&arguments, |task| report::warn(&format!("task {task} was lost, and is submitted again")))?;
+        Ok(folders)
+    }
+}
+
+fn shards_in(places: &[PathBuf], analysis: &str) -> Result<Vec<PathBuf>> {
+    let find = |place: &PathBuf| match store::find_shards(place, analysis)? {
+        none if none.is_empty() => {
+            Err(Failure::usage(format!("{} has no shard of `{analysis}`", place.display()))
+                .help("name the folders that the runs with --shard had as --out"))
+        }
+        found => Ok(found),
+    };
+    Ok(places.iter().map(find).collect::<Result<Vec<_>>>()?.concat())
+}

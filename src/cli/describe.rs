@@ -1,0 +1,83 @@
+//! `errflow schema`, `completions` and `manuals`: errflow described for other programs.
+
+use super::{Command, campaign::Cluster, check, diff};
+use crate::failure::{OrCannot, Result};
+use crate::report::{self, Stopped};
+use crate::subject::SubjectSettings;
+use crate::toolchain::target::Target;
+use crate::{approx, bench, float, judge, matrix, mutate};
+use clap::CommandFactory;
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+use std::{collections::BTreeMap, fs, path::Path};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Schema {
+    /// What --json prints
+    Results,
+    /// errflow.toml
+    Config,
+}
+
+fn results() -> Value {
+    let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
+    let documents = [
+        float::schema,
+        approx::schema,
+        matrix::schema,
+        bench::schema,
+        mutate::schema,
+        diff::schema,
+        check::schema,
+    ];
+    let documents: Vec<_> =
+        documents.into_iter().chain([Stopped::schema as _]).map(|own| own(&mut generator)).collect();
+    json!({
+        "$schema": generator.settings().meta_schema,
+        "title": "The results of errflow",
+        "description": "Later releases may add fields.",
+        "oneOf": documents,
+        "definitions": generator.take_definitions(true),
+    })
+}
+
+fn config() -> Value {
+    let mut generator = SchemaSettings::draft07().into_generator();
+    let tables = json!({
+        "float": generator.subschema_for::<float::Settings>(),
+        "approx": generator.subschema_for::<approx::Options>(),
+        "matrix": generator.subschema_for::<matrix::Settings>(),
+        "bench": generator.subschema_for::<bench::Table>(),
+        "mutate": generator.subschema_for::<mutate::Options>(),
+        "judge": generator.subschema_for::<judge::Options>(),
+        "target": generator.subschema_for::<BTreeMap<String, Target>>(),
+        "slurm": generator.subschema_for::<Cluster>(),
+    });
+    let mut schema = generator.into_root_schema_for::<SubjectSettings>().to_value();
+    schema["title"] = crate::subject::CONFIG_NAME.into();
+    tables
+        .as_object()
+        .into_iter()
+        .flatten()
+        .for_each(|(name, table)| schema["properties"][name] = table.clone());
+    schema
+}
+
+pub fn schema(which: Schema) -> Result<u8> {
+    report::print_json(&match which {
+        Schema::Results => results(),
+        Schema::Config => config(),
+    })
+    .map(|()| 0)
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "errflow", &mut script);
+    report::print_exactly(&script).map(|()| 0)
+}
+
+pub fn manuals(folder: &Path) -> Result<u8> {
+    let write = |()| clap_mangen::generate_to(Command::command(), folder);
+    fs::create_dir_all(folder).and_then(write).or_cannot("write to", folder).map(|()| 0)
+}

@@ -1,0 +1,256 @@
+//! The builds and runs of one analysis: a fast run finds what is wrong, and only then a traced run finds why.
+
+use super::finding::{Finding, Part, Summary};
+use super::function::Sampler;
+use super::grouping::Events;
+use super::paper::{self, Detector};
+use super::records::{self, Records};
+use super::settings::{Tricks, name_of};
+use super::sources::Sources;
+use super::tricks::Trick;
+use super::{BITS_VARIABLE, ENGINE_VARIABLE, NAME, TRACE_VARIABLE, TRICKS_VARIABLE};
+use super::{Options, Settings, abi};
+use crate::failure::{FULL_DISK_HELP, Kind, Result};
+use crate::run::{Ending, Limits, pool};
+use crate::store::Draft;
+use crate::subject::{Build, Dataset, Outcome, Subject};
+use std::ops::Range;
+use std::rc::Rc;
+use std::time::Duration;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// A traced run is slower by up to about this much.
+const TRACE_SLOWDOWN: u32 = 100;
+
+/// A data set, or a block of a function's samples.
+pub struct Job {
+    pub id: String,
+    /// An index into the subject's.
+    dataset: usize,
+    samples: Range<usize>,
+}
+
+struct Run<'j> {
+    job: &'j Job,
+    outcome: Outcome,
+    /// `None` if no instrumented program started.
+    records: Option<Records>,
+    events: Events,
+    samples: String,
+    notices: Vec<String>,
+}
+
+pub struct Rounds<'a> {
+    pub subject: &'a Subject,
+    /// With `--function`, it stands in for the data sets.
+    pub sampler: Option<Sampler<'a>>,
+    options: &'a Options,
+    settings: &'a Settings,
+    draft: &'a Draft,
+    /// What tells the compilers how to instrument.
+    choices: Vec<(&'static str, String)>,
+    threshold: Option<f64>,
+    is_paper: bool,
+    detector: Detector<'a>,
+    sources: Sources,
+    fast: Rc<Build<'a>>,
+    traced: Option<Result<Rc<Build<'a>>>>,
+}
+
+pub fn loss(records: &Records) -> Option<String> {
+    let error = records.lost.as_ref()?;
+    Some(format!("the program could not record all that it found: {error}; {FULL_DISK_HELP}"))
+}
+
+fn build<'a>(
+    subject: &'a Subject,
+    choices: &[(&'static str, String)],
+    sampler: Option<&mut Sampler>,
+    is_traced: bool,
+) -> Result<Rc<Build<'a>>> {
+    let (label, trace) =
+        if is_traced { ("building again to trace the causes", "1") } else { ("building", "0") };
+    let variables: Vec<_> =
+        choices.iter().map(|(name, value)| (*name, &**value)).chain([(TRACE_VARIABLE, trace)]).collect();
+    Build::new(subject, label, &variables, |build| sampler.map(|sampler| sampler.driver(build)).transpose())
+        .map(Rc::new)
+}
+
+impl<'a> Rounds<'a> {
+    pub fn new(
+        subject: &'a Subject,
+        options: &'a Options,
+        settings: &'a Settings,
+        summary: &Summary,
+        seed: u64,
+        draft: &'a Draft,
+    ) -> Result<Self> {
+        let choices = vec![
+            (crate::toolchain::ANALYSIS_VARIABLE, NAME.into()),
+            (ENGINE_VARIABLE, name_of(summary.engine)),
+            (BITS_VARIABLE, summary.bits.map(|bits| bits.to_string()).unwrap_or_default()),
+            (TRICKS_VARIABLE, name_of(summary.trick_mode)),
+        ];
+        let mut sampler = Sampler::new(&options.function, summary.bits, seed);
+        Ok(Self {
+            fast: build(subject, &choices, sampler.as_mut(), false)?,
+            traced: None,
+            threshold: summary.threshold,
+            is_paper: summary.trick_mode == Tricks::Paper,
+            detector: Detector::new(&options.paper),
+            sources: Sources::default(),
+            subject,
+            sampler,
+            options,
+            settings,
+            draft,
+            choices,
+        })
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.fast.notices.iter().map(ToString::to_string).collect()
+    }
+
+    pub fn detected_tricks(&self) -> Vec<Trick> {
+        let mut events = Events::default();
+        events.tricks.extend(self.detector.tricks());
+        self.sources.annotate(&mut events, &[]);
+        events.tricks
+    }
+
+    pub fn jobs(&self) -> Result<Vec<Job>> {
+        let Some(sampler) = &self.sampler else {
+            let job =
+                |(dataset, own): (usize, &Dataset)| Job { id: own.name.clone(), dataset, samples: 0..0 };
+            return Ok(self.subject.datasets.iter().enumerate().map(job).collect());
+        };
+        let Subject { datasets, limits, config, .. } = self.subject;
+        let written = config.table::<toml::Table>(NAME)?;
+        let settings = (&self.choices, self.variables(), self.options.no_trace, written);
+        let shared = format!("{} {datasets:?} {:?} {settings:?}", self.subject.fingerprint(), limits.time);
+        let job = |samples: Range<usize>| {
+            let id = xxh3_64(format!("{shared} {samples:?} {}", sampler.digest(samples.clone())).as_bytes());
+            Job { id: format!("{id:016x}"), dataset: 0, samples }
+        };
+        Ok(sampler.blocks(self.is_paper).into_iter().map(job).collect())
+    }
+
+    /// `stage` ends the labels of its progress.
+    pub fn find(&mut self, jobs: &[&Job], stage: &str) -> Result<Vec<Part>> {
+        let (fast, jobs) =
+            (self.fast.clone(), Vec::from_iter(jobs.iter().map(|&job| (job, self.subject.limits))));
+        let mut runs = self.run(&fast, &format!("running{stage}"), &jobs)?;
+        while self
+            .detector
+            .learn(runs.iter().filter_map(|run| Some((run.records.as_ref()?, &run.events.places))))
+        {
+            runs = self.run(&fast, "running with the tricks found so far fixed", &jobs)?;
+        }
+        self.finish(runs, stage)
+    }
+
+    /// The worst input that a search finds, if one was asked for.
+    pub fn search(&mut self, parts: &[Part]) -> Result<Vec<Part>> {
+        let (fast, variables, subject) = (self.fast.clone(), self.variables(), self.subject);
+        let Some(sampler) = &mut self.sampler else { return Ok(Vec::new()) };
+        let found = sampler.search(&fast, (&subject.datasets[0], subject.limits), &variables, parts)?;
+        let Some(job) = found.map(|samples| Job { id: "search".into(), dataset: 0, samples }) else {
+            return Ok(Vec::new());
+        };
+        let runs = self.run(&fast, "running", &[(&job, subject.limits)])?;
+        self.finish(runs, "")
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        let own = [
+            (abi::RUN_VARIABLE, NAME.into()),
+            (abi::THRESHOLD_VARIABLE, self.threshold.map(|own| format!("{own:e}")).unwrap_or_default()),
+            (abi::NO_FIX_VARIABLE, paper::list(self.options.no_fix.iter().map(|line| line.place()))),
+        ];
+        own.into_iter().chain(self.detector.variables()).collect()
+    }
+
+    fn run<'j>(&mut self, build: &Build, label: &str, jobs: &[(&'j Job, Limits)]) -> Result<Vec<Run<'j>>> {
+        let (variables, subject) = (self.variables(), self.subject);
+        let with_data = |&(job, limits): &(&Job, Limits)| (&subject.datasets[job.dataset], limits);
+        let outcomes = match &self.sampler {
+            Some(sampler) => pool::map(label, subject.jobs, jobs, |job| {
+                sampler.run(build, with_data(job), &variables, job.0.samples.clone())
+            })?,
+            None => {
+                let outcomes =
+                    build.run(label, &jobs.iter().map(with_data).collect::<Vec<_>>(), &variables)?;
+                outcomes.into_iter().map(|outcome| (String::new(), outcome)).collect()
+            }
+        };
+        let read = |(&(job, _), (samples, outcome)): (&(&'j Job, Limits), (String, Outcome))| {
+            let records = records::read_latest(&outcome.results)?;
+            let events = records.as_ref().map(|own| self.sources.interpret(own, |file| build.relative(file)));
+            let mut events = events.unwrap_or_default();
+            self.sampler.iter().for_each(|sampler| sampler.adopt(&mut events.findings));
+            Ok(Run { job, outcome, records, events, samples, notices: Vec::new() })
+        };
+        jobs.iter().zip(outcomes).map(read).collect()
+    }
+
+    fn finish(&mut self, mut runs: Vec<Run>, stage: &str) -> Result<Vec<Part>> {
+        // The paper's detector has a traced build from the start.
+        if !self.options.no_trace && !self.is_paper {
+            match self.trace(&mut runs, stage) {
+                Err(failure) if failure.kind == Kind::Interrupted => return Err(failure),
+                Err(failure) => runs[0]
+                    .notices
+                    .push(format!("causes are missing, since the traced run failed: {failure}")),
+                Ok(()) => {}
+            }
+        }
+        let part = |Run { job, outcome, records, mut events, samples, notices }: Run| {
+            let name = &self.subject.datasets[job.dataset].name;
+            let block =
+                if job.samples.start > 0 { format!("-from-{}", job.samples.start) } else { String::new() };
+            self.draft.keep_outputs(&format!("{name}{block}"), &outcome.outputs)?;
+            outcome.discard();
+            let unseen = "the run command started no program that errflow built; check that it names the one in the subject's folder";
+            let failure = outcome.failure.or(records.as_ref().map_or(Some(unseen.into()), loss));
+            self.sources.annotate(&mut events, &self.settings.suppress);
+            let dataset = (self.subject.datasets.len() > 1 && self.sampler.is_none()).then(|| name.clone());
+            let findings =
+                events.findings.into_iter().map(|own| Finding { dataset: dataset.clone(), ..own }).collect();
+            Ok(Part { id: job.id.clone(), findings, tricks: events.tricks, failure, notices, samples })
+        };
+        runs.into_iter().map(part).collect()
+    }
+
+    fn trace(&mut self, runs: &mut [Run], stage: &str) -> Result<()> {
+        let is_suppressed = |finding: &Finding| {
+            let bare = Finding { causes: Vec::new(), ..finding.clone() };
+            self.sources.suppression(&bare, &self.settings.suppress).is_some()
+        };
+        let runs: Vec<_> = runs.iter_mut().filter(|run| run.events.wants_trace(is_suppressed)).collect();
+        if runs.is_empty() {
+            return Ok(());
+        }
+        let limits = |outcome: &Outcome| {
+            let usual = self.subject.limits;
+            let needed = (outcome.elapsed * TRACE_SLOWDOWN + Duration::from_secs(60)).min(usual.time * 10);
+            Limits { time: if outcome.ending == Ending::TimedOut { usual.time } else { needed }, ..usual }
+        };
+        let jobs: Vec<_> = runs.iter().map(|run| (run.job, limits(&run.outcome))).collect();
+        let make = || build(self.subject, &self.choices, self.sampler.as_mut(), true);
+        let build = self.traced.get_or_insert_with(make).clone()?;
+        let traced = self.run(&build, &format!("tracing{stage}"), &jobs)?;
+        for (run, Run { outcome, events, .. }) in runs.into_iter().zip(traced) {
+            outcome.discard();
+            let same_end = outcome.ending == run.outcome.ending;
+            let failure = outcome.failure.filter(|_| !same_end);
+            run.notices
+                .extend(failure.map(|own| format!("some causes may be missing: in the traced run, {own}")));
+            run.events.refine(
+                events,
+                same_end && matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_)),
+            );
+        }
+        Ok(())
+    }
+}

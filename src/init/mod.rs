@@ -1,0 +1,148 @@
+//! Finds out how a project builds and runs, by trying, and proposes its `errflow.toml`.
+
+mod system;
+mod template;
+
+use crate::failure::{Failure, Result, tolerate};
+use crate::run::{Limits, progress::Progress};
+use crate::subject::{Job, Outcome, Program, Subject, Workshop};
+use crate::toolchain::plain::Order;
+use crate::toolchain::target::{NATIVE, Targets};
+use crate::toolchain::{Clang, Compiler, Toolset};
+use std::{fs, path::Path, time::Duration};
+use system::{System, is_for_testing};
+use template::{Plan, Recipe};
+
+/// So many of the built programs are tried, each for so long.
+const MOST_PROGRAMS: usize = 8;
+const PROGRAM_TIME: Duration = Duration::from_secs(20);
+
+pub struct Proposal {
+    pub text: String,
+    /// What it found, in words.
+    pub account: String,
+    /// Why the text does not work yet.
+    pub problem: Option<Failure>,
+}
+
+struct Trial<'a> {
+    workshop: &'a Workshop<'a>,
+    program: Program<'a>,
+}
+
+pub fn propose(root: &Path, build: Option<String>, run: Option<String>) -> Result<Proposal> {
+    let system = System::recognise(root);
+    let recipe = match build.or(system.as_ref().map(|system| system.build.clone())) {
+        Some(build) => Recipe::Commands { build, run: run.clone().unwrap_or("./program".into()) },
+        None if run.is_some() => {
+            return Err(Failure::usage("there is no build system here, so --run needs --build")
+                .help("give both, or neither"));
+        }
+        None => system::loose_sources(root)?,
+    };
+    let mut plan = Plan { recipe, is_suite: false, files: Vec::new(), has_marks: false };
+    let tests = system.as_ref().map_or(&[][..], |system| &system.tests);
+    let problem = tolerate(try_out(root, &mut plan, run, tests))?.err();
+    let name = system.map_or("the project", |system| system.name);
+    let account = match &plan.recipe {
+        _ if problem.is_some() => "it needs your hand before it works".into(),
+        Recipe::Sources { files, .. } => format!("it compiles {}", files.join(", ")),
+        Recipe::Commands { build, run } => format!("{name} builds with `{build}`, and runs with `{run}`"),
+    };
+    Ok(Proposal { text: plan.text(), account, problem })
+}
+
+/// Completes the plan with what a build and some runs show.
+fn try_out(root: &Path, plan: &mut Plan, given: Option<String>, tests: &[String]) -> Result<()> {
+    Clang::find()?;
+    let subject = Subject::described(root, &plan.recipe.for_trial())?;
+    let workshop = Workshop::new(&subject)?;
+    let toolset = Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), root)?;
+    let building = Progress::start("building a scratch copy", 1);
+    let build = |make_jobs| workshop.build(Order { make_jobs, ..Order::new(toolset.clone(), Vec::new()) });
+    // Not every Makefile works in parallel.
+    let program = tolerate(build(subject.jobs))?.or_else(|_| build(1))?;
+    drop(building);
+
+    let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();
+    let text = |name: &String| fs::read(root.join(name)).unwrap_or_default();
+    plan.has_marks = names.iter().any(|name| memchr::memmem::find(&text(name), b"errflow_output").is_some());
+    plan.files = system::without_tests(names.into_iter().filter(|name| root.join(name).is_file()).collect());
+
+    let (trial, _progress) = (Trial { workshop: &workshop, program }, Progress::start("running it", 1));
+    let Recipe::Commands { run, .. } = &mut plan.recipe else { return trial.demand(None) };
+    if given.is_some() {
+        return trial.demand(given.as_deref());
+    }
+    for command in tests {
+        if trial.passes_tests(command)? {
+            // A suite prints times and paths, which would pass for differences.
+            (*run, plan.is_suite) = (format!("{command} >&2"), true);
+            return Ok(());
+        }
+    }
+    let programs = trial.programs();
+    for command in programs.iter().take(MOST_PROGRAMS) {
+        if trial.run(Some(command), PROGRAM_TIME)?.problem.is_none() {
+            (*run, plan.is_suite) = (command.clone(), false);
+            return Ok(());
+        }
+    }
+    let Some(first) = programs.first() else {
+        return Err(Failure::subject("the build makes no program, and has no tests that pass").help(
+            "set `run` in errflow.toml; for a library, try `errflow float --function NAME --range LO:HI`",
+        ));
+    };
+    run.clone_from(first);
+    trial.demand(Some(first))
+}
+
+impl Trial<'_> {
+    /// `command` is for a shell; source files need none.
+    fn run(&self, command: Option<&str>, time: Duration) -> Result<Outcome> {
+        let subject = self.workshop.subject;
+        let dataset = subject.datasets[0].with_arguments(command.map(Into::into).into_iter().collect());
+        let job = Job {
+            dataset: &dataset,
+            limits: Limits { time, ..subject.limits },
+            variables: Vec::new(),
+            check: None,
+        };
+        self.workshop.run(&self.program, &job)
+    }
+
+    fn demand(&self, command: Option<&str>) -> Result<()> {
+        let Some(problem) = self.run(command, self.workshop.subject.limits.time)?.problem else {
+            return Ok(());
+        };
+        Err(Failure::subject(format!(
+            "{} {problem}",
+            command.map_or("the program".into(), |own| format!("`{own}`"))
+        ))
+        .help("in errflow.toml, give it what it needs with `run`, `args` and `stdin`"))
+    }
+
+    /// A project without tests passes them too, but says nothing except that.
+    fn passes_tests(&self, command: &str) -> Result<bool> {
+        const IDLE: [&str; 6] =
+            ["make", "Making ", "ninja:", "No tests", "No suitable tests", "Test project"];
+        let outcome = self.run(Some(&format!("{command} 2>&1")), self.workshop.subject.limits.time)?;
+        let said = fs::read(outcome.outputs.join("stdout")).unwrap_or_default();
+        let is_idle = |line: &str| line.trim().is_empty() || IDLE.iter().any(|start| line.starts_with(start));
+        Ok(outcome.problem.is_none() && !String::from_utf8_lossy(&said).lines().all(is_idle))
+    }
+
+    /// A command for each executable that the build linked, the likeliest main program first.
+    fn programs(&self) -> Vec<String> {
+        let mut names = self.program.executables();
+        names.retain(|name| !["CMakeFiles", "meson-private"].iter().any(|folder| name.contains(folder)));
+        // libtool's script starts the real program with its libraries.
+        names.iter_mut().for_each(|name| *name = name.replace(".libs/", ""));
+        names.sort_by_key(|name| (is_for_testing(name), name.matches('/').count(), name.clone()));
+        names.dedup();
+        names
+            .iter()
+            .filter_map(|name| Some(shlex::try_quote(&format!("./{name}")).ok()?.into_owned()))
+            .collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! The text of a first `errflow.toml`. This file is pure.
+
+use toml::Value;
+
+pub enum Recipe {
+    Sources { files: Vec<String>, cflags: String },
+    Commands { build: String, run: String },
+}
+
+pub struct Plan {
+    pub recipe: Recipe,
+    /// Whether `run` starts tests, which pass or fail.
+    pub is_suite: bool,
+    /// What to mutate, unless that is everything.
+    pub files: Vec<String>,
+    /// Whether the source calls `errflow_output`.
+    pub has_marks: bool,
+}
+
+impl Recipe {
+    fn text(&self) -> String {
+        match self {
+            Self::Sources { files, cflags } => {
+                format!("sources = {}\ncflags = {}", Value::from(files.clone()), Value::from(&**cflags))
+            }
+            Self::Commands { build, run } => {
+                format!("build = {}\nrun = {}", Value::from(&**build), Value::from(&**run))
+            }
+        }
+    }
+
+    /// One build then runs any command, which comes as the argument.
+    pub fn for_trial(&self) -> String {
+        match self {
+            Self::Commands { build, .. } => {
+                Self::Commands { build: build.clone(), run: "sh -c".into() }.text()
+            }
+            sources => sources.text(),
+        }
+    }
+}
+
+impl Plan {
+    pub fn text(&self) -> String {
+        let unless = |is_on: bool| if is_on { "" } else { "# " };
+        let (recipe, suite, approx) = (self.recipe.text(), unless(self.is_suite), unless(self.has_marks));
+        let files = match &self.files[..] {
+            [] => "# files = [\"src/\"]".into(),
+            files => format!("files = {}", Value::from(files.to_vec())),
+        };
+        format!(
+            r#"# `errflow check` runs each analysis that has a table here. `errflow schema config` lists every key.
+
+# How to build and run the program. Both happen in a scratch copy of this folder.
+{recipe}
+
+# Its result is its exit status, what it prints, and the files that are named here.
+# outputs = ["result.txt"]
+
+# It runs once for each data set.
+# [[dataset]]
+# name = "small"
+# args = ["100"]
+# stdin = "small.txt"
+
+# When two results count as the same.
+# [judge]
+# rel = 1e-9
+# ignore = ["^Elapsed: .*"]
+
+# Rounding error that reaches an output, a branch or a conversion.
+[float]
+# threshold = 1e-6
+
+# Variables and paths that tolerate error. It needs errflow_input and errflow_output in the source.
+{approx}[approx]
+# tolerance = 1e-4
+
+# Differences between compilers, flags and platforms. Other targets are i686, powerpc, sparc64,
+# aarch64 and windows; `errflow doctor` says what they need.
+[matrix]
+targets = ["native"]
+compilers = ["gcc", "clang"]
+opt = [0, 2]
+{suite}ignore_stderr = true
+
+# Faults in the source that the run does not notice.
+[mutate]
+mutants = 100
+{files}
+{suite}judge = "exit"
+# fail_under = 80
+
+# Times, and what distorts them.
+# [bench]
+# opt = [2, 3]
+"#
+        )
+    }
+}

@@ -1,0 +1,88 @@
+//! One thing that a report says, with its places in the user's source. This file is pure.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    /// The result stands, but may mislead.
+    Warning,
+    /// Probably harmless.
+    Note,
+    /// Nothing is wrong.
+    #[default]
+    Info,
+}
+
+#[derive(Default)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// Its kind in a word, as JSON has it.
+    pub rule: String,
+    /// What links to it use, if it has a name of its own.
+    pub id: Option<String>,
+    /// What tells it from others of its rule on its line, and stays when the line moves. One that
+    /// stands for several findings has a key for each.
+    pub keys: Vec<String>,
+    /// Whether a baseline has it.
+    pub is_known: bool,
+    pub subject: Annotation,
+    /// Why it happened.
+    pub reasons: Vec<Annotation>,
+    /// What is said of it without a place.
+    pub remarks: Vec<String>,
+    pub help: Option<String>,
+}
+
+/// A remark about a place in the user's source.
+#[derive(Default)]
+pub struct Annotation {
+    pub title: String,
+    /// Empty if the place is not known. The line is 0 if only the file is.
+    pub file: String,
+    pub line: u32,
+    /// In bytes, from 1.
+    pub column: u32,
+    /// The text of the line, if the file could be read.
+    pub source: Option<String>,
+    /// Stands under the marked token.
+    pub label: String,
+    /// Error passes the places of a diagnostic in the order of these.
+    pub step: u8,
+}
+
+impl Diagnostic {
+    pub fn is_finding(&self) -> bool {
+        matches!(self.severity, Severity::Error | Severity::Warning)
+    }
+
+    pub fn is_new_error(&self) -> bool {
+        self.severity == Severity::Error && !self.is_known
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = &Annotation> {
+        [&self.subject].into_iter().chain(&self.reasons)
+    }
+
+    /// From the cause to where it shows.
+    pub fn chain(&self) -> Vec<&Annotation> {
+        let mut chain: Vec<_> = self.places().collect();
+        chain.sort_by_key(|place| place.step);
+        chain
+    }
+}
+
+impl Annotation {
+    /// Its title, and then its label.
+    pub fn sentence(&self) -> String {
+        let separator = if self.title.is_empty() || self.label.is_empty() { "" } else { ": " };
+        format!("{}{separator}{}", self.title, self.label)
+    }
+}
+
+/// A column in bytes as one in UTF-16 units, which editors and browsers count. Both are from 1.
+pub fn wide_column(line: &str, column: u32) -> u32 {
+    let before = line.get(..column.saturating_sub(1) as usize);
+    before.map_or(column, |before| before.encode_utf16().count() as u32 + 1)
+}

@@ -1,0 +1,113 @@
+//! What every JSON document has, and the document of an analysis that could not run. This file is pure.
+
+use super::{Baseline, Presentation, Report};
+use crate::failure::Failure;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+/// Fields may be added within one version.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Document<Body> {
+    /// The version of this format.
+    format: u32,
+    analysis: &'static str,
+    #[serde(flatten)]
+    body: Body,
+    /// How the findings compare with a baseline, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    baseline: Option<Standing>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Standing {
+    /// How many findings the baseline has.
+    known: usize,
+    new: Vec<NewFinding>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NewFinding {
+    rule: String,
+    file: String,
+    line: u32,
+    message: String,
+}
+
+impl<Body> Document<Body> {
+    pub fn new(analysis: &'static str, body: Body) -> Self {
+        Self { format: FORMAT, analysis, body, baseline: None }
+    }
+}
+
+/// `report` is that of `results` under `baseline`.
+pub fn document(results: &dyn Presentation, report: &Report, baseline: &Baseline) -> Value {
+    let mut document = results.document();
+    if baseline.is_given() {
+        let new = report.diagnostics.iter().filter(|own| own.is_finding() && !own.is_known).map(|own| {
+            let (file, line) = (own.subject.file.clone(), own.subject.line);
+            NewFinding { rule: own.rule.clone(), file, line, message: own.subject.sentence() }
+        });
+        document["baseline"] = json!(Standing { known: report.known(), new: new.collect() });
+    }
+    document
+}
+
+pub fn document_schema<Body: JsonSchema>(analysis: &str, generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = generator.subschema_for::<Document<Body>>();
+    schema.insert("title".into(), analysis.into());
+    if let Some(properties) = schema.get_mut("properties") {
+        properties["analysis"] = json_schema!({"const": analysis}).into();
+    }
+    schema
+}
+
+/// An analysis that ended without results.
+pub struct Stopped {
+    pub analysis: &'static str,
+    pub failure: Failure,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Excuse<'a> {
+    summary: Cause<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Failure")]
+struct Cause<'a> {
+    error: &'a str,
+    /// The way out.
+    help: Option<&'a str>,
+}
+
+impl Stopped {
+    pub fn schema(generator: &mut SchemaGenerator) -> Schema {
+        let mut schema = generator.subschema_for::<Document<Excuse>>();
+        schema.insert("title".into(), "an analysis that could not run".into());
+        schema
+    }
+}
+
+impl Presentation for Stopped {
+    fn analysis(&self) -> &'static str {
+        self.analysis
+    }
+
+    fn report(&self, _: &Baseline) -> Report {
+        Report {
+            failures: vec![self.failure.to_string()],
+            conclusion: format!("{}: did not run", self.analysis),
+            exit_code: self.failure.exit_code(),
+            ..Report::default()
+        }
+    }
+
+    fn document(&self) -> Value {
+        let summary = Cause { error: &self.failure.message, help: self.failure.help.as_deref() };
+        json!(Document::new(self.analysis, Excuse { summary }))
+    }
+}

@@ -1,0 +1,166 @@
+//! Figures as plain data, which the page draws. This file is pure.
+
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Figure {
+    pub title: String,
+    /// How to read it.
+    pub note: String,
+    #[serde(flatten)]
+    pub drawing: Drawing,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Drawing {
+    Plot {
+        x: Axis,
+        y: Axis,
+        series: Vec<Series>,
+    },
+    Bars {
+        legend: Vec<(String, Tone)>,
+        rows: Vec<Bar>,
+        is_stacked: bool,
+    },
+    /// Each row's samples along one axis.
+    Strips {
+        x: Axis,
+        rows: Vec<Strip>,
+    },
+    /// The nodes in depth-first order.
+    Tree {
+        nodes: Vec<Node>,
+    },
+    /// Each stack with its weight, and for some functions a share from 0 to 1 with its explanation.
+    Flame {
+        stacks: Vec<(String, u64)>,
+        heat: Vec<(String, f64, String)>,
+    },
+    /// The first row and column are headings.
+    Grid {
+        rows: Vec<Vec<Square>>,
+    },
+    /// Each with its sign (`-`, `+` or a space) and its number.
+    Lines {
+        lines: Vec<(char, usize, String)>,
+    },
+    /// Each with its caption, as PNG in base 64.
+    Pictures {
+        pictures: Vec<(&'static str, String)>,
+    },
+}
+
+/// Says what a colour means; the page chooses the colour.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Good,
+    Neutral,
+    Doubtful,
+    Bad,
+    Faint,
+}
+
+#[derive(Serialize)]
+pub struct Axis {
+    pub label: String,
+    pub is_logarithmic: bool,
+}
+
+#[derive(Serialize)]
+pub struct Series {
+    pub name: String,
+    pub is_line: bool,
+    /// One that is not finite is left out.
+    pub points: Vec<[f64; 2]>,
+    /// For each point, or for none.
+    pub labels: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Bar {
+    pub label: String,
+    /// One for each entry of the legend.
+    pub values: Vec<f64>,
+    pub place: Option<(String, u32)>,
+}
+
+#[derive(Serialize)]
+pub struct Strip {
+    pub label: String,
+    pub samples: Vec<f64>,
+    /// The median, between the ends of its interval.
+    pub middle: [f64; 3],
+}
+
+#[derive(Serialize)]
+pub struct Node {
+    pub depth: usize,
+    pub label: String,
+    pub note: String,
+    pub tone: Tone,
+    pub place: Option<(String, u32)>,
+}
+
+#[derive(Serialize)]
+pub struct Square {
+    pub mark: String,
+    pub note: String,
+    pub tone: Tone,
+}
+
+impl Figure {
+    pub fn new(title: impl Into<String>, note: impl Into<String>, drawing: Drawing) -> Self {
+        Self { title: title.into(), note: note.into(), drawing }
+    }
+}
+
+impl Axis {
+    pub fn linear(label: impl Into<String>) -> Self {
+        Self { label: label.into(), is_logarithmic: false }
+    }
+
+    /// Logarithmic if the values are positive and span several powers of ten.
+    pub fn fitting(label: impl Into<String>, values: impl Iterator<Item = f64>) -> Self {
+        let ends = |(low, high): (f64, f64), value: f64| (low.min(value), high.max(value));
+        let (low, high) = values.filter(|value| value.is_finite()).fold((f64::INFINITY, 0.0), ends);
+        Self { label: label.into(), is_logarithmic: low > 0.0 && high > 1000.0 * low }
+    }
+}
+
+impl Series {
+    pub fn line(name: impl Into<String>, points: Vec<[f64; 2]>) -> Self {
+        Self { name: name.into(), is_line: true, points, labels: Vec::new() }
+    }
+
+    pub fn dots(name: impl Into<String>, points: Vec<[f64; 2]>) -> Self {
+        Self { is_line: false, ..Self::line(name, points) }
+    }
+}
+
+/// At most about `most` of some points, in order of x: the lowest and the highest of each stretch.
+pub fn thin(mut points: Vec<[f64; 2]>, most: usize) -> Vec<[f64; 2]> {
+    points.sort_by(|one, other| one[0].total_cmp(&other[0]));
+    if points.len() <= most {
+        return points;
+    }
+    let extremes = |stretch: &[[f64; 2]]| {
+        let by_height = |one: &&[f64; 2], other: &&[f64; 2]| one[1].total_cmp(&other[1]);
+        let mut both = [stretch.iter().min_by(by_height), stretch.iter().max_by(by_height)];
+        both.sort_by(|one, other| one.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal));
+        both.map(Option::<&[f64; 2]>::copied)
+    };
+    points.chunks(points.len().div_ceil(most / 2)).flat_map(extremes).flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thinning_keeps_a_lone_peak() {
+        let points = (0..10_000).map(|x| [f64::from(x), f64::from(x == 4321)]).collect();
+        let thinned = super::thin(points, 100);
+        assert!(thinned.len() <= 100 && thinned.contains(&[4321.0, 1.0]));
+    }
+}

@@ -1,0 +1,28 @@
+// What is shown is all in the address, as in #source?file=a.c&line=9, so that any view can be linked to.
+
+function readAddress() {
+  const [tab, ...query] = location.hash.slice(1).split("?");
+  return { ...Object.fromEntries(new URLSearchParams(query.join("?"))), tab: tab || "overview" };
+}
+
+function address({ tab, ...rest }) {
+  const query = String(new URLSearchParams(Object.entries(rest).filter(([, value]) => value)));
+  return `#${tab}${query && "?"}${query}`;
+}
+
+const changed = (changes) => address({ ...readAddress(), ...changes });
+
+// A file that changed between two analyses is there twice, and the later ones are numbered.
+function fileAddress(file) {
+  const version = results.files.filter((other) => other.name === file.name).indexOf(file);
+  return { tab: "source", file: file.name, version };
+}
+
+function findFile(name, version) {
+  return results.files.filter((file) => file.name === name)[version || 0];
+}
+
+function placeLink(place, item) {
+  const href = address({ ...fileAddress(place.file), line: place.line, item: item?.id });
+  return html("a.place", { href }, placeName(place));
+}
