@@ -96,16 +96,17 @@ impl Plan<'_> {
         let toolset =
             Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), &subject.root)?;
         let criterion = options.judge.unwrap_or_default();
-        let start = |flags: &[&str], make_jobs| {
+        let start = |flags: &[&str]| {
             let _progress = Progress::start("building", 1);
             let order = Order::new(toolset.clone(), flags.iter().map(|&flag| flag.into()).collect());
-            let base = workshop.build(Order { make_jobs, lists_headers: true, ..order.clone() })?;
+            let base =
+                workshop.build(Order { make_jobs: subject.jobs, lists_headers: true, ..order.clone() })?;
             Tester::new(workshop, self.judge, criterion, &base).map(|tester| (order, base, tester))
         };
         // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
-        // But a program may need its own flags, and not every Makefile works in parallel.
-        let (order, base, tester) = match start(&["-ffp-contract=off"], subject.jobs) {
-            Err(Failure { kind: Kind::Subject, .. }) => start(&[], 1),
+        // But a program may need its own flags.
+        let (order, base, tester) = match start(&["-ffp-contract=off"]) {
+            Err(Failure { kind: Kind::Subject, .. }) => start(&[]),
             other => other,
         }?;
 
@@ -123,7 +124,7 @@ impl Plan<'_> {
             sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
         sources::add_named(&mut sources, &base, named.iter().flatten())?;
         tester.check_repetition(&base)?;
-        let forge = Forge::new(workshop, &order, &base, &sources);
+        let forge = Forge::new(workshop, &order, &base, &sources)?;
         let mut surveyor = Surveyor::new(&forge, &tester, self.shared);
         let candidates = match &written {
             Some(edits) => edits

@@ -1,5 +1,6 @@
 //! Compiles a subject's units from other texts than their files', and builds programs of the objects.
 
+use super::compiler::Compiler;
 use super::outline::Outline;
 use super::schema;
 use crate::failure::{Failure, Kind, OrCannot, Result, tolerate};
@@ -57,6 +58,7 @@ pub struct Refusal {
 pub struct Forge<'a> {
     pub workshop: &'a Workshop<'a>,
     order: &'a Order,
+    compiler: Compiler<'a>,
     /// The unmutated build.
     pub base: &'a Program<'a>,
     pub sources: &'a [Outline],
@@ -70,8 +72,9 @@ impl<'a> Forge<'a> {
         order: &'a Order,
         base: &'a Program<'a>,
         sources: &'a [Outline],
-    ) -> Self {
-        Self { workshop, order, base, sources, untouched: Memo::default() }
+    ) -> Result<Self> {
+        let compiler = Compiler::new(workshop, &order.toolset)?;
+        Ok(Self { workshop, order, compiler, base, sources, untouched: Memo::default() })
     }
 
     /// Compiles a file of `runtime/mutate`.
@@ -155,7 +158,7 @@ impl<'a> Forge<'a> {
             let pair = [file.as_os_str(), text.as_os_str()].join(";".as_ref());
             words.extend(["-Xclang".into(), "-remap-file".into(), "-Xclang".into(), pair]);
         }
-        self.workshop.tool(&words, Path::new(&unit.folder), &[]).map(|_| output)
+        self.compiler.run(&words, Path::new(&unit.folder)).map(|()| output)
     }
 
     /// Makes an object of the bitcode, once that is rewritten.
@@ -171,7 +174,7 @@ impl<'a> Forge<'a> {
         fs::write(&source, rewritten(bitcode, rewrite)?).or_cannot("write", &source)?;
         compiler.extend(["-w", "-g0", "-c", "-o"].map(Into::into));
         compiler.extend([(&object).into(), "-xir".into(), (&source).into()]);
-        self.workshop.tool(&compiler, Path::new(&unit.folder), &[])?;
+        self.compiler.run(&compiler, Path::new(&unit.folder))?;
         let _ = fs::remove_file(&source);
         Ok(object)
     }

@@ -1,6 +1,7 @@
 //! The `mutate` analysis: follows faults in the source to the output, or to where they vanish.
 
 mod analysis;
+mod compiler;
 mod edits;
 mod engine;
 mod entropy;

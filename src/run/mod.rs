@@ -6,6 +6,7 @@ mod memo;
 pub mod pool;
 mod process;
 pub mod progress;
+pub mod resident;
 pub mod sandbox;
 pub mod slurm;
 mod spawn;

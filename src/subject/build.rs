@@ -3,7 +3,7 @@
 use super::relocation::Relocation;
 use super::scratch::{self, Scratch};
 use super::{Driver, Subject};
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, Kind, OrCannot, Result};
 use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event};
@@ -78,7 +78,7 @@ impl<'a> Build<'a> {
         Clang::find()?;
         let mut build = Self { edits, ..Self::prepare(subject, scratch)? };
         build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
-        build.make(label, 1, driver).map(|()| build)
+        build.make(label, subject.jobs, driver).map(|()| build)
     }
 
     pub(super) fn plain(subject: &'a Subject, scratch: Scratch, mut order: Order) -> Result<Self> {
@@ -146,36 +146,40 @@ impl<'a> Build<'a> {
         if let Some(command) = &recipe.build {
             let _progress = Progress::start(label, 1);
             let relocation = Relocation::new(root, &self.tree, &self.scratch.path.join("bin"));
-            scratch::copy(root, &self.tree, Some(&relocation))?;
-            for (name, text) in self.edits.iter().filter(|(name, _)| paths::stays_inside(name.as_ref())) {
-                fs::copy(text, self.tree.join(name)).or_cannot("write", name)?;
-            }
             let script = |text: &String| {
                 relocation
                     .command(&self.toolset.as_ref().map_or(text.clone(), |toolset| toolset.expand(text)))
             };
-            let mut shell = self.command("/bin/sh", &self.tree);
-            shell.arg("-c").arg(OsString::from_vec(script(command)));
-            if jobs > 1 && env::var_os("MAKEFLAGS").is_none() {
-                shell.env("MAKEFLAGS", format!("-j{jobs}"));
-            }
-            self.step(
-                shell,
-                "the build command",
-                if self.toolset.is_some() { PLAIN_HELP } else { BUILD_HELP },
-            )?;
+            let build = |jobs| self.build_tree(&relocation, script(command), jobs);
+            // Not every Makefile works in parallel.
+            match build(jobs) {
+                Err(Failure { kind: Kind::Subject, .. }) if jobs > 1 => build(1),
+                other => other,
+            }?;
             if let Some(run) = &recipe.run {
                 self.launch = Launch::Shell(script(run));
             }
         }
         if recipe.run.is_none() {
-            self.compile_files(
-                label,
-                if self.toolset.is_some() { jobs } else { self.subject.jobs },
-                driver(self)?,
-            )?;
+            self.compile_files(label, jobs, driver(self)?)?;
         }
         self.read_journal()
+    }
+
+    /// Runs the build command in a fresh copy.
+    fn build_tree(&self, relocation: &Relocation, script: Vec<u8>, jobs: usize) -> Result<()> {
+        scratch::remove(&self.tree);
+        let _ = fs::remove_file(self.scratch.path.join("journal"));
+        scratch::copy(&self.subject.root, &self.tree, Some(relocation))?;
+        for (name, text) in self.edits.iter().filter(|(name, _)| paths::stays_inside(name.as_ref())) {
+            fs::copy(text, self.tree.join(name)).or_cannot("write", name)?;
+        }
+        let mut shell = self.command("/bin/sh", &self.tree);
+        shell.arg("-c").arg(OsString::from_vec(script));
+        if jobs > 1 && env::var_os("MAKEFLAGS").is_none() {
+            shell.env("MAKEFLAGS", format!("-j{jobs}"));
+        }
+        self.step(shell, "the build command", if self.toolset.is_some() { PLAIN_HELP } else { BUILD_HELP })
     }
 
     /// What source files are linked into.

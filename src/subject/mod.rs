@@ -135,7 +135,7 @@ pub struct Subject {
     pub outputs: Vec<PathBuf>,
     /// Whether the user chose the time limit.
     pub has_time_limit: bool,
-    build_time: Duration,
+    pub build_time: Duration,
     pub jobs: usize,
 }
 

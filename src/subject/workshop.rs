@@ -242,14 +242,19 @@ impl<'a> Workshop<'a> {
         let ending = run::execute_quickly(&command, None, None, &limits, [&stdout, &stderr])?.ending;
         let [printed, complaint] = [stdout, stderr].map(|file| fs::read(&file).or_cannot("read", &file));
         scratch::remove(&own);
+        self.judge_tool(&words[0], ending, &complaint?).and(printed)
+    }
+
+    /// A failure has the tool's first error as its message, and all that it `said` as its log.
+    pub fn judge_tool(&self, tool: &OsString, ending: Ending, said: &[u8]) -> Result<()> {
         if ending == Ending::Exited(0) {
-            return printed;
+            return Ok(());
         }
-        let complaint = String::from_utf8_lossy(&complaint?).into_owned();
+        let limits = Limits { time: self.subject.build_time, ..Limits::default() };
+        let complaint = String::from_utf8_lossy(said).into_owned();
         let line = complaint.lines().find(|line| line.contains("error")).or(complaint.lines().next());
         let reason = line.map(|line| format!(": {line}")).unwrap_or_default();
-        let failure =
-            Failure::subject(format!("{} {}{reason}", words[0].display(), ending.describe(&limits)));
+        let failure = Failure::subject(format!("{} {}{reason}", tool.display(), ending.describe(&limits)));
         Err(Failure { log: Some(complaint.into()), ..failure })
     }
 }
