@@ -59,9 +59,7 @@ fn try_out(root: &Path, plan: &mut Plan, given: Option<String>, tests: &[String]
     let workshop = Workshop::new(&subject)?;
     let toolset = Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), root)?;
     let building = Progress::start("building a scratch copy", 1);
-    let build = |make_jobs| workshop.build(Order { make_jobs, ..Order::new(toolset.clone(), Vec::new()) });
-    // Not every Makefile works in parallel.
-    let program = tolerate(build(subject.jobs))?.or_else(|_| build(1))?;
+    let program = workshop.build(Order { make_jobs: subject.jobs, ..Order::new(toolset, Vec::new()) })?;
     drop(building);
 
     let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();

@@ -4,7 +4,7 @@ use super::template::Recipe;
 use crate::failure::{Failure, Result};
 use crate::toolchain::Language;
 use std::collections::BTreeSet;
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 /// It is made in the scratch copy. A folder named `build` may be the user's own, set up for another compiler.
 const FOLDER: &str = "errflow-build";
@@ -33,10 +33,14 @@ impl System {
                 build,
                 &[&format!("ctest --test-dir {FOLDER} --no-tests=error --output-on-failure")],
             )
-        } else if has("configure") {
+        } else if root
+            .join("configure")
+            .metadata()
+            .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+        {
             system("autotools", "./configure && make".into(), &by_make)
         } else if has("configure.ac") || has("configure.in") {
-            system("autotools", "autoreconf --install && ./configure && make".into(), &by_make)
+            system("autotools", "autoreconf --force --install && ./configure && make".into(), &by_make)
         } else if ["Makefile", "makefile", "GNUmakefile"].into_iter().any(has) {
             system("Make", "make".into(), &by_make)
         } else {
