@@ -40,7 +40,8 @@ const placeName = ({ file, line }) => file.name + (line ? `:${line}` : "");
 // Each word must be somewhere in an item.
 function matcher(query) {
   const words = (query || "").toLowerCase().split(/\s+/).filter(Boolean);
-  const ofStep = (step) => [step.title, step.label, step.file && [placeName(step), lineText(step.file, step.line)]];
-  const textOf = (item) => [item.rule, item.remarks, item.chain.map(ofStep)].join(" ").toLowerCase();
+  const withStep = (text, { title, label, file, line }) =>
+    `${text} ${title} ${label} ${file ? `${file.name}:${line} ${lineText(file, line) ?? ""}` : ""}`;
+  const textOf = (item) => item.chain.reduce(withStep, `${item.rule} ${item.remarks}`).toLowerCase();
   return (item) => words.every((word) => (item.text ??= textOf(item)).includes(word));
 }
