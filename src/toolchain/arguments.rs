@@ -134,7 +134,10 @@ const TAKES_VALUE: &[&str] = &[
     "-Xanalyzer", "-mllvm", "-target", "-arch", "-rpath", "--param", "--sysroot", "--config", "--std",
     "--stdlib", "--rtlib", "--include", "--include-directory", "--define-macro", "--undefine-macro",
     "--library-directory", "--for-linker", "-resource-dir", "-serialize-diagnostics",
-    "--serialize-diagnostics", "-dumpdir", "-dumpbase", "-fdebug-compilation-dir",
+    "--serialize-diagnostics", "-dumpdir", "-dumpbase", "-fdebug-compilation-dir", "-dependency-file",
+    "-dependency-dot", "-stdlib++-isystem", "-vfsoverlay", "-Xclangas", "-Xopenmp-target", "-Xarch_host",
+    "-Xarch_device", "-mthread-model", "-meabi", "-G", "-iframework", "-fmodules-user-build-path",
+    "-module-dependency-dir", "-gen-cdb-fragment-path", "-ccc-install-dir", "-ccc-gcc-name", "--analyzer-output",
 ];
 
 #[rustfmt::skip]

@@ -145,7 +145,42 @@ impl Plan<'_> {
 #[cfg(test)]
 mod tests {
     use super::super::arguments::tests::parse;
+    use super::super::response;
     use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+    use std::os::unix::ffi::OsStringExt;
+
+    fn any_word() -> impl Strategy<Value = OsString> {
+        let known = "-[cESxoIDlMO]|-[xo](c|none|a)|-M[DFTQ]|--?|none|c|[ab]\\.(c|cpp|o|h|s)|-Ofast|-flto|-X(clang|linker)\
+                     |-Wp(,(-MD|-MF|-MT|-DX|a.d|)){0,3}|-Werror(=x)?|--(output|language)(=c?)?|-ffile-prefix-map=(a=b)?|";
+        let bytes = prop::collection::vec(1..=255u8, 0..5);
+        prop_oneof![9 => prop::string::string_regex(known).unwrap().prop_map(OsString::from), 1 => bytes.prop_map(OsString::from_vec)]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_command_keeps_its_inputs_and_output(words in prop::collection::vec(any_word(), 0..9), like_gcc: bool) {
+            let line = CommandLine::parse(&words);
+            let driver = Driver { cxx: false, like_gcc };
+            let plan = Plan { line: &line, driver, probe: false, include: Path::new("/inc"), libraries: &[] };
+            let again = CommandLine::verbatim(&plan.plain());
+            prop_assert_eq!(again.inputs().collect::<Vec<_>>(), line.inputs().collect::<Vec<_>>());
+            prop_assert_eq!((&again.output, &again.incomplete), (&line.output, &None));
+            for source in line.inputs().filter(|input| input.is_source()) {
+                let front = CommandLine::verbatim(&plan.front(source, Path::new("t.bc")));
+                prop_assert_eq!(front.inputs().collect::<Vec<_>>(), [source]);
+                prop_assert_eq!(front.output.unwrap(), Path::new("t.bc"));
+            }
+        }
+
+        #[test]
+        fn any_words_survive_a_response_file(words in prop::collection::vec(any_word(), 0..9)) {
+            let words: Vec<_> = words.into_iter().filter(|word| !word.is_empty()).collect();
+            prop_assert_eq!(response::split(&response::join(&words)), words);
+        }
+    }
 
     fn check(text: &str, probe: bool, step: impl Fn(&Plan, &Input) -> Vec<OsString>) -> String {
         let line = parse(text);

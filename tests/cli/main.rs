@@ -15,6 +15,7 @@ mod drop_in;
 mod failures;
 mod fidelity;
 mod findings;
+mod fuzz;
 mod init;
 mod manual;
 mod matrix;

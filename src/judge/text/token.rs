@@ -188,3 +188,50 @@ fn not_finite(name: &[u8]) -> Option<f64> {
         () => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    const PIECES: &str = r"([0-9]{1,45}|[-+.,eEdDpx#(): _/]|0x|1\.#|INF|nan|[eE]-?[0-9]{1,5}|é){1,9}";
+
+    fn value(text: &str) -> Option<Number<'_>> {
+        let token = Token::first(b' ', text.as_bytes());
+        token.number.filter(|_| token.text.len() == text.len())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn any_text_is_split_without_loss(text in PIECES, noise in any::<Vec<u8>>()) {
+            let text = [text.as_bytes(), &noise].concat();
+            let (mut at, mut last) = (0usize, Number::Binary(1.0));
+            while at < text.len() {
+                let before = at.checked_sub(1).map_or(b'\n', |at| text[at]);
+                let token = Token::first(before, &text[at..]);
+                prop_assert!(!token.text.is_empty() && text[at..].starts_with(token.text));
+                let with_comma = Token::with_decimal_comma(before, &text[at..]).and_then(|token| token.number);
+                for number in token.number.into_iter().chain(with_comma) {
+                    prop_assert!(number.distance(&number).is_none());
+                    prop_assert_eq!(number.distance(&last).is_some(), last.distance(&number).is_some());
+                    prop_assert_eq!(number.ulps(&last), last.ulps(&number));
+                    prop_assert!(last.distance(&number).is_none_or(|gap| gap.absolute > 0.0 && gap.relative > 0.0));
+                    last = number;
+                }
+                at += token.text.len();
+            }
+        }
+
+        #[test]
+        fn distances_agree_with_those_of_doubles(a in prop::num::f64::NORMAL, ratio in -3.0..3.0f64, digits in 1..60usize) {
+            let texts = [format!("{a:.digits$e}"), format!("{:.digits$}", a * ratio)];
+            let [a, b] = texts.each_ref().map(|text| text.parse::<f64>().unwrap());
+            let expected = (a - b).abs() / a.abs();
+            prop_assume!(expected.is_finite() && expected > 1e-3);
+            let found = value(&texts[0]).unwrap().distance(&value(&texts[1]).unwrap()).unwrap();
+            prop_assert!((found.relative / expected - 1.0).abs() < 1e-9, "{texts:?}");
+        }
+    }
+}
