@@ -198,6 +198,8 @@ pub mod shift {
     pub const ACCUMULATES: u32 = 1 << 9;
     /// The sum goes on as a `float`.
     pub const NARROWED: u32 = 1 << 11;
+    /// Later sums of this site with small terms will not be shown.
+    pub const LAST_MARK: u32 = 1 << 12;
     /// No smaller constant counts as magic.
     pub const LEAST_MAGIC: f64 = (1 << 22) as f64;
 }

@@ -22,6 +22,8 @@ pub struct Process {
     pub atomics: [Lock; 64],
     pub paper: Detector,
     pub shifted: Shifted,
+    /// The constants of additions that no longer leave marks.
+    pub settled: Shifted,
     pub log: Log,
     pub tables: Tables,
 }

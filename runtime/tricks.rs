@@ -54,7 +54,7 @@ pub fn list(site: &Site, constant: f64, other_half: SiteNumber) -> bool {
 /// `z` is the sum of the operands, each given with its error. Says whether to pin it.
 pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
     let Some(precision) = Precision::from_code(flags & 0xff) else { return false };
-    let Process { log, shifted, .. } = process();
+    let Process { log, shifted, settled, .. } = process();
     for index in 0..2 {
         let ([constant, inexact], [other, error]) = (operands[index], operands[1 - index]);
         if inexact != 0.0 || flags & shift::ACCUMULATES << index != 0 || !abi::is_magic(constant, precision) {
@@ -68,12 +68,17 @@ pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
         if removes && only_rounded {
             // A mark may have been pushed out by later ones, so one is proof enough for a site.
             let known = log.has_observed(number, Verdict::Trick).then_some(SiteNumber::NONE);
-            if let Some(addition) = known.or_else(|| shifted.maker(other)) {
+            if let Some(addition) =
+                known.or_else(|| shifted.maker(other)).or_else(|| settled.maker(-constant))
+            {
                 return list(site, -constant, addition);
             }
         }
         if other.abs() <= constant.abs() {
             shifted.mark(z, number);
+            if flags & shift::LAST_MARK != 0 {
+                settled.mark(constant, number);
+            }
             if flags & shift::NARROWED != 0 {
                 shifted.mark(f64::from(z as f32), number);
             }

@@ -172,6 +172,15 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// A select that stays one. The back end would make a branch of it, and spill all that is live around that.
+    pub fn select_evenly(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+        let chosen = self.select(condition, then, otherwise);
+        if chosen.is(llvm_sys::LLVMOpcode::LLVMSelect) {
+            chosen.set_metadata("unpredictable", self.context().metadata_node(&[]));
+        }
+        chosen
+    }
+
     pub fn phi(&self, ty: Type) -> Value {
         Value(ffi!(LLVMBuildPhi(self.raw, ty.0, UNNAMED)))
     }

@@ -94,7 +94,7 @@ impl Emitter<'_> {
     /// Planes that do not belong to this value, or are not `valid`, mean that it is exact.
     pub fn decode(&self, value: Value, planes: &[Value], valid: Option<Value>) -> Parts {
         let b = &self.b;
-        let keep = |condition: Value, part: Value| b.select(condition, part, part.ty().zero());
+        let keep = |condition: Value, part: Value| b.select_evenly(condition, part, part.ty().zero());
         let if_valid = |part: Value| valid.map_or(part, |valid| keep(valid, part));
         if precision(value.ty()).is_none() {
             return planes.iter().copied().map(if_valid).collect();

@@ -6,13 +6,23 @@ use super::function::Emitter;
 use super::operation::Operation;
 use super::shadow::{Number, Parts};
 use super::shapes;
-use crate::float::abi::shift;
+use crate::float::abi::{is_magic, shift};
 use crate::float::settings::Tricks;
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
 
 /// No smaller factor splits a number.
 const LEAST_FACTOR: f64 = 16.0;
+
+/// How many sums of one addition of a literal get marks of their own.
+const MOST_MARKS: u32 = 4096;
+
+#[derive(Clone, Copy)]
+struct Asking {
+    goes_on: Value,
+    counter: Value,
+    next: Value,
+}
 
 impl Emitter<'_> {
     fn pinned_if(&self, condition: Value, z: Number) -> Number {
@@ -44,7 +54,9 @@ impl Emitter<'_> {
         let is_large = |term: Number| {
             b.fcmp(LLVMRealOGE, b.fabs(term.native), term.native.ty().real(shift::LEAST_MAGIC))
         };
-        let fork = b.fork(b.or(is_large(x), is_large(y)), true);
+        let asking = self.keep_asking(x, y);
+        let fork =
+            b.fork(asking.map_or_else(|| b.or(is_large(x), is_large(y)), |asking| asking.goes_on), true);
         // A `float` sum may meet its constant as a `double` literal, and then the narrowing rounds.
         let precision = self.as_written(x.native).precision().min(self.as_written(y.native).precision());
         let is_narrowed =
@@ -54,7 +66,11 @@ impl Emitter<'_> {
             | (u32::from(shapes::bits_are_read(self.current)) * shift::BITS_ARE_READ)
             | (u32::from(shapes::accumulates(x.native)) * shift::ACCUMULATES)
             | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES);
-        let start = [self.site(Kind::Trick, "rounding"), self.word(flags)];
+        let last = asking.map_or(self.word(0), |Asking { counter, next, .. }| {
+            b.store(next, counter, 4);
+            b.select(b.equal(next, self.word(MOST_MARKS)), self.word(shift::LAST_MARK), self.word(0))
+        });
+        let start = [self.site(Kind::Trick, "rounding"), b.or(last, self.word(flags))];
         let second = [y.native, self.error(y)].map(|value| if subtracts { b.fneg(value) } else { value });
         let values = [z.native, x.native, self.error(x), second[0], second[1]]
             .map(|value| b.lanes(b.resize_real(value, double)));
@@ -64,6 +80,24 @@ impl Emitter<'_> {
         };
         let pins = b.gather(z.native.ty(), &(0..values[0].len()).map(ask).collect::<Vec<_>>());
         Number::new(z.native, &b.join(fork, &self.pinned_if(pins, z).parts(), &z.parts()))
+    }
+
+    /// An addition of a literal magic constant to something small only leaves a mark. In a hot loop
+    /// that would cost more than all the rest, so after a while the constant stands for its sums.
+    fn keep_asking(&self, x: Number, y: Number) -> Option<Asking> {
+        let magic = |term: Number| term.native.as_real().filter(|&own| is_magic(own, term.precision()));
+        let (constant, other) = magic(y).map(|own| (own, x.native)).or(magic(x).map(|own| (own, y.native)))?;
+        other.ty().lanes().is_none().then_some(())?;
+        let (b, counter) = (&self.b, self.unit.module.private_global(self.word(0), false));
+        let count = b.load(self.context.int(32), counter, 4);
+        let is_small = b.fcmp(LLVMRealOLT, b.fabs(other), other.ty().real(constant.abs() / 4.0));
+        let is_done = b.equal(count, self.word(MOST_MARKS));
+        let step = b.resize_integer(b.and(is_small, b.not(is_done)), 32);
+        Some(Asking {
+            goes_on: b.not(b.and(is_small, is_done)),
+            counter,
+            next: b.binary(LLVMAdd, count, step),
+        })
     }
 
     /// Veltkamp's factor is a power of two plus one; `(x + w) - w` splits with a plain power.
