@@ -86,6 +86,8 @@ pub mod slot {
     pub const RETURNER: u64 = 8;
     /// How many bytes of `ARGUMENTS` the last variadic call filled.
     pub const VARIADIC_END: u64 = 16;
+    /// The number of the site that called the header's code that is running. Only the runtime uses it.
+    pub const CALLER: u64 = 24;
     pub const RESULT: u64 = 64;
     pub const ARGUMENTS: u64 = 320;
     /// Arguments start at multiples of this.
@@ -318,6 +320,8 @@ macro_rules! with_entry_points {
             [Private] trick(site: SitePointer, constant: f64) -> u32;
             [Private] inflation(site: SitePointer, result_and_operands: Operands) -> u32;
             [Private] begin_sample();
+            [Private] call_from(site: SitePointer) -> u32;
+            [Private] return_to(earlier: u32);
 
             [Private] birth(site: SitePointer, precise: f64, result_and_operands: Operands);
             [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands);
@@ -488,4 +492,6 @@ pub struct Observation {
     pub name: [u8; 32],
     /// Most to blame first.
     pub causes: [CauseRecord; 3],
+    /// The id of the site that called into a header, or 0. A record may end before it.
+    pub caller: u64,
 }

@@ -147,6 +147,15 @@ fn begin_sample() {
     paper::begin_execution();
 }
 
+unsafe fn call_from(site: SitePointer) -> u32 {
+    // SAFETY: see the top of this file.
+    sinks::caller().replace(process().log.number(unsafe { &*site })).0
+}
+
+fn return_to(earlier: u32) {
+    sinks::caller().set(SiteNumber(earlier));
+}
+
 unsafe fn birth(site: SitePointer, precise: f64, result_and_operands: Operands) {
     // SAFETY: see the top of this file.
     unsafe {

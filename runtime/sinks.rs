@@ -1,6 +1,8 @@
 //! The places where error is checked: takes each value to its verdict, and that to the log.
 
-use crate::abi::{CauseRecord, Observation, Precision, Purpose, Rounding, Rule, Site, Verdict};
+use crate::abi::{
+    CauseRecord, Observation, Precision, Purpose, RESIDUAL_PLANE, Rounding, Rule, Site, Verdict, slot,
+};
 use crate::format::{self, Class, Shown};
 use crate::number::Number;
 use crate::process::process;
@@ -9,12 +11,23 @@ use crate::story::{self, SiteNumber, Story, Term};
 use crate::system::Text;
 use crate::varargs::List;
 use crate::verdict::{self, Threshold};
+use core::cell::Cell;
 
 /// Arguments of `vprintf` beyond this many are not checked.
 const MOST_ARGUMENTS: usize = 128;
 
 fn threshold() -> Threshold {
     Threshold(process().threshold)
+}
+
+/// This thread's `slot::CALLER`.
+pub fn caller() -> &'static Cell<SiteNumber> {
+    let thread: usize;
+    // SAFETY: a control block starts with its own address, and no other thread uses its shadow.
+    unsafe {
+        core::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly));
+        &*shadow::locate(thread + slot::CALLER as usize, RESIDUAL_PLANE).cast()
+    }
 }
 
 /// The details of an event whose error is that of `value`.
@@ -31,6 +44,7 @@ fn details(value: &Number) -> Observation {
         precise: [value.precise(), 0.0],
         noise: value.doubt(),
         causes,
+        caller: process().log.describe(caller().get()).0,
         ..Observation::default()
     }
 }

@@ -121,6 +121,9 @@ pub struct Finding {
     /// Where a NaN or infinity was used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reaches: Option<Place>,
+    /// For a site in a header, the line of a source file that led to the worst event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called_from: Option<Place>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
     /// Most to blame first.
@@ -144,7 +147,7 @@ impl Finding {
 
     pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
         let causes = self.causes.iter_mut().map(|cause| &mut cause.place);
-        [&mut self.place].into_iter().chain(&mut self.reaches).chain(causes)
+        [&mut self.place].into_iter().chain(&mut self.reaches).chain(&mut self.called_from).chain(causes)
     }
 }
 

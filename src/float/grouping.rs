@@ -41,6 +41,7 @@ impl Events {
                 site::Kind::Output => Kind::Output,
                 site::Kind::Branch => Kind::Branch,
                 site::Kind::Conversion => Kind::Conversion,
+                site::Kind::Call => continue,
                 site::Kind::Trick => {
                     events.tricks.extend(tricks::recognised(observation, &places));
                     continue;
@@ -122,6 +123,7 @@ fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> O
     let has_other = matches!(kind, Kind::Branch | Kind::Conversion) && seen.native[0].is_finite()
         || kind == Kind::Nan && matches!(verdict, Verdict::Wrong | Verdict::Unsure);
     Some(Finding {
+        called_from: places.get(&seen.caller).filter(|_| site::is_header(place.file.as_ref())).cloned(),
         kind,
         place,
         verdict,
@@ -162,7 +164,17 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
             None => _ = by_site.insert(key(&finding.place, finding.kind), finding),
         }
     }
-    let mut merged: Vec<_> = by_site.into_values().collect();
+    let mut merged: Vec<_> = by_site.into_values().rev().collect();
+    // A library may format a number twice: first only to learn its width.
+    merged.dedup_by(|a, b| {
+        let event =
+            |own: &Finding| (own.kind, own.place.file.clone(), own.native.0, own.precise.0, own.count);
+        a.kind == Kind::Output
+            && a.called_from.is_some()
+            && a.called_from == b.called_from
+            && event(a) == event(b)
+    });
+    merged.reverse();
     // Beyond "no correct digits" a larger error says nothing more, so those stay in source order.
     let gravity = |finding: &Finding| -finding.max_relative_error.0.min(0.1);
     merged.sort_by(|a, b| {

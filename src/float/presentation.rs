@@ -96,12 +96,16 @@ impl Results {
         });
         let reaches =
             finding.reaches.iter().map(|sink| annotation(sink, "it is used here".into(), String::new(), 3));
+        let caller = finding
+            .called_from
+            .iter()
+            .map(|call| annotation(call, "called from here".into(), String::new(), 3));
         Diagnostic {
             severity: if finding.is_note() { Severity::Note } else { Severity::Error },
             rule: name_of(finding.kind),
             keys: vec![finding.place.operation.clone()],
             subject: annotation(&finding.place, wording::title(finding), wording::label(finding), 2),
-            reasons: reasons.chain(reaches).collect(),
+            reasons: reasons.chain(reaches).chain(caller).collect(),
             help: wording::help(finding, self.summary.engine).map(String::from),
             ..Diagnostic::default()
         }

@@ -1,7 +1,9 @@
 //! What the instrumenter says about a place in the source. It travels as JSON inside the program
 //! and its record files, so a field may be added but never renamed.
 
+use crate::toolchain::Language;
 use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,6 +35,13 @@ pub enum Kind {
     Conversion,
     /// A precision-specific operation; `operation` is its pattern.
     Trick,
+    /// A source file's call of code in a header.
+    Call,
+}
+
+/// A finding in a header, such as a template library's, means little without the line that called it.
+pub fn is_header(file: &Path) -> bool {
+    !matches!(Language::of_file(file), Language::C | Language::Cxx)
 }
 
 /// What `--no-fix FILE:LINE` and a site have in common, wherever the build took place.

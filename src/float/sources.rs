@@ -42,18 +42,20 @@ impl Sources {
         })
     }
 
-    /// Why a finding is suppressed: at its own site, or at the one most to blame.
+    /// Why a finding is suppressed: at its own site, at its caller, or at the one most to blame.
     pub fn suppression(&self, finding: &Finding, rules: &[Suppression]) -> Option<String> {
-        [&finding.place].into_iter().chain(finding.causes.first().map(|cause| &cause.place)).find_map(
-            |place| {
+        [&finding.place]
+            .into_iter()
+            .chain(&finding.called_from)
+            .chain(finding.causes.first().map(|cause| &cause.place))
+            .find_map(|place| {
                 let rule = rules.iter().find(|rule| rule.covers(finding.kind, place));
                 let by_comment =
                     self.comment_for(place).map(|reason| if reason.is_empty() { COMMENT } else { reason });
                 by_comment
                     .or(rule.map(|rule| rule.reason.as_deref().unwrap_or("errflow.toml")))
                     .map(String::from)
-            },
-        )
+            })
     }
 
     pub fn annotate(&self, events: &mut Events, rules: &[Suppression]) {

@@ -245,7 +245,8 @@ impl<'a> Build<'a> {
         self.event_count = events.len();
         if !events.contains(&Event::Compiled) {
             return Err(Failure::subject("the build never gave errflow's compiler a C or C++ file").help(
-                "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path",
+                "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path; \
+                 code in another language, such as Fortran, is not analysed, but a C or C++ program that calls it is",
             ));
         }
         let mut notices = Vec::new();

@@ -51,3 +51,13 @@ fn a_run_whose_findings_are_all_suppressed_succeeds() {
     let report = sandbox.float("").finds_nothing().json();
     assert_eq!(report["suppressed"][0]["file"], "echo.c");
 }
+
+#[test]
+fn a_finding_in_a_header_is_listed_once_and_names_the_line_that_called_it() {
+    let sandbox = Sandbox::with(&["sinks/library"]);
+    for level in ["-O0", "-O2"] {
+        let outcome = sandbox.float(&format!("--build '$CXX {level} main.cpp' --run ./a.out"));
+        let report = outcome.matches_markers(&sandbox).json();
+        assert_eq!([0, 1].map(|index| &report["findings"][index]["called_from"]["line"]), [8, 9]);
+    }
+}

@@ -97,11 +97,28 @@ impl Emitter<'_> {
         if x.is_wide() {
             return b.fadd(x.shadow, y.shadow);
         }
+        if let Some(shadow) = self.sum_with_product(z, x, y).or_else(|| self.sum_with_product(z, y, x)) {
+            return shadow;
+        }
         let y_part = b.fsub(z, x.native);
         let own = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
         // An accumulator's residual comes last, so that a loop waits for one addition and not two.
         let (first, last) = if x.shadow.is(LLVMPHI) { (y, x) } else { (x, y) };
         self.sum(&[own, first.shadow, last.shadow])
+    }
+
+    /// One FMA gives both what a product lost when it was rounded and what it lost in the sum `z`.
+    fn sum_with_product(&self, z: Value, other: Number, product: Number) -> Option<Value> {
+        let b = &self.b;
+        let [x, y] = *self.factors.borrow().get(&(product.native, product.shadow))?;
+        let part = b.fsub(z, other.native);
+        let own = b.fsub(other.native, b.fsub(z, part));
+        Some(self.sum(&[own, self.precise_product_less(x, y, part), other.shadow]))
+    }
+
+    fn precise_product_less(&self, x: Number, y: Number, near: Value) -> Value {
+        let own = self.product_less(x.native, y.native, near);
+        self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
     }
 
     pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
@@ -116,12 +133,12 @@ impl Emitter<'_> {
     }
 
     pub fn multiply(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        let shadow = if x.is_wide() {
-            self.b.fmul(x.shadow, y.shadow)
-        } else {
-            let own = self.product_less(x.native, y.native, z);
-            self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
-        };
+        let is_shared = z.users().len() > 1;
+        let shadow =
+            if x.is_wide() { self.b.fmul(x.shadow, y.shadow) } else { self.precise_product_less(x, y, z) };
+        if self.has_fma_for(z) && x.story.is_none() && x.digits.is_none() && !is_shared {
+            self.factors.borrow_mut().insert((z, shadow), [x, y]);
+        }
         let product = self.refined(Calculation::Multiply, self.with_shadow(z, shadow), &[x, y]);
         self.traced(Rule::Multiply, operation, product, x, y)
     }

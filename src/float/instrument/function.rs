@@ -10,6 +10,7 @@ use super::{model, prepare, purpose};
 use crate::float::abi::Rounding;
 use crate::float::settings::Tricks;
 use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 /// The state of one function's instrumentation. Each file of rules adds methods to it.
@@ -24,6 +25,8 @@ pub struct Emitter<'a> {
     pub visited: HashSet<Value>,
     /// A value without an entry is exact.
     pub shadows: HashMap<Value, Parts>,
+    /// The factors of each product, by its value and its shadow, for the one sum that may use it.
+    pub factors: RefCell<HashMap<(Value, Value), [Number; 2]>>,
     pub shadow_pointers: HashMap<Value, Value>,
     pub open_pointer_phis: Vec<Value>,
     pub operand_space: StackSpace,
@@ -57,6 +60,7 @@ pub fn instrument(unit: &Unit, function: Value) {
         current: instructions[0],
         visited: HashSet::new(),
         shadows: HashMap::new(),
+        factors: RefCell::default(),
         shadow_pointers: HashMap::new(),
         open_pointer_phis: Vec::new(),
         operand_space: StackSpace::default(),
@@ -253,7 +257,13 @@ impl Emitter<'_> {
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);
         } else {
+            let resume = self.b.go_before(call);
+            let may_report = !name.starts_with("llvm.") && !call.is_forced_tail_call();
+            let callee = Some(call.callee()).filter(|callee| callee.is_function());
+            let earlier = if may_report { self.enter_header(callee) } else { None };
             self.check_output(call, &name);
+            self.b.go_before(resume);
+            self.leave_header(earlier);
             if !name.starts_with("llvm.") && !name.starts_with("errflow_mark_") {
                 self.visit_plain_call(call);
             } else if holds_numbers(call.ty()) {
@@ -262,22 +272,6 @@ impl Emitter<'_> {
             if !call.is_forced_tail_call() {
                 self.apply_effects(call, &name);
             }
-        }
-    }
-
-    /// Assembly without instructions is a barrier for the optimiser, and hands its input back.
-    fn visit_assembly(&mut self, call: Value) {
-        let is_barrier = call
-            .callee()
-            .assembly()
-            .lines()
-            .all(|line| line.trim().is_empty() || line.trim().starts_with('#'));
-        let input = call.arguments().into_iter().find(|argument| argument.ty() == call.ty());
-        match input.filter(|_| is_barrier) {
-            _ if !holds_numbers(call.ty()) => {}
-            Some(input) => _ = self.shadows.insert(call, self.parts(input)),
-            None if is_barrier => {}
-            None => self.unit.unmodelled("inline assembly"),
         }
     }
 }

@@ -1,11 +1,55 @@
-//! The SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
+//! Inline assembly, and the SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
 
 use super::function::Emitter;
-use super::shadow::{Number, precision};
-use crate::float::abi::Rounding;
+use super::shadow::{Number, holds_numbers, precision};
+use crate::float::abi::{Math, Rounding, Rule};
 use crate::llvm::{RealPredicate::*, Value};
 
 impl Emitter<'_> {
+    /// Assembly without instructions is a barrier for the optimiser, and hands its input back. Vector
+    /// libraries also write out minima and maxima, to fix the order of the operands.
+    pub fn visit_assembly(&mut self, call: Value) {
+        if !holds_numbers(call.ty()) {
+            return;
+        }
+        let text = call.callee().assembly();
+        let statements = text.split(['\n', ';']).filter_map(|line| line.split_whitespace().next());
+        let mnemonics: Vec<_> = statements.filter(|word| !word.starts_with('#')).collect();
+        let inputs: Vec<_> = call.arguments().into_iter().filter(|input| input.ty() == call.ty()).collect();
+        let is = |word: &str, operation| {
+            matches!(word.trim_start_matches('v').strip_prefix(operation), Some("ps" | "pd" | "ss" | "sd"))
+                && precision(call.ty()).is_some()
+                && word[..word.len() - 1].ends_with('p') == call.ty().lanes().is_some()
+        };
+        let parts = match (&mnemonics[..], &inputs[..]) {
+            ([], []) => return,
+            ([], &[input, ..]) => self.parts(input),
+            (&[word], &[x, y]) if is(word, "max") || is(word, "min") => {
+                self.extreme(is(word, "max"), call, self.number(x), self.number(y)).parts()
+            }
+            _ => return self.unit.unmodelled("inline assembly"),
+        };
+        self.shadows.insert(call, parts);
+    }
+
+    /// `z` is the CPU's estimate of the reciprocal of `x`, or of its root. What it lacks is error.
+    fn reciprocal(&self, operation: &str, z: Value, x: Number) -> Number {
+        let root = |value: Value| self.b.intrinsic("llvm.sqrt", &[value.ty()], &[value]);
+        let none = self.zero_like(x);
+        let divisor = if operation.starts_with("rsqrt") {
+            self.refined(Math::Sqrt, self.with_shadow(root(x.native), root(x.shadow)), &[x, none])
+        } else {
+            x
+        };
+        self.traced(
+            Rule::Function,
+            operation,
+            self.quotient(z, self.exact(z.ty().real(1.0)), divisor),
+            x,
+            none,
+        )
+    }
+
     /// Returns whether `call` is to such an intrinsic.
     pub fn visit_lanewise(&mut self, call: Value, name: &str) -> bool {
         // As in `llvm.x86.avx.hadd.pd.256`.
@@ -19,6 +63,14 @@ impl Emitter<'_> {
                 if operation.starts_with("cvtt") { Rounding::TowardZero } else { Rounding::HalfEven };
             let count = if call.ty().lanes().is_some() { xs.len() } else { 1 };
             xs[..count].iter().for_each(|&x| self.check_rounding("convert", rounding, x));
+            return true;
+        }
+        let is_idle = |lane: usize| matches!(form, "ss" | "sd") && lane > 0;
+        if matches!(operation, "rcp" | "rsqrt") {
+            let rule =
+                |(lane, z)| if is_idle(lane) { xs[lane] } else { self.reciprocal(operation, z, xs[lane]) };
+            let lanes: Vec<_> = self.b.lanes(call).into_iter().enumerate().map(rule).collect();
+            self.shadows.insert(call, self.gather(call.ty(), &lanes));
             return true;
         }
         let known = ["hadd", "hsub", "addsub", "max", "min", "blendv", "blendvps", "blendvpd"];
@@ -36,7 +88,7 @@ impl Emitter<'_> {
             (source[start + at % group], source[start + at % group + 1])
         };
         let rule = |(lane, z): (usize, Value)| match operation {
-            _ if matches!(form, "ss" | "sd") && lane > 0 => xs[lane],
+            _ if is_idle(lane) => xs[lane],
             "hadd" => self.add("add", z, pair(lane).0, pair(lane).1),
             "hsub" => self.subtract("subtract", z, pair(lane).0, pair(lane).1),
             "addsub" if lane % 2 == 0 => self.subtract("subtract", z, xs[lane], ys[lane]),

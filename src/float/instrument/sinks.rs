@@ -31,10 +31,12 @@ impl Emitter<'_> {
     fn when_suspect(&mut self, suspect: Value, operands: &[Number], report: impl Fn(&Self, Value)) {
         let fork = self.b.fork(suspect, true);
         let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
+        let earlier = self.enter_header(None);
         for lane in 0..lanes[0].len() {
             let packed = self.operands(&lanes.iter().map(|operand| operand[lane]).collect::<Vec<_>>());
             report(self, packed);
         }
+        self.leave_header(earlier);
         self.b.join(fork, &[], &[]);
     }
 
@@ -115,23 +117,23 @@ impl Emitter<'_> {
         let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
         let site = self.site(Kind::Arithmetic, operation);
         let [zs, xs, ys] = [z, operands[0], operands[1]].map(|number| self.lanes(number));
+        let earlier = self.enter_header(None);
         for (lane, &precise) in precise.iter().enumerate() {
             let packed = self.operands(&[zs[lane], xs[lane], ys[lane]]);
             self.runtime("birth", &[site, precise, packed]);
         }
+        self.leave_header(earlier);
         let afresh = self.b.select(finite, z.shadow, self.exact(z.native).shadow);
         Number { shadow: self.b.join(fork, &[afresh], &[z.shadow])[0], ..z }
     }
 
-    /// Checks the numbers that `call` prints or writes, before it does.
+    /// Checks the numbers that `call` prints or writes. Goes before it.
     pub fn check_output(&mut self, call: Value, name: &str) {
-        let resume = self.b.go_before(call);
         let plain = unfortified(name);
         _ = self
             .check_print(call, plain)
             .or_else(|| self.check_stream(call, name))
             .or_else(|| self.check_write(call, plain));
-        self.b.go_before(resume);
     }
 
     /// Writes an `Operand` for a function's result, and behind it a slot with its own bits.

@@ -56,6 +56,20 @@ impl Emitter<'_> {
         self.constant_for(&describe(self.current, own.len() - depth.unwrap_or(0), Kind::Trick, pattern))
     }
 
+    /// Tells a traced run which line has led into a header, where the instruction being visited or its
+    /// `callee` is. The result is for [`Self::leave_header`].
+    pub fn enter_header(&self, callee: Option<Value>) -> Option<Value> {
+        self.unit.options.traced.then_some(())?;
+        let depth = self.current.locations().position(|location| !site::is_header(&location.file))?;
+        (depth > 0 || site::is_header(&callee?.source_file()?)).then_some(())?;
+        let site = self.constant_for(&describe(self.current, depth, Kind::Call, "call"));
+        Some(self.runtime("call_from", &[site]))
+    }
+
+    pub fn leave_header(&self, earlier: Option<Value>) {
+        earlier.into_iter().for_each(|earlier| _ = self.runtime("return_to", &[earlier]));
+    }
+
     fn constant_for(&self, site: &Site) -> Value {
         let text = serde_json::to_vec(&Site { bits: self.unit.options.bits, ..site.clone() })
             .expect("a site is plain data");
