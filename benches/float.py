@@ -6,10 +6,13 @@ Prints Markdown, and exits with 1 if a target is missed.
 
 import argparse
 import os
+import re
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -37,8 +40,9 @@ NSAN_FLAGS = shlex.split(
     " -mllvm -nsan-shadow-type-mapping=dll -mllvm -nsan-check-stores=0"
 )
 
-MOST_SLOWDOWN = 5.0
-LEAST_SPEEDUP = 7.0
+MOST_SLOWDOWN = 3.0
+MOST_OF_ONE = 8.0
+LEAST_SPEEDUP = 11.0
 MOST_MPFR_SLOWDOWN = 100.0
 MEMORY_FACTOR = 3.5
 MEMORY_ALLOWANCE_MIB = 32
@@ -60,6 +64,26 @@ class Bench:
             "mpfr": ["env", "ERRFLOW_ENGINE=mpfr", str(errflow), "cc"],
             "nsan": [CLANG, *NSAN_FLAGS],
         }
+
+    def vectorised(self, kernel: str, build: str) -> dict[str, int]:
+        """The width of each loop that clang vectorises, by its line."""
+        source = HERE / "kernels" / f"{kernel}.c"
+        command = [*self.compilers[build], "-O2", "-Rpass=loop-vectorize", "-c", str(source)]
+        done = subprocess.run(command, cwd=self.meter.folder, check=True, capture_output=True, text=True)
+        found = re.findall(r"\.c:(\d+):\d+: .*vectorization width: (\d+)", done.stderr)
+        return {line: int(width) for line, width in found}
+
+    def scaling(self, repeats: int) -> dict[str, float]:
+        """How many times faster each build is on two threads than on one, by the clock."""
+        builds = ("native", "errflow")
+        for build in builds:
+            source = HERE / "kernels/threads.c"
+            self.meter.call([*self.compilers[build], "-O2", "-pthread", source, "-lm", "-o", build])
+        costs: dict[tuple[str, str], list[Cost]] = {pair: [] for pair in product(builds, "12")}
+        for build, threads in list(costs) * repeats:
+            costs[build, threads].append(self.meter.measure([f"./{build}", threads])[0])
+        best = {pair: Cost.of(runs).elapsed for pair, runs in costs.items()}
+        return {build: best[build, "1"] / best[build, "2"] for build in builds}
 
     def measure(self, kernel: str, size: int, builds: Sequence[str], repeats: int) -> dict[str, Cost]:
         """Gives each build's least time and greatest memory. Builds take turns, to share any drift."""
@@ -95,9 +119,26 @@ def report_time(results: Results, with_nsan: bool) -> bool:
     rows.append(["**Geometric mean**", "", *(f"**{mean:.1f}x**" for mean in means)])
     table("CPU time", ["Kernel", "Native", *pairs], rows)
     met = target(f"At most {MOST_SLOWDOWN:g} times native", means[0] <= MOST_SLOWDOWN)
+    met &= target(f"No kernel above {MOST_OF_ONE:g}", all(row[0] <= MOST_OF_ONE for row in ratios.values()))
     if with_nsan:
         met &= target(f"At least {LEAST_SPEEDUP:g} times faster than NSan", means[-1] >= LEAST_SPEEDUP)
     return met
+
+
+def report_vectors(bench: Bench, kernels: Sequence[str]) -> bool:
+    rows, lost = [], 0
+    for kernel in kernels:
+        native, errflow = (bench.vectorised(kernel, build) for build in ("native", "errflow"))
+        rows += [[f"{kernel}.c:{line}", width, errflow.get(line, 1)] for line, width in native.items()]
+        lost += len(native.keys() - errflow.keys())
+    table("Vector widths", ["Loop", "Native", "errflow"], rows)
+    return target(f"All {len(rows)} loops that clang vectorises stay so", bool(rows) and not lost)
+
+
+def report_threads(speed_ups: dict[str, float]) -> bool:
+    rows = [[build, f"{speed_up:.2f}x"] for build, speed_up in speed_ups.items()]
+    table("Two threads against one", ["Build", "Speed-up"], rows)
+    return target("As good as native, within 5%", speed_ups["errflow"] >= 0.95 * speed_ups["native"])
 
 
 def report_mpfr(results: Results) -> bool:
@@ -148,6 +189,8 @@ def main() -> bool:
         }
         print(f"{measuring.processor()}; {CLANG} -O2; user and system time, best of {arguments.repeats}.")
         met = report_time(usual, with_nsan=not arguments.skip_nsan)
+        met &= report_vectors(bench, arguments.kernels)
+        met &= report_threads(bench.scaling(arguments.repeats))
         met &= report_memory("Peak memory", usual)
         if not arguments.skip_mpfr:
             met &= report_mpfr(

@@ -21,15 +21,16 @@ CLANG = "clang-22"
 
 @dataclass(frozen=True)
 class Cost:
-    """User and system time, and peak resident memory."""
+    """User and system time, peak resident memory, and time by the clock."""
 
     seconds: float
     mebibytes: float
+    elapsed: float
 
     @staticmethod
     def of(runs: Sequence["Cost"]) -> "Cost":
-        """The least time and the greatest memory."""
-        return Cost(min(run.seconds for run in runs), max(run.mebibytes for run in runs))
+        """The least times and the greatest memory."""
+        return Cost(min(run.seconds for run in runs), max(run.mebibytes for run in runs), min(run.elapsed for run in runs))
 
 
 class Meter:
@@ -46,8 +47,8 @@ class Meter:
     def measure(self, command: Sequence[str | Path]) -> tuple[Cost, bytes]:
         """Also gives what the command printed."""
         printed = self.call(["./measure", "cost", *command])
-        seconds, kibibytes = map(float, (self.folder / "cost").read_text().split())
-        return Cost(seconds, kibibytes / 1024), printed
+        seconds, kibibytes, elapsed = map(float, (self.folder / "cost").read_text().split())
+        return Cost(seconds, kibibytes / 1024, elapsed), printed
 
 
 def processor() -> str:

@@ -23,7 +23,7 @@ from measuring import CLANG, HERE, parser, processor, run, table, target
 from mutation_jobs import JOBS, Campaign, Job
 
 CORES = len(os.sched_getaffinity(0))
-SPEED_UPS = {"libgsm": 10, "lua": 20}
+SPEED_UPS = {"libgsm": 25, "lua": 60}
 SYNTAX = {"syntax.c": CLANG, "syntax.cpp": f"{CLANG.replace('clang', 'clang++')} -std=c++17"}
 MANY = 10000
 TIME_LIMIT = 2

@@ -46,3 +46,19 @@ def write_all(folder: Path, name: str) -> None:
     (folder / f"{name}.ppm").write_bytes(f"P6 {WIDTH} {HEIGHT} 255\n".encode() + pixels)
     write_tiff(folder / f"{name}.tif", pixels, 3)
     write_tiff(folder / f"{name}-grey.tif", pixels[::3], 1)
+
+
+def write_music(path: Path, seconds: int) -> None:
+    """Writes a chord, a sweep and bursts of noise, so that an encoder uses both long and short blocks."""
+    noise = random.Random(1)
+    frames = bytearray()
+    for frame in range(seconds * RATE):
+        t = frame / RATE
+        chord = sum(math.sin(math.tau * pitch * t) for pitch in (220, 277.18, 329.63)) / 3
+        sweep = math.sin(math.tau * (100 + 600 * t) * t)
+        burst = noise.uniform(-1, 1) * math.exp(-30 * (t % 0.5))
+        left, right = 0.5 * chord + 0.1 * sweep + 0.3 * burst, 0.3 * chord + 0.3 * sweep + 0.2 * burst
+        frames += struct.pack("<hh", round(32767 * left), round(32767 * right))
+    with wave.open(str(path), "wb") as file:
+        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        file.writeframes(frames)

@@ -5,21 +5,18 @@ Prints Markdown, and exits with 1 if LAME's output changes or GSL's tests fail.
 """
 
 import json
-import math
 import os
-import random
 import re
-import struct
 import subprocess
 import sys
 import time
-import wave
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import command_line
 import debian_source
+from media_samples import write_music
 
 HERE = Path(__file__).resolve().parent
 MAKE = f"make -j{len(os.sched_getaffinity(0))}"
@@ -63,29 +60,13 @@ def print_summary(saved: Path) -> None:
         print(f"- Notice: {notice}")
 
 
-def write_wav(path: Path, seconds: int = 10, rate: int = 44100) -> None:
-    """Writes a chord, a sweep and bursts of noise, so that an encoder uses both long and short blocks."""
-    noise = random.Random(1)
-    frames = bytearray()
-    for frame in range(seconds * rate):
-        t = frame / rate
-        chord = sum(math.sin(math.tau * pitch * t) for pitch in (220, 277.18, 329.63)) / 3
-        sweep = math.sin(math.tau * (100 + 600 * t) * t)
-        burst = noise.uniform(-1, 1) * math.exp(-30 * (t % 0.5))
-        left, right = 0.5 * chord + 0.1 * sweep + 0.3 * burst, 0.3 * chord + 0.3 * sweep + 0.2 * burst
-        frames += struct.pack("<hh", round(32767 * left), round(32767 * right))
-    with wave.open(str(path), "wb") as file:
-        file.setparams((2, 2, rate, 0, "NONE", ""))
-        file.writeframes(frames)
-
-
 def lame(study: Study) -> bool:
     """Whether LAME encodes to the same bytes under errflow as in a plain, strict build."""
     print("## LAME 3.100\n", flush=True)
     build, run = f"./configure --disable-shared && {MAKE}", "frontend/lame in.wav out.mp3"
     plain, tree = (study.unpack("lame", "3.100", name) for name in ("lame-plain", "lame"))
     for folder in (plain, tree):
-        write_wav(folder / "in.wav")
+        write_music(folder / "in.wav", 10)
 
     # configure cannot take a compiler whose path has spaces, so it is found on PATH.
     environment = os.environ | {"CC": "strict-clang", "PATH": f"{HERE}:{os.environ['PATH']}"}

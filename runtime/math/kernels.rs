@@ -16,6 +16,18 @@ fn constant<const FMA: bool>(parts: [f64; 3]) -> Twofold<FMA> {
     Twofold::new(parts[0], parts[1])
 }
 
+/// Whether the function's own segments are worth fitting here. Reduced arguments need far fewer of them.
+#[inline(always)]
+pub fn is_direct(function: Math, x: f64) -> bool {
+    use Math::*;
+    match function {
+        Sqrt | Pow | Atan2 | Hypot | Fdim | Jn | Yn => false,
+        Exp | Exp2 | Exp10 | Sin | Cos | Tan => exponent(x) < 3,
+        Log | Log2 | Log10 => (-4..4).contains(&exponent(x)),
+        _ => true,
+    }
+}
+
 /// `None` where only quad precision will do.
 #[inline(always)]
 pub fn evaluate<const FMA: bool>(

@@ -14,17 +14,30 @@ use twofold::Twofold;
 
 /// The error of `native`, which libm gave for two `double`s, each passed with its error.
 /// If `native` is not finite, this is the precise result instead.
-pub fn residual(function: Math, native: f64, x: [f64; 2], y: [f64; 2]) -> f64 {
+#[inline(always)]
+pub fn residual(function: Math, native: f64, [x, x_error]: [f64; 2], [y, y_error]: [f64; 2]) -> f64 {
+    // With plain numbers as parameters, each of these jumps to the next, and the shortcut needs no stack.
     #[target_feature(enable = "fma")]
-    fn with_fma(tables: &Tables, function: Math, native: f64, x: [f64; 2], y: [f64; 2]) -> f64 {
-        residual_from::<true>(tables, function, native, x, y)
+    fn usual(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
+        match process().tables.shortcut(function, x, x_error) {
+            Some(precise) => error_of(function, native, precise),
+            None => unusual(function, native, x, x_error, y, y_error),
+        }
     }
-    let process = process();
-    if process.has_fma {
+    #[target_feature(enable = "fma")]
+    #[inline(never)]
+    fn unusual(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
+        residual_from::<true>(&process().tables, function, native, [x, x_error], [y, y_error])
+    }
+    #[inline(never)]
+    fn without_fma(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
+        residual_from::<false>(&process().tables, function, native, [x, x_error], [y, y_error])
+    }
+    if process().has_fma {
         // SAFETY: the CPU has the feature.
-        unsafe { with_fma(&process.tables, function, native, x, y) }
+        unsafe { usual(function, native, x, x_error, y, y_error) }
     } else {
-        residual_from::<false>(&process.tables, function, native, x, y)
+        without_fma(function, native, x, x_error, y, y_error)
     }
 }
 
@@ -36,11 +49,23 @@ fn residual_from<const FMA: bool>(
     x: [f64; 2],
     y: [f64; 2],
 ) -> f64 {
+    // An argument always takes the same way, so that its shadow does not depend on what ran before.
+    if FMA && kernels::is_direct(function, x[0]) {
+        tables.prepare(function, x[0]);
+        if let Some(precise) = tables.shortcut(function, x[0], x[1]) {
+            return error_of(function, native, precise);
+        }
+    }
     let (x, y) = (Twofold::<FMA>::tracked(x), Twofold::tracked(y));
     let precise = match kernels::evaluate(tables, function, x, y) {
         Some(precise) => precise,
         None => glibc::in_twofold(function, x, y),
     };
+    error_of(function, native, precise)
+}
+
+#[inline(always)]
+fn error_of<const FMA: bool>(function: Math, native: f64, precise: Twofold<FMA>) -> f64 {
     if !native.is_finite() {
         return precise.high;
     }
@@ -71,9 +96,13 @@ mod tests {
     static TABLES: LazyLock<Box<Tables>> = LazyLock::new(|| unsafe { Box::new_zeroed().assume_init() });
 
     fn assert_matches_quad<const FMA: bool>(function: Math, x: [f64; 2], y: [f64; 2]) {
+        let direct = (FMA && kernels::is_direct(function, x[0])).then(|| {
+            TABLES.prepare(function, x[0]);
+            TABLES.shortcut(function, x[0], x[1]).map(|got| Twofold::new(got.high, got.low))
+        });
         let (x, y) = (Twofold::<FMA>::tracked(x), Twofold::tracked(y));
         let expected = glibc::in_twofold(function, x, y);
-        if let Some(got) = kernels::evaluate(&TABLES, function, x, y) {
+        for got in kernels::evaluate(&TABLES, function, x, y).into_iter().chain(direct.flatten()) {
             let error = ((got.high - expected.high) + (got.low - expected.low)).abs();
             assert!(
                 error <= expected.high.abs() * 2f64.powi(-69),
@@ -105,6 +134,15 @@ mod tests {
         for function in [Exp, Log, Sin, Cos, Tan, Pow, Erfc, Tanh, Atan, Atan2, Hypot, Log10, Lgamma] {
             let (x, y) = (Twofold::<false>::from(0.7), Twofold::from(2.5));
             assert!(kernels::evaluate(&TABLES, function, x, y).is_some(), "{function:?}");
+        }
+    }
+
+    #[test]
+    fn ordinary_arguments_take_the_shortcut() {
+        for function in [Math::Exp, Math::Log, Math::Sin, Math::Erfc, Math::Tanh] {
+            TABLES.prepare(function, 0.7);
+            assert!(TABLES.shortcut(function, 0.7, 1e-15).is_some(), "{function:?}");
+            assert!(TABLES.shortcut(function, 0.7, 1e-3).is_none(), "{function:?}");
         }
     }
 

@@ -16,11 +16,19 @@ const TERMS: usize = 10;
 /// The first terms need a second double each.
 const WIDE_TERMS: usize = 4;
 const TOLERANCE: f64 = 1.0 / (1u128 << 75) as f64;
+/// A term below this share of the value can be rounded to a double.
+const NEGLIGIBLE: f64 = 1.0 / (1 << 19) as f64;
 /// Near Chebyshev's nodes, in 256ths, so that every sample's argument is exact.
 const NODES: [i16; TERMS] = [-253, 253, -228, 228, -181, 181, -116, 116, -40, 40];
 
-const READY: u32 = 1;
-const UNFIT: u32 = 2;
+/// The terms that `Segment::at_gentle` gives a second double.
+const GENTLE_TERMS: usize = 3;
+
+const EMPTY: u32 = 0;
+const UNFIT: u32 = 1;
+const READY: u32 = 2;
+/// Ready, and its terms fall off so fast that `Segment::at_gentle` is as good as `Segment::at`.
+const GENTLE: u32 = 3;
 
 /// A polynomial in the position within the segment, from -1 to 1. Threads that fit the same
 /// segment write the same values, so they need no lock.
@@ -34,25 +42,52 @@ struct Segment {
 #[repr(C)]
 pub struct Tables([[[[Segment; 1 << CUT_BITS]; BINADES]; 2]; Math::Lgamma as usize + 1]);
 
+/// A segment, and the middle and the inverse of the radius of its arguments.
+type Place<'a> = (&'a Segment, f64, f64);
+
 impl Tables {
+    #[inline(always)]
+    fn find(&self, function: Math, x: f64) -> Option<Place<'_>> {
+        use Math::*;
+        let binade = exponent(x);
+        let segments =
+            self.0.get(function as usize)?[(x.to_bits() >> 63) as usize].get((binade - LOWEST) as usize)?;
+        // A function that is smooth at zero needs no finer segments there.
+        let is_singular = matches!(function, Cbrt | Tgamma | Lgamma | Y0 | Y1 | Log | Log2 | Log10);
+        let cut = if is_singular { CUT_BITS } else { (CUT_BITS + 1 + binade).clamp(0, CUT_BITS) };
+        let leading = x.to_bits() >> (52 - cut);
+        let segment = &segments[leading as usize & ((1 << cut) - 1) & ((1 << CUT_BITS) - 1)];
+        Some((segment, f64::from_bits((leading << 1 | 1) << (51 - cut)), power_of_two(cut + 1 - binade)))
+    }
+
     /// `None` where the function has no good polynomial, or is too close to a root.
     #[inline(always)]
     pub fn evaluate<const FMA: bool>(&self, function: Math, x: Twofold<FMA>) -> Option<Twofold<FMA>> {
-        let binade = exponent(x.high);
-        let segments =
-            self.0.get(function as usize)?[usize::from(x.high < 0.0)].get((binade - LOWEST) as usize)?;
-        // A function that is smooth at zero needs no finer segments there.
-        let is_singular = matches!(function, Math::Cbrt | Math::Tgamma | Math::Lgamma | Math::Y0 | Math::Y1);
-        let cut = if is_singular { CUT_BITS } else { (CUT_BITS + 1 + binade).clamp(0, CUT_BITS) };
-        let leading = x.high.to_bits() >> (52 - cut);
-        let segment = &segments[leading as usize & ((1 << cut) - 1) & ((1 << CUT_BITS) - 1)];
-        let centre = f64::from_bits((leading << 1 | 1) << (51 - cut));
-        let scale = power_of_two(cut + 1 - binade);
-        if segment.state.load(Acquire) != READY && !segment.fit(function, centre, 1.0 / scale) {
+        let (segment, centre, scale) = self.find(function, x.high)?;
+        if segment.state.load(Acquire) < READY && !segment.fit(function, centre, 1.0 / scale) {
             return None;
         }
         let result = segment.at(Twofold::<FMA>::new(x.high - centre, x.low).scaled(scale));
         (result.high.abs() * 16.0 >= read(&segment.high[1]).abs()).then_some(result)
+    }
+
+    /// Fits the segment that `shortcut` would use.
+    #[inline(always)]
+    pub fn prepare(&self, function: Math, x: f64) {
+        if let Some((segment, centre, scale)) = self.find(function, x)
+            && segment.state.load(Relaxed) == EMPTY
+        {
+            segment.fit(function, centre, 1.0 / scale);
+        }
+    }
+
+    /// The usual case, in a third of the instructions: a small error, in a gentle segment that has been fitted.
+    #[inline(always)]
+    pub fn shortcut(&self, function: Math, x: f64, error: f64) -> Option<Twofold<true>> {
+        let (segment, centre, scale) = self.find(function, x)?;
+        let position = Twofold::new(x - centre, error).scaled(scale);
+        (segment.state.load(Acquire) == GENTLE && position.low.abs() < 1e-7)
+            .then(|| segment.at_gentle(position))
     }
 }
 
@@ -81,6 +116,28 @@ impl Segment {
             high = sum.high;
         }
         Twofold::ordered_sum(high, low)
+    }
+
+    /// Each term outweighs all that follow, so a second FMA gives what the first one lost.
+    #[inline(always)]
+    fn at_gentle(&self, position: Twofold<true>) -> Twofold<true> {
+        let (fused, term) = (Twofold::<true>::multiply_add, |index: usize| read(&self.high[index]));
+        let rounded = position.high + position.low;
+        let square = rounded * rounded;
+        let pair = |index: usize| fused(term(index + 1), rounded, term(index));
+        let mut high = (GENTLE_TERMS..TERMS - 1)
+            .step_by(2)
+            .rev()
+            .fold(term(TERMS - 1), |sum, index| fused(sum, square, pair(index)));
+        let mut low = 0.0;
+        for index in (0..GENTLE_TERMS).rev() {
+            let sum = fused(high, position.high, term(index));
+            let lost = fused(high, position.high, term(index) - sum)
+                + fused(high, position.low, read(&self.low[index]));
+            low = if index + 1 == GENTLE_TERMS { lost } else { fused(low, rounded, lost) };
+            high = sum;
+        }
+        Twofold::new(high, low)
     }
 
     /// Interpolates, and then tests the polynomial where its error is largest: at both ends.
@@ -123,7 +180,13 @@ impl Segment {
             (self.at(Pair::from(end)) - glibc::from_quad(sample(end))).high.abs() <= size * TOLERANCE
         };
         let fits = (1e-250..1e250).contains(&size) && is_close(-1.0) && is_close(1.0);
-        self.state.store(if fits { READY } else { UNFIT }, Release);
+        let tail = |first: usize| terms[first..].iter().map(|term| term.high.abs()).sum::<f64>();
+        let is_negligible = |first: usize| tail(first) <= size * NEGLIGIBLE;
+        let leads =
+            |index: usize| 2.0 * tail(index + 1) <= terms[index].high.abs() || is_negligible(index + 1);
+        let is_gentle = leads(0) && leads(1) && is_negligible(GENTLE_TERMS);
+        let state = if is_gentle { GENTLE } else { READY };
+        self.state.store(if fits { state } else { UNFIT }, Release);
         fits
     }
 }
