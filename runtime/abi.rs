@@ -204,12 +204,14 @@ pub mod shift {
     pub const LAST_MARK: u32 = 1 << 12;
     /// No smaller constant counts as magic.
     pub const LEAST_MAGIC: f64 = (1 << 22) as f64;
+    /// A magic `float`'s significand is right to this many binary places.
+    pub const WIDEST_HAIR: i32 = 15;
 }
 
 /// Whether a constant's significand is 1 or 1.5, or within a hair of that.
 pub fn is_magic(constant: f64, precision: Precision) -> bool {
     const HALF: u64 = 1 << 51;
-    let hair: u64 = if precision == Precision::Single { 1 << 37 } else { 1 << 20 };
+    let hair: u64 = if precision == Precision::Single { 1 << (52 - shift::WIDEST_HAIR) } else { 1 << 20 };
     (shift::LEAST_MAGIC..f64::INFINITY).contains(&constant.abs())
         && constant.to_bits().wrapping_add(hair) % HALF <= 2 * hair
 }

@@ -6,7 +6,7 @@ use super::function::Emitter;
 use super::operation::Operation;
 use super::shadow::{Number, Parts};
 use super::shapes;
-use crate::float::abi::{is_magic, shift};
+use crate::float::abi::{Precision, is_magic, shift};
 use crate::float::settings::Tricks;
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
@@ -51,12 +51,9 @@ impl Emitter<'_> {
             return z;
         }
         let (b, double) = (&self.b, self.context.double());
-        let is_large = |term: Number| {
-            b.fcmp(LLVMRealOGE, b.fabs(term.native), term.native.ty().real(shift::LEAST_MAGIC))
-        };
         let asking = self.keep_asking(x, y);
-        let fork =
-            b.fork(asking.map_or_else(|| b.or(is_large(x), is_large(y)), |asking| asking.goes_on), true);
+        let either = || b.or(self.may_be_magic(x), self.may_be_magic(y));
+        let fork = b.fork(asking.map_or_else(either, |asking| asking.goes_on), true);
         // A `float` sum may meet its constant as a `double` literal, and then the narrowing rounds.
         let precision = self.as_written(x.native).precision().min(self.as_written(y.native).precision());
         let is_narrowed =
@@ -80,6 +77,20 @@ impl Emitter<'_> {
         };
         let pins = b.gather(z.native.ty(), &(0..values[0].len()).map(ask).collect::<Vec<_>>());
         Number::new(z.native, &b.join(fork, &self.pinned_if(pins, z).parts(), &z.parts()))
+    }
+
+    /// Holds for all that [`is_magic`], and seldom otherwise. Size alone would not do: audio is full of large numbers.
+    fn may_be_magic(&self, term: Number) -> Value {
+        let (b, ty) = (&self.b, term.native.ty());
+        let is_large = b.fcmp(LLVMRealOGE, b.fabs(term.native), ty.real(shift::LEAST_MAGIC));
+        if term.precision() == Precision::Extended {
+            return is_large;
+        }
+        let (bits, width) = (self.bits_type(ty), term.precision().bits());
+        let hair = 1u64 << (width - 1 - shift::WIDEST_HAIR);
+        let raised = b.binary(LLVMAdd, b.bitcast(term.native, bits), bits.integer(hair));
+        let middle = b.and(raised, bits.integer((1 << (width - 2)) - 4 * hair));
+        b.and(b.equal(middle, bits.zero()), is_large)
     }
 
     /// An addition of a literal magic constant to something small only leaves a mark. In a hot loop
