@@ -38,7 +38,9 @@ def main() -> bool:
             builds[build] = meter.measure(["sh", "-c", f"make -C {build} 2>&1"])[0]
         runs: dict[str, list[Cost]] = {build: [] for build in builds}
         for build in list(builds) * options.repeats:
-            runs[build].append(meter.measure([f"{build}/frontend/lame", "--quiet", "in.wav", f"{build}.mp3"])[0])
+            runs[build].append(
+                meter.measure([f"{build}/frontend/lame", "--quiet", "in.wav", f"{build}.mp3"])[0]
+            )
         if (folder / "native.mp3").read_bytes() != (folder / "shadowed.mp3").read_bytes():
             sys.exit("the two builds wrote different MP3 files")
 

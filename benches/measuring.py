@@ -30,7 +30,11 @@ class Cost:
     @staticmethod
     def of(runs: Sequence["Cost"]) -> "Cost":
         """The least times and the greatest memory."""
-        return Cost(min(run.seconds for run in runs), max(run.mebibytes for run in runs), min(run.elapsed for run in runs))
+        return Cost(
+            min(run.seconds for run in runs),
+            max(run.mebibytes for run in runs),
+            min(run.elapsed for run in runs),
+        )
 
 
 class Meter:

@@ -77,7 +77,9 @@ def main() -> bool:
             times[f"Opening `#{view}`"] = (opening(page, view, repeats), peer)
 
     print(processor())
-    rows = [[step, f"{own:.2f} s", f"{peer:.2f} s", f"{own / peer:.1f}"] for step, (own, peer) in times.items()]
+    rows = [
+        [step, f"{own:.2f} s", f"{peer:.2f} s", f"{own / peer:.1f}"] for step, (own, peer) in times.items()
+    ]
     table("The HTML report", ["Step", "100,000 mutants", "Peer", "Ratio"], rows)
     slowest = max(own for own, _ in list(times.values())[1:])
     is_written = target(f"Written in under {MOST_TO_WRITE:.0f} s", writing < MOST_TO_WRITE)
