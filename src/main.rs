@@ -3,6 +3,7 @@
 mod approx;
 mod bench;
 mod cli;
+mod config;
 mod failure;
 mod float;
 mod init;

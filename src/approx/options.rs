@@ -1,7 +1,8 @@
 //! The command line, the `[approx]` table that it overrides, and the settings that come of both.
 
+use crate::config::ConfigFile;
 use crate::failure::{Failure, Result};
-use crate::subject::{ConfigFile, Range};
+use crate::subject::Range;
 use crate::toolchain::given_or;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

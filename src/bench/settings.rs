@@ -1,8 +1,8 @@
 //! How to time: the command line, and the `[bench]` table of `errflow.toml` behind it.
 
 use super::schedule::LAYOUTS;
+use crate::config::{ConfigFile, Words};
 use crate::failure::{Failure, Result};
-use crate::subject::{ConfigFile, Words};
 use crate::toolchain::{Compiler, Level, Variants};
 use schemars::JsonSchema;
 use serde::Deserialize;

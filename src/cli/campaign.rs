@@ -1,11 +1,12 @@
 //! What the campaigns share: resuming, shards, their merge, and Slurm.
 
 use super::results::{Analysed, Common};
+use crate::config::Words;
 use crate::failure::{Failure, Result};
 use crate::report::{self, Presentation};
 use crate::run::slurm::Array;
 use crate::store::{self, Draft, Scope, Shard};
-use crate::subject::{Request, Subject, Words};
+use crate::subject::{Request, Subject};
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 

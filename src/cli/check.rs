@@ -2,10 +2,11 @@
 
 use super::results::{Common, read_baseline};
 use super::{Analysis, joined};
+use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, Kind, Result};
 use crate::report::{self, Baseline, Document, Presentation, Report, Stopped, text};
 use crate::store::Draft;
-use crate::subject::{CONFIG_NAME, Request, Subject, parse_seconds};
+use crate::subject::{Request, Subject, parse_seconds};
 use clap::Parser;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;

@@ -1,9 +1,9 @@
 //! `errflow schema`, `completions` and `manuals`: errflow described for other programs.
 
 use super::{Command, campaign::Cluster, check, diff};
+use crate::config::Settings;
 use crate::failure::{OrCannot, Result};
 use crate::report::{self, Stopped};
-use crate::subject::SubjectSettings;
 use crate::toolchain::target::Target;
 use crate::{approx, bench, float, judge, matrix, mutate};
 use clap::CommandFactory;
@@ -53,8 +53,8 @@ fn config() -> Value {
         "target": generator.subschema_for::<BTreeMap<String, Target>>(),
         "slurm": generator.subschema_for::<Cluster>(),
     });
-    let mut schema = generator.into_root_schema_for::<SubjectSettings>().to_value();
-    schema["title"] = crate::subject::CONFIG_NAME.into();
+    let mut schema = generator.into_root_schema_for::<Settings>().to_value();
+    schema["title"] = crate::config::CONFIG_NAME.into();
     tables
         .as_object()
         .into_iter()

@@ -1,10 +1,11 @@
 //! `errflow diff`.
 
 use super::{Analysed, Common};
+use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::judge::{self, Comparison, Judge, Options, Verdict};
 use crate::report::{Baseline, Document, Presentation, Report, Table, document_schema};
-use crate::subject::{ConfigFile, parse_seconds};
+use crate::subject::parse_seconds;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,8 @@
 //! `errflow init`.
 
+use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::{CONFIG_NAME, root_of};
+use crate::subject::root_of;
 use crate::{init, report, store};
 use std::path::PathBuf;
 

@@ -8,11 +8,12 @@ use super::settings::{Engine, Tricks};
 use super::sources::Sources;
 use super::tricks::{self, Trick};
 use super::{NAME, Options, Settings, grouping};
+use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths;
 use crate::report::Presentation;
 use crate::store::{self, Campaign, Draft, Scope};
-use crate::subject::{ConfigFile, Subject};
+use crate::subject::Subject;
 use std::collections::HashMap;
 use std::path::Path;
 

@@ -2,8 +2,8 @@
 
 use super::finding::{Kind, Place};
 use super::{function, paper};
+use crate::config::ConfigFile;
 use crate::failure::Result;
-use crate::subject::ConfigFile;
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

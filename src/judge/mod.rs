@@ -21,8 +21,9 @@ pub use comparison::{Comparator, Comparison, Verdict};
 pub use illustration::illustrate;
 pub use options::Options;
 
+use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::{ConfigFile, Subject};
+use crate::subject::Subject;
 use command::Shell;
 use format::Format;
 use input::Input;

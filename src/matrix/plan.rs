@@ -1,7 +1,8 @@
 //! Which cells to run, from the command line and the `[matrix]` table.
 
+use crate::config::Words;
 use crate::failure::{OrCannot, Result};
-use crate::subject::{Subject, Words};
+use crate::subject::Subject;
 use crate::toolchain::target::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, Level, Variants, given_or};
 use schemars::JsonSchema;

@@ -1,8 +1,8 @@
 //! The command line, and the `[mutate]` table that it overrides.
 
 use super::mutant::Operator;
+use crate::config::ConfigFile;
 use crate::failure::Result;
-use crate::subject::ConfigFile;
 use crate::toolchain::given_or;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -32,8 +32,8 @@ pub enum Criterion {
 
 /// `usize::MAX` for all.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "crate::subject::Words")]
-#[schemars(with = "crate::subject::Words", inline)]
+#[serde(try_from = "crate::config::Words")]
+#[schemars(with = "crate::config::Words", inline)]
 pub struct Amount(pub usize);
 
 impl std::str::FromStr for Amount {
@@ -46,10 +46,10 @@ impl std::str::FromStr for Amount {
     }
 }
 
-impl TryFrom<crate::subject::Words> for Amount {
+impl TryFrom<crate::config::Words> for Amount {
     type Error = &'static str;
 
-    fn try_from(words: crate::subject::Words) -> std::result::Result<Self, Self::Error> {
+    fn try_from(words: crate::config::Words) -> std::result::Result<Self, Self::Error> {
         words.0.join(" ").parse()
     }
 }

@@ -2,7 +2,6 @@
 
 mod build;
 mod compilation;
-mod config;
 mod data;
 mod execution;
 pub mod parameters;
@@ -17,17 +16,16 @@ mod workspace;
 
 pub use build::Build;
 pub use compilation::Driver;
-pub use config::{ConfigFile, FILE_NAME as CONFIG_NAME, Settings as SubjectSettings, Words};
 pub use execution::{Job, Outcome};
 pub use range::Range;
 pub use relink::Overlay;
 pub use results::result_in;
 pub use workshop::{Program, Workshop};
 
+use crate::config::{CONFIG_NAME, ConfigFile, DatasetSettings, Settings, Words};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths::{normalise, stays_inside};
 use crate::run::Limits;
-use config::{DatasetSettings, FILE_NAME, Settings};
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
@@ -261,7 +259,7 @@ fn datasets(request: &Request, settings: &Settings) -> Result<Vec<Dataset>> {
         let is_folder_name =
             name.len() <= 200 && !name.contains('\0') && Path::new(name).file_name() == Some(name.as_ref());
         if !is_folder_name || names[..index].contains(name) {
-            return Err(Failure::usage(format!("{FILE_NAME}: a data set cannot be named `{name}`"))
+            return Err(Failure::usage(format!("{CONFIG_NAME}: a data set cannot be named `{name}`"))
                 .help("give each a short name of its own, without `/`"));
         }
     }
@@ -271,7 +269,7 @@ fn datasets(request: &Request, settings: &Settings) -> Result<Vec<Dataset>> {
         } else {
             format!("it has {}", names.join(", "))
         };
-        return Err(Failure::usage(format!("{FILE_NAME} has no data set `{unknown}`")).help(help));
+        return Err(Failure::usage(format!("{CONFIG_NAME} has no data set `{unknown}`")).help(help));
     }
     let replaced = request.datasets.is_empty() && (!request.arguments.is_empty() || request.stdin.is_some());
     let default = [DatasetSettings { name: "default".into(), ..DatasetSettings::default() }];

@@ -1,7 +1,7 @@
 //! The platforms that a program can be built for: Debian's, and those of `errflow.toml`.
 
+use crate::config::{ConfigFile, Words};
 use crate::failure::{Failure, Result, did_you_mean};
-use crate::subject::{ConfigFile, Words};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! The compilers and flags to try, as the command line and `errflow.toml` give them. No I/O.
 
 use super::{Compiler, sets_optimisation};
-use crate::subject::Words;
+use crate::config::Words;
 use serde::{Deserialize, Deserializer, de::Error};
 
 /// An `-O` flag.

@@ -11,7 +11,7 @@ use std::{fs, io, time::Duration};
 use toml::Spanned;
 use toml::de::{DeTable, ValueDeserializer};
 
-pub const FILE_NAME: &str = "errflow.toml";
+pub const CONFIG_NAME: &str = "errflow.toml";
 
 /// The tables that are read with [`ConfigFile::table`]. All else is [`Settings`].
 const TABLES: [&str; 8] = ["float", "judge", "target", "matrix", "bench", "mutate", "approx", "slurm"];
@@ -127,7 +127,7 @@ impl<'de> Deserialize<'de> for Words {
 impl ConfigFile {
     /// A folder without the file has default settings.
     pub fn read(folder: &Path) -> Result<Self> {
-        let path = crate::paths::normalise(&folder.join(FILE_NAME));
+        let path = crate::paths::normalise(&folder.join(CONFIG_NAME));
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Vec::new(),
             other => other.or_cannot("read", &path)?,
@@ -142,8 +142,8 @@ impl ConfigFile {
         }
     }
 
-    pub(super) fn imagine(folder: &Path, text: &str) -> Self {
-        Self { path: folder.join(FILE_NAME), text: text.into() }
+    pub fn imagine(folder: &Path, text: &str) -> Self {
+        Self { path: folder.join(CONFIG_NAME), text: text.into() }
     }
 
     /// Where the file is, or would be.
@@ -164,7 +164,7 @@ impl ConfigFile {
         DeTable::parse(&self.text).and_then(read).map_err(|error| self.failure(&error, &[]))
     }
 
-    pub(super) fn settings(&self) -> Result<Settings> {
+    pub fn settings(&self) -> Result<Settings> {
         let mut root = DeTable::parse(&self.text).map_err(|error| self.failure(&error, &[]))?;
         TABLES.iter().for_each(|name| _ = root.get_mut().remove(*name));
         let keys: Vec<_> = root.get_ref().keys().map(Spanned::span).collect();
