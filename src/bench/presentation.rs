@@ -187,7 +187,7 @@ fn diagnostic(warning: &Warning, scope: Scope) -> Diagnostic {
 fn cells(times: &Times, memory_floor: u64) -> [String; 5] {
     let interval = format!("{} … {}", time(times.interval.low), time(times.interval.high));
     // The floor itself varies a little from one process to the next.
-    let bound = if times.peak_memory <= memory_floor + memory_floor / 8 { "≤ " } else { "" };
+    let bound = if times.peak_memory <= memory_floor.saturating_add(memory_floor / 8) { "≤ " } else { "" };
     let memory = format!("{bound}{}", wording::mebibytes(times.peak_memory));
     [time(times.median), interval, time(times.user), time(times.system), memory]
 }

@@ -10,7 +10,7 @@ use super::sources::Sources;
 use super::tricks::Trick;
 use super::{BITS_VARIABLE, ENGINE_VARIABLE, NAME, TRACE_VARIABLE, TRICKS_VARIABLE};
 use super::{Options, Settings, abi};
-use crate::failure::{FULL_DISK_HELP, Kind, Result};
+use crate::failure::{FULL_DISK_HELP, Failure, Kind, Result};
 use crate::run::{Ending, Limits, pool};
 use crate::store::Draft;
 use crate::subject::{Build, Dataset, Outcome, Subject};
@@ -185,7 +185,10 @@ impl<'a> Rounds<'a> {
             }
         };
         let read = |(&(job, _), (samples, outcome)): (&(&'j Job, Limits), (String, Outcome))| {
-            let records = records::read_latest(&outcome.results)?;
+            let records = records::read_latest(&outcome.results).map_err(|_| {
+                Failure::subject("the program damaged errflow's records while it ran")
+                    .help("look for a write through a stray pointer, with -fsanitize=address in a build of your own")
+            })?;
             let events = records.as_ref().map(|own| self.sources.interpret(own, |file| build.relative(file)));
             let mut events = events.unwrap_or_default();
             self.sampler.iter().for_each(|sampler| sampler.adopt(&mut events.findings));

@@ -133,7 +133,9 @@ pub fn label(finding: &Finding) -> String {
             format!("element {} is {native}, should be {precise}", finding.index.unwrap_or(0))
         }
         _ => match finding.index.filter(|&index| index > 0) {
-            Some(index) => format!("prints {native} as value {}, should be {precise}", index + 1),
+            Some(index) => {
+                format!("prints {native} as value {}, should be {precise}", index.saturating_add(1))
+            }
             None => format!("prints {native}, should be {precise}"),
         },
     }

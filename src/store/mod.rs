@@ -65,9 +65,9 @@ fn damaged(path: &Path, error: serde_json::Error) -> Failure {
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        other => {
-            serde_json::from_slice(&other.or_cannot("read", path)?).map_err(|error| damaged(path, error))
-        }
+        other => serde_json::from_slice(&other.or_cannot("read", path)?)
+            .map(Some)
+            .map_err(|error| damaged(path, error)),
     }
 }
 

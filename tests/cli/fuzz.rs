@@ -111,7 +111,7 @@ proptest! {
 
     #[test]
     fn a_program_that_writes_over_its_own_records_cannot_break_an_analysis(
-        analysis in select(&["float", "approx --paths 2", "mutate --mutants 12 --function mean"]),
+        analysis in select(&["float", "approx --max-paths 2", "mutate --mutants 12 --function mean"]),
         seed in 1..u32::MAX,
     ) {
         let command = format!("timeout 100 errflow {analysis} scribble.c --json --out ../out -- {seed}");
