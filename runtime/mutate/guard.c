@@ -22,12 +22,11 @@ static long milliseconds, large_kibibytes, growing_kibibytes;
 static int *forks;
 static char verdict_file[4096], large_file[4096];
 
-/* A script would hide how one of its programs ended, so that goes to a file. */
+/* A script would hide how one of its programs ended, so that goes to a file. Each process writes its
+ * own line, since one that came first may be killed before it has. */
 static void stop(const char *why)
 {
-    int file = open(verdict_file, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    if (file >= 0)
-        (void)!write(file, why, strlen(why));
+    (void)!write(open(verdict_file, O_WRONLY | O_CREAT | O_APPEND, 0600), why, strlen(why));
     kill(0, SIGKILL);
 }
 
@@ -45,7 +44,7 @@ static long peak_kibibytes(void)
 static void out_of_time(int number)
 {
     (void)number;
-    stop(peak_kibibytes() > growing_kibibytes ? "memory" : "time");
+    stop(peak_kibibytes() > growing_kibibytes ? "memory\n" : "time\n");
 }
 
 __attribute__((destructor(101))) static void finish(void)
@@ -63,7 +62,7 @@ static void start_timer(void)
 static void count_fork(void)
 {
     if (forks != MAP_FAILED && __sync_add_and_fetch(forks, 1) > MOST_FORKS)
-        stop("forks");
+        stop("forks\n");
 }
 
 /* The trace has this, to learn which elements are ever read. */

@@ -163,7 +163,7 @@ impl<'a> Tester<'a> {
             fs::read(run.outputs.join("stderr"))
                 .is_ok_and(|said| memchr::memmem::find(&said, b"bad_alloc").is_some())
         };
-        let outcome = match (&*stopped, run.ending, signal) {
+        let outcome = match (stopped.lines().next().unwrap_or_default(), run.ending, signal) {
             ("memory", ..) | (_, Ending::OutOfMemory, _) => {
                 return Ok(Some((Outcome::OutOfMemory, "its memory kept growing".into())));
             }

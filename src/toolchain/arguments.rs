@@ -261,7 +261,7 @@ impl CommandLine {
                     push(part.into(), None);
                     parts.next().into_iter().for_each(|file| push("-MF".into(), Some(file.into())));
                 } else if part == "-MF" || part == "-MT" || part == "-MQ" {
-                    push(part.into(), parts.next().map(Into::into));
+                    parts.next().into_iter().for_each(|value| push(part.into(), Some(value.into())));
                 } else {
                     push([OsStr::new("-Wp,"), part].into_iter().collect(), None);
                 }

@@ -82,7 +82,7 @@ fn read(folder: &Path) -> Vec<Marker> {
     let mut markers = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        if name.ends_with(".c") || name.ends_with(".cpp") {
+        if [".c", ".cpp", ".hpp"].iter().any(|suffix| name.ends_with(suffix)) {
             let source = fs::read_to_string(folder.join(&name)).unwrap();
             markers
                 .extend(source.lines().zip(1..).filter_map(|(text, line)| Marker::parse(&name, line, text)));
