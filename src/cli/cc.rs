@@ -5,11 +5,19 @@ use crate::failure::{Failure, Result};
 use crate::float::instrument::Shadowing;
 use crate::toolchain::journal::JOURNAL_VARIABLE;
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{self, ANALYSIS_VARIABLE, Driver};
+use crate::toolchain::{self, ANALYSIS_VARIABLE, Driver, shims};
 use std::{env, ffi::OsString, path::Path};
 
-/// The driver and its arguments, if errflow was called as a compiler.
-pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
+/// `None` unless errflow was called as a compiler.
+pub fn stand_in(arguments: &[OsString]) -> Option<Result<u8>> {
+    let (program, rest) = arguments.split_first()?;
+    if Path::new(program).file_name().is_some_and(shims::is_fortran) {
+        return Order::from_environment().transpose().map(|order| order?.compile(None, rest));
+    }
+    recognise(arguments).map(|(driver, rest)| run(driver, rest))
+}
+
+fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
     let (program, rest) = arguments.split_first()?;
     let is_plain = env::var_os(ORDER_VARIABLE).is_some();
     let by_name = if is_plain { Driver::from_any_name } else { Driver::from_shim_name };
@@ -24,9 +32,9 @@ pub fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
     }
 }
 
-pub fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
+fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
     if let Some(order) = Order::from_environment()? {
-        return order.compile(driver, arguments);
+        return order.compile(Some(driver), arguments);
     }
     match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
         None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),

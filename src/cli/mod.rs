@@ -95,8 +95,8 @@ impl Analysis {
 }
 
 pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
-    if let Some((driver, rest)) = cc::recognise(&arguments) {
-        return cc::run(driver, rest);
+    if let Some(status) = cc::stand_in(&arguments) {
+        return status;
     }
     match Command::parse_from(arguments) {
         Command::Init(arguments) => init::run(&arguments),
@@ -109,6 +109,6 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
         Command::Schema { which } => describe::schema(which),
         Command::Completions { shell } => describe::completions(shell),
         Command::Manuals { folder } => describe::manuals(&folder),
-        Command::Cc | Command::Cxx => unreachable!("`cc::recognise` takes these"),
+        Command::Cc | Command::Cxx => unreachable!("`cc::stand_in` takes these"),
     }
 }

@@ -159,7 +159,13 @@ impl<'a> Lab<'a> {
 
     pub fn order(&self, experiment: &Experiment) -> Result<Order> {
         let base = self.base(&experiment.position.setup)?;
-        self.treater.order(&base.order, base.program.units(), &experiment.remedies, experiment.scope)
+        let Experiment { remedies, scope, .. } = experiment;
+        let mut order = self.treater.order(&base.order, base.program.units(), remedies, *scope)?;
+        if base.program.has_fortran() {
+            let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
+            order.fortran_flags = flags.map(ToString::to_string).collect();
+        }
+        Ok(order)
     }
 
     fn program(&self, experiment: &Experiment) -> Result<Arc<Program<'a>>> {

@@ -38,11 +38,12 @@ pub struct Build<'a> {
     /// The folder was too large to copy for the sake of a few source files.
     pub(super) is_partial: bool,
     pub(super) scratch: Scratch,
-    /// These four are for a build without instrumentation.
+    /// These five are for a build without instrumentation.
     pub(super) toolset: Option<Toolset>,
     pub(super) units: Vec<Unit>,
     pub(super) links: Vec<Link>,
     pub(super) digest: u64,
+    pub(super) has_fortran: bool,
     /// How long the journal was when the build ended.
     pub(super) event_count: usize,
     /// If set, runs may write only to these folders and their own.
@@ -128,6 +129,7 @@ impl<'a> Build<'a> {
             units: Vec::new(),
             links: Vec::new(),
             digest: 0,
+            has_fortran: false,
             event_count: 0,
             writable: None,
             edits: Vec::new(),
@@ -253,11 +255,12 @@ impl<'a> Build<'a> {
         for event in events {
             match event {
                 Event::Notice(mut notice) => {
-                    notice.path_mut().into_iter().for_each(|path| *path = self.relative(Path::new(path)));
+                    notice.paths_mut().iter_mut().for_each(|path| *path = self.relative(Path::new(path)));
                     notices.push(notice);
                 }
                 Event::Unit(unit) => self.units.push(unit),
                 Event::Linked(link) => self.links.push(link),
+                Event::Fortran => self.has_fortran = true,
                 Event::Compiled => {}
             }
         }

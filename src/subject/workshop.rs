@@ -51,6 +51,10 @@ impl<'a> Program<'a> {
         self.build.digest
     }
 
+    pub fn has_fortran(&self) -> bool {
+        self.build.has_fortran
+    }
+
     /// A program that reads the time in seconds repeats itself until the one after `since`.
     pub fn wait_for_the_clock(&self, since: SystemTime) {
         let is_clock = |name: String| {

@@ -13,6 +13,8 @@ pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Compiled,
+    /// A plain build compiled some Fortran.
+    Fortran,
     Notice(Notice),
     Unit(Unit),
     Linked(Link),

@@ -77,7 +77,7 @@ fn inspect(file: &Path) -> Option<Notice> {
     let Ok(archive) = ArchiveFile::parse(&data) else {
         return Some(match foreign_kind(&data)? {
             ObjectKind::Dynamic => Notice::ForeignLibrary { path },
-            _ => Notice::ForeignObject { path },
+            _ => Notice::ForeignObjects { paths: vec![path] },
         });
     };
     let mut members = Vec::new();
@@ -134,6 +134,6 @@ mod tests {
         let notices = foreign_inputs(&parse(&format!("{at}/ours.o {at}/theirs.o -L{at} -lboth -lm -lc")));
         let archive =
             Notice::ForeignArchive { path: format!("{at}/libboth.a"), members: vec!["theirs.o".into()] };
-        assert_eq!(notices, [archive, Notice::ForeignObject { path: format!("{at}/theirs.o") }]);
+        assert_eq!(notices, [archive, Notice::ForeignObjects { paths: vec![format!("{at}/theirs.o")] }]);
     }
 }

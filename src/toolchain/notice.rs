@@ -9,8 +9,8 @@ pub enum Notice {
     FastMath {
         flags: Vec<String>,
     },
-    ForeignObject {
-        path: String,
+    ForeignObjects {
+        paths: Vec<String>,
     },
     ForeignArchive {
         path: String,
@@ -29,15 +29,14 @@ pub enum Notice {
 impl Notice {
     /// Whether a drop-in compiler says it on stderr. The others would recur on nearly every command.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::FastMath { .. } | Self::ForeignObject { .. } | Self::ForeignArchive { .. })
+        matches!(self, Self::FastMath { .. } | Self::ForeignObjects { .. } | Self::ForeignArchive { .. })
     }
 
-    pub fn path_mut(&mut self) -> Option<&mut String> {
+    pub fn paths_mut(&mut self) -> &mut [String] {
         match self {
-            Self::ForeignObject { path }
-            | Self::ForeignArchive { path, .. }
-            | Self::ForeignLibrary { path } => Some(path),
-            _ => None,
+            Self::ForeignObjects { paths } => paths,
+            Self::ForeignArchive { path, .. } | Self::ForeignLibrary { path } => std::slice::from_mut(path),
+            _ => &mut [],
         }
     }
 
@@ -55,10 +54,11 @@ impl Notice {
 
     fn absorb(&mut self, other: &Self) -> bool {
         match (self, other) {
-            (Self::FastMath { flags }, Self::FastMath { flags: more }) => {
-                flags.extend_from_slice(more);
-                flags.sort();
-                flags.dedup();
+            (Self::FastMath { flags: own }, Self::FastMath { flags: more })
+            | (Self::ForeignObjects { paths: own }, Self::ForeignObjects { paths: more }) => {
+                own.extend_from_slice(more);
+                own.sort();
+                own.dedup();
                 true
             }
             (Self::Unmodelled { what, count }, Self::Unmodelled { what: same, count: more })
@@ -72,28 +72,27 @@ impl Notice {
     }
 }
 
+fn first_few(names: &[String]) -> String {
+    match names.split_at(names.len().min(3)) {
+        (shown, []) => shown.join(", "),
+        (shown, rest) => format!("{} and {} more", shown.join(", "), rest.len()),
+    }
+}
+
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        const UNSEEN: &str = "not compiled by errflow, so its arithmetic is not analysed";
-        const SHOWN: usize = 3;
+        const UNSEEN: &str = "was not compiled by errflow, so its arithmetic is not analysed; \
+                              if it is C or C++, build it with errflow too";
         match self {
             Self::FastMath { flags } => write!(
                 f,
                 "compiled with strict arithmetic, without {}; results may differ from a fast-math build",
                 flags.join(" ")
             ),
-            Self::ForeignObject { path } | Self::ForeignLibrary { path } => {
-                write!(f, "{path} was {UNSEEN}; rebuild it with errflow to include it")
-            }
+            Self::ForeignObjects { paths } => write!(f, "the code in {} {UNSEEN}", first_few(paths)),
+            Self::ForeignLibrary { path } => write!(f, "{path} {UNSEEN}"),
             Self::ForeignArchive { path, members } => {
-                let mut names = members[..members.len().min(SHOWN)].join(", ");
-                if members.len() > SHOWN {
-                    names += &format!(" and {} more", members.len() - SHOWN);
-                }
-                write!(
-                    f,
-                    "{path} holds code ({names}) that was {UNSEEN}; rebuild it with errflow to include it"
-                )
+                write!(f, "{path} holds code ({}) that {UNSEEN}", first_few(members))
             }
             Self::Unmodelled { what, count } => {
                 let places = if *count == 1 { "place" } else { "places" };
@@ -110,7 +109,10 @@ mod tests {
     #[test]
     fn merging_adds_counts_and_drops_repeats() {
         let asm = |count| Notice::Unmodelled { what: "inline assembly".into(), count };
-        let object = || Notice::ForeignObject { path: "a.o".into() };
-        assert_eq!(Notice::merge([asm(1), object(), asm(2), object()]), [object(), asm(3)]);
+        let objects =
+            |paths: &str| Notice::ForeignObjects { paths: paths.split(' ').map(Into::into).collect() };
+        let merged = Notice::merge([asm(1), objects("b.o"), asm(2), objects("a.o"), objects("b.o")]);
+        assert_eq!(merged, [objects("a.o b.o"), asm(3)]);
+        assert!(objects("a b c d e").to_string().starts_with("the code in a, b, c and 2 more was"));
     }
 }

@@ -18,12 +18,18 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 /// Names the JSON file of an [`Order`].
 pub const ORDER_VARIABLE: &str = "ERRFLOW_ORDER";
 
+/// How those of our flags start that gfortran gets too.
+const FOR_FORTRAN: [&str; 7] =
+    ["-O", "-m", "-ffast-math", "-fno-fast-math", "-ffp-contract=", "-funsafe-math", "-fwrapv"];
+
 /// How to build.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
     pub toolset: Toolset,
     /// They come last, and so win over the build's own.
     pub flags: Vec<String>,
+    /// More for Fortran, which has no units.
+    pub fortran_flags: Vec<String>,
     pub linking: Linking,
     /// Objects to take instead of compiling, by [`Unit::key`].
     pub ready: BTreeMap<u64, PathBuf>,
@@ -56,10 +62,11 @@ pub struct Places {
 
 impl Order {
     pub fn new(toolset: Toolset, flags: Vec<String>) -> Self {
-        let (linking, ready, places) = Default::default();
+        let (fortran_flags, linking, ready, places) = Default::default();
         Self {
             toolset,
             flags,
+            fortran_flags,
             linking,
             ready,
             wraps_programs: false,
@@ -69,10 +76,10 @@ impl Order {
         }
     }
 
-    /// A hash of its ready objects' bytes and of what it changes in links.
+    /// A hash of its ready objects' bytes and of what it changes in links and in Fortran.
     pub fn changes(&self) -> Result<u64> {
         let mut hash = Xxh3::new();
-        hash.update(format!("{:?}", self.linking).as_bytes());
+        hash.update(format!("{:?} {:?}", self.linking, self.fortran_flags).as_bytes());
         for object in self.ready.values() {
             hash.update(&fs::read(object).or_cannot("read", object)?);
         }
@@ -87,11 +94,14 @@ impl Order {
         env::var_os(ORDER_VARIABLE).map(read).transpose()
     }
 
-    /// Carries out one compiler command, and returns its exit status.
-    pub fn compile(&self, driver: Driver, arguments: &[OsString]) -> Result<u8> {
+    /// Carries out one compiler command, and returns its exit status. Without a driver it is gfortran's.
+    pub fn compile(&self, driver: Option<Driver>, arguments: &[OsString]) -> Result<u8> {
         let line = CommandLine::verbatim(&response::expand(arguments)?);
         let folder = env::current_dir().or_cannot("open", "the current folder")?;
         let call = Call { order: self, driver, is_probe: line.is_probe(&folder), folder, line: &line };
+        if driver.is_none() {
+            call.note_fortran()?;
+        }
         let reads_stdin = line.inputs().any(|input| input.path == Path::new("-"));
         match line.goal() {
             _ if line.incomplete.is_some() => shims::call(&[call.compiler(), arguments.into()].concat()),
@@ -104,7 +114,7 @@ impl Order {
 
 struct Call<'a> {
     order: &'a Order,
-    driver: Driver,
+    driver: Option<Driver>,
     line: &'a CommandLine,
     folder: PathBuf,
     is_probe: bool,
@@ -113,16 +123,29 @@ struct Call<'a> {
 impl Call<'_> {
     fn compiler(&self) -> Vec<OsString> {
         let toolset = &self.order.toolset;
-        let command = if self.driver.cxx { &toolset.cxx } else { &toolset.cc };
+        let command =
+            self.driver.map_or(&toolset.fortran, |own| if own.cxx { &toolset.cxx } else { &toolset.cc });
         command.iter().map(Into::into).collect()
+    }
+
+    fn note_fortran(&self) -> Result<()> {
+        let Toolset { fortran, triple, .. } = &self.order.toolset;
+        if Path::new(&fortran[0]).is_relative() {
+            return Err(Failure::subject(format!("{} is not installed", fortran[0])).help(format!(
+                "run `sudo apt-get install gfortran-{}`",
+                triple.replace("x86_64-w64-mingw32", "mingw-w64-x86-64")
+            )));
+        }
+        journal::record(if self.is_probe { &[] } else { &[Event::Fortran] })
     }
 
     /// The compiler, the build's words and then ours.
     fn words(&self, items: impl IntoIterator<Item = Item>) -> Vec<OsString> {
-        let Order { toolset, flags, places, .. } = self.order;
-        let stands_in = toolset.is_clang && self.driver.like_gcc;
+        let Order { toolset, flags, fortran_flags, places, .. } = self.order;
+        let is_clang = toolset.is_clang && self.driver.is_some();
+        let stands_in = is_clang && self.driver.is_some_and(|own| own.like_gcc);
         let mut words = self.compiler();
-        if toolset.is_clang {
+        if is_clang {
             words.push("-Qunused-arguments".into());
         }
         if stands_in {
@@ -137,6 +160,11 @@ impl Call<'_> {
                 Item::Flag(flag) if flag.word == "-Werror" && !self.is_probe => {}
                 Item::Flag(flag) => words.extend([flag.word].into_iter().chain(flag.value)),
             }
+        }
+        if self.driver.is_none() {
+            let suits = |flag: &&String| FOR_FORTRAN.iter().any(|start| flag.starts_with(start));
+            words.extend(flags.iter().chain(fortran_flags).filter(suits).map(Into::into));
+            return words;
         }
         words.extend(["-idirafter".into(), (&places.include).into()]);
         // `__FILE__` must not tell one build from another.
@@ -158,7 +186,9 @@ impl Call<'_> {
         let (mut rest, mut status) = (Vec::new(), 0);
         for item in &self.line.items {
             match item {
-                Item::Input(source) if source.is_source() && source.path.is_file() => {
+                Item::Input(source)
+                    if self.driver.is_some() && source.is_source() && source.path.is_file() =>
+                {
                     let unit = self.unit(source)?;
                     status = status.max(self.provide(&unit, source)?);
                     if self.line.goal() == Goal::Link {
@@ -179,7 +209,7 @@ impl Call<'_> {
     fn unit(&self, source: &Input) -> Result<Unit> {
         let flags = self.line.flags().filter(|flag| flag.step != Step::Link && !flag.is_about_dependencies());
         let words = self.words(flags.filter(|flag| flag.word != "-c").cloned().map(Item::Flag));
-        Unit::new(words, source, self.driver.cxx, &self.folder, &self.order.places)
+        Unit::new(words, source, self.driver.is_some_and(|own| own.cxx), &self.folder, &self.order.places)
     }
 
     /// Makes the unit's object, where we keep it and where the build expects it.

@@ -16,6 +16,8 @@ const LONGEST_COMMAND: usize = 100_000;
 
 const NAMES: [&str; 6] = ["cc", "gcc", "clang", "c++", "g++", "clang++"];
 
+const FORTRAN_NAMES: [&str; 3] = ["gfortran", "f77", "f95"];
+
 /// Which compiler the caller believes it is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Driver {
@@ -51,6 +53,11 @@ impl Driver {
     }
 }
 
+/// Only builds without instrumentation have such shims.
+pub fn is_fortran(name: &OsStr) -> bool {
+    name.to_str().and_then(|name| name.rsplit('-').next()).is_some_and(|name| FORTRAN_NAMES.contains(&name))
+}
+
 /// Fills `folder` with the usual names, and with every other compiler's name on `PATH`.
 pub fn install(folder: &Path) -> Result<()> {
     let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
@@ -72,6 +79,13 @@ pub fn install_target(folder: &Path, toolset: &Toolset, wraps_programs: bool) ->
     let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
     let mut links: std::collections::BTreeMap<_, _> = toolset.binutils.iter().cloned().collect();
     links.extend(NAMES.map(|name| (format!("{}-{name}", toolset.triple), errflow.clone())));
+    // A build that asks whether there is Fortran must get the answer that it gets without errflow.
+    let has_fortran = |name: &str| which::which(name).is_ok();
+    if has_fortran("gfortran") || has_fortran(&toolset.fortran[0]) {
+        let names =
+            FORTRAN_NAMES.map(String::from).into_iter().chain([format!("{}-gfortran", toolset.triple)]);
+        links.extend(names.map(|name| (name, errflow.clone())));
+    }
     if wraps_programs {
         // A script has nothing to strip.
         links.extend(

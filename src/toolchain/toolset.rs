@@ -61,6 +61,8 @@ pub struct Toolset {
     pub cc: Vec<String>,
     /// Its program may be missing, which only C++ minds.
     pub cxx: Vec<String>,
+    /// Always gfortran, which may be missing too.
+    pub fortran: Vec<String>,
     pub is_clang: bool,
     pub ldflags: Vec<String>,
     /// Empty if programs run by themselves.
@@ -105,9 +107,11 @@ impl Toolset {
         };
         let binutils =
             ["ar", "ranlib", "strip", "nm", "objcopy"].into_iter().filter(|_| target.host.is_some());
+        let fortran = vec![target.tool("gfortran")];
         let mut toolset = Self {
             cc: [cc, target.cflags.0.clone()].concat(),
             cxx: [cxx, target.cflags.0.clone()].concat(),
+            fortran: [locate(&fortran).unwrap_or(fortran), target.cflags.0.clone()].concat(),
             is_clang: compiler.is_clang(),
             ldflags: target.ldflags.0.clone(),
             runner: if target.runner.0.is_empty() { Vec::new() } else { require(&target.runner.0)? },

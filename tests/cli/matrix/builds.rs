@@ -70,3 +70,17 @@ fn no_run_sees_what_another_left() {
     let outcome = unoptimised(&sandbox, "native", &format!("--build 'cc echo.c' --run '{run}'"));
     assert_eq!(verdicts(outcome.exits(0)), ["identical"]);
 }
+
+#[test]
+fn fortran_gets_the_cells_target_flags_and_remedies() {
+    let sandbox = sandbox(&["matrix/fortran"]);
+    let subject =
+        "--build 'cc -c main.c && gfortran -O3 -c residue.f90 && gfortran main.o residue.o' --run ./a.out";
+    let outcome = matrix(&sandbox, &format!("--target aarch64 --compiler gcc --opt 0,2 {subject}"));
+    assert_eq!(verdicts(&outcome), ["identical", "identical", "different"], "{outcome}");
+    assert_eq!(super::causes(&super::last(&outcome)), ["fma"]);
+    sandbox
+        .float(subject.replace("gfortran main", "cc main").as_str())
+        .exits(0)
+        .prints("the code in residue.o was not");
+}
