@@ -29,10 +29,3 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
         .filter_map(|(up, base)| Some(PathBuf::from("../".repeat(up)).join(path.strip_prefix(base).ok()?)));
     names.next().unwrap_or_else(|| path.into())
 }
-
-/// Whether a source file belongs to the compiler or to an installed library.
-pub fn is_system(file: &Path) -> bool {
-    let file = normalise(file);
-    ["/usr/include", "/usr/lib", "/usr/local/include"].iter().any(|folder| file.starts_with(folder))
-        || ["/include/c++/", "/lib/clang/"].iter().any(|part| file.to_string_lossy().contains(part))
-}

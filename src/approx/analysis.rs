@@ -9,7 +9,7 @@ use super::results::{Path, Results, Share, Summary, Variable, Verdict};
 use super::study::{self, Judged, Study};
 use super::table::Nature;
 use super::tuning::Tuner;
-use super::wording::{Wording, with_structs};
+use super::wording::{Wording, set_integers_apart, with_structs};
 use super::{NAME, budget, driver, notices, presentation::Advice, regions};
 use crate::failure::{OrCannot, Result};
 use crate::judge::Judge;
@@ -18,7 +18,7 @@ use crate::run::{pool, progress::Progress, sandbox};
 use crate::store::{self, Draft};
 use crate::subject::{Program, Subject, Workshop};
 use crate::toolchain::ANALYSIS_VARIABLE;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::{fs, path::PathBuf, time::Instant};
 
 pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>> {
@@ -136,6 +136,7 @@ impl<'a> Analysis<'a, '_> {
 
         let mut judged = study::join(&studies[..starts.len()]);
         judged.retain(|own| own.place.nature != Nature::Result);
+        notices.extend(notices::headers(&judged));
         let recordings: Vec<_> = visits[..starts.len()].iter().map(|visit| &visit.recording).collect();
         recordings.iter().try_for_each(|own| {
             self.draft.keep_outputs(&format!("exact/{}", own.start.dataset.name), &own.run.outcome.outputs)
@@ -196,7 +197,7 @@ impl<'a> Analysis<'a, '_> {
         studies: &'d [Study<'a, 'c>],
         own: usize,
     ) -> Result<(Vec<&'d Study<'a, 'c>>, Vec<Path>)> {
-        let (settings, mut seen) = (self.lab.settings, std::collections::HashSet::new());
+        let (settings, mut seen) = (self.lab.settings, HashSet::new());
         let takers = |study: &Study| -> Vec<String> {
             let same = studies[..own].iter().filter(|other| other.visit.route.id == study.visit.route.id);
             same.map(|other| other.visit.recording.start.dataset.name.clone()).collect()
@@ -251,7 +252,7 @@ fn variables(
         };
         (own.place, &own.assessment, variable)
     });
-    with_structs(entries.collect(), |field, name| {
+    with_structs(set_integers_apart(entries.collect()), |field, name| {
         let mut whole =
             Variable { name: name.into(), holds: "struct".into(), share: Share::default(), ..field.clone() };
         whole.advice.reason = format!("its worst field is `{}`: {}", field.name, field.advice.reason);

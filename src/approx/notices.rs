@@ -4,10 +4,12 @@ use super::inputs::MOST_SEPARATE_ERRORS;
 use super::lab::{Experiment, Lab, Recording};
 use super::options::Settings;
 use super::paths::{Gaps, Visit};
+use super::study::Judged;
 use super::verdict::PROBE;
 use super::wording::{Wording, percent};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::report::count;
+use crate::toolchain::Language;
 use std::collections::BTreeSet;
 
 /// Fails if a flag names an input that no run marked.
@@ -97,4 +99,14 @@ pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
         crowded.map(|group| format!("`{}` has more than {MOST_SEPARATE_ERRORS} elements, so they share one error", group.name)),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// A template library that is named with `-I` buries the user's variables under its own.
+pub fn headers(judged: &[Judged]) -> Option<String> {
+    let is_in_header =
+        |own: &&Judged| !matches!(Language::of_file(&own.place.file), Language::C | Language::Cxx);
+    let many = judged.iter().filter(is_in_header).count();
+    (many >= 100 && many * 2 > judged.len()).then(|| {
+        format!("{many} of the variables are in headers; to leave out a library's, name its folder with -isystem instead of -I")
+    })
 }

@@ -8,6 +8,7 @@ use super::verdict::{Assessment, Ground};
 use crate::report::{Real, source_lines};
 use crate::run::Memo;
 use crate::subject::Program;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -148,4 +149,29 @@ pub fn with_structs<'p, T: Clone>(
         own.into_iter().chain([entry.clone()])
     };
     entries.iter().flat_map(each).collect()
+}
+
+type Entry<'a> = (&'a Place, &'a Assessment, Variable);
+
+/// A library's matrix has one name for its elements and for its sizes. The worst of the latter gets another.
+pub fn set_integers_apart(entries: Vec<Entry>) -> Vec<Entry> {
+    let identity =
+        |place: &Place| (place.file.clone(), place.line, place.function.clone(), place.name.clone());
+    let reals: HashSet<_> =
+        entries.iter().filter(|own| own.2.holds == "real").map(|own| identity(own.0)).collect();
+    let (mut kept, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+    for mut own in entries {
+        if own.2.holds == "integer" && reals.contains(&identity(own.0)) {
+            own.2.name += " (integers)";
+            let position = *positions.entry(identity(own.0)).or_insert(kept.len());
+            if let Some(earlier) = kept.get_mut(position) {
+                if own.1.is_worse_than(earlier.1) {
+                    *earlier = own;
+                }
+                continue;
+            }
+        }
+        kept.push(own);
+    }
+    kept
 }

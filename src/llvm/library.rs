@@ -101,7 +101,7 @@ functions! {
     LLVMParseIRInContext2 LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex
     LLVMReplaceAllUsesWith LLVMRunPasses LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant
-    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand
+    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetValueName2
     LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf LLVMValueAsMetadata
     LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule LLVMVoidTypeInContext
     LLVMWriteBitcodeToMemoryBuffer

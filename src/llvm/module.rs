@@ -188,6 +188,11 @@ impl Module {
     ///
     /// LLVM only prints these, so for a moment it has stderr to itself.
     pub fn edge_probabilities(&self) -> Result<Vec<Vec<f64>>, String> {
+        // To print a block without a name, LLVM would number everything in the module each time.
+        let blocks = |function: Value| list(ffi!(LLVMGetFirstBasicBlock(function.0)), LLVMGetNextBasicBlock);
+        for block in self.definitions().into_iter().flat_map(blocks) {
+            ffi!(LLVMSetValueName2(LLVMBasicBlockAsValue(block), c"b".as_ptr(), 1));
+        }
         let print = || {
             let (mut file, stderr) = (tempfile::tempfile()?, rustix::io::dup(std::io::stderr())?);
             rustix::stdio::dup2_stderr(&file)?;

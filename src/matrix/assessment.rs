@@ -7,6 +7,7 @@ use super::trial::Trial;
 use crate::failure::{Failure, Result, tolerate};
 use crate::judge::Judge;
 use crate::run::Memo;
+use crate::toolchain::journal::Tool;
 use std::sync::Arc;
 
 pub struct Assessor<'a> {
@@ -63,16 +64,25 @@ impl<'a> Assessor<'a> {
             self.lab.toolset(&position.setup)?;
             let trial = self.lab.trial(&Experiment::plain(position))?;
             if !trial.is_good() {
-                self.lab.check_tools(&position.setup, self.has_cxx(position))?;
+                self.tools(position, !trial.was_built())
+                    .try_for_each(|tool| self.lab.check_tools(&position.setup, tool))?;
             }
             Ok(trial)
         };
         tolerate(attempt())
     }
 
-    fn has_cxx(&self, position: &Position) -> bool {
+    /// The compilers that the reference used. One that it only tested can stop a build, but not a run.
+    fn tools(&self, position: &Position, is_unbuilt: bool) -> impl Iterator<Item = Tool> {
         let reference = self.lab.base(&position.anchor(&self.lab.plan.rules.reference_target).setup);
-        reference.is_ok_and(|base| base.program.units().iter().any(|unit| unit.is_cxx))
+        let is_used = move |&tool: &Tool| {
+            reference.as_ref().is_ok_and(|base| {
+                let program = &base.program;
+                is_unbuilt && program.has_called(tool)
+                    || tool == Tool::Cxx && program.units().iter().any(|unit| unit.is_cxx)
+            })
+        };
+        [Tool::C].into_iter().chain([Tool::Cxx, Tool::Fortran].into_iter().filter(is_used))
     }
 
     /// Fills in a cell's verdict, and returns its run if there was one.

@@ -10,6 +10,7 @@ use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
+use crate::toolchain::journal::Tool;
 use crate::toolchain::plain::Order;
 use crate::toolchain::target::{Machine, Target};
 use crate::toolchain::{Compiler, Toolset, Unit, install_help};
@@ -69,7 +70,7 @@ pub struct Lab<'a> {
     pub plan: &'a Plan,
     pub treater: Treater<'a>,
     toolsets: Memo<(String, Compiler), Result<Toolset>>,
-    soundness: Memo<(String, Compiler, bool), Result<()>>,
+    soundness: Memo<(String, Compiler, Tool), Result<()>>,
     bases: Memo<Setup, Result<Arc<Base<'a>>>>,
     /// By the hash of what an order changes.
     programs: Memo<(Setup, u64), Result<Arc<Program<'a>>>>,
@@ -109,19 +110,27 @@ impl<'a> Lab<'a> {
     }
 
     /// Tells broken tools from a broken program, by trying them on an empty one.
-    pub fn check_tools(&self, setup: &Setup, with_cxx: bool) -> Result<()> {
+    pub fn check_tools(&self, setup: &Setup, tool: Tool) -> Result<()> {
         let (target, toolset) = (self.target(setup)?, self.toolset(setup)?);
-        self.soundness.get((setup.target.clone(), setup.compiler.clone(), with_cxx), || {
-            let (name, header, compiler) = if with_cxx {
-                ("empty.cpp", "new", &toolset.cxx)
-            } else {
-                ("empty.c", "stdio.h", &toolset.cc)
+        self.soundness.get((setup.target.clone(), setup.compiler.clone(), tool), || {
+            let (name, text) = match tool {
+                Tool::C => ("empty.c", "#include <stdio.h>\nint main(void) { return 0; }\n"),
+                Tool::Cxx => ("empty.cpp", "#include <new>\nint main() {}\n"),
+                Tool::Fortran => ("empty.f90", "end\n"),
+            };
+            let help = match &target.host {
+                _ if tool != Tool::Fortran => install_help(target),
+                Some(host) => format!(
+                    "run `sudo apt-get install gfortran-{}`",
+                    host.replace("x86_64-w64-mingw32", "mingw-w64-x86-64")
+                ),
+                None => "run `sudo apt-get install gfortran`".into(),
             };
             let (folder, program) = (self.workshop.new_folder()?, format!("./empty{}", toolset.exe));
-            fs::write(folder.join(name), format!("#include <{header}>\nint main(void) {{ return 0; }}\n"))
-                .or_cannot("write to", &folder)?;
+            fs::write(folder.join(name), text).or_cannot("write to", &folder)?;
             let build =
-                [compiler, &[name.into(), "-o".into(), program.clone()][..], &toolset.ldflags].concat();
+                [toolset.compiler(tool), &[name.into(), "-o".into(), program.clone()][..], &toolset.ldflags]
+                    .concat();
             let run = [&toolset.runner[..], &[program]].concat();
             let tried = [build, run].into_iter().try_for_each(|words| {
                 let words: Vec<_> = words.into_iter().map(Into::into).collect();
@@ -132,7 +141,7 @@ impl<'a> Lab<'a> {
                     message: format!("not even an empty program works: {}", failure.message),
                     ..failure
                 }
-                .help(install_help(target))
+                .help(help)
             })
         })
     }
@@ -161,7 +170,7 @@ impl<'a> Lab<'a> {
         let base = self.base(&experiment.position.setup)?;
         let Experiment { remedies, scope, .. } = experiment;
         let mut order = self.treater.order(&base.order, base.program.units(), remedies, *scope)?;
-        if base.program.has_fortran() {
+        if base.program.has_called(Tool::Fortran) {
             let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
             order.fortran_flags = flags.map(ToString::to_string).collect();
         }

@@ -58,7 +58,7 @@ impl Twins<'_, '_> {
             _ => lab.trial(&Experiment { replay: recorded.record.clone(), ..treat(CELL) })?,
         };
         if !trial.is_good() {
-            lab.check_tools(&own.setup, false)?;
+            lab.check_tools(&own.setup, crate::toolchain::journal::Tool::C)?;
         }
         Ok(trial)
     }

@@ -6,9 +6,10 @@ use super::{Driver, Subject};
 use crate::failure::{Failure, Kind, OrCannot, Result};
 use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
-use crate::toolchain::journal::{self, Event};
+use crate::toolchain::journal::{self, Event, Tool};
 use crate::toolchain::plain::{ORDER_VARIABLE, Order};
 use crate::toolchain::{Clang, Link, Notice, RUNNER, Toolset, Unit, cross, shims, support};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -43,7 +44,7 @@ pub struct Build<'a> {
     pub(super) units: Vec<Unit>,
     pub(super) links: Vec<Link>,
     pub(super) digest: u64,
-    pub(super) has_fortran: bool,
+    pub(super) called: HashSet<Tool>,
     /// How long the journal was when the build ended.
     pub(super) event_count: usize,
     /// If set, runs may write only to these folders and their own.
@@ -129,7 +130,7 @@ impl<'a> Build<'a> {
             units: Vec::new(),
             links: Vec::new(),
             digest: 0,
-            has_fortran: false,
+            called: HashSet::new(),
             event_count: 0,
             writable: None,
             edits: Vec::new(),
@@ -260,7 +261,7 @@ impl<'a> Build<'a> {
                 }
                 Event::Unit(unit) => self.units.push(unit),
                 Event::Linked(link) => self.links.push(link),
-                Event::Fortran => self.has_fortran = true,
+                Event::Called(tool) => _ = self.called.insert(tool),
                 Event::Compiled => {}
             }
         }

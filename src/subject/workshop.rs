@@ -8,6 +8,7 @@ use super::workspace::Workspace;
 use super::{Outcome, Subject};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{self, Ending, Limits, lock};
+use crate::toolchain::journal::Tool;
 use crate::toolchain::plain::Order;
 use crate::toolchain::target::{Machine, Target};
 use crate::toolchain::{Toolset, Unit, shims, support, wine};
@@ -51,8 +52,9 @@ impl<'a> Program<'a> {
         self.build.digest
     }
 
-    pub fn has_fortran(&self) -> bool {
-        self.build.has_fortran
+    /// Whether the build called the compiler for C++ or Fortran, if only to test it.
+    pub fn has_called(&self, tool: Tool) -> bool {
+        self.build.called.contains(&tool)
     }
 
     /// A program that reads the time in seconds repeats itself until the one after `since`.

@@ -9,12 +9,19 @@ use std::{env, fs, path::Path};
 /// Names a JSON Lines file while errflow drives a build.
 pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Tool {
+    C,
+    Cxx,
+    Fortran,
+}
+
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Compiled,
-    /// A plain build compiled some Fortran.
-    Fortran,
+    /// A plain build called this compiler, if only to test it.
+    Called(Tool),
     Notice(Notice),
     Unit(Unit),
     Linked(Link),

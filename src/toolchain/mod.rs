@@ -4,6 +4,7 @@
 mod arguments;
 mod clang;
 pub mod cross;
+mod headers;
 pub mod journal;
 mod leniency;
 mod link;
@@ -24,6 +25,7 @@ mod wrapper;
 
 pub use arguments::{Language, sets_optimisation};
 pub use clang::Clang;
+pub use headers::is_system;
 pub use link::Link;
 pub use notice::Notice;
 pub use shims::Driver;

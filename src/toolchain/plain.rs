@@ -2,7 +2,7 @@
 //! chosen flags, keeps each object, and takes a ready object where it is given one.
 
 use super::arguments::{CommandLine, Flag, Goal, Input, Item, Step};
-use super::journal::{self, Event};
+use super::journal::{self, Event, Tool};
 use super::unit::Unit;
 use super::{Driver, Link, Toolset, leniency, response, shims};
 use crate::failure::{Failure, OrCannot, Result};
@@ -99,8 +99,8 @@ impl Order {
         let line = CommandLine::verbatim(&response::expand(arguments)?);
         let folder = env::current_dir().or_cannot("open", "the current folder")?;
         let call = Call { order: self, driver, is_probe: line.is_probe(&folder), folder, line: &line };
-        if driver.is_none() {
-            call.note_fortran()?;
+        if call.tool() != Tool::C && line.goal() != Goal::Query {
+            journal::record(&[Event::Called(call.tool())])?;
         }
         let reads_stdin = line.inputs().any(|input| input.path == Path::new("-"));
         match line.goal() {
@@ -121,22 +121,12 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    fn compiler(&self) -> Vec<OsString> {
-        let toolset = &self.order.toolset;
-        let command =
-            self.driver.map_or(&toolset.fortran, |own| if own.cxx { &toolset.cxx } else { &toolset.cc });
-        command.iter().map(Into::into).collect()
+    fn tool(&self) -> Tool {
+        self.driver.map_or(Tool::Fortran, |own| if own.cxx { Tool::Cxx } else { Tool::C })
     }
 
-    fn note_fortran(&self) -> Result<()> {
-        let Toolset { fortran, triple, .. } = &self.order.toolset;
-        if Path::new(&fortran[0]).is_relative() {
-            return Err(Failure::subject(format!("{} is not installed", fortran[0])).help(format!(
-                "run `sudo apt-get install gfortran-{}`",
-                triple.replace("x86_64-w64-mingw32", "mingw-w64-x86-64")
-            )));
-        }
-        journal::record(if self.is_probe { &[] } else { &[Event::Fortran] })
+    fn compiler(&self) -> Vec<OsString> {
+        self.order.toolset.compiler(self.tool()).iter().map(Into::into).collect()
     }
 
     /// The compiler, the build's words and then ours.
@@ -209,7 +199,7 @@ impl Call<'_> {
     fn unit(&self, source: &Input) -> Result<Unit> {
         let flags = self.line.flags().filter(|flag| flag.step != Step::Link && !flag.is_about_dependencies());
         let words = self.words(flags.filter(|flag| flag.word != "-c").cloned().map(Item::Flag));
-        Unit::new(words, source, self.driver.is_some_and(|own| own.cxx), &self.folder, &self.order.places)
+        Unit::new(words, source, self.tool() == Tool::Cxx, &self.folder, &self.order.places)
     }
 
     /// Makes the unit's object, where we keep it and where the build expects it.

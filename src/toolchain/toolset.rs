@@ -1,6 +1,7 @@
 //! One compiler for one target, and the command that runs what it builds.
 
 use super::clang::{Clang, real_compiler};
+use super::journal::Tool;
 use super::powerpc;
 use super::target::{Machine, Target};
 use crate::failure::{Failure, Result};
@@ -144,6 +145,14 @@ impl Toolset {
     fn use_libraries(&mut self, folder: &Path) {
         let path = folder.display();
         self.ldflags.extend([format!("-L{path}"), format!("-Wl,--disable-new-dtags,-rpath,{path}")]);
+    }
+
+    pub fn compiler(&self, tool: Tool) -> &[String] {
+        match tool {
+            Tool::C => &self.cc,
+            Tool::Cxx => &self.cxx,
+            Tool::Fortran => &self.fortran,
+        }
     }
 
     /// The runner as a shell would read it.

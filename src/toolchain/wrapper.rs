@@ -4,7 +4,7 @@ use super::arguments::{CommandLine, Goal, Input};
 use super::journal::{self, Event};
 use super::plan::Plan;
 use super::support::Support;
-use super::{Clang, Driver, Instrumenter, Notice, linked, response, shims};
+use super::{Clang, Driver, Instrumenter, Notice, headers, linked, response, shims};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::llvm::{Library, Module};
 use crate::run::interrupt;
@@ -25,6 +25,7 @@ pub fn compile(driver: Driver, arguments: &[OsString], instrumenter: &dyn Instru
         .help("build without that flag"));
     }
     interrupt::watch();
+    headers::learn(&line);
     let support = Support::provide()?;
     let probe = line.is_probe(&env::current_dir().unwrap_or_default());
     let temporary = tempfile::Builder::new().prefix("errflow-cc-").tempdir();

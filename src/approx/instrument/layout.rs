@@ -3,7 +3,8 @@
 use crate::approx::abi::{Field, Kind, Object, Sign};
 use crate::approx::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
 use crate::llvm::{DebugType, Tag, Variable};
-use crate::paths::{is_system, normalise};
+use crate::paths::normalise;
+use crate::toolchain::is_system;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;

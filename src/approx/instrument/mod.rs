@@ -13,8 +13,7 @@ mod library;
 mod unit;
 
 use crate::llvm::{Builder, Linkage, Module, Position, Value};
-use crate::paths::is_system;
-use crate::toolchain::{Instrumenter, Notice};
+use crate::toolchain::{Instrumenter, Notice, is_system};
 
 /// Set while building, it has clang refuse a pointer of the wrong type, as gcc does not.
 pub const STRICT_VARIABLE: &str = "ERRFLOW_STRICT_POINTERS";

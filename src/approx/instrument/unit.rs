@@ -5,7 +5,7 @@ use super::leaves;
 use crate::approx::abi;
 use crate::approx::table::Site;
 use crate::llvm::{Builder, Module, Value};
-use crate::paths::is_system;
+use crate::toolchain::is_system;
 use std::collections::HashMap;
 use std::path::PathBuf;
 

@@ -81,7 +81,7 @@ impl Candidates {
         let ran = recordings
             .iter()
             .flat_map(|recording| recording.tape.table.files.clone())
-            .filter(|file| !crate::paths::is_system(file));
+            .filter(|file| !crate::toolchain::is_system(file));
         for file in entries.filter(|file| Language::of_file(file) == Language::Header).chain(ran) {
             all.read(root, &lab.program.relative(&file));
         }

@@ -3,7 +3,7 @@
 use super::operation::Operation;
 use super::shadow::{holds_numbers, precision};
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
-use crate::paths::is_system;
+use crate::toolchain::is_system;
 
 const FENCE: &str = "llvm.arithmetic.fence";
 const ANCHOR: &str = "llvm.sideeffect";

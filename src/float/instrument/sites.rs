@@ -3,7 +3,8 @@
 use super::function::Emitter;
 use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
-use crate::paths::{is_system, normalise};
+use crate::paths::normalise;
+use crate::toolchain::is_system;
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -148,3 +148,16 @@ fn a_tolerance_is_shared_out_in_bits_that_runs_confirm() {
     assert!((19.0..=21.0).contains(&(loose[0] - loose[1])), "{loose:?}");
     assert!((9.0..=11.0).contains(&(tight[1] - loose[1])), "{loose:?} {tight:?}");
 }
+
+#[test]
+fn a_library_that_is_named_with_isystem_keeps_its_variables_to_itself() {
+    let sandbox = Sandbox::with(&["approx/library"]);
+    sandbox
+        .run("mkdir vendor; mv *.hpp vendor; errflow approx main.cpp --cflags -Ivendor")
+        .prints("with -isystem instead");
+    let report = sandbox.run("errflow approx main.cpp --cflags '-isystem vendor' --json").json();
+    let verdict = |own: &serde_json::Value| format!("{} {}", own["name"], own["verdict"]).replace('"', "");
+    let mut verdicts: Vec<_> = report["variables"].as_array().unwrap().iter().map(verdict).collect();
+    verdicts.sort();
+    assert_eq!(verdicts, ["column (integers) critical", "column approximable"]);
+}

@@ -60,3 +60,21 @@ fn mistakes_in_the_choice_of_cells_are_named() {
     sandbox.write("errflow.toml", "[matrix]\ntarget = ['i686']\n");
     matrix(&sandbox, "echo.c").exits(2).complains("errflow.toml:2:").complains("did you mean `targets`?");
 }
+
+#[test]
+fn a_build_that_stops_for_want_of_another_language_is_unavailable() {
+    let sandbox = sandbox(&["matrix/fortran"]);
+    sandbox.write(
+        "errflow.toml",
+        "[target.bare]\ncxx = 'absent-g++'\ninstall = 'get one'\n[target.arm]\nhost = 'absent'\ncc = 'gcc'\n",
+    );
+    sandbox.write("conftest.cpp", "int main() {}\n");
+    let build = "gfortran -c residue.f90 && cc main.c residue.o";
+    let outcome = matrix(
+        &sandbox,
+        &format!("--target bare --opt 0 --build 'c++ conftest.cpp && {build}' --run ./a.out"),
+    );
+    assert_eq!(verdicts(outcome.exits(3).prints("get one")), ["identical", "unavailable"]);
+    let outcome = matrix(&sandbox, &format!("--target arm --opt 0 --build '{build}' --run ./a.out"));
+    assert_eq!(verdicts(outcome.exits(3).prints("install gfortran-absent")), ["identical", "unavailable"]);
+}
