@@ -9,6 +9,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{Ending, Limits};
 use crate::subject::{Dataset, Job, Outcome, Program, Workshop};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, time::Duration};
 
@@ -54,6 +55,7 @@ pub struct Recording<'a> {
     pub inputs: Inputs,
     pub outputs: Outputs,
     pub run: Run,
+    noise: OnceLock<Result<Effect>>,
 }
 
 #[derive(Clone, Default)]
@@ -209,6 +211,11 @@ impl<'a> Lab<'a> {
         Ok(recording.effect_of(&self.disturb(&recording.start, experiment)?))
     }
 
+    /// How the program differs from the recording without any error.
+    pub fn noise(&self, recording: &Recording) -> Result<Effect> {
+        recording.noise.get_or_init(|| self.effect(recording, &Experiment::default())).clone()
+    }
+
     /// Fails if the run leaves no tape.
     pub fn record(&self, start: Start<'a>) -> Result<Recording<'a>> {
         let mut run = self.execute(&start, &Experiment::default(), true)?;
@@ -227,6 +234,6 @@ impl<'a> Lab<'a> {
         }
         let inputs = Inputs::new(tape.marks(), &tape.names(), self.settings);
         let outputs = Outputs::new(tape.marks(), tape.nodes(), self.settings.function.is_some());
-        Ok(Recording { start, tape, inputs, outputs, run })
+        Ok(Recording { start, tape, inputs, outputs, run, noise: OnceLock::new() })
     }
 }

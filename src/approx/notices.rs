@@ -1,7 +1,7 @@
 //! Says what limits the results, and what to do about it.
 
 use super::inputs::MOST_SEPARATE_ERRORS;
-use super::lab::{Experiment, Lab, Recording};
+use super::lab::{Lab, Recording};
 use super::options::Settings;
 use super::paths::{Gaps, Visit};
 use super::study::Judged;
@@ -77,10 +77,10 @@ pub fn repetition<'a>(lab: &Lab<'a>, recording: &Recording<'a>) -> Result<Option
     if recording.problem().is_some() {
         return Ok(None);
     }
-    let effect = lab.effect(recording, &Experiment::default())?;
+    let effect = lab.noise(recording)?;
     let what = effect.problem.unwrap_or_else(|| format!("moved its output by {}", percent(effect.error)));
     Ok((effect.error > PROBE / 100.0).then(|| {
-        format!("run again without any error, the program {what}, so variables may wrongly seem critical; fix its seed, or mark its results with errflow_output")
+        format!("run again without any error, the program {what}, so runs say little about its variables; fix its seed, or mark its results with errflow_output")
     }))
 }
 

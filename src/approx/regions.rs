@@ -39,7 +39,7 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
         Ok(effect)
     })?;
     Ok(if is_reached {
-        Assessment::by_effect(effect, lab.settings.max_gain)
+        Assessment::by_effect(effect, lab, recording)?
     } else {
         let is_open = study.findings.assessments.iter().any(|own| matches!(own.ground, Ground::Untried));
         Assessment { ground: if is_open { Ground::Untried } else { Ground::Bookkeeping }, gain: None }

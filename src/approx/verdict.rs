@@ -53,11 +53,17 @@ impl Assessment {
         Self { ground: if gain <= limit { Ground::Gain } else { Ground::LargeGain }, gain: Some(gain) }
     }
 
-    pub fn by_effect(effect: Effect, limit: f64) -> Self {
-        match effect.problem {
+    /// No run can convict a variable if the program varies as much by itself.
+    pub fn by_effect(effect: Effect, lab: &Lab, recording: &Recording) -> Result<Self> {
+        let limit = lab.settings.max_gain;
+        let is_in_doubt = effect.error > limit * PROBE && !effect.is_crash && recording.problem().is_none();
+        Ok(match effect.problem {
+            _ if is_in_doubt && lab.noise(recording)?.error > limit * PROBE => {
+                Self { ground: Ground::Untried, gain: None }
+            }
             Some(problem) => Self { ground: Ground::Breaks(problem), gain: Some(f64::INFINITY) },
             None => Self::by_gain(effect.error / PROBE, limit),
-        }
+        })
     }
 }
 
@@ -126,7 +132,7 @@ impl Assessor<'_, '_> {
             _ => {
                 let mut effect = worst(self.lab, self.recording, 2, |seed| self.try_out(used, seed))?;
                 effect.error = effect.error.max(gain.unwrap_or(0.0) * PROBE);
-                return Ok(Assessment::by_effect(effect, limit));
+                return Assessment::by_effect(effect, self.lab, self.recording);
             }
         };
         Ok(Assessment { ground, gain: gain.filter(|_| !self.recording.outputs.is_empty()) })

@@ -90,7 +90,7 @@ impl<'a, 'b> Wording<'a, 'b> {
                 "it could not be tried, since the compiler folds this constant; remove its `const`".into(),
             ),
             Ground::Untried => {
-                ("untried", "it was not tried, for lack of time or of an output to judge by".into())
+                ("untried", "it was not tried, for lack of time or of a steady output to judge by".into())
             }
             Ground::Bookkeeping => ("bookkeeping", "it assigns nothing that tolerates error".into()),
         };

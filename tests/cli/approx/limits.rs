@@ -120,3 +120,25 @@ fn the_marks_do_nothing_in_other_builds() {
     sandbox.assert_same_output_as_clang("-std=c99 -Wall -Wextra -pedantic -Werror qurt.c", "");
     sandbox.float("shapes.c").finds_nothing();
 }
+
+#[test]
+fn a_program_that_varies_by_itself_convicts_no_variable() {
+    let sandbox = Sandbox::with(&[]);
+    let text = r#"#include <stdio.h>
+        #include <stdlib.h>
+        #include <time.h>
+        int main(void) {
+            double level = 2.5;
+            struct timespec now;
+            clock_gettime(CLOCK_REALTIME, &now);
+            srand(now.tv_nsec);
+            for (int i = 0; i < 100; i++)
+                printf("%d %d\n", level > 1, rand());
+        }"#;
+    sandbox.write("noisy.c", text);
+    let outcome = sandbox.run("errflow approx noisy.c");
+    assert!(
+        !outcome.prints("run again without any error").stdout().contains("must stay precise"),
+        "{outcome}"
+    );
+}
