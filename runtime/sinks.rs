@@ -141,7 +141,7 @@ pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Nu
     observe(site, verdict, worse.relative_error(), || Observation {
         native: [x.high, y.high],
         precise: [x.precise(), y.precise()],
-        gap: (x.high - y.high) + (x.low - y.low) + (x.error - y.error),
+        gap: verdict::gap(x, y),
         ..details(worse)
     });
 }

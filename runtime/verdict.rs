@@ -82,6 +82,20 @@ fn relation_to_zero(difference: f64, resolution: f64) -> u32 {
     }
 }
 
+/// The precise `x` less the precise `y`, as far as the shadow can tell them apart.
+pub fn gap(x: &Number, y: &Number) -> f64 {
+    let gap = (x.high - y.high) + (x.low - y.low) + (x.error - y.error);
+    // What the shadow cannot tell from zero is zero, and so is less than even the tiniest constant.
+    let vanishes = |value: &Number| value.precise().abs() <= resolution(value);
+    match (vanishes(x), vanishes(y)) {
+        _ if !gap.is_finite() => gap,
+        (true, false) if y.error == 0.0 => -y.high,
+        (false, true) if x.error == 0.0 => x.high,
+        _ if gap.abs() <= resolution(x).max(resolution(y)) => 0.0,
+        _ => gap,
+    }
+}
+
 /// Judges a comparison that holds for `relations`.
 pub fn comparison(
     relations: u32,
@@ -91,19 +105,12 @@ pub fn comparison(
     threshold: Threshold,
 ) -> Option<Verdict> {
     let native = (x.high - y.high) + (x.low - y.low);
-    let precise = native + (x.error - y.error);
-    let holds = |difference, resolution| relation_to_zero(difference, resolution) & relations != 0;
+    let precise = gap(x, y);
+    let holds = |difference| relation_to_zero(difference, 0.0) & relations != 0;
     if !precise.is_finite() {
         return None;
     }
-    // What the shadow cannot tell from zero is zero, and so is less than even the tiniest constant.
-    let vanishes = |value: &Number| value.precise().abs() <= resolution(value);
-    let holds_precisely = match (vanishes(x), vanishes(y)) {
-        (true, false) if y.error == 0.0 => holds(-y.high, 0.0),
-        (false, true) if x.error == 0.0 => holds(x.high, 0.0),
-        _ => holds(precise, resolution(x).max(resolution(y))),
-    };
-    if holds(native, 0.0) == holds_precisely {
+    if holds(native) == holds(precise) {
         return x.story.map(|_| Verdict::Dismissed);
     }
     let limit = threshold.of(x.precision);
@@ -231,6 +238,12 @@ mod tests {
         assert_eq!(judge(EQUAL, double(1.5, 1e-17), double(1.5, 0.0)), Some(Verdict::Convergence));
         assert_eq!(judge(LESS, double(1.0, -1e-32), double(1.0, 0.0)), None);
         assert_eq!(judge(LESS, double(-4e-16, 4.00000000000001e-16), double(f64::MIN_POSITIVE, 0.0)), None);
+    }
+
+    #[test]
+    fn a_gap_that_is_the_shadows_own_rounding_is_none() {
+        assert_eq!(gap(&double(-2e-16, 1.9999999999999996e-16), &double(0.0, 0.0)), 0.0);
+        assert_eq!(gap(&double(1.0, -1e-18), &double(1.0, 0.0)), -1e-18);
     }
 
     #[test]

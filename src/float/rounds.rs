@@ -185,13 +185,13 @@ impl<'a> Rounds<'a> {
             }
         };
         let read = |(&(job, _), (samples, outcome)): (&(&'j Job, Limits), (String, Outcome))| {
-            let records = records::read_latest(&outcome.results).map_err(|_| {
+            let mut records = records::read_latest(&outcome.results).map_err(|_| {
                 Failure::subject("the program damaged errflow's records while it ran")
                     .help("look for a write through a stray pointer, with -fsanitize=address in a build of your own")
             })?;
+            self.sampler.iter().zip(&mut records).for_each(|(sampler, records)| sampler.adopt(records));
             let events = records.as_ref().map(|own| self.sources.interpret(own, |file| build.relative(file)));
-            let mut events = events.unwrap_or_default();
-            self.sampler.iter().for_each(|sampler| sampler.adopt(&mut events.findings));
+            let events = events.unwrap_or_default();
             Ok(Run { job, outcome, records, events, samples, notices: Vec::new() })
         };
         jobs.iter().zip(outcomes).map(read).collect()

@@ -96,8 +96,8 @@ pub fn label(finding: &Finding) -> String {
                 _ => ["==", "<=", ">="].contains(&&**operation),
             };
             let precisely = match both(finding.precise, right.precise, ty) {
+                _ if gap.0 == 0.0 => "precisely they are equal".into(),
                 [left, right] if left != right => format!("precisely they are {left} and {right}"),
-                _ if gap.0.abs() <= finding.native.0.abs() * 1e-21 => "precisely they are equal".into(),
                 _ => format!(
                     "precisely the left is {} by {}",
                     if gap.0 < 0.0 { "smaller" } else { "larger" },

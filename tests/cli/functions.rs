@@ -92,6 +92,19 @@ fn a_wrong_result_is_a_finding_at_the_function_with_its_cause_and_can_be_shown_a
 }
 
 #[test]
+fn the_traced_run_has_the_last_word_on_a_result() {
+    let report = analyse("shapes.c --function product_log --range 1e-30").exits(0).json();
+    assert_eq!(report["notes"][0]["verdict"], "unreliable");
+    let report =
+        analyse("shapes.c --function product_log --range 1e-30 --engine mpfr --bits 300").exits(1).json();
+    // The same five steps in mpmath.
+    assert!(
+        (report["findings"][0]["precise"].as_f64().unwrap() / 1.0020236360774725e-30 - 1.0).abs() < 1e-12
+    );
+    assert_eq!(report["findings"][0]["causes"][0]["operation"], "subtract");
+}
+
+#[test]
 fn max_ulps_is_a_gate() {
     analyse("shapes.c --function third --range 1:2 --max-ulps 0.5").exits(0);
     analyse("shapes.c --function third --range 1:2 --max-ulps 0.3").exits(1);

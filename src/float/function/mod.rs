@@ -11,7 +11,8 @@ mod survey;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
-use super::finding::{Finding, Part, Summary};
+use super::finding::{Part, Summary};
+use super::records::Records;
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
@@ -197,14 +198,12 @@ impl<'a> Sampler<'a> {
         Ok(search.best().inspect(|worst| self.inputs.extend(*worst)).map(|_| count..count + 1))
     }
 
-    /// Gives the findings of the driver's own code the function's name.
-    pub fn adopt(&self, findings: &mut [Finding]) {
-        for place in
-            findings.iter_mut().flat_map(Finding::places_mut).filter(|place| place.function == "errflow_call")
-        {
-            place.function = self.name.into();
-            if place.operation == "errflow_output" {
-                place.operation = "return".into();
+    /// Gives the sites in the driver's own code the function's name.
+    pub fn adopt(&self, records: &mut Records) {
+        for site in records.sites.values_mut().filter(|site| site.function == "errflow_call") {
+            site.function = self.name.into();
+            if site.operation == "errflow_output" {
+                site.operation = "return".into();
             }
         }
     }
