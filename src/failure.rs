@@ -23,6 +23,13 @@ pub struct Failure {
     pub log: Option<Vec<u8>>,
 }
 
+/// Whether a line of a build's log says what went wrong. GNU ld calls none of its own an error.
+pub fn is_complaint(line: &str) -> bool {
+    let signs =
+        ["error:", "Error:", "CMake Error", "undefined reference", "multiple definition", "ld: cannot find"];
+    signs.iter().any(|sign| line.contains(sign))
+}
+
 impl Failure {
     fn new(kind: Kind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), help: None, log: None }
@@ -47,8 +54,7 @@ impl Failure {
     /// One line that says what was lost to it, and why.
     pub fn notice(&self, consequence: &str) -> String {
         let mut lines = self.message.lines();
-        let reason: Vec<_> =
-            lines.next().into_iter().chain(lines.find(|line| line.contains("error"))).collect();
+        let reason: Vec<_> = lines.next().into_iter().chain(lines.find(|line| is_complaint(line))).collect();
         format!("{consequence}: {}", reason.join(": "))
     }
 

@@ -66,6 +66,10 @@ impl Kind {
                 "the output changes from run to run",
                 "use a fixed seed and order the threads' results; --ignore REGEX skips a printed time",
             ),
+            Self::StackSize => (
+                "the program needs more stack than Windows gives it",
+                "make large arrays static or allocate them, or link with -Wl,--stack,BYTES",
+            ),
             Self::Unknown => (
                 "no experiment found the cause",
                 "compare the stored outputs with `errflow diff`, and mend what a sanitizer reports",

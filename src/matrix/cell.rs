@@ -53,6 +53,7 @@ pub enum Kind {
     LibcRand,
     Libm,
     Nondeterminism,
+    StackSize,
     Unknown,
 }
 

@@ -9,6 +9,7 @@ use super::trial::Trial;
 use super::twins;
 use crate::failure::Result;
 use crate::judge::Judge;
+use crate::run::Ending;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -113,7 +114,7 @@ impl<'a> Pair<'a> {
     fn repeats(&self, side: usize, remedies: &Remedies) -> Result<bool> {
         let experiment = self.experiment(side, remedies)?;
         let first = self.lab.trial(&experiment)?;
-        if first.ending == Some(crate::run::Ending::TimedOut) {
+        if first.ending == Some(Ending::TimedOut) {
             return Ok(true);
         }
         let has_threads = self.lab.base(&self.positions[side].setup)?.program.has_threads();
@@ -297,16 +298,25 @@ impl<'a> Pair<'a> {
             }
         }
         if platform.is_empty() {
-            let mut evidence = "the cell and the reference differ under every remedy".to_owned();
-            let untested =
-                self.platforms[CELL].untested_differences(&self.platforms[REFERENCE]).join(", and ");
-            if !untested.is_empty() {
-                evidence += &format!("; no experiment covers {untested}");
-            }
             let lead = Some((Remedy::AddressSanitizer, self.treat(CELL, held)));
-            findings.push(Finding { cause: Cause::unknown(evidence), lead });
+            findings.push(Finding { cause: Cause::unknown(self.what_remains(&all)?), lead });
         }
         Ok(platform.into_iter().chain(findings).collect())
+    }
+
+    fn what_remains(&self, remedies: &Remedies) -> Result<String> {
+        let (reference, cell) = (self.trial(REFERENCE, remedies)?, self.trial(CELL, remedies)?);
+        let has_exited = matches!(cell.ending, Some(Ending::Exited(_)));
+        if has_exited && cell.ending != reference.ending && cell.digest == reference.digest && cell.size > 0 {
+            let hint = "it can be anything if `main` is `void` or, before C99, ends without `return`";
+            return Ok(format!("only the exit status differs; {hint}"));
+        }
+        let mut evidence = "the cell and the reference differ under every remedy".to_owned();
+        let untested = self.platforms[CELL].untested_differences(&self.platforms[REFERENCE]).join(", and ");
+        if !untested.is_empty() {
+            evidence += &format!("; no experiment covers {untested}");
+        }
+        Ok(evidence)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::cell::{Cause, Cell, Kind, Summary, Verdict};
 use super::grid::{self, distinct};
 use super::{NAME, figures};
+use crate::failure::is_complaint;
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -116,10 +117,8 @@ fn failures(cells: &[Cell]) -> Vec<Diagnostic> {
     let diagnostic = |title: String| {
         let members: Vec<_> = wrong.iter().copied().filter(|cell| headline(cell) == title).collect();
         let log: Vec<_> = members[0].judgement.detail.lines().skip(1).collect();
-        let first_error = log
-            .iter()
-            .position(|line| line.to_lowercase().contains("error"))
-            .unwrap_or(log.len().saturating_sub(QUOTED));
+        let first_error =
+            log.iter().position(|line| is_complaint(line)).unwrap_or(log.len().saturating_sub(QUOTED));
         let log = log.into_iter().skip(first_error).take(QUOTED).collect::<Vec<_>>().join("\n");
         Diagnostic {
             severity: Severity::Error,

@@ -14,6 +14,7 @@ pub enum Remedy {
     CLocale,
     NoVariable,
     BinaryFiles,
+    LargeStack,
     SignedChar,
     NoFastMath,
     Sse,
@@ -39,9 +40,10 @@ pub type Remedies = BTreeSet<Remedy>;
 
 /// Those that flags, stubs and variables bring about.
 #[rustfmt::skip]
-pub const OF_BUILD: [Remedy; 12] = {
+pub const OF_BUILD: [Remedy; 13] = {
     use Remedy::*;
-    [CLocale, NoVariable, BinaryFiles, SignedChar, NoFastMath, Sse, NoFusing, OneRand, Wrapping, NoAliasing, ZeroFill, OneLibm]
+    [CLocale, NoVariable, BinaryFiles, LargeStack, SignedChar, NoFastMath, Sse, NoFusing, OneRand, Wrapping, NoAliasing,
+     ZeroFill, OneLibm]
 };
 /// Those that need the source rewritten, which costs more and may break a program.
 pub const OF_SOURCE: [Remedy; 4] =
@@ -70,6 +72,7 @@ pub struct Entry {
     /// Completes "with ...".
     pub action: &'static str,
     pub flags: &'static [&'static str],
+    pub link_flags: &'static [&'static str],
     pub stub: Option<Stub>,
     /// It is the remedy itself where there is no other means, and else finds the line.
     pub rewrite: Option<Rewrite>,
@@ -97,6 +100,7 @@ impl Remedy {
             kind,
             action,
             flags: &[],
+            link_flags: &[],
             stub: None,
             rewrite: None,
             is_needed,
@@ -134,6 +138,10 @@ impl Remedy {
                 &[&USES_FILES, &FORMATS],
                 |own, other| own.platform.is_windows && !other.platform.is_windows,
             ),
+            Self::LargeStack => Entry {
+                link_flags: &["-Wl,--stack,0x4000000"],
+                ..entry(Kind::StackSize, "a stack of 64 MiB", |own, _| own.platform.is_windows)
+            },
             Self::SignedChar => by_flags(
                 Kind::CharSign,
                 "`-fsigned-char`",

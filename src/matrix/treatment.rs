@@ -83,6 +83,7 @@ impl<'a> Treater<'a> {
                 definitions.extend(stub.definitions(by_site));
                 link_flags.extend(stub.link_flags());
             }
+            link_flags.extend(entry.link_flags.iter().map(ToString::to_string));
             for flag in entry.flags.iter().filter(|flag| flag.starts_with("-fsanitize")) {
                 link_flags.push(flag.to_string());
                 // A sanitizer's runtime needs the dynamic linker.

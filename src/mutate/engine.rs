@@ -6,7 +6,7 @@ use super::outline::Outline;
 use super::placement::{self, Placement};
 use super::schema;
 use super::tester::{Finding, Tester};
-use crate::failure::{Failure, OrCannot, Result, tolerate};
+use crate::failure::{Failure, OrCannot, Result, is_complaint, tolerate};
 use crate::run::{Memo, lock, pool};
 use crate::subject::{Overlay, Program};
 use crate::syntax::Splice;
@@ -142,7 +142,7 @@ impl<'a> Engine<'a> {
         );
         texts.values().chain(edited.values()).for_each(|file| _ = fs::remove_file(file));
         Ok(tolerate(result)?.unwrap_or_else(|Failure { message, .. }| {
-            let line = message.lines().find(|line| line.contains("error") || line.contains("undefined"));
+            let line = message.lines().find(|line| is_complaint(line));
             let reason = line.unwrap_or(&message).rsplit("error: ").next();
             Rebuilt::Refused(Outcome::CompileError, reason.map(String::from))
         }))

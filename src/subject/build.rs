@@ -3,7 +3,7 @@
 use super::relocation::Relocation;
 use super::scratch::{self, Scratch};
 use super::{Driver, Subject};
-use crate::failure::{Failure, Kind, OrCannot, Result};
+use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
 use crate::paths::{self, normalise};
 use crate::run::{self, Ending, Limits, progress::Progress};
 use crate::toolchain::journal::{self, Event, Tool};
@@ -216,10 +216,7 @@ impl<'a> Build<'a> {
         let text = self.as_in_subject(&fs::read(&log).or_cannot("read", &log)?);
         let lines: Vec<_> = text.lines().collect();
         let last_screen = lines.len().saturating_sub(SHOWN_LINES);
-        let first_error = lines
-            .iter()
-            .position(|line| line.contains("error:") || line.starts_with("CMake Error"))
-            .unwrap_or(last_screen);
+        let first_error = lines.iter().position(|line| is_complaint(line)).unwrap_or(last_screen);
         let shown: Vec<_> =
             lines.iter().skip(first_error.min(last_screen)).take(SHOWN_LINES).copied().collect();
         let failure =

@@ -6,7 +6,7 @@ use super::relink::{Overlay, Wiring};
 use super::scratch::{self, Scratch};
 use super::workspace::Workspace;
 use super::{Outcome, Subject};
-use crate::failure::{Failure, OrCannot, Result};
+use crate::failure::{Failure, OrCannot, Result, is_complaint};
 use crate::run::{self, Ending, Limits, lock};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::plain::Order;
@@ -258,7 +258,7 @@ impl<'a> Workshop<'a> {
         }
         let limits = Limits { time: self.subject.build_time, ..Limits::default() };
         let complaint = String::from_utf8_lossy(said).into_owned();
-        let line = complaint.lines().find(|line| line.contains("error")).or(complaint.lines().next());
+        let line = complaint.lines().find(|line| is_complaint(line)).or(complaint.lines().next());
         let reason = line.map(|line| format!(": {line}")).unwrap_or_default();
         let failure = Failure::subject(format!("{} {}{reason}", tool.display(), ending.describe(&limits)));
         Err(Failure { log: Some(complaint.into()), ..failure })

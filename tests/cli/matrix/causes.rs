@@ -74,6 +74,33 @@ fn stale_memory_that_varies_between_runs_is_not_called_nondeterminism() {
 }
 
 #[test]
+fn a_stack_too_small_for_an_array_is_a_cause() {
+    let outcome = unoptimised(&sandbox(&["matrix/causes"]), "windows", "large_frame.c");
+    assert_eq!(causes(&last(&outcome)), ["stack-size"]);
+}
+
+#[test]
+fn experiments_get_the_time_that_a_slow_cell_needs() {
+    check_marks("slow_elsewhere.c", "--target aarch64 --compiler gcc");
+}
+
+#[test]
+fn a_stray_exit_status_and_a_missing_symbol_are_named() {
+    let sandbox = sandbox(&["matrix/causes"]);
+    sandbox.write(
+        "status.c",
+        "int puts(const char *);\nint main(void) { return puts(\"done\"), L'\\0' - 1 > 0; }",
+    );
+    unoptimised(&sandbox, "aarch64", "status.c").exits(1).prints("only the exit status differs");
+    sandbox.write(
+        "posix.c",
+        "int fork(void);\nint main(int count, char **words) { return count > 1 && fork(); }",
+    );
+    let outcome = sandbox.run("errflow matrix posix.c --opt 0 --target windows --compiler gcc --out ../out");
+    outcome.exits(1).prints("undefined reference to `fork'");
+}
+
+#[test]
 fn a_hang_gets_its_cause() {
     check_marks("until_end.c", "--target aarch64 --compiler gcc --timeout 2");
 }
