@@ -8,8 +8,10 @@ struct call {
     uint64_t words[4];
 };
 
-enum { SLOTS = 1 << 22, MOST_CALLS = SLOTS / 4 * 3 };
+enum { MOST_CALLS = 3 << 20 };
+/* The table grows with the calls, since touching new pages is slow under an emulator. */
 static struct call *table;
+static int slot_bits = 10;
 static long known;
 static FILE *record;
 static int busy;
@@ -19,9 +21,28 @@ static struct call *slot_for(const struct call *call)
     uint64_t hash = call->words[0];
     for (int word = 1; word < 3; word++)
         hash = (hash ^ hash >> 29 ^ call->words[word] ^ call->words[word] >> 32) * 0x9e3779b97f4a7c15u;
-    for (size_t at = hash >> 42;; at = (at + 1) % SLOTS)
+    for (size_t at = hash >> (64 - slot_bits);; at = (at + 1) % (1u << slot_bits))
         if (!table[at].words[0] || !memcmp(&table[at], call, 3 * sizeof(uint64_t)))
             return &table[at];
+}
+
+static void grow(void)
+{
+    struct call *old = table;
+    size_t count = old ? 1u << slot_bits++ : 0;
+    if (!(table = calloc(1u << slot_bits, sizeof *table)))
+        abort();
+    while (count--)
+        if (old[count].words[0])
+            *slot_for(&old[count]) = old[count];
+    free(old);
+}
+
+static void remember(const struct call *call)
+{
+    if (++known > 3L << (slot_bits - 2))
+        grow();
+    *slot_for(call) = *call;
 }
 
 static struct call little_endian(struct call call)
@@ -36,13 +57,12 @@ static struct call little_endian(struct call call)
 static void open_table(void)
 {
     const char *from = getenv("ERRFLOW_REPLAY"), *to = getenv("ERRFLOW_RECORD");
-    if (!(table = calloc(SLOTS, sizeof *table)))
-        abort();
+    grow();
     record = to ? fopen(to, "ab") : NULL;
     FILE *file = from ? fopen(from, "rb") : NULL;
-    for (struct call call; file && known < MOST_CALLS && fread(&call, sizeof call, 1, file); known++) {
+    for (struct call call; file && known < MOST_CALLS && fread(&call, sizeof call, 1, file);) {
         call = little_endian(call);
-        *slot_for(&call) = call;
+        remember(&call);
     }
     if (file)
         fclose(file);
@@ -58,8 +78,8 @@ static double settle(uint64_t function, double x, double y, double result)
     struct call *slot = slot_for(&call);
     if (slot->words[0] && ACTS(ONE_LIBM)) {
         memcpy(&result, &slot->words[3], sizeof result);
-    } else if (!slot->words[0] && record && known++ < MOST_CALLS) {
-        *slot = call;
+    } else if (!slot->words[0] && record && known < MOST_CALLS) {
+        remember(&call);
         call = little_endian(call);
         fwrite(&call, sizeof call, 1, record);
     }

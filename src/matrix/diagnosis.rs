@@ -241,6 +241,14 @@ impl<'a> Pair<'a> {
 
     /// Those of `all` that either side's output depends on.
     fn effective(&self, held: &Remedies, all: &Remedies) -> Result<Remedies> {
+        // Remedies that only make a run too slow are no causes.
+        for side in [REFERENCE, CELL] {
+            let has_timed_out =
+                |set| self.trial(side, set).map(|trial| trial.ending == Some(Ending::TimedOut));
+            if has_timed_out(all)? && !has_timed_out(held)? {
+                return Ok(Remedies::new());
+            }
+        }
         let is_enough = |set: &Remedies| {
             let is_same = |side| self.trial(side, set)?.is_like(&*self.trial(side, all)?, self.judge);
             Ok(is_same(CELL)? && is_same(REFERENCE)?)

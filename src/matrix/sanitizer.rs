@@ -7,17 +7,20 @@ const ORIGIN: &str = "Uninitialized value was created";
 
 const UNDEFINED: &str = ": runtime error: ";
 
-/// What the first complaint of AddressSanitizer or UndefinedBehaviorSanitizer is.
+const STRAY_ACCESS: &str = "ERROR: AddressSanitizer: ";
+
+/// What AddressSanitizer complains of, or else UndefinedBehaviorSanitizer's first complaint, which is more often harmless.
 pub fn headline(report: &str) -> Option<&str> {
-    report.lines().find_map(|line| match line.split_once(UNDEFINED) {
-        Some((_, text)) => Some(text),
-        None => line.split_once("ERROR: AddressSanitizer: ")?.1.split(' ').next(),
-    })
+    match report.split_once(STRAY_ACCESS) {
+        Some((_, rest)) => rest.split_whitespace().next(),
+        None => report.split_once(UNDEFINED)?.1.lines().next(),
+    }
 }
 
 /// The frames that a report blames, best first, each with its column.
 pub fn frames(report: &str) -> impl Iterator<Item = (Spot, Option<u32>)> {
-    let blamed = report.find(ORIGIN).map_or(report, |start| &report[start..]);
+    let blamed =
+        report.find(ORIGIN).or_else(|| report.find(STRAY_ACCESS)).map_or(report, |start| &report[start..]);
     let variable =
         blamed.lines().next().filter(|line| line.contains(ORIGIN)).and_then(|line| line.split('\'').nth(1));
     blamed.lines().filter_map(move |line| frame(line, variable.unwrap_or_default()))
@@ -41,4 +44,18 @@ fn frame(line: &str, variable: &str) -> Option<(Spot, Option<u32>)> {
         };
     let function = function.split('(').next().filter(|name| !name.is_empty()).map(String::from);
     Some((Spot { file: file.into(), line, function, token: variable.into() }, column))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stray_access_comes_before_an_earlier_shift() {
+        let report = "key.c:3:9: runtime error: left shift\n\
+                      ==7==ERROR: AddressSanitizer: stack-buffer-overflow on address 0x7f\n\
+                      #0 0x55d0 in main /src/key.c:8:13\n";
+        assert_eq!(headline(report), Some("stack-buffer-overflow"));
+        assert_eq!(frames(report).next().unwrap().0.line, 8);
+    }
 }
