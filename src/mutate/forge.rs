@@ -11,6 +11,7 @@ use crate::subject::{Program, Workshop};
 use crate::syntax::{Splice, Spliced};
 use crate::toolchain::Unit;
 use crate::toolchain::plain::Order;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
@@ -203,6 +204,10 @@ impl<'a> Forge<'a> {
                     spliced.insert(file, text);
                 }
             }
+            // The largest first, so that no core waits for it at the end.
+            let size =
+                |&unit: &usize| fs::metadata(&self.base.units()[unit].object).map_or(0, |own| own.len());
+            pending.sort_by_cached_key(|unit| Reverse(size(unit)));
             let results = pool::map(label, self.workshop.subject.jobs, &pending, |&unit| {
                 tolerate(self.compile(unit, &texts, goal))
             })?;

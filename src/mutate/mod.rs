@@ -23,6 +23,7 @@ mod sources;
 mod statistics;
 mod stryker;
 mod survey;
+mod table_use;
 mod tester;
 mod trace;
 mod walk;

@@ -4,6 +4,7 @@ use super::engine::{Engine, Rebuilt, Trial, Workers};
 use super::forge::{Goal, Objects};
 use super::mutant::{Candidate, Depth, Mutant, Outcome};
 use super::options::{self, Options};
+use super::outline::Form;
 use super::probes;
 use super::survey::{Counts, Probe, Survey, Surveyor};
 use super::tester::Finding;
@@ -111,6 +112,7 @@ impl<'a> Run<'a, '_> {
                     .flatten()
                     .map(|anchor| Probe::Anchor(edit.file, anchor)),
             );
+            wanted.extend(self.table_of(index));
             let is_testable = compiling.contains(&index)
                 && probes::test_for(&engine.forge.sources[edit.file], edit).is_some();
             wanted.extend(is_testable.then_some(Probe::Infection(index)));
@@ -130,6 +132,14 @@ impl<'a> Run<'a, '_> {
         self.survey.counts.get(&Probe::Anchor(self.engine.trials[index].candidate.edit.file, anchor?))
     }
 
+    fn table_of(&self, index: usize) -> Option<Probe> {
+        let Trial { candidate: Candidate { edit, .. }, placement, .. } = &self.engine.trials[index];
+        match self.engine.forge.sources[edit.file].anchors[placement.slot?].form {
+            Form::Element(table, _) => Some(Probe::Table(edit.file, table)),
+            _ => None,
+        }
+    }
+
     /// What its own test saw, if that was ever evaluated.
     fn tested(&self, index: usize) -> Option<&Counts> {
         self.survey.counts.get(&Probe::Infection(index)).filter(|counts| !counts.is_empty())
@@ -138,7 +148,9 @@ impl<'a> Run<'a, '_> {
     /// Until its first infection a mutant does what the original does, so without one it need not run.
     fn cannot_matter(&self, index: usize) -> bool {
         let placement = self.engine.trials[index].placement;
+        let uses = self.table_of(index).and_then(|table| self.survey.counts.get(&table));
         placement.is_identical
+            || uses.is_some_and(Counts::is_empty)
             || self.reached(index, placement.slot).is_some_and(Counts::is_empty)
             || self
                 .tested(index)

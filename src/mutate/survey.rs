@@ -3,7 +3,9 @@
 use super::entropy::{Flow, Samples};
 use super::forge::{Forge, Goal, Objects, Refusal, unoptimised_or_not};
 use super::mutant::Edit;
+use super::outline::Outline;
 use super::probes::{self, Test};
+use super::table_use;
 use super::tester::Tester;
 use super::trace::instrument::as_word;
 use crate::failure::{Failure, OrCannot, Result};
@@ -23,10 +25,11 @@ pub const SAMPLES: usize = 1024;
 /// The stacks with the most calls are kept.
 const MOST_STACKS: usize = 20_000;
 
-/// An anchor of a file, or the infection of a mutant.
+/// An anchor of a file, the use of one of its tables, or the infection of a mutant.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Probe {
     Anchor(usize, usize),
+    Table(usize, usize),
     Infection(usize),
 }
 
@@ -98,7 +101,7 @@ impl<'a> Surveyor<'a> {
 
     fn build(&mut self, mut wanted: BTreeSet<Probe>, edits: &[&Edit]) -> Result<Program<'a>> {
         let file_of = |probe: &Probe| match *probe {
-            Probe::Anchor(file, _) => file,
+            Probe::Anchor(file, _) | Probe::Table(file, _) => file,
             Probe::Infection(mutant) => edits[mutant].file,
         };
         let Self { forge, probes, live, functions, objects, is_optimised, .. } = self;
@@ -106,7 +109,16 @@ impl<'a> Surveyor<'a> {
         let changed = forge.units_of(wanted.iter().map(file_of));
         live.extend(probes.len()..probes.len() + wanted.len());
         probes.extend(wanted);
+        let exposed = Mutex::new(BTreeSet::new());
         let rewrite = |module: &Module, unit: &Unit| {
+            for (id, probe) in probes.iter().enumerate() {
+                let Probe::Table(file, table) = *probe else { continue };
+                let Outline { units, tables, .. } = &forge.sources[file];
+                let is_here = units.iter().any(|&own| forge.base.units()[own].key == unit.key);
+                if is_here && !table_use::probe(module, &tables[table].name, id) {
+                    lock(&exposed).insert(id);
+                }
+            }
             instrument(module, functions, |path| forge.base.relative(&Path::new(&unit.folder).join(path)))
         };
         let splices = |live: &BTreeSet<usize>, file| {
@@ -137,6 +149,7 @@ impl<'a> Surveyor<'a> {
             units.retain(|unit| changed.contains(unit) || !objects.contains_key(unit));
             let work = (&units, Goal::Instrumented(&rewrite, *is_optimised));
             objects.extend(forge.settle("building with probes", work, live, splices, give_up)?.0);
+            live.retain(|id| !lock(&exposed).contains(id));
             forge.build(objects, &[&runtime])
         })
     }
@@ -152,6 +165,7 @@ fn write(
     for (id, probe) in probes {
         match probe {
             Probe::Anchor(_, anchor) => splices.extend(probes::execution(outline, anchor, id)),
+            Probe::Table(..) => {}
             Probe::Infection(mutant) => match probes::test_for(outline, edits[mutant]) {
                 Some(Test::Chain(range)) => splices.push(probes::chain(outline, range, edits[mutant], id)),
                 Some(Test::Operation(own)) => operations

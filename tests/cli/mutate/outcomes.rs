@@ -93,6 +93,42 @@ fn a_number_of_the_same_value_is_not_identical_where_a_macro_quotes_it() {
 }
 
 #[test]
+fn only_a_table_that_nothing_can_reach_spares_its_mutants_a_run() {
+    let source = r#"#include <stdio.h>
+        static const int idle[] = {10, 2};
+        static const int indexed[] = {10, 2};
+        static const int stored[] = {10, 2};
+        const int *alias = stored;
+        int unused(int at) { return idle[at]; }
+        int main(int count, char **words) {
+            FILE *log = fopen(words[1], "a");
+            if (log) fputs("run\n", log);
+            return printf("%d %d", indexed[count - 2], *alias) < 0;
+        }"#;
+    for file in ["a.c", "a.cpp"] {
+        let sandbox = Sandbox::with(&[]);
+        sandbox.write(file, source);
+        sandbox.run("mkdir ../log").exits(0);
+        let runs = |edits: &str, expected: &[&str]| {
+            sandbox.write("edits.csv", &format!("line,original,replacement\n{edits}3,10,11\n4,10,11\n"));
+            let log = "--writable ../log -- $PWD/../log/runs";
+            assert_eq!(
+                column(&mutate(&sandbox, &format!("{file} --edits edits.csv --no-explain {log}")), "outcome"),
+                expected
+            );
+            let count = sandbox.text("../log/runs").lines().count();
+            sandbox.write("../log/runs", "");
+            count
+        };
+        let changed = "output-changed";
+        let idle = "2,10,11\n2,10,12\n2,10,13\n2,10,14\n2,10,15\n2,10,16\n";
+        let with_idle = runs(idle, &[&["masked"; 6][..], &[changed; 2]].concat());
+        // A slow first run is repeated twice less.
+        assert!(with_idle <= runs("", &[changed; 2]) + 2);
+    }
+}
+
+#[test]
 fn a_build_with_coloured_errors_still_needs_no_rebuild() {
     let sandbox = Sandbox::with(&[]);
     sandbox.write("a.c", "int main(int count, char **words) { return count * 0.5; }\n");
