@@ -109,9 +109,9 @@ void errflow_watch(int mutant, void *place, size_t size)
     watched_size = (start + size > end ? start + size : end) - watched_start;
 }
 
-void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
+/* The two hooks below run for nearly every instruction. What is rare is apart, so that they save no registers. */
+__attribute__((noinline)) static void note(uint64_t site, uint64_t a, uint64_t b, uint64_t c, uintptr_t stack)
 {
-    uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
     if (a - watched_start < watched_size)
         note_read(a);
     if (trace->is_keeping) {
@@ -120,20 +120,14 @@ void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
     }
 }
 
-/* Like errflow_note, and `a` and `b` count as the program's state. */
-void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
+void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 {
-    uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
-    take_turn();
-    if (trace->is_keeping)
-        return keep(site, stack, a, b, c);
-    if (is_muted(site))
-        a = b = 0;
-    /* Mixed last, or a value that is stored and then returned could cancel itself. */
-    uint64_t mixed = (trace->hash ^ (a * 0xd6e8feb86659fd93u + b)) * 0x9e3779b97f4a7c15u;
-    trace->hash = mixed ^ mixed >> 29;
-    if (++trace->hashed % CHUNK)
-        return;
+    if (__builtin_expect(a - watched_start < watched_size || trace->is_keeping, 0))
+        note(site, a, b, c, (uintptr_t)__builtin_frame_address(0));
+}
+
+__attribute__((noinline)) static void end_chunk(void)
+{
     uint64_t chunk = trace->hashed / CHUNK - 1;
     if (trace->mode == KEEP_EVENTS)
         trace->is_keeping = chunk + 1 >= trace->first_chunk;
@@ -143,6 +137,35 @@ void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
         hashes[chunk] = trace->hash;
     if (takes_turns() && ++turns->chunks >= LONGEST_TURN)
         wait_for_turn(0);
+}
+
+static inline void mix(uint64_t a, uint64_t b)
+{
+    /* The costly steps do not wait for the previous event's. */
+    uint64_t event = (a * 0xd6e8feb86659fd93u + b) * 0x9e3779b97f4a7c15u;
+    trace->hash = trace->hash * 5 + (event ^ event >> 29);
+    if (++trace->hashed % CHUNK == 0)
+        end_chunk();
+}
+
+__attribute__((noinline)) static void hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c, uintptr_t stack)
+{
+    take_turn();
+    if (trace->is_keeping)
+        keep(site, stack, a, b, c);
+    else if (is_muted(site))
+        mix(0, 0);
+    else
+        mix(a, b);
+}
+
+/* Like errflow_note, and `a` and `b` count as the program's state. */
+void errflow_hash(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
+{
+    if (__builtin_expect(!__libc_single_threaded || trace->is_keeping || is_muted(site), 0))
+        hash(site, a, b, c, (uintptr_t)__builtin_frame_address(0));
+    else
+        mix(a, b);
 }
 
 /* Follows a call that may have started or woken a thread, which must not race with this one. */
