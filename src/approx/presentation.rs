@@ -189,7 +189,7 @@ fn path_tables(results: &Results) -> [Option<Table>; 2] {
             .inputs
             .iter()
             .filter(|input| !input.tolerant)
-            .map(|input| format!("{} ({})", input.name, percent(input.path_kept)))
+            .map(|input| format!("`{}` ({})", input.name, percent(input.path_kept)))
             .collect();
         let tolerant = match &path.problem {
             Some(problem) => format!("it {problem}"),
@@ -217,7 +217,7 @@ fn path_tables(results: &Results) -> [Option<Table>; 2] {
     let paths = results.paths.iter().zip(1..).filter(|own| own.0.depth > 0).map(path);
     [
         table(
-            "Paths, the likeliest first",
+            "Paths, by rank",
             &["path", "probability", "depth", "data set", "tolerates error", "condition"],
             paths,
             FEW_ROWS,

@@ -259,7 +259,7 @@ impl<'a> Build<'a> {
                 Event::Unit(unit) => self.units.push(unit),
                 Event::Linked(link) => self.links.push(link),
                 Event::Called(tool) => _ = self.called.insert(tool),
-                Event::Compiled => {}
+                Event::Compiled | Event::Context(_) | Event::Needs(_) => {}
             }
         }
         self.notices = Notice::merge(notices);

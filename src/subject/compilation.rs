@@ -3,7 +3,7 @@
 use super::{Build, scratch};
 use crate::failure::{OrCannot, Result};
 use crate::run::pool;
-use crate::toolchain::{Language, sets_optimisation};
+use crate::toolchain::{Language, context::Context, journal::Event, sets_optimisation};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{fs, process::Command};
@@ -42,15 +42,24 @@ impl Build<'_> {
         if self.toolset.as_ref().is_none_or(|toolset| toolset.is_clang) { "clang" } else { "the compiler" }
     }
 
-    fn compiler_with_flags(&self, cxx: bool) -> Command {
+    /// With a build command, `file` also gets the flags that the build gave it.
+    fn compiler_with_flags(&self, cxx: bool, file: Option<&Path>) -> Result<Command> {
         let (mut command, recipe) = (self.compiler(cxx), &self.subject.recipe);
+        if recipe.build.is_some() {
+            let contexts = self.read_events()?.into_iter().filter_map(|event| match event {
+                Event::Context(context) => Some(context),
+                _ => None,
+            });
+            let file = file.map(|file| self.source_folder().join(file));
+            command.args(Context::flags_for(&contexts.collect::<Vec<_>>(), file.as_deref()));
+        }
         let level = (!recipe.cflags.iter().any(|flag| sets_optimisation(flag.as_ref()))).then_some("-O2");
         command.args(level).args(&recipe.cflags).args(recipe.build.as_ref().map(|_| "-I."));
         for (name, text) in self.edits.iter().filter(|_| recipe.build.is_none()) {
             let pair = [self.subject.root.join(name).as_os_str(), text.as_os_str()].join(";".as_ref());
             command.args(["-Xclang", "-remap-file", "-Xclang"]).arg(pair);
         }
-        command
+        Ok(command)
     }
 
     /// The files that the user named or, if none, those of the built tree. The paths are absolute.
@@ -78,7 +87,7 @@ impl Build<'_> {
     /// Clang's JSON for each declaration in `file` whose name contains `name`.
     pub fn declarations(&self, file: &Path, cxx: bool, name: &str) -> Result<Vec<u8>> {
         let dump = self.new_folder()?.join("declarations.json");
-        let compiler = self.compiler_with_flags(cxx);
+        let compiler = self.compiler_with_flags(cxx, Some(file))?;
         let mut shell = self.command("/bin/sh", self.source_folder());
         shell
             .args(["-c", r#"exec "$@" > "$0""#])
@@ -111,7 +120,7 @@ impl Build<'_> {
         fs::write(&main, driver.main)
             .and_then(|()| fs::write(&glue, &driver.glue))
             .or_cannot("write to", &folder)?;
-        let mut command = self.compiler_with_flags(driver.is_cxx);
+        let mut command = self.compiler_with_flags(driver.is_cxx, driver.includes.as_deref())?;
         command.args(["-w", "-ffunction-sections"]);
         Ok(vec![
             self.compile(self.compiler(false), &main, "the driver", FLAGS_HELP)?,
@@ -137,6 +146,17 @@ impl Build<'_> {
         group.chain(["-Wl,--end-group".into()]).chain(search).collect()
     }
 
+    /// The other libraries that the build used.
+    fn needs(&self) -> Result<Vec<OsString>> {
+        let mut all = Vec::new();
+        for event in self.read_events()? {
+            let Event::Needs(flags) = event else { continue };
+            all.retain(|known| !flags.contains(known));
+            all.extend(flags);
+        }
+        Ok(all)
+    }
+
     pub(super) fn compile_files(&self, label: &str, workers: usize, driver: Option<Driver>) -> Result<()> {
         let recipe = &self.subject.recipe;
         let is_cxx = |file: &PathBuf| Language::of_file(file) == Language::Cxx;
@@ -156,7 +176,7 @@ impl Build<'_> {
             if Language::of_file(file) == Language::Other {
                 return Ok(source);
             }
-            let mut command = self.compiler_with_flags(is_cxx(file));
+            let mut command = self.compiler_with_flags(is_cxx(file), Some(file))?;
             command.args(driver.as_ref().map(|_| "-ffunction-sections"));
             self.compile(command, &source, &file.to_string_lossy(), FLAGS_HELP)
         })?);
@@ -166,7 +186,13 @@ impl Build<'_> {
         if driver.is_some() {
             // The driver's `main` comes first and wins, and code that it never reaches may lack symbols.
             command.arg("-Wl,--allow-multiple-definition,--gc-sections");
-            command.args(recipe.build.iter().flat_map(|_| self.libraries()));
+            if recipe.build.is_some() {
+                command
+                    .args(self.libraries())
+                    .arg("-Wl,--as-needed")
+                    .args(self.needs()?)
+                    .arg("-Wl,--no-as-needed");
+            }
         }
         command.args(&recipe.cflags).args(&recipe.ldflags).args(["-lm", "-o"]).arg(self.program_file());
         self.step(command, &format!("linking: {}", self.compiler_name()), FLAGS_HELP)

@@ -116,7 +116,11 @@ pub fn find(build: &Build, name: &str) -> Result<Target> {
     let is_cxx = |file: &Path| {
         Language::of_file(file) == Language::Cxx || is_header(file) && file.extension() != Some("h".as_ref())
     };
-    let any_cxx = name.contains("::") || files.iter().any(|file| is_cxx(file));
+    // A `.h` file is in the language of the sources that use the name, or else of the project.
+    let users: Vec<_> =
+        files.iter().filter(|file| !is_header(file) && mentions(file, name)).cloned().collect();
+    let any_cxx =
+        name.contains("::") || if users.is_empty() { &files } else { &users }.iter().any(|file| is_cxx(file));
     let language = |file: &Path| is_cxx(file) || is_header(file) && any_cxx;
     if !name.chars().all(|c| is_word(c) || c == ':') {
         return Ok(for_expression(name, files, language));

@@ -88,7 +88,7 @@ impl Flag {
     }
 
     /// The value of the option `name`, whether joined to it or separate.
-    fn value_of(&self, name: &str) -> Option<&OsStr> {
+    pub fn value_of(&self, name: &str) -> Option<&OsStr> {
         match self.word.as_bytes().strip_prefix(name.as_bytes())? {
             [] => self.value.as_deref(),
             joined => Some(OsStr::from_bytes(joined)),

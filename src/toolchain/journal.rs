@@ -1,10 +1,11 @@
 //! How the compilers in a build tell the errflow that drives it what they did.
 
+use super::context::Context;
 use super::{Link, Notice, Unit};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
-use std::{env, fs, path::Path};
+use std::{env, ffi::OsString, fs, path::Path};
 
 /// Names a JSON Lines file while errflow drives a build.
 pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
@@ -20,6 +21,9 @@ pub enum Tool {
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
     Compiled,
+    Context(Context),
+    /// Flags for a link.
+    Needs(Vec<OsString>),
     /// A plain build called this compiler, if only to test it.
     Called(Tool),
     Notice(Notice),

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod clang;
+pub mod context;
 pub mod cross;
 mod headers;
 pub mod journal;

@@ -1,6 +1,7 @@
 //! Carries out one compiler command: bitcode, instrumentation, object, link.
 
 use super::arguments::{CommandLine, Goal, Input};
+use super::context::{self, Context};
 use super::journal::{self, Event};
 use super::plan::Plan;
 use super::support::Support;
@@ -67,13 +68,14 @@ impl Job<'_> {
         if !line.fast_math.is_empty() {
             self.events.push(Event::Notice(Notice::FastMath { flags: line.fast_math.clone() }));
         }
-        let mut compiled = Vec::new();
+        let (folder, mut compiled) = (env::current_dir().unwrap_or_default(), Vec::new());
         let mut status = 0;
         for (index, source) in line.inputs().filter(|input| input.is_source()).enumerate() {
             let object = if links { self.temporary_object(index, source) } else { line.object(source) };
             // Like clang, go on to the other sources, so that all their errors show at once.
             status = status.max(self.compile_source(source, &object)?);
             compiled.push((source, object));
+            self.events.push(Event::Context(Context::new(line, &source.path, &folder)));
         }
         if links && status == 0 {
             status = self.clang(plan.link(&compiled, runtime))?;
@@ -83,6 +85,7 @@ impl Job<'_> {
         } else if !links && compiled.len() < line.inputs().count() {
             status = status.max(self.clang(plan.other_inputs())?);
         }
+        self.events.extend((status == 0).then(|| Event::Needs(context::needs(line, &folder))));
         Ok(status)
     }
 

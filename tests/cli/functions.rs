@@ -74,6 +74,25 @@ fn a_function_is_found_in_what_a_build_command_makes() {
 }
 
 #[test]
+fn a_function_is_read_with_the_flags_that_its_build_gave_it() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.run("mkdir src api base").exits(0);
+    sandbox.write("base/real.h", "typedef double real;\n");
+    sandbox.write("api/part.h", "#include <real.h>\nreal part(real x);\n");
+    sandbox.write(
+        "src/part.c",
+        "#include \"part.h\"\nstatic real hidden(real x) { return x / PARTS; }\nint threads(void);\nreal part(real x) { return hidden(x) * threads(); }\n",
+    );
+    let threads = "extern \"C\" int omp_in_parallel();\nextern \"C\" int threads() { return *new int(!omp_in_parallel()); }";
+    sandbox.write("src/threads.cpp", threads);
+    let build = "--build 'cd src && cc -std=c89 -I../api -I ../base -DPARTS=3 -c part.c && c++ -fopenmp -c threads.cpp'";
+    for name in ["part", "hidden"] {
+        let report = sandbox.float(&format!("{build} --function {name} --range 1")).exits(0).json();
+        assert!(shadow(&report["worst"]).starts_with(THIRD), "{report}");
+    }
+}
+
+#[test]
 fn a_wrong_result_is_a_finding_at_the_function_with_its_cause_and_can_be_shown_again() {
     let sandbox = Sandbox::with(&["functions"]);
     let report = sandbox.float("shapes.c --function gap --range 1:1e15 --sampling exponent").exits(1).json();
