@@ -114,7 +114,7 @@ impl<'a> Pair<'a> {
     fn repeats(&self, side: usize, remedies: &Remedies) -> Result<bool> {
         let experiment = self.experiment(side, remedies)?;
         let first = self.lab.trial(&experiment)?;
-        if first.ending == Some(Ending::TimedOut) {
+        if first.has_timed_out() {
             return Ok(true);
         }
         let has_threads = self.lab.base(&self.positions[side].setup)?.program.has_threads();
@@ -243,9 +243,7 @@ impl<'a> Pair<'a> {
     fn effective(&self, held: &Remedies, all: &Remedies) -> Result<Remedies> {
         // Remedies that only make a run too slow are no causes.
         for side in [REFERENCE, CELL] {
-            let has_timed_out =
-                |set| self.trial(side, set).map(|trial| trial.ending == Some(Ending::TimedOut));
-            if has_timed_out(all)? && !has_timed_out(held)? {
+            if self.trial(side, all)?.has_timed_out() && !self.trial(side, held)?.has_timed_out() {
                 return Ok(Remedies::new());
             }
         }

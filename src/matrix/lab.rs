@@ -8,7 +8,7 @@ use super::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
 use super::treatment::{Scope, Treater};
 use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
-use crate::run::{Ending, Limits, Memo};
+use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::plain::Order;
@@ -268,11 +268,11 @@ impl<'a> Lab<'a> {
         let reference = self.trial(&anchor)?;
         let time = match self.target(&position.setup)?.machine {
             Machine::Other => subject.limits.time,
-            // Emulated `long double` can be a thousand times slower, so the cell's own time counts too.
+            // Emulation can be slower still, so the cell's own time counts too.
             Machine::Qemu if !is_cell => {
                 let cell = self.trial(&Experiment::plain(position))?;
-                let has_ended = cell.ending != Some(Ending::TimedOut);
-                (reference.elapsed * 200).max(cell.elapsed * 4 * u32::from(has_ended))
+                let own = if cell.has_timed_out() { Duration::ZERO } else { cell.elapsed };
+                (reference.elapsed * 200).max(own * 4)
             }
             Machine::Qemu => reference.elapsed * 200,
             Machine::Native | Machine::Wine => reference.elapsed * 50,

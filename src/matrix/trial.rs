@@ -110,6 +110,10 @@ impl Trial {
         self.problem.is_none()
     }
 
+    pub fn has_timed_out(&self) -> bool {
+        self.ending == Some(Ending::TimedOut)
+    }
+
     pub fn was_built(&self) -> bool {
         self.is_good() || self.ending.is_some()
     }

@@ -116,17 +116,17 @@ pub fn find(build: &Build, name: &str) -> Result<Target> {
     let is_cxx = |file: &Path| {
         Language::of_file(file) == Language::Cxx || is_header(file) && file.extension() != Some("h".as_ref())
     };
+    let is_name = name.chars().all(|c| is_word(c) || c == ':');
+    let last = name.rsplit("::").next().unwrap_or(name);
+    let mut likely: Vec<_> = files.iter().filter(|file| is_name && mentions(file, last)).collect();
     // A `.h` file is in the language of the sources that use the name, or else of the project.
-    let users: Vec<_> =
-        files.iter().filter(|file| !is_header(file) && mentions(file, name)).cloned().collect();
-    let any_cxx =
-        name.contains("::") || if users.is_empty() { &files } else { &users }.iter().any(|file| is_cxx(file));
+    let users: Vec<_> = likely.iter().copied().filter(|file| !is_header(file)).collect();
+    let deciding = if users.is_empty() { files.iter().collect() } else { users };
+    let any_cxx = name.contains("::") || deciding.into_iter().any(|file| is_cxx(file));
     let language = |file: &Path| is_cxx(file) || is_header(file) && any_cxx;
-    if !name.chars().all(|c| is_word(c) || c == ':') {
+    if !is_name {
         return Ok(for_expression(name, files, language));
     }
-    let last = name.rsplit("::").next().unwrap_or(name);
-    let mut likely: Vec<_> = files.iter().filter(|file| mentions(file, last)).collect();
     // Definitions tend to be in a file of the same name. Or a macro may make the name.
     likely.sort_by_key(|file| file.file_stem() != Some(last.as_ref()));
     let candidates = if likely.is_empty() { files.iter().collect() } else { likely };

@@ -1,6 +1,6 @@
 //! The flags of a build that a driver needs too, to include one of its files and link with its libraries.
 
-use super::arguments::{CommandLine, Flag, Goal, Item, Language};
+use super::arguments::{CommandLine, Flag, Goal, Item, Language, starts_with_any};
 use crate::paths::normalise;
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
@@ -23,8 +23,7 @@ impl Context {
     pub fn new(line: &CommandLine, source: &Path, folder: &Path) -> Self {
         let absolute = |path: &Path| normalise(&folder.join(path)).into_os_string();
         let mut context = Self { source: absolute(source), flags: Vec::new(), folders: Vec::new() };
-        for item in &line.items {
-            let Item::Flag(flag @ Flag { word, value, .. }) = item else { continue };
+        for flag @ Flag { word, value, .. } in line.flags() {
             if let Some((name, path)) = SEARCHES.iter().find_map(|name| Some((name, flag.value_of(name)?))) {
                 context.flags.extend([name.into(), absolute(path.as_ref())]);
                 context.folders.push(absolute(path.as_ref()));
@@ -33,7 +32,7 @@ impl Context {
                 context
                     .flags
                     .extend([word.clone(), if is_here { absolute(file.as_ref()) } else { file.clone() }]);
-            } else if AS_THEY_ARE.iter().any(|start| word.to_string_lossy().starts_with(start)) {
+            } else if starts_with_any(&word.to_string_lossy(), &AS_THEY_ARE) {
                 context.flags.extend([word].into_iter().chain(value).cloned());
             }
         }
