@@ -14,6 +14,7 @@ fn main() {
         ("errflow_runtime", "runtime/lib.rs"),
         ("errflow_mpfr", "runtime/mpfr/lib.rs"),
         ("errflow_approx", "runtime/approx/lib.rs"),
+        ("errflow_mutate", "runtime/mutate/lib.rs"),
     ] {
         // One object with `core` folded in, which rustc does only when it links. A whole staticlib
         // would bring Rust's own `sqrt`, `fma` and `floor`, which would then replace the program's.

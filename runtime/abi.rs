@@ -3,8 +3,14 @@
 //! Both sides include this file, and each uses only part of it.
 #![allow(dead_code, unused_macros)]
 
-/// Changes whenever anything in this file does, so that mixed versions refuse each other.
-pub const VERSION: u32 = 1;
+/// A hash of this file, so that code and runtimes of different versions refuse each other.
+pub const VERSION: u32 = {
+    let (mut text, mut hash) = (include_bytes!("abi.rs").as_slice(), 0x811c_9dc5_u32);
+    while let [byte, rest @ ..] = text {
+        (text, hash) = (rest, (hash ^ *byte as u32).wrapping_mul(0x0100_0193));
+    }
+    hash
+};
 
 // ---- Shadow memory ----
 
@@ -292,7 +298,8 @@ pub type Quad = core::arch::x86_64::__m128i;
 
 // ---- Entry points ----
 
-/// Run before the program's constructors. The second also checks that the CPU has AVX2 and FMA.
+/// Run before the program's constructors. They take the `VERSION` of the code that calls them.
+/// The second also checks that the CPU has AVX2 and FMA.
 pub const START: &str = "__errflow_start";
 pub const START_FMA: &str = "__errflow_start_fma";
 
@@ -494,6 +501,6 @@ pub struct Observation {
     pub name: [u8; 32],
     /// Most to blame first.
     pub causes: [CauseRecord; 3],
-    /// The id of the site that called into a header, or 0. A record may end before it.
+    /// The id of the site that called into a header, or 0.
     pub caller: u64,
 }

@@ -20,18 +20,18 @@ use core::ffi::CStr;
 with_entry_points!(export);
 
 #[unsafe(no_mangle)]
-extern "C" fn __errflow_start() {
-    process::start();
+extern "C" fn __errflow_start(version: u32) {
+    process::start(version);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __errflow_start_fma() {
+extern "C" fn __errflow_start_fma(version: u32) {
     static mut CHECKED: bool = false;
     // SAFETY: the loader runs constructors one at a time.
     if !unsafe { (&raw mut CHECKED).replace(true) } && !process::cpu_has_fma() {
         system::die(&[b"this program was built for a CPU with AVX2 and FMA; rebuild it here, or with ERRFLOW_CPU=baseline"]);
     }
-    process::start();
+    process::start(version);
 }
 
 fn clear(address: Address, length: u64) {

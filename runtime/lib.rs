@@ -21,6 +21,7 @@ mod story;
 mod system;
 mod tricks;
 mod varargs;
+mod variables;
 mod verdict;
 
 #[cfg(not(test))]

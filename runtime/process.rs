@@ -34,8 +34,11 @@ pub fn process() -> &'static Process {
 }
 
 /// Maps shadow memory and opens the log, unless another module or library has done so.
-pub fn start() {
+pub fn start(version: u32) {
     static mut STARTED: bool = false;
+    if version != abi::VERSION {
+        refuse_mixture();
+    }
     // SAFETY: the loader runs constructors one at a time.
     if unsafe { (&raw mut STARTED).replace(true) } {
         return;
@@ -46,9 +49,7 @@ pub fn start() {
         // SAFETY: this advice changes nothing.
         Ok(false) if unsafe { system::advise(address, system::PAGE, Advice::Normal) } => {
             if process().signature != SIGNATURE {
-                system::die(&[
-                    b"parts of this program were built by different versions of errflow; rebuild it whole",
-                ]);
+                refuse_mixture();
             }
         }
         Ok(false) => system::die(&[b"the addresses for shadow memory are taken; build without sanitizers"]),
@@ -57,6 +58,10 @@ pub fn start() {
             b"`ulimit -v unlimited`, `ulimit -d unlimited` and vm.overcommit_memory other than 2",
         ]),
     }
+}
+
+fn refuse_mixture() -> ! {
+    system::die(&[b"parts of this program were built by different versions of errflow; rebuild it whole"])
 }
 
 fn initialise() {

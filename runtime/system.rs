@@ -10,7 +10,6 @@ const EEXIST: Errno = Errno(17);
 pub struct Errno(pub usize);
 
 unsafe extern "C" {
-    fn getenv(name: *const c_char) -> *const c_char;
     fn setenv(name: *const c_char, value: *const c_char, overwrite: c_int) -> c_int;
     fn strtod(text: *const c_char, end: *mut *mut c_char) -> f64;
     safe fn __errno_location() -> *mut c_int;
@@ -90,8 +89,12 @@ pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 /// The value of an environment variable, unless it is unset or empty.
 pub fn variable(name: &str) -> Option<&'static CStr> {
     let name = Text::<32>::of(&[name.as_bytes()]);
-    // SAFETY: the name is terminated; libc returns null or a terminated string that it keeps.
-    let value = unsafe { getenv(name.address() as _).as_ref().map(|value| CStr::from_ptr(value)) };
+    // SAFETY: the name is terminated, and the value is null or a terminated string that stays.
+    let value = unsafe {
+        crate::variables::variable(CStr::from_ptr(name.address() as _))
+            .as_ref()
+            .map(|value| CStr::from_ptr(value))
+    };
     value.filter(|value| !value.is_empty())
 }
 

@@ -1,19 +1,22 @@
 //! Why a command stopped, and the exit code that says so.
 
+use serde::{Deserialize, Serialize};
 use std::{fmt, io, path::Path};
 
 pub type Result<T> = std::result::Result<T, Failure>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// Bad usage, bad configuration, an unreadable input or a full disk.
     Usage,
     /// The subject did not build or run, or a tool is missing.
     Subject,
+    /// Nothing shows that the analysis saw the program, so no step may go on without it.
+    Evidence,
     Interrupted,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,
     pub message: String,
@@ -43,6 +46,10 @@ impl Failure {
         Self::new(Kind::Subject, message)
     }
 
+    pub fn evidence(message: impl Into<String>) -> Self {
+        Self::new(Kind::Evidence, message)
+    }
+
     pub fn interrupted() -> Self {
         Self::new(Kind::Interrupted, "interrupted")
     }
@@ -61,7 +68,7 @@ impl Failure {
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             Kind::Usage => 2,
-            Kind::Subject => 3,
+            Kind::Subject | Kind::Evidence => 3,
             Kind::Interrupted => 130,
         }
     }

@@ -29,3 +29,34 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
         .filter_map(|(up, base)| Some(PathBuf::from("../".repeat(up)).join(path.strip_prefix(base).ok()?)));
     names.next().unwrap_or_else(|| path.into())
 }
+
+/// Where an absolute path lies in a folder that is laid out like `/`.
+pub fn below(folder: &Path, path: &Path) -> PathBuf {
+    normalise(&folder.join(path.strip_prefix("/").unwrap_or(path)))
+}
+
+/// `#[serde(with)]` for a path, which then keeps any bytes.
+pub mod any_bytes {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use std::os::unix::ffi::{OsStrExt, OsStringExt};
+    use std::{ffi::OsString, path::Path, path::PathBuf};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(untagged)]
+    enum Spelling {
+        Text(String),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        let bytes = || Spelling::Bytes(path.as_os_str().as_bytes().into());
+        path.to_str().map_or_else(bytes, |text| Spelling::Text(text.into())).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(match Spelling::deserialize(deserializer)? {
+            Spelling::Text(text) => text.into(),
+            Spelling::Bytes(bytes) => OsString::from_vec(bytes).into(),
+        })
+    }
+}

@@ -7,6 +7,8 @@
 
 mod abi;
 mod calls;
+#[path = "../variables.rs"]
+mod environment;
 mod heap;
 mod hooks;
 mod labels;

@@ -16,7 +16,6 @@ unsafe extern "C" {
     safe fn ftruncate(file: c_int, length: i64) -> c_int;
     safe fn __errno_location() -> *mut c_int;
     pub safe fn _exit(status: c_int) -> !;
-    fn getenv(name: *const c_char) -> *const c_char;
     fn snprintf(text: *mut c_char, size: usize, format: *const c_char, ...) -> c_int;
     fn dprintf(file: c_int, format: *const c_char, ...) -> c_int;
     fn open(path: *const c_char, flags: c_int, ...) -> c_int;
@@ -134,7 +133,7 @@ impl State {
         let mut path = [0 as c_char; 4200];
         // SAFETY: the paths fit or are cut, and each mapping is checked and as long as its file.
         unsafe {
-            let folder = getenv(abi::FOLDER_VARIABLE.as_ptr());
+            let folder = crate::environment::variable(abi::FOLDER_VARIABLE);
             if folder.is_null() {
                 return;
             }

@@ -3,6 +3,7 @@
  *
  * Time is counted in CPU time, so that a loaded machine changes no outcome. */
 #define _GNU_SOURCE
+#include "shared.h"
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -30,7 +31,7 @@ static void stop(const char *why)
     kill(0, SIGKILL);
 }
 
-/* getrusage would also count errflow, which this process was before it became the program. */
+/* getrusage would also count the supervisor, which this process was before it became the program. */
 static long peak_kibibytes(void)
 {
     static char status[4096];
@@ -79,7 +80,8 @@ __attribute__((visibility("hidden"))) void errflow_patch(int mutant, void *place
 
 __attribute__((constructor(101))) static void start(void)
 {
-    const char *mutant = getenv("ERRFLOW_MUTANT"), *limits = getenv("ERRFLOW_LIMITS"), *out = getenv("ERRFLOW_OUT");
+    const char *mutant = errflow_variable("ERRFLOW_MUTANT"), *limits = errflow_variable("ERRFLOW_LIMITS");
+    const char *out = errflow_variable("ERRFLOW_OUT");
     errflow_mutant = mutant ? atoi(mutant) : 0;
     struct rlimit stack;
     unsigned long stack_bytes;

@@ -6,9 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void *map_shared(const char *variable)
+/* As getenv, but also after `env -i`. It is in lib.rs. */
+__attribute__((visibility("hidden"))) const char *errflow_variable(const char *name);
+
+__attribute__((unused)) static void *map_shared(const char *variable)
 {
-    const char *name = getenv(variable);
+    const char *name = errflow_variable(variable);
     int file = name ? open(name, O_RDWR) : -1;
     struct stat about;
     if (file < 0 || fstat(file, &about) != 0)

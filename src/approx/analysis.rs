@@ -2,6 +2,7 @@
 
 use super::expressions::{Description, describe};
 use super::injection::Injector;
+use super::instrument::Taping;
 use super::lab::{Lab, Start};
 use super::options::{Options, Ranking, Settings};
 use super::paths::{self, Visit};
@@ -11,13 +12,14 @@ use super::table::Nature;
 use super::tuning::Tuner;
 use super::wording::{Wording, set_integers_apart, with_structs};
 use super::{NAME, budget, driver, notices, presentation::Advice, regions};
+use crate::analysis::Context;
 use crate::failure::{OrCannot, Result};
 use crate::judge::Judge;
 use crate::report::{Presentation, Real};
-use crate::run::{pool, progress::Progress, sandbox};
+use crate::run::{pool, progress::Progress};
 use crate::store::{self, Draft};
-use crate::subject::{Program, Subject, Workshop};
-use crate::toolchain::ANALYSIS_VARIABLE;
+use crate::subject::{Extras, Program, Workshop};
+use crate::toolchain::BuildSpec;
 use std::collections::{HashMap, HashSet};
 use std::{fs, path::PathBuf, time::Instant};
 
@@ -28,36 +30,34 @@ pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>>
         .map(|(header, variables)| Box::new(Advice { results: header.summary, variables, outputs }) as _))
 }
 
-/// Gives a function's ranges their names. `edits` are as [`Workshop::instrument`] takes them.
+/// Gives a function's ranges their names. `edits` are as [`Extras`] has them.
 pub fn build<'a>(
-    workshop: &Workshop<'a>,
+    workshop: &'a Workshop<'a>,
     settings: &mut Settings,
     edits: Vec<(String, PathBuf)>,
-    is_strict: bool,
+    has_strict_pointers: bool,
 ) -> Result<Program<'a>> {
-    let function = settings.function.clone();
-    let variables = [(ANALYSIS_VARIABLE, NAME), (super::instrument::STRICT_VARIABLE, "1")];
-    workshop.instrument("building", &variables[..1 + usize::from(is_strict)], edits, |build| {
-        function.map(|name| driver::write(build, &name, settings)).transpose()
-    })
+    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, workshop.subject.jobs)?;
+    let mut write = settings
+        .function
+        .clone()
+        .map(|name| move |program: &Program| driver::write(program, &name, settings));
+    workshop
+        .build_with(spec, Extras { label: "building", edits, driver: write.as_mut().map(|write| write as _) })
 }
 
 pub fn analyse(
-    subject: &Subject,
     options: &Options,
-    judge: &Judge,
-    seed: u64,
-    draft: Draft,
+    &Context { subject, workshop, judge, scope, seed }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let given = options.settle(&subject.config, judge.relative_tolerance(), seed)?;
-    let mut workshop = Workshop::new(subject)?;
+    let draft = Draft::begin(&scope.folder, NAME)?;
     let (shared, mut settings) = (workshop.new_folder()?, given.clone());
-    workshop.confine(vec![shared.clone()]);
     let program =
-        build(&workshop, &mut settings, Vec::new(), false).map_err(|failure| draft.keep_log(failure))?;
+        build(workshop, &mut settings, Vec::new(), false).map_err(|failure| draft.keep_log(failure))?;
     let [plain, brief] =
         [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
-    let lab = Lab::new(&workshop, program, &settings, &shared);
+    let lab = Lab::new(workshop, program, &settings, &shared);
     let starts = match settings.function {
         Some(_) => {
             let inputs = lab.record(Start::new(&brief, Vec::new()))?.inputs;
@@ -128,11 +128,6 @@ impl<'a> Analysis<'a, '_> {
         notices.extend(
             lab.program.notices().iter().filter(|notice| notice.is_warning()).map(ToString::to_string),
         );
-        if !sandbox::is_available() {
-            notices.push(
-                "this kernel has no Landlock, so a run with errors could write outside its folder".into(),
-            );
-        }
 
         let mut judged = study::join(&studies[..starts.len()]);
         judged.retain(|own| own.place.nature != Nature::Result);

@@ -6,7 +6,7 @@ use super::table::{DRIVER, OWN_PREFIX};
 use crate::failure::{Failure, Result};
 use crate::subject::parameters::{Passing, classify, length_parameter};
 use crate::subject::signature::{self, Signature, quoted};
-use crate::subject::{Build, Driver, Range};
+use crate::subject::{Driver, Program, Range};
 
 const USUAL_LENGTH: usize = 16;
 const LONGEST: usize = 1 << 20;
@@ -19,7 +19,7 @@ const HELP: &str =
     "write a small function that takes numbers and calls it, or mark its inputs in your own program";
 
 /// Also gives each range the name of its input.
-pub fn write(build: &Build, name: &str, settings: &mut Settings) -> Result<Driver> {
+pub fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver> {
     let target = signature::find(build, name)?;
     let Some(signature) = &target.signature else {
         return Err(Failure::usage(format!("`{name}` is not the name of a function")).help(HELP));

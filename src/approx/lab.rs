@@ -188,9 +188,7 @@ impl<'a> Lab<'a> {
         let usual = self.workshop.subject.limits;
         let limits = Limits { time: start.time.map_or(usual.time, |time| time.min(usual.time)), ..usual };
         let variables = vec![(abi::FOLDER_VARIABLE.to_string_lossy().into(), folder.clone().into())];
-        let outcome = self
-            .workshop
-            .run(&self.program, &Job { dataset: start.dataset, limits, variables, check: None })?;
+        let outcome = self.program.run(&Job { variables, ..Job::new(start.dataset, limits) })?;
         self.runs.fetch_add(1, Relaxed);
         // Of a script's programs, the one that has inputs and computes most is the subject.
         let files = (1..).map(|process| (process, folder.join(format!("tape-{}", process - 1))));
@@ -224,7 +222,7 @@ impl<'a> Lab<'a> {
                 run.outcome.failure.clone().unwrap_or("the run left no tape".into()),
             )
             .help(
-                "the run must start a program that the build compiled, with the environment that it is given",
+                "the run must start a program that the build compiled; name it by its path, as in ./program",
             ));
         };
         let mut start = Start { process: run.process, ..start };

@@ -31,10 +31,40 @@ mod tuning;
 mod verdict;
 mod wording;
 
-pub use analysis::{analyse, latest};
-pub use instrument::Taping;
 pub use options::Options;
 pub use paths::solver::find as find_solver;
-pub use presentation::schema;
+
+use crate::analysis::{Analysis, Context};
+use crate::failure::Result;
+use crate::report::Presentation;
+use crate::toolchain::Instrumenter;
+use schemars::{Schema, SchemaGenerator};
+use std::path::Path;
 
 pub const NAME: &str = "approx";
+
+impl Analysis for Options {
+    const NAME: &'static str = NAME;
+    const NEEDS_FIXED_ADDRESSES: bool = true;
+    type Table = Options;
+
+    fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
+        analysis::analyse(self, context)
+    }
+
+    fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+        analysis::latest(folder)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        presentation::schema(generator)
+    }
+
+    fn is_for_library(&self) -> bool {
+        self.function.is_some()
+    }
+
+    fn instrumenter(settings: serde_json::Value) -> Option<Box<dyn Instrumenter>> {
+        Some(Box::new(serde_json::from_value::<instrument::Taping>(settings).ok()?))
+    }
+}

@@ -5,16 +5,13 @@ use super::results::{Advice, Share, Spot, Variable};
 use super::study::Judged;
 use super::table::{Nature, Place, Table};
 use super::verdict::{Assessment, Ground};
-use crate::report::{Real, source_lines};
-use crate::run::Memo;
+use crate::report::Real;
 use crate::subject::Program;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub struct Wording<'a, 'b> {
     program: &'b Program<'a>,
-    sources: Memo<PathBuf, Arc<Vec<String>>>,
 }
 
 pub fn percent(share: f64) -> String {
@@ -28,11 +25,11 @@ pub fn full_name(place: &Place) -> String {
 
 impl<'a, 'b> Wording<'a, 'b> {
     pub fn new(program: &'b Program<'a>) -> Self {
-        Self { program, sources: Memo::default() }
+        Self { program }
     }
 
     fn spot(&self, file: &Path, line: u32, column: u32) -> Spot {
-        let lines = self.sources.get(file.into(), || Arc::new(source_lines(file)));
+        let lines = self.program.source_lines(file);
         let source = lines.get((line as usize).wrapping_sub(1)).map(|text| text.chars().take(400).collect());
         Spot { file: self.program.relative(file), line, column, source }
     }

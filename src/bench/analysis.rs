@@ -3,30 +3,28 @@
 use super::checker::Checker;
 use super::inspection::{self, Findings};
 use super::results::{self, Entry, Summary};
-use super::settings::Settings;
+use super::settings::{Options, Settings};
 use super::timing::{self, Stopwatch};
 use super::{NAME, presentation::Results, variant};
+use crate::analysis::Context;
 use crate::failure::Result;
-use crate::judge::Judge;
 use crate::report::Presentation;
 use crate::store::{self, Draft};
-use crate::subject::{Subject, Workshop};
 use std::path::Path;
 
 pub fn analyse(
-    subject: &Subject,
-    settings: &Settings,
-    judge: &Judge,
-    draft: Draft,
+    options: &Options,
+    &Context { subject, workshop, judge, scope, seed }: &Context,
 ) -> Result<Box<dyn Presentation>> {
+    let settings = &Settings::read(options, &subject.config, seed)?;
+    let draft = Draft::begin(&scope.folder, NAME)?;
     let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), judge);
     let checkers = subject.datasets.iter().map(checker).collect::<Result<_>>()?;
-    let workshop = Workshop::new(subject)?;
-    let variants = variant::build_all(&workshop, settings).map_err(|failure| draft.keep_log(failure))?;
-    let series = Stopwatch::new(&workshop, &variants, checkers, &draft).measure(settings)?;
-    let memory_floor = timing::memory_floor(&workshop)?;
+    let variants = variant::build_all(workshop, settings).map_err(|failure| draft.keep_log(failure))?;
+    let series = Stopwatch::new(workshop, &variants, checkers, &draft).measure(settings)?;
+    let memory_floor = timing::memory_floor(workshop)?;
     let groups: Vec<_> = series.chunks(variants.len()).collect();
-    let Findings { warnings, mut notices, .. } = inspection::inspect(&workshop, &groups, settings)?;
+    let Findings { warnings, mut notices, .. } = inspection::inspect(workshop, &groups, settings)?;
     notices.extend(variants.iter().flat_map(|variant| variant.notice.clone()));
 
     let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices };

@@ -8,7 +8,7 @@ use crate::failure::{Result, or_notice};
 use crate::run::{Limits, pool, progress::Progress};
 use crate::subject::{Dataset, Workshop};
 use crate::toolchain::target::Target;
-use crate::toolchain::{Compiler, Toolset, plain::Order};
+use crate::toolchain::{BuildSpec, Compiler};
 use std::time::Duration;
 
 const BUSY: &str = "this machine was busy, and runs waited for a CPU; time them again when it is quiet";
@@ -38,10 +38,10 @@ pub struct Baseline<'a> {
 
 impl Baseline<'_> {
     /// An unoptimised build of the first variant, with `flags` added.
-    pub fn order(&self, target: &Target, compiler: &Compiler, flags: &[&str]) -> Result<Order> {
-        let toolset = Toolset::find(target, compiler, &self.workshop.subject.root)?;
+    pub fn order(&self, target: &Target, compiler: &Compiler, flags: &[&str]) -> Result<BuildSpec> {
+        let toolset = self.workshop.toolset(target, compiler)?;
         let added = ["-O0", "-fno-lto", "-w"].iter().chain(flags).map(|flag| flag.to_string());
-        Ok(Order::new(toolset, self.series[0].variant.flags.iter().cloned().chain(added).collect()))
+        Ok(BuildSpec::new(toolset, self.series[0].variant.flags.iter().cloned().chain(added).collect()))
     }
 
     /// Each data set, with the time that a run on it takes.

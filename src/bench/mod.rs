@@ -19,8 +19,30 @@ mod waiting;
 mod warning;
 mod wording;
 
-pub use analysis::{analyse, latest};
-pub use presentation::schema;
-pub use settings::{Options, Settings, Table};
+pub use settings::Options;
+
+use crate::analysis::{Analysis, Context};
+use crate::failure::Result;
+use crate::report::Presentation;
+use schemars::{Schema, SchemaGenerator};
+use std::path::Path;
 
 pub const NAME: &str = "bench";
+
+impl Analysis for Options {
+    const NAME: &'static str = NAME;
+
+    type Table = settings::Table;
+
+    fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
+        analysis::analyse(self, context)
+    }
+
+    fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+        analysis::latest(folder)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        presentation::schema(generator)
+    }
+}

@@ -32,7 +32,7 @@ const REMOTE: [&str; 22] = [
 ];
 
 pub fn pitfall(subject: &Subject, scratch: &Path) -> Option<Pitfall> {
-    decide(&Process::myself().ok()?.mountinfo().ok()?, scratch, &subject.read_in_place())
+    decide(&Process::myself().ok()?.mountinfo().ok()?, scratch, &subject.named_inputs())
 }
 
 /// The paths are absolute and have no links.

@@ -11,7 +11,7 @@ use std::{ops::RangeInclusive, path::PathBuf};
 /// A speed-up's interval takes memory for every pair of runs.
 const MOST_RUNS: usize = 2000;
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(id = "timing")]
 #[command(next_help_heading = "Timing")]
 pub struct Options {

@@ -6,10 +6,9 @@ use super::settings::Settings;
 use super::statistics::median;
 use super::variant::Variant;
 use crate::failure::{Failure, Result};
-use crate::run::{self, Usage, progress::Progress};
+use crate::run::{Task, Usage, progress::Progress, sandbox::Access};
 use crate::store::Draft;
 use crate::subject::{Dataset, Job, Workshop};
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 const PADDING_VARIABLE: &str = "ERRFLOW_PADDING";
@@ -32,10 +31,11 @@ pub fn median_of(runs: &[Run], time: impl Fn(&Run) -> Duration) -> f64 {
     median(runs.iter().map(|run| time(run).as_secs_f64()))
 }
 
-/// The peak memory that a program which does nothing seems to have, since it starts as a copy of errflow.
+/// The peak memory that a program which does nothing seems to have, since it starts as a copy of the supervisor.
 pub fn memory_floor(workshop: &Workshop) -> Result<u64> {
-    let log = workshop.new_folder()?.join("log");
-    Ok(run::execute(Command::new("/bin/true"), &workshop.subject.limits, &log, &log)?.usage.peak_memory)
+    let (log, sandbox) = (workshop.new_folder()?.join("log"), &workshop.sandbox);
+    let task = Task::new(vec!["/bin/true".into()], "/".as_ref(), [&log; 2], workshop.subject.limits);
+    Ok(sandbox.lease(Access::Read(sandbox.base()))?.run(&task)?.usage.peak_memory)
 }
 
 /// The first run of a series that went wrong.
@@ -132,8 +132,15 @@ impl<'a> Stopwatch<'a> {
         };
         layout.link_order %= variant.programs.len();
         let variables = vec![(PADDING_VARIABLE.into(), "x".repeat(layout.padding).into())];
-        let job = Job { dataset, limits: self.workshop.subject.limits, variables, check: None };
-        let outcome = self.workshop.run(&variant.programs[layout.link_order], &job)?;
+        // Watching shows that the built program is what runs, and would distort a timed run.
+        let is_watched = sets_reference && matches!(round, Round::WarmUp(_));
+        let (program, job) =
+            (&variant.programs[layout.link_order], Job::new(dataset, self.workshop.subject.limits));
+        if sets_reference && !is_watched && self.workshop.subject.runs_in_shell() {
+            let watched = program.run(&Job { is_watched: true, ..Job::new(dataset, job.limits) })?;
+            watched.failure.map_or(Ok(()), |failure| Err(Failure::subject(failure)))?;
+        }
+        let outcome = program.run(&Job { variables, is_watched, ..job })?;
         let name = if layout.link_order == 0 { name } else { name + ", with its objects in another order" };
         match outcome.failure.clone() {
             Some(failure) if sets_reference => return Err(Failure::subject(failure)),

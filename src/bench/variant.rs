@@ -4,9 +4,9 @@ use super::settings::Settings;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::pool;
 use crate::subject::{Program, Workshop};
-use crate::toolchain::plain::Order;
+use crate::toolchain::BuildSpec;
 use crate::toolchain::target::{NATIVE, Targets};
-use crate::toolchain::{Compiler, Toolset, given_or};
+use crate::toolchain::{Compiler, given_or};
 
 /// A few objects have few orders, and shuffles then repeat.
 const MOST_FRUITLESS_BUILDS: usize = 3;
@@ -31,15 +31,15 @@ fn name(compiler: &Compiler, flags: &[String]) -> String {
 }
 
 /// The first is the baseline.
-pub fn build_all<'a>(workshop: &Workshop<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
+pub fn build_all<'a>(workshop: &'a Workshop<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
     let subject = workshop.subject;
     let targets = Targets::read(&subject.config)?;
-    let mut wanted: Vec<(Compiler, Order)> = Vec::new();
+    let mut wanted: Vec<(Compiler, BuildSpec)> = Vec::new();
     for compiler in given_or(&settings.variants.compilers, vec![Compiler::gcc()]) {
         if wanted.iter().all(|(earlier, _)| *earlier != compiler) {
-            let toolset = Toolset::find(targets.named(NATIVE)?, &compiler, &subject.root)?;
+            let toolset = workshop.toolset(targets.named(NATIVE)?, &compiler)?;
             let sets = settings.variants.flag_sets(&[]).into_iter();
-            wanted.extend(sets.map(|flags| (compiler.clone(), Order::new(toolset.clone(), flags))));
+            wanted.extend(sets.map(|flags| (compiler.clone(), BuildSpec::new(toolset.clone(), flags))));
         }
     }
     pool::map("building", subject.jobs, &wanted, |(compiler, order)| {
@@ -56,8 +56,8 @@ pub fn build_all<'a>(workshop: &Workshop<'a>, settings: &Settings) -> Result<Vec
 
 /// Adds programs of the same objects in other orders.
 fn relink<'a>(
-    workshop: &Workshop<'a>,
-    mut order: Order,
+    workshop: &'a Workshop<'a>,
+    mut order: BuildSpec,
     settings: &Settings,
     programs: &mut Vec<Program<'a>>,
 ) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use super::timing::Series;
 use crate::failure::Result;
-use crate::run::processes;
+use crate::run::processes::of_tasks;
 use crate::subject::{Job, Workshop};
 use procfs::process::Process;
 use std::time::{Duration, Instant};
@@ -27,8 +27,7 @@ pub fn blocked_share(workshop: &Workshop, series: &Series, matters: impl Fn(f64)
 }
 
 fn watch_run(workshop: &Workshop, series: &Series) -> Result<f64> {
-    let job =
-        Job { dataset: series.dataset, limits: workshop.subject.limits, variables: Vec::new(), check: None };
+    let job = Job::new(series.dataset, workshop.subject.limits);
     let (running, ended) = mpsc::channel::<()>();
     let watcher = thread::spawn(move || {
         let (mut blocked, mut was_blocked, mut since) = (Duration::ZERO, false, Instant::now());
@@ -41,19 +40,15 @@ fn watch_run(workshop: &Workshop, series: &Series) -> Result<f64> {
         }
         blocked
     });
-    let outcome = workshop.run(&series.variant.programs[0], &job)?;
+    let outcome = series.variant.programs[0].run(&job)?;
     drop(running);
     outcome.discard();
     let blocked = watcher.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     Ok(blocked.div_duration_f64(outcome.elapsed))
 }
 
-/// Of the threads in the process groups that errflow's children lead.
 fn all_are_blocked() -> bool {
-    let all: Vec<_> = processes().collect();
-    let leaders: Vec<_> = all.iter().filter(|process| process.ppid as u32 == std::process::id()).collect();
-    let members = all.iter().filter(|process| leaders.iter().any(|leader| leader.pid == process.pgrp));
-    let threads = members.flat_map(|process| Process::new(process.pid)?.tasks()).flatten();
+    let threads = of_tasks().into_iter().flat_map(|process| Process::new(process.pid)?.tasks()).flatten();
     let states: Vec<_> = threads.flat_map(|thread| thread?.stat()).map(|thread| thread.state).collect();
     !states.contains(&'R') && states.iter().any(|state| matches!(state, 'S' | 'D'))
 }

@@ -1,10 +1,11 @@
 //! `errflow approx`.
 
-use super::{Analysed, Common};
-use crate::approx::{self, Options};
+use super::Common;
+use crate::analysis::Invocation;
+use crate::approx::Options;
 use crate::failure::Result;
-use crate::judge::{self, Judge};
-use crate::subject::{Request, Subject};
+use crate::judge;
+use crate::subject::{Request, WorkshopSettings};
 
 /// Say which variables, inputs and paths tolerate error
 #[derive(clap::Args)]
@@ -21,12 +22,19 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    pub common: Common,
+    workshop: WorkshopSettings,
+    #[command(flatten)]
+    common: Common,
 }
 
-pub fn analyse(Arguments { subject, options, comparing, common }: &Arguments) -> Result<Analysed> {
-    let subject = Subject::load(subject, options.function.is_some())?;
-    let judge = Judge::for_runs(comparing, &subject)?;
-    common
-        .store(approx::NAME, &subject, |draft| approx::analyse(&subject, options, &judge, common.seed, draft))
+pub fn run(Arguments { subject, options, comparing, workshop, common }: &Arguments) -> Result<u8> {
+    let invocation = Invocation {
+        subject,
+        workshop,
+        comparing,
+        division: &Default::default(),
+        out: &common.out,
+        seed: common.seed,
+    };
+    common.analyse(options, &invocation)
 }

@@ -1,10 +1,11 @@
 //! `errflow bench`.
 
-use super::{Analysed, Common};
-use crate::bench::{self, Options, Settings};
+use super::Common;
+use crate::analysis::Invocation;
+use crate::bench::Options;
 use crate::failure::Result;
-use crate::judge::{self, Judge};
-use crate::subject::{Request, Subject};
+use crate::judge;
+use crate::subject::{Request, WorkshopSettings};
 
 /// Time a benchmark, check its output, and warn of measurement pitfalls
 #[derive(clap::Args)]
@@ -20,12 +21,19 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    pub common: Common,
+    workshop: WorkshopSettings,
+    #[command(flatten)]
+    common: Common,
 }
 
-pub fn analyse(Arguments { subject, options, comparing, common }: &Arguments) -> Result<Analysed> {
-    let subject = Subject::load(subject, false)?;
-    let settings = Settings::read(options, &subject.config, common.seed)?;
-    let judge = Judge::for_runs(comparing, &subject)?;
-    common.store(bench::NAME, &subject, |draft| bench::analyse(&subject, &settings, &judge, draft))
+pub fn run(Arguments { subject, options, comparing, workshop, common }: &Arguments) -> Result<u8> {
+    let invocation = Invocation {
+        subject,
+        workshop,
+        comparing,
+        division: &Default::default(),
+        out: &common.out,
+        seed: common.seed,
+    };
+    common.analyse(options, &invocation)
 }

@@ -1,49 +1,61 @@
-//! `errflow cc` and `errflow c++`: drop-in compilers, whose arguments are clang's and not ours.
+//! errflow as a compiler: in a build that it drives, and as `errflow cc` and `errflow c++`. The
+//! arguments are then the compiler's, and not ours.
 
-use crate::approx;
+use crate::analysis::ANALYSES;
 use crate::failure::{Failure, Result};
-use crate::float::instrument::Shadowing;
-use crate::toolchain::journal::JOURNAL_VARIABLE;
-use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{self, ANALYSIS_VARIABLE, Driver, shims};
+use crate::float::{self, instrument::Shadowing};
+use crate::toolchain::shim::{self, Driver, names};
+use crate::toolchain::spec::Instrumentation;
+use crate::toolchain::{BuildSpec, support};
 use std::{env, ffi::OsString, path::Path};
+
+/// Says which analysis a drop-in compiler instruments for.
+const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
 
 /// `None` unless errflow was called as a compiler.
 pub fn stand_in(arguments: &[OsString]) -> Option<Result<u8>> {
     let (program, rest) = arguments.split_first()?;
-    if Path::new(program).file_name().is_some_and(shims::is_fortran) {
-        return Order::from_environment().transpose().map(|order| order?.compile(None, rest));
-    }
-    recognise(arguments).map(|(driver, rest)| run(driver, rest))
-}
-
-fn recognise(arguments: &[OsString]) -> Option<(Driver, &[OsString])> {
-    let (program, rest) = arguments.split_first()?;
-    let is_plain = env::var_os(ORDER_VARIABLE).is_some();
-    let by_name = if is_plain { Driver::from_any_name } else { Driver::from_shim_name };
-    if let Some(driver) = Path::new(program).file_name().and_then(by_name) {
-        return Some((driver, rest));
-    }
-    let (command, rest) = rest.split_first()?;
-    match command.to_str()? {
-        "cc" => Some((Driver { cxx: false, like_gcc: false }, rest)),
-        "c++" => Some((Driver { cxx: true, like_gcc: false }, rest)),
-        _ => None,
-    }
-}
-
-fn run(driver: Driver, arguments: &[OsString]) -> Result<u8> {
-    if let Some(order) = Order::from_environment()? {
-        return order.compile(Some(driver), arguments);
-    }
-    match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != "float") {
-        None => toolchain::compile(driver, arguments, &Shadowing::from_environment()?),
-        Some(name) if name == approx::NAME && env::var_os(JOURNAL_VARIABLE).is_some() => {
-            toolchain::compile(driver, arguments, &approx::Taping)
+    let name = Path::new(program).file_name()?;
+    let (driver, rest) = match (Driver::from_any_name(name), rest.split_first()) {
+        _ if names::is_fortran(name) => (None, rest),
+        (Some(driver), _) => (Some(driver), rest),
+        (_, Some((command, rest))) if command == "cc" || command == "c++" => {
+            (Some(Driver { cxx: command == "c++", like_gcc: false }), rest)
         }
-        Some(name) if name == approx::NAME => {
-            Err(Failure::usage("`approx` runs a program many times, so it must drive the build itself")
-                .help("unset ERRFLOW_ANALYSIS, and run `errflow approx --build COMMAND --run COMMAND`"))
+        _ => return None,
+    };
+    Some(compile(program, driver, rest))
+}
+
+fn compile(program: &OsString, driver: Option<Driver>, arguments: &[OsString]) -> Result<u8> {
+    let spec = BuildSpec::of_this_process(program)?.map_or_else(drop_in, Ok)?;
+    let instrumenter = |Instrumentation { analysis, settings }: Instrumentation| {
+        let entry = ANALYSES.iter().find(|entry| entry.name == analysis);
+        entry.and_then(|entry| (entry.instrumenter)(settings)).ok_or_else(|| {
+            Failure::subject(format!("this errflow cannot instrument for `{analysis}` as it is asked to"))
+                .help("check that the build calls no other version of errflow")
+        })
+    };
+    let instrumenter = spec.instrumentation.clone().map(instrumenter).transpose()?;
+    shim::carry_out(&spec, instrumenter.as_deref(), driver, arguments)
+}
+
+/// How to build when the user drives the build.
+fn drop_in() -> Result<BuildSpec> {
+    match env::var_os(ANALYSIS_VARIABLE).filter(|name| !name.is_empty() && name != float::NAME) {
+        None => {
+            let mut spec = BuildSpec::instrumented(float::NAME, Shadowing::from_environment()?, 1)?;
+            spec.places.support = support::provide_in_cache()?;
+            Ok(spec)
+        }
+        Some(name) if ANALYSES.iter().any(|entry| entry.name == name) => {
+            let name = name.display();
+            Err(Failure::usage(format!(
+                "`{name}` runs a program many times, so it must drive the build itself"
+            ))
+            .help(format!(
+                "unset {ANALYSIS_VARIABLE}, and run `errflow {name} --build COMMAND --run COMMAND`"
+            )))
         }
         Some(name) => Err(Failure::usage(format!(
             "{ANALYSIS_VARIABLE} is `{}`, which errflow cannot instrument for",

@@ -1,16 +1,16 @@
 //! `errflow check`.
 
+use super::joined;
 use super::results::{Common, read_baseline};
-use super::{Analysis, joined};
+use crate::analysis::{self, ANALYSES, Entry, Invocation};
 use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, Kind, Result};
 use crate::report::{self, Baseline, Document, Presentation, Report, Stopped, text};
 use crate::store::Draft;
-use crate::subject::{Request, Subject, parse_seconds};
-use clap::Parser;
+use crate::subject::{Request, Subject, WorkshopSettings, parse_seconds};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
-use std::{collections::BTreeMap, ffi::OsString, num::NonZeroUsize, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 const NAME: &str = "check";
 
@@ -20,7 +20,7 @@ const NAME: &str = "check";
 The exit status is the highest of the analyses'.")]
 pub struct Arguments {
     /// Run these instead
-    #[arg(value_name = "ANALYSIS", value_parser = joined::names())]
+    #[arg(value_name = "ANALYSIS", value_parser = analysis::names())]
     analyses: Vec<String>,
     /// The folder with errflow.toml
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
@@ -31,6 +31,8 @@ pub struct Arguments {
     /// How many compilers or runs at a time [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    workshop: WorkshopSettings,
     #[command(flatten)]
     common: Common,
 }
@@ -54,47 +56,50 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
 }
 
 impl Arguments {
-    fn plan(&self) -> Result<(Subject, Vec<&'static str>, Baseline)> {
+    fn plan(&self) -> Result<(Subject, Vec<Entry>, Baseline)> {
         if self.folder.is_dir() && self.folder.join(CONFIG_NAME).symlink_metadata().is_err() {
             return Err(Failure::usage(format!("there is no {CONFIG_NAME} in {}", self.folder.display()))
                 .help("`errflow init` writes one"));
         }
         let subject = Subject::load(&Request::of_folder(&self.folder), false)?;
-        let is_chosen = |name: &&str| match &self.analyses[..] {
+        let is_chosen = |Entry { name, .. }: &Entry| match &self.analyses[..] {
             [] => subject.config.has_table(name),
             named => named.iter().any(|own| own == name),
         };
-        let chosen: Vec<_> = joined::names().into_iter().filter(is_chosen).collect();
+        let chosen: Vec<_> = ANALYSES.into_iter().filter(is_chosen).collect();
         if chosen.is_empty() {
             return Err(Failure::usage(format!("{CONFIG_NAME} configures no analysis"))
                 .help("add a table such as [float] or [mutate]; it may be empty"));
         }
-        drop(Draft::begin(&self.common.out, chosen[0])?);
+        drop(Draft::begin(&self.common.out, chosen[0].name)?);
         let beside = Some(self.folder.join(Baseline::FILE_NAME)).filter(|file| file.exists());
         Ok((subject, chosen, read_baseline(self.common.baseline.clone().or(beside).as_deref())?))
     }
 
     /// One that fails does not stop the others.
-    fn analyse(&self, analysis: &'static str) -> Result<Box<dyn Presentation>> {
-        let flag = |name: &str, value: OsString| [name.into(), value].join("".as_ref());
-        let flags = [
-            Some(flag("-C=", self.folder.clone().into())),
-            Some(flag("--out=", self.common.out.clone().into())),
-            Some(format!("--seed={}", self.common.seed).into()),
-            self.jobs.map(|jobs| format!("--jobs={jobs}").into()),
-            self.timeout.map(|time| format!("--timeout={}", time.as_secs_f64()).into()),
-        ];
-        let words = ["errflow", analysis].map(OsString::from).into_iter().chain(flags.into_iter().flatten());
-        match Analysis::parse_from(words).carry_out() {
+    fn analyse(&self, analysis: Entry) -> Result<Box<dyn Presentation>> {
+        let mut subject = Request::of_folder(&self.folder);
+        (subject.jobs, subject.timeout) = (self.jobs, self.timeout);
+        let (workshop, Common { out, seed, .. }) = (&self.workshop, &self.common);
+        let invocation = Invocation {
+            subject: &subject,
+            workshop,
+            comparing: &Default::default(),
+            division: &Default::default(),
+            out,
+            seed: *seed,
+        };
+        match (analysis.carry_out)(&invocation) {
             Ok(analysed) => Ok(analysed.results),
             Err(failure) if failure.kind == Kind::Interrupted => Err(failure),
-            Err(failure) => Ok(Box::new(Stopped { analysis, failure })),
+            Err(failure) => Ok(Box::new(Stopped { analysis: analysis.name, failure })),
         }
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let common = &arguments.common;
+    crate::logging::start(arguments.workshop.verbose);
     let (subject, chosen, baseline) = common.or_excuse(NAME, arguments.plan())?;
     let mut done: Vec<(Box<dyn Presentation>, Report)> = Vec::new();
     for analysis in chosen {
@@ -102,7 +107,9 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         let report = results.report(&baseline);
         match common.json {
             true => report.failures.iter().for_each(|failure| report::complain(failure)),
-            false => report::print(&format!("== {analysis}\n{}\n", text::render(&report, common.all)))?,
+            false => {
+                report::print(&format!("== {}\n{}\n", analysis.name, text::render(&report, common.all)))?
+            }
         }
         done.push((results, report));
     }

@@ -1,11 +1,13 @@
 //! `errflow schema`, `completions` and `manuals`: errflow described for other programs.
 
-use super::{Command, campaign::Cluster, check, diff};
+use super::{Command, check, diff};
+use crate::analysis::ANALYSES;
+use crate::campaign::Cluster;
 use crate::config::Settings;
 use crate::failure::{OrCannot, Result};
+use crate::judge;
 use crate::report::{self, Stopped};
 use crate::toolchain::target::Target;
-use crate::{approx, bench, float, judge, matrix, mutate};
 use clap::CommandFactory;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -21,17 +23,9 @@ pub enum Schema {
 
 fn results() -> Value {
     let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
-    let documents = [
-        float::schema,
-        approx::schema,
-        matrix::schema,
-        bench::schema,
-        mutate::schema,
-        diff::schema,
-        check::schema,
-    ];
-    let documents: Vec<_> =
-        documents.into_iter().chain([Stopped::schema as _]).map(|own| own(&mut generator)).collect();
+    let documents =
+        ANALYSES.iter().map(|analysis| analysis.schema).chain([diff::schema, check::schema, Stopped::schema]);
+    let documents: Vec<_> = documents.map(|schema| schema(&mut generator)).collect();
     json!({
         "$schema": generator.settings().meta_schema,
         "title": "The results of errflow",
@@ -43,23 +37,16 @@ fn results() -> Value {
 
 fn config() -> Value {
     let mut generator = SchemaSettings::draft07().into_generator();
-    let tables = json!({
-        "float": generator.subschema_for::<float::Settings>(),
-        "approx": generator.subschema_for::<approx::Options>(),
-        "matrix": generator.subschema_for::<matrix::Settings>(),
-        "bench": generator.subschema_for::<bench::Table>(),
-        "mutate": generator.subschema_for::<mutate::Options>(),
-        "judge": generator.subschema_for::<judge::Options>(),
-        "target": generator.subschema_for::<BTreeMap<String, Target>>(),
-        "slurm": generator.subschema_for::<Cluster>(),
-    });
+    let mut tables =
+        Vec::from(ANALYSES.map(|analysis| (analysis.name, (analysis.table_schema)(&mut generator))));
+    tables.extend([
+        ("judge", generator.subschema_for::<judge::Options>()),
+        ("target", generator.subschema_for::<BTreeMap<String, Target>>()),
+        ("slurm", generator.subschema_for::<Cluster>()),
+    ]);
     let mut schema = generator.into_root_schema_for::<Settings>().to_value();
     schema["title"] = crate::config::CONFIG_NAME.into();
-    tables
-        .as_object()
-        .into_iter()
-        .flatten()
-        .for_each(|(name, table)| schema["properties"][name] = table.clone());
+    tables.into_iter().for_each(|(name, table)| schema["properties"][name] = table.to_value());
     schema
 }
 

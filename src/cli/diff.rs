@@ -1,6 +1,6 @@
 //! `errflow diff`.
 
-use super::{Analysed, Common};
+use super::results::{Common, read_baseline};
 use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::judge::{self, Comparison, Judge, Options, Verdict};
@@ -69,11 +69,11 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
 }
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
-    arguments.common.conclude(NAME, || {
-        let comparison = compare(arguments)?;
-        let summary = Summary { verdict: comparison.verdict, description: comparison.sentence() };
-        Ok(Analysed::unstored(Box::new(Body { summary, comparison, lists_all: arguments.common.all })))
-    })
+    let common = &arguments.common;
+    let baseline = common.or_excuse(NAME, read_baseline(common.baseline.as_deref()))?;
+    let comparison = common.or_excuse(NAME, compare(arguments))?;
+    let summary = Summary { verdict: comparison.verdict, description: comparison.sentence() };
+    common.show(&Body { summary, comparison, lists_all: common.all }, &baseline)
 }
 
 fn compare(arguments: &Arguments) -> Result<Comparison> {

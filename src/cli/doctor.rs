@@ -1,6 +1,8 @@
 //! `errflow doctor`: tries each thing that errflow needs.
 
 use crate::failure::{Failure, OrCannot, Result};
+use crate::run::sandbox::{Sandbox, Scene};
+use crate::run::scratch::Scratch;
 use crate::toolchain::target::{self, Target};
 use crate::toolchain::{Clang, Compiler, Toolset};
 use crate::{approx, float, llvm, report, store};
@@ -40,7 +42,7 @@ fn output_of(command: &mut Command) -> Result<String> {
 
 fn check_clang() -> Result<String> {
     let clang = Clang::find()?;
-    let version = output_of(clang.command().arg("-dumpversion"))?;
+    let version = output_of(Command::new(&clang.path).arg("-dumpversion"))?;
     if version.split('.').next() != Some(Clang::MAJOR_VERSION) {
         return Err(Failure::subject(format!("{} is version {version}", clang.path.display()))
             .help("run `sudo apt-get install clang-22`"));
@@ -57,9 +59,32 @@ fn try_program(folder: &Path, [name, text, flag]: [&str; 3], package: &str) -> R
     Ok("build and run".into())
 }
 
-fn check_target(target: &Target) -> Result<String> {
-    let toolset = Toolset::find(target, &Compiler::gcc(), Path::new("."))?;
+fn check_target(target: &Target, folder: &Path) -> Result<String> {
+    let toolset = Toolset::find(target, &Compiler::gcc(), Path::new("."), folder)?;
     Ok(format!("`matrix` builds with {} and runs with {}", toolset.cc[0], toolset.runner[0]))
+}
+
+/// Also gives whether errflow refuses to work that way.
+fn check_sandbox(folder: &Path) -> (Result<String>, bool) {
+    let open = || {
+        let root = folder.canonicalize().or_cannot("open", folder)?;
+        let scene = Scene {
+            root: &root,
+            writable: Vec::new(),
+            live: Vec::new(),
+            rebuild: None,
+            may_lack_protection: false,
+        };
+        Sandbox::open(Scratch::new(&root, false)?, &scene)
+    };
+    match open() {
+        Ok(sandbox) if sandbox.has_overlays() => (Ok(sandbox.describe()), true),
+        Ok(sandbox) => {
+            let help = "that is safe, but slower for a large folder; run `sudo apt-get install bubblewrap`, and allow user namespaces";
+            (Err(Failure::subject(sandbox.describe()).help(help)), false)
+        }
+        Err(failure) => (Err(failure), true),
+    }
 }
 
 pub fn run() -> Result<u8> {
@@ -80,9 +105,11 @@ pub fn run() -> Result<u8> {
             (what, try_program(folder.path(), program, package), needed)
         }));
     }
+    let (sandbox, is_needed) = check_sandbox(folder.path());
+    checks.push(("sandbox", sandbox, is_needed));
     let targets = target::built_in();
     let cross = targets.iter().filter(|target| target.host.is_some());
-    checks.extend(cross.map(|target| (&*target.name, check_target(target), false)));
+    checks.extend(cross.map(|target| (&*target.name, check_target(target, folder.path()), false)));
     for (what, result, needed) in &checks {
         let (state, text) = match result {
             Ok(text) => ("ok", text.clone()),

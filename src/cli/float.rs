@@ -1,9 +1,11 @@
 //! `errflow float`.
 
-use super::{Analysed, Common, campaign::Spread};
+use super::Common;
+use crate::analysis::Invocation;
+use crate::campaign::Division;
 use crate::failure::Result;
-use crate::float::{self, Options};
-use crate::subject::{Request, Subject};
+use crate::float::Options;
+use crate::subject::{Request, WorkshopSettings};
 
 /// Find rounding error that reaches an output, a branch or a conversion
 #[derive(clap::Args)]
@@ -18,17 +20,21 @@ pub struct Arguments {
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
-    spread: Spread,
+    division: Division,
     #[command(flatten)]
-    pub common: Common,
+    workshop: WorkshopSettings,
+    #[command(flatten)]
+    common: Common,
 }
 
-pub fn analyse(Arguments { subject: request, options, spread, common }: &Arguments) -> Result<Analysed> {
-    let subject = Subject::load(request, options.function.is_requested())?;
-    if spread.is_asked_for() {
-        float::check_campaign(&subject, options)?;
-    }
-    spread.carry_out(float::NAME, (request, &subject), common, |scope| {
-        float::analyse(&subject, options, common.seed, scope)
-    })
+pub fn run(Arguments { subject, options, division, workshop, common }: &Arguments) -> Result<u8> {
+    let invocation = Invocation {
+        subject,
+        workshop,
+        comparing: &Default::default(),
+        division,
+        out: &common.out,
+        seed: common.seed,
+    };
+    common.analyse(options, &invocation)
 }

@@ -2,13 +2,13 @@
 
 use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::root_of;
+use crate::subject::{WorkshopSettings, root_of};
 use crate::{init, report, store};
 use std::path::PathBuf;
 
 /// Write a first errflow.toml for a Make, autotools, CMake or Meson project, or for loose source files
 #[derive(clap::Args)]
-#[command(after_help = "It builds and runs a scratch copy, to learn what works.")]
+#[command(after_help = "It builds and runs the project in a sandbox, to learn what works.")]
 pub struct Arguments {
     /// The project's folder
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
@@ -22,9 +22,12 @@ pub struct Arguments {
     /// Replace an errflow.toml that is there, and keep that as errflow.toml.old
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    workshop: WorkshopSettings,
 }
 
-pub fn run(Arguments { folder, build, run, force }: &Arguments) -> Result<u8> {
+pub fn run(Arguments { folder, build, run, force, workshop }: &Arguments) -> Result<u8> {
+    crate::logging::start(workshop.verbose);
     let (root, path) = (root_of(folder)?, crate::paths::normalise(&folder.join(CONFIG_NAME)));
     let exists = path.symlink_metadata().is_ok();
     if exists && !force {
@@ -32,7 +35,8 @@ pub fn run(Arguments { folder, build, run, force }: &Arguments) -> Result<u8> {
             Failure::usage(format!("{} is there already", path.display())).help("--force replaces it")
         );
     }
-    let init::Proposal { text, account, problem } = init::propose(&root, build.clone(), run.clone())?;
+    let init::Proposal { text, account, problem } =
+        init::propose(&root, build.clone(), run.clone(), workshop)?;
     if exists {
         std::fs::rename(&path, path.with_extension("toml.old")).or_cannot("move", &path)?;
     }

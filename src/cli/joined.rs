@@ -1,26 +1,12 @@
 //! All the analyses in one folder of results, and the page that joins them.
 
-use crate::failure::Result;
+use crate::analysis::ANALYSES;
 use crate::report::html::{self, Layer};
 use crate::report::{self, Baseline, Presentation, Snapshot, Stopped};
-use crate::{approx, bench, float, matrix, mutate, store};
+use crate::store;
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
-
-pub type Reader = fn(&Path) -> Result<Option<Box<dyn Presentation>>>;
-
-pub const ANALYSES: [(&str, Reader); 5] = [
-    (float::NAME, float::latest),
-    (approx::NAME, approx::latest),
-    (matrix::NAME, matrix::latest),
-    (bench::NAME, bench::latest),
-    (mutate::NAME, mutate::latest),
-];
-
-pub fn names() -> [&'static str; 5] {
-    ANALYSES.map(|(name, _)| name)
-}
 
 /// Sources that were not stored, or have changed, are looked for under `root`.
 pub fn layer(results: &dyn Presentation, folder: &Path, root: &Path, baseline: &Baseline) -> Layer {
@@ -52,14 +38,15 @@ pub fn publish(
 ) -> Option<PathBuf> {
     let (path, mut layers) = (folder.join(html::FILE_NAME), Vec::new());
     let mut write = || {
-        for (analysis, read) in ANALYSES {
+        for entry in ANALYSES {
+            let analysis = entry.name;
             if let Some(results) = fresh.iter().find(|own| own.analysis() == analysis) {
                 let own = layer(*results, folder, root, baseline);
                 if !own.snapshot.is_empty() {
                     store::keep_sources(folder, analysis, &own.snapshot)?;
                 }
                 layers.push(own);
-            } else if let Some(stored) = read(folder).transpose() {
+            } else if let Some(stored) = entry.latest(folder).transpose() {
                 let stored = stored.unwrap_or_else(|failure| Box::new(Stopped { analysis, failure }));
                 layers.push(layer(&*stored, folder, root, baseline));
             }

@@ -1,10 +1,12 @@
 //! `errflow matrix`.
 
-use super::{Analysed, Common, campaign::Spread};
+use super::Common;
+use crate::analysis::Invocation;
+use crate::campaign::Division;
 use crate::failure::Result;
-use crate::judge::{self, Judge};
-use crate::matrix::{self, Options};
-use crate::subject::{Request, Subject};
+use crate::judge;
+use crate::matrix::Options;
+use crate::subject::{Request, WorkshopSettings};
 
 /// Build and run across platforms, compilers and flags, and name the cause of each difference
 #[derive(clap::Args)]
@@ -25,17 +27,15 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    spread: Spread,
+    division: Division,
     #[command(flatten)]
-    pub common: Common,
+    workshop: WorkshopSettings,
+    #[command(flatten)]
+    common: Common,
 }
 
-pub fn analyse(
-    Arguments { subject: request, options, comparing, spread, common }: &Arguments,
-) -> Result<Analysed> {
-    let subject = Subject::load(request, false)?;
-    let judge = Judge::for_runs(comparing, &subject)?;
-    spread.carry_out(matrix::NAME, (request, &subject), common, |scope| {
-        matrix::analyse(&subject, options, &judge, scope)
-    })
+pub fn run(Arguments { subject, options, comparing, division, workshop, common }: &Arguments) -> Result<u8> {
+    let invocation =
+        Invocation { subject, workshop, comparing, division, out: &common.out, seed: common.seed };
+    common.analyse(options, &invocation)
 }

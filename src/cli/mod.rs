@@ -3,7 +3,6 @@
 mod approx;
 mod baseline;
 mod bench;
-mod campaign;
 mod cc;
 mod check;
 mod describe;
@@ -18,8 +17,9 @@ mod report;
 mod results;
 
 use crate::failure::Result;
+use crate::run::{SUPERVISE, supervisor};
 use clap::Parser;
-use results::{Analysed, Common};
+use results::Common;
 use std::{ffi::OsString, path::PathBuf};
 
 /// Shows where small errors inside a C or C++ program reach its output, and why
@@ -32,8 +32,11 @@ use std::{ffi::OsString, path::PathBuf};
 enum Command {
     Init(init::Arguments),
     Check(Box<check::Arguments>),
-    #[command(flatten)]
-    Analysis(Analysis),
+    Float(Box<float::Arguments>),
+    Approx(Box<approx::Arguments>),
+    Matrix(Box<matrix::Arguments>),
+    Bench(Box<bench::Arguments>),
+    Mutate(Box<mutate::Arguments>),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     Baseline(baseline::Arguments),
@@ -59,49 +62,23 @@ enum Command {
     },
 }
 
-#[derive(Parser)]
-enum Analysis {
-    Float(Box<float::Arguments>),
-    Approx(Box<approx::Arguments>),
-    Matrix(Box<matrix::Arguments>),
-    Bench(Box<bench::Arguments>),
-    Mutate(Box<mutate::Arguments>),
-}
-
-impl Analysis {
-    fn carry_out(&self) -> Result<Analysed> {
-        match self {
-            Self::Float(arguments) => float::analyse(arguments),
-            Self::Approx(arguments) => approx::analyse(arguments),
-            Self::Matrix(arguments) => matrix::analyse(arguments),
-            Self::Bench(arguments) => bench::analyse(arguments),
-            Self::Mutate(arguments) => mutate::analyse(arguments),
-        }
-    }
-
-    fn run(&self) -> Result<u8> {
-        let (name, common) = match self {
-            Self::Float(arguments) => (crate::float::NAME, &arguments.common),
-            Self::Approx(arguments) => (crate::approx::NAME, &arguments.common),
-            Self::Matrix(arguments) => (crate::matrix::NAME, &arguments.common),
-            Self::Bench(arguments) => (crate::bench::NAME, &arguments.common),
-            Self::Mutate(arguments) => match mutate::show(arguments) {
-                Some(shown) => return shown,
-                None => (crate::mutate::NAME, &arguments.common),
-            },
-        };
-        common.conclude(name, || self.carry_out())
-    }
-}
-
 pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
+    if let [_, mode, file] = &arguments[..]
+        && mode == SUPERVISE
+    {
+        return supervisor::serve(file);
+    }
     if let Some(status) = cc::stand_in(&arguments) {
         return status;
     }
     match Command::parse_from(arguments) {
         Command::Init(arguments) => init::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
-        Command::Analysis(analysis) => analysis.run(),
+        Command::Float(arguments) => float::run(&arguments),
+        Command::Approx(arguments) => approx::run(&arguments),
+        Command::Matrix(arguments) => matrix::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Mutate(arguments) => mutate::run(&arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Baseline(arguments) => baseline::run(&arguments),

@@ -1,10 +1,12 @@
 //! `errflow mutate`.
 
-use super::{Analysed, Common, campaign::Spread};
+use super::Common;
+use crate::analysis::Invocation;
+use crate::campaign::Division;
 use crate::failure::Result;
-use crate::judge::{self, Judge};
+use crate::judge;
 use crate::mutate::{self, Options};
-use crate::subject::{Request, Subject};
+use crate::subject::{Request, WorkshopSettings};
 
 /// Inject source faults, and follow each to the output or to where it vanishes
 #[derive(clap::Args)]
@@ -21,23 +23,18 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    spread: Spread,
+    division: Division,
     #[command(flatten)]
-    pub common: Common,
+    workshop: WorkshopSettings,
+    #[command(flatten)]
+    common: Common,
 }
 
-/// `None` without `--show`.
-pub fn show(Arguments { subject, options, common, .. }: &Arguments) -> Option<Result<u8>> {
-    let patch = mutate::patch(&common.out, options.show.as_ref()?, &subject.folder);
-    Some(patch.and_then(|patch| crate::report::print_exactly(&patch)).map(|()| 0))
-}
-
-pub fn analyse(
-    Arguments { subject: request, options, comparing, spread, common }: &Arguments,
-) -> Result<Analysed> {
-    let subject = Subject::load(request, false)?;
-    let judge = Judge::for_runs(comparing, &subject)?;
-    let work = |scope: &_| mutate::analyse(&subject, options, &judge, common.seed, scope);
-    let analysed = spread.carry_out(mutate::NAME, (request, &subject), common, work)?;
-    Ok(if options.replay.is_some() { Analysed::unstored(analysed.results) } else { analysed })
+pub fn run(Arguments { subject, options, comparing, division, workshop, common }: &Arguments) -> Result<u8> {
+    if let Some(id) = &options.show {
+        return crate::report::print_exactly(&mutate::patch(&common.out, id, &subject.folder)?).map(|()| 0);
+    }
+    let invocation =
+        Invocation { subject, workshop, comparing, division, out: &common.out, seed: common.seed };
+    common.analyse(options, &invocation)
 }

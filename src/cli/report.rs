@@ -1,9 +1,11 @@
 //! `errflow report`.
 
-use super::joined::{self, ANALYSES};
+use super::joined;
 use super::results::{print_document, read_baseline};
+use crate::analysis::{self, ANALYSES, Entry};
+use crate::campaign::find_shards;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::report::{self, Presentation, sarif, text};
+use crate::report::{self, Presentation, Stale, sarif, text};
 use crate::{mutate, store};
 use std::path::{Path, PathBuf};
 
@@ -29,7 +31,7 @@ pub struct Stored {
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Only this analysis
-    #[arg(long, value_name = "NAME", value_parser = joined::names())]
+    #[arg(long, value_name = "NAME", value_parser = analysis::names())]
     analysis: Option<String>,
 }
 
@@ -55,8 +57,8 @@ pub struct Arguments {
 }
 
 impl Stored {
-    fn wanted(&self) -> impl Iterator<Item = (&'static str, joined::Reader)> {
-        ANALYSES.into_iter().filter(|(name, _)| self.analysis.as_ref().is_none_or(|asked| asked == name))
+    fn wanted(&self) -> impl Iterator<Item = Entry> {
+        ANALYSES.into_iter().filter(|entry| self.analysis.as_ref().is_none_or(|asked| asked == entry.name))
     }
 
     /// A folder that holds nothing but one shard stands for that.
@@ -66,10 +68,10 @@ impl Stored {
         let folder = self.folder.clone().or(chosen).unwrap_or(store::DEFAULT_FOLDER.into());
         folder.read_dir().or_cannot("read results from", &folder).map_err(|failure| failure.help(HELP))?;
         store::check_format(&folder)?;
-        if self.wanted().any(|(name, _)| store::last_written(&folder, name).is_some()) {
+        if self.wanted().any(|entry| store::last_written(&folder, entry.name).is_some()) {
             return Ok(folder);
         }
-        let find = |(name, _)| store::find_shards(&store::shards_folder(&folder), name).unwrap_or_default();
+        let find = |entry: Entry| find_shards(&store::shards_folder(&folder), entry.name).unwrap_or_default();
         match &self.wanted().flat_map(find).collect::<Vec<_>>()[..] {
             [] => Ok(folder),
             [shard] => Ok(shard.clone()),
@@ -82,9 +84,9 @@ impl Stored {
     pub fn load(&self, folder: &Path, only_latest: bool) -> Result<Vec<Box<dyn Presentation>>> {
         let mut wanted: Vec<_> = self.wanted().collect();
         if only_latest {
-            wanted.sort_by_cached_key(|(name, _)| std::cmp::Reverse(store::last_written(folder, name)));
+            wanted.sort_by_cached_key(|entry| std::cmp::Reverse(store::last_written(folder, entry.name)));
         }
-        let found = wanted.iter().filter_map(|(_, read)| read(folder).transpose());
+        let found = wanted.iter().filter_map(|entry| entry.latest(folder).transpose());
         let found: Vec<_> = found.take(if only_latest { 1 } else { usize::MAX }).collect::<Result<_>>()?;
         match found.is_empty() {
             true => Err(Failure::usage(format!("there are no results in {}", folder.display())).help(HELP)),
@@ -111,7 +113,9 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
     let exit_codes = match format {
         Format::Stryker => {
             let (document, exit_code) = mutate::stryker(&folder, &baseline)?;
-            report::print_json(&document).map(|()| vec![exit_code])?
+            let staleness = store::staleness(&folder, mutate::NAME)?;
+            staleness.iter().for_each(|reason| report::complain(&Stale::complaint(reason)));
+            report::print_json(&document).map(|()| vec![staleness.map_or(exit_code, |_| Stale::EXIT_CODE)])?
         }
         Format::Html => {
             let found = stored.load(&folder, false)?;

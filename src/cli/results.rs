@@ -1,10 +1,10 @@
 //! What every analysis takes, and what becomes of its results.
 
 use super::joined;
+use crate::analysis::{self, Analysed, Analysis, Invocation};
 use crate::failure::Result;
 use crate::report::{self, Baseline, Presentation, Report, Stopped, text};
-use crate::store::{self, Draft};
-use crate::subject::Subject;
+use crate::store;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -27,22 +27,6 @@ pub struct Common {
     pub baseline: Option<PathBuf>,
 }
 
-pub struct Analysed {
-    pub results: Box<dyn Presentation>,
-    /// Where they are stored, if anywhere.
-    pub folder: Option<PathBuf>,
-    /// The subject's folder.
-    pub root: PathBuf,
-    /// A task of a job array has only to store them.
-    pub is_task: bool,
-}
-
-impl Analysed {
-    pub fn unstored(results: Box<dyn Presentation>) -> Self {
-        Self { results, folder: None, root: PathBuf::new(), is_task: false }
-    }
-}
-
 pub fn read_baseline(file: Option<&Path>) -> Result<Baseline> {
     file.map_or(Ok(Baseline::default()), Baseline::read)
 }
@@ -54,17 +38,6 @@ pub fn print_document(results: &dyn Presentation, report: &Report, baseline: &Ba
 }
 
 impl Common {
-    /// For an analysis that is no campaign.
-    pub fn store(
-        &self,
-        analysis: &str,
-        subject: &Subject,
-        work: impl FnOnce(Draft) -> Result<Box<dyn Presentation>>,
-    ) -> Result<Analysed> {
-        let results = work(Draft::begin(&self.out, analysis)?)?;
-        Ok(Analysed { results, folder: Some(self.out.clone()), root: subject.root.clone(), is_task: false })
-    }
-
     /// With `--json`, a failure is a JSON document too.
     pub fn or_excuse<T>(&self, analysis: &'static str, result: Result<T>) -> Result<T> {
         if let (true, Err(failure)) = (self.json, &result) {
@@ -74,19 +47,28 @@ impl Common {
     }
 
     /// Carries out an analysis, shows its report and writes the page.
-    pub fn conclude(&self, analysis: &'static str, work: impl FnOnce() -> Result<Analysed>) -> Result<u8> {
-        let baseline = self.or_excuse(analysis, read_baseline(self.baseline.as_deref()))?;
-        let Analysed { results, folder, root, is_task } = self.or_excuse(analysis, work())?;
-        if is_task {
+    pub fn analyse<A: Analysis>(&self, settings: &A, invocation: &Invocation) -> Result<u8> {
+        crate::logging::start(invocation.workshop.verbose);
+        let baseline = self.or_excuse(A::NAME, read_baseline(self.baseline.as_deref()))?;
+        let (root, analysed) = (&invocation.subject.folder, analysis::carry_out(settings, invocation));
+        if analysed.is_err() && store::staleness(&self.out, A::NAME).is_ok_and(|reason| reason.is_some()) {
+            joined::publish(&self.out, root, &[], &baseline);
+        }
+        let Analysed { results, folder } = self.or_excuse(A::NAME, analysed)?;
+        if invocation.division.is_task() {
             return Ok(0);
         }
-        let page = folder.and_then(|folder| joined::publish(&folder, &root, &[&*results], &baseline));
-        let report = results.report(&baseline);
+        let page = folder.and_then(|folder| joined::publish(&folder, root, &[&*results], &baseline));
+        self.show(&*results, &baseline).inspect(|_| joined::point_to(page.as_deref()))
+    }
+
+    /// Returns the exit status.
+    pub fn show(&self, results: &dyn Presentation, baseline: &Baseline) -> Result<u8> {
+        let report = results.report(baseline);
         match self.json {
-            true => print_document(&*results, &report, &baseline)?,
+            true => print_document(results, &report, baseline)?,
             false => report::print(&text::render(&report, self.all))?,
         }
-        joined::point_to(page.as_deref());
         Ok(report.exit_code)
     }
 }

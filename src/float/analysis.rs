@@ -3,19 +3,21 @@
 use super::finding::{self, Entry, Finding, Part, Summary};
 use super::presentation::Results;
 use super::records::{self, Records};
-use super::rounds::{self, Job, Rounds};
+use super::rounds::{self, Rounds};
 use super::settings::{Engine, Tricks};
 use super::sources::Sources;
 use super::tricks::{self, Trick};
 use super::{NAME, Options, Settings, grouping};
+use crate::analysis::Context;
+use crate::campaign::{Campaign, Job, JobResult, Scope};
 use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::paths;
-use crate::report::Presentation;
-use crate::store::{self, Campaign, Draft, Scope};
+use crate::report::{Presentation, source_lines};
+use crate::store::{self, Draft};
 use crate::subject::Subject;
-use std::collections::HashMap;
-use std::path::Path;
+use crate::toolchain::{Language, is_system};
+use std::path::{Path, PathBuf};
 
 /// Each worker gets so many blocks before their results are kept.
 const BLOCKS_IN_A_WAVE: usize = 4;
@@ -49,25 +51,28 @@ fn configure(subject: &Subject, options: &Options, settings: &Settings) -> Resul
     })
 }
 
+impl JobResult for Entry {
+    fn job(&self) -> Option<String> {
+        if let Self::Part(part) = self { Some(part.id.clone()) } else { None }
+    }
+}
+
 pub fn analyse(
-    subject: &Subject,
     options: &Options,
-    seed: u64,
-    scope: &Scope,
+    &Context { subject, workshop, scope, seed, .. }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let settings = Settings::read(&subject.config)?;
     let mut summary = Summary { shard: scope.shard, ..configure(subject, options, &settings)? };
-    let (campaign, earlier) = match options.function.is_requested() && summary.trick_mode != Tricks::Paper {
+    let is_campaign = options.function.is_requested() && summary.trick_mode != Tricks::Paper;
+    let campaign = match is_campaign.then(|| Campaign::begin(scope, NAME, &workshop.sandbox)) {
         // Several functions may be analysed at once with one folder; only one of them can then be resumed.
-        true if scope.is_plain() => Campaign::begin(scope, NAME).ok(),
-        true => Some(Campaign::begin(scope, NAME)?),
-        false => None,
-    }
-    .unzip();
+        Some(begun) if begun.is_ok() || !scope.is_plain() => begun?,
+        _ => Campaign::unrecorded(scope, &workshop.sandbox),
+    };
     let draft = Draft::begin(&scope.folder, NAME)?;
-    let mut rounds = Rounds::new(subject, options, &settings, &summary, seed, &draft)
+    let mut rounds = Rounds::new(workshop, options, &settings, &summary, seed, &draft)
         .map_err(|own| draft.keep_log(own))?;
-    let parts = carry_out(&mut rounds, scope, campaign.as_ref(), earlier.unwrap_or_default())?;
+    let parts = carry_out(&mut rounds, scope, &campaign)?;
 
     let mut tricks: Vec<_> = parts.iter().flat_map(|part| part.tricks.clone()).collect();
     tricks.extend(rounds.detected_tricks());
@@ -89,8 +94,7 @@ pub fn analyse(
     entries.extend(samples.into_iter().flatten().map(Entry::Sample));
     entries.extend(parts.into_iter().filter(|_| scope.shard.is_some()).map(|part| Entry::Part(part.into())));
     drop(rounds);
-    draft.commit(&summary, &entries)?;
-    campaign.map_or(Ok(()), Campaign::close)?;
+    campaign.commit_draft(draft, &summary, &entries)?;
     Ok(Results::gather(summary, entries))
 }
 
@@ -101,34 +105,27 @@ fn add_new(list: &mut Vec<String>, more: &[String]) {
 }
 
 /// The parts that are this run's, in order.
-fn carry_out(
-    rounds: &mut Rounds,
-    scope: &Scope,
-    campaign: Option<&Campaign>,
-    earlier: Vec<Entry>,
-) -> Result<Vec<Part>> {
-    let part = |entry| if let Entry::Part(part) = entry { Some((part.id.clone(), *part)) } else { None };
-    let mut done: HashMap<_, _> = earlier.into_iter().filter_map(part).collect();
-    let own: Vec<_> =
-        rounds.jobs()?.into_iter().enumerate().filter(|(index, _)| scope.owns(*index)).collect();
-    let open: Vec<_> = own.iter().filter(|(_, job)| !done.contains_key(&job.id)).collect();
-    scope.check_merge(open.iter().map(|(index, _)| *index), "blocks of samples")?;
-
-    let open: Vec<&Job> = open.into_iter().map(|(_, job)| job).collect();
-    let waves = open.chunks(if rounds.sampler.is_some() {
-        BLOCKS_IN_A_WAVE * rounds.subject.jobs
-    } else {
-        usize::MAX
-    });
-    for (wave, number) in waves.clone().zip(1..) {
-        let stage =
-            if waves.len() > 1 { format!(", wave {number} of {}", waves.len()) } else { String::new() };
-        for part in rounds.find(wave, &stage)? {
-            campaign.iter().try_for_each(|campaign| campaign.append(&Entry::Part(part.clone().into())))?;
-            done.insert(part.id.clone(), part);
+fn carry_out(rounds: &mut Rounds, scope: &Scope, campaign: &Campaign<Entry>) -> Result<Vec<Part>> {
+    let jobs = rounds.jobs()?.into_iter().enumerate();
+    let jobs: Vec<_> = jobs.map(|(batch, work)| Job { id: work.id.clone(), batch, work }).collect();
+    let done = campaign.carry_out(&jobs, "blocks of samples", |open| {
+        let waves = open.chunks(if rounds.sampler.is_some() {
+            BLOCKS_IN_A_WAVE * rounds.subject.jobs
+        } else {
+            usize::MAX
+        });
+        for (wave, number) in waves.clone().zip(1..) {
+            let stage =
+                if waves.len() > 1 { format!(", wave {number} of {}", waves.len()) } else { String::new() };
+            rounds
+                .find(wave, &stage)?
+                .into_iter()
+                .try_for_each(|part| campaign.keep(&Entry::Part(part.into())))?;
         }
-    }
-    let mut parts: Vec<_> = own.iter().filter_map(|(_, job)| done.remove(&job.id)).collect();
+        Ok(())
+    })?;
+    let part = |entry| if let Entry::Part(part) = entry { Some(*part) } else { None };
+    let mut parts: Vec<_> = done.results.into_iter().filter_map(part).collect();
     // The search learns from every sample, so it waits for the merge.
     if scope.shard.is_none() {
         parts.extend(rounds.search(&parts)?);
@@ -161,8 +158,14 @@ pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
     let here = Path::new(".").canonicalize().or_cannot("open", "the current folder")?;
     let settings = Settings::read(&ConfigFile::read(Path::new("."))?)?;
     let mut sources = Sources::default();
+    // No build says which files were compiled, and `#line` can name any. Only code is quoted from elsewhere.
+    let is_code = |real: PathBuf| {
+        real.starts_with(&here) || Language::of_file(&real) != Language::Other || is_system(&real)
+    };
+    let read =
+        |file: &Path| if file.canonicalize().is_ok_and(is_code) { source_lines(file) } else { Vec::new() };
     let mut events =
-        sources.interpret(&records, |file| paths::relative(file, &here).to_string_lossy().into());
+        sources.interpret(&records, |file| paths::relative(file, &here).to_string_lossy().into(), read);
     sources.annotate(&mut events, &settings.suppress);
     let summary = Summary {
         engine: if records.bits.is_some() { Engine::Mpfr } else { Engine::Fast },

@@ -170,7 +170,7 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<Survey>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub shard: Option<crate::store::Shard>,
+    pub shard: Option<crate::campaign::Shard>,
 }
 
 /// What came of one data set, or of one block of a function's samples.
@@ -188,7 +188,7 @@ pub struct Part {
 }
 
 /// One line of the store.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Entry {
     Finding(Box<Finding>),

@@ -19,15 +19,45 @@ mod sources;
 mod tricks;
 mod wording;
 
-pub use analysis::{analyse, check_campaign, latest};
-pub use presentation::schema;
-pub use settings::{Options, Settings};
+pub use settings::Options;
+
+use crate::analysis::{Analysis, Context};
+use crate::failure::Result;
+use crate::report::Presentation;
+use crate::subject::Subject;
+use crate::toolchain::Instrumenter;
+use schemars::{Schema, SchemaGenerator};
+use settings::Settings;
+use std::path::Path;
 
 pub const NAME: &str = "float";
 
-/// Set to 1 while building, it makes the program track where each error comes from.
-pub const TRACE_VARIABLE: &str = "ERRFLOW_TRACE";
-/// These stand for `--engine`, `--bits` and `--tricks` while building.
-const ENGINE_VARIABLE: &str = "ERRFLOW_ENGINE";
-const BITS_VARIABLE: &str = "ERRFLOW_BITS";
-const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";
+impl Analysis for Options {
+    const NAME: &'static str = NAME;
+
+    type Table = Settings;
+
+    fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
+        analysis::analyse(self, context)
+    }
+
+    fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+        analysis::latest(folder)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        presentation::schema(generator)
+    }
+
+    fn is_for_library(&self) -> bool {
+        self.function.is_requested()
+    }
+
+    fn check_division(&self, subject: &Subject) -> Result<()> {
+        analysis::check_campaign(subject, self)
+    }
+
+    fn instrumenter(settings: serde_json::Value) -> Option<Box<dyn Instrumenter>> {
+        Some(Box::new(serde_json::from_value::<instrument::Shadowing>(settings).ok()?))
+    }
+}

@@ -15,19 +15,19 @@ use std::collections::{BTreeMap, BTreeSet};
 #[command(next_help_heading = "With --tricks paper")]
 pub struct Options {
     /// E: an operation inflates error if it multiplies the relative error by more than this
-    #[arg(long, value_name = "E", default_value = "1e7")]
+    #[arg(long, value_name = "E", default_value_t = Options::default().paper_inflation)]
     paper_inflation: Threshold,
     /// P: it is a trick if it does so in this share of its executions
-    #[arg(long, value_name = "PERCENT", default_value = "70", value_parser = percent)]
+    #[arg(long, value_name = "PERCENT", default_value_t = Options::default().paper_share, value_parser = percent)]
     paper_share: f64,
     /// Vo: a native result below this is tiny
-    #[arg(long, value_name = "V", default_value = "1e-9")]
+    #[arg(long, value_name = "V", default_value_t = Options::default().paper_tiny_native)]
     paper_tiny_native: Threshold,
     /// Vh: a precise result below this is tiny
-    #[arg(long, value_name = "V", default_value = "1e-15")]
+    #[arg(long, value_name = "V", default_value_t = Options::default().paper_tiny_precise)]
     paper_tiny_precise: Threshold,
     /// Q: it is an error term, and no trick, if both are tiny in this share of its executions
-    #[arg(long, value_name = "PERCENT", default_value = "10", value_parser = percent)]
+    #[arg(long, value_name = "PERCENT", default_value_t = Options::default().paper_tiny_share, value_parser = percent)]
     paper_tiny_share: f64,
     /// Count error terms as tricks too
     #[arg(long)]
@@ -36,8 +36,24 @@ pub struct Options {
     #[arg(long)]
     paper_keep_data: bool,
     /// How many times at most to detect, fix and run again
-    #[arg(long, value_name = "N", default_value = "100")]
+    #[arg(long, value_name = "N", default_value_t = Options::default().paper_rounds)]
     paper_rounds: u32,
+}
+
+impl Default for Options {
+    /// The published values.
+    fn default() -> Self {
+        Self {
+            paper_inflation: Threshold(1e7),
+            paper_share: 70.0,
+            paper_tiny_native: Threshold(1e-9),
+            paper_tiny_precise: Threshold(1e-15),
+            paper_tiny_share: 10.0,
+            paper_no_filter: false,
+            paper_keep_data: false,
+            paper_rounds: 100,
+        }
+    }
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {

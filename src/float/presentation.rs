@@ -2,9 +2,10 @@
 
 use super::finding::{Entry, Finding, Place, Role, Summary, Verdict};
 use super::function::Sample;
+use super::instrument::TRACE_VARIABLE;
 use super::settings::Engine;
 use super::tricks::Trick;
-use super::{NAME, TRACE_VARIABLE, figures, wording};
+use super::{NAME, figures, wording};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};

@@ -87,7 +87,7 @@ impl Records {
                         .sites
                         .insert(u64::read(body)?, serde_json::from_slice(unpadded(&body[8..])).ok()?)
                 }
-                abi::OBSERVATION_TAG => self.observations.push(Observation::read(&[body, &[0; 8]].concat())?),
+                abi::OBSERVATION_TAG => self.observations.push(Observation::read(body)?),
                 // The process died while it wrote this one.
                 _ => {}
             }

@@ -3,17 +3,18 @@
 use super::finding::{Finding, Part, Summary};
 use super::function::Sampler;
 use super::grouping::Events;
+use super::instrument::Shadowing;
 use super::paper::{self, Detector};
 use super::records::{self, Records};
-use super::settings::{Tricks, name_of};
+use super::settings::Tricks;
 use super::sources::Sources;
 use super::tricks::Trick;
-use super::{BITS_VARIABLE, ENGINE_VARIABLE, NAME, TRACE_VARIABLE, TRICKS_VARIABLE};
-use super::{Options, Settings, abi};
+use super::{NAME, Options, Settings, abi};
 use crate::failure::{FULL_DISK_HELP, Failure, Kind, Result};
 use crate::run::{Ending, Limits, pool};
 use crate::store::Draft;
-use crate::subject::{Build, Dataset, Outcome, Subject};
+use crate::subject::{self, Dataset, Extras, Outcome, Program, Subject, Workshop};
+use crate::toolchain::BuildSpec;
 use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
@@ -47,14 +48,14 @@ pub struct Rounds<'a> {
     options: &'a Options,
     settings: &'a Settings,
     draft: &'a Draft,
-    /// What tells the compilers how to instrument.
-    choices: Vec<(&'static str, String)>,
+    bits: Option<u32>,
+    trick_mode: Tricks,
     threshold: Option<f64>,
     is_paper: bool,
     detector: Detector<'a>,
     sources: Sources,
-    fast: Rc<Build<'a>>,
-    traced: Option<Result<Rc<Build<'a>>>>,
+    fast: Rc<Program<'a>>,
+    traced: Option<Result<Rc<Program<'a>>>>,
 }
 
 pub fn loss(records: &Records) -> Option<String> {
@@ -63,53 +64,52 @@ pub fn loss(records: &Records) -> Option<String> {
 }
 
 fn build<'a>(
-    subject: &'a Subject,
-    choices: &[(&'static str, String)],
+    workshop: &'a Workshop,
+    shadowing: Shadowing,
     sampler: Option<&mut Sampler>,
-    is_traced: bool,
-) -> Result<Rc<Build<'a>>> {
-    let (label, trace) =
-        if is_traced { ("building again to trace the causes", "1") } else { ("building", "0") };
-    let variables: Vec<_> =
-        choices.iter().map(|(name, value)| (*name, &**value)).chain([(TRACE_VARIABLE, trace)]).collect();
-    Build::new(subject, label, &variables, |build| sampler.map(|sampler| sampler.driver(build)).transpose())
+    label: &str,
+) -> Result<Rc<Program<'a>>> {
+    let spec = BuildSpec::instrumented(NAME, shadowing, workshop.subject.jobs)?;
+    let mut write = sampler.map(|sampler| |program: &Program| sampler.driver(program));
+    workshop
+        .build_with(spec, Extras { label, edits: Vec::new(), driver: write.as_mut().map(|write| write as _) })
         .map(Rc::new)
 }
 
 impl<'a> Rounds<'a> {
     pub fn new(
-        subject: &'a Subject,
+        workshop: &'a Workshop,
         options: &'a Options,
         settings: &'a Settings,
         summary: &Summary,
         seed: u64,
         draft: &'a Draft,
     ) -> Result<Self> {
-        let choices = vec![
-            (crate::toolchain::ANALYSIS_VARIABLE, NAME.into()),
-            (ENGINE_VARIABLE, name_of(summary.engine)),
-            (BITS_VARIABLE, summary.bits.map(|bits| bits.to_string()).unwrap_or_default()),
-            (TRICKS_VARIABLE, name_of(summary.trick_mode)),
-        ];
         let mut sampler = Sampler::new(&options.function, summary.bits, seed);
         Ok(Self {
-            fast: build(subject, &choices, sampler.as_mut(), false)?,
+            fast: build(
+                workshop,
+                Shadowing::new(summary.bits, summary.trick_mode, false)?,
+                sampler.as_mut(),
+                "building",
+            )?,
             traced: None,
             threshold: summary.threshold,
             is_paper: summary.trick_mode == Tricks::Paper,
             detector: Detector::new(&options.paper),
             sources: Sources::default(),
-            subject,
+            subject: workshop.subject,
             sampler,
             options,
             settings,
             draft,
-            choices,
+            bits: summary.bits,
+            trick_mode: summary.trick_mode,
         })
     }
 
     pub fn notices(&self) -> Vec<String> {
-        self.fast.notices.iter().map(ToString::to_string).collect()
+        self.fast.notices().iter().map(ToString::to_string).collect()
     }
 
     pub fn detected_tricks(&self) -> Vec<Trick> {
@@ -127,8 +127,14 @@ impl<'a> Rounds<'a> {
         };
         let Subject { datasets, limits, config, .. } = self.subject;
         let written = config.table::<toml::Table>(NAME)?;
-        let settings = (&self.choices, self.variables(), self.options.no_trace, written);
-        let shared = format!("{} {datasets:?} {:?} {settings:?}", self.subject.fingerprint(), limits.time);
+        let settings = (
+            self.bits,
+            crate::report::name_of(self.trick_mode),
+            self.variables(),
+            self.options.no_trace,
+            written,
+        );
+        let shared = format!("{} {datasets:?} {:?} {settings:?}", self.subject.digest(), limits.time);
         let job = |samples: Range<usize>| {
             let id = xxh3_64(format!("{shared} {samples:?} {}", sampler.digest(samples.clone())).as_bytes());
             Job { id: format!("{id:016x}"), dataset: 0, samples }
@@ -171,26 +177,35 @@ impl<'a> Rounds<'a> {
         own.into_iter().chain(self.detector.variables()).collect()
     }
 
-    fn run<'j>(&mut self, build: &Build, label: &str, jobs: &[(&'j Job, Limits)]) -> Result<Vec<Run<'j>>> {
+    fn run<'j>(&mut self, build: &Program, label: &str, jobs: &[(&'j Job, Limits)]) -> Result<Vec<Run<'j>>> {
         let (variables, subject) = (self.variables(), self.subject);
         let with_data = |&(job, limits): &(&Job, Limits)| (&subject.datasets[job.dataset], limits);
-        let outcomes = match &self.sampler {
-            Some(sampler) => pool::map(label, subject.jobs, jobs, |job| {
-                sampler.run(build, with_data(job), &variables, job.0.samples.clone())
-            })?,
+        let sampler = &self.sampler;
+        let outcomes = pool::map(label, subject.jobs, jobs, |job| match sampler {
+            Some(sampler) => sampler.run(build, with_data(job), &variables, job.0.samples.clone()),
             None => {
-                let outcomes =
-                    build.run(label, &jobs.iter().map(with_data).collect::<Vec<_>>(), &variables)?;
-                outcomes.into_iter().map(|outcome| (String::new(), outcome)).collect()
+                let (dataset, limits) = with_data(job);
+                let variables =
+                    variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+                Ok((
+                    String::new(),
+                    build.run(&subject::Job { variables, ..subject::Job::new(dataset, limits) })?,
+                ))
             }
-        };
+        })?;
         let read = |(&(job, _), (samples, outcome)): (&(&'j Job, Limits), (String, Outcome))| {
             let mut records = records::read_latest(&outcome.results).map_err(|_| {
                 Failure::subject("the program damaged errflow's records while it ran")
                     .help("look for a write through a stray pointer, with -fsanitize=address in a build of your own")
             })?;
             self.sampler.iter().zip(&mut records).for_each(|(sampler, records)| sampler.adopt(records));
-            let events = records.as_ref().map(|own| self.sources.interpret(own, |file| build.relative(file)));
+            let events = records.as_ref().map(|own| {
+                self.sources.interpret(
+                    own,
+                    |file| build.relative(file),
+                    |file| build.source_lines(file).to_vec(),
+                )
+            });
             let events = events.unwrap_or_default();
             Ok(Run { job, outcome, records, events, samples, notices: Vec::new() })
         };
@@ -240,7 +255,10 @@ impl<'a> Rounds<'a> {
             Limits { time: if outcome.ending == Ending::TimedOut { usual.time } else { needed }, ..usual }
         };
         let jobs: Vec<_> = runs.iter().map(|run| (run.job, limits(&run.outcome))).collect();
-        let make = || build(self.subject, &self.choices, self.sampler.as_mut(), true);
+        let shadowing = Shadowing::new(self.bits, self.trick_mode, true)?;
+        let make = || {
+            build(self.fast.workshop, shadowing, self.sampler.as_mut(), "building again to trace the causes")
+        };
         let build = self.traced.get_or_insert_with(make).clone()?;
         let traced = self.run(&build, &format!("tracing{stage}"), &jobs)?;
         for (run, Run { outcome, events, .. }) in runs.into_iter().zip(traced) {

@@ -8,7 +8,7 @@ use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct Options {
     /// The relative error from which a value is wrong [default: half of its type's digits]
@@ -57,11 +57,6 @@ pub enum Tricks {
     Paper,
     /// Treat them as ordinary arithmetic
     Off,
-}
-
-/// As the command line and the environment spell it.
-pub fn name_of(choice: impl clap::ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -130,6 +125,12 @@ impl TryFrom<f64> for Threshold {
         (error > 0.0 && error.is_finite())
             .then_some(Self(error))
             .ok_or("expected a positive number such as 1e-6")
+    }
+}
+
+impl std::fmt::Display for Threshold {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if (1e-3..1e3).contains(&self.0) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
     }
 }
 

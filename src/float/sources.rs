@@ -4,7 +4,6 @@ use super::finding::{Finding, Place};
 use super::grouping::Events;
 use super::records::Records;
 use super::settings::Suppression;
-use crate::report::source_lines;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -17,12 +16,16 @@ const LONGEST_LINE: usize = 2000;
 pub struct Sources(HashMap<String, Vec<String>>);
 
 impl Sources {
-    /// `name` gives a file's name in the report. Files are read now, since a generated one goes with
-    /// the scratch folder.
-    pub fn interpret(&mut self, records: &Records, name: impl Fn(&Path) -> String) -> Events {
+    /// `name` gives a file's name in the report, and `read` those of its lines that may be quoted.
+    pub fn interpret(
+        &mut self,
+        records: &Records,
+        name: impl Fn(&Path) -> String,
+        read: impl Fn(&Path) -> Vec<String>,
+    ) -> Events {
         Events::new(records, |file| {
             let name = name(file.as_ref());
-            self.0.entry(name.clone()).or_insert_with(|| source_lines(file.as_ref()));
+            self.0.entry(name.clone()).or_insert_with(|| read(file.as_ref()));
             name
         })
     }

@@ -5,10 +5,8 @@ mod template;
 
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Job, Outcome, Program, Subject, Workshop};
-use crate::toolchain::plain::Order;
-use crate::toolchain::target::{NATIVE, Targets};
-use crate::toolchain::{Clang, Compiler, Toolset};
+use crate::subject::{Job, Outcome, Program, Subject, Workshop, WorkshopSettings};
+use crate::toolchain::{BuildSpec, Toolset};
 use std::{fs, path::Path, time::Duration};
 use system::{System, is_for_testing};
 use template::{Plan, Recipe};
@@ -30,7 +28,12 @@ struct Trial<'a> {
     program: Program<'a>,
 }
 
-pub fn propose(root: &Path, build: Option<String>, run: Option<String>) -> Result<Proposal> {
+pub fn propose(
+    root: &Path,
+    build: Option<String>,
+    run: Option<String>,
+    settings: &WorkshopSettings,
+) -> Result<Proposal> {
     let system = System::recognise(root);
     let recipe = match build.or(system.as_ref().map(|system| system.build.clone())) {
         Some(build) => Recipe::Commands { build, run: run.clone().unwrap_or("./program".into()) },
@@ -42,7 +45,7 @@ pub fn propose(root: &Path, build: Option<String>, run: Option<String>) -> Resul
     };
     let mut plan = Plan { recipe, is_suite: false, files: Vec::new(), has_marks: false };
     let tests = system.as_ref().map_or(&[][..], |system| &system.tests);
-    let problem = tolerate(try_out(root, &mut plan, run, tests))?.err();
+    let problem = tolerate(try_out(root, &mut plan, run, tests, settings))?.err();
     let name = system.map_or("the project", |system| system.name);
     let account = match &plan.recipe {
         _ if problem.is_some() => "it needs your hand before it works".into(),
@@ -53,13 +56,18 @@ pub fn propose(root: &Path, build: Option<String>, run: Option<String>) -> Resul
 }
 
 /// Completes the plan with what a build and some runs show.
-fn try_out(root: &Path, plan: &mut Plan, given: Option<String>, tests: &[String]) -> Result<()> {
-    Clang::find()?;
+fn try_out(
+    root: &Path,
+    plan: &mut Plan,
+    given: Option<String>,
+    tests: &[String],
+    settings: &WorkshopSettings,
+) -> Result<()> {
+    let toolset = Toolset::native_clang()?;
     let subject = Subject::described(root, &plan.recipe.for_trial())?;
-    let workshop = Workshop::new(&subject)?;
-    let toolset = Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), root)?;
-    let building = Progress::start("building a scratch copy", 1);
-    let program = workshop.build(Order { make_jobs: subject.jobs, ..Order::new(toolset, Vec::new()) })?;
+    let workshop = Workshop::open(&subject, settings)?;
+    let building = Progress::start("building", 1);
+    let program = workshop.build(BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset, Vec::new()) })?;
     drop(building);
 
     let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();
@@ -100,13 +108,7 @@ impl Trial<'_> {
     fn run(&self, command: Option<&str>, time: Duration) -> Result<Outcome> {
         let subject = self.workshop.subject;
         let dataset = subject.datasets[0].with_arguments(command.map(Into::into).into_iter().collect());
-        let job = Job {
-            dataset: &dataset,
-            limits: Limits { time, ..subject.limits },
-            variables: Vec::new(),
-            check: None,
-        };
-        self.workshop.run(&self.program, &job)
+        self.program.run(&Job::new(&dataset, Limits { time, ..subject.limits }))
     }
 
     fn demand(&self, command: Option<&str>) -> Result<()> {

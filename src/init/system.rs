@@ -6,7 +6,7 @@ use crate::toolchain::Language;
 use std::collections::BTreeSet;
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
-/// It is made in the scratch copy. A folder named `build` may be the user's own, set up for another compiler.
+/// It is made in the sandbox. A folder named `build` may be the user's own, set up for another compiler.
 const FOLDER: &str = "errflow-build";
 
 pub struct System {

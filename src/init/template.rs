@@ -51,7 +51,7 @@ impl Plan {
         format!(
             r#"# `errflow check` runs each analysis that has a table here. `errflow schema config` lists every key.
 
-# How to build and run the program. Both happen in a scratch copy of this folder.
+# How to build and run the program. Both happen in a sandbox, and leave this folder as it is.
 {recipe}
 
 # Its result is its exit status, what it prints, and the files that are named here.

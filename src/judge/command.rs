@@ -3,10 +3,10 @@
 use super::setback::Attempt;
 use super::{Comparator, Comparison, Verdict, input::Input};
 use crate::failure::{Failure, OrCannot};
-use crate::run::{self, Ending, Limits};
+use crate::run::sandbox::{Access, Sandbox};
+use crate::run::{Ending, Limits, Task, scratch::Scratch};
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Command, Stdio};
-use std::{env, path::PathBuf, time::Duration};
+use std::{env, path::PathBuf, sync::Arc, time::Duration};
 
 /// How many bytes of its first line are quoted.
 const QUOTED: u64 = 300;
@@ -15,6 +15,8 @@ const QUOTED: u64 = 300;
 pub struct Shell {
     pub folder: PathBuf,
     pub timeout: Option<Duration>,
+    /// That of the analysis, if it is for one.
+    pub sandbox: Option<Arc<Sandbox>>,
 }
 
 /// Campaigns hash this text, which must not depend on where the subject lies.
@@ -26,14 +28,24 @@ impl std::fmt::Debug for Shell {
 
 impl Shell {
     pub fn compare(&self, script: &str, inputs: &[Input; 2]) -> Attempt<Comparison> {
-        run::interrupt::watch();
-        let log = tempfile::NamedTempFile::new().or_cannot("create a file in", env::temp_dir())?;
-        let mut command = Command::new("sh");
-        command.args(["-c", &with_parameters(script), "sh"]).args(inputs.iter().map(Input::lasting_path));
-        command.current_dir(&self.folder).stdin(Stdio::null());
+        let folder = self.folder.canonicalize().or_cannot("open", &self.folder)?;
+        let sandbox = self
+            .sandbox
+            .clone()
+            .map_or_else(|| Sandbox::unconfined(Scratch::new(&folder, false)?, &folder).map(Arc::new), Ok)?;
+        let log = tempfile::NamedTempFile::new_in(sandbox.scratch.path())
+            .or_cannot("create a file in", env::temp_dir())?;
+        let words = ["sh", "-c", &with_parameters(script), "sh"].map(Into::into).into_iter();
+        let words = words.chain(inputs.iter().map(|input| input.lasting_path().into())).collect();
         let defaults = Limits::default();
         let limits = Limits { time: self.timeout.unwrap_or(defaults.time), ..defaults };
-        let ending = run::execute(command, &limits, log.path(), log.path())?.ending;
+        let mut lease = sandbox.lease(if self.sandbox.is_some() {
+            Access::Run(sandbox.base())
+        } else {
+            Access::Read(sandbox.base())
+        })?;
+        let task = Task::new(words, &lease.tree(), [log.path(); 2], limits);
+        let ending = lease.run(&Task { is_watched: self.sandbox.is_some(), ..task })?.ending;
 
         let first_line =
             BufReader::new(log.take(QUOTED)).split(b'\n').flatten().find(|line| !line.is_empty());

@@ -52,7 +52,7 @@ pub struct Comparison {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Entry>,
     pub(super) tolerated: bool,
-    description: String,
+    pub(super) description: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

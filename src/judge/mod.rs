@@ -13,6 +13,7 @@ mod illustration;
 mod image;
 mod input;
 mod options;
+mod quoting;
 mod sample;
 mod setback;
 mod text;
@@ -23,12 +24,12 @@ pub use options::Options;
 
 use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::Subject;
+use crate::run::sandbox::Sandbox;
 use command::Shell;
 use format::Format;
 use input::Input;
 use setback::{Attempt, Role, Setback};
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 #[derive(Debug)]
 pub struct Judge {
@@ -51,13 +52,14 @@ impl Judge {
             )
             .help("write [[judge.file]], and under it name = \"*.wav\" and the options for those files"));
         }
-        let shell = Shell { folder: config.folder(), timeout: None };
+        let shell = Shell { folder: config.folder(), timeout: None, sandbox: None };
         Ok(Self { configured, by_file, flags: flags.clone(), shell, refuses_damage: false })
     }
 
-    /// For what a subject's runs write.
-    pub fn for_runs(flags: &Options, subject: &Subject) -> Result<Self> {
-        Ok(Self::new(flags, &subject.config)?.with_timeout(Some(subject.limits.time)))
+    /// For what a subject's runs write: the user's comparing command runs in their sandbox, and no quote
+    /// shows a value of the environment.
+    pub fn within(self, sandbox: &Arc<Sandbox>) -> Self {
+        Self { shell: Shell { sandbox: Some(Arc::clone(sandbox)), ..self.shell }, ..self }
     }
 
     /// The `--rel` that holds for every file, if there is one.
@@ -106,6 +108,9 @@ impl Judge {
             (true, true) => Ok(folder::compare(paths, |within| {
                 self.compare(&name.join(within), &reference.join(within), &candidate.join(within))
             })?),
+            (false, false) if self.shell.sandbox.is_some() => {
+                Ok(self.compare_files(name, &Input::open_pair(paths)?)?.without_secrets(paths))
+            }
             (false, false) => self.compare_files(name, &Input::open_pair(paths)?),
         }
     }

@@ -10,12 +10,12 @@ use super::plan::{Options, Plan, Position, Rules};
 use super::remedy::{Remedies, Remedy};
 use super::trial::Trial;
 use super::{NAME, presentation::Results};
+use crate::analysis::Context;
+use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
 use crate::failure::{Result, tolerate};
-use crate::judge::Judge;
 use crate::report::Presentation;
 use crate::run::{Memo, lock, pool};
-use crate::store::{self, Campaign, Scope};
-use crate::subject::{Subject, Workshop};
+use crate::store;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Mutex;
@@ -31,27 +31,36 @@ type PlaceKey = (Remedy, Option<(usize, u64)>);
 
 struct Analysis<'a> {
     assessor: Assessor<'a>,
-    campaign: &'a Campaign,
+    campaign: &'a Campaign<'a, Cell>,
     scope: &'a Scope,
     /// What has cured cells of each target, the latest first.
     cures: Mutex<Vec<(String, Remedies)>>,
     places: Memo<PlaceKey, Result<Option<Place>>>,
 }
 
+impl JobResult for Cell {
+    fn job(&self) -> Option<String> {
+        Some(self.id.clone())
+    }
+
+    /// What was unavailable may have been installed since.
+    fn is_provisional(&self) -> bool {
+        self.verdict() == Verdict::Unavailable
+    }
+}
+
 pub fn analyse(
-    subject: &Subject,
     options: &Options,
-    judge: &Judge,
-    scope: &Scope,
+    &Context { subject, workshop, judge, scope, .. }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let plan = Plan::new(subject, options)?;
-    let (campaign, earlier) = Campaign::begin::<Cell>(scope, NAME)?;
-    let workshop = Workshop::new(subject)?;
-    let lab = Lab::new(&workshop, &plan)?;
+    let campaign = Campaign::begin(scope, NAME, &workshop.sandbox)?;
+    let lab = Lab::new(workshop, &plan)?;
     let (cures, places) = Default::default();
     let analysis =
         Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, scope, cures, places };
-    let (cells, summary) = analysis.run(earlier).map_err(|failure| campaign.keep_log(failure))?;
+    let (cells, summary) = analysis.run().map_err(|failure| campaign.journal().keep_log(failure))?;
+    drop(analysis);
     let outputs = cells.iter().filter_map(|cell| cell.outputs.as_deref());
     campaign.commit(&summary, &cells, outputs.chain(summary.given_outputs.values().map(String::as_str)))?;
     Ok(Box::new(Results { summary, cells }))
@@ -63,28 +72,28 @@ pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
 }
 
 impl<'a> Analysis<'a> {
-    fn run(&self, earlier: Vec<Cell>) -> Result<(Vec<Cell>, Summary)> {
+    fn run(&self) -> Result<(Vec<Cell>, Summary)> {
         let Lab { plan, workshop, counts, .. } = self.assessor.lab;
-        let (jobs, had_earlier) = (workshop.subject.jobs, !earlier.is_empty());
-        // What was unavailable may have been installed since.
-        let kept =
-            earlier.into_iter().filter(|cell| !self.scope.resumes || cell.verdict() != Verdict::Unavailable);
-        let kept: HashMap<_, _> = kept.map(|cell| (cell.id.clone(), cell)).collect();
+        let (jobs, had_earlier) = (workshop.subject.jobs, self.campaign.has_earlier());
         // The cells of one build stay together.
         let setups = distinct(&plan.positions, |position| &position.setup);
-        let job = |position: &Position| setups.iter().position(|&own| *own == position.setup).unwrap_or(0);
-        let mut blank = self.blank_cells();
-        blank.retain(|(position, _)| self.scope.owns(job(position)));
-        let missing = blank.iter().filter(|(_, cell)| !kept.contains_key(&cell.id));
-        self.scope.check_merge(missing.map(|(position, _)| job(position)), "cells")?;
-        let resumed = blank.iter().filter(|(_, cell)| kept.contains_key(&cell.id)).count();
-
-        let cells = pool::map("building and running", jobs, &blank, |(position, cell)| {
-            Ok((
-                *position,
-                kept.get(&cell.id).cloned().map_or_else(|| self.assess(position, cell.clone()), Ok)?,
-            ))
+        let batch = |position: &Position| setups.iter().position(|&own| *own == position.setup).unwrap_or(0);
+        let blank =
+            self.blank_cells().into_iter().filter(|(position, _)| self.campaign.owns(batch(position)));
+        let blank: Vec<_> =
+            blank.map(|work| Job { id: work.1.id.clone(), batch: batch(work.0), work }).collect();
+        // One build and its runs show whether the subject reads a file that it did not read before.
+        for job in blank.iter().filter(|job| had_earlier && self.scope.resumes && job.batch == blank[0].batch)
+        {
+            drop(tolerate(self.assessor.lab.trial(&Experiment::plain(job.work.0)))?);
+        }
+        let Done { results, resumed } = self.campaign.carry_out(&blank, "cells", |open| {
+            pool::map("building and running", jobs, open, |(position, cell)| {
+                self.assess(position, cell.clone())
+            })
+            .map(drop)
         })?;
+        let cells: Vec<_> = blank.iter().map(|job| job.work.0).zip(results).collect();
         let open: Vec<_> = cells
             .iter()
             .filter(|(_, cell)| cell.unexplained && (cell.reference || plan.finds_causes))
@@ -127,7 +136,7 @@ impl<'a> Analysis<'a> {
         let limits = subject.has_time_limit.then_some(subject.limits.time);
         let shared = format!(
             "{} {:?} {given:?} {:?} {limits:?}",
-            subject.fingerprint(),
+            subject.digest(),
             Rules { given: None, ..plan.rules.clone() },
             self.assessor.judge
         );
@@ -158,16 +167,17 @@ impl<'a> Analysis<'a> {
         plan.positions.iter().map(blank).collect()
     }
 
-    fn assess(&self, position: &Position, mut cell: Cell) -> Result<Cell> {
+    fn assess(&self, position: &Position, mut cell: Cell) -> Result<()> {
         if let Some(trial) = self.assessor.assess(position, &mut cell)? {
             if let Some(folder) = &trial.folder {
                 let said = xxh3_64(format!("{:?}", trial.complaints).as_bytes());
                 self.campaign
+                    .journal()
                     .keep_outputs(cell.outputs.insert(format!("{:016x}", trial.digest ^ said)), folder)?;
             }
             cell.unexplained = cell.reference || trial.was_built() && wants_causes(&cell.judgement);
         }
-        self.campaign.append(&cell).map(|()| cell)
+        self.campaign.keep(&cell)
     }
 
     fn explain(&self, position: &Position, mut cell: Cell) -> Result<Cell> {
@@ -182,7 +192,7 @@ impl<'a> Analysis<'a> {
                 vec![Cause::unknown(failure.notice("the experiments could not be made"))]
             });
         }
-        self.campaign.append(&cell).map(|()| cell)
+        self.campaign.keep(&cell).map(|()| cell)
     }
 
     fn is_small(&self, position: &Position) -> Result<bool> {
@@ -260,7 +270,7 @@ impl<'a> Analysis<'a> {
         let mut leaders: HashMap<String, Vec<Trial>> = HashMap::new();
         for cell in cells.iter_mut().filter(|cell| cell.verdict() == Verdict::Different) {
             let Some(name) = &cell.outputs else { continue };
-            let trial = Trial::of_folder(&self.campaign.outputs(name), subject)?;
+            let trial = Trial::of_folder(&self.campaign.journal().outputs(name), subject)?;
             let known = leaders.entry(cell.dataset.clone()).or_default();
             let agrees = |leader: &Trial| trial.is_like(leader, Some(self.assessor.judge)).unwrap_or(false);
             let same = known.iter().position(|leader| leader.digest == trial.digest);
@@ -279,7 +289,7 @@ impl<'a> Analysis<'a> {
         for (index, dataset) in subject.datasets.iter().enumerate() {
             let (folder, name) = (workshop.new_folder()?, format!("given-{}", index + 1));
             subject.copy_given_results(given, dataset, &folder)?;
-            self.campaign.replace_outputs(&name, &folder)?;
+            self.campaign.journal().replace_outputs(&name, &folder)?;
             kept.insert(dataset.name.clone(), name);
         }
         Ok(kept)
@@ -301,7 +311,7 @@ impl<'a> Analysis<'a> {
             let stdout = cell
                 .outputs
                 .as_ref()
-                .and_then(|name| self.campaign.outputs(name).join("stdout").metadata().ok());
+                .and_then(|name| self.campaign.journal().outputs(name).join("stdout").metadata().ok());
             stdout.is_none_or(|file| file.len() == 0)
         };
         let has_no_result = self.assessor.lab.workshop.subject.outputs.is_empty()

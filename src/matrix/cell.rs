@@ -197,5 +197,5 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub given_outputs: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shard: Option<crate::store::Shard>,
+    pub shard: Option<crate::campaign::Shard>,
 }

@@ -10,8 +10,8 @@ use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
+use crate::toolchain::BuildSpec;
 use crate::toolchain::journal::Tool;
-use crate::toolchain::plain::Order;
 use crate::toolchain::target::{Machine, Target};
 use crate::toolchain::{Compiler, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
@@ -57,7 +57,7 @@ impl Experiment {
 /// A cell's own build, from which its experiments start.
 pub struct Base<'a> {
     pub program: Arc<Program<'a>>,
-    pub order: Order,
+    pub order: BuildSpec,
     pub imports: BTreeSet<String>,
     platform: OnceLock<Result<Arc<Platform>>>,
 }
@@ -105,7 +105,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn toolset(&self, setup: &Setup) -> Result<Toolset> {
-        let find = || Toolset::find(self.target(setup)?, &setup.compiler, &self.workshop.subject.root);
+        let find = || self.workshop.toolset(self.target(setup)?, &setup.compiler);
         self.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
     }
 
@@ -134,7 +134,7 @@ impl<'a> Lab<'a> {
             let run = [&toolset.runner[..], &[program]].concat();
             let tried = [build, run].into_iter().try_for_each(|words| {
                 let words: Vec<_> = words.into_iter().map(Into::into).collect();
-                self.workshop.tool(&words, &folder, &self.workshop.prepare(target)?).map(drop)
+                self.workshop.tool_for(&toolset, &words, &folder).map(drop)
             });
             tried.map_err(|failure| {
                 Failure {
@@ -146,14 +146,14 @@ impl<'a> Lab<'a> {
         })
     }
 
-    fn build(&self, order: Order) -> Result<Arc<Program<'a>>> {
+    fn build(&self, order: BuildSpec) -> Result<Arc<Program<'a>>> {
         self.counts[0].fetch_add(1, Relaxed);
         self.workshop.build(order).map(Arc::new)
     }
 
     pub fn base(&self, setup: &Setup) -> Result<Arc<Base<'a>>> {
         self.bases.get(setup.clone(), || {
-            let order = Order::new(self.toolset(setup)?, setup.flags.clone());
+            let order = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
             let program = self.build(order.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
             Ok(Arc::new(Base { program, order, imports, platform: OnceLock::new() }))
@@ -162,14 +162,14 @@ impl<'a> Lab<'a> {
 
     pub fn platform(&self, setup: &Setup) -> Result<Arc<Platform>> {
         let base = self.base(setup)?;
-        let ask = || Platform::of(self.workshop, base.program.units(), base.imports.clone()).map(Arc::new);
+        let ask = || Platform::of(&base.program, base.imports.clone()).map(Arc::new);
         base.platform.get_or_init(ask).clone()
     }
 
-    pub fn order(&self, experiment: &Experiment) -> Result<Order> {
+    pub fn order(&self, experiment: &Experiment) -> Result<BuildSpec> {
         let base = self.base(&experiment.position.setup)?;
         let Experiment { remedies, scope, .. } = experiment;
-        let mut order = self.treater.order(&base.order, base.program.units(), remedies, *scope)?;
+        let mut order = self.treater.order(&base.order, &base.program, remedies, *scope)?;
         if base.program.has_called(Tool::Fortran) {
             let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
             order.fortran_flags = flags.map(ToString::to_string).collect();
@@ -184,7 +184,7 @@ impl<'a> Lab<'a> {
         }
         let order = self.order(experiment)?;
         // Many remedies change no byte of the objects.
-        let unchanged = self.treater.order(&base.order, base.program.units(), &Remedies::new(), None)?;
+        let unchanged = self.treater.order(&base.order, &base.program, &Remedies::new(), None)?;
         match (order.changes()?, experiment.scope) {
             (changes, _) if changes == unchanged.changes()? => Ok(Arc::clone(&base.program)),
             // A step of a bisection is not needed again.
@@ -227,16 +227,10 @@ impl<'a> Lab<'a> {
             ));
         }
         self.counts[1].fetch_add(1, Relaxed);
-        let job = Job {
-            dataset: &subject.datasets[experiment.position.dataset],
-            limits,
-            variables,
-            check: rules.check.as_deref(),
-        };
-        Ok(Trial {
-            record,
-            ..Trial::of_run(self.workshop.run(program, &job)?, subject, rules.counts_stderr)?
-        })
+        let dataset = &subject.datasets[experiment.position.dataset];
+        let job =
+            Job { variables, check: rules.check.as_deref(), is_watched: true, ..Job::new(dataset, limits) };
+        Ok(Trial { record, ..Trial::of_run(program.run(&job)?, subject, rules.counts_stderr)? })
     }
 
     fn variables(&self, experiment: &Experiment) -> Result<Vec<(String, OsString)>> {
@@ -245,7 +239,7 @@ impl<'a> Lab<'a> {
         let own = own.map(|(name, value)| Variable { name: name.clone(), value: value.clone() });
         let (locale, other): (Vec<_>, Vec<_>) =
             own.chain(experiment.variable().cloned()).partition(Variable::sets_locale);
-        let mut variables = self.workshop.prepare(self.target(setup)?)?;
+        let mut variables = Vec::new();
         if !locale.is_empty() {
             variables.extend(self.locales.variables(
                 self.workshop,

@@ -58,7 +58,7 @@ fn compile(workshop: &Workshop, name: &str, is_big_endian: bool) -> Result<PathB
         (workshop.new_folder()?, if is_big_endian { "--big-endian" } else { "--little-endian" });
     let words =
         ["localedef", order, "-i", &format!("{language}{modifier}"), "-f", &charset, &format!("./{name}")];
-    match workshop.tool(&words.map(Into::into), &folder, &[]) {
+    match workshop.tool(&words.map(Into::into), &folder) {
         Ok(_) => Ok(folder),
         Err(failure) => {
             Err(Failure { message: format!("cannot make the locale {name}: {}", failure.message), ..failure }

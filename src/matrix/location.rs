@@ -9,7 +9,6 @@ use super::sanitizer;
 use super::treatment::Scope;
 use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
-use crate::report::source_line;
 use crate::toolchain::target::NATIVE;
 use crate::toolchain::{Compiler, Unit};
 use std::fs;
@@ -100,12 +99,7 @@ impl Search<'_> {
 
     fn site(&self, base: &Base, unit: usize) -> Result<Option<Spot>> {
         let scope = Scope { remedy: self.remedy, unit, site: None };
-        let sites = self.lab.treater.sites(
-            &base.order,
-            &base.program.units()[unit],
-            &self.experiment.remedies,
-            scope,
-        );
+        let sites = self.lab.treater.sites(&base.order, &base.program, &self.experiment.remedies, scope);
         let Ok(sites) = tolerate(sites)? else { return Ok(None) };
         // Only the line is wanted, so the sites of one line go together.
         let is_new_line = |&at: &usize| at == 0 || sites[at - 1].spot.line != sites[at].spot.line;
@@ -120,13 +114,16 @@ impl Search<'_> {
         let position = Position { setup, ..self.experiment.position.clone() };
         let trial = self.lab.trial(&Experiment::new(&position, [sanitizer].into()))?;
         let Some(folder) = &trial.folder else { return Ok(Default::default()) };
-        let report =
-            String::from_utf8_lossy(&fs::read(folder.join("stderr")).unwrap_or_default()).into_owned();
+        let report = crate::secrets::mask(&String::from_utf8_lossy(
+            &fs::read(folder.join("stderr")).unwrap_or_default(),
+        ));
         let base = self.lab.base(&position.setup)?;
         let units = base.program.units();
         let place = sanitizer::frames(&report).find_map(|(spot, column)| {
             // A relative name starts at the folder of whichever unit it is in.
-            let unit = units.iter().find(|unit| Path::new(&unit.folder).join(&*spot.file).is_file())?;
+            let unit = units.iter().find(|unit| {
+                !base.program.source_lines(&Path::new(&unit.folder).join(&*spot.file)).is_empty()
+            })?;
             let is_system = spot.file.starts_with("/usr/");
             let place = self.describe(&base, unit, spot, column);
             let is_other_unit = file.as_ref().is_some_and(|file| *file != place.file)
@@ -138,7 +135,7 @@ impl Search<'_> {
 
     fn describe(&self, base: &Base, unit: &Unit, spot: Spot, column: Option<u32>) -> Place {
         let path = Path::new(&unit.folder).join(&*spot.file);
-        let source = source_line(&path, spot.line);
+        let source = base.program.source_line(&path, spot.line);
         let marked =
             source.as_ref().filter(|_| !spot.token.is_empty()).and_then(|line| find_token(line, &spot.token));
         Place {

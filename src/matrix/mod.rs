@@ -21,8 +21,30 @@ mod treatment;
 mod trial;
 mod twins;
 
-pub use analysis::{analyse, latest};
-pub use plan::{Options, Settings};
-pub use presentation::schema;
+pub use plan::Options;
+
+use crate::analysis::{Analysis, Context};
+use crate::failure::Result;
+use crate::report::Presentation;
+use schemars::{Schema, SchemaGenerator};
+use std::path::Path;
 
 pub const NAME: &str = "matrix";
+
+impl Analysis for Options {
+    const NAME: &'static str = NAME;
+
+    type Table = plan::Settings;
+
+    fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
+        analysis::analyse(self, context)
+    }
+
+    fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
+        analysis::latest(folder)
+    }
+
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        presentation::schema(generator)
+    }
+}

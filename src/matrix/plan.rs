@@ -12,7 +12,7 @@ use std::path::PathBuf;
 
 const USUAL_LEVELS: [&str; 2] = ["-O0", "-O2"];
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[group(id = "cells")]
 #[command(next_help_heading = "Cells")]
 pub struct Options {

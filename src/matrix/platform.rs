@@ -1,7 +1,7 @@
 //! The traits of one build that can change a program's output.
 
 use crate::failure::Result;
-use crate::subject::Workshop;
+use crate::subject::Program;
 use crate::toolchain::Unit;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
@@ -27,8 +27,8 @@ pub struct Platform {
 
 impl Platform {
     /// Asks the compiler, with the flags that the build gave it.
-    pub fn of(workshop: &Workshop, units: &[Unit], imports: BTreeSet<String>) -> Result<Self> {
-        let mut listing = Vec::new();
+    pub fn of(program: &Program, imports: BTreeSet<String>) -> Result<Self> {
+        let (units, mut listing) = (program.units(), Vec::new());
         if let Some(unit) = units.first() {
             let question = [
                 "-include",
@@ -40,7 +40,7 @@ impl Platform {
                 "/dev/null",
             ];
             let words = [&unit.words[..], &question.map(Into::into)].concat();
-            listing = workshop.tool(&words, Path::new(&unit.folder), &[])?;
+            listing = program.tool(&words, Path::new(&unit.folder))?;
         }
         let listing = String::from_utf8_lossy(&listing);
         let macros: HashMap<_, _> =

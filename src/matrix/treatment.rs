@@ -5,10 +5,10 @@ use super::rewrite::{self, Rewrite, Site};
 use super::stubs::{self, Stub};
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::run::Memo;
-use crate::subject::Workshop;
+use crate::subject::{Program, Workshop};
 use crate::syntax::{self, Node};
+use crate::toolchain::BuildSpec;
 use crate::toolchain::Unit;
-use crate::toolchain::plain::Order;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,6 +52,10 @@ fn words(flags: &[impl AsRef<str>]) -> impl Iterator<Item = OsString> {
     flags.iter().map(|flag| flag.as_ref().into())
 }
 
+fn call(program: &Program, unit: &Unit, words: impl Iterator<Item = OsString>) -> Result<()> {
+    program.tool(&words.collect::<Vec<_>>(), Path::new(&unit.folder)).map(drop)
+}
+
 impl<'a> Treater<'a> {
     pub fn new(workshop: &'a Workshop<'a>) -> Result<Self> {
         let (stub_folder, (parsed, objects, stubs)) = (workshop.new_folder()?, Default::default());
@@ -59,20 +63,20 @@ impl<'a> Treater<'a> {
         Ok(Self { workshop, stub_folder, parsed, objects, stubs })
     }
 
-    /// `base` built `units`.
+    /// `base` built `program`.
     pub fn order(
         &self,
-        base: &Order,
-        units: &[Unit],
+        base: &BuildSpec,
+        program: &Program,
         remedies: &Remedies,
         scope: Option<Scope>,
-    ) -> Result<Order> {
+    ) -> Result<BuildSpec> {
         let mut order = base.clone();
-        for (index, unit) in units.iter().enumerate() {
+        for (index, unit) in program.units().iter().enumerate() {
             let change = self.change(index, remedies, scope);
-            let object = self
-                .objects
-                .get((unit.key, change.clone()), || self.compile(unit, &change, &base.toolset.triple))?;
+            let object = self.objects.get((unit.key, change.clone()), || {
+                self.compile(program, unit, &change, &base.toolset.triple)
+            })?;
             order.ready.insert(unit.key, object);
         }
         let (mut definitions, mut link_flags) = (Vec::new(), Vec::new());
@@ -121,18 +125,25 @@ impl<'a> Treater<'a> {
     }
 
     /// The sites that `scope.site` counts.
-    pub fn sites(&self, base: &Order, unit: &Unit, remedies: &Remedies, scope: Scope) -> Result<Vec<Site>> {
+    pub fn sites(
+        &self,
+        base: &BuildSpec,
+        program: &Program,
+        remedies: &Remedies,
+        scope: Scope,
+    ) -> Result<Vec<Site>> {
         let Some(rewrite) = scope.remedy.entry().rewrite else { return Ok(Vec::new()) };
         let change = self.change(scope.unit, remedies, Some(Scope { site: Some(0), ..scope }));
-        let parsed = self.parse(unit, &change.flags, &base.toolset.triple)?;
+        let unit = &program.units()[scope.unit];
+        let parsed = self.parse(program, unit, &change.flags, &base.toolset.triple)?;
         Ok(rewrite.sites(&parsed.declarations, &parsed.text, unit.is_cxx))
     }
 
     /// Macros and headers are gone from preprocessed text, so that any expression can be rewritten.
-    fn parse(&self, unit: &Unit, flags: &[String], triple: &str) -> Result<Arc<Parsed>> {
+    fn parse(&self, program: &Program, unit: &Unit, flags: &[String], triple: &str) -> Result<Arc<Parsed>> {
         self.parsed.get((unit.key, flags.to_vec()), || {
             let file = self.workshop.new_folder()?.join("whole");
-            self.call(unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
+            call(program, unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
             let own = unit.words.iter().filter_map(|word| word.to_str());
             let own =
                 own.filter(|word| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word));
@@ -145,31 +156,33 @@ impl<'a> Treater<'a> {
         })
     }
 
-    fn call(&self, unit: &Unit, words: impl Iterator<Item = OsString>) -> Result<()> {
-        self.workshop.tool(&words.collect::<Vec<_>>(), Path::new(&unit.folder), &[]).map(drop)
-    }
-
-    fn compile(&self, unit: &Unit, change: &Change, triple: &str) -> Result<PathBuf> {
+    fn compile(&self, program: &Program, unit: &Unit, change: &Change, triple: &str) -> Result<PathBuf> {
         if change.rewrites.is_empty() {
             if change.flags.is_empty() {
                 return Ok(unit.object.clone());
             }
             let object = self.workshop.new_folder()?.join("treated.o");
             let command = unit.command("-c", &object).into_iter().chain(words(&change.flags));
-            return self.call(unit, command.chain(words(&["-w"]))).map(|()| object);
+            return call(program, unit, command.chain(words(&["-w"]))).map(|()| object);
         }
-        match tolerate(self.compile_rewritten(unit, change, triple))? {
+        match tolerate(self.compile_rewritten(program, unit, change, triple))? {
             Ok(Some(object)) => Ok(object),
             // A file whose rewritten text does not compile has, in effect, no sites.
             _ => {
                 let plain = Change { rewrites: Vec::new(), ..change.clone() };
-                self.objects.get((unit.key, plain.clone()), || self.compile(unit, &plain, triple))
+                self.objects.get((unit.key, plain.clone()), || self.compile(program, unit, &plain, triple))
             }
         }
     }
 
-    fn compile_rewritten(&self, unit: &Unit, change: &Change, triple: &str) -> Result<Option<PathBuf>> {
-        let Parsed { text, declarations } = &*self.parse(unit, &change.flags, triple)?;
+    fn compile_rewritten(
+        &self,
+        program: &Program,
+        unit: &Unit,
+        change: &Change,
+        triple: &str,
+    ) -> Result<Option<PathBuf>> {
+        let Parsed { text, declarations } = &*self.parse(program, unit, &change.flags, triple)?;
         let of = |&(rewrite, first): &(Rewrite, usize)| {
             rewrite.sites(declarations, text, unit.is_cxx).into_iter().skip(first)
         };
@@ -184,10 +197,10 @@ impl<'a> Treater<'a> {
         );
         fs::write(&source, rewrite::apply(text, &sites)).or_cannot("write", &source)?;
         let start = unit.words.iter().cloned().chain(words(&change.flags)).chain(words(&["-w", "-c", "-o"]));
-        self.call(unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))
+        call(program, unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))
     }
 
-    fn stub(&self, base: &Order, definitions: Vec<String>) -> Result<PathBuf> {
+    fn stub(&self, base: &BuildSpec, definitions: Vec<String>) -> Result<PathBuf> {
         let is_abi = |flag: &&String| flag.starts_with("-m");
         let flags: Vec<_> = base.flags.iter().filter(is_abi).cloned().chain(definitions).collect();
         self.stubs.get([&base.toolset.cc[..], &flags].concat(), || {

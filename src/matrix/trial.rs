@@ -208,7 +208,7 @@ fn lines(path: &Path) -> Result<Vec<String>> {
     File::open(path)
         .and_then(|file| file.take(LONGEST_COMPLAINT).read_to_end(&mut bytes))
         .or_cannot("read", path)?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = crate::secrets::mask_quote(&String::from_utf8_lossy(&bytes));
     let lines = text.split(['\n', '\r']).map(str::trim).filter(|line| line.contains(char::is_alphabetic));
     Ok(lines.map(|line| line.chars().take(300).collect()).collect())
 }

@@ -10,16 +10,17 @@ use super::run::Run;
 use super::selection::Selection;
 use super::survey::{Probe, Survey, Surveyor};
 use super::tester::Tester;
-use super::{NAME, edits, patch, placement, presentation::Results, sources};
-use crate::failure::{Failure, Kind, OrCannot, Result};
+use super::{NAME, edits, evidence, patch, placement, presentation::Results, sources};
+use crate::analysis::Context;
+use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
+use crate::failure::{Failure, OrCannot, Result, or_notice, tolerate};
 use crate::judge::Judge;
 use crate::report::Presentation;
-use crate::run::{progress::Progress, sandbox};
-use crate::store::{self, Campaign, Scope};
-use crate::subject::{Subject, Workshop};
-use crate::toolchain::plain::Order;
-use crate::toolchain::target::{NATIVE, Targets};
-use crate::toolchain::{Clang, Compiler, Toolset};
+use crate::run::progress::Progress;
+use crate::store;
+use crate::subject::Workshop;
+use crate::toolchain::BuildSpec;
+use crate::toolchain::Toolset;
 use clap::ValueEnum;
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
@@ -42,12 +43,15 @@ pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
     Ok(load(folder)?.map(|results| Box::new(results) as _))
 }
 
+impl JobResult for Mutant {
+    fn job(&self) -> Option<String> {
+        Some(format!("{} {}", self.campaign, self.id))
+    }
+}
+
 pub fn analyse(
-    subject: &Subject,
     options: &Options,
-    judge: &Judge,
-    seed: u64,
-    scope: &Scope,
+    &Context { subject, workshop, judge, scope, seed }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let options = &options.over(&subject.config)?;
     let written = match (&options.replay, &options.edits) {
@@ -57,19 +61,14 @@ pub fn analyse(
         )?),
         _ => None,
     };
-    let mut workshop = Workshop::new(subject)?;
     let shared = workshop.new_folder()?;
     // A replay must not replace the campaign that it is from.
     let aside = Scope::whole(&shared);
     let scope = if options.replay.is_some() { &aside } else { scope };
-    let (campaign, earlier) = Campaign::begin::<Mutant>(scope, NAME)?;
-    workshop.confine(
-        options.writable.iter().map(|folder| subject.root.join(folder)).chain([shared.clone()]).collect(),
-    );
-    let plan =
-        Plan { workshop: &workshop, options, judge, seed, shared: &shared, campaign: &campaign, scope };
+    let campaign = Campaign::begin(scope, NAME, &workshop.sandbox)?;
+    let plan = Plan { workshop, options, judge, seed, shared: &shared, campaign: &campaign, scope };
     let (summary, mutants) =
-        plan.carry_out(written, earlier).map_err(|failure| campaign.keep_log(failure))?;
+        plan.carry_out(written).map_err(|failure| campaign.journal().keep_log(failure))?;
     campaign.commit(&summary, &mutants, [PROFILE])?;
     Ok(Box::new(Results { summary, mutants }))
 }
@@ -80,41 +79,34 @@ struct Plan<'a> {
     judge: &'a Judge,
     seed: u64,
     shared: &'a Path,
-    campaign: &'a Campaign,
+    campaign: &'a Campaign<'a, Mutant>,
     scope: &'a Scope,
 }
 
 impl Plan<'_> {
-    fn carry_out(
-        &self,
-        written: Option<Vec<edits::Written>>,
-        earlier: Vec<Mutant>,
-    ) -> Result<(Summary, Vec<Mutant>)> {
+    fn carry_out(&self, written: Option<Vec<edits::Written>>) -> Result<(Summary, Vec<Mutant>)> {
         let (workshop, subject, options) = (self.workshop, self.workshop.subject, self.options);
         let selection = Selection::new(options, workshop)?;
-        Clang::find()?;
-        let toolset =
-            Toolset::find(Targets::read(&subject.config)?.named(NATIVE)?, &Compiler::clang(), &subject.root)?;
+        let toolset = Toolset::native_clang()?;
         let criterion = options.judge.unwrap_or_default();
         let start = |flags: &[&str]| {
             let _progress = Progress::start("building", 1);
-            let order = Order::new(toolset.clone(), flags.iter().map(|&flag| flag.into()).collect());
-            let base =
-                workshop.build(Order { make_jobs: subject.jobs, lists_headers: true, ..order.clone() })?;
-            Tester::new(workshop, self.judge, criterion, &base).map(|tester| (order, base, tester))
+            let order = BuildSpec {
+                jobs: subject.jobs,
+                ..BuildSpec::new(toolset.clone(), flags.iter().map(|&flag| flag.into()).collect())
+            };
+            let base = workshop.build(order.clone())?;
+            Ok::<_, Failure>(
+                tolerate(Tester::new(workshop, self.judge, criterion, &base))?
+                    .map(|tester| (order, base, tester)),
+            )
         };
         // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
-        // But a program may need its own flags.
-        let (order, base, tester) = match start(&["-ffp-contract=off"]) {
-            Err(Failure { kind: Kind::Subject, .. }) => start(&[]),
-            other => other,
-        }?;
+        // But a program's tests may need its own flags.
+        let (order, base, tester) = start(&["-ffp-contract=off"])?.or_else(|_| start(&[])?)?;
 
-        let resources = workshop.tool(
-            &[order.toolset.cc[0].clone().into(), "-print-resource-dir".into()],
-            &subject.root,
-            &[],
-        )?;
+        let resources = workshop
+            .tool(&[order.toolset.cc[0].clone().into(), "-print-resource-dir".into()], &subject.root)?;
         let named: Vec<_> = written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
         let is_wanted = |name: &str| match &written {
             Some(_) => named.iter().any(|own| own.as_ref().is_none_or(|own| own == name)),
@@ -135,8 +127,11 @@ impl Plan<'_> {
             None => self.generate(&sources, &mut surveyor, &selection),
         }?;
         let guard = forge.runtime(include_str!("../../runtime/mutate/guard.c"), &[])?;
-        let own = candidates.into_iter().enumerate().filter(|(index, _)| self.scope.owns(*index));
-        let trials = own.map(|(_, own)| Trial::new(&sources[own.edit.file], own)).collect();
+        let notices = evidence::check(&base, &sources, &candidates)?;
+        let ours = candidates.into_iter().enumerate().filter(|(batch, _)| self.campaign.owns(*batch));
+        let (batches, trials): (Vec<_>, _) = ours
+            .map(|(batch, candidate)| (batch, Trial::new(&sources[candidate.edit.file], candidate)))
+            .unzip();
         let engine = Engine {
             forge: &forge,
             tester: &tester,
@@ -149,7 +144,7 @@ impl Plan<'_> {
         let (datasets, limits) = (&subject.datasets, subject.has_time_limit.then_some(subject.limits.time));
         let key = format!(
             "{} {datasets:?} {limits:?} {:?} {criterion:?} {:?}",
-            subject.fingerprint(),
+            subject.digest(),
             self.judge,
             options.engine
         );
@@ -157,19 +152,27 @@ impl Plan<'_> {
             engine: &engine,
             options,
             campaign: self.campaign,
-            scope: self.scope,
             key: format!("{:016x}", xxh3_64(key.as_bytes())),
             survey: Survey::default(),
-            notices: Vec::new(),
+            notices,
         };
-        if !sandbox::is_available() {
-            run.notices
-                .push("this kernel has no Landlock, so a mutant could write outside its folder".into());
+        let job = |(work, (batch, trial)): (usize, (usize, &Trial))| Job {
+            id: format!("{} {}", run.key, trial.id),
+            batch,
+            work,
+        };
+        let jobs: Vec<_> = batches.into_iter().zip(&engine.trials).enumerate().map(job).collect();
+        let mut rebuilt = 0;
+        let Done { results: mut mutants, resumed } = self.campaign.carry_out(&jobs, "mutants", |open| {
+            run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&index| index)))
+                .map(|count| rebuilt = count)
+        })?;
+        if !options.no_explain {
+            or_notice(run.explain(&mut mutants), &mut run.notices, "masked mutants are not explained")?;
         }
-        let (mutants, resumed, rebuilt) = run.all(surveyor, earlier)?;
         let profile = workshop.new_folder()?;
         std::fs::write(profile.join(STACKS), &run.survey.folded).or_cannot("write to", &profile)?;
-        self.campaign.replace_outputs(PROFILE, &profile)?;
+        self.campaign.journal().replace_outputs(PROFILE, &profile)?;
         let variables = |kind: usize| sources.iter().map(|outline| outline.variables[kind]).sum();
         let summary = Summary {
             engine: options.engine.unwrap_or_default(),
@@ -184,6 +187,7 @@ impl Plan<'_> {
             variables: [("continuous".into(), variables(0)), ("discrete".into(), variables(1))].into(),
             entropy: run.survey.flows,
             shard: self.scope.shard,
+            diff: options.diff.clone(),
         };
         Ok((summary, mutants))
     }

@@ -7,13 +7,12 @@ use super::placement::{self, Placement};
 use super::schema;
 use super::tester::{Finding, Tester};
 use crate::failure::{Failure, OrCannot, Result, is_complaint, tolerate};
-use crate::run::{Memo, lock, pool};
-use crate::subject::{Overlay, Program};
+use crate::run::Memo;
+use crate::subject::Program;
 use crate::syntax::Splice;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Condvar, Mutex, PoisonError};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub struct Trial {
@@ -27,35 +26,6 @@ impl Trial {
         let text = format!("{} {:?} {}", outline.name, candidate.edit.range, candidate.edit.replacement);
         let id = format!("{:012x}", xxh3_64(text.as_bytes()) >> 16);
         Self { id, placement: placement::place(outline, &candidate), candidate }
-    }
-}
-
-/// Copies of one build, since each worker needs a tree of its own to run in.
-pub struct Workers<'a> {
-    idle: Mutex<Vec<Program<'a>>>,
-    freed: Condvar,
-}
-
-impl<'a> Workers<'a> {
-    pub fn new(forge: &Forge<'a>, objects: &Objects, runtimes: &[&Path]) -> Result<Self> {
-        let jobs = forge.workshop.subject.jobs;
-        let idle = pool::map("linking", jobs, &vec![(); jobs], |()| forge.build(objects, runtimes))?;
-        Ok(Self { idle: Mutex::new(idle), freed: Condvar::new() })
-    }
-
-    pub fn with<T>(&self, work: impl FnOnce(&Program<'a>) -> T) -> T {
-        let mut idle = lock(&self.idle);
-        let program = loop {
-            match idle.pop() {
-                Some(program) => break program,
-                None => idle = self.freed.wait(idle).unwrap_or_else(PoisonError::into_inner),
-            }
-        };
-        drop(idle);
-        let result = work(&program);
-        lock(&self.idle).push(program);
-        self.freed.notify_one();
-        result
     }
 }
 
@@ -180,13 +150,12 @@ impl<'a> Engine<'a> {
         let replaced: Vec<_> =
             edited.iter().map(|(&unit, object)| (&forge.base.units()[unit], object.clone())).collect();
         // What a run links for itself would get the old objects.
-        let overlay =
-            if forge.base.builds_when_run()? { None } else { forge.workshop.relink(program, &replaced)? };
-        Ok(Rebuilt::Ran(match overlay {
-            Some(overlay) => self.tester.test(program, &overlay, None)?,
+        let relinked = if forge.base.builds_when_run() { None } else { program.relink(&replaced)? };
+        Ok(Rebuilt::Ran(match relinked {
+            Some(relinked) => self.tester.test(program, Some(&relinked), None)?,
             None => {
                 let all = objects.clone().into_iter().chain(edited.clone()).collect();
-                self.tester.test(&forge.build(&all, &[&self.guard])?, &Overlay::default(), None)?
+                self.tester.test(&forge.build(&all, &[&self.guard])?, None, None)?
             }
         }))
     }

@@ -4,13 +4,14 @@ use super::compiler::Compiler;
 use super::outline::Outline;
 use super::schema;
 use crate::failure::{Failure, Kind, OrCannot, Result, tolerate};
-use crate::llvm::{Library, Module, Value};
+use crate::llvm::{Module, Value};
 use crate::paths::normalise;
 use crate::run::{Memo, pool};
 use crate::subject::{Program, Workshop};
 use crate::syntax::{Splice, Spliced};
-use crate::toolchain::Unit;
-use crate::toolchain::plain::Order;
+use crate::toolchain::BuildSpec;
+use crate::toolchain::pipeline::{self, FRONT_END};
+use crate::toolchain::{Unit, support};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -28,8 +29,6 @@ const PLAIN_ERRORS: [&str; 10] = [
     "-w", "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
     "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-Xclang", "-fno-diagnostics-use-presumed-location",
 ];
-
-const TO_BITCODE: [&str; 4] = ["-emit-llvm", "-fno-lto", "-Xclang", "-disable-llvm-passes"];
 
 /// The files that stand in for some of the sources, by their index.
 pub type Texts = BTreeMap<usize, PathBuf>;
@@ -58,7 +57,7 @@ pub struct Refusal {
 
 pub struct Forge<'a> {
     pub workshop: &'a Workshop<'a>,
-    order: &'a Order,
+    order: &'a BuildSpec,
     compiler: Compiler<'a>,
     /// The unmutated build.
     pub base: &'a Program<'a>,
@@ -70,11 +69,11 @@ pub struct Forge<'a> {
 impl<'a> Forge<'a> {
     pub fn new(
         workshop: &'a Workshop<'a>,
-        order: &'a Order,
+        order: &'a BuildSpec,
         base: &'a Program<'a>,
         sources: &'a [Outline],
     ) -> Result<Self> {
-        let compiler = Compiler::new(workshop, &order.toolset)?;
+        let compiler = Compiler::new(base, &order.toolset)?;
         Ok(Self { workshop, order, compiler, base, sources, untouched: Memo::default() })
     }
 
@@ -111,7 +110,7 @@ impl<'a> Forge<'a> {
         match goal {
             Goal::Check => self.translate(unit, &own, "-fsyntax-only", &[]),
             Goal::Switched if own.iter().any(has_patch) => {
-                let bitcode = self.translate(unit, &own, "-c", &[&["-g0"], &TO_BITCODE[..]].concat())?;
+                let bitcode = self.translate(unit, &own, "-c", &[&["-g0"], &FRONT_END[..]].concat())?;
                 self.finish(unit, &bitcode, |_| {}, unit.words.clone())
             }
             Goal::Object | Goal::Switched => self.translate(unit, &own, "-c", &["-g0"]),
@@ -122,7 +121,7 @@ impl<'a> Forge<'a> {
                         unit,
                         &own,
                         "-c",
-                        &[&[level, "-gline-tables-only"], &TO_BITCODE[..]].concat(),
+                        &[&[level, "-gline-tables-only"], &FRONT_END[..]].concat(),
                     )
                 };
                 let bitcode = if own.is_empty() {
@@ -156,8 +155,7 @@ impl<'a> Forge<'a> {
         let mut words = unit.command(stop, &output);
         words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
         for (file, text) in texts {
-            let pair = [file.as_os_str(), text.as_os_str()].join(";".as_ref());
-            words.extend(["-Xclang".into(), "-remap-file".into(), "-Xclang".into(), pair]);
+            words.extend(self.base.remapping(file, text)?);
         }
         self.compiler.run(&words, Path::new(&unit.folder)).map(|()| output)
     }
@@ -172,10 +170,13 @@ impl<'a> Forge<'a> {
     ) -> Result<PathBuf> {
         let folder = self.workshop.new_folder()?;
         let (object, source) = (folder.join("unit.o"), folder.join("unit.bc"));
-        fs::write(&source, rewritten(bitcode, rewrite)?).or_cannot("write", &source)?;
-        compiler.extend(["-w", "-g0", "-c", "-o"].map(Into::into));
-        compiler.extend([(&object).into(), "-xir".into(), (&source).into()]);
-        self.compiler.run(&compiler, Path::new(&unit.folder))?;
+        pipeline::rewrite(bitcode, &source, |module| {
+            unfold_patched_tables(module);
+            rewrite(module);
+            module.run_passes("strip").map_err(Failure::subject)
+        })?;
+        compiler.push("-g0".into());
+        self.compiler.run(&pipeline::back_end(compiler, &source, &object), Path::new(&unit.folder))?;
         let _ = fs::remove_file(&source);
         Ok(object)
     }
@@ -279,7 +280,26 @@ impl<'a> Forge<'a> {
             order.ready.insert(unit.key, objects.get(&index).unwrap_or(&unit.object).clone());
         }
         order.linking.added.extend(runtimes.iter().map(Into::into));
-        self.workshop.build(order)
+        order.linking.added.push(support::runtime_archive(&self.workshop.support()).into());
+        let program = self.workshop.build(order)?;
+        // The shim compiles a unit that it does not know again, and so without its mutants.
+        let is_taken = |unit: &&Unit| program.units().iter().any(|taken| taken.key == unit.key);
+        let mutated = self.units_of(0..self.sources.len());
+        match objects
+            .keys()
+            .filter(|index| mutated.contains(index))
+            .map(|&index| &self.base.units()[index])
+            .find(|unit| !is_taken(unit))
+        {
+            Some(unit) => Err(Failure::evidence(format!(
+                "the build compiles {} differently each time, so no mutant of it would get into the program",
+                self.base.relative(&unit.path())
+            ))
+            .help(
+                "look for a flag that holds the time or a random name, or leave the file out with --files",
+            )),
+            None => Ok(program),
+        }
     }
 
     /// The units that hold any of these files.
@@ -292,10 +312,8 @@ impl<'a> Forge<'a> {
     }
 }
 
-/// Also makes each table that a mutant writes over a variable, so that the optimiser does not fold it.
-fn rewritten(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<Vec<u8>> {
-    let bytes = fs::read(bitcode).or_cannot("read", bitcode)?;
-    let module = Module::parse(Library::load()?, &bytes).map_err(Failure::subject)?;
+/// Makes each table that a mutant writes over a variable, so that the optimiser does not fold it.
+fn unfold_patched_tables(module: &Module) {
     let patches =
         ["errflow_patch", "\u{1}errflow_patch"].into_iter().filter_map(|name| module.function(name));
     for call in patches.flat_map(Value::users).filter(|user| user.is_call()) {
@@ -304,9 +322,6 @@ fn rewritten(bitcode: &Path, rewrite: impl Fn(&Module)) -> Result<Vec<u8>> {
         });
         bases.last().into_iter().for_each(Value::make_writable);
     }
-    rewrite(&module);
-    module.run_passes("strip").map_err(Failure::subject)?;
-    Ok(module.bitcode())
 }
 
 /// An `inline` function without a definition elsewhere links only when it is optimised.

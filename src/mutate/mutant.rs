@@ -162,7 +162,7 @@ pub struct Mutant {
     /// "time" or "memory", for a survivor that needs much more of it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub costs: Vec<String>,
-    /// A hash of the program and the settings that gave this result.
+    /// A hash of the settings that gave this result.
     pub campaign: String,
 }
 
@@ -186,5 +186,8 @@ pub struct Summary {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub entropy: Vec<Flow>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shard: Option<crate::store::Shard>,
+    pub shard: Option<crate::campaign::Shard>,
+    /// The revision given to `--diff`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }

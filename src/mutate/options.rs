@@ -107,8 +107,8 @@ pub struct Options {
     #[arg(long, help_heading = "Running")]
     #[serde(skip)]
     pub no_explain: bool,
-    /// A folder outside the scratch copy to which runs may write
-    #[arg(long, value_name = "DIR", help_heading = "Running")]
+    /// Real folders to which builds and runs may write, as with --writable
+    #[arg(skip)]
     pub writable: Vec<PathBuf>,
     /// Exit with 1 if the score is lower
     #[arg(long, value_name = "PERCENT", value_parser = percentage, help_heading = "Results")]
@@ -129,7 +129,6 @@ impl Options {
             edits: own.edits.or(written.edits),
             engine: own.engine.or(written.engine),
             judge: own.judge.or(written.judge),
-            writable: given_or(&own.writable, written.writable),
             fail_under: own.fail_under.or(written.fail_under),
             ..own
         })

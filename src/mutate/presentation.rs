@@ -234,6 +234,9 @@ impl Presentation for Results {
         // A part of a campaign has no say.
         let gate = summary.fail_under.filter(|_| summary.shard.is_none());
         let missed = gate.filter(|&least| score.is_some_and(|score| score < least));
+        // A change that touches no code has nothing to answer for.
+        let is_excused = summary.diff.is_some() && mutants.is_empty();
+        let is_blind = gate.is_some() && statistics.killed + statistics.survived == 0 && !is_excused;
         let conclusion = format!(
             "{NAME}: {}, {} killed, {} survived: {}{}{}",
             count(mutants.len() as u64, "mutant"),
@@ -255,9 +258,12 @@ impl Presentation for Results {
             diagnostics,
             tables: tables.into_iter().filter(|table| !table.rows.is_empty() && mutants.len() > 1).collect(),
             warnings: summary.notices.iter().cloned().chain(summary.shard.map(|own| own.notice())).collect(),
-            failures: Vec::new(),
+            failures: Vec::from_iter(
+                is_blind
+                    .then(|| "--fail-under has no score to judge, since no mutant could be tested".into()),
+            ),
             conclusion,
-            exit_code: missed.is_some().into(),
+            exit_code: if is_blind { 3 } else { missed.is_some().into() },
         }
     }
 

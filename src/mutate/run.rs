@@ -1,6 +1,6 @@
 //! Takes chosen mutants to their results: surveys them, runs those that can matter, and explains the masked.
 
-use super::engine::{Engine, Rebuilt, Trial, Workers};
+use super::engine::{Engine, Rebuilt, Trial};
 use super::forge::{Goal, Objects};
 use super::mutant::{Candidate, Depth, Mutant, Outcome};
 use super::options::{self, Options};
@@ -9,38 +9,31 @@ use super::probes;
 use super::survey::{Counts, Probe, Survey, Surveyor};
 use super::tester::Finding;
 use super::trace::{Explanation, Tracer};
+use crate::campaign::Campaign;
 use crate::failure::{Failure, Result, or_notice};
 use crate::run::{lock, pool};
-use crate::store::{Campaign, Scope};
-use crate::subject::Overlay;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::subject::Program;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 pub struct Run<'a, 'b> {
     pub engine: &'b Engine<'a>,
     pub options: &'b Options,
-    pub campaign: &'b Campaign,
-    pub scope: &'b Scope,
-    /// A hash of all that the results depend on.
+    pub campaign: &'b Campaign<'b, Mutant>,
+    /// A hash of the settings that the results depend on.
     pub key: String,
     pub survey: Survey,
     pub notices: Vec<String>,
 }
 
 impl<'a> Run<'a, '_> {
-    /// Also gives how many were kept from `earlier`, and how many were compiled by themselves.
-    pub fn all(&mut self, surveyor: Surveyor, earlier: Vec<Mutant>) -> Result<(Vec<Mutant>, usize, usize)> {
+    /// Surveys all of this run's mutants, and keeps a result for those that are `open`. Returns how many
+    /// were compiled by themselves.
+    pub fn decide(&mut self, surveyor: Surveyor, open: &[usize]) -> Result<usize> {
         let (engine, options) = (self.engine, self.options);
         let (trials, jobs) = (&engine.trials, engine.forge.workshop.subject.jobs);
-        let kept: HashMap<_, _> = earlier
-            .into_iter()
-            .filter(|mutant| mutant.campaign == self.key)
-            .map(|mutant| (mutant.id.clone(), mutant))
-            .collect();
         let everyone: Vec<_> = (0..trials.len()).collect();
-        let is_open = |index: &usize| !kept.contains_key(&trials[*index].id);
-        self.scope.check_merge(everyone.iter().copied().filter(is_open), "mutants")?;
-
+        let is_open = |index: &usize| open.binary_search(index).is_ok();
         let has_switch =
             |&index: &usize| trials[index].placement.is_exact && trials[index].placement.slot.is_some();
         let mut switched: BTreeSet<_> = everyone.iter().copied().filter(has_switch).collect();
@@ -69,36 +62,20 @@ impl<'a> Run<'a, '_> {
         let built = must_run.then(|| self.build(&mut switched)).transpose()?;
 
         let decide = |&index: &usize| {
-            if let Some(known) = kept.get(&trials[index].id) {
-                return Ok(known.clone());
-            }
             let result = match &built {
-                Some((workers, _)) if switched.contains(&index) => Rebuilt::Ran(
-                    workers.with(|program| engine.tester.test(program, &Overlay::default(), Some(index)))?,
-                ),
-                Some((workers, objects)) if !is_decided(&index) => {
-                    workers.with(|program| engine.rebuild(program, objects, index))?
+                Some((program, _)) if switched.contains(&index) => {
+                    Rebuilt::Ran(engine.tester.test(program, None, Some(index))?)
                 }
+                Some((program, objects)) if !is_decided(&index) => engine.rebuild(program, objects, index)?,
                 _ if errors.contains_key(&index) => {
                     Rebuilt::Refused(Outcome::CompileError, errors.get(&index).cloned())
                 }
                 _ => Rebuilt::Ran(Ok(Vec::new())),
             };
-            let mutant = self.record(index, result);
-            self.campaign.append(&mutant).map(|()| mutant)
+            self.campaign.keep(&self.record(index, result))
         };
-        let mut mutants = pool::map("running the mutants", jobs, &everyone, decide)?;
-        drop(built);
-        let resumed = everyone.iter().filter(|index| !is_open(index)).count();
-        let rebuilt = everyone
-            .iter()
-            .filter(|index| is_open(index) && !is_decided(index) && !switched.contains(index))
-            .count();
-        if !options.no_explain {
-            let explained = self.explain(&mut mutants);
-            or_notice(explained, &mut self.notices, "masked mutants are not explained")?;
-        }
-        Ok((mutants, resumed, rebuilt))
+        pool::map("running the mutants", jobs, open, decide)?;
+        Ok(open.iter().filter(|index| !is_decided(index) && !switched.contains(index)).count())
     }
 
     /// `compiling` are the mutants that are known to compile.
@@ -158,7 +135,7 @@ impl<'a> Run<'a, '_> {
     }
 
     /// If the switches change the program, they are all dropped.
-    fn build(&mut self, switched: &mut BTreeSet<usize>) -> Result<(Workers<'a>, Objects)> {
+    fn build(&mut self, switched: &mut BTreeSet<usize>) -> Result<(Program<'a>, Objects)> {
         let engine = self.engine;
         let mut attempt = || {
             let (objects, _) = engine.switch(
@@ -167,9 +144,9 @@ impl<'a> Run<'a, '_> {
                 switched,
                 |_, _| {},
             )?;
-            let workers = Workers::new(engine.forge, &objects, &[&engine.guard])?;
-            match workers.with(|program| engine.tester.test(program, &Overlay::default(), None))? {
-                Ok(_) => Ok((workers, objects)),
+            let program = engine.forge.build(&objects, &[&engine.guard])?;
+            match engine.tester.test(&program, None, None)? {
+                Ok(_) => Ok((program, objects)),
                 Err(kill) => Err(Failure::subject(format!("with every mutant off, {}", kill.detail))),
             }
         };
@@ -181,7 +158,7 @@ impl<'a> Run<'a, '_> {
             Some(built) => Ok(built),
             None => {
                 switched.clear();
-                Ok((Workers::new(engine.forge, &Objects::new(), &[&engine.guard])?, Objects::new()))
+                Ok((engine.forge.build(&Objects::new(), &[&engine.guard])?, Objects::new()))
             }
         }
     }
@@ -248,7 +225,8 @@ impl<'a> Run<'a, '_> {
         }
     }
 
-    fn explain(&self, mutants: &mut [Mutant]) -> Result<()> {
+    /// `mutants` are in the order of the trials.
+    pub fn explain(&self, mutants: &mut [Mutant]) -> Result<()> {
         let is_masked =
             |&index: &usize| mutants[index].outcome == Outcome::Masked && mutants[index].masked_by.is_none();
         let masked: Vec<_> = (0..mutants.len()).filter(is_masked).collect();
@@ -269,7 +247,7 @@ impl<'a> Run<'a, '_> {
                             (Outcome::NotInfected, 0, Vec::new())
                     }
                 }
-                self.campaign.append(&mutant).map(|()| mutant)
+                self.campaign.keep(&mutant).map(|()| mutant)
             },
         )?;
         masked.into_iter().zip(explained).for_each(|(index, mutant)| mutants[index] = mutant);

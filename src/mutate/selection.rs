@@ -54,7 +54,7 @@ fn changes(workshop: &Workshop, revision: &str) -> Result<HashMap<String, Vec<Ra
         "git", "--no-optional-locks", "-c", "core.quotePath=false", "diff-index", "--patch", "--relative", "--no-prefix",
         "--no-ext-diff", "--unified=0", "--end-of-options", revision, "--",
     ];
-    let patch = workshop.tool(&words.map(Into::into), &workshop.subject.root, &[]).map_err(|failure| {
+    let patch = workshop.tool(&words.map(Into::into), &workshop.subject.root).map_err(|failure| {
         Failure::usage(format!("cannot compare with `{revision}`: {}", failure.message))
             .help("name a commit of the subject's git repository")
     })?;

@@ -3,12 +3,14 @@
 use super::outline::Outline;
 use super::walk;
 use crate::failure::{OrCannot, Result};
-use crate::paths::normalise;
+use crate::paths::{below, normalise};
 use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
 use crate::syntax::{self, Node};
 use crate::toolchain::Unit;
+use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -26,9 +28,16 @@ pub fn read(
     let holders: Mutex<BTreeMap<String, BTreeSet<usize>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     let units: Vec<_> = program.units().iter().enumerate().collect();
+    let mut lease = program.lease()?;
+    let window = window(program, &lease.outside("/".as_ref()))?;
+    let tree_name = program.tree().to_string_lossy();
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
         let locate = |origin: &str| {
-            let path = normalise(&Path::new(&unit.folder).join(origin));
+            // libclang's names have lost the bytes that are not UTF-8.
+            let exact = Path::new(origin)
+                .strip_prefix(&*tree_name)
+                .map_or(origin.into(), |inner| program.tree().join(inner));
+            let path = normalise(&Path::new(&unit.folder).join(exact));
             (program.relative(&path), path)
         };
         let is_wanted = |origin: &str| {
@@ -38,11 +47,7 @@ pub fn read(
                 && wanted(&name)
                 && subject.root.join(&name).is_file()
         };
-        // A backslash is clang's escape, for a name that cannot be told here.
-        let has_nothing = |list: String| !list.contains('\\') && !list.lines().any(is_wanted);
-        if !is_wanted(&unit.source.to_string_lossy())
-            && fs::read_to_string(unit.header_list()).is_ok_and(has_nothing)
-        {
+        if unit.inputs().is_some_and(|inputs| !inputs.iter().any(|path| is_wanted(&path.to_string_lossy()))) {
             return Ok(());
         }
         let is_first = |origin: &str| {
@@ -53,13 +58,14 @@ pub fn read(
                 own.first() == Some(&index)
             }
         };
-        let tree = syntax::parse_part(&unit.path(), &flags(unit, resources), &is_first)?;
+        let tree =
+            syntax::parse_part(&unit.path(), &[flags(unit, resources), window.clone()].concat(), &is_first)?;
         let mut by_file: BTreeMap<&str, Vec<&Node>> =
             tree.macros.iter().map(|(file, _)| (&**file, Vec::new())).collect();
         tree.declarations.iter().for_each(|node| by_file.entry(&node.origin).or_default().push(node));
         for (origin, declarations) in by_file {
             let (name, path) = locate(origin);
-            let mut outline = Outline { units: vec![index], ..outline_of(name.clone(), path)? };
+            let mut outline = Outline { units: vec![index], ..outline_of(program, name.clone(), path)? };
             let macros =
                 tree.macros.iter().filter(|(file, _)| &**file == origin).map(|(_, range)| range.clone());
             walk::fill(&mut outline, origin, &declarations, macros.collect());
@@ -86,26 +92,48 @@ pub fn add_named<'a>(
     names: impl Iterator<Item = &'a String>,
 ) -> Result<()> {
     for name in names {
-        let path = normalise(&program.locate(name));
-        if path.is_file() && sources.iter().all(|outline| outline.name != *name) {
+        let path = normalise(&program.tree().join(name));
+        if program.read(&path).is_ok() && sources.iter().all(|outline| outline.name != *name) {
             sources.push(Outline {
                 units: (0..program.units().len()).collect(),
-                ..outline_of(name.clone(), path)?
+                ..outline_of(program, name.clone(), path)?
             });
         }
     }
     Ok(())
 }
 
-fn outline_of(name: String, path: PathBuf) -> Result<Outline> {
-    let text = fs::read(&path).or_cannot("read", &name)?;
+fn outline_of(program: &Program, name: String, path: PathBuf) -> Result<Outline> {
+    let text = program.read(&path)?;
     Ok(Outline::new(name, path, text))
 }
 
-fn flags(unit: &Unit, resources: &str) -> Vec<String> {
-    let own = unit.words[1..].iter().map(|word| word.to_string_lossy().into_owned());
+/// The flags with which libclang, which runs outside the sandbox, finds every file below `root`.
+fn window(program: &Program, root: &Path) -> Result<Vec<OsString>> {
+    if root == Path::new("/") {
+        return Ok(Vec::new());
+    }
+    // It crashes if `/` itself is remapped, and the system's headers are the same outside.
+    let tops = fs::read_dir("/").into_iter().flatten().flatten().map(|entry| entry.path());
+    let tops = tops.filter(|top| {
+        program.tree().starts_with(top) || !["/usr", "/proc"].iter().any(|same| top == Path::new(same))
+    });
+    let remap = |top: PathBuf| {
+        let (name, outside) = (top.to_str()?, below(root, &top));
+        (top.is_dir() && !top.is_symlink())
+            .then(|| json!({"type": "directory-remap", "name": name, "external-contents": outside}))
+    };
+    let text = json!({"version": 0, "use-external-names": false, "roots": tops.filter_map(remap).collect::<Vec<_>>()});
+    let file = program.workshop.new_folder()?.join("window.json");
+    fs::write(&file, text.to_string()).or_cannot("write", &file)?;
+    Ok(vec!["-ivfsoverlay".into(), file.into()])
+}
+
+fn flags(unit: &Unit, resources: &str) -> Vec<OsString> {
+    let given = unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
     // As a flag of the driver, this would change the folder of the whole process.
-    let folder = ["-Xclang".into(), format!("-working-directory={}", unit.folder.display())];
-    let rest = [format!("-resource-dir={resources}"), if unit.is_cxx { "-xc++" } else { "-xc" }.into()];
-    own.filter(|word| !word.starts_with("--driver-mode")).chain(folder).chain(rest).collect()
+    let folder = ["-Xclang".into(), ["-working-directory".into(), unit.folder.clone()].join("=".as_ref())];
+    let rest =
+        [format!("-resource-dir={resources}").into(), if unit.is_cxx { "-xc++" } else { "-xc" }.into()];
+    given.cloned().chain(folder).chain(rest).collect()
 }

@@ -11,7 +11,7 @@ use super::trace::instrument::as_word;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::run::lock;
-use crate::subject::{Overlay, Program};
+use crate::subject::Program;
 use crate::syntax::Splice;
 use crate::toolchain::Unit;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -86,13 +86,15 @@ impl<'a> Surveyor<'a> {
         fs::File::create(&file).and_then(|file| file.set_len(size as u64)).or_cannot("write", &file)?;
         for dataset in 0..self.forge.workshop.subject.datasets.len() {
             let variables = vec![("ERRFLOW_SURVEY".into(), (&file).into())];
-            if let Some((_, detail)) =
-                self.tester.observe(&program, &Overlay::default(), dataset, variables)?
-            {
+            if let Some((_, detail)) = self.tester.observe(&program, None, dataset, variables)? {
                 return Err(Failure::subject(format!("with probes the program behaves otherwise: {detail}")));
             }
         }
         let mut survey = read(&file, &self.probes, &functions).or_cannot("read", &file)?;
+        if survey.folded.is_empty() {
+            return Err(Failure::evidence("the run executed none of the code that the build compiled")
+                .help("check that the run command starts the program in the subject's folder, and not an installed one"));
+        }
         let live = self.live.iter().map(|&id| self.probes[id]);
         survey.counts = live.map(|probe| (probe, survey.counts.remove(&probe).unwrap_or_default())).collect();
         let _ = fs::remove_file(&file);

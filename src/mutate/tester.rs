@@ -5,7 +5,7 @@ use super::options::Criterion;
 use crate::failure::{Failure, Result};
 use crate::judge::{Judge, Verdict};
 use crate::run::{Ending, Limits};
-use crate::subject::{self, Dataset, Job, Overlay, Program, Workshop};
+use crate::subject::{self, Dataset, Job, Program, Relinked, Workshop};
 use signal_hook::consts::{SIGABRT, SIGFPE, SIGSEGV};
 use std::ffi::OsString;
 use std::fs;
@@ -33,9 +33,8 @@ pub struct Tester<'a> {
     finished: SystemTime,
 }
 
-fn run_plainly(workshop: &Workshop, program: &Program, dataset: &Dataset) -> Result<subject::Outcome> {
-    workshop
-        .run(program, &Job { dataset, limits: workshop.subject.limits, variables: Vec::new(), check: None })
+fn run_plainly(program: &Program, dataset: &Dataset) -> Result<subject::Outcome> {
+    program.run(&Job { is_watched: true, ..Job::new(dataset, program.workshop.subject.limits) })
 }
 
 /// The variable that switches a mutant on. Its length is fixed, so that the stack does not move.
@@ -51,16 +50,11 @@ impl<'a> Tester<'a> {
         criterion: Criterion,
         program: &Program,
     ) -> Result<Self> {
-        let run = |dataset| run_plainly(workshop, program, dataset);
+        let run = |dataset| run_plainly(program, dataset);
         let baselines = workshop.subject.datasets.iter().map(run).collect::<Result<Vec<_>>>()?;
         if let Some(failure) = baselines.iter().find_map(|baseline| baseline.failure.as_ref()) {
-            let is_denied = failure.contains("ermission denied");
-            let help = if is_denied {
-                "runs may write only to their scratch copy; --writable DIR allows another folder"
-            } else {
-                "the unmutated program must pass"
-            };
-            return Err(Failure::subject(format!("without any mutant, {failure}")).help(help));
+            return Err(Failure::subject(format!("without any mutant, {failure}"))
+                .help("the unmutated program must pass"));
         }
         Ok(Self { workshop, judge, criterion, baselines, finished: SystemTime::now() })
     }
@@ -70,9 +64,7 @@ impl<'a> Tester<'a> {
         program.wait_for_the_clock(self.finished);
         for (dataset, baseline) in self.workshop.subject.datasets.iter().zip(&self.baselines) {
             for _ in 0..if baseline.elapsed < Duration::from_millis(100) { 3 } else { 1 } {
-                if let Some((_, detail)) =
-                    self.classify(&run_plainly(self.workshop, program, dataset)?, baseline)?
-                {
+                if let Some((_, detail)) = self.classify(&run_plainly(program, dataset)?, baseline)? {
                     let help = "fix its seed, skip what varies with --ignore REGEX, or go by the exit status with --judge exit";
                     return Err(Failure::subject(format!(
                         "without any mutant, the program varies between runs: {detail}"
@@ -108,13 +100,17 @@ impl<'a> Tester<'a> {
     }
 
     /// `mutant` is the one to switch on, if the program has switches.
-    pub fn test(&self, program: &Program, overlay: &Overlay, mutant: Option<usize>) -> Result<Finding> {
+    pub fn test(
+        &self,
+        program: &Program,
+        relinked: Option<&Relinked>,
+        mutant: Option<usize>,
+    ) -> Result<Finding> {
         let mut costs = Vec::new();
         for (dataset, baseline) in self.workshop.subject.datasets.iter().zip(&self.baselines) {
             let (limits, guard) = self.limits(baseline);
             let variables = vec![choose(mutant), ("ERRFLOW_LIMITS".into(), guard.into())];
-            let run =
-                self.workshop.run_with(program, overlay, &Job { dataset, limits, variables, check: None })?;
+            let run = program.run(&Job { variables, relinked, ..Job::new(dataset, limits) })?;
             let kill = self.classify(&run, baseline);
             let is_large = run.results.with_extension("large").exists();
             run.discard();
@@ -134,15 +130,14 @@ impl<'a> Tester<'a> {
     pub fn observe(
         &self,
         program: &Program,
-        overlay: &Overlay,
+        relinked: Option<&Relinked>,
         dataset: usize,
         variables: Vec<(String, OsString)>,
     ) -> Result<Option<(Outcome, String)>> {
         let (subject, baseline) = (self.workshop.subject, &self.baselines[dataset]);
         let limits = Limits { time: baseline.elapsed * 500 + Duration::from_secs(30), ..subject.limits };
         let dataset = &subject.datasets[dataset];
-        let run =
-            self.workshop.run_with(program, overlay, &Job { dataset, limits, variables, check: None })?;
+        let run = program.run(&Job { variables, relinked, ..Job::new(dataset, limits) })?;
         let kill = self.classify(&run, baseline);
         run.discard();
         kill

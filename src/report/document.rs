@@ -20,6 +20,9 @@ pub struct Document<Body> {
     /// How the findings compare with a baseline, if one was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     baseline: Option<Standing>,
+    /// If these stored results are from before a run that failed: why that one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stale: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,7 +42,7 @@ struct NewFinding {
 
 impl<Body> Document<Body> {
     pub fn new(analysis: &'static str, body: Body) -> Self {
-        Self { format: FORMAT, analysis, body, baseline: None }
+        Self { format: FORMAT, analysis, body, baseline: None, stale: None }
     }
 }
 
@@ -109,5 +112,56 @@ impl Presentation for Stopped {
     fn document(&self) -> Value {
         let summary = Cause { error: &self.failure.message, help: self.failure.help.as_deref() };
         json!(Document::new(self.analysis, Excuse { summary }))
+    }
+}
+
+/// Stored results from before a run that failed.
+pub struct Stale {
+    pub results: Box<dyn Presentation>,
+    /// Why that run failed.
+    pub reason: String,
+}
+
+impl Stale {
+    /// They say nothing of the program as it is now, so they must not pass.
+    pub const EXIT_CODE: u8 = 3;
+
+    pub fn complaint(reason: &str) -> String {
+        format!("these results are stale, since a later run failed: {reason}")
+    }
+}
+
+impl Presentation for Stale {
+    fn analysis(&self) -> &'static str {
+        self.results.analysis()
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let mut report = self.results.report(baseline);
+        report.failures.insert(0, Self::complaint(&self.reason));
+        report
+            .headline
+            .iter_mut()
+            .chain([&mut report.conclusion])
+            .for_each(|text| text.insert_str(0, "stale: "));
+        Report { exit_code: Self::EXIT_CODE, ..report }
+    }
+
+    fn document(&self) -> Value {
+        let mut document = self.results.document();
+        document["stale"] = json!(self.reason);
+        document
+    }
+
+    fn sheets(&self) -> &'static [super::csv::Sheet] {
+        self.results.sheets()
+    }
+
+    fn marks(&self) -> Vec<super::Diagnostic> {
+        self.results.marks()
+    }
+
+    fn figures(&self, outputs: &std::path::Path) -> Vec<super::figure::Figure> {
+        self.results.figures(outputs)
     }
 }

@@ -15,11 +15,11 @@ pub mod text;
 
 pub use baseline::Baseline;
 pub use diagnostic::{Annotation, Diagnostic, Severity, wide_column};
-pub use document::{Document, Stopped, document, document_schema};
+pub use document::{Document, Stale, Stopped, document, document_schema};
 pub use printing::{complain, print, print_exactly, print_json, printable, warn};
 pub use real::Real;
 pub use snapshot::Snapshot;
-pub use source::{patch, source_line, source_lines};
+pub use source::{lines_of, patch, source_lines};
 
 use serde::Serialize;
 

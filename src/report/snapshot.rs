@@ -1,6 +1,7 @@
 //! The source files that diagnostics name, as they were when the analysis ran.
 
 use super::{Diagnostic, source_lines};
+use crate::toolchain::Language;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -40,7 +41,12 @@ impl Snapshot {
             let is_right = |lines: &Vec<String>| agree(lines, &quoted);
             let read = || {
                 let path = root.join(name);
-                (path.metadata().ok()?.len() <= LARGEST).then(|| source_lines(&path)).filter(is_right)
+                // Of a header from elsewhere, the quoted lines are all that a result may hold.
+                let is_subjects = path.canonicalize().ok()?.starts_with(root.canonicalize().ok()?)
+                    || matches!(Language::of_file(&path), Language::C | Language::Cxx);
+                (is_subjects && path.metadata().ok()?.len() <= LARGEST)
+                    .then(|| source_lines(&path))
+                    .filter(is_right)
             };
             Some((name.to_owned(), self.0.remove(name).filter(is_right).or_else(read)?))
         };

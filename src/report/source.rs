@@ -5,6 +5,10 @@ use std::{fs, path::Path};
 /// None if the file cannot be read.
 pub fn source_lines(path: &Path) -> Vec<String> {
     let bytes = if path.is_file() { fs::read(path).unwrap_or_default() } else { Vec::new() };
+    lines_of(&bytes)
+}
+
+pub fn lines_of(bytes: &[u8]) -> Vec<String> {
     // One byte for each that is not UTF-8, so that columns stay right.
     let text: String = bytes
         .utf8_chunks()
@@ -19,9 +23,4 @@ pub fn patch(file: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
     let written =
         difference.unified_diff().header(&format!("a/{file}"), &format!("b/{file}")).to_writer(&mut patch);
     written.map(|()| patch).unwrap_or_default()
-}
-
-/// Lines count from 1.
-pub fn source_line(path: &Path, number: u32) -> Option<String> {
-    source_lines(path).into_iter().nth((number as usize).checked_sub(1)?)
 }

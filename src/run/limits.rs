@@ -1,14 +1,15 @@
 //! What a process may use, and how it ended.
 
 use procfs::Current;
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 pub const MEBIBYTE: u64 = 1 << 20;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Duration,
-    /// Resident bytes, of the whole process group. Shadow memory rules out a limit on address space.
+    /// Resident bytes, of all its processes. Shadow memory rules out a limit on address space.
     pub memory: u64,
     /// Bytes on stdout and stderr together.
     pub output: u64,
@@ -33,7 +34,7 @@ pub fn seconds(count: f64) -> Result<Duration, String> {
     duration.ok_or_else(|| "expected a positive number of seconds".into())
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),
     Signalled(i32),

@@ -1,18 +1,21 @@
-//! Runs processes under limits, and leaves none behind.
+//! Runs processes in a sandbox and under limits, and leaves none behind.
+//!
+//! errflow never starts a build or a run itself. It sends a [`Task`] to a [`supervisor`], which is
+//! another errflow process inside the [`sandbox`].
 
 pub mod interrupt;
 mod limits;
 mod memo;
 pub mod pool;
-mod process;
+pub mod processes;
 pub mod progress;
-pub mod resident;
+mod protocol;
 pub mod sandbox;
-pub mod slurm;
-mod spawn;
+pub mod scratch;
+pub mod supervisor;
 mod usage;
 
 pub use limits::{Ending, Limits, seconds};
 pub use memo::{Memo, lock};
-pub use process::{Finished, execute, execute_quickly, processes, stop_strays};
+pub use protocol::{Finished, SUPERVISE, Task};
 pub use usage::{Traffic, Usage};

@@ -5,7 +5,7 @@ use rustix::process::Pid;
 use std::os::unix::process::ExitStatusExt;
 use std::{fs::File, io, process::ExitStatus, time::Duration};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     pub user: Duration,
     pub system: Duration,

@@ -6,18 +6,19 @@
 //! ANALYSIS/worker-N.jsonl one result on each line
 //! ANALYSIS/outputs/       what the program wrote
 //! ANALYSIS/sources.json   the source files that the results name
+//! ANALYSIS/inputs.jsonl   the files that a campaign read
+//! ANALYSIS/stale.json     why a later run failed
 //! errflow-shards/         a folder like this one for each shard
 //! .errflow-unfinished-*/  a campaign that has not ended
 //! ```
 
-mod campaign;
-mod scope;
+mod draft;
+mod journal;
 
-pub use campaign::Campaign;
-pub use scope::{Scope, Shard, find_shards, shards_folder};
+pub use draft::Draft;
+pub use journal::{Earlier, Journal};
 
 use crate::failure::{Failure, OrCannot, Result};
-use rustix::fs::{CWD, RenameFlags};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,11 @@ const FORMAT: u32 = 1;
 const MANIFEST: &str = "errflow-store.json";
 const RUN: &str = "run.json";
 const SOURCES: &str = "sources.json";
+const INPUTS: &str = "inputs.jsonl";
+const OUTPUTS: &str = "outputs";
+const STALE: &str = "stale.json";
+const SHARDS: &str = "errflow-shards";
+const DEBUG_LOG: &str = "errflow-debug.log";
 const UNFINISHED: &str = ".errflow-unfinished-";
 const BUILD_LOG: &str = "errflow-build.log";
 
@@ -45,6 +51,18 @@ pub struct Header<S> {
     /// Nanoseconds since 1970.
     pub started: u64,
     pub summary: S,
+    /// How many there are, and the names of the outputs. The first release wrote neither.
+    results: Option<usize>,
+    outputs: Option<Vec<String>>,
+}
+
+pub fn is_store(folder: &Path) -> bool {
+    folder.join(MANIFEST).exists()
+}
+
+/// Within a folder of results, it holds a folder of results for each shard.
+pub fn shards_folder(out: &Path) -> PathBuf {
+    out.join(SHARDS)
 }
 
 /// Whether a folder holds results and, as far as its name or its entries show, nothing of the user's.
@@ -57,7 +75,7 @@ pub fn is_only_results(folder: &Path) -> bool {
             && folder.read_dir().is_ok_and(|entries| entries.flatten().all(is_ours))
 }
 
-fn damaged(path: &Path, error: serde_json::Error) -> Failure {
+fn damaged(path: &Path, error: impl std::fmt::Display) -> Failure {
     Failure::usage(format!("{} is damaged: {error}", path.display()))
         .help("remove the folder and run the analysis again")
 }
@@ -82,15 +100,20 @@ pub fn check_format(folder: &Path) -> Result<()> {
     }
 }
 
-/// Files that are there already stay.
+/// Files that are there already stay. The values of the environment do not get in.
 fn link_tree(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from).into_iter().flatten() {
         let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if entry.file_type().is_dir() {
             fs::create_dir_all(&copy).or_cannot("create", &copy)?;
-        } else if entry.file_type().is_file() && !copy.exists() && fs::hard_link(entry.path(), &copy).is_err()
-        {
-            fs::copy(entry.path(), &copy).or_cannot("write", &copy)?;
+        } else if entry.file_type().is_file() && !copy.exists() {
+            match crate::secrets::masked_file(entry.path()).or_cannot("read", entry.path())? {
+                Some(masked) => fs::write(&copy, masked),
+                None => {
+                    fs::hard_link(entry.path(), &copy).or_else(|_| fs::copy(entry.path(), &copy).map(drop))
+                }
+            }
+            .or_cannot("write", &copy)?;
         }
     }
     Ok(())
@@ -98,7 +121,8 @@ fn link_tree(from: &Path, to: &Path) -> Result<()> {
 
 fn keep_log(folder: &Path, mut failure: Failure) -> Failure {
     let path = folder.join(BUILD_LOG);
-    if failure.log.take().is_some_and(|log| fs::write(&path, log).is_ok()) {
+    let masked = failure.log.take().map(|log| crate::secrets::mask(&String::from_utf8_lossy(&log)));
+    if masked.is_some_and(|log| fs::write(&path, log).is_ok()) {
         failure.message += &format!("\nThe whole output is in {}", path.display());
     }
     failure
@@ -113,89 +137,6 @@ fn parse_lines<R: DeserializeOwned>(text: &[u8], path: &Path) -> Result<Vec<R>> 
     lines.map(|line| serde_json::from_slice(line).map_err(|error| damaged(path, error))).collect()
 }
 
-/// A run that is being written. The earlier one stays whole until [`Self::commit`].
-pub struct Draft {
-    folder: PathBuf,
-    destination: PathBuf,
-    staging: tempfile::TempDir,
-    started: u64,
-}
-
-impl Draft {
-    /// Call this before the work, so that a folder that cannot be written costs no time.
-    pub fn begin(folder: &Path, analysis: &str) -> Result<Self> {
-        crate::run::interrupt::watch();
-        fs::create_dir_all(folder).or_cannot("create", folder)?;
-        check_format(folder)?;
-        let destination = folder.join(analysis);
-        if destination.symlink_metadata().is_ok()
-            && !(destination.join(RUN).exists() && folder.join(MANIFEST).exists())
-        {
-            return Err(Failure::usage(format!(
-                "{} is in the way, and errflow did not write it",
-                destination.display()
-            ))
-            .help("choose another folder with --out"));
-        }
-        let mut staging = tempfile::Builder::new();
-        let staging = staging
-            .prefix(".errflow-draft-")
-            .permissions(fs::Permissions::from_mode(0o777))
-            .tempdir_in(folder);
-        let draft = Self {
-            folder: folder.into(),
-            destination,
-            staging: staging.or_cannot("write to", folder)?,
-            started: SystemTime::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_nanos() as u64),
-        };
-        draft.write(MANIFEST, [Manifest { format: FORMAT }])?;
-        fs::rename(draft.staging.path().join(MANIFEST), folder.join(MANIFEST))
-            .or_cannot("write to", folder)?;
-        let _ = fs::remove_file(folder.join(BUILD_LOG));
-        Ok(draft)
-    }
-
-    fn write(&self, name: &str, lines: impl IntoIterator<Item = impl Serialize>) -> Result<()> {
-        let mut text = Vec::new();
-        for line in lines {
-            serde_json::to_writer(&mut text, &line).or_cannot("write to", &self.folder)?;
-            text.push(b'\n');
-        }
-        fs::write(self.staging.path().join(name), text).or_cannot("write to", &self.folder)
-    }
-
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
-    /// Keeps the files that a program wrote in one run.
-    pub fn keep_outputs(&self, name: &str, from: &Path) -> Result<()> {
-        link_tree(from, &self.staging.path().join("outputs").join(name))
-    }
-
-    /// Saves the whole output of a failed build, and says where.
-    pub fn keep_log(&self, failure: Failure) -> Failure {
-        keep_log(&self.folder, failure)
-    }
-
-    pub fn commit(self, summary: &impl Serialize, results: &[impl Serialize]) -> Result<()> {
-        self.write("worker-0.jsonl", results)?;
-        self.write(RUN, [Header { started: self.started, summary }])?;
-        // Dropping `staging` then removes the earlier run. Not every file system can exchange.
-        if rustix::fs::renameat_with(CWD, self.staging.path(), CWD, &self.destination, RenameFlags::EXCHANGE)
-            .is_err()
-        {
-            let earlier = tempfile::Builder::new()
-                .prefix(".errflow-old-")
-                .tempdir_in(&self.folder)
-                .or_cannot("write to", &self.folder)?;
-            let _ = fs::rename(&self.destination, earlier.path());
-            fs::rename(self.staging.path(), &self.destination).or_cannot("write", &self.destination)?;
-        }
-        Ok(())
-    }
-}
-
 /// The latest run of an analysis, if there is one.
 pub fn load<S: DeserializeOwned, R: DeserializeOwned>(
     folder: &Path,
@@ -203,28 +144,58 @@ pub fn load<S: DeserializeOwned, R: DeserializeOwned>(
 ) -> Result<Option<(Header<S>, Vec<R>)>> {
     check_format(folder)?;
     let folder = folder.join(analysis);
-    let Some(header) = read_json(&folder.join(RUN))? else { return Ok(None) };
+    let Some(header) = read_json::<Header<S>>(&folder.join(RUN))? else { return Ok(None) };
     let mut results = Vec::new();
     let workers = (0..).map(|worker| (worker, worker_file(&folder, worker)));
     for (_, path) in workers.take_while(|(worker, path)| *worker == 0 || path.exists()) {
         results.extend(parse_lines(&fs::read(&path).or_cannot("read", &path)?, &path)?);
     }
-    Ok(Some((header, results)))
+    match header.results {
+        Some(count) if count != results.len() => Err(damaged(
+            &worker_file(&folder, 0),
+            format!("it has {} of the run's {count} results", results.len()),
+        )),
+        // Sources are kept only for results that name them.
+        None if results.is_empty() && folder.join(SOURCES).exists() => {
+            Err(damaged(&worker_file(&folder, 0), "it is empty"))
+        }
+        _ => Ok(Some((header, results))),
+    }
+}
+
+/// Notes that the stored run, if there is one, is from before one that failed.
+pub fn mark_stale(folder: &Path, analysis: &str, failure: &Failure) {
+    let (run, reason) = (folder.join(analysis), failure.message.lines().next().unwrap_or_default());
+    let is_ours = check_format(folder).is_ok()
+        && matches!(read_json::<Header<serde::de::IgnoredAny>>(&run.join(RUN)), Ok(Some(_)));
+    if is_ours {
+        let _ = write_whole(&run.join(STALE), serde_json::json!(reason).to_string().as_bytes());
+    }
+}
+
+/// Why the run after the stored one failed, if one did.
+pub fn staleness(folder: &Path, analysis: &str) -> Result<Option<String>> {
+    let path = folder.join(analysis).join(STALE);
+    let is_latest = path.metadata().and_then(|file| file.modified()).ok() >= last_written(folder, analysis);
+    Ok(read_json(&path)?.filter(|_| is_latest))
+}
+
+/// Starts the debug log anew.
+pub fn debug_log(folder: &Path) -> Option<fs::File> {
+    let path = folder.join(DEBUG_LOG);
+    let _ = fs::remove_file(&path);
+    fs::File::options().create(true).append(true).open(path).ok()
 }
 
 /// Removes a folder of results, unless a newer errflow or anything else wrote it.
 pub fn discard(folder: &Path) -> Result<()> {
     check_format(folder)?;
-    if folder.join(MANIFEST).exists() {
-        fs::remove_dir_all(folder).or_cannot("remove", folder)
-    } else {
-        Ok(())
-    }
+    if is_store(folder) { fs::remove_dir_all(folder).or_cannot("remove", folder) } else { Ok(()) }
 }
 
 /// Where the latest run of an analysis keeps what its programs wrote.
 pub fn outputs(folder: &Path, analysis: &str) -> PathBuf {
-    folder.join(analysis).join("outputs")
+    folder.join(analysis).join(OUTPUTS)
 }
 
 /// Readers see the old file or the new one, and never a part.

@@ -1,282 +1,251 @@
-//! Builds a subject in a scratch folder, with errflow as its compiler.
+//! Builds a subject in the sandbox, with errflow as its compiler.
 
-use super::relocation::Relocation;
-use super::scratch::{self, Scratch};
-use super::{Driver, Subject};
+use super::program::Record;
+use super::{Driver, Program, Workshop};
 use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
-use crate::paths::{self, normalise};
-use crate::run::{self, Ending, Limits, progress::Progress};
-use crate::toolchain::journal::{self, Event, Tool};
-use crate::toolchain::plain::{ORDER_VARIABLE, Order};
-use crate::toolchain::{Clang, Link, Notice, RUNNER, Toolset, Unit, cross, shims, support};
-use std::collections::HashSet;
+use crate::paths::stays_inside;
+use crate::run::sandbox::{Access, Layer, Lease};
+use crate::run::{Ending, Finished, Task, progress::Progress};
+use crate::toolchain::journal::Event;
+use crate::toolchain::shim::names;
+use crate::toolchain::spec::{Places, SPEC_FILE, SPEC_VARIABLE};
+use crate::toolchain::{BuildSpec, Notice, RUNNER, Unit, cross};
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
 use std::{env, fs};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// How many lines of a failed build's output to show.
 const SHOWN_LINES: usize = 30;
-const BUILD_HELP: &str =
-    "errflow builds with clang 22, in a copy of the subject's folder; check that the build works that way";
-const PLAIN_HELP: &str =
-    "errflow builds in a copy of the subject's folder; check that the build works that way";
+const CLANG_HELP: &str =
+    "errflow builds with clang 22; check that the build works that way, or see each command with --verbose";
+const PLAIN_HELP: &str = "check that the build works by itself, or see each command with --verbose";
 
-/// How to start the program.
-pub enum Launch {
-    Command(Vec<OsString>),
-    Shell(Vec<u8>),
-}
-
-pub struct Build<'a> {
-    pub notices: Vec<Notice>,
-    pub(super) subject: &'a Subject,
-    pub(super) launch: Launch,
-    /// The copy of the subject's folder.
-    pub(super) tree: PathBuf,
-    /// The folder was too large to copy for the sake of a few source files.
-    pub(super) is_partial: bool,
-    pub(super) scratch: Scratch,
-    /// These five are for a build without instrumentation.
-    pub(super) toolset: Option<Toolset>,
-    pub(super) units: Vec<Unit>,
-    pub(super) links: Vec<Link>,
-    pub(super) digest: u64,
-    pub(super) called: HashSet<Tool>,
-    /// How long the journal was when the build ended.
-    pub(super) event_count: usize,
-    /// If set, runs may write only to these folders and their own.
-    pub(super) writable: Option<Vec<PathBuf>>,
+/// What a build gets besides its spec.
+#[derive(Default)]
+pub struct Extras<'a> {
+    /// What its progress is called.
+    pub label: &'a str,
     /// The names of some of the subject's files, each with a file that stands in for it.
-    pub(super) edits: Vec<(String, PathBuf)>,
-    variables: Vec<(&'static str, OsString)>,
+    pub edits: Vec<(String, PathBuf)>,
+    /// Writes a library's main program, once the library is built.
+    pub driver: Option<DriverWriter<'a>>,
 }
 
-impl<'a> Build<'a> {
-    /// `variables` tell the compilers how to instrument. `driver` may write a library's main program.
-    pub fn new(
-        subject: &'a Subject,
-        label: &str,
-        variables: &[(&'static str, &str)],
-        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
-    ) -> Result<Self> {
-        let mut build = Self::instrumented(subject, Scratch::new()?, label, variables, Vec::new(), driver)?;
-        if subject.recipe.build.is_none() {
-            build.is_partial = subject.copy_data(&build.tree)?;
-        }
-        Ok(build)
+pub type DriverWriter<'a> = &'a mut dyn FnMut(&Program) -> Result<Driver>;
+
+impl<'a> Workshop<'a> {
+    pub fn build(&'a self, spec: BuildSpec) -> Result<Program<'a>> {
+        self.build_with(spec, Extras::default())
     }
 
-    pub(super) fn instrumented(
-        subject: &'a Subject,
-        scratch: Scratch,
-        label: &str,
-        variables: &[(&'static str, &str)],
-        edits: Vec<(String, PathBuf)>,
-        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
-    ) -> Result<Self> {
-        Clang::find()?;
-        let mut build = Self { edits, ..Self::prepare(subject, scratch)? };
-        build.variables.extend(variables.iter().map(|&(name, value)| (name, value.into())));
-        build.make(label, subject.jobs, driver).map(|()| build)
-    }
-
-    pub(super) fn plain(subject: &'a Subject, scratch: Scratch, mut order: Order) -> Result<Self> {
-        let mut build = Self::prepare(subject, scratch)?;
-        let commands = [&subject.recipe.build, &subject.recipe.run];
-        order.wraps_programs = !order.toolset.runner.is_empty()
-            && commands.iter().all(|command| command.as_ref().is_some_and(|text| !text.contains(RUNNER)));
-        order.places.tree = build.tree.clone();
-        order.places.objects = build.scratch.folder("objects")?;
-        let shims = build.scratch.path.join("bin");
-        shims::install_target(&shims, &order.toolset, order.wraps_programs)?;
-        let file = build.scratch.path.join("order.json");
-        fs::write(&file, serde_json::to_vec(&order).or_cannot("write", &file)?).or_cannot("write", &file)?;
-        build.variables.push((ORDER_VARIABLE, file.into()));
-        if subject.recipe.build.is_some() {
-            build.variables.extend(cross::announce(&order.toolset, &shims, order.wraps_programs)?);
-        }
-        let name = format!("../program{}", order.toolset.exe);
-        build.launch = Launch::Command(order.toolset.runner.iter().chain([&name]).map(Into::into).collect());
-        build.toolset = Some(order.toolset);
-        build.make("", order.make_jobs, |_| Ok(None)).map(|()| build)
-    }
-
-    fn prepare(subject: &'a Subject, scratch: Scratch) -> Result<Self> {
-        let shims = scratch.path.join("bin");
-        shims::install(&shims)?;
-        let mut path = shims.clone().into_os_string();
-        path.extend([":".into(), env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())]);
-        let own = [
-            (shims::SHIMS_VARIABLE, shims),
-            (journal::JOURNAL_VARIABLE, scratch.path.join("journal")),
-            (support::SUPPORT_VARIABLE, scratch.path.join("support")),
-            // What runs during the build, such as a probe, leaves its results here.
-            (crate::store::OUT_VARIABLE, scratch.path.join("discarded")),
-            ("TMPDIR", scratch.folder("tmp")?),
-            ("PATH", path.into()),
-        ];
-        let fixed = [("CC", "cc"), ("CXX", "c++"), ("CCACHE_DISABLE", "1"), ("LC_ALL", "C"), ("TZ", "UTC")];
-        let fixed = fixed.map(|(name, value)| (name, value.into()));
-        Ok(Self {
-            variables: own.into_iter().map(|(name, path)| (name, path.into())).chain(fixed).collect(),
-            notices: Vec::new(),
-            launch: Launch::Command(vec![scratch.path.join("program").into()]),
-            tree: scratch.folder("tree")?,
-            is_partial: false,
-            toolset: None,
-            units: Vec::new(),
-            links: Vec::new(),
-            digest: 0,
-            called: HashSet::new(),
-            event_count: 0,
-            writable: None,
-            edits: Vec::new(),
-            scratch,
-            subject,
-        })
-    }
-
-    fn make(
-        &mut self,
-        label: &str,
-        jobs: usize,
-        driver: impl FnOnce(&Self) -> Result<Option<Driver>>,
-    ) -> Result<()> {
-        let Subject { recipe, root, .. } = self.subject;
+    pub fn build_with(
+        &'a self,
+        spec: BuildSpec,
+        Extras { label, edits, driver }: Extras,
+    ) -> Result<Program<'a>> {
+        let (recipe, mut program) = (&self.subject.recipe, self.set_up(spec.clone(), &edits)?);
         if let Some(command) = &recipe.build {
             let _progress = Progress::start(label, 1);
-            let relocation = Relocation::new(root, &self.tree, &self.scratch.path.join("bin"));
-            let script = |text: &String| {
-                relocation
-                    .command(&self.toolset.as_ref().map_or(text.clone(), |toolset| toolset.expand(text)))
-            };
-            let build = |jobs| self.build_tree(&relocation, script(command), jobs);
-            // Not every Makefile works in parallel.
-            match build(jobs) {
-                Err(Failure { kind: Kind::Subject, .. }) if jobs > 1 => build(1),
-                other => other,
-            }?;
-            if let Some(run) = &recipe.run {
-                self.launch = Launch::Shell(script(run));
+            let is_parallel = spec.jobs > 1 && env::var_os("MAKEFLAGS").is_none();
+            if let Err((failure, ran_make)) = program.run_command(command, is_parallel)? {
+                // Not every Makefile works in parallel.
+                if !is_parallel || !ran_make || program.has_faulty_source()? {
+                    return Err(failure);
+                }
+                log::info!("the build failed, and is tried again with one job");
+                program = self.set_up(spec, &edits)?;
+                program.run_command(command, false)?.map_err(|(failure, _)| failure)?;
             }
         }
         if recipe.run.is_none() {
-            self.compile_files(label, jobs, driver(self)?)?;
+            program.compile_files(label, driver.map(|write| write(&program)).transpose()?)?;
         }
-        self.read_journal()
+        program.record = program.read_journal()?;
+        Ok(program)
     }
 
-    /// Runs the build command in a fresh copy.
-    fn build_tree(&self, relocation: &Relocation, script: Vec<u8>, jobs: usize) -> Result<()> {
-        scratch::remove(&self.tree);
-        let _ = fs::remove_file(self.scratch.path.join("journal"));
-        scratch::copy(&self.subject.root, &self.tree, Some(relocation))?;
-        for (name, text) in self.edits.iter().filter(|(name, _)| paths::stays_inside(name.as_ref())) {
-            fs::copy(text, self.tree.join(name)).or_cannot("write", name)?;
+    /// A program that has its folders and its shims, and has yet to be built.
+    fn set_up(&'a self, mut spec: BuildSpec, edits: &[(String, PathBuf)]) -> Result<Program<'a>> {
+        let (recipe, scratch) = (&self.subject.recipe, &self.sandbox.scratch);
+        let folder = scratch.own(self.new_folder()?);
+        let layer = recipe.build.as_ref().map(|_| Layer::new(&self.sandbox)).transpose()?;
+        let commands = [&recipe.build, &recipe.run];
+        spec.wraps_programs = !spec.toolset.runner.is_empty()
+            && commands.iter().all(|command| command.as_ref().is_some_and(|text| !text.contains(RUNNER)));
+        let shims = folder.path.join("bin");
+        spec.places = Places {
+            root: self.subject.root.clone(),
+            tree: layer.as_ref().unwrap_or(self.sandbox.base()).tree().into(),
+            shims: shims.clone(),
+            objects: scratch.folder(folder.path.join("objects"))?,
+            support: self.support(),
+            journal: Some(folder.path.join("journal").into()),
+            cache: self.cache.as_ref().map(|cache| (&cache.0).into()),
+        };
+        names::install(&shims, if layer.is_some() { &self.installed } else { &[] })?;
+        let file = shims.join(SPEC_FILE);
+        fs::write(&file, serde_json::to_vec(&spec).or_cannot("write", &file)?).or_cannot("write", &file)?;
+
+        let path =
+            [shims.clone().into(), env::var_os("PATH").unwrap_or("/usr/bin:/bin".into())].join(":".as_ref());
+        // What runs during the build, such as a probe, leaves its results here.
+        let discarded = folder.path.join("discarded").into();
+        let mut variables =
+            vec![(SPEC_VARIABLE, file.into()), (crate::store::OUT_VARIABLE, discarded), ("PATH", path)];
+        let fixed = [("CC", "cc"), ("CXX", "c++"), ("CCACHE_DISABLE", "1"), ("LC_ALL", "C"), ("TZ", "UTC")];
+        variables.extend(fixed.map(|(name, value)| (name, OsString::from(value))));
+        if spec.instrumentation.is_none() && layer.is_some() {
+            names::install_target(&shims, &spec.toolset, spec.wraps_programs)?;
+            variables.extend(cross::announce(&spec.toolset, &shims, spec.wraps_programs)?);
         }
-        let mut shell = self.command("/bin/sh", &self.tree);
-        shell.arg("-c").arg(OsString::from_vec(script));
-        if jobs > 1 && env::var_os("MAKEFLAGS").is_none() {
-            shell.env("MAKEFLAGS", format!("-j{jobs}"));
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        let (record, wiring, compiled_files, quoted) = Default::default();
+        Ok(Program {
+            workshop: self,
+            spec,
+            layer,
+            folder,
+            variables,
+            edits: edits.into(),
+            record,
+            wiring,
+            compiled_files,
+            quoted,
+        })
+    }
+}
+
+impl Program<'_> {
+    /// Runs the build command. Its failure comes with whether it may have run `make`.
+    fn run_command(
+        &self,
+        command: &str,
+        is_parallel: bool,
+    ) -> Result<std::result::Result<(), (Failure, bool)>> {
+        let mut lease = self.workshop.sandbox.lease(Access::Build(self.layer()))?;
+        let mut task =
+            self.task(["/bin/sh", "-c", &self.spec.toolset.expand(command)].map(Into::into).into())?;
+        if is_parallel {
+            task.set("MAKEFLAGS", format!("-j{}", self.spec.jobs));
         }
-        self.step(shell, "the build command", if self.toolset.is_some() { PLAIN_HELP } else { BUILD_HELP })
+        let edits = self.edits.iter().filter(|(name, _)| stays_inside(name.as_ref()));
+        task.replacements = edits.map(|(name, text)| [self.tree().join(name).into(), text.into()]).collect();
+        let finished = lease.run(&task)?;
+        let is_make = |file: &OsString| {
+            Path::new(file).file_name().is_some_and(|name| name.as_encoded_bytes().ends_with(b"make"))
+        };
+        let ran_make = finished.opened.as_ref().is_none_or(|opened| opened.iter().any(is_make));
+        let help = if self.spec.toolset.is_clang { CLANG_HELP } else { PLAIN_HELP };
+        match self.judge_step(&task, &finished, "the build command", help) {
+            Err(failure) if failure.kind == Kind::Subject => {
+                self.log_commands()?;
+                Ok(Err((failure, ran_make && finished.ending != Ending::TimedOut)))
+            }
+            other => other.map(Ok),
+        }
     }
 
-    /// What source files are linked into.
-    pub(super) fn program_file(&self) -> PathBuf {
-        self.scratch.path.join(format!("program{}", self.toolset.as_ref().map_or("", |toolset| &toolset.exe)))
+    /// Whether a source that failed to compile still does, now that all that it includes is there.
+    /// Then no order of jobs would have helped.
+    fn has_faulty_source(&self) -> Result<bool> {
+        let refused = self
+            .events()?
+            .into_iter()
+            .rev()
+            .find_map(|event| if let Event::Refused(unit) = event { Some(unit) } else { None });
+        let passes = |unit: &Unit, stop| {
+            self.tool(&unit.command(stop, "/dev/null".as_ref()), unit.folder.as_ref()).is_ok()
+        };
+        Ok(refused.is_some_and(|unit| passes(&unit, "-M") && !passes(&unit, "-fsyntax-only")))
     }
 
-    /// Runs get the build's environment too, since `make check` compiles as well.
-    pub(super) fn command(&self, program: impl AsRef<Path>, folder: &Path) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command
-            .current_dir(folder)
-            .env("PWD", folder)
-            .envs(self.variables.iter().cloned())
-            .stdin(Stdio::null());
-        command
+    /// A command of the build, in the subject's folder.
+    pub(super) fn task(&self, words: Vec<OsString>) -> Result<Task> {
+        let log = self.workshop.new_folder()?.join("log");
+        let task = Task::new(words, self.tree(), [&log; 2], self.workshop.build_limits());
+        Ok(Task { variables: self.variables.clone(), is_watched: true, ..task })
     }
 
-    /// An empty folder that lasts as long as the build.
-    pub fn new_folder(&self) -> Result<PathBuf> {
-        self.scratch.new_folder()
+    pub(super) fn step(&self, mut lease: Lease, task: &Task, what: &str, help: &str) -> Result<()> {
+        let finished = lease.run(task)?;
+        self.judge_step(task, &finished, what, help)
     }
 
-    pub(super) fn step(&self, command: Command, what: &str, help: &str) -> Result<()> {
-        let log = self.new_folder()?.join("log");
-        let limits = Limits { time: self.subject.build_time, ..Limits::default() };
-        let ending = run::execute(command, &limits, &log, &log)?.ending;
-        if ending == Ending::Exited(0) {
+    fn judge_step(
+        &self,
+        task: &Task,
+        Finished { ending, .. }: &Finished,
+        what: &str,
+        help: &str,
+    ) -> Result<()> {
+        if *ending == Ending::Exited(0) {
             return Ok(());
         }
-        let text = self.as_in_subject(&fs::read(&log).or_cannot("read", &log)?);
+        let text = self.as_in_subject(&fs::read(&task.logs[1]).or_cannot("read", &task.logs[1])?);
         let lines: Vec<_> = text.lines().collect();
         let last_screen = lines.len().saturating_sub(SHOWN_LINES);
         let first_error = lines.iter().position(|line| is_complaint(line)).unwrap_or(last_screen);
         let shown: Vec<_> =
             lines.iter().skip(first_error.min(last_screen)).take(SHOWN_LINES).copied().collect();
-        let failure =
-            Failure::subject(format!("{what} {}\n{}", ending.describe(&limits), shown.join("\n")).trim_end());
+        let failure = Failure::subject(
+            format!("{what} {}\n{}", ending.describe(&task.limits), shown.join("\n")).trim_end(),
+        );
         Err(Failure { log: (shown.len() < lines.len()).then(|| text.clone().into()), ..failure }.help(
             match ending {
                 Ending::TimedOut => "raise `build_timeout` under [limits] in errflow.toml",
                 _ if text.contains("No space left on device") => crate::failure::FULL_DISK_HELP,
-                _ => help,
+                _ => self.workshop.sandbox.hint(&shown.join("\n")).unwrap_or(help),
             },
         ))
     }
 
-    /// A tool's output, with the scratch copy's paths turned into the user's.
-    pub(super) fn as_in_subject(&self, output: &[u8]) -> String {
-        String::from_utf8_lossy(output)
-            .replace(&*self.tree.to_string_lossy(), &self.subject.root.to_string_lossy())
+    /// Gives the journal's events.
+    fn log_commands(&self) -> Result<Vec<Event>> {
+        let events = self.events()?;
+        for event in &events {
+            if let Event::Ran(words) = event {
+                log::info!("  {}", crate::logging::command(words));
+            }
+        }
+        Ok(events)
     }
 
-    pub(super) fn read_events(&self) -> Result<Vec<Event>> {
-        journal::read(&self.scratch.path.join("journal"))
-    }
-
-    fn read_journal(&mut self) -> Result<()> {
-        let events = self.read_events()?;
-        self.event_count = events.len();
-        if !events.contains(&Event::Compiled) {
+    fn read_journal(&self) -> Result<Record> {
+        let (mut record, mut reused) = (Record { length: self.journal_length(), ..Record::default() }, 0);
+        for event in self.log_commands()? {
+            reused += usize::from(matches!(event, Event::Reused(_)));
+            match event {
+                Event::Notice(mut notice) => {
+                    notice.paths_mut().iter_mut().for_each(|path| *path = self.relative(Path::new(path)));
+                    record.notices.push(notice);
+                }
+                Event::Unit(unit) | Event::Reused(unit) => record.units.push(unit),
+                Event::Linked(link) => record.links.push(link),
+                Event::Called(tool) => _ = record.called.insert(tool),
+                Event::Ran(_) | Event::Refused(_) | Event::Context(_) | Event::Needs(_) => {}
+            }
+        }
+        if record.units.is_empty() {
             return Err(Failure::subject("the build never gave errflow's compiler a C or C++ file").help(
                 "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path; \
                  code in another language, such as Fortran, is not analysed, but a C or C++ program that calls it is",
             ));
         }
-        let mut notices = Vec::new();
-        for event in events {
-            match event {
-                Event::Notice(mut notice) => {
-                    notice.paths_mut().iter_mut().for_each(|path| *path = self.relative(Path::new(path)));
-                    notices.push(notice);
-                }
-                Event::Unit(unit) => self.units.push(unit),
-                Event::Linked(link) => self.links.push(link),
-                Event::Called(tool) => _ = self.called.insert(tool),
-                Event::Compiled | Event::Context(_) | Event::Needs(_) => {}
-            }
-        }
-        self.notices = Notice::merge(notices);
-        self.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
-        self.units.dedup_by_key(|unit| unit.key);
+        let ready = record.units.iter().filter(|unit| self.spec.ready.contains_key(&unit.key)).count();
+        let compiled = record.units.len() - reused - ready;
+        log::info!(
+            "the build compiled {compiled} of its {} files, and took {reused} from the cache",
+            record.units.len()
+        );
+        self.workshop.has_compiled.fetch_or(compiled > 0, Relaxed);
+        record.notices = Notice::merge(record.notices);
+        record.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
+        record.units.dedup_by_key(|unit| unit.key);
         // What a build linked by other means is like no other.
-        let linked = self.links.iter().map(|link| link.hash).reduce(u64::wrapping_add);
-        self.digest = linked.unwrap_or(xxh3_64(self.tree.as_os_str().as_encoded_bytes()));
-        Ok(())
-    }
-
-    /// What to call a file that the compiler saw, relative to the subject's folder.
-    pub fn relative(&self, file: &Path) -> String {
-        let file = normalise(file);
-        let name = file
-            .strip_prefix(&self.tree)
-            .map_or_else(|_| paths::relative(&file, &self.subject.root), Path::to_owned);
-        name.to_string_lossy().into()
+        let linked = record.links.iter().map(|link| link.hash).reduce(u64::wrapping_add);
+        record.digest = linked.unwrap_or(xxh3_64(self.folder.path.as_os_str().as_encoded_bytes()));
+        Ok(record)
     }
 }

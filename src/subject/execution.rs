@@ -1,17 +1,19 @@
-//! Runs a built subject on its data sets.
+//! Runs a built subject on one of its data sets.
 
-use super::build::{Build, Launch};
-use super::{Dataset, Subject, scratch};
-use crate::failure::{Failure, OrCannot, Result};
+use super::{Dataset, Program, Relinked, Subject};
+use crate::failure::{Failure, Result};
 use crate::paths::stays_inside;
-use crate::run::{self, Ending, Finished, Limits, Usage, pool, sandbox::Sandbox};
+use crate::run::sandbox::{Access, Lease};
+use crate::run::{Ending, Finished, Limits, Task, Usage, lock, scratch};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
+
+const NEVER_STARTED: &str = "never started: the run command used nothing that the build compiled; \
+                             name it by its path in the subject's folder, as in ./program";
 
 /// One run.
 pub struct Job<'a> {
@@ -21,9 +23,20 @@ pub struct Job<'a> {
     pub variables: Vec<(String, OsString)>,
     /// A shell command that passes or fails what a good run left.
     pub check: Option<&'a str>,
+    /// Whether to see which files it opens. That shows that it started what was built, and what its
+    /// result depends on, but slows each `open`.
+    pub is_watched: bool,
+    /// Files that stand in for the build's own.
+    pub relinked: Option<&'a Relinked>,
 }
 
-/// Its folders last as long as the build.
+impl<'a> Job<'a> {
+    pub fn new(dataset: &'a Dataset, limits: Limits) -> Self {
+        Self { dataset, limits, variables: Vec::new(), check: None, is_watched: false, relinked: None }
+    }
+}
+
+/// Its folders last as long as the workshop.
 pub struct Outcome {
     /// Why the run does not count as a good one, as the rest of a sentence.
     pub problem: Option<String>,
@@ -38,26 +51,24 @@ pub struct Outcome {
     pub results: PathBuf,
     pub elapsed: Duration,
     pub usage: Usage,
+    is_kept: bool,
 }
 
 impl Outcome {
     /// Frees its folders early.
     pub fn discard(&self) {
-        [&self.outputs, &self.results].into_iter().for_each(|folder| scratch::remove(folder));
+        self.outputs.parent().into_iter().filter(|_| !self.is_kept).for_each(scratch::remove);
     }
 }
 
 impl Subject {
-    /// What runs are known to read where it is, and not from the scratch copy.
-    pub fn read_in_place(&self) -> Vec<PathBuf> {
+    /// What runs are known to read.
+    pub fn named_inputs(&self) -> Vec<PathBuf> {
         let command = self.recipe.run.iter().flat_map(|run| shlex::split(run)).flatten().map(PathBuf::from);
-        // Of a command's paths, those into the subject's folder are turned to the copy.
-        let command = command.filter(|path| path.is_absolute() && !path.starts_with(&self.root));
         let arguments = self.datasets.iter().flat_map(|dataset| &dataset.arguments).map(PathBuf::from);
-        let inputs = self.datasets.iter().flat_map(|dataset| dataset.inputs.clone());
-        let outside = arguments.chain(inputs).filter(|path| !stays_inside(path));
-        let stdin = self.datasets.iter().flat_map(|dataset| dataset.stdin.clone());
-        command.chain(outside).chain(stdin).flat_map(|path| self.root.join(path).canonicalize()).collect()
+        let inputs =
+            self.datasets.iter().flat_map(|dataset| dataset.inputs.iter().chain(&dataset.stdin)).cloned();
+        command.chain(arguments).chain(inputs).flat_map(|path| self.root.join(path).canonicalize()).collect()
     }
 }
 
@@ -68,67 +79,100 @@ fn quote(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> 
         .map_err(|error| Failure::usage(format!("bad argument for the program: {error}")))
 }
 
-impl Build<'_> {
-    /// Runs each data set under its limits, with `variables` for the runtime.
-    pub fn run(
-        &self,
-        label: &str,
-        jobs: &[(&Dataset, Limits)],
-        variables: &[(&str, String)],
-    ) -> Result<Vec<Outcome>> {
-        pool::map(label, self.subject.jobs, jobs, |&(dataset, limits)| {
-            let folder = self.new_folder()?;
-            // Runs must not see each other's files. A lone one needs no second copy.
-            let tree = if jobs.len() == 1 { self.tree.clone() } else { folder.join("tree") };
-            if tree != self.tree {
-                scratch::copy(&self.tree, &tree, None)?;
-            }
-            let variables = variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
-            let outcome = self.run_once(&Job { dataset, limits, variables, check: None }, &tree, &folder);
-            scratch::remove(&folder.join("tree"));
-            outcome
-        })
-    }
+/// How to start the program.
+enum Launch {
+    Command(Vec<OsString>),
+    Shell(String),
+}
 
-    /// Runs in `tree`, and keeps what came of it in `folder`.
-    pub(super) fn run_once(&self, job: &Job, tree: &Path, folder: &Path) -> Result<Outcome> {
-        let Job { dataset, limits, .. } = job;
-        let (outputs, results) = (self.scratch.folder(folder.join("outputs"))?, folder.join("results"));
-        let mut command = self.start(job, tree)?;
-        command.env(crate::store::OUT_VARIABLE, &results);
-        let open = |name: &PathBuf| File::open(self.subject.root.join(name)).or_cannot("read", name);
-        let stdin = dataset.stdin.as_ref().map(open).transpose()?;
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| outputs.join(name));
-        self.age_outputs(tree)?;
-        let Finished { ending, elapsed, usage } = if let Some(writable) = &self.writable {
-            let own = [tree, folder, &self.scratch.path];
-            let sandbox = Sandbox::new(&writable.iter().map(PathBuf::as_path).chain(own).collect::<Vec<_>>());
-            command.env("TMPDIR", self.scratch.folder(outputs.join("tmp"))?);
-            run::execute_quickly(&command, stdin, Some(&sandbox), limits, [&stdout, &stderr])?
-        } else {
-            command.stdin(stdin.map_or_else(Stdio::null, Stdio::from));
-            run::execute(command, limits, &stdout, &stderr)?
+impl Program<'_> {
+    /// Every run finds the files as the build left them.
+    pub fn run(&self, job: &Job) -> Result<Outcome> {
+        let (workshop, Job { dataset, limits, .. }) = (self.workshop, job);
+        let (mut lease, for_runner) = workshop.lease_for(Access::Run(self.layer()), &self.spec.toolset)?;
+        let folder = workshop.new_folder()?;
+        let (outputs, results) =
+            (workshop.sandbox.scratch.folder(folder.join("outputs"))?, folder.join("results"));
+        let (launch, arguments, tree) =
+            (self.launch(&mut lease, job)?, self.arguments(dataset), lease.tree());
+        let words = match &launch {
+            Launch::Command(words) => [&words[..], &arguments].concat(),
+            Launch::Shell(script) => {
+                shell([script.trim_ascii_end().as_bytes(), &quote(&arguments)?].join(&b' '))
+            }
         };
-        let missing = self.collect_outputs(tree, &outputs.join("files"))?;
-        let problem = match missing {
+        let [stdout, stderr] = ["stdout", "stderr"].map(|name| outputs.join(name));
+        let mut task = Task::new(words, &tree, [&stdout, &stderr], *limits);
+        task.variables = [self.variables.clone(), for_runner].concat();
+        dataset.environment.iter().for_each(|(name, value)| task.set(name, value));
+        job.variables.iter().for_each(|(name, value)| task.set(name, value));
+        task.set(crate::store::OUT_VARIABLE, &results);
+        (task.is_watched, task.has_fixed_addresses) = (job.is_watched, workshop.has_fixed_addresses);
+        let mut run = Task { stdin: workshop.stdin(dataset)?.map(Into::into), ..task.clone() };
+        run.outputs = workshop
+            .subject
+            .outputs
+            .iter()
+            .map(|name| [tree.join(name).into(), outputs.join("files").join(name).into()])
+            .collect();
+        if let (Launch::Shell(_), Some(relinked)) = (&launch, job.relinked) {
+            run.replacements =
+                relinked.files.iter().map(|[place, file]| [lease.place(place).into(), file.into()]).collect();
+        }
+
+        let Finished { ending, elapsed, usage, opened, missing_output } = lease.run(&run)?;
+        let was_started = opened
+            .filter(|_| matches!(launch, Launch::Shell(_)))
+            .is_none_or(|opened| self.note_loaded(&opened));
+        let problem = match missing_output {
             _ if ending != Ending::Exited(dataset.expect_exit.into()) => Some(ending.describe(limits)),
-            Some(file) => Some(format!("did not write its output {}", file.display())),
+            _ if !was_started => Some(NEVER_STARTED.into()),
+            Some(index) => {
+                Some(format!("did not write its output {}", workshop.subject.outputs[index].display()))
+            }
             None => None,
         };
         let failure = problem.as_ref().map(|problem| self.explain(dataset, problem, ending, &stderr));
         let objection = match job.check.filter(|_| problem.is_none()) {
-            Some(script) => self.check(script, job, tree, folder)?,
+            Some(script) => {
+                let words = shell(self.fill_in(script, &launch, &run, &arguments)?);
+                let log = folder.join("check");
+                let ending = lease.run(&Task { words, logs: [&log; 2].map(Into::into), ..task })?.ending;
+                (ending != Ending::Exited(0))
+                    .then(|| self.with_last_words(format!("the check {}", ending.describe(limits)), &log))
+            }
             None => None,
         };
-        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed, usage })
+        let is_kept = workshop.sandbox.scratch.is_kept();
+        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed, usage, is_kept })
     }
 
-    /// A file beside the subject's folder is not beside the copy.
+    fn launch(&self, lease: &mut Lease, job: &Job) -> Result<Launch> {
+        if let Some(command) = &self.workshop.subject.recipe.run {
+            return Ok(Launch::Shell(self.spec.toolset.expand(command)));
+        }
+        let (name, stand_in) =
+            (self.program_file(), job.relinked.and_then(|relinked| relinked.files.first()));
+        let path =
+            lease.stage(name.file_name().unwrap_or_default(), stand_in.map_or(&name, |[_, file]| file))?;
+        Ok(Launch::Command(self.spec.toolset.runner.iter().map(Into::into).chain([path.into()]).collect()))
+    }
+
+    /// Returns whether a run that opened these files used anything that the build made.
+    fn note_loaded(&self, opened: &[OsString]) -> bool {
+        let products = opened.iter().map(Path::new).filter(|path| self.layer().product(path).is_some());
+        let products: Vec<_> = products.map(|path| self.layer().original(path)).collect();
+        lock(&self.workshop.loaded).extend(products.iter().cloned());
+        !products.is_empty() || self.builds_when_run()
+    }
+
+    /// A file that is far from the subject's folder is not that far from a copy.
     fn arguments(&self, dataset: &Dataset) -> Vec<OsString> {
         let locate = |argument: &OsString| {
-            let original = self.subject.root.join(argument);
-            if !stays_inside(argument.as_ref()) && original.is_file() {
-                original.into()
+            let original = self.workshop.subject.root.join(argument);
+            let is_out_of_reach = !self.workshop.sandbox.has_overlays() && !stays_inside(argument.as_ref());
+            if is_out_of_reach && original.is_file() {
+                crate::paths::normalise(&original).into()
             } else {
                 argument.clone()
             }
@@ -136,102 +180,45 @@ impl Build<'_> {
         dataset.arguments.iter().map(locate).collect()
     }
 
-    fn command_for(&self, job: &Job, words: &[OsString], tree: &Path) -> Command {
-        let mut command = self.command(&words[0], tree);
-        command.args(&words[1..]).envs(&job.dataset.environment).envs(job.variables.iter().cloned());
-        command
-    }
-
-    fn start(&self, job: &Job, tree: &Path) -> Result<Command> {
-        let arguments = self.arguments(job.dataset);
-        let words = match &self.launch {
-            Launch::Command(words) => [&words[..], &arguments].concat(),
-            Launch::Shell(script) => shell([script.trim_ascii_end(), &quote(&arguments)?].join(&b' ')),
-        };
-        Ok(self.command_for(job, &words, tree))
-    }
-
-    /// Returns the check's objection, if it has one.
-    fn check(&self, script: &str, job: &Job, tree: &Path, folder: &Path) -> Result<Option<String>> {
-        let program = match &self.launch {
+    /// The script of a check, with values for its placeholders.
+    fn fill_in(&self, script: &str, launch: &Launch, run: &Task, arguments: &[OsString]) -> Result<Vec<u8>> {
+        let program = match launch {
             Launch::Command(words) => quote(words)?,
-            Launch::Shell(script) => script.clone(),
+            Launch::Shell(script) => script.clone().into(),
         };
-        let stdin =
-            job.dataset.stdin.as_ref().map_or("/dev/null".into(), |file| self.subject.root.join(file));
         let values = [
             ("{program}", program),
-            ("{args}", quote(self.arguments(job.dataset))?),
-            ("{stdin}", quote([stdin])?),
-            ("{stdout}", quote([folder.join("outputs/stdout")])?),
+            ("{args}", quote(arguments)?),
+            ("{stdin}", quote([run.stdin.as_deref().unwrap_or("/dev/null".as_ref())])?),
+            ("{stdout}", quote([&run.logs[0]])?),
         ];
-        let script = self.toolset.as_ref().map_or(script.into(), |toolset| toolset.expand(script));
         // One pass, so that a value is never taken for a placeholder.
         let fill = |piece: &str| match values.iter().find(|(name, _)| piece.ends_with(name)) {
             Some((name, value)) => [&piece.as_bytes()[..piece.len() - name.len()], value].concat(),
             None => piece.into(),
         };
-        let command =
-            self.command_for(job, &shell(script.split_inclusive('}').flat_map(fill).collect()), tree);
-        let log = folder.join("check");
-        Ok(match run::execute(command, &job.limits, &log, &log)?.ending {
-            Ending::Exited(0) => None,
-            ending => Some(self.with_last_words(format!("the check {}", ending.describe(&job.limits)), &log)),
-        })
-    }
-
-    /// An output left by an earlier run must not pass for this run's.
-    fn age_outputs(&self, tree: &Path) -> Result<()> {
-        for path in self.subject.outputs.iter().map(|output| tree.join(output)) {
-            self.scratch.folder(path.parent().unwrap_or(tree))?;
-            if path.is_file() {
-                File::open(&path)
-                    .and_then(|file| file.set_modified(SystemTime::UNIX_EPOCH))
-                    .or_cannot("write", &path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Returns an output that the program did not write, if there is one.
-    fn collect_outputs(&self, tree: &Path, kept: &Path) -> Result<Option<&Path>> {
-        let mut missing = None;
-        for output in &self.subject.outputs {
-            let (written, copy) = (tree.join(output), kept.join(output));
-            if written
-                .metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|time| time != SystemTime::UNIX_EPOCH)
-            {
-                self.scratch.folder(copy.parent().unwrap_or(kept))?;
-                scratch::copy(&written, &copy, None)?;
-            } else {
-                missing = Some(output.as_path());
-            }
-        }
-        Ok(missing)
+        Ok(self.spec.toolset.expand(script).split_inclusive('}').flat_map(fill).collect())
     }
 
     fn explain(&self, dataset: &Dataset, problem: &str, ending: Ending, stderr: &Path) -> String {
-        let mut text = match self.subject.datasets.len() {
+        let mut text = match self.workshop.subject.datasets.len() {
             1 => format!("the program {problem}"),
             _ => format!("on data set `{}` the program {problem}", dataset.name),
         };
-        match ending {
-            Ending::TimedOut => text += "; raise it with --timeout if the program needs longer",
-            Ending::Exited(code @ 1..126) => {
+        let last_words = self.with_last_words(String::new(), stderr);
+        match (self.workshop.sandbox.hint(&last_words), ending) {
+            (Some(hint), _) => text += &format!("; {hint}"),
+            (_, Ending::TimedOut) => text += "; raise it with --timeout if the program needs longer",
+            (_, Ending::Exited(code @ 1..126)) if code != i32::from(dataset.expect_exit) => {
                 text += &format!("; if that is normal, pass --expect-exit {code}")
             }
             _ => {}
         }
-        if self.is_partial {
-            text += "\nIts folder is large, so it saw only the files named by its arguments and by --input.";
-        }
-        self.with_last_words(text, stderr)
+        text + &last_words
     }
 
     fn with_last_words(&self, text: String, log: &Path) -> String {
-        let last_words = self.as_in_subject(&tail(log).unwrap_or_default());
+        let last_words = crate::secrets::mask_quote(&self.as_in_subject(&tail(log).unwrap_or_default()));
         let lines: Vec<_> = last_words.lines().collect();
         lines[lines.len().saturating_sub(5)..].iter().fold(text, |text, line| text + "\n  | " + line)
     }

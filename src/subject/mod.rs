@@ -2,25 +2,23 @@
 
 mod build;
 mod compilation;
-mod data;
 mod execution;
 pub mod parameters;
+mod program;
 mod range;
 mod relink;
-mod relocation;
 mod results;
-mod scratch;
 pub mod signature;
 mod workshop;
-mod workspace;
 
-pub use build::Build;
+pub use build::Extras;
 pub use compilation::Driver;
 pub use execution::{Job, Outcome};
+pub use program::Program;
 pub use range::Range;
-pub use relink::Overlay;
+pub use relink::Relinked;
 pub use results::result_in;
-pub use workshop::{Program, Workshop};
+pub use workshop::{Workshop, WorkshopSettings};
 
 use crate::config::{CONFIG_NAME, ConfigFile, DatasetSettings, Settings, Words};
 use crate::failure::{Failure, OrCannot, Result};
@@ -47,7 +45,7 @@ pub struct Request {
     /// The subject's folder, from which other paths start
     #[arg(short = 'C', value_name = "DIR", default_value = ".")]
     pub folder: PathBuf,
-    /// Shell command that builds the program, in a scratch copy of the folder
+    /// Shell command that builds the program, in a sandbox that leaves the folder as it is
     #[arg(long, value_name = "COMMAND")]
     build: Option<String>,
     /// Shell command that runs what --build made
@@ -70,7 +68,7 @@ pub struct Request {
     datasets: Vec<String>,
     /// Time limit for each run [default: 300]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, allow_hyphen_values = true)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// How many compilers or runs at a time [default: one for each core]
     #[arg(long, short, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
@@ -181,6 +179,12 @@ impl Subject {
         Ok(subject)
     }
 
+    /// Stands for how it is built and run, whatever its files hold and wherever it lies.
+    pub fn digest(&self) -> u64 {
+        let flags = ["CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS"].map(std::env::var_os);
+        xxhash_rust::xxh3::xxh3_64(format!("{:?} {:?} {flags:?}", self.recipe, self.outputs).as_bytes())
+    }
+
     /// Whether a shell starts the program, and so reports a signal as an exit status.
     pub fn runs_in_shell(&self) -> bool {
         self.recipe.run.is_some()
@@ -203,7 +207,7 @@ impl Subject {
                 "the output `{}` is outside the subject's folder",
                 output.display()
             ))
-            .help("have the program write to a relative path, which then lies in the scratch copy")),
+            .help("have the program write to a path within that folder")),
             None => Ok(()),
         }
     }

@@ -1,99 +1,201 @@
 //! Links a build's programs again with some objects replaced, without running the build.
 
-use super::{Program, Workshop, scratch};
-use crate::failure::{OrCannot, Result};
-use crate::toolchain::{Link, Unit};
+use super::Program;
+use super::program::read_all;
+use crate::failure::{OrCannot, Result, tolerate};
+use crate::run::lock;
+use crate::run::sandbox::Lease;
+use crate::run::scratch::Folder;
+use crate::toolchain::{Link, Mention, Unit};
 use object::read::archive::ArchiveFile;
+use object::{Object, ObjectKind, ObjectSymbol, SymbolKind};
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// Programs and libraries that stand in for a build's own during a run.
-#[derive(Default)]
-pub struct Overlay {
+pub struct Relinked {
     /// Each file of the build, and what replaces it.
-    pub(super) files: Vec<(PathBuf, PathBuf)>,
-    folder: Option<PathBuf>,
+    pub(super) files: Vec<[PathBuf; 2]>,
+    _folder: Folder,
 }
 
-impl Drop for Overlay {
-    fn drop(&mut self) {
-        self.folder.iter().for_each(|folder| scratch::remove(folder));
-    }
+/// How a build's objects get into what its runs use.
+pub(super) struct Wiring {
+    links: Vec<WiredLink>,
+    /// The programs and libraries that runs use, by the user's names.
+    loaded: HashMap<PathBuf, Option<Names>>,
 }
 
-/// What each link took in, and where its result ended up.
-pub(super) struct Wiring(Vec<(Vec<Ingredient>, Vec<PathBuf>)>);
+struct WiredLink {
+    ingredients: Vec<Ingredient>,
+    /// Where its result ended up. A build may have moved or copied it, so it is sought by its content.
+    copies: Vec<PathBuf>,
+}
 
+/// An object or an archive that a link names.
 struct Ingredient {
-    /// Its place among the link's words.
+    /// Its place among the link's spelt-out words.
     word: usize,
-    is_archive: bool,
-    /// The hashes of the objects that it is or holds.
-    objects: HashSet<u64>,
+    /// The hash of each object that it is or holds.
+    hashes: Vec<u64>,
+    /// Those objects as files, if the link takes them all.
+    files: Option<Vec<PathBuf>>,
 }
 
-fn ingredient(word: usize, file: &Path) -> Option<Ingredient> {
-    let bytes = fs::read(file).ok()?;
-    let Ok(archive) = ArchiveFile::parse(&*bytes) else {
-        return Some(Ingredient { word, is_archive: false, objects: [xxh3_64(&bytes)].into() });
+/// The names of the source files and the exported functions in compiled code.
+type Names = HashSet<Vec<u8>>;
+
+/// `None` if it has been stripped of them.
+fn names_in(file: &object::File) -> Option<Names> {
+    let is_telling = |symbol: &object::Symbol| {
+        symbol.kind() == SymbolKind::File
+            || symbol.kind() == SymbolKind::Text
+                && symbol.is_definition()
+                && symbol.is_global()
+                && !symbol.is_weak()
     };
-    let hash = |member: object::read::archive::ArchiveMember| match member.is_thin() {
-        true => Some(xxh3_64(&fs::read(file.parent()?.join(str::from_utf8(member.name()).ok()?)).ok()?)),
-        false => Some(xxh3_64(member.data(&*bytes).ok()?)),
-    };
-    Some(Ingredient {
-        word,
-        is_archive: true,
-        objects: archive.members().flatten().filter_map(hash).collect(),
-    })
+    let names =
+        file.symbols().filter(is_telling).filter_map(|symbol| Some(symbol.name_bytes().ok()?.to_vec()));
+    // Every program has its own `main`.
+    Some(names.filter(|name| name != b"main" && !name.is_empty()).collect())
+        .filter(|_| file.symbol_table().is_some())
 }
 
-impl Wiring {
-    /// A build may have moved or copied what it linked, so that is sought by its content.
-    fn of(links: &[Link], candidates: impl Iterator<Item = PathBuf>) -> Self {
-        let mut copies: HashMap<u64, Vec<PathBuf>> = HashMap::new();
-        for file in candidates
-            .filter(|file| file.metadata().is_ok_and(|own| links.iter().any(|link| link.size == own.len())))
-        {
-            copies.entry(xxh3_64(&fs::read(&file).unwrap_or_default())).or_default().push(file);
-        }
-        let wire = |link: &Link| {
-            let ingredients = link.inputs().into_iter().filter_map(|(word, file)| ingredient(word, &file));
-            (ingredients.collect(), copies.get(&link.hash).cloned().unwrap_or_default())
-        };
-        Self(links.iter().map(wire).collect())
+/// A unit's object: its hash, and the names by which it is known in a program.
+fn identify(unit: &Unit) -> Result<(u64, Names)> {
+    let bytes = fs::read(&unit.object).or_cannot("read", &unit.object)?;
+    Ok((xxh3_64(&bytes), object::File::parse(&*bytes).ok().as_ref().and_then(names_in).unwrap_or_default()))
+}
+
+impl Program<'_> {
+    fn wiring(&self) -> Result<&Wiring> {
+        self.wiring.get_or_init(|| self.trace_wiring()).as_ref().map_err(Clone::clone)
     }
-}
 
-impl Workshop<'_> {
-    /// `None` if only the build itself can do it: its objects are gone, or it changes what it links.
-    pub fn relink(&self, program: &Program, objects: &[(&Unit, PathBuf)]) -> Result<Option<Overlay>> {
-        program.restore()?;
-        let build = &program.build;
-        let Wiring(wiring) = program.wiring.get_or_init(|| {
-            let files = scratch::walk(&build.tree).filter(|entry| entry.file_type().is_file());
-            Wiring::of(&build.links, files.map(|entry| entry.into_path()).chain([build.program_file()]))
-        });
-        let mut replaced = Vec::new();
-        for (unit, object) in objects {
-            let Some(own) = program.units().iter().find(|own| own.key == unit.key) else { return Ok(None) };
-            replaced.push((xxh3_64(&fs::read(&own.object).or_cannot("read", &own.object)?), object));
-        }
-        let folder = self.new_folder()?;
-        let mut overlay = Overlay { files: Vec::new(), folder: Some(folder.clone()) };
-        for (index, (link, (ingredients, copies))) in build.links.iter().zip(wiring).enumerate() {
-            let Some(mut words) = substitute(link, ingredients, &replaced) else { continue };
-            let output = folder.join(index.to_string());
-            words.extend(["-Wl,--allow-multiple-definition".into(), "-o".into(), (&output).into()]);
-            if copies.is_empty() || self.tool(&words, Path::new(&link.folder), &[]).is_err() {
-                return crate::run::interrupt::check().map(|()| None);
+    fn trace_wiring(&self) -> Result<Wiring> {
+        let (links, mut copies) = (&self.record.links, HashMap::<u64, Vec<PathBuf>>::new());
+        for [name, file] in
+            self.layer.iter().flat_map(|layer| layer.files()).chain([[(); 2].map(|()| self.program_file())])
+        {
+            if file.metadata().is_ok_and(|file| links.iter().any(|link| link.size == file.len())) {
+                copies.entry(xxh3_64(&fs::read(&file).unwrap_or_default())).or_default().push(name);
             }
-            overlay.files.extend(copies.iter().map(|copy| (copy.clone(), output.clone())));
         }
-        Ok((!overlay.files.is_empty()).then_some(overlay))
+        let (mut lease, mut wired) = (self.lease()?, Vec::new());
+        for link in links {
+            let ingredients = link
+                .mentions()
+                .into_iter()
+                .filter_map(|mention| self.ingredient(&mut lease, mention).transpose());
+            wired.push(WiredLink {
+                ingredients: ingredients.collect::<Result<_>>()?,
+                copies: copies.get(&link.hash).cloned().unwrap_or_default(),
+            });
+        }
+        let describe = |name: &PathBuf| {
+            let bytes = fs::read(self.layer().product(name)?).ok()?;
+            let file =
+                object::File::parse(&*bytes).ok().filter(|file| file.kind() != ObjectKind::Relocatable)?;
+            Some((name.clone(), names_in(&file)))
+        };
+        Ok(Wiring { links: wired, loaded: lock(&self.workshop.loaded).iter().filter_map(describe).collect() })
+    }
+
+    fn ingredient(
+        &self,
+        lease: &mut Lease,
+        Mention { word, candidates, is_whole }: Mention,
+    ) -> Result<Option<Ingredient>> {
+        let mut read = |path: &Path| lease.open(path).and_then(read_all).ok();
+        let Some((path, bytes)) =
+            candidates.into_iter().find_map(|path| read(&path).map(|bytes| (path, bytes)))
+        else {
+            return Ok(None);
+        };
+        let Ok(archive) = ArchiveFile::parse(&*bytes) else {
+            return Ok(Some(Ingredient { word, hashes: vec![xxh3_64(&bytes)], files: Some(vec![path]) }));
+        };
+        let (mut hashes, mut files) = (Vec::new(), Vec::new());
+        for member in archive.members().flatten() {
+            let content = match member.is_thin() {
+                true => read(&path.with_file_name(OsStr::from_bytes(member.name()))),
+                false => member.data(&*bytes).ok().map(Vec::from),
+            };
+            let Some(content) = content else { return Ok(None) };
+            hashes.push(xxh3_64(&content));
+            if is_whole {
+                let file = self.workshop.new_folder()?.join("member.o");
+                fs::write(&file, content).or_cannot("write", &file)?;
+                files.push(file);
+            }
+        }
+        Ok(Some(Ingredient { word, hashes, files: is_whole.then_some(files) }))
+    }
+
+    /// Whether a program or library that the runs use holds a unit's code, as far as can be told
+    /// without its link.
+    fn holds(&self, wiring: &Wiring, loaded: &Path, unit: &Names) -> bool {
+        let is_known = || {
+            wiring
+                .links
+                .iter()
+                .flat_map(|link| &link.copies)
+                .any(|copy| self.layer().original(copy) == loaded)
+        };
+        wiring.loaded[loaded].as_ref().map_or_else(|| !is_known(), |names| !names.is_disjoint(unit))
+    }
+
+    /// False only if the watched runs are known to have used nothing that holds the unit.
+    pub fn may_run(&self, unit: &Unit) -> Result<bool> {
+        if !self.workshop.subject.runs_in_shell()
+            || self.builds_when_run()
+            || self.workshop.sandbox.files_read.is_blind()
+        {
+            return Ok(true);
+        }
+        let (wiring, (hash, names)) = (self.wiring()?, identify(unit)?);
+        let takers = wiring
+            .links
+            .iter()
+            .filter(|link| link.ingredients.iter().any(|ingredient| ingredient.hashes.contains(&hash)));
+        let is_linked = takers
+            .flat_map(|link| &link.copies)
+            .any(|copy| wiring.loaded.contains_key(&self.layer().original(copy)));
+        Ok(is_linked || wiring.loaded.keys().any(|loaded| self.holds(wiring, loaded, &names)))
+    }
+
+    /// `None` if only the build itself can do it: its objects are gone, it changes what it links, or
+    /// the runs use a program that got an old object in some other way.
+    pub fn relink(&self, objects: &[(&Unit, PathBuf)]) -> Result<Option<Relinked>> {
+        let (wiring, mut replaced, mut names) = (self.wiring()?, Vec::new(), Names::new());
+        for (unit, object) in objects {
+            let Some(ours) = self.units().iter().find(|ours| ours.key == unit.key) else { return Ok(None) };
+            let (hash, more) = identify(ours)?;
+            replaced.push((hash, object));
+            names.extend(more);
+        }
+        let folder = self.workshop.sandbox.scratch.own(self.workshop.new_folder()?);
+        let mut files = Vec::new();
+        for (index, (link, WiredLink { ingredients, copies })) in
+            self.record.links.iter().zip(&wiring.links).enumerate()
+        {
+            let Some(mut words) = substitute(link, ingredients, &replaced) else { continue };
+            let output = folder.path.join(index.to_string());
+            words.extend(["-Wl,--allow-multiple-definition".into(), "-o".into(), (&output).into()]);
+            if copies.is_empty() || tolerate(self.tool(&words, Path::new(&link.folder)))?.is_err() {
+                return Ok(None);
+            }
+            files.extend(copies.iter().map(|copy| [copy.clone(), output.clone()]));
+        }
+        let is_replaced =
+            |loaded: &PathBuf| files.iter().any(|[place, _]| self.layer().original(place) == *loaded);
+        let is_stale =
+            wiring.loaded.keys().any(|loaded| !is_replaced(loaded) && self.holds(wiring, loaded, &names));
+        Ok((!files.is_empty() && !is_stale).then_some(Relinked { files, _folder: folder }))
     }
 }
 
@@ -103,16 +205,21 @@ fn substitute(
     ingredients: &[Ingredient],
     replaced: &[(u64, &PathBuf)],
 ) -> Option<Vec<OsString>> {
-    let mut words: Vec<Vec<OsString>> = link.words.iter().map(|word| vec![word.clone()]).collect();
-    let mut is_changed = false;
-    for (hash, object) in replaced {
-        if let Some(ingredient) = ingredients.iter().find(|ingredient| ingredient.objects.contains(hash)) {
-            // An object that comes first keeps the archive's member from being needed.
-            let word = &mut words[ingredient.word];
-            word.truncate(if ingredient.is_archive { word.len() } else { 0 });
-            word.insert(0, object.into());
-            is_changed = true;
+    let mut words: Vec<Vec<OsString>> = link.spelt_out().into_iter().map(|word| vec![word]).collect();
+    let mut open = replaced.to_vec();
+    for Ingredient { word, hashes, files } in ingredients {
+        let taken: Vec<_> = open.extract_if(.., |(hash, _)| hashes.contains(hash)).collect();
+        if taken.is_empty() {
+            continue;
         }
+        let new = |hash: &u64| taken.iter().find(|(old, _)| old == hash).map(|(_, object)| *object);
+        words[*word] = match files {
+            Some(files) => {
+                hashes.iter().zip(files).map(|(hash, file)| new(hash).unwrap_or(file).into()).collect()
+            }
+            // An object that comes first keeps the archive's member from being needed.
+            None => taken.iter().map(|(_, object)| object.into()).chain(words[*word].clone()).collect(),
+        };
     }
-    is_changed.then(|| words.concat())
+    (open.len() < replaced.len()).then(|| words.concat())
 }

@@ -51,8 +51,7 @@ impl Subject {
     pub fn copy_given_results(&self, given: &Path, dataset: &Dataset, folder: &Path) -> Result<()> {
         for (name, file) in self.given_results(given, dataset)? {
             let copy = result_in(folder, &name);
-            std::fs::create_dir_all(copy.with_file_name("")).or_cannot("create", &copy)?;
-            super::scratch::copy(&file, &copy, None)?;
+            crate::run::scratch::copy_files(&file, &copy)?;
         }
         Ok(())
     }

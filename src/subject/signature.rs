@@ -1,6 +1,6 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
-use super::{Build, Driver};
+use super::{Driver, Program};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::toolchain::Language;
 use serde::Deserialize;
@@ -99,20 +99,21 @@ fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
 
-fn text_of(file: &Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(file).unwrap_or_default()).into()
+fn text_of(build: &Program, file: &Path) -> String {
+    String::from_utf8_lossy(&build.read(file).unwrap_or_default()).into()
 }
 
-fn mentions(file: &Path, word: &str) -> bool {
-    text_of(file).split(|c| !is_word(c)).any(|own| own == word)
+fn mentions(build: &Program, file: &Path, word: &str) -> bool {
+    text_of(build, file).split(|c| !is_word(c)).any(|own| own == word)
 }
 
 fn is_header(file: &Path) -> bool {
     Language::of_file(file) == Language::Header
 }
 
-pub fn find(build: &Build, name: &str) -> Result<Target> {
-    let files = build.source_files();
+pub fn find(build: &Program, name: &str) -> Result<Target> {
+    let files = build.source_files()?;
+    let mentions = |file: &Path, word: &str| mentions(build, file, word);
     let is_cxx = |file: &Path| {
         Language::of_file(file) == Language::Cxx || is_header(file) && file.extension() != Some("h".as_ref())
     };
@@ -125,7 +126,7 @@ pub fn find(build: &Build, name: &str) -> Result<Target> {
     let any_cxx = name.contains("::") || deciding.into_iter().any(|file| is_cxx(file));
     let language = |file: &Path| is_cxx(file) || is_header(file) && any_cxx;
     if !is_name {
-        return Ok(for_expression(name, files, language));
+        return Ok(for_expression(build, name, files, language));
     }
     // Definitions tend to be in a file of the same name. Or a macro may make the name.
     likely.sort_by_key(|file| file.file_stem() != Some(last.as_ref()));
@@ -164,7 +165,7 @@ pub fn find(build: &Build, name: &str) -> Result<Target> {
         }
         declared = declared.or(Some(target));
     }
-    declared.ok_or_else(|| problem.unwrap_or_else(|| unknown(name, &files)))
+    declared.ok_or_else(|| problem.unwrap_or_else(|| unknown(build, name, &files)))
 }
 
 fn is_callable(kind: &str) -> bool {
@@ -172,14 +173,20 @@ fn is_callable(kind: &str) -> bool {
 }
 
 /// Includes the files that mention what the expression calls.
-fn for_expression(expression: &str, files: Vec<PathBuf>, is_cxx: impl Fn(&Path) -> bool) -> Target {
+fn for_expression(
+    build: &Program,
+    expression: &str,
+    files: Vec<PathBuf>,
+    is_cxx: impl Fn(&Path) -> bool,
+) -> Target {
     let called: Vec<_> = expression
         .split(['(', '<'])
         .filter_map(|before| before.trim_end().rsplit(|c| !is_word(c)).next())
         .collect();
     let called = &called[..called.len().saturating_sub(1)];
-    let relevant =
-        files.into_iter().filter(|file| called.iter().any(|word| !word.is_empty() && mentions(file, word)));
+    let relevant = files
+        .into_iter()
+        .filter(|file| called.iter().any(|word| !word.is_empty() && mentions(build, file, word)));
     let (mut includes, sources): (Vec<_>, Vec<_>) = relevant.partition(|file| is_header(file));
     includes.truncate(MOST_FILES);
     if includes.is_empty() {
@@ -231,14 +238,14 @@ fn signature(name: &str, declarations: &[&Declaration], file: &Path) -> Result<S
         .help(format!("give a call in x, y, z and w, such as --function '{name}(x)'")))
 }
 
-fn unknown(name: &str, files: &[PathBuf]) -> Failure {
+fn unknown(build: &Program, name: &str, files: &[PathBuf]) -> Failure {
     let called = |text: &str| -> Vec<String> {
         text.split('(')
             .filter_map(|before| Some(before.trim_end().rsplit(|c| !is_word(c)).next()?.into()))
             .collect()
     };
     let names: BTreeSet<String> =
-        files.iter().flat_map(|file| called(&text_of(file))).filter(|other| other != name).collect();
+        files.iter().flat_map(|file| called(&text_of(build, file))).filter(|other| other != name).collect();
     let help = did_you_mean(name, names.iter().map(String::as_str))
         .unwrap_or_else(|| "name the source file that defines it, or a header that declares it".into());
     Failure::usage(format!("no function `{name}` is declared in the subject's files")).help(help)

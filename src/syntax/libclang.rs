@@ -7,7 +7,7 @@ use super::{Class, Field, Kind, Node, Tree, Type, Width};
 use crate::failure::{Failure, Result};
 use clang_sys::*;
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
 use std::sync::{Arc, LazyLock, Once};
@@ -38,16 +38,19 @@ fn load() -> Result<()> {
 }
 
 /// What does not compile is left out.
-pub fn parse(file: &Path, flags: &[String]) -> Result<Tree> {
+pub fn parse(file: &Path, flags: &[impl AsRef<OsStr>]) -> Result<Tree> {
     parse_part(file, flags, &|_| true)
 }
 
 /// Only what is in the files that are `wanted`, which is asked once about each that holds anything.
-pub fn parse_part(file: &Path, flags: &[String], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
+pub fn parse_part(file: &Path, flags: &[impl AsRef<OsStr>], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
     load()?;
     let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
     let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
-    let flags = flags.iter().map(String::as_str).chain(["-ferror-limit=0", "-Wno-everything"]);
+    let flags = flags
+        .iter()
+        .map(|flag| flag.as_ref().as_bytes())
+        .chain(["-ferror-limit=0", "-Wno-everything"].map(str::as_bytes));
     let flags: Vec<_> = flags.filter_map(|flag| CString::new(flag).ok()).collect();
     let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
     let (index, count, options) = (

@@ -326,6 +326,10 @@ impl CommandLine {
         named.map(PathBuf::from).or_else(|| self.has(&["-MD", "-MMD"]).then(|| object.with_extension("d")))
     }
 
+    pub fn is_partial_link(&self) -> bool {
+        self.has(&["-r", "-Wl,-r"])
+    }
+
     pub fn optimised(&self) -> bool {
         self.flags().rfind(|flag| sets_optimisation(&flag.word)).is_some_and(|flag| flag.word != "-O0")
     }
@@ -361,7 +365,7 @@ impl CommandLine {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub mod tests {
     use super::*;
 
     pub fn parse(text: &str) -> CommandLine {

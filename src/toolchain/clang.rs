@@ -1,8 +1,7 @@
 //! Finds the clang that matches the LLVM inside errflow.
 
-use super::shims;
 use crate::failure::{Failure, Result};
-use std::{env, ffi::OsStr, path::PathBuf, process::Command};
+use std::{env, ffi::OsStr, path::PathBuf};
 
 pub const CLANG_VARIABLE: &str = "ERRFLOW_CLANG";
 const NAME: &str = "clang-22";
@@ -30,10 +29,6 @@ impl Clang {
             }
         };
         Ok(Self { path: found? })
-    }
-
-    pub fn command(&self) -> Command {
-        shims::bypass(self.path.as_ref())
     }
 }
 

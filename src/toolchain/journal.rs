@@ -5,10 +5,7 @@ use super::{Link, Notice, Unit};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
-use std::{env, ffi::OsString, fs, path::Path};
-
-/// Names a JSON Lines file while errflow drives a build.
-pub const JOURNAL_VARIABLE: &str = "ERRFLOW_JOURNAL";
+use std::{ffi::OsString, fs, path::Path};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tool {
@@ -20,7 +17,8 @@ pub enum Tool {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {
-    Compiled,
+    /// A command that a shim had the real compiler carry out.
+    Ran(Vec<OsString>),
     Context(Context),
     /// Flags for a link.
     Needs(Vec<OsString>),
@@ -28,12 +26,16 @@ pub enum Event {
     Called(Tool),
     Notice(Notice),
     Unit(Unit),
+    /// A unit whose object came from the cache.
+    Reused(Unit),
+    /// A unit that did not compile.
+    Refused(Unit),
     Linked(Link),
 }
 
 /// Appends to the journal or, in drop-in use, warns on stderr.
-pub fn record(events: &[Event]) -> Result<()> {
-    let Some(path) = env::var_os(JOURNAL_VARIABLE) else {
+pub fn record(journal: Option<&OsString>, events: &[Event]) -> Result<()> {
+    let Some(path) = journal else {
         for event in events {
             if let Event::Notice(notice) = event
                 && notice.is_warning()
@@ -45,12 +47,12 @@ pub fn record(events: &[Event]) -> Result<()> {
     };
     let mut lines = Vec::new();
     for event in events {
-        serde_json::to_writer(&mut lines, event).or_cannot("write", &path)?;
+        serde_json::to_writer(&mut lines, event).or_cannot("write", path)?;
         lines.push(b'\n');
     }
     // One appending write, so that parallel compilers do not interleave.
-    let mut file = fs::File::options().append(true).create(true).open(&path).or_cannot("open", &path)?;
-    file.write_all(&lines).or_cannot("write", &path)
+    let mut file = fs::File::options().append(true).create(true).open(path).or_cannot("open", path)?;
+    file.write_all(&lines).or_cannot("write", path)
 }
 
 pub fn read(path: &Path) -> Result<Vec<Event>> {

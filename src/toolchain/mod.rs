@@ -2,43 +2,37 @@
 //! a target's own compiler.
 
 mod arguments;
+pub mod cache;
 mod clang;
 pub mod context;
 pub mod cross;
 mod headers;
 pub mod journal;
-mod leniency;
 mod link;
-mod linked;
 mod notice;
-pub mod plain;
-mod plan;
+pub mod pipeline;
 mod powerpc;
 mod response;
-pub mod shims;
+pub mod shim;
+pub mod spec;
 pub mod support;
 pub mod target;
 mod toolset;
 mod unit;
 mod variants;
 pub mod wine;
-mod wrapper;
 
 pub use arguments::{Language, sets_optimisation};
 pub use clang::Clang;
 pub use headers::is_system;
-pub use link::Link;
+pub use link::{Link, Mention};
 pub use notice::Notice;
-pub use shims::Driver;
+pub use spec::BuildSpec;
 pub use toolset::{Compiler, RUNNER, Toolset, install_help};
 pub use unit::Unit;
 pub use variants::{Level, Variants, given_or};
-pub use wrapper::compile;
 
 use crate::llvm::Module;
-
-/// Says which analysis `errflow cc` instruments for.
-pub const ANALYSIS_VARIABLE: &str = "ERRFLOW_ANALYSIS";
 
 /// What an analysis adds to a build.
 pub trait Instrumenter {

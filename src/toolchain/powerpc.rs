@@ -15,19 +15,18 @@ const RESULT_REGISTER: u32 = 0x03e0_0000;
 const EXTRA_BITS: u32 = 0x001f_f800;
 
 /// The folder of the mended copies of the libm in `libraries`.
-pub fn mend_libm(libraries: &Path) -> Result<PathBuf> {
+pub fn mend_libm(libraries: &Path, cache: &Path) -> Result<PathBuf> {
     let read = |name| std::fs::read(libraries.join(name)).or_cannot("read", libraries.join(name));
     let (mut shared, mut archive) = (read("libm.so.6")?, read("libm.a")?);
-    support::provide_cached(&format!("powerpc-{:016x}", xxh3_64(&shared)), |folder| {
-        if !folder.join("libm.so.6").exists() {
-            mend(&mut shared);
-            mend(&mut archive);
-            for (name, bytes) in [("libm.a", &archive), ("libm.so", &shared), ("libm.so.6", &shared)] {
-                support::provide_file(folder, &folder.join(name), bytes)?;
-            }
+    let folder = cache.join(format!("powerpc-{:016x}", xxh3_64(&shared)));
+    if !folder.join("libm.so.6").exists() {
+        mend(&mut shared);
+        mend(&mut archive);
+        for (name, bytes) in [("libm.a", &archive), ("libm.so", &shared), ("libm.so.6", &shared)] {
+            support::provide_file(&folder.join(name), bytes)?;
         }
-        Ok(folder.into())
-    })
+    }
+    Ok(folder)
 }
 
 fn mend(file: &mut [u8]) {

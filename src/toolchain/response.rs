@@ -28,7 +28,7 @@ fn expand_into(expanded: &mut Vec<OsString>, words: &[OsString], depth: usize) -
 }
 
 /// Unlike in a shell, `#` starts no comment and a backslash escapes inside single quotes too.
-pub(super) fn split(text: &[u8]) -> Vec<OsString> {
+pub fn split(text: &[u8]) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
     let mut bytes = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text).iter().copied();
     while let Some(byte) = bytes.next() {

@@ -65,6 +65,9 @@ pub struct Toolset {
     /// Always gfortran, which may be missing too.
     pub fortran: Vec<String>,
     pub is_clang: bool,
+    /// Whether the compiler is gcc or clang, and not one of the user's that may lack their options.
+    pub is_known: bool,
+    pub needs_wine: bool,
     pub ldflags: Vec<String>,
     /// Empty if programs run by themselves.
     pub runner: Vec<String>,
@@ -78,8 +81,16 @@ pub struct Toolset {
 }
 
 impl Toolset {
-    /// The failure says what is missing, and how to get it. Relative paths start at `root`.
-    pub fn find(target: &Target, compiler: &Compiler, root: &Path) -> Result<Self> {
+    /// The clang that matches errflow's LLVM.
+    pub fn native_clang() -> Result<Self> {
+        Clang::find()?;
+        // This target needs neither folder.
+        Self::find(&super::target::built_in()[0], &Compiler::clang(), Path::new("/"), Path::new("/"))
+    }
+
+    /// The failure says what is missing, and how to get it. Relative paths start at `root`, and what
+    /// must be made for the target is kept in `cache`.
+    pub fn find(target: &Target, compiler: &Compiler, root: &Path, cache: &Path) -> Result<Self> {
         let locate = |words: &[String]| -> Option<Vec<String>> {
             let (name, rest) = words.split_first()?;
             let path =
@@ -114,6 +125,8 @@ impl Toolset {
             cxx: [cxx, target.cflags.0.clone()].concat(),
             fortran: [locate(&fortran).unwrap_or(fortran), target.cflags.0.clone()].concat(),
             is_clang: compiler.is_clang(),
+            is_known: compiler.is_clang() || target.cc.0.is_empty(),
+            needs_wine: target.machine == Machine::Wine,
             ldflags: target.ldflags.0.clone(),
             runner: if target.runner.0.is_empty() { Vec::new() } else { require(&target.runner.0)? },
             naming_flag: (target.machine == Machine::Qemu).then(|| "-0".into()),
@@ -130,7 +143,7 @@ impl Toolset {
             if target.machine == Machine::Qemu {
                 let folder = libraries(&gcc[0]).ok_or_else(|| missing(target, "its C library"))?;
                 if toolset.triple.starts_with("powerpc") {
-                    toolset.use_libraries(&powerpc::mend_libm(&folder)?);
+                    toolset.use_libraries(&powerpc::mend_libm(&folder, cache)?);
                 }
                 toolset.use_libraries(&folder);
                 toolset

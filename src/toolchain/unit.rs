@@ -1,17 +1,18 @@
-//! One source file as a plain build compiled it, so that it can be compiled again another way.
+//! One source file as a build compiled it, so that it can be compiled again another way.
 
 use super::arguments::{CommandLine, Input, Language};
-use super::plain::Places;
-use crate::failure::{OrCannot, Result};
+use super::spec::Places;
+use crate::paths::{any_bytes, normalise};
 use serde::{Deserialize, Serialize};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{collections::BTreeSet, fs};
 use xxhash_rust::xxh3::xxh3_64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
-    /// The same in every build of one subject with one compiler and one set of flags.
+    /// The same in every build of one subject with one compiler and one set of flags, wherever it lies.
     pub key: u64,
     /// The compiler and its flags, without the source, the output or what to stop at.
     pub words: Vec<OsString>,
@@ -21,6 +22,7 @@ pub struct Unit {
     /// Its `-x`.
     forced: Option<OsString>,
     pub is_cxx: bool,
+    #[serde(with = "any_bytes")]
     pub object: PathBuf,
 }
 
@@ -31,14 +33,18 @@ impl Unit {
         cxx: bool,
         folder: &Path,
         places: &Places,
-    ) -> Result<Self> {
-        let text = fs::read(&source.path).or_cannot("read", &source.path)?;
+    ) -> Self {
+        let text =
+            if source.path.is_file() { fs::read(&source.path).unwrap_or_default() } else { Vec::new() };
         let call = [&words[..], &[folder.into(), (&source.path).into()]].concat().join("\0".as_ref());
-        let call = call.to_string_lossy().replace(&*places.tree.to_string_lossy(), "");
+        let without = |call: String, place: &PathBuf| call.replace(&*place.to_string_lossy(), "");
+        let call = [&places.support, &places.tree, &places.root]
+            .into_iter()
+            .fold(call.to_string_lossy().into(), without);
         let key = xxh3_64(call.as_bytes()) ^ xxh3_64(&text);
         // The linker's errors show the name.
         let name = source.path.file_stem().unwrap_or_default().to_string_lossy();
-        Ok(Self {
+        Self {
             key,
             words,
             folder: folder.into(),
@@ -46,7 +52,7 @@ impl Unit {
             forced: source.forced.clone(),
             is_cxx: source.language() == Language::Cxx || cxx && source.forced.is_none(),
             object: places.objects.join(format!("{name}-{key:016x}.o")),
-        })
+        }
     }
 
     /// The command that takes the source as far as `stop`, such as `-c` or `-E`.
@@ -63,9 +69,16 @@ impl Unit {
         Path::new(&self.folder).join(&self.source)
     }
 
-    /// A file with a line for each header that it includes, if its build was asked for that.
-    pub fn header_list(&self) -> PathBuf {
-        self.object.with_extension("headers")
+    /// Where the shim lists the files that the compiler read, with a zero after each.
+    pub(super) fn list_of_inputs(&self) -> PathBuf {
+        self.object.with_extension("inputs")
+    }
+
+    /// Its source and all that it includes, as absolute paths; `None` if the compiler did not say.
+    pub fn inputs(&self) -> Option<Vec<PathBuf>> {
+        let list = fs::read(self.list_of_inputs()).ok()?;
+        let names = list.split(|&byte| byte == 0).filter(|name| !name.is_empty());
+        Some(names.map(|name| normalise(&Path::new(&self.folder).join(OsStr::from_bytes(name)))).collect())
     }
 
     /// Whether a flag lets the compiler reorder or approximate arithmetic.

@@ -15,10 +15,12 @@ mod unit;
 use crate::llvm::{Builder, Linkage, Module, Position, Value};
 use crate::toolchain::{Instrumenter, Notice, is_system};
 
-/// Set while building, it has clang refuse a pointer of the wrong type, as gcc does not.
-pub const STRICT_VARIABLE: &str = "ERRFLOW_STRICT_POINTERS";
-
-pub struct Taping;
+/// The instrumenter of `approx`.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Taping {
+    /// Whether clang refuses a pointer of the wrong type, as gcc does not.
+    pub has_strict_pointers: bool,
+}
 
 fn is_users(function: Value) -> bool {
     function.source_file().is_some_and(|file| !is_system(&file))
@@ -66,7 +68,7 @@ impl Instrumenter for Taping {
             "-Xclang",
             "-fexperimental-assignment-tracking=disabled",
         ];
-        let strict = std::env::var_os(STRICT_VARIABLE).map(|_| "-Werror=incompatible-pointer-types");
+        let strict = self.has_strict_pointers.then_some("-Werror=incompatible-pointer-types");
         ["-g", "-fstandalone-debug", "-fkeep-static-consts"].into_iter().chain(own).chain(strict).collect()
     }
 

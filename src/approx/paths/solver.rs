@@ -6,10 +6,10 @@ use crate::approx::symbolic::notation::Names;
 use crate::approx::symbolic::smt::{Script, Theory};
 use crate::approx::table::Table;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::run::{self, Ending, Limits, Memo};
+use crate::run::sandbox::{Access, Sandbox};
+use crate::run::{Ending, Limits, Memo, Task};
 use regex::Regex;
-use std::process::{Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::{env, fs, path::PathBuf, time::Duration};
 
 const VARIABLE: &str = "ERRFLOW_Z3";
@@ -25,7 +25,7 @@ pub enum Answer {
 
 pub struct Solver {
     program: PathBuf,
-    folder: PathBuf,
+    sandbox: Arc<Sandbox>,
     /// By the query. `None` if it timed out.
     replies: Memo<String, Result<Option<String>>>,
 }
@@ -52,26 +52,27 @@ fn value_of(line: &str, kind: Kind, nearest: impl Fn(f64) -> u64) -> Option<u64>
 }
 
 impl Solver {
-    pub fn new(folder: PathBuf) -> Result<Self> {
-        Ok(Self { program: find()?, folder, replies: Memo::default() })
+    pub fn new(sandbox: &Arc<Sandbox>) -> Result<Self> {
+        Ok(Self {
+            program: std::path::absolute(find()?).or_cannot("find", "z3")?,
+            sandbox: Arc::clone(sandbox),
+            replies: Memo::default(),
+        })
     }
 
     fn ask(&self, query: &str, time: Duration) -> Result<Option<String>> {
-        let folder = tempfile::tempdir_in(&self.folder).or_cannot("write to", &self.folder)?;
-        let [file, reply] = ["query.smt2", "reply"].map(|name| folder.path().join(name));
+        let folder = self.sandbox.scratch.own(self.sandbox.scratch.new_folder()?);
+        let [file, reply] = ["query.smt2", "reply"].map(|name| folder.path.join(name));
         fs::write(&file, query).or_cannot("write", &file)?;
-        let mut command = Command::new(&self.program);
-        command
-            .args(["pp.decimal=true", "pp.decimal_precision=40", "pp.max_width=1000000"])
-            .arg(&file)
-            .stdin(Stdio::null());
-        let ending = run::execute(
-            command,
-            &Limits { time, memory: MOST_MEMORY, ..Limits::default() },
-            &reply,
-            &reply,
-        )?
-        .ending;
+        let options = ["pp.decimal=true", "pp.decimal_precision=40", "pp.max_width=1000000"].map(Into::into);
+        let words = [(&self.program).into()].into_iter().chain(options).chain([file.into()]).collect();
+        let task = Task::new(
+            words,
+            &folder.path,
+            [&reply; 2],
+            Limits { time, memory: MOST_MEMORY, ..Limits::default() },
+        );
+        let ending = self.sandbox.lease(Access::Read(self.sandbox.base()))?.run(&task)?.ending;
         let reply = fs::read(&reply).or_cannot("read", &reply)?;
         Ok((ending != Ending::TimedOut).then(|| String::from_utf8_lossy(&reply).into()))
     }

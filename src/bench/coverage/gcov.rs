@@ -5,7 +5,6 @@ use crate::bench::inspection::Baseline;
 use crate::bench::wording::without_parameters;
 use crate::failure::{Failure, Result};
 use crate::paths::normalise;
-use crate::report::source_lines;
 use crate::subject::{Job, Program};
 use crate::toolchain::{Compiler, target::Target};
 use serde::Deserialize;
@@ -61,9 +60,9 @@ impl<'a> Counted<'a> {
         let folder = workshop.new_folder()?;
         for (dataset, usual) in self.baseline.datasets() {
             let limits = self.baseline.limits(limit(usual));
-            // Otherwise the counts would go to the tree, which is restored before each run.
+            // Otherwise the counts would go to the tree, and vanish with the run.
             let variables = vec![("GCOV_PREFIX".into(), folder.clone().into())];
-            let outcome = workshop.run(&self.program, &Job { dataset, limits, variables, check: None })?;
+            let outcome = self.program.run(&Job { variables, ..Job::new(dataset, limits) })?;
             if let Some(problem) = &outcome.problem {
                 return Err(Failure::subject(format!("built with counters, the program {problem}")));
             }
@@ -75,7 +74,12 @@ impl<'a> Counted<'a> {
             // gcov wants the compiler's notes beside the counts.
             let link = counts.with_extension("gcno");
             let notes = Path::new("/").join(link.strip_prefix(&folder).unwrap_or(&link));
-            counted.extend(fs::copy(notes, &link).is_ok().then_some(counts));
+            counted.extend(
+                self.program
+                    .read(&notes)
+                    .is_ok_and(|notes| fs::write(&link, notes).is_ok())
+                    .then_some(counts),
+            );
         }
         Ok((self.read(counted, &folder)?, elapsed))
     }
@@ -85,7 +89,7 @@ impl<'a> Counted<'a> {
         let folder = self.baseline.workshop.new_folder()?;
         for (index, unit) in self.program.units().iter().enumerate() {
             let command = unit.command("-S", &folder.join(format!("{index}.s")));
-            self.baseline.workshop.tool(&command, unit.folder.as_ref(), &[])?;
+            self.program.tool(&command, unit.folder.as_ref())?;
         }
         self.read(files_with("gcno", &folder), &folder)
     }
@@ -99,7 +103,7 @@ impl<'a> Counted<'a> {
         let command =
             [self.target.tool("gcov"), "--json-format".into(), "--stdout".into()].map(OsString::from);
         let command: Vec<_> = command.into_iter().chain(files.into_iter().map(Into::into)).collect();
-        let printed = self.baseline.workshop.tool(&command, folder, &[])?;
+        let printed = self.baseline.workshop.tool(&command, folder)?;
         let mut profile = Profile::default();
         for object in serde_json::Deserializer::from_slice(&printed).into_iter::<Object>() {
             let object =
@@ -116,7 +120,7 @@ impl<'a> Counted<'a> {
         if Path::new(&name).starts_with("/usr") {
             return;
         }
-        let sources = source_lines(path);
+        let sources = self.program.source_lines(path);
         for Count { line_number, count, function_name } in &file.lines {
             let function =
                 file.functions.iter().find(|function| Some(&function.name) == function_name.as_ref());

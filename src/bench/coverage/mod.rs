@@ -9,7 +9,7 @@ use super::inspection::{Baseline, Findings};
 use super::warning::{Basis, Warning};
 use crate::failure::{Failure, OrCannot, Result, or_notice};
 use crate::toolchain::target::{NATIVE, Target, Targets};
-use crate::toolchain::{Compiler, Toolset, install_help};
+use crate::toolchain::{Compiler, install_help};
 use gcov::Counted;
 use profile::Profile;
 use std::{fs, time::Duration};
@@ -43,7 +43,7 @@ pub fn inspect(baseline: &Baseline) -> Result<Findings> {
 fn big_endian<'a>(baseline: &Baseline, targets: &'a Targets) -> Result<&'a Target> {
     let needs_cxx = baseline.has_cxx();
     let is_installed = |target: &&Target| {
-        let toolset = Toolset::find(target, &Compiler::gcc(), &baseline.workshop.subject.root);
+        let toolset = baseline.workshop.toolset(target, &Compiler::gcc());
         toolset.is_ok_and(|toolset| !needs_cxx || std::path::Path::new(&toolset.cxx[0]).is_absolute())
     };
     let help = install_help(targets.named(BIG_ENDIAN[0])?);

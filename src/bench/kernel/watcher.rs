@@ -4,7 +4,6 @@ use crate::bench::inspection::Baseline;
 use crate::bench::warning::Place;
 use crate::bench::wording::without_parameters;
 use crate::failure::{Failure, Result};
-use crate::report::source_line;
 use crate::subject::{Dataset, Job, Program};
 use crate::toolchain::Compiler;
 use crate::toolchain::target::{NATIVE, Targets};
@@ -154,8 +153,7 @@ impl<'a> Watcher<'a> {
             ("ERRFLOW_WATCH_SITE".into(), site.to_string().into()),
         ];
         let limits = self.baseline.limits(budget * PATIENCE);
-        let outcome =
-            self.baseline.workshop.run(&self.program, &Job { dataset, limits, variables, check: None })?;
+        let outcome = self.program.run(&Job { variables, ..Job::new(dataset, limits) })?;
         outcome.discard();
         // Processes that end together may tear each other's lines.
         let text = fs::read_to_string(&log).unwrap_or_default();
@@ -167,12 +165,12 @@ impl<'a> Watcher<'a> {
         let module = self.program.lasting(OsString::from_vec(code.module.clone()).as_ref());
         let address = code.offset.saturating_sub(1);
         let command = ["addr2line".into(), "-Cfe".into(), module.into(), format!("{address:#x}").into()];
-        let printed = self.baseline.workshop.tool(&command, &self.folder, &[])?;
+        let printed = self.program.tool(&command, &self.folder)?;
         let printed = String::from_utf8_lossy(&printed);
         let (function, position) = printed.split_once('\n').unwrap_or_default();
         let place = position.rsplit_once(':').and_then(|(file, line)| {
             let line = line.split_whitespace().next()?.parse().ok().filter(|&line| line > 0)?;
-            let source = source_line(Path::new(file), line);
+            let source = self.program.source_line(Path::new(file), line);
             Some(Place::new(self.program.relative(Path::new(file)), line, source.as_deref(), label.into()))
         });
         Ok((without_parameters(function), place))

@@ -5,7 +5,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
 use crate::float::records::Plain;
 use crate::run::{Ending, Limits};
-use crate::subject::{Build, Dataset, Outcome};
+use crate::subject::{Dataset, Job, Outcome, Program};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use std::{fs, time::Duration};
 
@@ -18,7 +18,7 @@ pub fn result_bytes(bits: Option<u32>) -> usize {
 }
 
 pub struct Runner<'a> {
-    pub build: &'a Build<'a>,
+    pub build: &'a Program<'a>,
     pub dataset: &'a Dataset,
     pub limits: Limits,
     pub variables: &'a [(&'a str, String)],
@@ -60,7 +60,7 @@ impl Runner<'_> {
             sample.iter().for_each(|value| records.extend(value.to_le_bytes()));
             records.resize(records.len() + room, 0);
         }
-        let file = self.build.new_folder()?.join("samples");
+        let file = self.build.workshop.new_folder()?.join("samples");
         fs::write(&file, records).or_cannot("write", &file)?;
         let limits =
             Limits { time: time.map_or(self.limits.time, |time| time + self.limits.time), ..self.limits };
@@ -71,7 +71,10 @@ impl Runner<'_> {
         let arguments =
             [file.clone().into()].into_iter().chain(numbers.map(|number| number.to_string().into()));
         let dataset = self.dataset.with_arguments(arguments.collect());
-        let outcome = self.build.run("", &[(&dataset, limits)], self.variables)?.remove(0);
+        let variables = self.variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+        // What a search finds is never resumed.
+        let outcome =
+            self.build.run(&Job { variables, is_watched: time.is_none(), ..Job::new(&dataset, limits) })?;
         let words = fs::read(&file)
             .and_then(|words| fs::remove_file(&file).map(|()| words))
             .or_cannot("read", &file)?;

@@ -17,13 +17,19 @@
 enum { NOT_RUN, DONE, NO_NUMBER, HUNG, SIGNALLED = 0x100, EXITED = 0x200 };
 /* Each hang shortens the limit, down to this, so that many hangs do not take for ever. */
 enum { SHORTEST_LIMIT_MS = 50 };
+enum { LONGEST_GAP_MS = 400 };
 
 int errflow_call(double *inputs, char *results);
 
+/* It is read every few milliseconds, so a long gap is time for which the whole job was suspended. */
 static long now_ms(void) {
+    static long last, running;
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    long now = time.tv_sec * 1000 + time.tv_nsec / 1000000;
+    if (now - last < LONGEST_GAP_MS) running += now - last;
+    last = now;
+    return running;
 }
 
 int main(int argc, char **argv) {

@@ -16,7 +16,7 @@ use super::records::Records;
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Build, Dataset, Driver, Outcome, Range, signature};
+use crate::subject::{Dataset, Driver, Outcome, Program, Range, signature};
 use batch::{Batch, Runner};
 use call::Call;
 use sampling::Sampling;
@@ -37,7 +37,7 @@ pub struct Options {
     #[arg(long = "range", value_name = "LO:HI", allow_hyphen_values = true, requires = "function")]
     ranges: Vec<Range>,
     /// How many inputs to try
-    #[arg(long, value_name = "N", default_value = "1000", requires = "function")]
+    #[arg(long, value_name = "N", default_value_t = Options::default().samples, requires = "function")]
     samples: NonZeroU32,
     /// How to choose them [default: grid; with arrays, random]
     #[arg(long, value_enum, requires = "function")]
@@ -49,11 +49,19 @@ pub struct Options {
     #[arg(long, requires = "function")]
     search: bool,
     /// How long to search
-    #[arg(long, value_name = "SECONDS", default_value = "6", requires = "search")]
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().search_time, requires = "search")]
     search_time: Threshold,
     /// Exit with 1 if any result is further off than this, and with 0 if none is
     #[arg(long, value_name = "N", requires = "function", allow_hyphen_values = true, value_parser = ulps)]
     max_ulps: Option<f64>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (function, ranges, sampling, length, search, max_ulps) = Default::default();
+        let samples = const { NonZeroU32::new(1000).unwrap() };
+        Self { function, ranges, samples, sampling, length, search, search_time: Threshold(6.0), max_ulps }
+    }
 }
 
 fn ulps(text: &str) -> std::result::Result<f64, &'static str> {
@@ -91,7 +99,7 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    pub fn driver(&mut self, build: &Build) -> Result<Driver> {
+    pub fn driver(&mut self, build: &Program) -> Result<Driver> {
         let target = signature::find(build, self.name)?;
         self.call = Call::plan(self.name, &target, &self.options.ranges, self.options.length)?;
         if self.inputs.is_empty() {
@@ -111,7 +119,7 @@ impl<'a> Sampler<'a> {
 
     fn runner<'r>(
         &'r self,
-        build: &'r Build,
+        build: &'r Program,
         job: (&'r Dataset, Limits),
         variables: &'r [(&'r str, String)],
     ) -> Runner<'r> {
@@ -147,7 +155,7 @@ impl<'a> Sampler<'a> {
     /// Also gives the results, as [`Part::samples`] holds them.
     pub fn run(
         &self,
-        build: &Build,
+        build: &Program,
         job: (&Dataset, Limits),
         variables: &[(&str, String)],
         samples: ops::Range<usize>,
@@ -168,7 +176,7 @@ impl<'a> Sampler<'a> {
     /// Adds the worst input that a search finds, and says where.
     pub fn search(
         &mut self,
-        build: &Build,
+        build: &Program,
         job: (&Dataset, Limits),
         variables: &[(&str, String)],
         parts: &[Part],

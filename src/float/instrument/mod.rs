@@ -27,18 +27,27 @@ mod sites;
 mod tricks;
 mod unit;
 
+use super::abi;
 use super::settings::{Bits, Tricks};
-use super::{BITS_VARIABLE, ENGINE_VARIABLE, TRACE_VARIABLE, TRICKS_VARIABLE, abi};
 use crate::failure::{Failure, Result};
 use crate::llvm::Module;
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
+use serde::{Deserialize, Serialize};
 use std::{env, ffi::OsString};
 
-/// Instruments as the environment says.
+/// These choose how a drop-in compiler instruments. The first, set to 1, makes the program track where
+/// each error comes from, and the others stand for `--engine`, `--bits` and `--tricks`.
+pub const TRACE_VARIABLE: &str = "ERRFLOW_TRACE";
+const ENGINE_VARIABLE: &str = "ERRFLOW_ENGINE";
+const BITS_VARIABLE: &str = "ERRFLOW_BITS";
+const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";
+
+/// The instrumenter of both engines.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shadowing(Options);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Options {
     /// Each value also carries the story of its error.
     traced: bool,
@@ -69,24 +78,34 @@ fn variable<T>(name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) ->
     env::var_os(name).filter(|value| !value.is_empty()).map(read).transpose()
 }
 
+fn switch(name: &str, off: &str, on: &str) -> Result<bool> {
+    let read = |value: &str| [off, on].contains(&value).then(|| value == on);
+    Ok(variable(name, &format!("`{on}` or `{off}`"), read)? == Some(true))
+}
+
 impl Shadowing {
+    /// `bits` chooses the MPFR engine.
+    pub fn new(bits: Option<u32>, tricks: Tricks, is_traced: bool) -> Result<Self> {
+        let use_fma = !switch(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma();
+        Ok(Self(Options {
+            traced: is_traced || tricks == Tricks::Paper,
+            bits,
+            tricks,
+            use_fma,
+            optimised: false,
+        }))
+    }
+
     pub fn from_environment() -> Result<Self> {
-        let switch = |name, off, on| {
-            variable(name, &format!("`{on}` or `{off}`"), |value| {
-                [off, on].contains(&value).then(|| value == on)
-            })
-        };
         let tricks = variable(TRICKS_VARIABLE, "`auto` or `off`", |name| Tricks::from_str(name, false).ok())?
             .unwrap_or_default();
         let bits =
             variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
-        Ok(Self(Options {
-            traced: switch(TRACE_VARIABLE, "0", "1")? == Some(true) || tricks == Tricks::Paper,
-            bits: (switch(ENGINE_VARIABLE, "fast", "mpfr")? == Some(true)).then_some(bits.0),
+        Self::new(
+            switch(ENGINE_VARIABLE, "fast", "mpfr")?.then_some(bits.0),
             tricks,
-            use_fma: switch(abi::CPU_VARIABLE, "native", "baseline")? != Some(true) && cpu_has_fma(),
-            optimised: false,
-        }))
+            switch(TRACE_VARIABLE, "0", "1")?,
+        )
     }
 }
 

@@ -57,8 +57,10 @@ pub fn start_up(needs_fma: bool) -> String {
     let symbols = ENTRY_POINTS.iter().map(|entry| format!("__errflow_{}", entry.name));
     let symbols: Vec<_> = symbols.chain([abi::START, abi::START_FMA].map(String::from)).collect();
     format!(
-        ".hidden {}\n.pushsection .init_array.00000,\"aw\",@init_array\n.p2align 3\n.quad {start}\n.popsection\n",
-        symbols.join(", ")
+        ".hidden {}\n.pushsection .text\n1: endbr64\nmovl ${}, %edi\njmp {start}\n.popsection\n\
+         .pushsection .init_array.00000,\"aw\",@init_array\n.p2align 3\n.quad 1b\n.popsection\n",
+        symbols.join(", "),
+        abi::VERSION
     )
 }
 

@@ -6,23 +6,22 @@ pub mod instrument;
 mod recorder;
 mod stacks;
 
-use super::engine::{Engine, Trial, Workers};
+use super::engine::{Engine, Trial};
 use super::forge::{Goal, Objects, Texts, unoptimised_or_not};
 use super::mutant::{Edit, Masking, Mechanism};
 use super::outline::Outline;
 use crate::failure::{Result, tolerate};
 use crate::llvm::Module;
 use crate::paths::normalise;
-use crate::report::source_line;
 use crate::run::Memo;
-use crate::subject::{Overlay, Program};
+use crate::subject::{Program, Relinked};
 use crate::syntax::{Piece, Splice};
 use crate::toolchain::Unit;
 use fate::Story;
 use instrument::Sites;
 use recorder::{CHUNK, CHUNKS, Mode, Recorder, Reference, Variant, WINDOWS};
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// What tracing showed of a mutant's state.
@@ -45,9 +44,9 @@ pub struct Tracer<'a, 'b> {
     /// The mutants that have a switch.
     switched: BTreeSet<usize>,
     is_optimised: bool,
-    workers: Workers<'a>,
-    /// By the worker's folder, which a program may read, by the data set, and by the file that is linked apart.
-    references: Memo<(PathBuf, usize, Option<usize>), Result<Arc<Reference>>>,
+    program: Program<'a>,
+    /// By the data set, and by the file that is linked apart.
+    references: Memo<(usize, Option<usize>), Result<Arc<Reference>>>,
     noise: Mutex<BTreeSet<u32>>,
     /// The objects of a file's units, without any edit.
     objects: Objects,
@@ -63,11 +62,11 @@ impl<'a, 'b> Tracer<'a, 'b> {
         // A copy that is not exact still shows where a difference dies.
         let mut switched: BTreeSet<_> =
             masked.iter().copied().filter(|&index| engine.trials[index].placement.slot.is_some()).collect();
-        let (objects, texts, workers, is_optimised) = unoptimised_or_not(|is_optimised| {
+        let (objects, texts, program, is_optimised) = unoptimised_or_not(|is_optimised| {
             let work = (&forge.all_units(), Goal::Instrumented(&rewrite, is_optimised));
             let (objects, texts) = engine.switch("building to trace", work, &mut switched, |_, _| {})?;
-            let workers = Workers::new(forge, &objects, &[&engine.guard, &runtime])?;
-            Ok((objects, texts, workers, is_optimised))
+            let program = forge.build(&objects, &[&engine.guard, &runtime])?;
+            Ok((objects, texts, program, is_optimised))
         })?;
         Ok(Self {
             engine,
@@ -75,7 +74,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
             texts,
             switched,
             is_optimised,
-            workers,
+            program,
             references: Memo::default(),
             noise: Mutex::default(),
             objects,
@@ -94,8 +93,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
             line: line as u32,
             source: outline.line(line).map(|line| outline.words(&line)),
         };
-        let story =
-            tolerate(self.workers.with(|program| self.story(program, index)))?.unwrap_or(Seen::Nothing);
+        let story = tolerate(self.story(&self.program, index))?.unwrap_or(Seen::Nothing);
         if matches!(story, Seen::Nothing) {
             return Ok(Explanation::Masked(here(Mechanism::Unknown)));
         }
@@ -130,22 +128,27 @@ impl<'a, 'b> Tracer<'a, 'b> {
 
     fn describe(&self, (mechanism, site): fate::Fate) -> Masking {
         let (path, line) = self.sites.get(site).map(|site| (site.file, site.line)).unwrap_or_default();
-        let source = source_line(&path, line);
+        let source = self.engine.forge.base.source_line(&path, line);
         Masking { mechanism, file: self.engine.forge.base.relative(&path), line, source }
     }
 
     fn story(&self, program: &Program, index: usize) -> Result<Seen> {
         let is_switched = self.switched.contains(&index);
-        let overlays = if is_switched { Some(Default::default()) } else { self.link_apart(program, index)? };
-        let Some([original, edited]) = &overlays else { return Ok(Seen::Nothing) };
-        let original = Variant { overlay: original, mutant: None };
-        let mutant = Variant { overlay: edited, mutant: is_switched.then_some(index) };
+        let relinked = if is_switched { None } else { self.link_apart(program, index)? };
+        if !is_switched && relinked.is_none() {
+            return Ok(Seen::Nothing);
+        }
+        let original = Variant { relinked: relinked.as_ref().map(|[original, _]| original), mutant: None };
+        let mutant = Variant {
+            relinked: relinked.as_ref().map(|[_, edited]| edited),
+            mutant: is_switched.then_some(index),
+        };
         let edit = &self.engine.trials[index].candidate.edit;
         let (apart, actions) = ((!is_switched).then_some(edit.file), self.sites.actions());
         let mut is_all_seen = true;
         for dataset in 0..self.engine.forge.workshop.subject.datasets.len() {
             let recorder = Recorder { engine: self.engine, program, dataset };
-            let key = (program.locate(""), dataset, apart);
+            let key = (dataset, apart);
             let reference = self
                 .references
                 .get(key, || recorder.reference(original, &actions, &self.noise).map(Arc::new))?;
@@ -195,7 +198,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
     }
 
     /// For a mutant without a switch: the original and the mutant, linked alike so that their addresses agree.
-    fn link_apart(&self, program: &Program, index: usize) -> Result<Option<[Overlay; 2]>> {
+    fn link_apart(&self, program: &Program, index: usize) -> Result<Option<[Relinked; 2]>> {
         let (forge, edit) = (self.engine.forge, &self.engine.trials[index].candidate.edit);
         let mut splices = self.engine.switches(&self.switched, edit.file);
         splices
@@ -213,8 +216,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
                 forge.compile(unit, &texts, Goal::Instrumented(&rewrite, self.is_optimised))?,
             ));
         }
-        let (original, edited) =
-            (forge.workshop.relink(program, &original)?, forge.workshop.relink(program, &edited)?);
+        let (original, edited) = (program.relink(&original)?, program.relink(&edited)?);
         Ok(original.zip(edited).map(Into::into))
     }
 }

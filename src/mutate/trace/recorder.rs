@@ -7,7 +7,7 @@ use crate::mutate::engine::Engine;
 use crate::mutate::mutant::Outcome;
 use crate::mutate::tester::choose;
 use crate::run::lock;
-use crate::subject::{Overlay, Program};
+use crate::subject::{Program, Relinked};
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::os::unix::fs::FileExt;
@@ -45,7 +45,7 @@ pub struct Trace {
 /// A program, as one mutant or the original.
 #[derive(Clone, Copy)]
 pub struct Variant<'a> {
-    pub overlay: &'a Overlay,
+    pub relinked: Option<&'a Relinked>,
     pub mutant: Option<usize>,
 }
 
@@ -156,7 +156,7 @@ impl Recorder<'_> {
             ("OMP_WAIT_POLICY".into(), "passive".into()),
         ];
         let difference =
-            self.engine.tester.observe(self.program, variant.overlay, self.dataset, variables)?;
+            self.engine.tester.observe(self.program, variant.relinked, self.dataset, variables)?;
         if let Some((Outcome::Timeout, _)) = difference {
             return Err(Failure::subject("the traced program does not end"));
         }

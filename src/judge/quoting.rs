@@ -1,0 +1,27 @@
+//! Keeps the values of the environment out of what a comparison quotes.
+
+use super::comparison::{Comparator, Comparison, Difference};
+use crate::secrets;
+use std::path::Path;
+
+const WITHHELD: &str = "part of an environment variable";
+
+impl Comparison {
+    /// A quote is one word or a few bytes, so it may hold too little of a value to be known by itself.
+    pub(super) fn without_secrets(mut self, files: [&Path; 2]) -> Self {
+        if let Some(first) = &mut self.first_difference {
+            let (before, Difference { reference, candidate, .. }) = (first.to_string(), &mut *first);
+            for (quote, file) in [reference, candidate].into_iter().zip(files) {
+                let may_be_cut = self.comparator == Comparator::Bytes
+                    || secrets::could_be_part(quote.trim_matches(['`', '…']));
+                *quote = if may_be_cut && secrets::is_in_file(file) {
+                    WITHHELD.into()
+                } else {
+                    secrets::mask_quote(quote)
+                };
+            }
+            self.description = self.description.replace(&before, &first.to_string());
+        }
+        Self { description: secrets::mask(&self.description), ..self }
+    }
+}

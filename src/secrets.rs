@@ -1,0 +1,137 @@
+//! Keeps the values of errflow's environment out of results, which CI publishes.
+//!
+//! Programs get the whole environment, since no one can tell what they will ask for. So what they
+//! write is searched on its way into a result, and a value there becomes `${NAME}`.
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::{fs, io};
+
+/// A shorter value would be found by chance, unless its name is before it.
+const SHORTEST: usize = 8;
+/// So would a number. That is worth it for a variable with a word in its name that ends so.
+const SENSITIVE: [&str; 8] = ["KEY", "TOKEN", "SECRET", "PASS", "PASSWORD", "PASSWD", "CREDENTIALS", "AUTH"];
+const SHORTEST_SENSITIVE: usize = 4;
+/// Of a word this long in a value, any [`SHORTEST`] bytes are hidden in a quote.
+const TOKEN_LENGTH: usize = 12;
+
+struct Secrets {
+    values: AhoCorasick,
+    /// What stands for each of them.
+    masks: Vec<String>,
+    /// The name of the variable that each piece is from.
+    pieces: HashMap<[u8; SHORTEST], String>,
+    /// All values, with zeros between.
+    text: Vec<u8>,
+}
+
+static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Secrets::of(std::env::vars_os()));
+
+impl Secrets {
+    fn of(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
+        let (mut values, mut masks, mut pieces, mut text) =
+            (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
+        for (name, whole) in variables.filter(|(_, value)| !value.is_empty()) {
+            let (name, value) = (name.to_string_lossy().into_owned(), whole.as_encoded_bytes());
+            values.push([name.as_bytes(), b"=", value].concat());
+            masks.push(format!("{name}=${{{name}}}"));
+            text.extend([name.as_bytes(), b"=", value, b"\0"].concat());
+            // Messages must be able to name files, and HOME and PWD are the start of most.
+            let is_path =
+                value.starts_with(b"/") && std::env::split_paths(&whole).any(|path| Path::exists(&path));
+            let is_sensitive =
+                name.split('_').any(|word| SENSITIVE.iter().any(|part| word.to_uppercase().ends_with(part)));
+            let is_number = value.iter().all(|byte| b"0123456789.+-".contains(byte));
+            let is_telling = if is_sensitive {
+                value.len() >= SHORTEST_SENSITIVE
+            } else {
+                value.len() >= SHORTEST && !is_number
+            };
+            if is_telling && !is_path {
+                values.push(value.into());
+                masks.push(format!("${{{name}}}"));
+                let tokens =
+                    value.split(|byte| byte.is_ascii_whitespace()).filter(|word| word.len() >= TOKEN_LENGTH);
+                let windows = tokens.flat_map(|word| word.windows(SHORTEST));
+                pieces.extend(windows.filter_map(|piece| Some((piece.try_into().ok()?, name.clone()))));
+            }
+        }
+        let values = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values);
+        Self { values: values.expect("an environment is far smaller than the limit"), masks, pieces, text }
+    }
+
+    fn mask(&self, bytes: &[u8]) -> Vec<u8> {
+        self.values.replace_all_bytes(bytes, &self.masks)
+    }
+
+    fn mask_pieces(&self, bytes: &[u8]) -> Vec<u8> {
+        let (bytes, mut masked, mut hidden_to) = (self.mask(bytes), Vec::new(), 0);
+        for at in 0..bytes.len() {
+            if let Some(name) = bytes[at..].first_chunk().and_then(|piece| self.pieces.get(piece)) {
+                masked.extend(if at >= hidden_to { format!("${{{name}}}") } else { String::new() }.bytes());
+                hidden_to = at + SHORTEST;
+            } else if at >= hidden_to {
+                masked.push(bytes[at]);
+            }
+        }
+        masked
+    }
+}
+
+/// For a log, which is long, and in which a value stands whole.
+pub fn mask(text: &str) -> String {
+    String::from_utf8_lossy(&SECRETS.mask(text.as_bytes())).into()
+}
+
+/// For a short quote, which may hold just a part of a value.
+pub fn mask_quote(text: &str) -> String {
+    String::from_utf8_lossy(&SECRETS.mask_pieces(text.as_bytes())).into()
+}
+
+/// Whether a word could have been cut from a variable.
+pub fn could_be_part(word: &str) -> bool {
+    memchr::memmem::find(&SECRETS.text, word.as_bytes()).is_some()
+}
+
+/// Whether a file holds a value.
+pub fn is_in_file(path: &Path) -> bool {
+    map(path).is_ok_and(|bytes| SECRETS.values.is_match(&bytes[..]))
+}
+
+fn map(path: &Path) -> io::Result<memmap2::Mmap> {
+    // SAFETY: the run that wrote it has ended.
+    unsafe { memmap2::Mmap::map(&fs::File::open(path)?) }
+}
+
+/// What a file would be with its values hidden; `None` if it holds none.
+pub fn masked_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    let bytes = map(path)?;
+    Ok(SECRETS.values.is_match(&bytes[..]).then(|| SECRETS.mask(&bytes)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn quote(text: &str) -> String {
+        let variables =
+            [("DEPLOY", "made-up-value-4711"), ("N", "42"), ("DB_PASSWORD", "hunt"), ("HOME", "/usr/share")];
+        let secrets = Secrets::of(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+        String::from_utf8(secrets.mask_pieces(text.as_bytes())).unwrap()
+    }
+
+    #[test]
+    fn a_value_is_hidden_whole_or_in_part() {
+        assert_eq!(quote("got made-up-value-4711!"), "got ${DEPLOY}!");
+        assert_eq!(quote("`e-up-value-4` became 1"), "`${DEPLOY}` became 1");
+        assert_eq!(quote("N=42 hunt"), "N=${N} ${DB_PASSWORD}");
+    }
+
+    #[test]
+    fn short_values_and_folders_stay() {
+        assert_eq!(quote("42 in /usr/share/a.c"), "42 in /usr/share/a.c");
+    }
+}

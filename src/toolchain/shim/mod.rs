@@ -1,0 +1,160 @@
+//! What errflow does when a build calls it as a compiler, for every analysis and as a drop-in.
+//!
+//! It parses the command, compiles each source as the [`BuildSpec`] says, links, and tells the errflow
+//! that drives the build through the journal.
+
+mod compile;
+mod leniency;
+mod link;
+mod linked;
+pub mod names;
+mod plan;
+
+pub use names::Driver;
+
+use super::arguments::{CommandLine, Goal, Input, Item};
+use super::context::{self, Context};
+use super::journal::{self, Event, Tool};
+use super::{BuildSpec, Instrumenter, Notice, headers, response, support};
+use crate::failure::{Failure, OrCannot, Result};
+use crate::run::interrupt;
+use plan::Plan;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+use std::{env, fs};
+use tempfile::TempDir;
+
+/// Longer commands go through a response file, well before the kernel would refuse them.
+const LONGEST_COMMAND: usize = 100_000;
+
+/// One call of a compiler.
+struct Call<'a> {
+    plan: Plan<'a>,
+    instrumenter: Option<&'a dyn Instrumenter>,
+    folder: PathBuf,
+    temporary: TempDir,
+    events: Vec<Event>,
+}
+
+/// Returns the compiler's exit status. Without a driver, the command is gfortran's.
+pub fn carry_out(
+    spec: &BuildSpec,
+    instrumenter: Option<&dyn Instrumenter>,
+    driver: Option<Driver>,
+    arguments: &[OsString],
+) -> Result<u8> {
+    let words = response::expand(arguments)?;
+    let line =
+        if instrumenter.is_some() { CommandLine::parse(&words) } else { CommandLine::verbatim(&words) };
+    let builds = matches!(line.goal(), Goal::Objects | Goal::Link);
+    if instrumenter.is_some() {
+        check(&line, builds)?;
+    }
+    interrupt::watch();
+    headers::learn(&line);
+    let folder = env::current_dir().or_cannot("open", "the current folder")?;
+    let plan = Plan { spec, line: &line, driver, is_probe: line.is_probe(&folder) };
+    let temporary = tempfile::Builder::new().prefix("errflow-cc-").tempdir();
+    let temporary = temporary.or_cannot("create a folder in", env::temp_dir())?;
+    let mut call = Call { plan, instrumenter, folder, temporary, events: Vec::new() };
+    let status = if line.goal() == Goal::Query || line.incomplete.is_some() {
+        return call.execute(&[plan.compiler(), arguments.into()].concat());
+    } else if builds && !plan.is_probe {
+        call.build()?
+    } else if line.goal() == Goal::Link {
+        call.execute(&plan.link(line.items.clone(), &call.runtime()))?
+    } else {
+        call.execute(&plan.command(line.items.clone()))?
+    };
+    call.events.extend((plan.tool() != Tool::C).then(|| Event::Called(plan.tool())));
+    journal::record(spec.places.journal.as_ref(), &call.events).map(|()| status)
+}
+
+/// Refuses a command that cannot be instrumented.
+fn check(line: &CommandLine, builds: bool) -> Result<()> {
+    if let Some(flag) = &line.incomplete {
+        return Err(Failure::usage(format!("`{flag}` needs a value")).help("put one after it"));
+    }
+    match line.foreign_target().filter(|_| builds) {
+        Some(flag) => Err(Failure::usage(format!(
+            "errflow instruments only 64-bit x86 Linux programs, but got `{flag}`"
+        ))
+        .help("build without that flag")),
+        None => Ok(()),
+    }
+}
+
+impl Call<'_> {
+    fn build(&mut self) -> Result<u8> {
+        let (line, mut rest, mut status) = (self.plan.line, Vec::new(), 0);
+        if !line.fast_math.is_empty() {
+            self.events.push(Event::Notice(Notice::FastMath { flags: line.fast_math.clone() }));
+        }
+        for (index, item) in line.items.iter().enumerate() {
+            match item {
+                Item::Input(source) if self.plan.driver.is_some() && source.is_source() => {
+                    // Like the compiler, go on to the other sources, so that all their errors show at once.
+                    let (outcome, object) = self.provide(source, index)?;
+                    status = status.max(outcome);
+                    self.events.push(Event::Context(Context::new(line, &source.path, &self.folder)));
+                    rest.extend(
+                        (line.goal() == Goal::Link)
+                            .then_some(Item::Input(Input { path: object, forced: None })),
+                    );
+                }
+                other => rest.push(other.clone()),
+            }
+        }
+        if line.goal() == Goal::Link && status == 0 {
+            status = self.link(rest)?;
+        } else if line.goal() == Goal::Objects && rest.iter().any(|item| matches!(item, Item::Input(_))) {
+            status = status.max(self.execute(&self.plan.command(rest))?);
+        }
+        self.events.extend((status == 0).then(|| Event::Needs(context::needs(line, &self.folder))));
+        Ok(status)
+    }
+
+    /// What instrumented code is linked with.
+    fn runtime(&self) -> Vec<OsString> {
+        let Some(instrumenter) = self.instrumenter else { return Vec::new() };
+        let archive = ["-Xlinker".into(), support::runtime_archive(&self.plan.spec.places.support).into()];
+        archive.into_iter().chain(instrumenter.libraries().iter().map(Into::into)).collect()
+    }
+
+    /// Runs a real compiler, and returns its exit status.
+    fn execute(&mut self, words: &[OsString]) -> Result<u8> {
+        Ok(self.execute_with(words, Stdio::inherit())?.0)
+    }
+
+    /// Also returns what it said on `stderr`, if that is a pipe.
+    fn execute_with(&mut self, words: &[OsString], stderr: Stdio) -> Result<(u8, Vec<u8>)> {
+        interrupt::check()?;
+        let (program, arguments) = (&words[0], &words[1..]);
+        let mut command = Command::new(program);
+        // Clang hands some languages to `gcc`, which must be the real one.
+        let shims = &self.plan.spec.places.shims;
+        if let Some(path) = env::var_os("PATH").filter(|_| !shims.as_os_str().is_empty()) {
+            command.env(
+                "PATH",
+                env::join_paths(env::split_paths(&path).filter(|folder| folder != shims)).unwrap_or(path),
+            );
+        }
+        if arguments.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_COMMAND {
+            let file = self.temporary.path().join("arguments");
+            fs::write(&file, response::join(arguments)).or_cannot("write", &file)?;
+            command.arg(["@".as_ref(), file.as_os_str()].into_iter().collect::<OsString>());
+        } else {
+            command.args(arguments);
+        }
+        let Output { status, stderr, .. } =
+            command.stderr(stderr).spawn().and_then(|child| child.wait_with_output()).map_err(|error| {
+                Failure::subject(format!("cannot start {}: {error}", program.display()))
+                    .help("run `errflow doctor`")
+            })?;
+        interrupt::check()?;
+        self.events.push(Event::Ran(words.into()));
+        Ok((status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8, stderr))
+    }
+}
