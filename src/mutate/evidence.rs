@@ -41,5 +41,12 @@ pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> R
         ),
     ];
     let notices = notices.into_iter().filter(|(files, ..)| !files.is_empty());
-    Ok(notices.map(|(files, start, end)| format!("{start} {}, {end}", names(files))).collect())
+    let unrepeatable = base
+        .unrepeatable_files()
+        .iter()
+        .map(|name| format!("{name} has no mutants, since the build removes a file that it includes"));
+    Ok(notices
+        .map(|(files, start, end)| format!("{start} {}, {end}", names(files)))
+        .chain(unrepeatable)
+        .collect())
 }

@@ -3,13 +3,14 @@
 use super::program::Record;
 use super::{Driver, Program, Workshop};
 use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
-use crate::paths::stays_inside;
+use crate::paths::{normalise, stays_inside};
 use crate::run::sandbox::{Access, Layer, Lease};
 use crate::run::{Ending, Finished, Task, progress::Progress};
 use crate::toolchain::journal::Event;
 use crate::toolchain::shim::names;
 use crate::toolchain::spec::{Places, SPEC_FILE, SPEC_VARIABLE};
-use crate::toolchain::{BuildSpec, Notice, RUNNER, Unit, cross};
+use crate::toolchain::{BuildSpec, Notice, RUNNER, Unit, cross, is_system};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -63,6 +64,9 @@ impl<'a> Workshop<'a> {
             program.compile_files(label, driver.map(|write| write(&program)).transpose()?)?;
         }
         program.record = program.read_journal()?;
+        if program.layer.is_some() && program.spec.instrumentation.is_none() {
+            (program.record.units, program.record.unrepeatable) = program.repeatable_units()?;
+        }
         Ok(program)
     }
 
@@ -199,6 +203,34 @@ impl Program<'_> {
                 _ => self.workshop.sandbox.hint(&shown.join("\n")).unwrap_or(help),
             },
         ))
+    }
+
+    /// Leaves out the units whose files the build has removed, as it does a probe's. Also gives the names
+    /// of those of them that are the subject's own.
+    fn repeatable_units(&self) -> Result<(Vec<Unit>, Vec<String>)> {
+        let (mut lease, mut known) = (self.lease()?, HashMap::new());
+        let (mut units, mut names, mut folders) = (Vec::new(), Vec::new(), Vec::new());
+        for unit in self.units() {
+            let inputs = unit.inputs().unwrap_or(vec![normalise(&unit.path())]);
+            let is_there = |path: PathBuf| {
+                is_system(&path) || *known.entry(path).or_insert_with_key(|path| lease.open(path).is_ok())
+            };
+            if inputs.into_iter().all(is_there) {
+                folders.extend((!lease.outside(unit.folder.as_ref()).is_dir()).then_some(&unit.folder));
+                units.push(unit.clone());
+            } else {
+                names.extend(
+                    self.layer().original(&unit.path()).is_file().then(|| self.relative(&unit.path())),
+                );
+            }
+        }
+        drop(lease);
+        // A unit's paths start from the folder in which it was compiled.
+        for folder in folders {
+            let mut lease = self.workshop.sandbox.lease(Access::Build(self.layer()))?;
+            fs::create_dir_all(lease.outside(folder.as_ref())).or_cannot("create", folder)?;
+        }
+        Ok((units, names))
     }
 
     /// Gives the journal's events.

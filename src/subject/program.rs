@@ -40,6 +40,8 @@ pub struct Program<'a> {
 #[derive(Default)]
 pub(super) struct Record {
     pub units: Vec<Unit>,
+    /// The subject's files that were compiled with others that the build then removed.
+    pub unrepeatable: Vec<String>,
     pub links: Vec<Link>,
     pub notices: Vec<Notice>,
     pub called: HashSet<Tool>,
@@ -49,9 +51,14 @@ pub(super) struct Record {
 }
 
 impl Program<'_> {
-    /// In the order of their files' names.
+    /// Those that can be compiled again, in the order of their files' names.
     pub fn units(&self) -> &[Unit] {
         &self.record.units
+    }
+
+    /// The subject's files that cannot be compiled again, since the build removed something that they include.
+    pub fn unrepeatable_files(&self) -> &[String] {
+        &self.record.unrepeatable
     }
 
     pub fn notices(&self) -> &[Notice] {

@@ -151,3 +151,66 @@ fn what_cannot_be_divided_is_refused() {
         sandbox.run(&format!("errflow {arguments}")).exits(2).complains(complaint);
     }
 }
+
+/// Puts a script before one of Slurm's commands. In it, `$real` is that command.
+fn wrap(sandbox: &Sandbox, command: &str, script: &str) {
+    sandbox.run("mkdir -p ../bin").exits(0);
+    sandbox.write(&format!("../bin/{command}"), &format!("#!/bin/sh\nreal=/usr/bin/{command}\n{script}\n"));
+    sandbox.run("chmod +x ../bin/*").exits(0);
+}
+
+const QUICK: &str =
+    "PATH=$PWD/../bin:$PATH errflow matrix gauge.c --target native --compiler gcc --slurm --tasks 2";
+
+#[test]
+fn a_submission_that_times_out_is_made_once() {
+    // The controller may or may not have taken the job.
+    for taken in [r#"echo >> ../taken; $real "$@""#, ":"] {
+        let sandbox = project();
+        let timeout = "echo 'sbatch: error: Batch job submission failed: Socket timed out on send/recv operation' >&2; exit 1";
+        wrap(
+            &sandbox,
+            "sbatch",
+            &format!("if mkdir ../tried; then {taken}; {timeout}; fi\necho >> ../taken; exec $real \"$@\""),
+        );
+        with_slurm(&sandbox, QUICK).exits(0);
+        assert_eq!(sandbox.text("../taken"), "\n");
+    }
+}
+
+#[test]
+fn another_cluster_and_a_throttle_reach_every_command() {
+    let sandbox = project();
+    // One cluster stands in for two: only a command that names the other one gets to it.
+    let script = r#"echo "$*" >> ../words
+        for word; do shift; case $word in --clusters=east) named=yes ;; *) set -- "$@" "$word" ;; esac; done
+        if [ "$named" ]; then echo 'CLUSTER: east'; exec $real "$@"; fi"#;
+    ["sbatch", "squeue", "scancel"].iter().for_each(|command| wrap(&sandbox, command, script));
+    with_slurm(&sandbox, &format!("{QUICK} --sbatch '--clusters=east --array=%1'")).exits(0);
+    let words = sandbox.text("../words");
+    assert!(
+        words.lines().all(|line| line.contains("--clusters=east")) && words.contains("--array=1-2%1 "),
+        "{words}"
+    );
+}
+
+#[test]
+fn a_task_whose_files_appear_late_is_not_taken_for_lost() {
+    let sandbox = project();
+    // The node works in a folder of its own, whose files come over one by one after the job has ended.
+    wrap(
+        &sandbox,
+        "sbatch",
+        r#"echo >> ../taken; mkdir -p ../node/tasks; cp gauge.c ../node
+        for word; do shift; case $word in */slurm-matrix) word=$PWD/../node/tasks ;; esac; set -- "$@" "$word"; done
+        exec $real --chdir=../node "$@""#,
+    );
+    let script = format!(
+        "{QUICK} &
+        until [ -f ../node/tasks/task-1.status -a -f ../node/tasks/task-2.status -a -z \"$(squeue --noheader)\" ]; do kill -0 $!; sleep 0.1; done
+        sleep 2; cp ../node/tasks/* errflow-out/errflow-shards/slurm-matrix
+        sleep 2; cp -r ../node/errflow-out/errflow-shards/matrix-* ..; mv ../matrix-* errflow-out/errflow-shards; wait $!"
+    );
+    with_slurm(&sandbox, &script).exits(0).prints("2 cells");
+    assert_eq!(sandbox.text("../taken"), "\n");
+}

@@ -1,11 +1,13 @@
 //! What the tests share: a sandbox to run commands in, and the checks on what comes back.
 
 mod browser;
+mod machine;
 mod markers;
 mod outcome;
 mod sandbox;
 
 pub use browser::Browser;
+pub use machine::{Machine, Protection};
 pub use outcome::Outcome;
 pub use sandbox::{REPOSITORY, Sandbox, wait_until};
 
