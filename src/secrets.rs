@@ -20,6 +20,8 @@ const TOKEN_LENGTH: usize = 12;
 
 struct Secrets {
     values: AhoCorasick,
+    /// The values, and any [`TOKEN_LENGTH`] bytes of a word in one.
+    signs: AhoCorasick,
     /// What stands for each of them.
     masks: Vec<String>,
     /// The name of the variable that each piece is from.
@@ -34,6 +36,7 @@ impl Secrets {
     fn of(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let (mut values, mut masks, mut pieces, mut text) =
             (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
+        let mut parts = Vec::new();
         for (name, whole) in variables.filter(|(_, value)| !value.is_empty()) {
             let (name, value) = (name.to_string_lossy().into_owned(), whole.as_encoded_bytes());
             values.push([name.as_bytes(), b"=", value].concat());
@@ -55,12 +58,18 @@ impl Secrets {
                 masks.push(format!("${{{name}}}"));
                 let tokens =
                     value.split(|byte| byte.is_ascii_whitespace()).filter(|word| word.len() >= TOKEN_LENGTH);
+                let words = value.split(|byte| byte.is_ascii_whitespace() || b"/:".contains(byte));
+                parts.extend(words.flat_map(|word| word.windows(TOKEN_LENGTH)).map(<[u8]>::to_vec));
                 let windows = tokens.flat_map(|word| word.windows(SHORTEST));
                 pieces.extend(windows.filter_map(|piece| Some((piece.try_into().ok()?, name.clone()))));
             }
         }
-        let values = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(values);
-        Self { values: values.expect("an environment is far smaller than the limit"), masks, pieces, text }
+        parts.extend(values.iter().cloned());
+        let [values, signs] = [values, parts].map(|patterns| {
+            let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
+            finder.expect("an environment is far smaller than the limit")
+        });
+        Self { values, signs, masks, pieces, text }
     }
 
     fn mask(&self, bytes: &[u8]) -> Vec<u8> {
@@ -96,9 +105,9 @@ pub fn could_be_part(word: &str) -> bool {
     memchr::memmem::find(&SECRETS.text, word.as_bytes()).is_some()
 }
 
-/// Whether a file holds a value.
+/// Whether a file holds a value, or much of one.
 pub fn is_in_file(path: &Path) -> bool {
-    map(path).is_ok_and(|bytes| SECRETS.values.is_match(&bytes[..]))
+    map(path).is_ok_and(|bytes| SECRETS.signs.is_match(&bytes[..]))
 }
 
 fn map(path: &Path) -> io::Result<memmap2::Mmap> {
@@ -109,7 +118,7 @@ fn map(path: &Path) -> io::Result<memmap2::Mmap> {
 /// What a file would be with its values hidden; `None` if it holds none.
 pub fn masked_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let bytes = map(path)?;
-    Ok(SECRETS.values.is_match(&bytes[..]).then(|| SECRETS.mask(&bytes)))
+    Ok(SECRETS.signs.is_match(&bytes[..]).then(|| SECRETS.mask_pieces(&bytes)))
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use super::cell::{Cell, Judgement, Verdict};
 use super::lab::{Experiment, Lab};
 use super::plan::Position;
 use super::trial::Trial;
-use crate::failure::{Failure, Result, tolerate};
+use crate::failure::{Failure, Kind, Result, tolerate};
 use crate::judge::Judge;
 use crate::run::Memo;
 use crate::toolchain::journal::Tool;
@@ -63,6 +63,9 @@ impl<'a> Assessor<'a> {
         let attempt = || {
             self.lab.toolset(&position.setup)?;
             let trial = self.lab.trial(&Experiment::plain(position))?;
+            if let Some(failure) = trial.failure.clone().filter(|failure| failure.kind == Kind::Evidence) {
+                return Err(Failure { message: format!("in {position}: {}", failure.message), ..failure });
+            }
             if !trial.is_good() {
                 self.tools(position, !trial.was_built())
                     .try_for_each(|tool| self.lab.check_tools(&position.setup, tool))?;

@@ -41,11 +41,12 @@ pub struct Trial {
 
 impl Trial {
     pub fn of_run(outcome: Outcome, subject: &Subject, counts_stderr: bool) -> Result<Self> {
+        let blame = if outcome.is_void() { Failure::evidence } else { Failure::subject };
         let folder = outcome.outputs;
         let mut trial = Self {
             ending: Some(outcome.ending),
             problem: outcome.problem,
-            failure: outcome.failure.map(Failure::subject),
+            failure: outcome.failure.map(blame),
             objection: outcome.objection,
             complaints: counts_stderr.then(|| lines(&folder.join("stderr"))).transpose()?,
             elapsed: outcome.elapsed,

@@ -93,7 +93,7 @@ impl<'a> Surveyor<'a> {
         let mut survey = read(&file, &self.probes, &functions).or_cannot("read", &file)?;
         if survey.folded.is_empty() {
             return Err(Failure::evidence("the run executed none of the code that the build compiled")
-                .help("check that the run command starts the program in the subject's folder, and not an installed one"));
+                .help("check that the run command starts the program in the subject's folder, and not an installed one, and that --build compiles it"));
         }
         let live = self.live.iter().map(|&id| self.probes[id]);
         survey.counts = live.map(|probe| (probe, survey.counts.remove(&probe).unwrap_or_default())).collect();

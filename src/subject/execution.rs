@@ -55,6 +55,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Whether the run ended well without having used what was built, and so shows nothing.
+    pub fn is_void(&self) -> bool {
+        self.problem.as_deref() == Some(NEVER_STARTED)
+    }
+
     /// Frees its folders early.
     pub fn discard(&self) {
         self.outputs.parent().into_iter().filter(|_| !self.is_kept).for_each(scratch::remove);

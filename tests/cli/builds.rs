@@ -122,10 +122,16 @@ fn instrumenting_reads_no_instruction_that_it_has_freed() {
         "a.cpp",
         &format!("#include <errflow.h>\ndouble f(double);\ndouble g(double x, int c) {{ {body} }}\n"),
     );
-    for variables in ["ERRFLOW_TRACE=1", "ERRFLOW_ANALYSIS=approx ERRFLOW_JOURNAL=../journal"] {
-        let outcome = sandbox.run(&format!(
-            "{variables} valgrind --undef-value-errors=no --read-inline-info=no errflow c++ -O2 -c a.cpp"
-        ));
-        assert!(!outcome.exits(0).stderr().contains("free'd"), "{outcome}");
+    let valgrind = "valgrind --undef-value-errors=no --read-inline-info=no --log-file=../log/valgrind";
+    for script in [
+        format!("mkdir ../log; ERRFLOW_TRACE=1 {valgrind} errflow c++ -O2 -c a.cpp"),
+        format!(
+            "errflow approx --no-cache --writable ../log --run true \
+             --build '{valgrind} errflow c++ -O2 -c a.cpp && touch ../log/built' || rm ../log/built"
+        ),
+    ] {
+        sandbox.run(&script).exits(0);
+        let log = sandbox.text("../log/valgrind");
+        assert!(log.contains("ERROR SUMMARY") && !log.contains("free'd"), "{log}");
     }
 }

@@ -63,7 +63,7 @@ fn what_a_run_writes_beside_the_tree_succeeds_and_is_gone_for_the_next_run() {
         let outcome = machine.run(&format!("errflow mutate --build 'cc cancel.c -o program' --run '{run}' --function scale --operators numeric --json"));
         assert_eq!(
             outcome.json()["summary"]["outcomes"],
-            serde_json::json!({"output-changed": 6}),
+            serde_json::json!({"output-changed": 5}),
             "{outcome}"
         );
         machine.run("test ! -e ../mark -a ! -e /tmp/errflow-mark -a ! -e /dev/shm/errflow-mark").exits(0);
@@ -176,7 +176,7 @@ fn a_comparing_command_cannot_write_to_the_subject() {
     let sandbox = Sandbox::with(&["confinement/cancel.c"]);
     let before = sandbox.snapshot();
     sandbox
-        .run("errflow mutate cancel.c --function scale --mutants 2 --out ../out --compare 'rm cancel.c; cmp'")
+        .run("errflow mutate cancel.c --function scale --operators numeric --mutants 2 --out ../out --compare 'rm cancel.c; cmp'")
         .prints("2 killed");
     assert!(sandbox.snapshot() == before);
 }

@@ -95,7 +95,7 @@ fn mutants_that_cannot_get_into_the_test_give_no_score() {
         .complains("differently each time");
     mutate(&sandbox, "cc -c scale.c", "cc -DTESTING scale.c test.c && ./a.out", "")
         .exits(3)
-        .complains("scale.c");
+        .complains("executed none of the code");
 }
 
 #[test]

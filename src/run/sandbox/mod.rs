@@ -202,6 +202,8 @@ impl Sandbox {
     /// What to say of a task that failed, since the sandbox may be the cause. `words` are its last.
     pub fn hint(&self, words: &str) -> Option<&'static str> {
         let is_denied = words.contains("Read-only file system")
+            // An overlay cannot copy a file whose owner the namespace does not know.
+            || words.contains("Value too large for defined data type")
             || self.protection == Protection::Landlock && words.contains("Permission denied");
         (is_denied && self.protection != Protection::None).then_some(
             "the sandbox keeps builds and runs from changing other folders; --writable DIR allows one",

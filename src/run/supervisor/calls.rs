@@ -1,6 +1,6 @@
 //! Notes the files that tasks read and, where there are no overlays, closes the gaps that Landlock leaves.
 
-use super::filter::{self, Answer, Call, Meaning, Naming};
+use super::filter::{self, Answer, Call, Links, Meaning, Naming};
 use crate::paths::normalise;
 use crate::run::{lock, processes};
 use std::collections::HashSet;
@@ -52,7 +52,14 @@ impl Referee {
             Meaning::Reads(naming, flags) => {
                 self.open(call, naming, flags.map_or(0, |index| call.arguments[index] as i32))
             }
-            Meaning::Changes(naming) => self.change(file_named(call, naming)),
+            Meaning::Changes(naming, links) => {
+                let follows = match links {
+                    Links::Followed => true,
+                    Links::Kept => false,
+                    Links::Flagged(index) => call.arguments[index] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
+                };
+                self.change(file_named(call, naming), follows)
+            }
             Meaning::Signals if may_signal(call.arguments[0] as i32) => Answer::Proceed,
             Meaning::Signals => Answer::Refuse(libc::EPERM),
         }
@@ -75,12 +82,13 @@ impl Referee {
         Answer::Proceed
     }
 
-    fn change(&self, file: Option<PathBuf>) -> Answer {
+    fn change(&self, file: Option<PathBuf>, follows_links: bool) -> Answer {
         // What does not exist, or is a pipe or a socket, is for the kernel to judge.
         let Some(file) = file.filter(|file| file.symlink_metadata().is_ok()) else { return Answer::Proceed };
         let is_writable =
             |real: PathBuf| self.writable.iter().flatten().any(|folder| real.starts_with(folder));
-        let real = file.canonicalize().or_else(|_| file.with_file_name("").canonicalize());
+        let is_about_link = file.is_symlink() && !(follows_links && file.exists());
+        let real = if is_about_link { file.with_file_name("") } else { file }.canonicalize();
         if real.is_ok_and(is_writable) { Answer::Proceed } else { Answer::Refuse(libc::EROFS) }
     }
 }

@@ -21,29 +21,41 @@ pub enum Naming {
     Descriptor,
 }
 
+/// Whether a call on a symbolic link is about the file that it leads to.
+#[derive(Clone, Copy)]
+pub enum Links {
+    Followed,
+    Kept,
+    /// The flags at this index say.
+    Flagged(usize),
+}
+
 #[derive(Clone, Copy)]
 pub enum Meaning {
     /// With the index of its flags, if it has those of `open`.
     Reads(Naming, Option<usize>),
     /// It changes a file in a way that Landlock does not govern, or not in every kernel.
-    Changes(Naming),
+    Changes(Naming, Links),
     /// Its first argument is a process or a group.
     Signals,
 }
 
 #[rustfmt::skip]
 const CALLS: &[(libc::c_long, Meaning)] = {
-    use {Meaning::*, Naming::*, libc::*};
+    use {Links::*, Meaning::*, Naming::*, libc::*};
     &[
         (SYS_open, Reads(Path, Some(1))), (SYS_openat, Reads(PathAt, Some(2))), (SYS_openat2, Reads(PathAt, None)),
         (SYS_execve, Reads(Path, None)), (SYS_execveat, Reads(PathAt, None)),
-        (SYS_chmod, Changes(Path)), (SYS_fchmod, Changes(Descriptor)), (SYS_fchmodat, Changes(PathAt)),
-        (SYS_fchmodat2, Changes(PathAt)), (SYS_chown, Changes(Path)), (SYS_lchown, Changes(Path)),
-        (SYS_fchown, Changes(Descriptor)), (SYS_fchownat, Changes(PathAt)), (SYS_utime, Changes(Path)),
-        (SYS_utimes, Changes(Path)), (SYS_futimesat, Changes(PathAt)), (SYS_utimensat, Changes(PathAt)),
-        (SYS_truncate, Changes(Path)), (SYS_setxattr, Changes(Path)), (SYS_lsetxattr, Changes(Path)),
-        (SYS_fsetxattr, Changes(Descriptor)), (SYS_removexattr, Changes(Path)), (SYS_lremovexattr, Changes(Path)),
-        (SYS_fremovexattr, Changes(Descriptor)),
+        (SYS_chmod, Changes(Path, Followed)), (SYS_fchmod, Changes(Descriptor, Followed)),
+        (SYS_fchmodat, Changes(PathAt, Followed)), (SYS_fchmodat2, Changes(PathAt, Flagged(3))),
+        (SYS_chown, Changes(Path, Followed)), (SYS_lchown, Changes(Path, Kept)),
+        (SYS_fchown, Changes(Descriptor, Followed)), (SYS_fchownat, Changes(PathAt, Flagged(4))),
+        (SYS_utime, Changes(Path, Followed)), (SYS_utimes, Changes(Path, Followed)),
+        (SYS_futimesat, Changes(PathAt, Followed)), (SYS_utimensat, Changes(PathAt, Flagged(3))),
+        (SYS_truncate, Changes(Path, Followed)), (SYS_setxattr, Changes(Path, Followed)),
+        (SYS_lsetxattr, Changes(Path, Kept)), (SYS_fsetxattr, Changes(Descriptor, Followed)),
+        (SYS_removexattr, Changes(Path, Followed)), (SYS_lremovexattr, Changes(Path, Kept)),
+        (SYS_fremovexattr, Changes(Descriptor, Followed)),
         (SYS_kill, Signals), (SYS_tkill, Signals), (SYS_tgkill, Signals), (SYS_rt_sigqueueinfo, Signals),
         (SYS_rt_tgsigqueueinfo, Signals),
     ]

@@ -33,10 +33,10 @@ fn each_round_runs_every_variant_in_an_order_that_the_seed_decides() {
     let order = |seed: u32| {
         // A busy machine brings on one more run, after the rounds.
         let script = format!(
-            r#"export LOG=$PWD/../log-$$
-               errflow bench --out ../out --opt 0,2 --runs 8 --no-diagnostics --seed {seed} >&2 \
+            r#"export LOG=$PWD/../logs/$$
+               errflow bench --out ../out --opt 0,2 --runs 8 --no-diagnostics --seed {seed} --writable ../logs >&2 \
                    --build 'cc answer.c; cc answer.c -dM -E | grep __OPTIMIZE__ | wc -l > level' \
-                   --run 'cat level >> "$LOG"'
+                   --run './a.out; cat level >> "$LOG"'
                head -18 "$LOG" | tr -d '\n'"#
         );
         sandbox.run(&script).exits(0).stdout()
@@ -60,8 +60,9 @@ fn a_wrong_or_crashing_variant_fails_and_gets_no_speedup() {
 #[test]
 fn an_output_that_goes_wrong_in_one_late_run_is_caught() {
     let counting = r#"--build 'cc answer.c' --run 'echo >> "$LOG"; test $(wc -l < "$LOG") = 5 || ./a.out'"#;
-    let outcome =
-        sandbox().run(&format!("LOG=$PWD/../log errflow bench {counting} --runs 6 --no-diagnostics"));
+    let outcome = sandbox().run(&format!(
+        "LOG=$PWD/../logs/runs errflow bench --writable ../logs {counting} --runs 6 --no-diagnostics"
+    ));
     outcome.exits(1).prints("gcc, run 4: stdout differs");
 }
 

@@ -66,7 +66,7 @@ fn no_run_sees_what_another_left() {
     let sandbox = sandbox(&["echo.c"]);
     sandbox.write("log", "start\n");
     sandbox.write("errflow.toml", "[[dataset]]\nname = 'one'\n[[dataset]]\nname = 'two'\n");
-    let run = "ls; cat log; echo more >> log; mkdir new; rm echo.c";
+    let run = "./a.out; ls; cat log; echo more >> log; mkdir new; rm echo.c";
     let outcome = unoptimised(&sandbox, "native", &format!("--build 'cc echo.c' --run '{run}'"));
     assert_eq!(verdicts(outcome.exits(0)), ["identical"]);
 }

@@ -195,7 +195,7 @@ fn a_mutant_that_runs_wild_is_contained_and_classified() {
     let outcome = mutate(&sandbox, "wild.c --edits edits.csv -- \"$PWD/precious\"");
     assert_eq!(
         column(&outcome, "outcome"),
-        ["timeout", "timeout", "other-signal", "out-of-memory", "error-exit", "timeout"]
+        ["timeout", "timeout", "other-signal", "out-of-memory", "masked", "timeout"]
     );
     assert!(sandbox.snapshot() == before);
 }

@@ -40,26 +40,33 @@ fn every_result_stored_in_format_1_opens_whole() {
     sandbox.run("errflow report out --format sarif --baseline out/errflow-baseline.json").exits(0);
 }
 
+/// `shown` holds what the release that wrote them printed.
 #[test]
-fn samples_tricks_and_the_records_of_a_drop_in_build_in_format_1_still_open() {
+fn results_records_and_a_baseline_show_all_that_their_own_release_showed() {
     let sandbox = Sandbox::with(&[]);
-    let show = |name: &str| {
-        sandbox
-            .run(&format!(r#"errflow report "$REPOSITORY/tests/fixtures/stores/{name}" --format json"#))
-            .exits(1)
-            .json()
-    };
-    let run = show("1-run");
+    sandbox.run(r#"cp -r "$REPOSITORY"/tests/fixtures/stores/1-re* ."#).exits(0);
+    for name in ["float", "approx", "matrix", "bench", "mutate", "records"] {
+        let store =
+            if name == "records" { "1-records".into() } else { format!("1-release --analysis {name}") };
+        let now = sandbox.run(&format!("errflow report {store} --format json")).json();
+        let then = serde_json::from_str(&sandbox.text(&format!("1-release/shown/{name}.json"))).unwrap();
+        assert!(holds(&now, &then), "{name}: {now}");
+    }
+    sandbox.run("errflow report 1-release --format sarif").exits(1);
+    sandbox
+        .run("errflow report 1-release --format sarif --baseline 1-release/errflow-baseline.json")
+        .exits(0);
+}
+
+#[test]
+fn samples_and_tricks_in_format_1_still_open() {
+    let sandbox = Sandbox::with(&[]);
+    let run = sandbox.run(r#"errflow report "$REPOSITORY/tests/fixtures/stores/1-run" --format json"#);
+    let run = run.exits(1).json();
     assert_eq!(
         [&run["findings"][0]["line"], &run["tricks"][0]["pattern"], &run["samples"][1]["args"][0]],
         [&json!(1), &json!("rounding"), &json!(2.7)]
     );
-    let records = show("1-records");
-    assert_eq!(
-        [&records["findings"][0]["line"], &records["findings"][0]["native"]],
-        [&json!(7), &json!(3.0)]
-    );
-    assert_eq!(records["findings"][0]["causes"][0]["operation"], "subtract");
 }
 
 #[test]
