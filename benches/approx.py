@@ -8,6 +8,9 @@ from pathlib import Path
 
 from measuring import CLANG, HERE, Meter, parser, processor, run, table, target
 
+# isort: split
+from cold_cache import cold_cache
+
 CASES = HERE.parent / "tests/fixtures/approx/paper"
 # How many paths ApproxSymate explores, and its seconds, from Table 3 of its paper.
 PUBLISHED = {
@@ -31,9 +34,10 @@ def benchmark() -> bool:
             """The least elapsed time, the memory, and what was printed."""
             times = []
             for _ in range(arguments.repeats):
-                start = time.monotonic()
-                cost, printed = meter.measure(command)
-                times.append(time.monotonic() - start)
+                with cold_cache() as meter.environment:
+                    start = time.monotonic()
+                    cost, printed = meter.measure(command)
+                    times.append(time.monotonic() - start)
             return min(times), cost.mebibytes, printed
 
         def plain(source: Path, *words: str) -> float:

@@ -14,6 +14,9 @@ from pathlib import Path
 
 from measuring import CLANG, HERE, parser, processor, run, table, target
 
+# isort: split
+from cold_cache import cold_cache
+
 PROGRAM = HERE.parent / "tests/fixtures/matrix/truth/record_digest.c"
 TARGETS = {"native": "", "i686": "i386", "powerpc": "ppc", "sparc64": "sparc64", "aarch64": "aarch64"}
 LEVELS = ("0", "1", "2", "3", "s")
@@ -46,11 +49,11 @@ def bare(folder: Path, sources: list[Path]) -> float:
 
 def matrix(errflow: Path, folder: Path, sources: list[Path]) -> float:
     cells = ["--target", ",".join(TARGETS), "--opt", ",".join(LEVELS), "--no-causes"]
-    start = time.monotonic()
-    done = subprocess.run(
-        [errflow, "matrix", "--json", *sources, *cells], cwd=folder, stdout=subprocess.PIPE, check=False
-    )
-    seconds, summary = time.monotonic() - start, json.loads(done.stdout)["summary"]
+    with cold_cache() as environment:
+        command: list[str | Path] = [errflow, "matrix", "--json", *sources, *cells]
+        start = time.monotonic()
+        done = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=False)
+        seconds, summary = time.monotonic() - start, json.loads(done.stdout)["summary"]
     if done.returncode > 1 or summary["failed"]:
         raise subprocess.CalledProcessError(done.returncode, done.args)
     return seconds

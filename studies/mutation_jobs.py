@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import debian_source
+from cold_cache import cold_cache
 
 Report = dict[str, Any]
 
@@ -59,7 +60,11 @@ class Job:
         subject = ["-C", str(self.tree), "--build", self.build, "--run", self.run, *self.options]
         out, start, peak = self.tree.with_name(f"{self.tree.name}-out"), time.monotonic(), 0
         command = [str(errflow), "mutate", "--json", "--out", str(out), *subject, *options]
-        with tempfile.TemporaryFile() as printed, subprocess.Popen(command, stdout=printed) as process:
+        with (
+            cold_cache() as environment,
+            tempfile.TemporaryFile() as printed,
+            subprocess.Popen(command, stdout=printed, env=environment) as process,
+        ):
             while process.poll() is None:
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 peak = max([peak, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
