@@ -47,6 +47,8 @@ fn a_file_is_compiled_again_only_after_a_change_that_it_can_see() {
         assert_eq!(after("touch first/option.h", "").0, "7");
         sandbox.write("second/value.h", "#define VALUE (int)sizeof __TIME__\n");
         assert_eq!([after("true", ""), after("true", "")], [("9".into(), false), ("9".into(), false)]);
+        sandbox.write("second/value.h", "#if 0\n__DATE__\n#endif\n#define VALUE 8\n");
+        assert_eq!([after("true", ""), after("true", "")], [("8".into(), false), ("8".into(), true)]);
     }
 }
 

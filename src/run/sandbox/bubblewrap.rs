@@ -96,12 +96,23 @@ pub fn for_overlays(plan: &Plan) -> (Vec<OsString>, Vec<Mount>, OsString) {
         }
     }
     mounts.sort_by(|one, other| Path::new(&one.place).cmp(other.place.as_ref()));
-    // Wine and others keep their sockets here, and the user's own lead to services outside.
-    let sockets = PathBuf::from(format!("/run/user/{}", rustix::process::getuid().as_raw()));
-    if sockets.is_dir() && !plan.covers.keys().any(|place| place.starts_with(&sockets)) {
-        arguments.extend(["--perms".into(), "0700".into(), "--tmpfs".into(), sockets.into()]);
-    }
+    arguments.extend(private_sockets(plan.covers.keys()));
     (arguments, mounts, scratch)
+}
+
+/// Where Wine and others keep their sockets.
+pub fn socket_folder() -> PathBuf {
+    format!("/run/user/{}", rustix::process::getuid().as_raw()).into()
+}
+
+/// The user's own sockets lead to services outside. The folder stays if it holds any of the `shown`.
+fn private_sockets<'a>(mut shown: impl Iterator<Item = &'a PathBuf>) -> Vec<OsString> {
+    let folder = socket_folder();
+    if folder.is_dir() && !shown.any(|place| place.starts_with(&folder)) {
+        vec!["--perms".into(), "0700".into(), "--tmpfs".into(), folder.into()]
+    } else {
+        Vec::new()
+    }
 }
 
 pub fn for_copies(writable: &[PathBuf]) -> Vec<OsString> {
@@ -109,5 +120,6 @@ pub fn for_copies(writable: &[PathBuf]) -> Vec<OsString> {
     shared_memory
         .into_iter()
         .chain(writable.iter().flat_map(|folder| bind("--bind", folder, folder)))
+        .chain(private_sockets(writable.iter()))
         .collect()
 }

@@ -153,6 +153,11 @@ impl Sandbox {
         self.protection = Protection::Namespaces;
         if self.start_namespaces(&bubblewrap::for_copies(&writable)).is_err() {
             self.launcher.clear();
+            // Wine cannot be told to keep its sockets elsewhere.
+            let sockets = bubblewrap::socket_folder().join("wine");
+            if which::which("wine").is_ok() && (sockets.is_dir() || std::fs::create_dir(&sockets).is_ok()) {
+                self.setup.writable.get_or_insert_default().push(sockets.into());
+            }
             self.setup.uses_landlock = supervisor::has_landlock();
             self.protection = if self.setup.uses_landlock { Protection::Landlock } else { Protection::None };
             self.setup.writable.take_if(|_| self.protection == Protection::None);

@@ -21,8 +21,10 @@ const UNTOLD: &[&str] = &[
     "-fpass-plugin", "-fmodule", "-fprebuilt", "-include-pch", "-ivfsoverlay", "-vfsoverlay", "-specs", "--specs",
     "--config", "-B", "-X", "-mllvm", "-Wa,", "-Wp,-M", "-MJ",
 ];
-/// A text with one of these depends on the clock, or on a file that only the assembler reads.
-const VOLATILE: [&str; 5] = ["__DATE__", "__TIME__", "__TIMESTAMP__", ".incbin", ".include "];
+/// A text that uses one of these depends on the clock.
+const CLOCKS: [&str; 3] = ["__DATE__", "__TIME__", "__TIMESTAMP__"];
+/// One with these depends on a file that only the assembler reads.
+const FOR_ASSEMBLER: [&str; 2] = [".incbin", ".include "];
 /// gcc does not list the files that this asks about.
 const PROBING: &str = "__has_include";
 #[rustfmt::skip]
@@ -90,17 +92,20 @@ impl Key {
     /// Adds the files that a compile read, none of which may have changed `since` it began.
     pub fn with_inputs(
         self,
+        unit: &Unit,
         inputs: &[PathBuf],
         support: &Path,
         is_clang: bool,
         since: SystemTime,
     ) -> Option<Self> {
-        inputs.iter().try_fold(self, |key, path| {
+        let mut names_clock = false;
+        let key = inputs.iter().try_fold(self, |key, path| {
             let text = fs::read(path).ok()?;
             let has = |word: &str| memmem::find(&text, word.as_bytes()).is_some();
             let is_precompiled =
                 |ending: &&str| Path::new(&[path.as_os_str(), ending.as_ref()].join("".as_ref())).exists();
-            let is_doubtful = VOLATILE.iter().any(|word| has(word))
+            names_clock |= CLOCKS.iter().any(|word| has(word));
+            let is_doubtful = FOR_ASSEMBLER.iter().any(|word| has(word))
                 || !is_system(path)
                     && (!is_clang && has(PROBING) || [".gch", ".pch"].iter().any(is_precompiled))
                 || path
@@ -109,6 +114,22 @@ impl Key {
                     .modified()
                     .is_ok_and(|time| time > since && time <= SystemTime::now());
             (!is_doubtful).then(|| key.with(path.strip_prefix(support).unwrap_or(path)).with_bytes(&text))
-        })
+        });
+        key.filter(|_| !names_clock || uses_clock(unit) == Some(false))
     }
+}
+
+/// Many a file names the clock only in a comment, or for a kind of build that this is not.
+fn uses_clock(unit: &Unit) -> Option<bool> {
+    const MARK: &str = "errflow_reads_the_clock";
+    let words = unit.command("-E", "-".as_ref());
+    let marks = CLOCKS.map(|name| format!("-D{name}={MARK}"));
+    let output = Command::new(&words[0])
+        .args(&words[1..])
+        .arg("-Wno-builtin-macro-redefined")
+        .arg("-w")
+        .args(marks)
+        .output();
+    let text = output.ok().filter(|output| output.status.success())?.stdout;
+    Some(memmem::find(&text, MARK.as_bytes()).is_some())
 }

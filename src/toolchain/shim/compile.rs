@@ -200,7 +200,7 @@ impl Call<'_> {
         put_in_place(&job.unit.list_of_inputs(), &list)?;
         let spec = self.plan.spec;
         Ok(command.and_then(|command| {
-            command.with_inputs(&inputs, &spec.places.support, spec.toolset.is_clang, began)
+            command.with_inputs(job.unit, &inputs, &spec.places.support, spec.toolset.is_clang, began)
         }))
     }
 
