@@ -3,11 +3,11 @@
 //! Programs get the whole environment, since no one can tell what they will ask for. So what they
 //! write is searched on its way into a result, and a value there becomes `${NAME}`.
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use std::collections::HashMap;
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::{fs, io};
 
 /// A shorter value would be found by chance, unless its name is before it.
@@ -20,8 +20,8 @@ const TOKEN_LENGTH: usize = 12;
 
 struct Secrets {
     values: AhoCorasick,
-    /// The values, and any [`TOKEN_LENGTH`] bytes of a word in one.
-    signs: AhoCorasick,
+    /// Any [`TOKEN_LENGTH`] bytes of a word in a value, and their finder once it is needed.
+    parts: (HashSet<Vec<u8>>, OnceLock<AhoCorasick>),
     /// What stands for each of them.
     masks: Vec<String>,
     /// The name of the variable that each piece is from.
@@ -32,11 +32,18 @@ struct Secrets {
 
 static SECRETS: LazyLock<Secrets> = LazyLock::new(|| Secrets::of(std::env::vars_os()));
 
+/// Not a DFA, which takes seconds to build for a long value that repeats itself.
+fn finder(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
+    builder.build(patterns).expect("an environment is far smaller than the limit")
+}
+
 impl Secrets {
     fn of(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let (mut values, mut masks, mut pieces, mut text) =
             (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
-        let mut parts = Vec::new();
+        let mut parts = HashSet::new();
         for (name, whole) in variables.filter(|(_, value)| !value.is_empty()) {
             let (name, value) = (name.to_string_lossy().into_owned(), whole.as_encoded_bytes());
             values.push([name.as_bytes(), b"=", value].concat());
@@ -64,12 +71,12 @@ impl Secrets {
                 pieces.extend(windows.filter_map(|piece| Some((piece.try_into().ok()?, name.clone()))));
             }
         }
-        parts.extend(values.iter().cloned());
-        let [values, signs] = [values, parts].map(|patterns| {
-            let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(patterns);
-            finder.expect("an environment is far smaller than the limit")
-        });
-        Self { values, signs, masks, pieces, text }
+        Self { values: finder(values), parts: (parts, OnceLock::new()), masks, pieces, text }
+    }
+
+    fn is_in(&self, bytes: &[u8]) -> bool {
+        let (parts, parts_finder) = &self.parts;
+        self.values.is_match(bytes) || parts_finder.get_or_init(|| finder(parts)).is_match(bytes)
     }
 
     fn mask(&self, bytes: &[u8]) -> Vec<u8> {
@@ -107,7 +114,7 @@ pub fn could_be_part(word: &str) -> bool {
 
 /// Whether a file holds a value, or much of one.
 pub fn is_in_file(path: &Path) -> bool {
-    map(path).is_ok_and(|bytes| SECRETS.signs.is_match(&bytes[..]))
+    map(path).is_ok_and(|bytes| SECRETS.is_in(&bytes))
 }
 
 fn map(path: &Path) -> io::Result<memmap2::Mmap> {
@@ -118,7 +125,7 @@ fn map(path: &Path) -> io::Result<memmap2::Mmap> {
 /// What a file would be with its values hidden; `None` if it holds none.
 pub fn masked_file(path: &Path) -> io::Result<Option<Vec<u8>>> {
     let bytes = map(path)?;
-    Ok(SECRETS.signs.is_match(&bytes[..]).then(|| SECRETS.mask_pieces(&bytes)))
+    Ok(SECRETS.is_in(&bytes).then(|| SECRETS.mask_pieces(&bytes)))
 }
 
 #[cfg(test)]

@@ -88,7 +88,7 @@ impl<'a> Workshop<'a> {
             journal: Some(folder.path.join("journal").into()),
             cache: self.cache.as_ref().map(|cache| (&cache.0).into()),
         };
-        names::install(&shims, if layer.is_some() { &self.installed } else { &[] })?;
+        names::install(&shims, &self.installed)?;
         let file = shims.join(SPEC_FILE);
         fs::write(&file, serde_json::to_vec(&spec).or_cannot("write", &file)?).or_cannot("write", &file)?;
 

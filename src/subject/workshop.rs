@@ -49,7 +49,7 @@ pub struct Workshop<'a> {
     pub subject: &'a Subject,
     pub sandbox: Arc<Sandbox>,
     pub(super) has_fixed_addresses: bool,
-    /// The compilers on `PATH`.
+    /// The compilers on `PATH`, if the subject has a build that could call them.
     pub(super) installed: Vec<PathBuf>,
     pub(super) cache: Option<Cache>,
     pub(super) has_compiled: AtomicBool,
@@ -84,7 +84,8 @@ impl<'a> Workshop<'a> {
         writable.extend(cache.iter().map(|cache| cache.0.clone()));
 
         support::provide(&scratch.path().join("support"))?;
-        let (installed, compilers) = (names::installed(), scratch.path().join("compilers"));
+        let installed = if subject.recipe.build.is_some() { names::installed() } else { Vec::new() };
+        let compilers = scratch.path().join("compilers");
         let rebuild = subject.recipe.build.as_ref().map(|_| Rebuild {
             paths: installed
                 .iter()

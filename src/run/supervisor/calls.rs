@@ -3,11 +3,11 @@
 use super::filter::{self, Answer, Call, Links, Meaning, Naming};
 use crate::paths::normalise;
 use crate::run::{lock, processes};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File};
+use std::fs;
 use std::os::fd::OwnedFd;
-use std::os::unix::{ffi::OsStrExt, fs::FileExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 
@@ -16,11 +16,13 @@ pub struct Referee {
     writable: Option<Vec<PathBuf>>,
     scratch: PathBuf,
     opened: Mutex<HashSet<PathBuf>>,
+    /// The real path of each of the system's files that was asked for. Every compiler asks for the same.
+    system_files: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Referee {
     pub fn new(writable: Option<Vec<PathBuf>>, scratch: PathBuf) -> Self {
-        Self { writable, scratch, opened: Mutex::default() }
+        Self { writable, scratch, opened: Mutex::default(), system_files: Mutex::default() }
     }
 
     pub fn is_guarding(&self) -> bool {
@@ -41,10 +43,20 @@ impl Referee {
     pub fn take_opened(&self) -> Vec<OsString> {
         let mut files = HashSet::new();
         for path in std::mem::take(&mut *lock(&self.opened)) {
-            files.extend(path.canonicalize());
+            files.extend(self.real_file(&path));
             files.insert(normalise(&path));
         }
         files.into_iter().map(Into::into).collect()
+    }
+
+    /// Its path without links, if it is a file.
+    fn real_file(&self, path: &Path) -> Option<PathBuf> {
+        let find = || path.is_file().then(|| path.canonicalize().ok()).flatten();
+        if is_system(path) {
+            lock(&self.system_files).entry(path.into()).or_insert_with(find).clone()
+        } else {
+            find()
+        }
     }
 
     fn decide(&self, call: &Call) -> Answer {
@@ -75,7 +87,7 @@ impl Referee {
         if flags & not_for_content == 0
             && let Some(path) = file_named(call, naming)
             && !lock(&self.opened).contains(&path)
-            && path.is_file()
+            && if is_system(&path) { self.real_file(&path).is_some() } else { path.is_file() }
         {
             lock(&self.opened).insert(path);
         }
@@ -91,6 +103,13 @@ impl Referee {
         let real = if is_about_link { file.with_file_name("") } else { file }.canonicalize();
         if real.is_ok_and(is_writable) { Answer::Proceed } else { Answer::Refuse(libc::EROFS) }
     }
+}
+
+/// Whether no task can change the file, since it is among the machine's programs, libraries or headers.
+fn is_system(path: &Path) -> bool {
+    ["/usr/bin/", "/usr/lib/", "/usr/include/", "/lib/"]
+        .iter()
+        .any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
 }
 
 /// Zero is the caller's group, and a negative number another group.
@@ -109,6 +128,27 @@ fn may_signal(target: i32) -> bool {
     }
 }
 
+/// A string in another process's memory. It is read in pieces that never cross the end of a page.
+fn read_text(thread: u32, mut address: usize) -> Option<Vec<u8>> {
+    let (mut text, mut piece) = (Vec::new(), [0u8; 256]);
+    while text.len() < libc::PATH_MAX as usize {
+        let iov_len = piece.len() - address % piece.len();
+        let [here, there] =
+            [piece.as_mut_ptr(), address as _].map(|base| libc::iovec { iov_base: base.cast(), iov_len });
+        // SAFETY: the kernel writes at most `iov_len` bytes to `piece`, which has that many.
+        if unsafe { libc::process_vm_readv(thread as _, &here, 1, &there, 1, 0) } != iov_len as isize {
+            return None;
+        }
+        let end = memchr::memchr(0, &piece[..iov_len]);
+        text.extend(&piece[..end.unwrap_or(iov_len)]);
+        if end.is_some() {
+            return Some(text);
+        }
+        address += iov_len;
+    }
+    None
+}
+
 /// Absolute.
 fn file_named(call: &Call, naming: Naming) -> Option<PathBuf> {
     let process = PathBuf::from(format!("/proc/{}", call.thread));
@@ -117,11 +157,8 @@ fn file_named(call: &Call, naming: Naming) -> Option<PathBuf> {
         Naming::PathAt => (call.arguments[0] as i32, call.arguments[1]),
         Naming::Descriptor => (call.arguments[0] as i32, 0),
     };
-    let mut bytes = [0; libc::PATH_MAX as usize];
-    if address != 0 {
-        File::open(process.join("mem")).ok()?.read_at(&mut bytes, address).ok()?;
-    }
-    let name = Path::new(OsStr::from_bytes(bytes.split(|&byte| byte == 0).next()?));
+    let bytes = if address == 0 { Vec::new() } else { read_text(call.thread, address as usize)? };
+    let name = Path::new(OsStr::from_bytes(&bytes));
     if name.is_absolute() {
         return Some(name.strip_prefix("/proc/self").map_or(name.into(), |rest| process.join(rest)));
     }

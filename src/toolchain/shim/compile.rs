@@ -47,10 +47,10 @@ impl Call<'_> {
         let object = match plan.line.goal() {
             Goal::Link if is_recorded && !unit.object.exists() => unit.object.clone(),
             // It keeps the source's name, which the linker's errors show.
-            Goal::Link => self
-                .temporary
-                .path()
-                .join(format!("{}-{index}.o", source.path.file_stem().unwrap_or_default().display())),
+            Goal::Link => self.temporary_file(&format!(
+                "{}-{index}.o",
+                source.path.file_stem().unwrap_or_default().display()
+            ))?,
             _ => plan.line.object(source),
         };
         let made = if let Some(ready) = plan.spec.ready.get(&unit.key) {
@@ -63,8 +63,9 @@ impl Call<'_> {
             }
             Made::Compiled
         } else {
-            let spare =
-                (is_recorded && plan.spec.toolset.is_known).then(|| self.temporary.path().join("inputs.d"));
+            let spare = (is_recorded && plan.spec.toolset.is_known)
+                .then(|| self.temporary_file("inputs.d"))
+                .transpose()?;
             let listing = plan.listing(source, spare);
             let cache = places
                 .cache
@@ -90,7 +91,7 @@ impl Call<'_> {
 
     fn compile(&mut self, job: &Job) -> Result<Made> {
         let mut front = job.unit.command("-c", job.object);
-        let bitcode = self.temporary.path().join("module.bc");
+        let bitcode = self.temporary_file("module.bc")?;
         let mut own_flags = Vec::new();
         if let Some(instrumenter) = self.instrumenter {
             // Asking for remarks, even none, makes clang keep lines and columns in the IR without `-g`,

@@ -34,7 +34,8 @@ struct Call<'a> {
     plan: Plan<'a>,
     instrumenter: Option<&'a dyn Instrumenter>,
     folder: PathBuf,
-    temporary: TempDir,
+    /// It is made when first needed.
+    temporary: Option<TempDir>,
     events: Vec<Event>,
 }
 
@@ -56,9 +57,7 @@ pub fn carry_out(
     headers::learn(&line);
     let folder = env::current_dir().or_cannot("open", "the current folder")?;
     let plan = Plan { spec, line: &line, driver, is_probe: line.is_probe(&folder) };
-    let temporary = tempfile::Builder::new().prefix("errflow-cc-").tempdir();
-    let temporary = temporary.or_cannot("create a folder in", env::temp_dir())?;
-    let mut call = Call { plan, instrumenter, folder, temporary, events: Vec::new() };
+    let mut call = Call { plan, instrumenter, folder, temporary: None, events: Vec::new() };
     let status = if line.goal() == Goal::Query || line.incomplete.is_some() {
         return call.execute(&[plan.compiler(), arguments.into()].concat());
     } else if builds && !plan.is_probe {
@@ -116,6 +115,13 @@ impl Call<'_> {
         Ok(status)
     }
 
+    fn temporary_file(&mut self, name: &str) -> Result<PathBuf> {
+        let new = || tempfile::Builder::new().prefix("errflow-cc-").tempdir();
+        let folder =
+            self.temporary.take().map_or_else(new, Ok).or_cannot("create a folder in", env::temp_dir())?;
+        Ok(self.temporary.insert(folder).path().join(name))
+    }
+
     /// What instrumented code is linked with.
     fn runtime(&self) -> Vec<OsString> {
         let Some(instrumenter) = self.instrumenter else { return Vec::new() };
@@ -142,7 +148,7 @@ impl Call<'_> {
             );
         }
         if arguments.iter().map(|word| word.len() + 1).sum::<usize>() > LONGEST_COMMAND {
-            let file = self.temporary.path().join("arguments");
+            let file = self.temporary_file("arguments")?;
             fs::write(&file, response::join(arguments)).or_cannot("write", &file)?;
             command.arg(["@".as_ref(), file.as_os_str()].into_iter().collect::<OsString>());
         } else {
