@@ -57,7 +57,8 @@ def study(analysis: str, paths: tuple[Path, Path]) -> bool:
     command = [str(errflow), analysis, *subject, *options, "--out", str(work / "untouched-out")]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     seconds, is_same = time.monotonic() - start, checksum(job.tree) == before
-    summary = done.stdout.strip().rpartition("\n")[2]
+    summaries = [line for line in done.stdout.splitlines() if line.startswith(f"{analysis}: ")]
+    summary = summaries[-1] if summaries else f"{analysis} exited with {done.returncode}"
     state = "is unchanged" if is_same else "**has changed**"
     print(f"- {summary}. It took {seconds:.0f} s, and `{job.tree.name}` {state}.", flush=True)
     return is_same and done.returncode <= 1
