@@ -11,8 +11,8 @@ fn main() {
     let _ = std::fs::remove_file(&archive);
     // A program gets only the objects that it calls, so only the MPFR engine's need that library.
     for (name, root) in [
-        ("errflow_runtime", "runtime/lib.rs"),
-        ("errflow_mpfr", "runtime/mpfr/lib.rs"),
+        ("errflow_runtime", "runtime/float/lib.rs"),
+        ("errflow_mpfr", "runtime/float/mpfr/lib.rs"),
         ("errflow_approx", "runtime/approx/lib.rs"),
         ("errflow_mutate", "runtime/mutate/lib.rs"),
     ] {

@@ -1,17 +1,21 @@
 //! Builds the program, records the data sets, explores the other paths, and gathers the results.
 
-use super::expressions::{Description, describe};
-use super::injection::Injector;
+use super::NAME;
 use super::instrument::Taping;
-use super::lab::{Lab, Start};
 use super::options::{Options, Ranking, Settings};
+use super::paths::expressions::{Description, describe};
 use super::paths::{self, Visit};
+use super::recording::driver;
+use super::recording::lab::{Lab, Start};
+use super::recording::table::Nature;
+use super::report::notices;
+use super::report::presentation::Advice;
+use super::report::wording::{Wording, set_integers_apart, with_structs};
 use super::results::{Path, Results, Share, Summary, Variable, Verdict};
-use super::study::{self, Judged, Study};
-use super::table::Nature;
 use super::tuning::Tuner;
-use super::wording::{Wording, set_integers_apart, with_structs};
-use super::{NAME, budget, driver, notices, presentation::Advice, regions};
+use super::verdicts::injection::Injector;
+use super::verdicts::study::{self, Judged, Study};
+use super::verdicts::{budget, regions};
 use crate::analysis::Context;
 use crate::failure::{OrCannot, Result};
 use crate::judge::Judge;

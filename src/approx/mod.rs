@@ -3,33 +3,16 @@
 #[path = "../../runtime/approx/abi.rs"]
 mod abi;
 mod analysis;
-mod budget;
-mod driver;
-mod expressions;
-mod figures;
-mod gain;
-mod injection;
-mod inputs;
 mod instrument;
-mod lab;
-mod lanes;
-mod notices;
-mod operation;
 mod options;
-mod outputs;
 mod paths;
-mod presentation;
-mod regions;
+mod recording;
 mod replay;
+mod report;
 mod results;
-mod sensitivity;
-mod study;
 mod symbolic;
-mod table;
-mod tape;
 mod tuning;
-mod verdict;
-mod wording;
+mod verdicts;
 
 pub use options::Options;
 pub use paths::solver::find as find_solver;
@@ -57,7 +40,7 @@ impl Analysis for Options {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        presentation::schema(generator)
+        report::presentation::schema(generator)
     }
 
     fn is_for_library(&self) -> bool {

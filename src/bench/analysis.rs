@@ -1,11 +1,13 @@
 //! Drives `bench`: builds, times, inspects and stores.
 
-use super::checker::Checker;
-use super::inspection::{self, Findings};
+use super::NAME;
+use super::pitfalls::{self, Findings};
+use super::report::presentation::Results;
 use super::results::{self, Entry, Summary};
 use super::settings::{Options, Settings};
+use super::timing::checker::Checker;
+use super::timing::variant;
 use super::timing::{self, Stopwatch};
-use super::{NAME, presentation::Results, variant};
 use crate::analysis::Context;
 use crate::failure::Result;
 use crate::report::Presentation;
@@ -24,7 +26,7 @@ pub fn analyse(
     let series = Stopwatch::new(workshop, &variants, checkers, &draft).measure(settings)?;
     let memory_floor = timing::memory_floor(workshop)?;
     let groups: Vec<_> = series.chunks(variants.len()).collect();
-    let Findings { warnings, mut notices, .. } = inspection::inspect(workshop, &groups, settings)?;
+    let Findings { warnings, mut notices, .. } = pitfalls::inspect(workshop, &groups, settings)?;
     notices.extend(variants.iter().flat_map(|variant| variant.notice.clone()));
 
     let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices };

@@ -1,23 +1,11 @@
 //! The `bench` analysis: times a benchmark, checks its output, and warns of what distorts the times.
 
 mod analysis;
-mod bias;
-mod checker;
-mod coverage;
-mod inspection;
-mod kernel;
-mod network;
-mod presentation;
+mod pitfalls;
+mod report;
 mod results;
-mod schedule;
 mod settings;
-mod statistics;
-mod symptoms;
 mod timing;
-mod variant;
-mod waiting;
-mod warning;
-mod wording;
 
 pub use settings::Options;
 
@@ -43,6 +31,6 @@ impl Analysis for Options {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        presentation::schema(generator)
+        report::presentation::schema(generator)
     }
 }

@@ -1,8 +1,8 @@
 //! What is kept of a benchmark's runs: times, speed-ups and the summary. Times are seconds. No I/O.
 
-use super::statistics::{self, Interval, Ratio, SIGNIFICANCE};
+use super::pitfalls::warning::Warning;
+use super::timing::statistics::{self, Interval, Ratio, SIGNIFICANCE};
 use super::timing::{Mistake, Run, Series, median_of};
-use super::warning::Warning;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! How to time: the command line, and the `[bench]` table of `errflow.toml` behind it.
 
-use super::schedule::LAYOUTS;
+use super::timing::schedule::LAYOUTS;
 use crate::config::{ConfigFile, Words};
 use crate::failure::{Failure, Result};
 use crate::toolchain::{Compiler, Level, Variants};

@@ -7,7 +7,7 @@ use crate::config::Settings;
 use crate::failure::{OrCannot, Result};
 use crate::judge;
 use crate::report::{self, Stopped};
-use crate::toolchain::target::Target;
+use crate::toolchain::targets::Target;
 use clap::CommandFactory;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};

@@ -3,7 +3,7 @@
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::sandbox::{Sandbox, Scene};
 use crate::run::scratch::Scratch;
-use crate::toolchain::target::{self, Target};
+use crate::toolchain::targets::{self, Target};
 use crate::toolchain::{Clang, Compiler, Toolset};
 use crate::{approx, float, llvm, report, store};
 use std::process::{Command, Output};
@@ -107,7 +107,7 @@ pub fn run() -> Result<u8> {
     }
     let (sandbox, is_needed) = check_sandbox(folder.path());
     checks.push(("sandbox", sandbox, is_needed));
-    let targets = target::built_in();
+    let targets = targets::built_in();
     let cross = targets.iter().filter(|target| target.host.is_some());
     checks.extend(cross.map(|target| (&*target.name, check_target(target, folder.path()), false)));
     for (what, result, needed) in &checks {

@@ -1,13 +1,14 @@
 //! Carries out the analysis, on each data set or on each block of a function's samples.
 
-use super::finding::{self, Entry, Finding, Part, Summary};
-use super::presentation::Results;
-use super::records::{self, Records};
+use super::findings::finding::{self, Entry, Finding, Part, Summary};
+use super::findings::grouping;
+use super::findings::records::{self, Records};
+use super::findings::sources::Sources;
+use super::findings::tricks::{self, Trick};
+use super::report::presentation::Results;
 use super::rounds::{self, Rounds};
 use super::settings::{Engine, Tricks};
-use super::sources::Sources;
-use super::tricks::{self, Trick};
-use super::{NAME, Options, Settings, grouping};
+use super::{NAME, Options, Settings};
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Job, JobResult, Scope};
 use crate::config::ConfigFile;

@@ -1,23 +1,16 @@
 //! The `float` analysis: finds rounding error that reaches an output, a branch or a conversion.
 
-#[path = "../../runtime/abi.rs"]
+#[path = "../../runtime/float/abi.rs"]
 #[macro_use]
 pub mod abi;
 mod analysis;
-mod figures;
-mod finding;
+mod findings;
 mod function;
-mod grouping;
 pub mod instrument;
-mod paper;
-mod presentation;
-mod records;
+mod report;
 mod rounds;
 mod settings;
 mod site;
-mod sources;
-mod tricks;
-mod wording;
 
 pub use settings::Options;
 
@@ -46,7 +39,7 @@ impl Analysis for Options {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        presentation::schema(generator)
+        report::presentation::schema(generator)
     }
 
     fn is_for_library(&self) -> bool {

@@ -1,7 +1,8 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
-use super::finding::{Kind, Place};
-use super::{function, paper};
+use super::findings::finding::{Kind, Place};
+use super::findings::paper;
+use super::function;
 use crate::config::ConfigFile;
 use crate::failure::Result;
 use globset::{Glob, GlobMatcher};

@@ -1,15 +1,16 @@
 //! Carries out the analysis: every cell first, and then the causes of those that differ.
 
+use super::NAME;
 use super::assessment::Assessor;
+use super::causes::diagnosis::{Finding, Pair};
+use super::causes::location::Search;
 use super::cell::{Cause, Cell, Judgement, Kind, Output, Place, Summary, Verdict};
-use super::diagnosis::{Finding, Pair};
-use super::grid::distinct;
-use super::lab::{Experiment, Lab};
-use super::location::Search;
+use super::experiments::lab::{Experiment, Lab};
+use super::experiments::trial::Trial;
 use super::plan::{Options, Plan, Position, Rules};
-use super::remedy::{Remedies, Remedy};
-use super::trial::Trial;
-use super::{NAME, presentation::Results};
+use super::remedies::{Remedies, Remedy};
+use super::report::grid::distinct;
+use super::report::presentation::Results;
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
 use crate::failure::{Result, tolerate};

@@ -1,9 +1,9 @@
 //! Gives each cell its verdict, against the absolute reference or a local one.
 
 use super::cell::{Cell, Judgement, Verdict};
-use super::lab::{Experiment, Lab};
+use super::experiments::lab::{Experiment, Lab};
+use super::experiments::trial::Trial;
 use super::plan::Position;
-use super::trial::Trial;
 use crate::failure::{Failure, Kind, Result, tolerate};
 use crate::judge::Judge;
 use crate::run::Memo;

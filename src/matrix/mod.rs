@@ -1,25 +1,13 @@
 //! The `matrix` analysis: finds where a program's output depends on its platform, and names the cause.
 
-mod advice;
 mod analysis;
 mod assessment;
+mod causes;
 mod cell;
-mod diagnosis;
-mod figures;
-mod grid;
-mod lab;
-mod locale;
-mod location;
+mod experiments;
 mod plan;
-mod platform;
-mod presentation;
-mod remedy;
-mod rewrite;
-mod sanitizer;
-mod stubs;
-mod treatment;
-mod trial;
-mod twins;
+mod remedies;
+mod report;
 
 pub use plan::Options;
 
@@ -45,6 +33,6 @@ impl Analysis for Options {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        presentation::schema(generator)
+        report::presentation::schema(generator)
     }
 }

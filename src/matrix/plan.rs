@@ -3,7 +3,7 @@
 use crate::config::Words;
 use crate::failure::{OrCannot, Result};
 use crate::subject::Subject;
-use crate::toolchain::target::{NATIVE, Target, Targets};
+use crate::toolchain::targets::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, Level, Variants, given_or};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -1,16 +1,22 @@
 //! Sets up a campaign: the unmutated build and its runs, the source, and the choice of mutants.
 
-use super::engine::{Engine, Trial};
-use super::forge::Forge;
+use super::NAME;
+use super::building::forge::Forge;
+use super::building::placement;
+use super::generation::edits;
 use super::generation::{Generator, Site};
 use super::mutant::{Candidate, Mutant, Operator, Summary};
 use super::options::Options;
-use super::outline::Outline;
+use super::report::patch;
+use super::report::presentation::Results;
 use super::run::Run;
-use super::selection::Selection;
+use super::source::outline::Outline;
+use super::source::selection::Selection;
+use super::source::sources;
 use super::survey::{Probe, Survey, Surveyor};
-use super::tester::Tester;
-use super::{NAME, edits, evidence, patch, placement, presentation::Results, sources};
+use super::testing::engine::{Engine, Trial};
+use super::testing::evidence;
+use super::testing::tester::Tester;
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
 use crate::failure::{Failure, OrCannot, Result, or_notice, tolerate};

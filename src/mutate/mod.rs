@@ -1,37 +1,20 @@
 //! The `mutate` analysis: follows faults in the source to the output, or to where they vanish.
 
 mod analysis;
-mod compiler;
-mod edits;
-mod engine;
-mod entropy;
-mod evidence;
-mod figures;
-mod forge;
+mod building;
 mod generation;
-mod lexing;
 mod mutant;
 mod options;
-mod outline;
-mod patch;
-mod placement;
-mod presentation;
-mod probes;
+mod report;
 mod run;
-mod schema;
-mod selection;
-mod sources;
-mod statistics;
-mod stryker;
+mod source;
 mod survey;
-mod table_use;
-mod tester;
+mod testing;
 mod trace;
-mod walk;
 
 pub use options::Options;
-pub use patch::patch;
-pub use stryker::stryker;
+pub use report::patch::patch;
+pub use report::stryker::stryker;
 
 use crate::analysis::{Analysis, Context};
 use crate::config::ConfigFile;
@@ -57,7 +40,7 @@ impl Analysis for Options {
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {
-        presentation::schema(generator)
+        report::presentation::schema(generator)
     }
 
     /// A replay must not replace the campaign that it is from.

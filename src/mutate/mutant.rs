@@ -1,7 +1,7 @@
 //! Mutants and their results, as they are stored and as JSON shows them.
 
-use super::entropy::Flow;
 use super::options::{Criterion, Engine};
+use super::survey::entropy::Flow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -32,7 +32,7 @@ pub enum Operator {
     Edit,
 }
 
-/// Bytes of one of the [`super::sources::Sources`], and what they become.
+/// Bytes of one of the [`super::source::sources::Sources`], and what they become.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Edit {
     pub file: usize,

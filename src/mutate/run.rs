@@ -1,13 +1,13 @@
 //! Takes chosen mutants to their results: surveys them, runs those that can matter, and explains the masked.
 
-use super::engine::{Engine, Rebuilt, Trial};
-use super::forge::{Goal, Objects};
+use super::building::forge::{Goal, Objects};
 use super::mutant::{Candidate, Depth, Mutant, Outcome};
 use super::options::{self, Options};
-use super::outline::Form;
-use super::probes;
+use super::source::outline::Form;
+use super::survey::probes;
 use super::survey::{Counts, Probe, Survey, Surveyor};
-use super::tester::Finding;
+use super::testing::engine::{Engine, Rebuilt, Trial};
+use super::testing::tester::Finding;
 use super::trace::{Explanation, Tracer};
 use crate::campaign::Campaign;
 use crate::failure::{Failure, Result, or_notice};

@@ -3,7 +3,9 @@
 use super::Program;
 use crate::failure::{OrCannot, Result};
 use crate::run::pool;
-use crate::toolchain::{Language, context::Context, journal::Event, sets_optimisation};
+use crate::toolchain::command_line::context::Context;
+use crate::toolchain::journal::Event;
+use crate::toolchain::{Language, sets_optimisation};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -3,19 +3,17 @@
 mod build;
 mod compilation;
 mod execution;
-pub mod parameters;
+pub mod function;
 mod program;
-mod range;
 mod relink;
 mod results;
-pub mod signature;
 mod workshop;
 
 pub use build::Extras;
 pub use compilation::Driver;
 pub use execution::{Job, Outcome};
+pub use function::range::Range;
 pub use program::Program;
-pub use range::Range;
 pub use relink::Relinked;
 pub use results::result_in;
 pub use workshop::{Workshop, WorkshopSettings};

@@ -2,6 +2,7 @@
 
 mod libclang;
 mod splice;
+pub mod tokens;
 mod types;
 
 pub use libclang::{parse, parse_part};

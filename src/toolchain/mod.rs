@@ -1,36 +1,24 @@
 //! The compiler that errflow stands in for: clang with an analysis's instrumenter in the middle, or
 //! a target's own compiler.
 
-mod arguments;
 pub mod cache;
-mod clang;
-pub mod context;
-pub mod cross;
-mod headers;
+pub mod command_line;
 pub mod journal;
-mod link;
-mod notice;
 pub mod pipeline;
-mod powerpc;
-mod response;
 pub mod shim;
 pub mod spec;
 pub mod support;
-pub mod target;
-mod toolset;
-mod unit;
-mod variants;
-pub mod wine;
+pub mod targets;
 
-pub use arguments::{Language, sets_optimisation};
-pub use clang::Clang;
-pub use headers::is_system;
-pub use link::{Link, Mention};
-pub use notice::Notice;
+pub use command_line::headers::is_system;
+pub use command_line::{Language, sets_optimisation};
+pub use journal::link::{Link, Mention};
+pub use journal::notice::Notice;
+pub use journal::unit::Unit;
 pub use spec::BuildSpec;
-pub use toolset::{Compiler, RUNNER, Toolset, install_help};
-pub use unit::Unit;
-pub use variants::{Level, Variants, given_or};
+pub use targets::clang::Clang;
+pub use targets::toolset::{Compiler, RUNNER, Toolset, install_help};
+pub use targets::variants::{Level, Variants, given_or};
 
 use crate::llvm::Module;
 

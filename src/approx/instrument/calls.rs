@@ -5,7 +5,7 @@ use super::layout::tidy;
 use super::unit::Unit;
 use super::{is_users, leaves};
 use crate::approx::abi::{Kind, MOST_ARGUMENTS};
-use crate::approx::table::{Nature, Place, Site};
+use crate::approx::recording::table::{Nature, Place, Site};
 use crate::llvm::{Opcode, Value};
 
 fn readable(symbol: &str) -> String {

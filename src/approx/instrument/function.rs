@@ -4,7 +4,7 @@ use super::layout::tidy;
 use super::unit::Unit;
 use super::{exits, is_users, leaves};
 use crate::approx::abi::{Kind, Sink, branch};
-use crate::approx::table::{DRIVER, Nature, Place, Site};
+use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
 use crate::llvm::{Builder, Opcode::*, RealPredicate, Value, flow};
 use std::collections::{HashMap, HashSet};
 

@@ -1,7 +1,7 @@
 //! Divides each variable into places: its numbers, its fields, and what its pointers point to.
 
 use crate::approx::abi::{Field, Kind, Object, Sign};
-use crate::approx::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
+use crate::approx::recording::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
 use crate::llvm::{DebugType, Tag, Variable};
 use crate::paths::normalise;
 use crate::toolchain::is_system;

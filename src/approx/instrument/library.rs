@@ -4,8 +4,8 @@ use super::function::Visitor;
 use super::layout::tidy;
 use super::leaves;
 use crate::approx::abi::{Kind, Op, Role, Sign, Sink};
-use crate::approx::operation::Function;
-use crate::approx::table::{Nature, Place, Site};
+use crate::approx::recording::table::{Nature, Place, Site};
+use crate::approx::replay::operation::Function;
 use crate::llvm::{Opcode::*, Value};
 
 /// What `errflow.h` says of a mark's elements: their size, and their class as `__builtin_classify_type` has it.

@@ -3,7 +3,7 @@
 use super::layout::{Layouts, tidy};
 use super::leaves;
 use crate::approx::abi;
-use crate::approx::table::Site;
+use crate::approx::recording::table::Site;
 use crate::llvm::{Builder, Module, Value};
 use crate::toolchain::is_system;
 use std::collections::HashMap;
@@ -77,8 +77,10 @@ impl<'a> Unit<'a> {
         }
         let Layouts { places, objects, fields, .. } = self.layouts;
         let keys: Vec<_> = places.iter().map(|place| place.key).collect();
-        let (sites, table) =
-            (self.sites.len(), crate::approx::table::Table { files: self.files, places, sites: self.sites });
+        let (sites, table) = (
+            self.sites.len(),
+            crate::approx::recording::table::Table { files: self.files, places, sites: self.sites },
+        );
         let text = serde_json::json!(table).to_string() + "\n";
         let [sites, places, object_count, field_count, table] =
             [sites, keys.len(), objects.len(), fields.len(), text.len()].map(|count| count as u32);

@@ -5,7 +5,7 @@
 
 use super::route::{Fork, Route};
 use crate::approx::abi::{Op, Sign};
-use crate::approx::inputs::Inputs;
+use crate::approx::recording::inputs::Inputs;
 use crate::approx::symbolic::{Symbol, Term, Terms, symbol};
 use fastrand::Rng;
 

@@ -1,5 +1,6 @@
 //! Finds the program's other paths, the likeliest first, by taking the forks of those that are known.
 
+pub mod expressions;
 mod goal;
 mod route;
 pub mod solver;
@@ -7,7 +8,7 @@ pub mod solver;
 pub use route::Route;
 
 use super::abi::Op;
-use super::lab::{Lab, Recording};
+use super::recording::lab::{Lab, Recording};
 use super::symbolic::smt::Theory;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{pool, progress::Progress};

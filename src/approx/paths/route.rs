@@ -1,11 +1,11 @@
 //! The way that a run took through the branches that its inputs decide. This file is pure.
 
 use crate::approx::abi::{Kind, Op, scramble};
-use crate::approx::inputs::Inputs;
-use crate::approx::sensitivity::{Way, way_of};
+use crate::approx::recording::inputs::Inputs;
+use crate::approx::recording::table::Site;
+use crate::approx::recording::tape::Tape;
 use crate::approx::symbolic::{Term, Terms};
-use crate::approx::table::Site;
-use crate::approx::tape::Tape;
+use crate::approx::verdicts::sensitivity::{Way, way_of};
 use std::collections::{BTreeMap, HashSet};
 
 /// Later conditions are neither written nor negated.

@@ -2,9 +2,9 @@
 
 use super::goal::Goal;
 use crate::approx::abi::{Kind, Op};
+use crate::approx::recording::table::Table;
 use crate::approx::symbolic::notation::Names;
 use crate::approx::symbolic::smt::{Script, Theory};
-use crate::approx::table::Table;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::sandbox::{Access, Sandbox};
 use crate::run::{Ending, Limits, Memo, Task};

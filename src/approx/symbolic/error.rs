@@ -5,8 +5,8 @@
 
 use super::{Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op, Sign};
-use crate::approx::inputs::Inputs;
-use crate::approx::operation::Function;
+use crate::approx::recording::inputs::Inputs;
+use crate::approx::replay::operation::Function;
 use std::collections::HashMap;
 
 /// A product of powers of `1 - e`, by the sources in order.

@@ -7,8 +7,8 @@ pub mod smt;
 pub use error::Errors;
 
 use super::abi::{Kind, Node, Op, Sign};
-use super::inputs::Inputs;
-use super::operation::Function;
+use super::recording::inputs::Inputs;
+use super::replay::operation::Function;
 use std::collections::{BTreeSet, HashMap};
 
 /// An index into [`Terms`]. Operands come before what uses them, and 0 stands for none.

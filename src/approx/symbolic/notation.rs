@@ -2,9 +2,9 @@
 
 use super::{Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op};
-use crate::approx::inputs::Inputs;
-use crate::approx::operation::Function;
-use crate::approx::table::Table;
+use crate::approx::recording::inputs::Inputs;
+use crate::approx::recording::table::Table;
+use crate::approx::replay::operation::Function;
 use std::collections::HashMap;
 
 /// In bytes: a part is repeated up to the first length, and stands inline up to the second.

@@ -3,7 +3,7 @@
 use super::notation::Names;
 use super::{Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op, Sign};
-use crate::approx::operation::Function;
+use crate::approx::replay::operation::Function;
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -2,10 +2,10 @@
 
 use super::declarations::{Declarator, Edits, Source};
 use crate::approx::abi::Kind;
-use crate::approx::lab::{Lab, Recording};
+use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::recording::table::{Declaration, Nature};
+use crate::approx::report::wording::full_name;
 use crate::approx::results::Declared;
-use crate::approx::table::{Declaration, Nature};
-use crate::approx::wording::full_name;
 use crate::toolchain::Language;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::{fs, path::Path};

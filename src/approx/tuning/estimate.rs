@@ -1,7 +1,7 @@
 //! What the output would be with some `double`s as `float`s, by the tape alone. This file is pure.
 
 use crate::approx::abi::{Kind, Op};
-use crate::approx::lab::Recording;
+use crate::approx::recording::lab::Recording;
 use std::collections::HashSet;
 
 #[derive(Clone, Copy, Default)]

@@ -5,10 +5,10 @@ mod declarations;
 mod estimate;
 
 use super::analysis;
-use super::injection::compare;
-use super::lab::{Experiment, Lab, Recording};
 use super::options::Settings;
+use super::recording::lab::{Experiment, Lab, Recording};
 use super::results::{Candidate, Tuning};
+use super::verdicts::injection::compare;
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::judge::{Judge, Verdict};
 use crate::report::{Real, patch};

@@ -3,7 +3,7 @@
 use super::decimal::Exact;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
-use crate::float::records::Plain;
+use crate::float::findings::records::Plain;
 use crate::run::{Ending, Limits};
 use crate::subject::{Dataset, Job, Outcome, Program};
 use base64::{Engine, engine::general_purpose::STANDARD};

@@ -3,8 +3,8 @@
 use super::sampling::Domain;
 use crate::failure::{Failure, Result};
 use crate::subject::Range;
-use crate::subject::parameters::{self, Passing, Shape, is_integer, length_parameter};
-use crate::subject::signature::{Parameter, Target};
+use crate::subject::function::parameters::{self, Passing, Shape, is_integer, length_parameter};
+use crate::subject::function::{Parameter, Target};
 use std::num::NonZeroU32;
 
 const USUAL_LENGTH: usize = 16;

@@ -2,8 +2,8 @@
 
 use super::call::{Call, Role};
 use crate::subject::Driver;
-use crate::subject::parameters::is_integer;
-use crate::subject::signature::{Target, quoted};
+use crate::subject::function::parameters::is_integer;
+use crate::subject::function::{Target, quoted};
 
 /// What the driver calls the function's result.
 pub const RESULT_NAME: &str = "errflow result";

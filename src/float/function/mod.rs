@@ -11,12 +11,12 @@ mod survey;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
-use super::finding::{Part, Summary};
-use super::records::Records;
+use super::findings::finding::{Part, Summary};
+use super::findings::records::Records;
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Dataset, Driver, Outcome, Program, Range, signature};
+use crate::subject::{Dataset, Driver, Outcome, Program, Range, function};
 use batch::{Batch, Runner};
 use call::Call;
 use sampling::Sampling;
@@ -100,7 +100,7 @@ impl<'a> Sampler<'a> {
     }
 
     pub fn driver(&mut self, build: &Program) -> Result<Driver> {
-        let target = signature::find(build, self.name)?;
+        let target = function::find(build, self.name)?;
         self.call = Call::plan(self.name, &target, &self.options.ranges, self.options.length)?;
         if self.inputs.is_empty() {
             let count = self.options.samples.get() as usize;

@@ -6,10 +6,10 @@ pub mod instrument;
 mod recorder;
 mod stacks;
 
-use super::engine::{Engine, Trial};
-use super::forge::{Goal, Objects, Texts, unoptimised_or_not};
+use super::building::forge::{Goal, Objects, Texts, unoptimised_or_not};
 use super::mutant::{Edit, Masking, Mechanism};
-use super::outline::Outline;
+use super::source::outline::Outline;
+use super::testing::engine::{Engine, Trial};
 use crate::failure::{Result, tolerate};
 use crate::llvm::Module;
 use crate::paths::normalise;

@@ -3,9 +3,9 @@
 use super::fate::Event;
 use super::instrument::Action;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::mutate::engine::Engine;
 use crate::mutate::mutant::Outcome;
-use crate::mutate::tester::choose;
+use crate::mutate::testing::engine::Engine;
+use crate::mutate::testing::tester::choose;
 use crate::run::lock;
 use crate::subject::{Program, Relinked};
 use std::collections::BTreeSet;

@@ -1,7 +1,7 @@
 //! The hash that names an entry, and which compiles can have one. A stale hit would be a wrong result,
 //! so a compile whose every input cannot be told has none.
 
-use crate::toolchain::arguments::starts_with_any;
+use crate::toolchain::command_line::starts_with_any;
 use crate::toolchain::{Unit, is_system};
 use memchr::memmem;
 use std::ffi::{OsStr, OsString};

@@ -2,8 +2,8 @@
 
 use super::{Call, linked};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::toolchain::arguments::{Goal, Input};
 use crate::toolchain::cache::{Cache, Entry, Key, rules};
+use crate::toolchain::command_line::{Goal, Input};
 use crate::toolchain::journal::{Event, Tool};
 use crate::toolchain::{Instrumenter, Notice, Unit, pipeline};
 use std::ffi::OsString;

@@ -1,6 +1,6 @@
 //! Lets clang stand in for gcc in a build that was written for gcc. No I/O.
 
-use crate::toolchain::arguments::{CommandLine, Flag, starts_with_any};
+use crate::toolchain::command_line::{CommandLine, Flag, starts_with_any};
 use std::ffi::OsString;
 
 /// Warnings that gcc 12 lets pass and clang has made errors.

@@ -2,7 +2,7 @@
 
 use super::{Call, linked};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::toolchain::arguments::Item;
+use crate::toolchain::command_line::Item;
 use crate::toolchain::journal::Event;
 use crate::toolchain::{Link, Toolset};
 use std::ffi::OsString;

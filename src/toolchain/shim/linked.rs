@@ -1,7 +1,7 @@
 //! Names the inputs of a link that errflow did not compile.
 
 use crate::toolchain::Notice;
-use crate::toolchain::arguments::{CommandLine, Language};
+use crate::toolchain::command_line::{CommandLine, Language};
 use object::read::{ReadCache, ReadRef, archive::ArchiveFile, elf::ElfFile64};
 use object::{Endianness, Object, ObjectKind, ObjectSection, SectionKind};
 use std::ffi::{OsStr, OsString};
@@ -108,7 +108,7 @@ fn foreign_kind<'a>(data: impl ReadRef<'a>) -> Option<ObjectKind> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::{Clang, arguments::tests::parse};
+    use crate::toolchain::{Clang, command_line::tests::parse};
 
     #[test]
     fn only_code_without_our_section_is_named() {

@@ -12,10 +12,11 @@ mod plan;
 
 pub use names::Driver;
 
-use super::arguments::{CommandLine, Goal, Input, Item};
-use super::context::{self, Context};
+use super::command_line::context::{self, Context};
+use super::command_line::{CommandLine, Goal, Input, Item};
+use super::command_line::{headers, response};
 use super::journal::{self, Event, Tool};
-use super::{BuildSpec, Instrumenter, Notice, headers, response, support};
+use super::{BuildSpec, Instrumenter, Notice, support};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::interrupt;
 use plan::Plan;

@@ -1,7 +1,7 @@
 //! Turns one parsed command line into the commands that carry it out. This file is pure.
 
 use super::{Driver, leniency};
-use crate::toolchain::arguments::{CommandLine, Flag, Goal, Input, Item, Step};
+use crate::toolchain::command_line::{CommandLine, Flag, Goal, Input, Item, Step};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::{BuildSpec, support};
 use std::ffi::OsString;
@@ -191,8 +191,8 @@ impl Plan<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::toolchain::arguments::tests::parse;
-    use crate::toolchain::{Unit, response};
+    use crate::toolchain::command_line::tests::parse;
+    use crate::toolchain::{Unit, command_line::response};
     use proptest::{prelude::*, test_runner::RngSeed};
     use std::os::unix::ffi::OsStringExt;
 

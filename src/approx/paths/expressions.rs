@@ -1,0 +1,151 @@
+//! Describes one path: its conditions, its witness and each variable's error, also as text and SMT-LIB.
+
+use crate::approx::abi::{Kind, Sign};
+use crate::approx::options::Settings;
+use crate::approx::recording::inputs::Inputs;
+use crate::approx::recording::table::Nature;
+use crate::approx::report::wording::{full_name, with_structs};
+use crate::approx::results::{Input, Path, PathVariable};
+use crate::approx::symbolic::notation::{self, Names};
+use crate::approx::symbolic::smt::{Script, Theory, quoted};
+use crate::approx::symbolic::{Errors, Term};
+use crate::approx::verdicts::study::Study;
+use crate::report::Real;
+use serde_json::{Map, Value, json};
+
+/// In bytes. A longer expression is only in the exported files.
+const LONGEST: usize = 4000;
+/// A witness shows only so many elements of an array.
+const MOST_ELEMENTS: usize = 10_000;
+/// A slope of exactly 1 comes out a little above or below it.
+const SLACK: f64 = 1e-4;
+
+pub struct Description {
+    pub path: Path,
+    pub text: String,
+    pub smt: String,
+}
+
+fn witness(inputs: &Inputs) -> Map<String, Value> {
+    let mut groups = vec![Vec::new(); inputs.groups.len()];
+    for element in inputs.elements.iter().filter(|own| own.index < MOST_ELEMENTS) {
+        groups[element.group].push(match (element.kind, element.sign) {
+            (Kind::F32 | Kind::F64 | Kind::F80, _) => json!(Real(element.number(element.value))),
+            (_, Sign::Signed) => json!(element.value as i64),
+            (kind, _) => json!(kind.unsigned(element.value)),
+        });
+    }
+    let entry = |(group, mut values): (&crate::approx::recording::inputs::Group, Vec<Value>)| {
+        (
+            group.name.clone(),
+            if group.count == 1 || group.is_constant { values.swap_remove(0) } else { values.into() },
+        )
+    };
+    inputs.groups.iter().zip(groups).map(entry).collect()
+}
+
+/// The rank, the turns and the data sets that take the path are left for the caller.
+pub fn describe(study: &Study, settings: &Settings) -> Description {
+    let (recording, route, sensitivity) =
+        (&study.visit.recording, &study.visit.route, &study.findings.sensitivity);
+    let (mut terms, inputs) = (route.terms.clone(), &recording.inputs);
+    let values: Vec<_> = study
+        .used
+        .iter()
+        .map(|used| (used.all.last != 0).then(|| terms.import(recording.tape.nodes(), used.all.last, inputs)))
+        .collect();
+    let (zero, mut errors) = (terms.real(0.0), Errors::new(&mut terms, inputs));
+    let disturbed: Vec<_> = route.conditions.iter().map(|&own| errors.of(own).disturbed).collect();
+    let relative: Vec<_> = values
+        .into_iter()
+        .map(|value| value.map_or(Some(zero), |term| Some(errors.of(term?).relative)))
+        .collect();
+
+    let names = Names { inputs, table: &recording.tape.table };
+    let line = |roots: &[Term]| {
+        let mut room = 0..LONGEST;
+        let is_small = terms.walk(roots.iter().copied(), |_| room.next().is_some()).len() < LONGEST;
+        let text =
+            is_small.then(|| notation::line(&terms, roots, &names)).filter(|text| text.len() <= LONGEST);
+        text.unwrap_or("(too long for here; see the path's exported files)".into())
+    };
+    let condition = |roots: &[Term]| line(roots) + if route.is_cut { " && ..." } else { "" };
+    let variable = |index: usize| {
+        let (used, assessment, slope) = (
+            &study.used[index],
+            &study.findings.assessments[index],
+            sensitivity.slopes[index].filter(|_| relative[index] != Some(zero)),
+        );
+        let is_gentle = slope.is_some_and(|slope| slope <= settings.max_slope * (1.0 + SLACK));
+        let is_index = used.all.sinks[crate::approx::abi::Sink::Address as usize] != 0;
+        let variable = PathVariable {
+            function: used.place.function.clone(),
+            name: used.place.name.clone(),
+            line: used.place.line,
+            verdict: assessment.is_approximable().into(),
+            gain: assessment.gain.map(Real),
+            paper_verdict: (is_gentle && !is_index).into(),
+            slope: slope.map(Real),
+            error_expression: relative[index]
+                .map_or("(too many operations to write out)".into(), |term| line(&[term])),
+        };
+        (used.place, assessment, variable)
+    };
+    let shown = || (0..study.used.len()).filter(|&index| study.used[index].place.nature != Nature::Result);
+    let input = |(index, (name, &path_kept)): (usize, (&String, &f64))| Input {
+        name: name.clone(),
+        curves: sensitivity.curves.get(index).cloned().unwrap_or_default(),
+        path_kept,
+        tolerant: path_kept >= settings.path_share,
+    };
+    let tried: Vec<_> = inputs.sources.iter().zip(&sensitivity.kept).enumerate().map(input).collect();
+    let path = Path {
+        probability: route.probability,
+        depth: route.depth,
+        most_likely: false,
+        datasets: Vec::new(),
+        tolerant: !recording.is_endless() && tried.iter().all(|input| input.tolerant),
+        problem: recording.problem(),
+        condition: condition(&route.conditions),
+        condition_with_error: condition(&disturbed),
+        witness: witness(inputs),
+        inputs: tried,
+        turns: Vec::new(),
+        variables: with_structs(shown().map(variable).collect(), |field, name| PathVariable {
+            name: name.into(),
+            ..field.clone()
+        }),
+    };
+
+    let label = |index: usize| {
+        format!("error of {} (line {})", full_name(study.used[index].place), study.used[index].place.line)
+    };
+    let erring: Vec<_> = shown()
+        .filter_map(|index| Some((label(index), relative[index].filter(|&own| own != zero)?)))
+        .collect();
+    let conditions = [("condition", &route.conditions), ("condition with error", &disturbed)];
+    let all = conditions
+        .iter()
+        .flat_map(|(label, roots)| roots.iter().map(|&root| (label.to_string(), root)))
+        .chain(erring.iter().cloned());
+    let (labels, roots): (Vec<_>, Vec<_>) = all.unzip();
+    let (parts, definitions) = notation::write(&terms, &roots, &names);
+    let lines = definitions
+        .into_iter()
+        .chain(labels.iter().zip(parts).map(|(label, part)| format!("{label}: {part}")));
+    let text = lines.map(|line| line + "\n").collect();
+
+    let script = Script::new(&terms, &roots, &names, Theory::Reals);
+    let mut smt = format!("; Over the reals. Each input x is read as x * (1 - e).\n{}", script.text);
+    for (label, roots) in conditions {
+        let parts: String = roots.iter().map(|&root| format!(" {}", script.name(root))).collect();
+        smt += &format!("(define-fun {} () Bool (and true{parts}))\n", quoted(label));
+    }
+    let mut seen = std::collections::HashSet::new();
+    let defined = erring.iter().filter(|own| seen.insert(&own.0));
+    smt.extend(
+        defined
+            .map(|(label, root)| format!("(define-fun {} () Real {})\n", quoted(label), script.name(*root))),
+    );
+    Description { path, text, smt: smt + "(assert |condition|)\n(check-sat)\n" }
+}

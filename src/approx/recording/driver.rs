@@ -1,0 +1,116 @@
+//! `--function`: writes a program that marks a function's parameters, calls it, and marks its results.
+
+use super::inputs::Inputs;
+use super::table::{DRIVER, OWN_PREFIX};
+use crate::approx::options::{InputRange, Settings};
+use crate::failure::{Failure, Result};
+use crate::subject::function::parameters::{Passing, classify, length_parameter};
+use crate::subject::function::{self, Signature, quoted};
+use crate::subject::{Driver, Program, Range};
+
+const USUAL_LENGTH: usize = 16;
+const LONGEST: usize = 1 << 20;
+/// Each array is followed by zeros, for a function that reads on, as one for a matrix does.
+const ROOM: usize = 4096;
+/// Where inputs without a range start: reals, integers, and integers in arrays.
+const STARTS: [Range; 3] =
+    [Range { low: 0.5, high: 2.0 }, Range { low: 4.0, high: 8.0 }, Range { low: 40.0, high: 120.0 }];
+const HELP: &str =
+    "write a small function that takes numbers and calls it, or mark its inputs in your own program";
+
+/// Also gives each range the name of its input.
+pub fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver> {
+    let target = function::find(build, name)?;
+    let Some(signature) = &target.signature else {
+        return Err(Failure::usage(format!("`{name}` is not the name of a function")).help(HELP));
+    };
+    Ok(target.driver("", &code(name, signature, settings)?))
+}
+
+/// With an argument, the program ends once it has marked its inputs.
+fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Result<String> {
+    let parameters = &signature.parameters;
+    let kinds =
+        parameters.iter().map(|parameter| classify(function, parameter, HELP)).collect::<Result<Vec<_>>>()?;
+    let name = |index: usize| {
+        Some(parameters[index].name.clone())
+            .filter(|own| !own.is_empty())
+            .unwrap_or(format!("x{}", index + 1))
+    };
+    let is_array = |index: usize| parameters[index].resolved.contains('*');
+    let counter = length_parameter(parameters, &kinds).filter(|_| (0..kinds.len()).any(is_array));
+    let unnamed: Vec<&mut InputRange> = settings.ranges.iter_mut().filter(|own| own.name.is_none()).collect();
+    if unnamed.len() > kinds.len() {
+        return Err(Failure::usage(format!(
+            "there are {} ranges, but `{function}` has only {} parameters",
+            unnamed.len(),
+            kinds.len()
+        ))
+        .help("give one for each input in order, or name them as in --range x=0:1"));
+    }
+    let skipped = counter.filter(|_| unnamed.len() < kinds.len());
+    unnamed
+        .into_iter()
+        .zip((0..kinds.len()).filter(|&index| Some(index) != skipped))
+        .for_each(|(range, index)| range.name = Some(name(index)));
+    let given = counter.and_then(|index| settings.range_of(&name(index))).map(|range| range.high as usize);
+    settings.ranges.retain(|own| own.name != counter.map(name));
+    let length = settings.length.or(given).unwrap_or(USUAL_LENGTH);
+    if !(1..=LONGEST).contains(&length) {
+        return Err(Failure::usage(format!("the arrays cannot have {length} elements"))
+            .help(format!("give a length from 1 to {LONGEST}")));
+    }
+
+    let (file, line, _) = &signature.place;
+    let place = format!("#line {line} {}\n", quoted(file));
+    let (mut before, mut arguments, mut after) = (String::new(), Vec::new(), String::new());
+    for (index, parameter) in parameters.iter().enumerate() {
+        let (own, label, ty) = (
+            format!("{OWN_PREFIX}{}", name(index)),
+            quoted(&name(index)),
+            parameter.written.trim_end_matches(['&', ' ']),
+        );
+        if Some(index) == counter {
+            arguments.push(given.unwrap_or(length).to_string());
+            continue;
+        }
+        let (declaration, range) = match is_array(index) {
+            true => {
+                (format!("__typeof_unqual__(*({ty})0) {own}[{}]", length + ROOM), format!("{own}, {length}"))
+            }
+            false => (format!("__typeof_unqual__({ty}) {own}"), format!("&{own}, 1")),
+        };
+        before += &format!("{place}static {declaration}; errflow_input({range}, {label});\n");
+        if kinds[index].0 == Passing::Writable {
+            after += &format!("errflow_output({range}, {label});\n");
+        }
+        arguments.push(own);
+    }
+    let call = format!("errflow_function({})", arguments.join(", "));
+    let call = match signature.result == "void" || signature.result.contains('*') {
+        true if after.is_empty() => {
+            return Err(Failure::usage(format!("`{function}` gives no number")).help(HELP));
+        }
+        true => format!("{call};"),
+        false => format!(
+            "__typeof_unqual__({call}) errflow_return = {call}; errflow_output(&errflow_return, 1, \"return\");"
+        ),
+    };
+    // A volatile pointer keeps the call from being taken for the compiler's built-in function of that name.
+    let main = format!("int {DRIVER}{}(int errflow_brief)", function.rsplit("::").next().unwrap_or(function));
+    Ok(format!(
+        "{main} __asm__(\"main\");\n{main} {{\n{before}if (errflow_brief > 1) return 0;\n\
+         __typeof__(&{function}) volatile errflow_function = &{function};\n{place}{call}\n{after}return 0;\n}}\n"
+    ))
+}
+
+/// Values at random within the ranges, for the driver's inputs.
+pub fn first_witness(inputs: &Inputs, seed: u64) -> Vec<u64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    let draw = |(ordinal, element): (usize, &super::inputs::Element)| {
+        let group = &inputs.groups[element.group];
+        let usual = STARTS[if element.kind.is_real() { 0 } else { 1 + usize::from(group.count > 1) }];
+        inputs.nearest(ordinal, group.range.unwrap_or(usual).at(random.f64()))
+    };
+    inputs.elements.iter().enumerate().map(draw).collect()
+}

@@ -1,0 +1,137 @@
+//! A run's marked inputs: their elements, their ranges, and the errors that they may carry. This file is pure.
+
+use crate::approx::abi::{Kind, Mark, Role, Sign};
+use crate::approx::options::Settings;
+use crate::subject::Range;
+use std::collections::BTreeMap;
+
+pub struct Element {
+    pub group: usize,
+    /// Within its group.
+    pub index: usize,
+    pub kind: Kind,
+    pub sign: Sign,
+    pub value: u64,
+    /// The error that it carries, by its index among the sources.
+    pub source: Option<usize>,
+}
+
+/// All the elements that are marked with one name.
+pub struct Group {
+    pub name: String,
+    pub is_constant: bool,
+    pub range: Option<Range>,
+    pub count: usize,
+    /// The largest magnitude, or 1 if all are zero.
+    pub scale: f64,
+}
+
+#[derive(Default)]
+pub struct Inputs {
+    /// In the order in which they were marked.
+    pub elements: Vec<Element>,
+    pub groups: Vec<Group>,
+    /// The names of the errors.
+    pub sources: Vec<String>,
+}
+
+/// With more, the sensitivity analysis would take too long, and the elements share one error after all.
+pub const MOST_SEPARATE_ERRORS: usize = 1024;
+
+impl Element {
+    pub fn number(&self, value: u64) -> f64 {
+        self.kind.number(self.sign, value)
+    }
+
+    /// Its value `v` read as `v * (1 - error)`.
+    pub fn with_error(&self, error: f64) -> u64 {
+        self.kind.nearest(self.sign, self.number(self.value) * (1.0 - error))
+    }
+}
+
+impl Inputs {
+    pub fn new(marks: &[Mark], names: &[String], settings: &Settings) -> Self {
+        let (mut inputs, mut groups, mut sources) = (Self::default(), BTreeMap::new(), BTreeMap::new());
+        let marks = || marks.iter().filter(|mark| Role::of(mark.role) < Role::Output);
+        for mark in marks() {
+            let group = *groups.entry(mark.name).or_insert_with(|| {
+                let name = names
+                    .get(mark.name as usize)
+                    .filter(|name| !name.is_empty())
+                    .map_or("input", String::as_str);
+                let (is_constant, range) = (Role::of(mark.role) == Role::Constant, settings.range_of(name));
+                inputs.groups.push(Group { name: name.into(), is_constant, range, count: 0, scale: 0.0 });
+                inputs.groups.len() - 1
+            });
+            let (own, kind, sign) = (&mut inputs.groups[group], Kind::of(mark.kind), Sign::of(mark.sign));
+            inputs.elements.push(Element {
+                group,
+                index: own.count,
+                kind,
+                sign,
+                value: mark.value,
+                source: None,
+            });
+            own.count += 1;
+            own.scale = own.scale.max(
+                Some(kind.number(sign, mark.value).abs()).filter(|size| size.is_finite()).unwrap_or(0.0),
+            );
+        }
+        inputs.groups.iter_mut().filter(|group| group.scale == 0.0).for_each(|group| group.scale = 1.0);
+        for (ordinal, mark) in marks().enumerate() {
+            let Element { group, index, .. } = inputs.elements[ordinal];
+            let Group { name, count, is_constant, .. } = &inputs.groups[group];
+            if Role::of(mark.role) != Role::Precise && !settings.precise.contains(name) {
+                let is_separate =
+                    settings.each.contains(name) && *count <= MOST_SEPARATE_ERRORS && !is_constant;
+                let next = sources.len();
+                let source = *sources.entry((group, is_separate.then_some(index))).or_insert(next);
+                if source == next {
+                    inputs.sources.push(if is_separate { inputs.name(ordinal) } else { name.clone() });
+                }
+                inputs.elements[ordinal].source = Some(source);
+            }
+        }
+        inputs
+    }
+
+    pub fn name(&self, ordinal: usize) -> String {
+        let element = &self.elements[ordinal];
+        match &self.groups[element.group] {
+            Group { name, count: 2.., is_constant: false, .. } => format!("{name}[{}]", element.index),
+            Group { name, .. } => name.clone(),
+        }
+    }
+
+    pub fn values(&self) -> Vec<u64> {
+        self.elements.iter().map(|element| element.value).collect()
+    }
+
+    /// The values when one source has this error.
+    pub fn with_error(&self, source: usize, error: f64) -> Vec<u64> {
+        let value =
+            |own: &Element| if own.source == Some(source) { own.with_error(error) } else { own.value };
+        self.elements.iter().map(value).collect()
+    }
+
+    /// The numbers that a search for another path may give an element.
+    pub fn bounds(&self, ordinal: usize) -> (f64, f64) {
+        let element = &self.elements[ordinal];
+        let (least, most) = match element.kind {
+            Kind::F32 => (f32::MIN.into(), f32::MAX.into()),
+            Kind::F64 | Kind::F80 => (f64::MIN, f64::MAX),
+            kind => (kind.range(element.sign).0 as f64, kind.range(element.sign).1 as f64),
+        };
+        match &self.groups[element.group] {
+            Group { is_constant: true, .. } => (element.number(element.value), element.number(element.value)),
+            Group { range: Some(range), .. } => (range.low.clamp(least, most), range.high.clamp(least, most)),
+            _ => (least, most),
+        }
+    }
+
+    /// The value within its bounds that is nearest to a number.
+    pub fn nearest(&self, ordinal: usize, number: f64) -> u64 {
+        let (element, (least, most)) = (&self.elements[ordinal], self.bounds(ordinal));
+        element.kind.nearest(element.sign, number.max(least).min(most))
+    }
+}

@@ -1,0 +1,110 @@
+//! A run's numeric results, and how far other results are from them. This file is pure.
+//!
+//! The error is relative, by the 2-norm of each output, and the outputs weigh the same.
+
+use crate::approx::abi::{Kind, Mark, Node, Op, Role, Sign, scramble};
+use std::collections::HashMap;
+
+/// A printed column that is this much smaller than the rest is rounding noise, such as a residual.
+const NOISE: f64 = 1e-9;
+
+pub struct Outputs {
+    pub marks: Vec<Mark>,
+    /// What each one's error is multiplied by.
+    pub weights: Vec<f64>,
+    is_marked: bool,
+    /// How many numbers and texts are printed, and a hash of the texts.
+    printed: (usize, u64),
+}
+
+pub fn number(mark: &Mark, value: u64) -> f64 {
+    Kind::of(mark.kind).number(Sign::of(mark.sign), value)
+}
+
+/// The squares of very large or small numbers would not fit, and so those take the slow way.
+fn norm(numbers: impl Iterator<Item = f64> + Clone) -> f64 {
+    let squares: f64 = numbers.clone().map(|number| number * number).sum();
+    if squares.is_normal() { squares.sqrt() } else { numbers.filter(|&own| own != 0.0).fold(0.0, f64::hypot) }
+}
+
+fn select(marks: &[Mark], is_marked: bool) -> impl Iterator<Item = &Mark> + Clone {
+    marks.iter().filter(move |mark| {
+        if is_marked { Role::of(mark.role) == Role::Output } else { Role::of(mark.role) > Role::Output }
+    })
+}
+
+fn printed(marks: &[Mark]) -> (usize, u64) {
+    let text = |mark: &Mark| if Role::of(mark.role) == Role::Text { mark.name.into() } else { 1 };
+    select(marks, false).fold((0, 0), |(count, hash), mark| (count + 1, scramble(hash ^ text(mark))))
+}
+
+impl Outputs {
+    /// The marked outputs or, without any, all that is printed. With `skips_inputs`, an element that is
+    /// still the input does not count.
+    pub fn new(marks: &[Mark], nodes: &[Node], skips_inputs: bool) -> Self {
+        let (is_marked, printed) = (select(marks, true).next().is_some(), printed(marks));
+        let marks: Vec<_> = select(marks, is_marked).copied().collect();
+        let counts = |mark: &Mark| {
+            Role::of(mark.role) != Role::Text
+                && !(skips_inputs && nodes[mark.node as usize].op() == Op::Input)
+        };
+        let mut norms: HashMap<u32, f64> = HashMap::new();
+        let stretches =
+            || marks.chunk_by(|one, other| one.name == other.name && counts(one) == counts(other));
+        for stretch in stretches().filter(|stretch| counts(&stretch[0])) {
+            let own = norms.entry(stretch[0].name).or_default();
+            *own = own.hypot(norm(
+                stretch.iter().map(|mark| number(mark, mark.value)).filter(|own| own.is_finite()),
+            ));
+        }
+        let largest = norms.values().copied().reduce(f64::max).filter(|&own| own > 0.0).unwrap_or(1.0);
+        let least = if is_marked { 0.0 } else { NOISE * largest };
+        let weight = |mark: &Mark| match norms.get(&mark.name) {
+            Some(&own) if counts(mark) => {
+                (1.0 / if own > least { own } else { largest } / (norms.len() as f64).sqrt()).min(f64::MAX)
+            }
+            _ => 0.0,
+        };
+        Self {
+            weights: stretches().flat_map(|own| std::iter::repeat_n(weight(&own[0]), own.len())).collect(),
+            marks,
+            is_marked,
+            printed,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.marks.is_empty() || self.is_marked && self.weights.iter().all(|&weight| weight == 0.0)
+    }
+
+    fn error(&self, numbers: impl Iterator<Item = f64> + Clone) -> f64 {
+        let part = |((mark, weight), other): ((&Mark, &f64), f64)| match number(mark, mark.value) {
+            own if *weight == 0.0 || own == other || own.is_nan() && other.is_nan() => 0.0,
+            own if own.is_finite() && other.is_finite() => (own - other) * weight,
+            _ => f64::INFINITY,
+        };
+        norm(self.marks.iter().zip(&self.weights).zip(numbers).map(part))
+    }
+
+    /// For the values that the nodes got in a replay.
+    pub fn error_in(&self, values: &[u64]) -> f64 {
+        self.error(
+            self.marks.iter().map(|mark| {
+                number(mark, if mark.node == 0 { mark.value } else { values[mark.node as usize] })
+            }),
+        )
+    }
+
+    /// For another run's marks. Fails if they are not even alike.
+    pub fn error_of(&self, marks: &[Mark]) -> Result<f64, &'static str> {
+        let others = || select(marks, self.is_marked);
+        let (count, text) = printed(marks);
+        match () {
+            () if others().count() != self.marks.len() || count != self.printed.0 => {
+                Err("gave an output of another length")
+            }
+            () if text != self.printed.1 => Err("printed other text"),
+            () => Ok(self.error(others().map(|mark| number(mark, mark.value)))),
+        }
+    }
+}

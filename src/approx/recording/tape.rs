@@ -1,0 +1,138 @@
+//! The file that a run leaves, checked so that a program that wrote over it cannot mislead us.
+
+use super::table::{Nature, Place, Table};
+use crate::approx::abi::{self, File, Header, Mark, Node, Op, Sink, Use};
+use crate::run::Memo;
+use memmap2::Mmap;
+use std::collections::HashMap;
+use std::mem::offset_of;
+use std::{fs, path::Path, sync::Arc};
+use xxhash_rust::xxh3::xxh3_64;
+
+macro_rules! plain {
+    ($($name:ty),*) => {$(
+        // SAFETY: it is `repr(C)`, holds only numbers, and has no padding.
+        unsafe impl bytemuck::Zeroable for $name {}
+        // SAFETY: as above.
+        unsafe impl bytemuck::Pod for $name {}
+    )*};
+}
+
+plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field);
+
+/// Each is parsed once, by the hash of its text.
+pub type Tables = Memo<u64, Option<Arc<Table>>>;
+
+pub struct Tape {
+    map: Mmap,
+    pub table: Arc<Table>,
+}
+
+/// A variable, a function or a block that ran. A header gives one a place in each file that includes it.
+pub struct Used<'a> {
+    pub place: &'a Place,
+    pub ids: Vec<u32>,
+    pub all: Use,
+}
+
+impl Used<'_> {
+    /// Where it decides an address, a size, a loop's end or a case.
+    pub fn structural_use(&self) -> Option<(Sink, u32)> {
+        Sink::ALL.iter().copied().zip(self.all.sinks).find(|&(sink, site)| sink != Sink::Step && site != 0)
+    }
+
+    pub fn crosses_a_step(&self) -> bool {
+        self.all.sinks[Sink::Step as usize] != 0
+    }
+
+    pub fn holds_numbers(&self) -> bool {
+        matches!(self.place.nature, Nature::Number | Nature::Constant | Nature::Result)
+    }
+
+    pub fn kind(&self) -> abi::Kind {
+        abi::Kind::of(self.place.kind)
+    }
+}
+
+impl Tape {
+    /// `None` if there is none, or if it is damaged.
+    pub fn open(path: &Path, tables: &Tables) -> Option<Self> {
+        // SAFETY: the process that wrote it has ended, and nothing else knows the file.
+        let map = unsafe { Mmap::map(&fs::File::open(path).ok()?) }
+            .ok()
+            .filter(|map| map.len() == size_of::<File>())?;
+        map.advise_range(memmap2::Advice::Random, 0, abi::SPARSE_BYTES).ok()?;
+        let mut tape = Self { map, table: Arc::default() };
+        let text = tape.part(offset_of!(File, tables), tape.header().tables);
+        tape.table = tables.get(xxh3_64(text), || Table::parse(text).map(Arc::new))?;
+        tape.is_sound().then_some(tape)
+    }
+
+    fn is_sound(&self) -> bool {
+        let (count, places) = (self.nodes().len() as u32, self.table.places.len() as u32);
+        let fits = |(node, index): (&Node, u32)| {
+            node.a.max(node.b) < index.max(1) && (node.op() != Op::Assign || node.site < places)
+        };
+        (1..=abi::MOST_NODES).contains(&(count as usize))
+            && self.header().marks as usize <= abi::MOST_MARKS
+            && self.nodes().iter().zip(0..).all(fits)
+            && self.marks().iter().all(|mark| mark.node < count)
+            && self.uses().iter().zip(0..).all(|(used, index)| used.last < count && used.alias < index.max(1))
+    }
+
+    fn part<T: bytemuck::Pod>(&self, offset: usize, count: u32) -> &[T] {
+        bytemuck::cast_slice(
+            self.map[offset..].get(..count as usize * size_of::<T>()).unwrap_or(&self.map[..0]),
+        )
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.part(0, 1)[0]
+    }
+
+    pub fn nodes(&self) -> &[Node] {
+        self.part(offset_of!(File, nodes), self.header().nodes)
+    }
+
+    pub fn marks(&self) -> &[Mark] {
+        self.part(offset_of!(File, marks), self.header().marks)
+    }
+
+    pub fn uses(&self) -> &[Use] {
+        self.part(offset_of!(File, places), self.table.places.len() as u32)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        let bytes: &[u8] = self.part(offset_of!(File, names), self.header().names);
+        bytes.split(|&byte| byte == 0).map(|name| String::from_utf8_lossy(name).into()).collect()
+    }
+
+    /// Whether it holds all that the program did with its reals and its inputs.
+    pub fn is_whole(&self) -> bool {
+        self.header().escape == 0 && self.header().is_cut == 0
+    }
+
+    /// In the order of the source.
+    pub fn used(&self) -> Vec<Used<'_>> {
+        let mut by_key: HashMap<u64, Used> = HashMap::new();
+        for ((place, own), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
+            if own.count > 0 && place.nature != Nature::Hidden {
+                let Used { ids, all, .. } = by_key.entry(place.key).or_insert(Used {
+                    place,
+                    ids: Vec::new(),
+                    all: Use { count: 0, ..*own },
+                });
+                ids.push(id);
+                (all.count, all.last, all.is_read) =
+                    (all.count.saturating_add(own.count), all.last.max(own.last), all.is_read | own.is_read);
+                all.sinks
+                    .iter_mut()
+                    .zip(own.sinks)
+                    .for_each(|(first, other)| *first = if *first == 0 { other } else { *first });
+            }
+        }
+        let mut used: Vec<_> = by_key.into_values().collect();
+        used.sort_by_key(|used| (&used.place.file, used.place.line, used.ids[0]));
+        used
+    }
+}

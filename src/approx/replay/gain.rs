@@ -1,0 +1,51 @@
+//! Every variable's gain, from sweeps back over the tape. This file is pure.
+//!
+//! The gain is the output's error over the variable's, if each assignment has an error of its own sign.
+//! A sweep gives all derivatives of one sum of the outputs. With few outputs each gets its own sweep;
+//! otherwise the sums have random signs, and their mean square estimates the same.
+
+use crate::approx::abi::{Node, Op, direction};
+use crate::approx::recording::outputs::Outputs;
+
+/// How many nodes all the sweeps may visit, unless that leaves too few.
+const WORK: usize = 20_000_000;
+const SWEEPS: std::ops::RangeInclusive<usize> = 3..=64;
+
+/// By place. One that is not finite says nothing.
+pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec<f64> {
+    let ends: Vec<_> = outputs
+        .marks
+        .iter()
+        .zip(&outputs.weights)
+        .filter(|(mark, weight)| mark.node != 0 && **weight > 0.0)
+        .collect();
+    let sweeps = (WORK / nodes.len()).clamp(*SWEEPS.start(), *SWEEPS.end()).min(ends.len());
+    let (mut squares, mut adjoints) = (vec![0.0; places], vec![0.0; nodes.len()]);
+    for sweep in 0..sweeps {
+        for (index, (mark, weight)) in ends.iter().enumerate() {
+            adjoints[mark.node as usize] += *weight
+                * match sweeps == ends.len() {
+                    true => f64::from(index == sweep),
+                    false => {
+                        direction(seed.wrapping_add(sweep as u64).wrapping_mul(2), index as u64)
+                            / (sweeps as f64).sqrt()
+                    }
+                };
+        }
+        for (index, node) in nodes.iter().enumerate().rev() {
+            let adjoint = std::mem::take(&mut adjoints[index]);
+            if adjoint == 0.0 {
+                continue;
+            }
+            if node.op() == Op::Assign && node.number() != 0.0 {
+                squares[node.site as usize] += (adjoint * node.number()).powi(2);
+            }
+            let operands = [node.a, node.b].map(|operand| operand as usize);
+            let slopes = node.slopes(nodes[operands[0]].number(), nodes[operands[1]].number());
+            for (operand, slope) in operands.into_iter().zip(slopes).filter(|own| own.1 != 0.0) {
+                adjoints[operand] += adjoint * slope;
+            }
+        }
+    }
+    squares.into_iter().map(f64::sqrt).collect()
+}

@@ -1,0 +1,200 @@
+//! What each operation on the tape computes, and how its result moves with its operands. This file is pure.
+
+use crate::approx::abi::{Kind, Node, Op, Sign};
+
+unsafe extern "C" {
+    safe fn erf(x: f64) -> f64;
+    safe fn erfc(x: f64) -> f64;
+    safe fn tgamma(x: f64) -> f64;
+}
+
+/// A function of libm.
+pub struct Function {
+    pub name: &'static str,
+    pub arity: usize,
+    /// Whether its derivative can miss what an error does.
+    pub is_stepwise: bool,
+    evaluate: fn(f64, f64) -> f64,
+}
+
+macro_rules! functions {
+    ($($name:literal $arity:literal $is_stepwise:literal $evaluate:expr,)*) => {
+        const FUNCTIONS: &[Function] =
+            &[$(Function { name: $name, arity: $arity, is_stepwise: $is_stepwise, evaluate: $evaluate }),*];
+    };
+}
+
+functions! {
+    "sqrt" 1 false |x, _| x.sqrt(), "cbrt" 1 false |x, _| x.cbrt(), "fabs" 1 false |x, _| x.abs(),
+    "exp" 1 false |x, _| x.exp(), "exp2" 1 false |x, _| x.exp2(), "expm1" 1 false |x, _| x.exp_m1(),
+    "log" 1 false |x, _| x.ln(), "log2" 1 false |x, _| x.log2(), "log10" 1 false |x, _| x.log10(),
+    "log1p" 1 false |x, _| x.ln_1p(), "sin" 1 false |x, _| x.sin(), "cos" 1 false |x, _| x.cos(),
+    "tan" 1 false |x, _| x.tan(), "asin" 1 false |x, _| x.asin(), "acos" 1 false |x, _| x.acos(),
+    "atan" 1 false |x, _| x.atan(), "sinh" 1 false |x, _| x.sinh(), "cosh" 1 false |x, _| x.cosh(),
+    "tanh" 1 false |x, _| x.tanh(), "asinh" 1 false |x, _| x.asinh(), "acosh" 1 false |x, _| x.acosh(),
+    "atanh" 1 false |x, _| x.atanh(), "erf" 1 false |x, _| erf(x), "erfc" 1 false |x, _| erfc(x),
+    "tgamma" 1 false |x, _| tgamma(x), "pow" 2 false f64::powf, "hypot" 2 false f64::hypot,
+    "atan2" 2 true f64::atan2, "fmod" 2 true |x, y| x % y, "copysign" 2 true f64::copysign,
+    "fmin" 2 true f64::min, "fmax" 2 true f64::max, "floor" 1 true |x, _| x.floor(),
+    "ceil" 1 true |x, _| x.ceil(), "trunc" 1 true |x, _| x.trunc(), "round" 1 true |x, _| x.round(),
+    "rint" 1 true |x, _| x.round_ties_even(),
+}
+
+impl Function {
+    /// Takes the name for any type, and LLVM's.
+    pub fn named(name: &str) -> Option<(usize, &'static Self)> {
+        let find = |name| {
+            let name = match name {
+                "abs" | "labs" | "llabs" => "fabs",
+                "minnum" | "smin" => "fmin",
+                "maxnum" | "smax" => "fmax",
+                "nearbyint" | "roundeven" => "rint",
+                other => other,
+            };
+            FUNCTIONS.iter().enumerate().find(|(_, function)| function.name == name)
+        };
+        find(name).or_else(|| find(name.strip_suffix(['f', 'l'])?))
+    }
+
+    pub fn of(node: &Node) -> &'static Self {
+        &FUNCTIONS[node.site as usize % FUNCTIONS.len()]
+    }
+}
+
+impl Node {
+    #[inline]
+    pub fn op(&self) -> Op {
+        Op::of(self.op)
+    }
+
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        Kind::of(self.kind)
+    }
+
+    #[inline]
+    pub fn operand_kind(&self) -> Kind {
+        Kind::of(self.from)
+    }
+
+    #[inline]
+    pub fn number(&self) -> f64 {
+        self.kind().number(Sign::Signed, self.value)
+    }
+
+    /// Its value for other operands. `None` if the program would trap, or if that cannot be told.
+    #[inline(always)]
+    pub fn apply(&self, a: u64, b: u64) -> Option<u64> {
+        match self.op() {
+            op @ (Op::Add | Op::Sub | Op::Mul | Op::Div) if self.kind().is_real() => {
+                on_reals(op, self.kind(), f64::from_bits(a), f64::from_bits(b))
+            }
+            _ => self.apply_rare(a, b),
+        }
+    }
+
+    fn apply_rare(&self, a: u64, b: u64) -> Option<u64> {
+        let (kind, from) = (self.kind(), self.operand_kind());
+        let [x, y] = [a, b].map(|value| from.number(Sign::Signed, value));
+        match self.op() {
+            Op::Assign | Op::Decision | Op::Pin => Some(a),
+            Op::Math => Some(kind.nearest(Sign::Signed, (Function::of(self).evaluate)(x, y))),
+            Op::Reinterpret => Some(match (from, kind) {
+                (Kind::F32, _) => kind.wrap((x as f32).to_bits().into()),
+                (_, Kind::F32) => f64::from(f32::from_bits(a as u32)).to_bits(),
+                _ => a,
+            }),
+            Op::Convert if kind.is_real() => Some(kind.real(x)),
+            Op::UnsignedConvert if kind.is_real() => Some(kind.real(from.unsigned(a) as f64)),
+            op if from.is_real() => on_reals(op, kind, x, y),
+            op => on_integers(op, from, a, b).map(|value| kind.wrap(value)),
+        }
+    }
+
+    /// The derivatives by its two operands, which have these numbers. Integers count as reals.
+    #[inline]
+    pub fn slopes(&self, x: f64, y: f64) -> [f64; 2] {
+        match self.op() {
+            Op::Assign | Op::Input => [1.0, 0.0],
+            Op::Convert | Op::UnsignedConvert => {
+                [f64::from(self.kind().is_real() || !self.operand_kind().is_real()), 0.0]
+            }
+            Op::Add => [1.0, 1.0],
+            Op::Sub => [1.0, -1.0],
+            Op::Neg => [-1.0, 0.0],
+            Op::Mul => [y, x],
+            Op::Div | Op::UnsignedDiv => [1.0 / y, -x / y / y],
+            Op::Rem if self.kind().is_real() => [1.0, -(x / y).trunc()],
+            Op::Math => {
+                let function = Function::of(self);
+                let slope =
+                    |at, function: &dyn Fn(f64) -> f64| slope(at, function, Function::of(self).is_stepwise);
+                let second = if function.arity > 1 { slope(y, &|y| (function.evaluate)(x, y)) } else { 0.0 };
+                [slope(x, &|x| (function.evaluate)(x, y)), second]
+            }
+            _ => [0.0; 2],
+        }
+    }
+}
+
+/// By a difference on each side. At a jump or at the edge of a domain, the gentler side counts.
+fn slope(at: f64, function: &dyn Fn(f64) -> f64, may_jump: bool) -> f64 {
+    let (step, here) = (if at == 0.0 { 1e-9 } else { at.abs() * 1e-7 }, function(at));
+    let ahead = (function(at + step) - here) / step;
+    if ahead.is_finite() && !may_jump {
+        return ahead;
+    }
+    let behind = (here - function(at - step)) / step;
+    [ahead, behind]
+        .into_iter()
+        .filter(|slope| slope.is_finite())
+        .min_by(|a, b| a.abs().total_cmp(&b.abs()))
+        .unwrap_or(0.0)
+}
+
+#[inline(always)]
+fn on_reals(op: Op, kind: Kind, x: f64, y: f64) -> Option<u64> {
+    Some(match op {
+        Op::Add => kind.real(x + y),
+        Op::Sub => kind.real(x - y),
+        Op::Mul => kind.real(x * y),
+        Op::Div => kind.real(x / y),
+        Op::Rem => kind.real(x % y),
+        Op::Neg => kind.real(-x),
+        Op::Convert | Op::UnsignedConvert => kind.wrap(x as i128 as u64),
+        Op::Equal => (x == y).into(),
+        Op::Unequal => (x != y).into(),
+        Op::Less => (x < y).into(),
+        Op::LessOrEqual => (x <= y).into(),
+        _ => return None,
+    })
+}
+
+fn on_integers(op: Op, from: Kind, a: u64, b: u64) -> Option<u64> {
+    let ([x, y], [u, v]) = ([a as i64, b as i64], [a, b].map(|value| from.unsigned(value)));
+    let shift = (v < from.bits().into()).then_some(v);
+    Some(match op {
+        Op::Add => a.wrapping_add(b),
+        Op::Sub => a.wrapping_sub(b),
+        Op::Mul => a.wrapping_mul(b),
+        Op::Div => x.checked_div(y)? as u64,
+        Op::Rem => x.checked_rem(y)? as u64,
+        Op::UnsignedDiv => u.checked_div(v)?,
+        Op::UnsignedRem => u.checked_rem(v)?,
+        Op::And => a & b,
+        Op::Or => a | b,
+        Op::Xor => a ^ b,
+        Op::ShiftLeft => a << shift?,
+        Op::ShiftRight => (x >> shift?) as u64,
+        Op::UnsignedShiftRight => u >> shift?,
+        Op::Convert => a,
+        Op::UnsignedConvert => u,
+        Op::Equal => (a == b).into(),
+        Op::Unequal => (a != b).into(),
+        Op::Less => (x < y).into(),
+        Op::LessOrEqual => (x <= y).into(),
+        Op::UnsignedLess => (u < v).into(),
+        Op::UnsignedLessOrEqual => (u <= v).into(),
+        _ => return None,
+    })
+}

@@ -1,0 +1,6 @@
+//! Turns the results into sentences, tables and figures.
+
+pub mod figures;
+pub mod notices;
+pub mod presentation;
+pub mod wording;

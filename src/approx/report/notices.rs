@@ -1,0 +1,112 @@
+//! Says what limits the results, and what to do about it.
+
+use super::wording::{Wording, percent};
+use crate::approx::options::Settings;
+use crate::approx::paths::{Gaps, Visit};
+use crate::approx::recording::inputs::MOST_SEPARATE_ERRORS;
+use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::verdicts::study::Judged;
+use crate::approx::verdicts::verdict::PROBE;
+use crate::failure::{Failure, Result, did_you_mean};
+use crate::report::count;
+use crate::toolchain::Language;
+use std::collections::BTreeSet;
+
+/// Fails if a flag names an input that no run marked.
+pub fn check_names(settings: &Settings, visits: &[Visit]) -> Result<()> {
+    let known: BTreeSet<_> =
+        visits.iter().flat_map(|visit| &visit.recording.inputs.groups).map(|group| &*group.name).collect();
+    let mut named =
+        settings.ranges.iter().flat_map(|own| &own.name).chain(&settings.precise).chain(&settings.each);
+    let Some(unknown) = named.find(|name| !known.contains(name.as_str())) else { return Ok(()) };
+    let list = match known.is_empty() {
+        true => "mark one with errflow_input, or use --function".into(),
+        false => format!("the inputs are {}", known.iter().copied().collect::<Vec<_>>().join(", ")),
+    };
+    Err(Failure::usage(format!(
+        "a flag or errflow.toml names the input `{unknown}`, which the program does not have"
+    ))
+    .help(did_you_mean(unknown, known.into_iter()).unwrap_or(list)))
+}
+
+/// What keeps the paths from being all that there are. Exploration is complete if there is nothing.
+pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], gaps: &Gaps) -> Vec<String> {
+    let table = &visits[0].recording.tape.table;
+    let places = |sites: &[u32]| {
+        let all: BTreeSet<_> = sites.iter().map(|&site| wording.position(table, site)).collect();
+        format!(
+            "{}, at {}",
+            count(sites.len() as u64, "way"),
+            all.into_iter().take(5).collect::<Vec<_>>().join(", ")
+        )
+    };
+    let first = |find: &dyn Fn(&Visit) -> Option<u32>| {
+        visits.iter().find_map(|visit| Some((&visit.recording.tape.table, find(visit)?)))
+    };
+    let escape = first(&|visit| Some(visit.recording.tape.header().escape).filter(|&site| site != 0));
+    let open = !gaps.timed_out.is_empty() || !gaps.not_found.is_empty();
+    let all = [
+        visits.iter().all(|visit| visit.recording.inputs.elements.is_empty()).then(|| {
+            "no input is marked, so there are no error expressions and no other paths; include <errflow.h> and call \
+             errflow_input(pointer, count, \"name\"), or name a function with --function".into()
+        }),
+        gaps.has_more_paths.then(|| format!("there are more paths than the {} explored; raise --max-paths", settings.max_paths)),
+        gaps.is_out_of_time.then(|| format!("the {} s to explore paths ran out; raise --explore-time", settings.explore_time.as_secs_f64())),
+        (!gaps.timed_out.is_empty()).then(|| format!("the solver timed out on {}; raise --solver-time, or narrow the inputs with --range", places(&gaps.timed_out))),
+        (!gaps.not_found.is_empty()).then(|| format!("no input was found for {}, which does not prove that there is none", places(&gaps.not_found))),
+        gaps.no_solver.clone().filter(|_| open).map(|reason| reason.replace("\nhelp:", ", so paths were only sampled;")),
+        visits.iter().any(|visit| visit.route.is_cut && !visit.recording.is_endless()).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
+        visits.iter().any(|visit| visit.recording.is_endless()).then(|| "on some path the program did not end, so it was stopped; --range keeps the inputs away from there".into()),
+        first(&|visit| visit.route.pin).map(|(table, site)| {
+            format!("an input decides an address or a size at {}, and other values there were not explored", wording.position(table, site))
+        }),
+        escape.map(|(table, site)| {
+            let what = match (site, &*table.site(site).callee) {
+                (1, "") => "code that takes a number's bytes apart".into(),
+                (_, "") => format!("the code at {}", wording.position(table, site)),
+                (_, callee) => format!("`{callee}` at {}", wording.position(table, site)),
+            };
+            format!("data goes through {what}, which expressions and paths cannot follow; the verdicts come from runs instead")
+        }),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// A program that varies by itself looks as if every error mattered.
+pub fn repetition<'a>(lab: &Lab<'a>, recording: &Recording<'a>) -> Result<Option<String>> {
+    if recording.problem().is_some() {
+        return Ok(None);
+    }
+    let effect = lab.noise(recording)?;
+    let what = effect.problem.unwrap_or_else(|| format!("moved its output by {}", percent(effect.error)));
+    Ok((effect.error > PROBE / 100.0).then(|| {
+        format!("run again without any error, the program {what}, so runs say little about its variables; fix its seed, or mark its results with errflow_output")
+    }))
+}
+
+pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
+    let groups = visits.iter().flat_map(|visit| &visit.recording.inputs.groups);
+    let crowded = groups
+        .into_iter()
+        .find(|group| group.count > MOST_SEPARATE_ERRORS && settings.each.contains(&group.name));
+    let all = [
+        visits.iter().all(|visit| visit.recording.outputs.is_empty() && visit.recording.problem().is_none()).then(|| {
+            "the program marks and prints no number, so no variable could be tried; call errflow_output(pointer, count, \"name\")".into()
+        }),
+        visits.iter().any(|visit| visit.recording.tape.header().is_cut != 0).then(|| {
+            "the run is longer than a tape can be, so the verdicts come from runs, and the expressions cover only its start".into()
+        }),
+        crowded.map(|group| format!("`{}` has more than {MOST_SEPARATE_ERRORS} elements, so they share one error", group.name)),
+    ];
+    all.into_iter().flatten().collect()
+}
+
+/// A template library that is named with `-I` buries the user's variables under its own.
+pub fn headers(judged: &[Judged]) -> Option<String> {
+    let is_in_header =
+        |own: &&Judged| !matches!(Language::of_file(&own.place.file), Language::C | Language::Cxx);
+    let many = judged.iter().filter(is_in_header).count();
+    (many >= 100 && many * 2 > judged.len()).then(|| {
+        format!("{many} of the variables are in headers; to leave out a library's, name its folder with -isystem instead of -I")
+    })
+}

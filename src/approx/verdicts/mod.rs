@@ -1,0 +1,8 @@
+//! Decides what tolerates error: variables, inputs, functions and branches, and how much.
+
+pub mod budget;
+pub mod injection;
+pub mod regions;
+pub mod sensitivity;
+pub mod study;
+pub mod verdict;

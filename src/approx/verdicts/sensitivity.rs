@@ -1,0 +1,192 @@
+//! The sensitivity analysis of De Silva and others: how an input's error grows on its way to each variable,
+//! and how often it leaves the path as it is.
+
+use crate::approx::abi::{Node, Op, Sign};
+use crate::approx::options::{Regression, Settings};
+use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::recording::table::{Nature, Table};
+use crate::approx::recording::tape::Used;
+use crate::approx::replay::Departure;
+use crate::approx::replay::lanes::Lanes;
+use crate::approx::results::Curve;
+use crate::failure::{Result, tolerate};
+use crate::report::Real;
+use crate::run::pool;
+use std::collections::{BTreeMap, HashMap};
+
+/// A branch, and the way that it goes.
+pub type Way = (u32, usize);
+
+#[derive(Default)]
+pub struct Sensitivity {
+    /// For each source of error, the share of the samples that keep the path.
+    pub kept: Vec<f64>,
+    /// For each variable, the least slope over the sources that reach it.
+    pub slopes: Vec<Option<f64>>,
+    /// For each way on the path, the share that holds it, of the samples that get there. The worst source counts.
+    pub held: BTreeMap<Way, f64>,
+    /// For the first few sources.
+    pub curves: Vec<Vec<Curve>>,
+}
+
+/// So many sources get curves, and so many each.
+const MOST_CURVES: usize = 6;
+
+/// Each variable's relative error, or else the node at which the path was left.
+type Observation = std::result::Result<Vec<f64>, usize>;
+
+pub fn way_of(table: &Table, node: &Node) -> Way {
+    (node.site, table.site(node.site).way(node.value))
+}
+
+/// The errors that each source is given, in order.
+pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(settings.seed);
+    let mut errors: Vec<_> = (0..count).map(|_| (1.0 - random.f64()) * settings.max_error).collect();
+    errors.sort_by(f64::total_cmp);
+    errors
+}
+
+/// `values` are the variables' last ones.
+fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u64>) -> Vec<f64> {
+    let one = |(used, value): (&Used, u64)| {
+        let node = nodes[used.all.last as usize];
+        let [right, own] =
+            [node.value, value].map(|value| node.kind().number(Sign::of(used.place.sign), value));
+        if right == own { 0.0 } else { 1.0 - own / right }
+    };
+    used.iter().zip(values).map(one).collect()
+}
+
+/// Only a run can tell what a callee without source does.
+fn observe_run<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    witness: Vec<u64>,
+) -> Result<Observation> {
+    let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
+    let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
+    let turn = |node: &Node| match node.op() {
+        Op::Decision => Some((way_of(table, node), 0)),
+        Op::Pin => Some(((node.site, 0), node.value)),
+        _ => None,
+    };
+    let mut theirs = other.tape.nodes().iter().filter_map(turn);
+    if let Some(index) =
+        nodes.iter().position(|node| turn(node).is_some_and(|own| theirs.next() != Some(own)))
+    {
+        return Ok(Err(index));
+    }
+    let lasts: HashMap<_, _> = other
+        .tape
+        .used()
+        .iter()
+        .map(|own| (own.place.key, other.tape.nodes()[own.all.last as usize].value))
+        .collect();
+    Ok(Ok(relative_errors(
+        nodes,
+        used,
+        used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0)),
+    )))
+}
+
+/// One for each trial, which is a source and its error.
+fn observe<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    trials: &[(usize, f64)],
+    jobs: usize,
+) -> Result<Vec<Observation>> {
+    let (Recording { inputs, tape, .. }, wanted): (_, Vec<_>) =
+        (recording, used.iter().map(|used| used.all.last).collect());
+    let lanes = Lanes::new(tape.nodes(), &tape.table, &wanted);
+    let replay = |trials: &&[(usize, f64)]| {
+        let input = |node: &Node, lane: usize| {
+            let element =
+                inputs.elements.get(node.site as usize).filter(|own| own.source == Some(trials[lane].0));
+            element.map_or(node.value, |own| own.with_error(trials[lane].1))
+        };
+        Ok(if tape.header().escape == 0 {
+            lanes.replay(trials.len(), input)
+        } else {
+            vec![Err(Departure::Unknown); trials.len()]
+        })
+    };
+    let replayed = pool::map("", jobs, &trials.chunks(lanes.width()).collect::<Vec<_>>(), replay)?.concat();
+    pool::map("", jobs, &trials.iter().zip(replayed).collect::<Vec<_>>(), |((source, error), replayed)| {
+        match replayed {
+            Ok(values) => Ok(Ok(relative_errors(tape.nodes(), used, values.iter().copied()))),
+            Err(Departure::Turn(index)) => Ok(Err(*index)),
+            Err(Departure::Unknown) => observe_run(lab, recording, used, inputs.with_error(*source, *error)),
+        }
+    })
+}
+
+/// The steepest slope among the pieces. The points are in order of their first number.
+fn slope(points: &[(f64, f64)], settings: &Settings) -> Option<f64> {
+    let fit = |piece: &[(f64, f64)]| {
+        let mean = |part: fn(&(f64, f64)) -> f64| piece.iter().map(part).sum::<f64>() / piece.len() as f64;
+        let (x, y) = (mean(|point| point.0), mean(|point| point.1));
+        let sum = |part: &dyn Fn(&(f64, f64)) -> f64| piece.iter().map(part).sum::<f64>();
+        let slope = match settings.regression {
+            Regression::LeastSquares => {
+                sum(&|point| (point.0 - x) * (point.1 - y)) / sum(&|point| (point.0 - x).powi(2))
+            }
+            Regression::Means => y / x,
+        };
+        if slope.is_nan() { f64::INFINITY } else { slope.abs() }
+    };
+    let pieces = settings.pieces.min(points.len() / 2);
+    let piece = |index: usize| &points[index * points.len() / pieces..(index + 1) * points.len() / pieces];
+    (0..pieces)
+        .map(|index| fit(piece(index)))
+        .reduce(f64::max)
+        .filter(|_| points.iter().any(|point| point.1 != 0.0))
+}
+
+/// `firsts` has the node at which each way is first taken.
+pub fn analyse<'a>(
+    lab: &Lab<'a>,
+    recording: &Recording<'a>,
+    used: &[Used],
+    firsts: &BTreeMap<Way, usize>,
+    jobs: usize,
+) -> Result<Sensitivity> {
+    let (Recording { inputs, tape, .. }, errors) = (recording, errors(lab.settings, lab.settings.samples));
+    let mut result = Sensitivity { slopes: vec![None; used.len()], ..Sensitivity::default() };
+    let sources = (0..inputs.sources.len()).filter(|_| !recording.is_endless());
+    let trials: Vec<_> =
+        sources.flat_map(|source| errors.iter().map(move |&error| (source, error))).collect();
+    for seen in observe(lab, recording, used, &trials, jobs)?.chunks(errors.len()) {
+        let kept = || errors.iter().zip(seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
+        result.kept.push(kept().count() as f64 / errors.len() as f64);
+        let mut curves = Vec::new();
+        for (index, least) in result.slopes.iter_mut().enumerate() {
+            let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();
+            let own = slope(&points, lab.settings);
+            *least = least.iter().copied().chain(own).reduce(f64::min);
+            curves.extend(
+                own.filter(|_| used[index].place.nature != Nature::Result).map(|own| (own, index, points)),
+            );
+        }
+        if result.curves.len() < MOST_CURVES {
+            curves.sort_by(|one, other| other.0.total_cmp(&one.0));
+            curves.dedup_by(|one, other| one.2 == other.2);
+            let curve = |(_, index, points): (_, usize, Vec<(f64, f64)>)| Curve {
+                variable: crate::approx::report::wording::full_name(used[index].place),
+                points: points.into_iter().map(|(x, y)| [Real(x), Real(y)]).collect(),
+            };
+            result.curves.push(curves.into_iter().take(MOST_CURVES).map(curve).collect());
+        }
+        for (&way, &first) in firsts {
+            let arrivals: Vec<_> =
+                seen.iter().filter(|seen| !matches!(seen, Err(index) if *index < first)).collect();
+            let turns = |seen: &&&Observation| matches!(seen, Err(index) if way_of(&tape.table, &tape.nodes()[*index]) == way);
+            let held = 1.0 - arrivals.iter().filter(turns).count() as f64 / arrivals.len().max(1) as f64;
+            result.held.entry(way).and_modify(|least| *least = least.min(held)).or_insert(held);
+        }
+    }
+    Ok(result)
+}

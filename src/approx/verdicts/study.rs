@@ -1,0 +1,90 @@
+//! All that is learnt from one run, and the advice that the data sets' runs add up to.
+
+use super::sensitivity::{self, Sensitivity};
+use super::verdict::{self, Assessment};
+use crate::approx::paths::Visit;
+use crate::approx::recording::lab::Lab;
+use crate::approx::recording::table::{Place, Table};
+use crate::approx::recording::tape::Used;
+use crate::failure::Result;
+use crate::run::pool;
+use std::collections::HashMap;
+
+pub struct Findings {
+    /// One for each of [`variables`].
+    pub assessments: Vec<Assessment>,
+    pub sensitivity: Sensitivity,
+}
+
+pub struct Study<'a, 'b> {
+    pub visit: &'b Visit<'a>,
+    pub used: Vec<Used<'b>>,
+    pub findings: Findings,
+}
+
+/// A variable, with the worst that any data set showed.
+pub struct Judged<'b> {
+    pub place: &'b Place,
+    /// Has the assessment's site.
+    pub table: &'b Table,
+    pub assessment: Assessment,
+    pub is_structural: bool,
+    pub crosses_a_step: bool,
+}
+
+/// The variables that ran, and the results of callees without source.
+pub fn variables<'b>(visit: &'b Visit) -> Vec<Used<'b>> {
+    use crate::approx::recording::table::Nature::*;
+    let all = visit.recording.tape.used();
+    let defined: std::collections::HashSet<_> =
+        all.iter().filter(|own| own.place.nature == Function).map(|own| &*own.place.name).collect();
+    let is_wanted = |own: &Used| match own.place.nature {
+        Result => !defined.contains(own.place.name.rsplit("::").next().unwrap_or_default()),
+        nature => own.holds_numbers() || nature == Pointer,
+    };
+    all.into_iter().filter(is_wanted).collect()
+}
+
+pub fn examine<'a>(lab: &Lab<'a>, visit: &Visit<'a>, jobs: usize) -> Result<Findings> {
+    let used = variables(visit);
+    let (assessments, sensitivity) = pool::both(
+        jobs,
+        || verdict::assess(lab, &visit.recording, &used, jobs),
+        || sensitivity::analyse(lab, &visit.recording, &used, &visit.route.firsts, jobs),
+    );
+    Ok(Findings { assessments: assessments?, sensitivity: sensitivity? })
+}
+
+impl<'b> Study<'_, 'b> {
+    pub fn assessed(&self) -> impl Iterator<Item = (&Used<'b>, &Assessment)> {
+        self.used.iter().zip(&self.findings.assessments)
+    }
+}
+
+/// In the order of the source.
+pub fn join<'b>(studies: &[Study<'_, 'b>]) -> Vec<Judged<'b>> {
+    let (mut all, mut positions) = (Vec::<Judged>::new(), HashMap::new());
+    for study in studies {
+        let table = &*study.visit.recording.tape.table;
+        for (used, assessment) in study.assessed() {
+            let position = *positions.entry(used.place.key).or_insert(all.len());
+            if position == all.len() {
+                all.push(Judged {
+                    place: used.place,
+                    table,
+                    assessment: assessment.clone(),
+                    is_structural: false,
+                    crosses_a_step: false,
+                });
+            }
+            let own = &mut all[position];
+            if assessment.is_worse_than(&own.assessment) {
+                (own.assessment, own.table) = (assessment.clone(), table);
+            }
+            own.is_structural |= used.structural_use().is_some() || !used.holds_numbers();
+            own.crosses_a_step |= used.crosses_a_step();
+        }
+    }
+    all.sort_by_key(|own| (&own.place.file, own.place.line));
+    all
+}

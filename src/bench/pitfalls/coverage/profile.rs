@@ -1,0 +1,74 @@
+//! How often each line of a program ran. No I/O.
+
+use crate::bench::pitfalls::warning::Place;
+use regex::Regex;
+use std::{collections::BTreeMap, sync::LazyLock};
+
+const MANY_TRANSFERS: u64 = 500;
+
+/// Calls that reach the kernel at once, or else those that do if the stream has no buffer.
+static TRANSFERS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    let direct = r"\b(p?read|p?write|dprintf|fflush) *\(|\b(endl|flush)\b";
+    let buffered = r"\b(f?(read|write|gets|getc|puts|putc|printf|scanf)|getchar|putchar) *\(|\bcerr\b";
+    [direct, buffered].map(pattern)
+});
+static BYTE_ORDER: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)endian|little|byte.?(order|swap|rev)|swap.?(byte|word|\d\d)|bswap|swab|is_?[lb]e\b")
+});
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is valid")
+}
+
+/// A file's name, and a line in it.
+pub type Position = (String, u32);
+
+pub struct Line {
+    pub count: u64,
+    pub function: String,
+    pub source: String,
+}
+
+/// Only lines that have code, and none of the system's headers.
+#[derive(Default)]
+pub struct Profile {
+    pub lines: BTreeMap<Position, Line>,
+}
+
+impl Line {
+    pub fn place(&self, (file, line): &Position, label: String) -> Place {
+        Place::new(file.clone(), *line, Some(&self.source), label)
+    }
+}
+
+impl Profile {
+    pub fn executed(&self) -> impl Iterator<Item = (&Position, &Line)> {
+        self.lines.iter().filter(|(_, line)| line.count > 0)
+    }
+
+    pub fn mentions_byte_order(&self) -> bool {
+        self.executed().any(|(_, line)| BYTE_ORDER.is_match(&line.source))
+    }
+
+    /// The line that most likely makes the program's small reads or writes.
+    pub fn busiest_transfer(&self) -> Option<Place> {
+        TRANSFERS.iter().find_map(|pattern| {
+            let often = self.lines.iter().filter(|(_, line)| line.count >= MANY_TRANSFERS);
+            let (position, line) = often
+                .filter(|(_, line)| pattern.is_match(&line.source))
+                .max_by_key(|(_, line)| line.count)?;
+            Some(line.place(position, format!("runs {} times", line.count)))
+        })
+    }
+
+    /// From lines of `COUNT FUNCTION SOURCE`.
+    #[cfg(test)]
+    pub fn parse(listing: &str) -> Self {
+        let line = |(text, number): (&str, u32)| {
+            let [count, function, source] = text.trim().splitn(3, ' ').collect::<Vec<_>>().try_into().ok()?;
+            let line = Line { count: count.parse().ok()?, function: function.into(), source: source.into() };
+            Some((("main.c".into(), number), line))
+        };
+        Self { lines: listing.lines().zip(1..).filter_map(line).collect() }
+    }
+}

@@ -1,0 +1,169 @@
+//! The timed runs: one at a time, in rounds that each run every variant on every data set.
+
+pub mod checker;
+pub mod schedule;
+pub mod statistics;
+pub mod variant;
+
+use super::settings::Settings;
+use crate::failure::{Failure, Result};
+use crate::run::{Task, Usage, progress::Progress, sandbox::Access};
+use crate::store::Draft;
+use crate::subject::{Dataset, Job, Workshop};
+use checker::Checker;
+use schedule::Layout;
+use statistics::median;
+use std::time::{Duration, Instant};
+use variant::Variant;
+
+const PADDING_VARIABLE: &str = "ERRFLOW_PADDING";
+
+#[derive(Clone, Copy, Default)]
+pub struct Run {
+    pub elapsed: Duration,
+    pub usage: Usage,
+    pub layout: Layout,
+}
+
+impl Run {
+    pub fn cpu(&self) -> Duration {
+        self.usage.cpu()
+    }
+}
+
+/// In seconds.
+pub fn median_of(runs: &[Run], time: impl Fn(&Run) -> Duration) -> f64 {
+    median(runs.iter().map(|run| time(run).as_secs_f64()))
+}
+
+/// The peak memory that a program which does nothing seems to have, since it starts as a copy of the supervisor.
+pub fn memory_floor(workshop: &Workshop) -> Result<u64> {
+    let (log, sandbox) = (workshop.new_folder()?.join("log"), &workshop.sandbox);
+    let task = Task::new(vec!["/bin/true".into()], "/".as_ref(), [&log; 2], workshop.subject.limits);
+    Ok(sandbox.lease(Access::Read(sandbox.base()))?.run(&task)?.usage.peak_memory)
+}
+
+/// The first run of a series that went wrong.
+pub struct Mistake {
+    /// Such as "run 3".
+    pub run: String,
+    pub what: String,
+    /// The program crashed or the like, and was not run again.
+    pub is_fatal: bool,
+}
+
+/// The runs of one variant on one data set.
+pub struct Series<'a> {
+    pub variant: &'a Variant<'a>,
+    pub dataset: &'a Dataset,
+    pub runs: Vec<Run>,
+    pub mistake: Option<Mistake>,
+    /// The data set's place among the subject's.
+    group: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Round {
+    WarmUp(usize),
+    Timed(usize, Layout),
+}
+
+pub struct Stopwatch<'a> {
+    workshop: &'a Workshop<'a>,
+    draft: &'a Draft,
+    checkers: Vec<Checker<'a>>,
+    /// By data set, and within each by variant.
+    series: Vec<Series<'a>>,
+}
+
+impl<'a> Stopwatch<'a> {
+    /// There is a checker for each data set.
+    pub fn new(
+        workshop: &'a Workshop,
+        variants: &'a [Variant],
+        checkers: Vec<Checker<'a>>,
+        draft: &'a Draft,
+    ) -> Self {
+        let series = workshop.subject.datasets.iter().enumerate().flat_map(|(group, dataset)| {
+            variants.iter().map(move |variant| Series {
+                variant,
+                dataset,
+                runs: Vec::new(),
+                mistake: None,
+                group,
+            })
+        });
+        Self { workshop, draft, checkers, series: series.collect() }
+    }
+
+    pub fn measure(mut self, settings: &Settings) -> Result<Vec<Series<'a>>> {
+        let timed =
+            (1..).zip(schedule::layouts(settings.seed)).map(|(number, layout)| Round::Timed(number, layout));
+        let mut rounds = (1..=settings.warmup).map(Round::WarmUp).chain(timed);
+        let typical = self.first_round(rounds.next().expect("the rounds are endless"))?;
+        let remaining = settings.warmup + settings.runs.unwrap_or(schedule::rounds(typical)) - 1;
+        let mut order: Vec<_> = (0..self.series.len()).collect();
+        let progress = Progress::start("timing", remaining * order.len());
+        let mut random = fastrand::Rng::with_seed(settings.seed);
+        for round in rounds.take(remaining) {
+            random.shuffle(&mut order);
+            for &index in &order {
+                self.run(index, round, false)?;
+                progress.advance();
+            }
+        }
+        Ok(self.series)
+    }
+
+    /// It goes in order, so that the baseline sets the reference. Returns the mean time of a run.
+    fn first_round(&mut self, round: Round) -> Result<Duration> {
+        let (progress, started) = (Progress::start("first runs", self.series.len()), Instant::now());
+        for index in 0..self.series.len() {
+            let is_baseline = index == 0 || self.series[index - 1].group != self.series[index].group;
+            self.run(index, round, is_baseline)?;
+            progress.advance();
+        }
+        Ok(started.elapsed() / self.series.len() as u32)
+    }
+
+    fn run(&mut self, index: usize, round: Round, sets_reference: bool) -> Result<()> {
+        let Series { variant, dataset, runs, mistake, group } = &mut self.series[index];
+        if mistake.as_ref().is_some_and(|mistake| mistake.is_fatal) {
+            return Ok(());
+        }
+        let (name, mut layout) = match round {
+            Round::WarmUp(number) => (format!("warm-up run {number}"), Layout::default()),
+            Round::Timed(number, layout) => (format!("run {number}"), layout),
+        };
+        layout.link_order %= variant.programs.len();
+        let variables = vec![(PADDING_VARIABLE.into(), "x".repeat(layout.padding).into())];
+        // Watching shows that the built program is what runs, and would distort a timed run.
+        let is_watched = sets_reference && matches!(round, Round::WarmUp(_));
+        let (program, job) =
+            (&variant.programs[layout.link_order], Job::new(dataset, self.workshop.subject.limits));
+        if sets_reference && !is_watched && self.workshop.subject.runs_in_shell() {
+            let watched = program.run(&Job { is_watched: true, ..Job::new(dataset, job.limits) })?;
+            watched.failure.map_or(Ok(()), |failure| Err(Failure::subject(failure)))?;
+        }
+        let outcome = program.run(&Job { variables, is_watched, ..job })?;
+        let name = if layout.link_order == 0 { name } else { name + ", with its objects in another order" };
+        match outcome.failure.clone() {
+            Some(failure) if sets_reference => return Err(Failure::subject(failure)),
+            Some(what) => *mistake = Some(Mistake { run: name, what, is_fatal: true }),
+            None => {
+                let objection = self.checkers[*group].objection(&outcome)?;
+                if let (Some(what), None) = (objection, &mistake) {
+                    *mistake = Some(Mistake { run: name, what, is_fatal: false });
+                }
+                if let Round::Timed(..) = round {
+                    runs.push(Run { elapsed: outcome.elapsed, usage: outcome.usage, layout });
+                }
+            }
+        }
+        if sets_reference {
+            return self.draft.keep_outputs(&dataset.name, &outcome.outputs);
+        }
+        outcome.discard();
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! The programs that are timed: each compiler with each set of flags, linked in several orders.
+
+use crate::bench::settings::Settings;
+use crate::failure::{Failure, Result, tolerate};
+use crate::run::pool;
+use crate::subject::{Program, Workshop};
+use crate::toolchain::BuildSpec;
+use crate::toolchain::targets::{NATIVE, Targets};
+use crate::toolchain::{Compiler, given_or};
+
+/// A few objects have few orders, and shuffles then repeat.
+const MOST_FRUITLESS_BUILDS: usize = 3;
+
+pub struct Variant<'a> {
+    pub compiler: Compiler,
+    /// Added to the subject's own.
+    pub flags: Vec<String>,
+    /// All differ. The first has the build's own link order.
+    pub programs: Vec<Program<'a>>,
+    pub notice: Option<String>,
+}
+
+impl Variant<'_> {
+    pub fn name(&self) -> String {
+        name(&self.compiler, &self.flags)
+    }
+}
+
+fn name(compiler: &Compiler, flags: &[String]) -> String {
+    flags.iter().fold(compiler.to_string(), |name, flag| name + " " + flag)
+}
+
+/// The first is the baseline.
+pub fn build_all<'a>(workshop: &'a Workshop<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
+    let subject = workshop.subject;
+    let targets = Targets::read(&subject.config)?;
+    let mut wanted: Vec<(Compiler, BuildSpec)> = Vec::new();
+    for compiler in given_or(&settings.variants.compilers, vec![Compiler::gcc()]) {
+        if wanted.iter().all(|(earlier, _)| *earlier != compiler) {
+            let toolset = workshop.toolset(targets.named(NATIVE)?, &compiler)?;
+            let sets = settings.variants.flag_sets(&[]).into_iter();
+            wanted.extend(sets.map(|flags| (compiler.clone(), BuildSpec::new(toolset.clone(), flags))));
+        }
+    }
+    pool::map("building", subject.jobs, &wanted, |(compiler, order)| {
+        let named = |failure: Failure| Failure {
+            message: format!("{}: {}", name(compiler, &order.flags), failure.message),
+            ..failure
+        };
+        let mut programs = vec![workshop.build(order.clone()).map_err(named)?];
+        let relinked = tolerate(relink(workshop, order.clone(), settings, &mut programs))?;
+        let notice = relinked.err().map(|failure| named(failure).notice("the link order was not varied"));
+        Ok(Variant { compiler: compiler.clone(), flags: order.flags.clone(), programs, notice })
+    })
+}
+
+/// Adds programs of the same objects in other orders.
+fn relink<'a>(
+    workshop: &'a Workshop<'a>,
+    mut order: BuildSpec,
+    settings: &Settings,
+    programs: &mut Vec<Program<'a>>,
+) -> Result<()> {
+    let units = programs[0].units();
+    let possible = (1..=units.len().min(settings.link_orders)).product();
+    order.ready = units.iter().map(|unit| (unit.key, unit.object.clone())).collect();
+    let (mut random, mut fruitless) = (fastrand::Rng::with_seed(settings.seed), 0);
+    while programs.len() < settings.link_orders.min(possible) && fruitless < MOST_FRUITLESS_BUILDS {
+        order.linking.shuffle = Some(random.u64(..));
+        let program = workshop.build(order.clone())?;
+        if programs.iter().any(|earlier| earlier.digest() == program.digest()) {
+            // A shuffle always moves something, unless no link has two objects.
+            fruitless += if programs.len() == 1 { MOST_FRUITLESS_BUILDS } else { 1 };
+        } else {
+            programs.push(program);
+        }
+    }
+    Ok(())
+}

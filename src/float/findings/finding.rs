@@ -1,0 +1,199 @@
+//! The results of `float`, as the store keeps them and JSON shows them. Fields may be added, with
+//! a default, but never renamed.
+
+use super::tricks::Trick;
+use crate::float::function::{Sample, Survey};
+use crate::float::settings::{Engine, Tricks};
+use crate::float::site::Site;
+use crate::report::Real;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatPlace")]
+pub struct Place {
+    /// Relative to the subject's folder.
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: String,
+    pub operation: String,
+    /// The text of the line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatKind")]
+pub enum Kind {
+    Output,
+    Nan,
+    Branch,
+    Conversion,
+    /// Only for notes: a place from which the shadow may be misled.
+    Shadow,
+}
+
+/// Why a site is listed. The first two make a finding, the others a note.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatVerdict")]
+pub enum Verdict {
+    Wrong,
+    Escaped,
+    Unsure,
+    Unreliable,
+    NotFromRounding,
+    NoiseAroundZero,
+    Convergence,
+    Tie,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatRole")]
+pub enum Role {
+    Born,
+    Amplified,
+    Accumulated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatType")]
+pub enum Type {
+    #[serde(rename = "float")]
+    Float,
+    #[serde(rename = "double")]
+    Double,
+    #[serde(rename = "long double")]
+    LongDouble,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatCause")]
+pub struct Cause {
+    #[serde(flatten)]
+    pub place: Place,
+    pub role: Role,
+    /// Bits of accuracy lost here.
+    pub bits: u32,
+    /// Of the execution that lost the most.
+    pub operands: [Real; 2],
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatPair")]
+pub struct Pair {
+    pub native: Real,
+    pub precise: Real,
+}
+
+/// All events at one site, with the values of the worst.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatFinding")]
+pub struct Finding {
+    pub kind: Kind,
+    #[serde(flatten)]
+    pub place: Place,
+    pub verdict: Verdict,
+    pub count: u64,
+    pub max_relative_error: Real,
+    #[serde(rename = "type")]
+    pub ty: Type,
+    pub native: Real,
+    pub precise: Real,
+    /// How far `precise` may itself be off, if that is much.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Real>,
+    /// A comparison's right side, a conversion's result, or the operand that led to a NaN.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other: Option<Pair>,
+    /// Precisely: left less right side of a comparison, or the error of what is converted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gap: Option<Real>,
+    /// Which argument or element of an output it was, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<u64>,
+    /// As given to `errflow_output`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Where a NaN or infinity was used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reaches: Option<Place>,
+    /// For a site in a header, the line of a source file that led to the worst event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called_from: Option<Place>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<String>,
+    /// Most to blame first.
+    pub causes: Vec<Cause>,
+    /// Why the user set it aside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suppressed: Option<String>,
+}
+
+impl Place {
+    pub fn new(site: &Site, file: String) -> Self {
+        let Site { line, column, function, operation, .. } = site.clone();
+        Self { file, line, column, function, operation, source: None }
+    }
+}
+
+impl Finding {
+    pub fn is_note(&self) -> bool {
+        self.verdict > Verdict::Escaped
+    }
+
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let causes = self.causes.iter_mut().map(|cause| &mut cause.place);
+        [&mut self.place].into_iter().chain(&mut self.reaches).chain(&mut self.called_from).chain(causes)
+    }
+}
+
+/// What holds for a run as a whole.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "FloatSummary")]
+pub struct Summary {
+    pub engine: Engine,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<u32>,
+    pub trick_mode: Tricks,
+    /// `None` for each type's default.
+    pub threshold: Option<f64>,
+    pub datasets: Vec<String>,
+    /// Runs that crashed, met a limit or exited with the wrong status.
+    pub failures: Vec<String>,
+    /// What limits the results.
+    pub notices: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<Survey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<crate::campaign::Shard>,
+}
+
+/// What came of one data set, or of one block of a function's samples.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Part {
+    /// A hash of all that it depends on.
+    pub id: String,
+    /// Not yet merged by site.
+    pub findings: Vec<Finding>,
+    pub tricks: Vec<Trick>,
+    pub failure: Option<String>,
+    pub notices: Vec<String>,
+    /// The driver's file, in base 64.
+    pub samples: String,
+}
+
+/// One line of the store.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Entry {
+    Finding(Box<Finding>),
+    Trick(Box<Trick>),
+    Sample(Sample),
+    /// Only a shard, or a campaign that has not ended, has these.
+    Part(Box<Part>),
+}

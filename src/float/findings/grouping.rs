@@ -1,0 +1,184 @@
+//! Turns what the runtime observed into findings, one for each site. This file is pure.
+
+use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Type, Verdict};
+use super::records::{Records, unpadded};
+use super::tricks::{self, Trick};
+use crate::float::abi::{self, Observation};
+use crate::float::site;
+use crate::report::Real;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Sites that differ only in their function, as instances of a template do, are one.
+type Key = (String, u32, u32, String, Kind);
+
+fn key(place: &Place, kind: Kind) -> Key {
+    (place.file.clone(), place.line, place.column, place.operation.clone(), kind)
+}
+
+/// One run's results, not yet merged by site.
+#[derive(Default)]
+pub struct Events {
+    pub findings: Vec<Finding>,
+    pub tricks: Vec<Trick>,
+    pub places: BTreeMap<u64, Place>,
+    /// Every site that the run gave a verdict on, also if that was "nothing wrong".
+    judged: BTreeSet<Key>,
+}
+
+impl Events {
+    /// `name` gives a file's name in the report.
+    pub fn new(records: &Records, mut name: impl FnMut(&str) -> String) -> Self {
+        let places: BTreeMap<u64, Place> =
+            records.sites.iter().map(|(&id, site)| (id, Place::new(site, name(&site.file)))).collect();
+        let mut events = Self::default();
+        for observation in &records.observations {
+            let Some(site) = records.sites.get(&observation.site) else { continue };
+            let kind = match site.kind {
+                site::Kind::Arithmetic if observation.verdict == abi::Verdict::Unreliable as u32 => {
+                    Kind::Shadow
+                }
+                site::Kind::Arithmetic => Kind::Nan,
+                site::Kind::Output => Kind::Output,
+                site::Kind::Branch => Kind::Branch,
+                site::Kind::Conversion => Kind::Conversion,
+                site::Kind::Call => continue,
+                site::Kind::Trick => {
+                    events.tricks.extend(tricks::recognised(observation, &places));
+                    continue;
+                }
+            };
+            events.judged.insert(key(&places[&observation.site], kind));
+            events.findings.extend(interpret(observation, kind, &places));
+        }
+        Self { places, ..events }
+    }
+
+    /// Whether a traced run would say more.
+    pub fn wants_trace(&self, is_suppressed: impl Fn(&Finding) -> bool) -> bool {
+        self.findings.iter().any(|finding| finding.verdict <= Verdict::Unsure && !is_suppressed(finding))
+    }
+
+    /// A traced run knows better wherever it has a verdict. One that was cut short may not have
+    /// reached the wrong execution, so it can explain a finding but not dismiss it.
+    pub fn refine(&mut self, traced: Self, is_complete: bool) {
+        let key_of = |finding: &Finding| key(&finding.place, finding.kind);
+        let mut earlier = merge(std::mem::take(&mut self.findings));
+        // It also checks every sum for tricks, and so may not have had some of the errors at all.
+        let is_new = |trick: &Trick| self.tricks.iter().all(|known| known.place != trick.place);
+        if is_complete && traced.tricks.iter().any(is_new) {
+            earlier.clear();
+        }
+        self.tricks.extend(traced.tricks);
+        let mut later = merge(traced.findings);
+        for old in earlier {
+            match later.iter_mut().find(|new| key_of(new) == key_of(&old)) {
+                _ if is_complete && traced.judged.contains(&key_of(&old)) => {}
+                Some(new) if new.verdict <= old.verdict => new.count = new.count.max(old.count),
+                _ => self.findings.push(old),
+            }
+        }
+        self.findings.extend(later);
+    }
+}
+
+/// Leaves out the digits that the shadow's own rounding has made up.
+fn trusted_digits(seen: &Observation) -> f64 {
+    let precise = seen.precise[0];
+    match (precise / seen.noise).abs().log10() {
+        digits if digits < 0.0 && precise.abs() < seen.native[0].abs() * 1e-12 => 0.0,
+        digits if digits < 0.0 => precise,
+        digits if digits < 16.0 => format!("{precise:.*e}", digits as usize + 3).parse().unwrap_or(precise),
+        _ => precise,
+    }
+}
+
+fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> Option<Finding> {
+    let verdict = match abi::Verdict::from_code(seen.verdict)? {
+        abi::Verdict::Wrong => Verdict::Wrong,
+        abi::Verdict::NoiseAroundZero => Verdict::NoiseAroundZero,
+        abi::Verdict::Convergence => Verdict::Convergence,
+        abi::Verdict::Tie => Verdict::Tie,
+        abi::Verdict::NotFromRounding => Verdict::NotFromRounding,
+        abi::Verdict::Escaped => Verdict::Escaped,
+        abi::Verdict::Unsure => Verdict::Unsure,
+        abi::Verdict::Unreliable => Verdict::Unreliable,
+        _ => return None,
+    };
+    let place = places.get(&seen.site)?.clone();
+    let cause = |record: &abi::CauseRecord| {
+        let role = *[Role::Born, Role::Amplified, Role::Accumulated].get(record.role as usize)?;
+        Some(Cause {
+            place: places.get(&record.site)?.clone(),
+            role,
+            bits: record.bits,
+            operands: record.operands.map(Real),
+        })
+    };
+    let mut causes: Vec<_> = seen.causes.iter().filter_map(cause).collect();
+    let reaches = if verdict == Verdict::Escaped { causes.pop() } else { None };
+    if kind == Kind::Nan {
+        let operands = reaches.as_ref().map_or([Real(seen.native[1]), Real(0.0)], |sink| sink.operands);
+        causes.insert(0, Cause { place: place.clone(), role: Role::Born, bits: 0, operands });
+    }
+    let has_other = matches!(kind, Kind::Branch | Kind::Conversion) && seen.native[0].is_finite()
+        || kind == Kind::Nan && matches!(verdict, Verdict::Wrong | Verdict::Unsure);
+    Some(Finding {
+        called_from: places.get(&seen.caller).filter(|_| site::is_header(place.file.as_ref())).cloned(),
+        kind,
+        place,
+        verdict,
+        count: seen.count.max(1),
+        max_relative_error: Real(seen.relative_error),
+        ty: *[Type::Float, Type::Double, Type::LongDouble].get(seen.precision as usize)?,
+        native: Real(seen.native[0]),
+        precise: Real(trusted_digits(seen)),
+        doubt: (kind == Kind::Output
+            && verdict == Verdict::Wrong
+            && seen.noise > seen.precise[0].abs() / 10.0)
+            .then_some(Real(seen.noise)),
+        other: has_other.then_some(Pair { native: Real(seen.native[1]), precise: Real(seen.precise[1]) }),
+        gap: (has_other && kind != Kind::Nan).then_some(Real(seen.gap)),
+        index: (kind == Kind::Output).then_some(seen.index),
+        name: Some(String::from_utf8_lossy(unpadded(&seen.name)).into_owned())
+            .filter(|name| !name.is_empty()),
+        reaches: reaches.map(|sink| sink.place),
+        dataset: None,
+        causes,
+        suppressed: None,
+    })
+}
+
+/// One finding for each site, with its gravest verdict and that verdict's worst values. The worst come first.
+pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let rank = |a: &Finding, b: &Finding| {
+        a.verdict.cmp(&b.verdict).then(b.max_relative_error.0.total_cmp(&a.max_relative_error.0))
+    };
+    findings.sort_by(rank);
+    let mut by_site: BTreeMap<Key, Finding> = BTreeMap::new();
+    for finding in findings {
+        match by_site.get_mut(&key(&finding.place, finding.kind)) {
+            Some(worst) if worst.verdict == finding.verdict => {
+                worst.count = worst.count.saturating_add(finding.count)
+            }
+            Some(worst) => worst.reaches = worst.reaches.take().or(finding.reaches),
+            None => _ = by_site.insert(key(&finding.place, finding.kind), finding),
+        }
+    }
+    let mut merged: Vec<_> = by_site.into_values().rev().collect();
+    // A library may format a number twice: first only to learn its width.
+    merged.dedup_by(|a, b| {
+        let event =
+            |own: &Finding| (own.kind, own.place.file.clone(), own.native.0, own.precise.0, own.count);
+        a.kind == Kind::Output
+            && a.called_from.is_some()
+            && a.called_from == b.called_from
+            && event(a) == event(b)
+    });
+    merged.reverse();
+    // Beyond "no correct digits" a larger error says nothing more, so those stay in source order.
+    let gravity = |finding: &Finding| -finding.max_relative_error.0.min(0.1);
+    merged.sort_by(|a, b| {
+        (a.is_note(), a.kind).cmp(&(b.is_note(), b.kind)).then(gravity(a).total_cmp(&gravity(b)))
+    });
+    merged
+}

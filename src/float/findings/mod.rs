@@ -1,0 +1,8 @@
+//! Turns the runtime's records into findings and tricks, at their places in the source.
+
+pub mod finding;
+pub mod grouping;
+pub mod paper;
+pub mod records;
+pub mod sources;
+pub mod tricks;

@@ -1,0 +1,157 @@
+//! The detector of Wang, Zou, He, Xiong, Zhang and Huang, "Detecting and Fixing Precision-Specific
+//! Operations for Measuring Floating-Point Errors" (FSE 2016). This file is pure.
+//!
+//! The runtime counts; this judges the counts after each run, and says what to fix in the next.
+
+use super::finding::Place;
+use super::records::Records;
+use super::tricks::{Pattern, Trick};
+use crate::float::abi::{self, Verdict};
+use crate::float::settings::Threshold;
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(clap::Args)]
+#[group(id = "paper")]
+#[command(next_help_heading = "With --tricks paper")]
+pub struct Options {
+    /// E: an operation inflates error if it multiplies the relative error by more than this
+    #[arg(long, value_name = "E", default_value_t = Options::default().paper_inflation)]
+    paper_inflation: Threshold,
+    /// P: it is a trick if it does so in this share of its executions
+    #[arg(long, value_name = "PERCENT", default_value_t = Options::default().paper_share, value_parser = percent)]
+    paper_share: f64,
+    /// Vo: a native result below this is tiny
+    #[arg(long, value_name = "V", default_value_t = Options::default().paper_tiny_native)]
+    paper_tiny_native: Threshold,
+    /// Vh: a precise result below this is tiny
+    #[arg(long, value_name = "V", default_value_t = Options::default().paper_tiny_precise)]
+    paper_tiny_precise: Threshold,
+    /// Q: it is an error term, and no trick, if both are tiny in this share of its executions
+    #[arg(long, value_name = "PERCENT", default_value_t = Options::default().paper_tiny_share, value_parser = percent)]
+    paper_tiny_share: f64,
+    /// Count error terms as tricks too
+    #[arg(long)]
+    paper_no_filter: bool,
+    /// Keep the data that follows an execution's first inflation
+    #[arg(long)]
+    paper_keep_data: bool,
+    /// How many times at most to detect, fix and run again
+    #[arg(long, value_name = "N", default_value_t = Options::default().paper_rounds)]
+    paper_rounds: u32,
+}
+
+impl Default for Options {
+    /// The published values.
+    fn default() -> Self {
+        Self {
+            paper_inflation: Threshold(1e7),
+            paper_share: 70.0,
+            paper_tiny_native: Threshold(1e-9),
+            paper_tiny_precise: Threshold(1e-15),
+            paper_tiny_share: 10.0,
+            paper_no_filter: false,
+            paper_keep_data: false,
+            paper_rounds: 100,
+        }
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|share| (0.0..=100.0).contains(share))
+        .ok_or("expected 0 to 100")
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    ran: u64,
+    inflated: u64,
+    tiny: u64,
+}
+
+pub struct Detector<'a> {
+    options: &'a Options,
+    detected: BTreeMap<u64, Trick>,
+    /// Error terms. They no longer end an execution's data, or nothing behind them could be found.
+    cleared: BTreeSet<u64>,
+    rounds: u32,
+}
+
+pub fn list(numbers: impl Iterator<Item = u64>) -> String {
+    numbers.map(|number| number.to_string()).collect::<Vec<_>>().join(",")
+}
+
+impl<'a> Detector<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, detected: BTreeMap::new(), cleared: BTreeSet::new(), rounds: 0 }
+    }
+
+    /// For the next run.
+    pub fn variables(&self) -> Vec<(&'static str, String)> {
+        let options = self.options;
+        let drop_after = if options.paper_keep_data { f64::INFINITY } else { options.paper_inflation.0 };
+        let thresholds = [
+            options.paper_inflation.0,
+            options.paper_tiny_native.0,
+            options.paper_tiny_precise.0,
+            drop_after,
+        ];
+        let lists = [
+            (abi::DETECTED_VARIABLE, list(self.detected.keys().copied())),
+            (abi::CLEARED_VARIABLE, list(self.cleared.iter().copied())),
+        ];
+        abi::PAPER_VARIABLES
+            .into_iter()
+            .zip(thresholds.map(|threshold| format!("{threshold:e}")))
+            .chain(lists)
+            .collect()
+    }
+
+    /// Takes one round's records, with their places. Returns whether to run again.
+    pub fn learn<'r>(&mut self, runs: impl Iterator<Item = (&'r Records, &'r BTreeMap<u64, Place>)>) -> bool {
+        if self.rounds == self.options.paper_rounds {
+            return false;
+        }
+        let mut sites: BTreeMap<u64, (Counts, &Place)> = BTreeMap::new();
+        for (records, places) in runs {
+            for seen in &records.observations {
+                let Some(place) = places.get(&seen.site) else { continue };
+                let (counts, _) = sites.entry(seen.site).or_insert((Counts::default(), place));
+                match Verdict::from_code(seen.verdict) {
+                    Some(Verdict::Ran) => counts.ran += seen.count,
+                    Some(Verdict::Inflated) => counts.inflated += seen.count,
+                    Some(Verdict::Tiny) => counts.tiny += seen.count,
+                    _ => {}
+                }
+            }
+        }
+        let (options, known) = (self.options, self.detected.len() + self.cleared.len());
+        self.rounds += 1;
+        for (id, (Counts { ran, inflated, tiny }, place)) in sites {
+            let reaches =
+                |count: u64, percent: f64| count > 0 && 100.0 * count as f64 >= percent * ran as f64;
+            if !reaches(inflated, options.paper_share) {
+                continue;
+            }
+            if !options.paper_no_filter && reaches(tiny, options.paper_tiny_share) {
+                self.cleared.insert(id);
+            } else if !self.cleared.contains(&id) {
+                let evidence = format!(
+                    "inflates the relative error by over {:e} in {inflated} of {ran} executions (round {})",
+                    options.paper_inflation.0, self.rounds
+                );
+                self.detected.insert(
+                    id,
+                    Trick { place: place.clone(), pattern: Pattern::Statistical, evidence, begins: None },
+                );
+            }
+        }
+        self.detected.len() + self.cleared.len() > known
+    }
+
+    pub fn tricks(&self) -> impl Iterator<Item = Trick> {
+        self.detected.values().cloned()
+    }
+}

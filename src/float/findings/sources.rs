@@ -1,0 +1,76 @@
+//! Looks findings up in the user's source: for the lines to show, and for what is suppressed.
+
+use super::finding::{Finding, Place};
+use super::grouping::Events;
+use super::records::Records;
+use crate::float::settings::Suppression;
+use std::collections::HashMap;
+use std::path::Path;
+
+const COMMENT: &str = "errflow: ignore";
+/// Longer lines are generated, and are not shown.
+const LONGEST_LINE: usize = 2000;
+
+/// The lines of each file that a run named, by its name in the report.
+#[derive(Default)]
+pub struct Sources(HashMap<String, Vec<String>>);
+
+impl Sources {
+    /// `name` gives a file's name in the report, and `read` those of its lines that may be quoted.
+    pub fn interpret(
+        &mut self,
+        records: &Records,
+        name: impl Fn(&Path) -> String,
+        read: impl Fn(&Path) -> Vec<String>,
+    ) -> Events {
+        Events::new(records, |file| {
+            let name = name(file.as_ref());
+            self.0.entry(name.clone()).or_insert_with(|| read(file.as_ref()));
+            name
+        })
+    }
+
+    fn line(&self, file: &str, number: u32) -> Option<&str> {
+        Some(self.0.get(file)?.get((number as usize).checked_sub(1)?)?)
+    }
+
+    /// What follows the comment, which may stand on the line or alone on the one above.
+    fn comment_for(&self, place: &Place) -> Option<&str> {
+        let is_comment = |line: &&str| ["//", "/*"].iter().any(|start| line.trim_start().starts_with(start));
+        let above = self.line(&place.file, place.line.saturating_sub(1)).filter(is_comment);
+        self.line(&place.file, place.line).into_iter().chain(above).find_map(|line| {
+            let (before, after) = line.split_once(COMMENT)?;
+            let reason = after.split("*/").next()?.trim_matches([' ', '\t', ':', ',', '-']);
+            (before.contains("//") || before.contains("/*")).then_some(reason)
+        })
+    }
+
+    /// Why a finding is suppressed: at its own site, at its caller, or at the one most to blame.
+    pub fn suppression(&self, finding: &Finding, rules: &[Suppression]) -> Option<String> {
+        [&finding.place]
+            .into_iter()
+            .chain(&finding.called_from)
+            .chain(finding.causes.first().map(|cause| &cause.place))
+            .find_map(|place| {
+                let rule = rules.iter().find(|rule| rule.covers(finding.kind, place));
+                let by_comment =
+                    self.comment_for(place).map(|reason| if reason.is_empty() { COMMENT } else { reason });
+                by_comment
+                    .or(rule.map(|rule| rule.reason.as_deref().unwrap_or("errflow.toml")))
+                    .map(String::from)
+            })
+    }
+
+    pub fn annotate(&self, events: &mut Events, rules: &[Suppression]) {
+        for finding in &mut events.findings {
+            finding.suppressed = self.suppression(finding, rules);
+            finding.places_mut().for_each(|place| self.quote(place));
+        }
+        events.tricks.iter_mut().for_each(|trick| self.quote(&mut trick.place));
+    }
+
+    fn quote(&self, place: &mut Place) {
+        let line = self.line(&place.file, place.line);
+        place.source = line.filter(|line| !line.is_empty() && line.len() <= LONGEST_LINE).map(String::from);
+    }
+}

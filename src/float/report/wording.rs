@@ -1,0 +1,216 @@
+//! What a finding says, in words: what is wrong, why, and what to do.
+
+use crate::float::findings::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
+use crate::float::settings::Engine;
+use crate::report::{Real, count};
+
+impl Type {
+    fn digits(self) -> usize {
+        if self == Self::Float { 9 } else { 17 }
+    }
+}
+
+/// Enough digits to tell two numbers apart, and a few more.
+fn digits_for(Real(x): Real, Real(y): Real, ty: Type) -> usize {
+    let shared = -((x - y) / x.abs().max(y.abs())).abs().log10();
+    if x == y { ty.digits() } else { (shared.clamp(0.0, 17.0) as usize + 3).clamp(6, 17) }
+}
+
+fn both(native: Real, precise: Real, ty: Type) -> [String; 2] {
+    [native, precise].map(|number| number.to_digits(digits_for(native, precise, ty)))
+}
+
+fn noun(operation: &str) -> String {
+    match operation {
+        "add" => "addition".into(),
+        "subtract" => "subtraction".into(),
+        "multiply" => "multiplication".into(),
+        "divide" => "division".into(),
+        "multiply-add" => "multiply-add".into(),
+        "narrow" | "convert" => "conversion".into(),
+        function => format!("call to {function}"),
+    }
+}
+
+pub fn title(finding: &Finding) -> String {
+    let special = if finding.native.0.is_nan() { "a NaN" } else { "an infinity" };
+    let operation = &finding.place.operation;
+    let value = match &finding.name {
+        Some(name) if name == crate::float::function::RESULT_NAME => "the function's result".into(),
+        Some(name) => format!("the output `{name}`"),
+        None if operation.contains("write") => "a written value".into(),
+        None => "the printed value".into(),
+    };
+    let text = match (finding.kind, finding.verdict) {
+        (Kind::Nan, Verdict::Wrong) => {
+            format!("rounding error makes this {} give {special}", noun(operation))
+        }
+        (Kind::Nan, Verdict::Escaped) => {
+            format!("this {} gives {special} that the program goes on to use", noun(operation))
+        }
+        (Kind::Nan, Verdict::Unsure) => {
+            format!("this {} gives {special}, perhaps through rounding", noun(operation))
+        }
+        (Kind::Nan, _) => format!("this {} gives {special}, as precise arithmetic would", noun(operation)),
+        (Kind::Shadow, _) => format!(
+            "this {} has no correct digits, and the shadow may lose its own after it",
+            noun(operation)
+        ),
+        (_, Verdict::Unsure) if !finding.native.0.is_finite() => format!("{special} arrives here"),
+        (_, Verdict::Unreliable) => format!("the shadow of {value} has lost its own accuracy"),
+        (_, Verdict::Unsure) => "this zero may have lost a tiny value".into(),
+        (Kind::Output, Verdict::Wrong) => match -finding.max_relative_error.0.log10() as u64 {
+            0 => format!("{value} has no correct digits"),
+            digits => format!("{value} has only {}", count(digits, "correct digit")),
+        },
+        (Kind::Output, _) => format!("{value} is rounding noise around zero"),
+        (Kind::Branch, Verdict::Convergence) => "rounding decides this test for convergence".into(),
+        (Kind::Branch, Verdict::Tie) => "rounding picks one of two nearly equal values".into(),
+        (Kind::Branch, _) => "rounding error decides this comparison".into(),
+        (Kind::Conversion, _) => "rounding error changes this whole number".into(),
+    };
+    let times = (finding.count > 1).then(|| count(finding.count, "time"));
+    let details: Vec<_> =
+        times.into_iter().chain(finding.dataset.iter().map(|name| format!("data set {name}"))).collect();
+    if details.is_empty() { text } else { format!("{text} ({})", details.join(", ")) }
+}
+
+/// The native values, and the precise ones.
+pub fn label(finding: &Finding) -> String {
+    let (ty, operation) = (finding.ty, &finding.place.operation);
+    let [native, precise] = both(finding.native, finding.precise, ty);
+    let precise = match finding.doubt {
+        Some(doubt) => format!(
+            "{precise} give or take {}, since the shadow has lost its own accuracy",
+            doubt.to_digits(1)
+        ),
+        None => precise,
+    };
+    let gap = finding.gap.unwrap_or_default();
+    match (finding.kind, finding.other) {
+        (Kind::Branch, Some(right)) => {
+            let [left, other] = both(finding.native, right.native, ty);
+            let holds = match finding.native.partial_cmp(&right.native) {
+                Some(std::cmp::Ordering::Less) => ["<", "<=", "!="].contains(&&**operation),
+                Some(std::cmp::Ordering::Greater) => [">", ">=", "!="].contains(&&**operation),
+                _ => ["==", "<=", ">="].contains(&&**operation),
+            };
+            let precisely = match both(finding.precise, right.precise, ty) {
+                _ if gap.0 == 0.0 => "precisely they are equal".into(),
+                [left, right] if left != right => format!("precisely they are {left} and {right}"),
+                _ => format!(
+                    "precisely the left is {} by {}",
+                    if gap.0 < 0.0 { "smaller" } else { "larger" },
+                    Real(gap.0.abs()).to_digits(2)
+                ),
+            };
+            format!("{left} {operation} {other} is {holds}, but {precisely}")
+        }
+        (Kind::Conversion, Some(Pair { native: got, precise: wanted })) => {
+            let input = if native == precise {
+                format!("{native} {} {}", if gap.0 < 0.0 { "-" } else { "+" }, Real(gap.0.abs()).to_digits(2))
+            } else {
+                precise
+            };
+            format!(
+                "{native} gives {}, but precisely it is {input}, which gives {}",
+                got.to_digits(17),
+                wanted.to_digits(17)
+            )
+        }
+        (Kind::Nan, Some(operand)) => {
+            let [got, wanted] = both(operand.native, operand.precise, ty);
+            format!("an operand is {got} and should be {wanted}, which gives {precise}")
+        }
+        (Kind::Nan, None) => format!("gives {native}"),
+        (Kind::Shadow, _) => format!("gives {native}, should be {precise}"),
+        _ if !finding.native.0.is_finite() => format!("is {native}"),
+        _ if finding.verdict == Verdict::Unreliable => format!("is {native}, which may be right or wrong"),
+        _ if finding.name.is_some() && finding.index == Some(0) => {
+            format!("is {native}, should be {precise}")
+        }
+        _ if finding.name.is_some() || operation.contains("write") => {
+            format!("element {} is {native}, should be {precise}", finding.index.unwrap_or(0))
+        }
+        _ => match finding.index.filter(|&index| index > 0) {
+            Some(index) => {
+                format!("prints {native} as value {}, should be {precise}", index.saturating_add(1))
+            }
+            None => format!("prints {native}, should be {precise}"),
+        },
+    }
+}
+
+/// A title and a label.
+pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
+    let operation = &*cause.place.operation;
+    let is_sum = matches!(operation, "add" | "subtract" | "multiply-add");
+    let (what, bits) = (noun(operation), count(cause.bits.into(), "bit"));
+    let title = match cause.role {
+        Role::Amplified if is_sum => format!("this {what} cancels {bits}, which exposes earlier error"),
+        Role::Amplified => format!("this {what} magnifies earlier error by {bits}"),
+        Role::Accumulated => format!("error builds up in this {what}, by {bits}"),
+        Role::Born => format!("the error is born when this {what} rounds"),
+    };
+    let [x, y] = cause.operands;
+    let digits = if is_sum { digits_for(Real(x.0.abs()), Real(y.0.abs()), ty).min(ty.digits()) } else { 6 };
+    let shown = |number: Real| number.to_digits(digits);
+    let label = match operation {
+        "add" if y.0 < 0.0 => format!("{} - {}", shown(x), shown(Real(-y.0))),
+        "add" => format!("{} + {}", shown(x), shown(y)),
+        "subtract" => format!("{} - {}", shown(x), shown(y)),
+        "multiply" => format!("{} * {}", shown(x), shown(y)),
+        "divide" => format!("{} / {}", shown(x), shown(y)),
+        "multiply-add" if cause.role == Role::Born => return (title, String::new()),
+        "multiply-add" => {
+            format!("{} {} {}", shown(x), if y.0 < 0.0 { "-" } else { "+" }, shown(Real(y.0.abs())))
+        }
+        "convert" => return (title, String::new()),
+        "narrow" => x.to_digits(17),
+        function if y.0 == 0.0 => format!("{function}({})", x.to_digits(ty.digits())),
+        function => format!("{function}({}, {})", shown(x), shown(y)),
+    };
+    (title, format!("for example {label}"))
+}
+
+pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
+    let has = |role, operations: &[&str]| {
+        finding.causes.iter().any(|cause| cause.role == role && operations.contains(&&*cause.place.operation))
+    };
+    let first = finding.causes.iter().find(|cause| cause.place != finding.place).map(|cause| cause.role);
+    let is_in_doubt = finding.verdict == Verdict::Unreliable || finding.doubt.is_some();
+    let is_slight = finding.max_relative_error.0 < if finding.ty == Type::Float { 1e-4 } else { 1e-8 };
+    Some(match finding.kind {
+        _ if finding.verdict == Verdict::Unsure => {
+            "a traced run can tell: leave out --no-trace, or build with ERRFLOW_TRACE=1"
+        }
+        _ if is_in_doubt && engine == Engine::Fast => "`--engine mpfr` can tell the precise value",
+        _ if is_in_doubt => "a larger `--bits` can tell the precise value",
+        Kind::Nan if finding.is_note() && finding.native.0.is_infinite() && engine == Engine::Fast => {
+            "`--engine mpfr` follows the precise value through an overflow"
+        }
+        _ if finding.is_note() => return None,
+        Kind::Nan if finding.verdict == Verdict::Escaped => {
+            "check the operands before this operation, or its result after it"
+        }
+        Kind::Branch if is_slight => {
+            "compare with a tolerance or count in integers; if either way will do, add `// errflow: ignore`"
+        }
+        Kind::Conversion if is_slight => {
+            "round to the nearest or compute in integers; if either result will do, add `// errflow: ignore`"
+        }
+        _ if first == Some(Role::Accumulated) => {
+            "accumulate in a wider type, in pairs, or with compensated (Kahan) summation"
+        }
+        _ if has(Role::Amplified, &["log"]) => "for an argument near 1, use log1p(x) and never form 1 + x",
+        _ if !has(Role::Amplified, &["add", "subtract", "multiply-add"]) => return None,
+        _ if has(Role::Born, &["exp", "pow"]) => "if this is exp(x) - 1 for a small x, use expm1(x)",
+        _ if has(Role::Born, &["cos"]) => "if this is 1 - cos(x) for a small x, use 2 * sin(x/2) * sin(x/2)",
+        _ if has(Role::Born, &["sqrt"]) => {
+            "multiply by the conjugate: sqrt(a) - b is (a - b*b) / (sqrt(a) + b)"
+        }
+        _ => {
+            "rearrange the formula so that it does not subtract nearly equal values, or compute them in a wider type"
+        }
+    })
+}

@@ -1,0 +1,6 @@
+//! Builds and runs the program on request, and compares the runs.
+
+pub mod lab;
+pub mod locale;
+pub mod platform;
+pub mod trial;

@@ -1,0 +1,123 @@
+//! The matrix as a grid, in which cells that agree share a mark. No I/O.
+
+use crate::matrix::cell::{Cell, Summary, Verdict};
+use crate::report::{Table, name_of};
+
+/// The cells at one row and column: one for each data set.
+type Square<'a> = Vec<&'a Cell>;
+
+/// The values of `key`, in the order of their first cells.
+pub fn distinct<C, T: PartialEq>(cells: impl IntoIterator<Item = C>, key: impl Fn(C) -> T) -> Vec<T> {
+    let mut values = Vec::new();
+    for value in cells.into_iter().map(key) {
+        if !values.contains(&value) {
+            values.push(value);
+        }
+    }
+    values
+}
+
+fn worst<'a>(square: &Square<'a>) -> Option<&'a Cell> {
+    square.iter().copied().rev().max_by_key(|cell| cell.verdict())
+}
+
+/// Squares with the same one are wrong in the same way on every data set.
+fn signature<'a>(square: &Square<'a>) -> Vec<Option<(Option<usize>, &'a str)>> {
+    let of = |cell: &&'a Cell| match cell.verdict() {
+        Verdict::Failed => Some((None, first_line(&cell.judgement.detail))),
+        Verdict::Different => Some((cell.group, "")),
+        _ => None,
+    };
+    square.iter().map(of).collect()
+}
+
+pub fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
+/// A, B, ... Z, AA, AB.
+fn letters(index: usize) -> String {
+    let before = if index >= 26 { letters(index / 26 - 1) } else { String::new() };
+    format!("{before}{}", char::from(b'A' + (index % 26) as u8))
+}
+
+fn kinds(squares: &[&Square]) -> String {
+    let mut kinds: Vec<_> =
+        squares.iter().copied().flatten().flat_map(|cell| &cell.causes).map(|cause| cause.kind).collect();
+    kinds.sort();
+    kinds.dedup();
+    kinds.into_iter().map(name_of).collect::<Vec<_>>().join(", ")
+}
+
+/// The grid and its key.
+pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
+    let (rows, columns) = (distinct(cells, Cell::row), distinct(cells, Cell::column));
+    let square = |row: &String, column: &String| -> Square {
+        cells.iter().filter(|cell| cell.row() == *row && cell.column() == *column).collect()
+    };
+    let squares: Vec<Vec<_>> =
+        rows.iter().map(|row| columns.iter().map(|column| square(row, column)).collect()).collect();
+    let mut signatures = Vec::new();
+    let mut marks: Vec<(String, Vec<&Square>)> = Vec::new();
+    let mut grid = vec![[String::new()].into_iter().chain(columns.iter().cloned()).collect()];
+    for (name, squares) in rows.iter().zip(&squares) {
+        let mut line = vec![name.clone()];
+        for square in squares {
+            let mut mark = match worst(square).map(|cell| (cell.verdict(), cell.reference)) {
+                None => "",
+                Some((Verdict::Identical, true)) => "ref",
+                Some((Verdict::Identical, false)) => "=",
+                Some((Verdict::Equivalent, _)) => "~",
+                Some((Verdict::Unavailable, _)) => "-",
+                Some(_) => "wrong",
+            }
+            .to_owned();
+            if mark == "wrong" {
+                let own = signature(square);
+                let index = signatures.iter().position(|known| *known == own).unwrap_or(signatures.len());
+                signatures.extend((index == signatures.len()).then_some(own));
+                mark = letters(index);
+            }
+            match marks.iter_mut().find(|(known, _)| *known == mark) {
+                Some((_, members)) => members.push(square),
+                None => marks.push((mark.clone(), vec![square])),
+            }
+            let wrong = square.iter().filter(|cell| cell.verdict().is_wrong()).count();
+            line.push(if wrong > 0 && square.len() > 1 {
+                format!("{mark} {wrong}/{}", square.len())
+            } else {
+                mark
+            });
+        }
+        grid.push(line);
+    }
+    marks.retain(|(mark, _)| !["", "ref"].contains(&&**mark));
+    marks.sort_by_key(|(mark, _)| (mark.starts_with(char::is_alphabetic), mark.len(), "=~-".find(&**mark)));
+    let several = if summary.datasets.len() > 1 {
+        format!(", on {} data sets", summary.datasets.len())
+    } else {
+        String::new()
+    };
+    let key =
+        marks.iter().flat_map(|(mark, squares)| explain(mark, squares, summary.datasets.len() > 1)).collect();
+    vec![
+        Table { title: format!("Compared with {}{several}:", summary.reference), rows: grid },
+        Table { title: "Key:".into(), rows: key },
+    ]
+}
+
+fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Vec<Vec<String>> {
+    let Some(example) = squares.first().and_then(|square| worst(square)) else { return Vec::new() };
+    let (kinds, verdict) = (kinds(squares), name_of(example.verdict()));
+    let mut detail = first_line(&example.judgement.detail).to_owned();
+    match example.verdict() {
+        Verdict::Unavailable => detail.clear(),
+        _ if example.judgement.false_positive => detail = format!("the right bytes, but {detail}"),
+        _ => {}
+    }
+    if names_dataset && !detail.is_empty() {
+        detail = format!("on {}, {detail}", example.dataset);
+    }
+    let heading = vec![mark.into(), if kinds.is_empty() { verdict } else { format!("{verdict}: {kinds}") }];
+    [heading].into_iter().chain((!detail.is_empty()).then(|| vec![String::new(), detail])).collect()
+}

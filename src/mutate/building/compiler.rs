@@ -1,0 +1,62 @@
+//! Runs clang for the many small compiles of a campaign, without loading it for each.
+
+use crate::failure::{OrCannot, Result};
+use crate::run::{Limits, Task, lock, sandbox::Resident};
+use crate::subject::Program;
+use crate::toolchain::Toolset;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+pub struct Compiler<'a> {
+    /// Its files are those that the compiler sees.
+    base: &'a Program<'a>,
+    program: OsString,
+    /// `None` if it cannot be built or preloaded.
+    library: Option<PathBuf>,
+    idle: Mutex<Vec<Resident>>,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(base: &'a Program<'a>, toolset: &Toolset) -> Result<Self> {
+        let (folder, program) = (base.workshop.new_folder()?, OsString::from(&toolset.cc[0]));
+        let source = include_str!("../../../runtime/mutate/compiler.c");
+        fs::write(folder.join("compiler.c"), source).or_cannot("write to", &folder)?;
+        let flags = ["-shared", "-fPIC", "compiler.c", "-o", "compiler.so"].map(OsString::from);
+        let is_built = base.tool(&[std::slice::from_ref(&program), &flags].concat(), &folder).is_ok();
+        // These separate the paths in LD_PRELOAD.
+        let is_usable = is_built && !folder.to_string_lossy().contains([' ', ':']);
+        Ok(Self {
+            base,
+            program,
+            library: is_usable.then(|| folder.join("compiler.so")),
+            idle: Mutex::default(),
+        })
+    }
+
+    fn start(&self) -> Option<Resident> {
+        let (library, folder) = (self.library.as_ref()?, self.base.workshop.new_folder().ok()?);
+        let limits = Limits { time: Duration::MAX, ..Limits::default() };
+        let mut task = Task::new(vec![self.program.clone()], &folder, [&folder.join("log"); 2], limits);
+        task.set("LC_ALL", "C");
+        task.set("LD_PRELOAD", library);
+        Resident::start(self.base.lease().ok()?, &task).ok()
+    }
+
+    /// As [`Program::tool`], which also takes over if anything is amiss.
+    pub fn run(&self, words: &[OsString], folder: &Path) -> Result<()> {
+        let (workshop, idle) = (self.base.workshop, || lock(&self.idle).pop());
+        if let Some(mut resident) =
+            (words[0] == self.program).then(|| idle().or_else(|| self.start())).flatten()
+        {
+            let log = workshop.new_folder()?.join("log");
+            if let Ok(ending) = resident.run(words, folder, &log, workshop.subject.build_time) {
+                lock(&self.idle).push(resident);
+                return workshop.judge_tool(&words[0], ending, &fs::read(&log).unwrap_or_default());
+            }
+        }
+        self.base.tool(words, folder).map(drop)
+    }
+}

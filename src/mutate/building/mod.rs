@@ -1,0 +1,6 @@
+//! Writes mutants into the source, and compiles and links them.
+
+pub mod compiler;
+pub mod forge;
+pub mod placement;
+pub mod schema;

@@ -1,0 +1,131 @@
+//! The figures of a campaign: outcomes by depth, the flame graph and the entropy map. This file is pure.
+
+use super::presentation::{Results, short};
+use super::statistics::{Distribution, Statistics, depth_bands};
+use crate::mutate::mutant::{Mutant, Outcome};
+use crate::mutate::survey::entropy::Flow;
+use crate::report::figure::{Axis, Bar, Drawing, Figure, Series, Tone};
+use crate::report::{count, name_of};
+use std::collections::BTreeMap;
+
+pub const OUTCOMES: &str = "Outcomes";
+pub const INFECTIONS: &str = "Mutants by the call depth at which they infect";
+
+const GROUPS: [(&str, Tone); 5] = [
+    ("masked", Tone::Bad),
+    ("not infected", Tone::Doubtful),
+    ("reach the output", Tone::Good),
+    ("crash or hang", Tone::Neutral),
+    ("never run", Tone::Faint),
+];
+
+/// An index into [`GROUPS`].
+fn group(outcome: Outcome) -> usize {
+    match outcome {
+        Outcome::Masked => 0,
+        Outcome::NotInfected => 1,
+        _ if outcome.is_propagated() => 2,
+        _ if outcome.is_killed() => 3,
+        _ => 4,
+    }
+}
+
+fn bars(groups: &[(&str, Tone)], rows: Vec<Bar>, is_stacked: bool) -> Drawing {
+    Drawing::Bars {
+        legend: groups.iter().map(|&(name, tone)| (name.into(), tone)).collect(),
+        rows,
+        is_stacked,
+    }
+}
+
+fn outcomes(statistics: &Statistics) -> Figure {
+    let row = |(&outcome, &number): (&Outcome, &usize)| {
+        let values = (0..GROUPS.len()).map(|index| if index == group(outcome) { number as f64 } else { 0.0 });
+        Bar { label: name_of(outcome), values: values.collect(), place: None }
+    };
+    Figure::new(OUTCOMES, "", bars(&GROUPS, statistics.outcomes.iter().map(row).collect(), true))
+}
+
+fn outcomes_by_depth(mutants: &[Mutant]) -> Option<Figure> {
+    let deepest = mutants.iter().filter_map(|mutant| mutant.depth.min).max()?;
+    let row = |(label, band): (String, std::ops::Range<u32>)| {
+        let mut values = vec![0.0; GROUPS.len()];
+        let within = mutants.iter().filter(|mutant| mutant.depth.min.is_some_and(|own| band.contains(&own)));
+        within.for_each(|mutant| values[group(mutant.outcome)] += 1.0);
+        Bar { label: format!("depth {label}"), values, place: None }
+    };
+    let note = "Each mutant counts at the least depth at which it runs; main is at depth 1.";
+    Some(Figure::new(
+        "Outcomes by call depth",
+        note,
+        bars(&GROUPS, depth_bands(deepest).into_iter().map(row).collect(), true),
+    ))
+}
+
+fn infections(statistics: &Statistics) -> Option<Figure> {
+    let both = [&statistics.masked_depths, &statistics.propagated_depths];
+    let deepest = *both.iter().flat_map(|own| own.histogram.keys()).max()?;
+    let row = |(label, band): (String, std::ops::Range<u32>)| {
+        let sum = |own: &Distribution| own.histogram.range(band.clone()).map(|(_, bar)| bar.0).sum();
+        Bar { label: format!("depth {label}"), values: both.map(sum).into(), place: None }
+    };
+    let tests = statistics.sign_tests.iter().map(|test| {
+        let (depth, masked, propagated) = (test.deeper_than, test.masked, test.propagated);
+        format!(" Beyond depth {depth}, {masked} are masked and {propagated} reach the output (sign test p = {:.2}).", test.p)
+    });
+    let note =
+        "Each mutant is spread over the depths of its infections.".to_owned() + &tests.collect::<String>();
+    let rows = depth_bands(deepest).into_iter().map(row).collect();
+    Some(Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
+}
+
+fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
+    let stack = |line: &str| {
+        line.rsplit_once(' ').and_then(|(names, calls)| Some((names.into(), calls.parse().ok()?)))
+    };
+    let stacks: Vec<_> = folded.lines().filter_map(stack).collect();
+    let mut functions = BTreeMap::<_, (u64, u64)>::new();
+    for mutant in mutants.iter().filter(|mutant| mutant.outcome.survives() || mutant.outcome.is_killed()) {
+        let tally = functions.entry(mutant.function.as_deref().unwrap_or_default()).or_default();
+        *tally = (tally.0 + u64::from(mutant.outcome.survives()), tally.1 + 1);
+    }
+    let heat = functions.into_iter().map(|(name, (survived, all))| {
+        (name.into(), survived as f64 / all as f64, format!("{survived} of {} survive", count(all, "mutant")))
+    });
+    let note = "The calls of the unmutated run, with callers on top. A function is as wide as the calls to and \
+                below it, and the redder the more of its mutants survive. Choose one to zoom in.";
+    (!stacks.is_empty())
+        .then(|| Figure::new("Flame graph", note, Drawing::Flame { stacks, heat: heat.collect() }))
+}
+
+fn entropy_map(flows: &[Flow]) -> Option<Figure> {
+    let series = |name: &str, is_saturated: bool| {
+        let own = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
+        let point = |flow: &Flow| Some(([flow.entropy_in?.0, flow.entropy_out.0], short(&flow.function)));
+        let (points, labels) = own.filter_map(point).unzip();
+        Series { labels, ..Series::dots(name, points) }
+    };
+    let most = flows.iter().filter_map(|flow| Some(flow.entropy_in?.0)).reduce(f64::max)?.max(1.0);
+    let series = vec![
+        series("functions", false),
+        series("with more input than the sample shows", true),
+        Series::line("nothing lost", vec![[0.0; 2], [most; 2]]),
+    ];
+    let (x, y) = (Axis::linear("bits in the arguments"), Axis::linear("bits in the result"));
+    let note =
+        "The further a function lies below the line, the more it forgets, and the more faults it can hide.";
+    Some(Figure::new("Entropy map", note, Drawing::Plot { x, y, series }))
+}
+
+/// `folded` has a line for each stack.
+pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> {
+    let statistics = Statistics::of(mutants);
+    let figures = [
+        (!mutants.is_empty()).then(|| outcomes(&statistics)),
+        outcomes_by_depth(mutants),
+        infections(&statistics),
+        entropy_map(&summary.entropy),
+        flame(mutants, folded),
+    ];
+    figures.into_iter().flatten().collect()
+}

@@ -1,0 +1,176 @@
+//! What in one source file can be mutated, switched and probed.
+
+use crate::mutate::mutant::Mechanism;
+use crate::syntax::tokens::holds;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// How a switch or a probe attaches to a piece of code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Statement,
+    /// Braces would end its scope.
+    Declaration,
+    /// Between two statements.
+    Gap,
+    Condition,
+    /// An expression whose value is not used.
+    Effect,
+    /// An operand of `?:`, `&&` or `||`, which may not be evaluated.
+    Operand,
+    /// This element of this one of [`Outline::tables`]. It is switched by writing over it at start-up.
+    Element(usize, usize),
+}
+
+/// An array outside any function.
+pub struct Table {
+    pub name: String,
+    /// Where its declaration ends.
+    pub end: usize,
+}
+
+pub struct Anchor {
+    pub range: Range<usize>,
+    pub form: Form,
+    /// Whether a copy of it can stand beside it, for a switch to choose from.
+    pub is_copyable: bool,
+}
+
+/// Where a statement stands, or would.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings {
+    /// Its index in [`Outline::functions`].
+    pub function: usize,
+    pub can_break: bool,
+    pub can_continue: bool,
+}
+
+pub struct Statement {
+    pub range: Range<usize>,
+    pub surroundings: Surroundings,
+    pub is_declaration: bool,
+    pub is_loop: bool,
+    pub has_labels: bool,
+    /// Whether it leaves, or goes on with, a loop around it.
+    pub breaks: bool,
+    pub continues: bool,
+    /// Where all the local variables that it uses are in scope.
+    pub region: Range<usize>,
+    /// On one line, if it can be written so.
+    pub flat: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TokenKind {
+    Comparison,
+    Arithmetic,
+    /// A sign or a dereference.
+    Unary,
+    Number,
+}
+
+pub struct Token {
+    pub range: Range<usize>,
+    pub kind: TokenKind,
+    /// The operation whose result shows whether an edit of the token infects.
+    pub operation: Option<Operation>,
+    /// The nearest operator around it that loses information.
+    pub absorber: Option<Mechanism>,
+}
+
+#[derive(Clone)]
+pub struct Operation {
+    pub range: Range<usize>,
+    pub operator: Range<usize>,
+    pub operands: [Operand; 2],
+    pub is_float: bool,
+    /// The run of operators without parentheses that it is in, if there are others. Another
+    /// precedence regroups that.
+    pub chain: Option<Chain>,
+}
+
+#[derive(Clone)]
+pub struct Operand {
+    pub range: Range<usize>,
+    pub is_constant: bool,
+    pub is_number: bool,
+}
+
+#[derive(Clone)]
+pub struct Chain {
+    pub range: Range<usize>,
+    /// Whether it can be evaluated a second time, regrouped, without any effect or trap.
+    pub is_harmless: bool,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// In reports.
+    pub name: String,
+    /// Where the compiler reads it.
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+    /// Where each line starts.
+    pub lines: Vec<usize>,
+    /// The indices of the units that it is part of.
+    pub units: Vec<usize>,
+    pub is_cxx: bool,
+    pub functions: Vec<(String, Range<usize>)>,
+    /// The uses of macros: sorted, and none within another.
+    pub macros: Vec<Range<usize>>,
+    pub tables: Vec<Table>,
+    /// The functions whose result type follows from their `return` statements.
+    pub deducing: Vec<Range<usize>>,
+    pub anchors: Vec<Anchor>,
+    pub statements: Vec<Statement>,
+    pub gaps: Vec<(usize, Surroundings)>,
+    /// In the order of the text.
+    pub tokens: Vec<Token>,
+    /// How many variables are, or point to, floating-point numbers, and how many are not.
+    pub variables: [usize; 2],
+}
+
+impl Outline {
+    pub fn new(name: String, path: PathBuf, text: Vec<u8>) -> Self {
+        let lines = [0].into_iter().chain(memchr::memchr_iter(b'\n', &text).map(|at| at + 1)).collect();
+        Self { name, path, text, lines, ..Self::default() }
+    }
+
+    /// From 1.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.lines.partition_point(|&start| start <= offset)
+    }
+
+    /// Without its ending.
+    pub fn line(&self, number: usize) -> Option<Range<usize>> {
+        let start = *self.lines.get(number.checked_sub(1)?)?;
+        let end = self.lines.get(number).copied().unwrap_or(self.text.len());
+        Some(start..start + self.text[start..end].trim_ascii_end().len())
+    }
+
+    pub fn words(&self, range: &Range<usize>) -> String {
+        String::from_utf8_lossy(&self.text[range.clone()]).into()
+    }
+
+    pub fn function_at(&self, offset: usize) -> Option<&str> {
+        self.functions.iter().rev().find(|(_, range)| range.contains(&offset)).map(|(name, _)| &**name)
+    }
+
+    pub fn deduces_type_at(&self, range: &Range<usize>) -> bool {
+        self.deducing.iter().any(|function| holds(function, range))
+    }
+
+    pub fn macro_at(&self, offset: usize) -> Option<&Range<usize>> {
+        let index = self.macros.partition_point(|range| range.start <= offset).checked_sub(1)?;
+        Some(&self.macros[index]).filter(|range| offset < range.end)
+    }
+
+    pub fn is_in_macro(&self, range: &Range<usize>) -> bool {
+        self.macro_at(range.start).is_some()
+    }
+
+    pub fn token(&self, range: &Range<usize>) -> Option<&Token> {
+        let index = self.tokens.binary_search_by_key(&range.start, |token| token.range.start).ok()?;
+        Some(&self.tokens[index]).filter(|token| token.range == *range)
+    }
+}

@@ -1,0 +1,163 @@
+//! Fills a file's outline from its syntax tree. No I/O.
+//!
+//! A node is *whole* if its text, widened to the macros that it touches, is that node and no more.
+//! Only whole nodes can be wrapped; a token in a macro's argument can still be edited.
+
+mod anchors;
+mod tokens;
+
+use super::outline::{Chain, Operation, Outline, Surroundings, TokenKind};
+use crate::mutate::mutant::Mechanism;
+use crate::syntax::tokens::{holds, next_token};
+use crate::syntax::{Kind, Node, Type};
+use std::collections::HashMap;
+use std::ops::Range;
+use tokens::{absorber, family};
+
+#[derive(Clone, Default)]
+struct Context {
+    is_whole: bool,
+    /// `None` where no switch may stand, as in a `constexpr` function.
+    surroundings: Option<Surroundings>,
+    /// Where the variables declared here go out of scope.
+    scope_end: usize,
+    absorber: Option<Mechanism>,
+    chain: Option<Chain>,
+    /// The comparison that this is a constant operand of.
+    comparison: Option<Operation>,
+}
+
+struct Walker<'a> {
+    outline: &'a mut Outline,
+    origin: &'a str,
+    /// By where each is declared.
+    scope_ends: HashMap<usize, usize>,
+}
+
+/// `origin` is what the tree calls the file.
+pub fn fill(outline: &mut Outline, origin: &str, declarations: &[&Node], mut macros: Vec<Range<usize>>) {
+    macros.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
+    macros.dedup_by(|inner, outer| inner.start < outer.end);
+    outline.macros = macros;
+    let mut walker = Walker { outline, origin, scope_ends: HashMap::new() };
+    declarations
+        .iter()
+        .for_each(|node| walker.visit(node, &Context { is_whole: true, ..Context::default() }));
+    // A macro may use an argument twice.
+    outline.tokens.sort_by_key(|token| token.range.start);
+    outline.tokens.dedup_by_key(|token| token.range.start);
+}
+
+fn is_continuous(ty: &Type) -> bool {
+    ty.is_float() || ty.element().is_some_and(is_continuous)
+}
+
+const LOOPS: [&str; 4] = ["for", "each", "while", "do"];
+
+impl Walker<'_> {
+    fn widen(&self, node: &Node) -> Range<usize> {
+        let around = |at: usize| self.outline.macro_at(at);
+        // A macro may put its arguments in any order.
+        let (low, high) = (node.range.start.min(node.range.end), node.range.start.max(node.range.end));
+        let last = if high > low { high - 1 } else { high };
+        let end = around(last).map_or(high, |range| range.end).min(self.outline.text.len());
+        around(low).map_or(low, |range| range.start).min(end)..end
+    }
+
+    fn with_semicolon(&self, range: Range<usize>) -> Range<usize> {
+        let (text, next) = (&self.outline.text, next_token(&self.outline.text, range.end));
+        if text[..range.end].ends_with(b";") || text.get(next) != Some(&b';') {
+            range
+        } else {
+            range.start..next + 1
+        }
+    }
+
+    fn visit(&mut self, node: &Node, context: &Context) {
+        if &*node.origin != self.origin {
+            return;
+        }
+        let (range, mut inner) = (self.widen(node), context.clone());
+        match node.kind {
+            Kind::Function => {
+                let head = range.start
+                    ..node.children.last().map_or(range.end, |body| self.widen(body).start).max(range.start);
+                let head = self.outline.words(&head);
+                let surroundings =
+                    Surroundings { function: self.outline.functions.len(), ..Surroundings::default() };
+                inner.surroundings =
+                    (!head.contains("constexpr") && !head.contains("consteval")).then_some(surroundings);
+                self.outline.deducing.extend(head.contains("auto").then(|| range.clone()));
+                self.outline.functions.push((node.name.clone(), range.clone()));
+            }
+            Kind::Local | Kind::Static | Kind::Parameter => {
+                if context.is_whole && context.scope_end == 0 && node.kind == Kind::Static {
+                    self.table(node, &range);
+                }
+                self.outline.variables[usize::from(!is_continuous(&node.ty))] += 1;
+                self.scope_ends
+                    .extend((node.kind != Kind::Parameter).then_some((node.range.start, context.scope_end)));
+            }
+            Kind::Lambda => self.outline.deducing.push(range.clone()),
+            Kind::Literal => self.number(node, context),
+            Kind::Prefix if ["-", "+", "*"].contains(&&*node.name) => {
+                self.token(node.range.start, &node.name, TokenKind::Unary, None, context);
+            }
+            Kind::Block | Kind::Statement if node.name != "case" && node.name != "label" => {
+                inner = Context {
+                    scope_end: range.end,
+                    is_whole: context.is_whole,
+                    surroundings: context.surroundings,
+                    ..Context::default()
+                };
+                if let Some(own) = &mut inner.surroundings {
+                    own.can_continue |= LOOPS.contains(&&*node.name);
+                    own.can_break |= own.can_continue || node.name == "switch";
+                }
+            }
+            _ => {}
+        }
+        inner.absorber = absorber(node).or(inner.absorber);
+        let ranges: Vec<_> = node.children.iter().map(|child| self.widen(child)).collect();
+        let is_whole = |index: usize| {
+            let (own, is_expression) = (&ranges[index], matches!(node.kind, Kind::Implicit));
+            let overlaps = |other: Option<&Range<usize>>| {
+                other.is_some_and(|other| other.start < own.end && own.start < other.end)
+            };
+            let is_alone = !overlaps(ranges.get(index + 1))
+                && !overlaps(index.checked_sub(1).map(|before| &ranges[before]));
+            context.is_whole
+                && is_alone
+                && !own.is_empty()
+                && holds(&range, own)
+                && (*own != range || is_expression)
+        };
+        let operation =
+            self.binary(node, &ranges, context, ranges.len() == 2 && is_whole(0) && is_whole(1), &mut inner);
+        for (index, child) in node.children.iter().enumerate() {
+            let mut own = Context { is_whole: is_whole(index), ..inner.clone() };
+            if let Some(operation) =
+                operation.as_ref().filter(|_| family(node) == Some(TokenKind::Comparison))
+            {
+                own.comparison =
+                    Some(operation.clone()).filter(|operation| operation.operands[index].is_constant);
+            }
+            if let Some(surroundings) =
+                own.surroundings.filter(|_| own.is_whole && &*child.origin == self.origin)
+            {
+                self.anchor(node, index, ranges[index].clone(), surroundings);
+            }
+            // The last statement of `({ ... })` is its value, which a switch would lose.
+            if child.kind == Kind::Block && matches!(node.kind, Kind::Other | Kind::Implicit) {
+                own.surroundings = None;
+            }
+            self.visit(child, &own);
+        }
+        if let (Kind::Block, Some(surroundings), true) = (node.kind, inner.surroundings, context.is_whole)
+            && !ranges.is_empty()
+            && self.outline.text[..range.end].ends_with(b"}")
+        {
+            self.gap(range.end - 1, surroundings);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Writes probes into the text, which leave it doing what it did and count what mutants would do. No I/O.
+
+use crate::mutate::mutant::Edit;
+use crate::mutate::source::outline::{Form, Operation, Outline};
+use crate::syntax::{Piece, Splice};
+use std::ops::Range;
+
+fn hit(probe: usize, is_infected: &str) -> String {
+    format!("errflow_hit({probe}, {is_infected})")
+}
+
+fn wrap(probe: usize, range: Range<usize>, before: String, after: &str) -> Splice {
+    let pieces = vec![
+        Piece::Enter(probe),
+        Piece::text(before),
+        Piece::Source(range.clone()),
+        Piece::text(after),
+        Piece::Leave,
+    ];
+    Splice { range, pieces }
+}
+
+/// Counts how often an anchor is reached.
+pub fn execution(outline: &Outline, anchor: usize, probe: usize) -> Option<Splice> {
+    let (anchor, hit) = (&outline.anchors[anchor], hit(probe, "1"));
+    Some(match anchor.form {
+        Form::Element(..) => return None,
+        Form::Statement => wrap(probe, anchor.range.clone(), format!("{{ {hit}; "), " }"),
+        Form::Declaration | Form::Gap => wrap(probe, anchor.range.clone(), format!("{hit}; "), ""),
+        Form::Condition | Form::Effect | Form::Operand => {
+            wrap(probe, anchor.range.clone(), format!("({hit}, "), ")")
+        }
+    })
+}
+
+fn binds_tightly(operator: &str) -> bool {
+    !["+", "-", "==", "!="].contains(&operator)
+}
+
+/// How one mutant's infection can be seen.
+pub enum Test<'a> {
+    /// By both results of one operation, from the same operands.
+    Operation(&'a Operation),
+    /// By both values of a run of operators that the edit regroups.
+    Chain(Range<usize>),
+}
+
+pub fn test_for<'a>(outline: &'a Outline, edit: &Edit) -> Option<Test<'a>> {
+    let operation = outline.token(&edit.range)?.operation.as_ref()?;
+    let is_operator = edit.range == operation.operator;
+    let is_comparison = |operator: &str| operator.contains(['<', '>', '=']);
+    let original = outline.words(&operation.operator);
+    let is_known = ["+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">", ">="].contains(&&*edit.replacement);
+    // `a+-b` would become `a--b`.
+    let fuses = ["+", "-"].iter().any(|sign| {
+        edit.replacement.ends_with(sign) && outline.text[edit.range.end..].starts_with(sign.as_bytes())
+    });
+    match &operation.chain {
+        _ if !is_operator => {
+            crate::syntax::tokens::evaluate(&edit.replacement).map(|_| Test::Operation(operation))
+        }
+        _ if !is_known || fuses || is_comparison(&original) != is_comparison(&edit.replacement) => None,
+        Some(chain) if binds_tightly(&original) != binds_tightly(&edit.replacement) => (chain.is_harmless
+            && !["/", "%"].contains(&&*edit.replacement))
+        .then(|| Test::Chain(chain.range.clone())),
+        _ => Some(Test::Operation(operation)),
+    }
+}
+
+fn flat(code: &[u8]) -> String {
+    crate::syntax::tokens::flatten(code).unwrap_or_else(|| String::from_utf8_lossy(code).into())
+}
+
+pub fn chain(outline: &Outline, range: Range<usize>, edit: &Edit, probe: usize) -> Splice {
+    let (original, mutated) =
+        (flat(&outline.text[range.clone()]), flat(&edit.applied(&outline.text, range.clone())));
+    wrap(probe, range, format!("({}, ", hit(probe, &format!("({original}) != ({mutated})"))), ")")
+}
+
+/// `({ l = L; r = R; hit(l + r != l * r); l + r; })`, for all the mutants of one operation.
+pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(usize, &Edit)]) -> Splice {
+    let mut pieces = vec![Piece::Enter(mutants[0].0), Piece::text("__extension__({ ")];
+    let names = [0, 1].map(|side| format!("errflow_{}_{side}", operation.operator.start));
+    for (operand, name) in operation.operands.iter().zip(&names).filter(|(operand, _)| !operand.is_constant) {
+        // The sign turns a bit-field into a number.
+        let (keyword, sign) =
+            (if outline.is_cxx { "auto" } else { "__auto_type" }, if operand.is_number { "+" } else { "" });
+        pieces.extend([
+            Piece::text(format!("{keyword} {name} = {sign}(")),
+            Piece::Source(operand.range.clone()),
+            Piece::text("); "),
+        ]);
+    }
+    let operand = |side: usize, edit: Option<&Edit>| {
+        let range = operation.operands[side].range.clone();
+        match edit.filter(|edit| crate::syntax::tokens::holds(&range, &edit.range)) {
+            _ if !operation.operands[side].is_constant => names[side].clone(),
+            Some(edit) => format!("({})", flat(&edit.applied(&outline.text, range))),
+            None => format!("({})", flat(&outline.text[range])),
+        }
+    };
+    let operator = outline.words(&operation.operator);
+    let original = format!("({} {operator} {})", operand(0, None), operand(1, None));
+    for &(probe, edit) in mutants {
+        let (operator, right) = (
+            if edit.range == operation.operator { &edit.replacement } else { &operator },
+            operand(1, Some(edit)),
+        );
+        let mutated = format!("({} {operator} {right})", operand(0, Some(edit)));
+        let differs = match (operation.is_float, &**operator) {
+            // The reciprocal tells the two zeros apart.
+            (true, _) => format!("{original} != {mutated} || 1 / {original} != 1 / {mutated}"),
+            (false, "/" | "%") => format!("{right} == 0 || {right} == -1 || {original} != {mutated}"),
+            _ => format!("{original} != {mutated}"),
+        };
+        pieces.extend([
+            Piece::Enter(probe),
+            Piece::text(format!("{}; ", hit(probe, &differs))),
+            Piece::Leave,
+        ]);
+    }
+    // The lines that it spanned stay, for `__LINE__`.
+    let line = outline.line_of(operation.range.end);
+    pieces.extend([Piece::text(format!("{original}; }})\n#line {line}\n")), Piece::Leave]);
+    Splice { range: operation.range.clone(), pieces }
+}

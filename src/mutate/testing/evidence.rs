@@ -1,0 +1,52 @@
+//! Whether the mutants can get into what the tests run. A score says nothing if they cannot.
+
+use crate::failure::{Failure, Result};
+use crate::mutate::mutant::Candidate;
+use crate::mutate::source::outline::Outline;
+use crate::subject::Program;
+use std::collections::BTreeSet;
+
+fn names(files: &[&Outline]) -> String {
+    let more = if files.len() > 3 { format!(" and {} more", files.len() - 3) } else { String::new() };
+    files.iter().take(3).map(|file| &*file.name).collect::<Vec<_>>().join(", ") + &more
+}
+
+/// Fails if none of them can, and else gives a notice of those that cannot. `base` has had its watched runs.
+pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> Result<Vec<String>> {
+    let mutated: BTreeSet<_> = candidates.iter().map(|candidate| candidate.edit.file).collect();
+    let late: BTreeSet<_> = base
+        .late_units()?
+        .iter()
+        .flat_map(|unit| unit.inputs().unwrap_or(vec![unit.path()]))
+        .map(|path| base.relative(&path))
+        .collect();
+    let (mut unused, mut recompiled) = (Vec::new(), Vec::new());
+    for file in mutated.iter().map(|&file| &sources[file]) {
+        let mut verdicts = file.units.iter().map(|&unit| base.may_run(&base.units()[unit]));
+        if !verdicts.find(|verdict| !matches!(verdict, Ok(false))).unwrap_or(Ok(false))? {
+            unused.push(file);
+        }
+        recompiled.extend(late.contains(&file.name).then_some(file));
+    }
+    if !mutated.is_empty() && unused.len() == mutated.len() {
+        return Err(Failure::evidence(format!("nothing that the run uses was linked with {}, so no mutant could be tested", names(&unused)))
+            .help("check that the tests use the build's own library and not an installed one, or choose other --files"));
+    }
+    let notices = [
+        (&unused, "nothing that the run uses was linked with", "so the mutants there are never executed"),
+        (
+            &recompiled,
+            "the run itself compiles",
+            "and that copy has no mutants; build the tests in --build too",
+        ),
+    ];
+    let notices = notices.into_iter().filter(|(files, ..)| !files.is_empty());
+    let unrepeatable = base
+        .unrepeatable_files()
+        .iter()
+        .map(|name| format!("{name} has no mutants, since the build removes a file that it includes"));
+    Ok(notices
+        .map(|(files, start, end)| format!("{start} {}, {end}", names(files)))
+        .chain(unrepeatable)
+        .collect())
+}

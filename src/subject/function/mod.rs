@@ -1,0 +1,255 @@
+//! Finds a function in the subject's files, and asks clang what it takes and gives.
+
+pub mod parameters;
+pub mod range;
+
+use super::{Driver, Program};
+use crate::failure::{Failure, Result, did_you_mean};
+use crate::toolchain::Language;
+use serde::Deserialize;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// Each costs a run of clang, so in a large tree only this many files that mention the name are read.
+const MOST_FILES: usize = 12;
+
+#[derive(Default)]
+pub struct Target {
+    /// What the driver must include: headers, and at most one source file, which comes last.
+    pub includes: Vec<PathBuf>,
+    pub is_cxx: bool,
+    /// What is included has the function's body.
+    pub defines: bool,
+    /// `None` for an expression.
+    pub signature: Option<Signature>,
+}
+
+pub struct Signature {
+    pub result: String,
+    pub parameters: Vec<Parameter>,
+    /// The file, line and column of its name.
+    pub place: (String, u32, u32),
+}
+
+pub struct Parameter {
+    pub name: String,
+    /// As written, and with its outermost typedefs resolved.
+    pub written: String,
+    pub resolved: String,
+}
+
+/// A C string literal.
+pub fn quoted(text: &str) -> String {
+    let escape = |byte: u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
+    };
+    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
+}
+
+impl Target {
+    /// `code` calls the function, which is declared before it, as are the marks.
+    pub fn driver(&self, main: &'static str, code: &str) -> Driver {
+        // An `#include` knows no escapes, so a name with a quote in it takes the other brackets.
+        let include = |file: &PathBuf| match file.to_string_lossy() {
+            file if file.contains('"') => format!("#include <{file}>\n"),
+            file => format!("#include \"{file}\"\n"),
+        };
+        let includes: String = self.includes.iter().map(include).collect();
+        Driver {
+            main,
+            glue: format!(
+                "#define main errflow_subject_main\n{includes}#undef main\n#include <errflow.h>\n{code}"
+            ),
+            is_cxx: self.is_cxx,
+            includes: self.includes.last().filter(|file| !is_header(file)).cloned(),
+            help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Node<Inner> {
+    kind: String,
+    name: String,
+    loc: Location,
+    #[serde(rename = "type")]
+    ty: TypeName,
+    variadic: bool,
+    is_implicit: bool,
+    inner: Inner,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Location {
+    file: Option<String>,
+    line: u32,
+    col: u32,
+    expansion_loc: Option<Box<Location>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct TypeName {
+    qual_type: String,
+    desugared_qual_type: Option<String>,
+}
+
+type Declaration = Node<Vec<Node<serde::de::IgnoredAny>>>;
+
+fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+fn text_of(build: &Program, file: &Path) -> String {
+    String::from_utf8_lossy(&build.read(file).unwrap_or_default()).into()
+}
+
+fn mentions(build: &Program, file: &Path, word: &str) -> bool {
+    text_of(build, file).split(|c| !is_word(c)).any(|own| own == word)
+}
+
+fn is_header(file: &Path) -> bool {
+    Language::of_file(file) == Language::Header
+}
+
+pub fn find(build: &Program, name: &str) -> Result<Target> {
+    let files = build.source_files()?;
+    let mentions = |file: &Path, word: &str| mentions(build, file, word);
+    let is_cxx = |file: &Path| {
+        Language::of_file(file) == Language::Cxx || is_header(file) && file.extension() != Some("h".as_ref())
+    };
+    let is_name = name.chars().all(|c| is_word(c) || c == ':');
+    let last = name.rsplit("::").next().unwrap_or(name);
+    let mut likely: Vec<_> = files.iter().filter(|file| is_name && mentions(file, last)).collect();
+    // A `.h` file is in the language of the sources that use the name, or else of the project.
+    let users: Vec<_> = likely.iter().copied().filter(|file| !is_header(file)).collect();
+    let deciding = if users.is_empty() { files.iter().collect() } else { users };
+    let any_cxx = name.contains("::") || deciding.into_iter().any(|file| is_cxx(file));
+    let language = |file: &Path| is_cxx(file) || is_header(file) && any_cxx;
+    if !is_name {
+        return Ok(for_expression(build, name, files, language));
+    }
+    // Definitions tend to be in a file of the same name. Or a macro may make the name.
+    likely.sort_by_key(|file| file.file_stem() != Some(last.as_ref()));
+    let candidates = if likely.is_empty() { files.iter().collect() } else { likely };
+    let (mut declared, mut problem) = (None, None);
+    for file in candidates.into_iter().take(MOST_FILES).filter(|_| !last.is_empty()) {
+        let dump = match build.declarations(file, language(file), name.trim_start_matches(':')) {
+            Err(failure) if failure.kind == crate::failure::Kind::Subject => {
+                problem = problem.or(Some(failure));
+                continue;
+            }
+            other => other?,
+        };
+        let all = serde_json::Deserializer::from_slice(&dump)
+            .into_iter::<Declaration>()
+            .map_while(|node| node.ok());
+        let named: Vec<_> =
+            all.filter(|node| node.name == last && !node.is_implicit && is_callable(&node.kind)).collect();
+        let defines = |node: &&Declaration| {
+            node.inner.iter().any(|part| matches!(&*part.kind, "CompoundStmt" | "AliasAttr"))
+        };
+        let definitions: Vec<_> = named.iter().filter(defines).collect();
+        let defines = !definitions.is_empty();
+        let chosen = if definitions.is_empty() { named.iter().collect() } else { definitions };
+        if chosen.is_empty() {
+            continue;
+        }
+        let target = Target {
+            includes: vec![file.clone()],
+            is_cxx: language(file),
+            defines,
+            signature: Some(signature(name, &chosen, file)?),
+        };
+        if defines || is_header(file) {
+            return Ok(target);
+        }
+        declared = declared.or(Some(target));
+    }
+    declared.ok_or_else(|| problem.unwrap_or_else(|| unknown(build, name, &files)))
+}
+
+fn is_callable(kind: &str) -> bool {
+    matches!(kind, "FunctionDecl" | "FunctionTemplateDecl" | "CXXMethodDecl")
+}
+
+/// Includes the files that mention what the expression calls.
+fn for_expression(
+    build: &Program,
+    expression: &str,
+    files: Vec<PathBuf>,
+    is_cxx: impl Fn(&Path) -> bool,
+) -> Target {
+    let called: Vec<_> = expression
+        .split(['(', '<'])
+        .filter_map(|before| before.trim_end().rsplit(|c| !is_word(c)).next())
+        .collect();
+    let called = &called[..called.len().saturating_sub(1)];
+    let relevant = files
+        .into_iter()
+        .filter(|file| called.iter().any(|word| !word.is_empty() && mentions(build, file, word)));
+    let (mut includes, sources): (Vec<_>, Vec<_>) = relevant.partition(|file| is_header(file));
+    includes.truncate(MOST_FILES);
+    if includes.is_empty() {
+        includes.extend(sources.into_iter().next());
+    }
+    Target {
+        is_cxx: includes.is_empty() || includes.iter().any(|file| is_cxx(file)),
+        includes,
+        defines: false,
+        signature: None,
+    }
+}
+
+fn signature(name: &str, declarations: &[&Declaration], file: &Path) -> Result<Signature> {
+    let node = declarations[declarations.len() - 1];
+    let parameters = |node: &Declaration| {
+        node.inner
+            .iter()
+            .filter(|part| part.kind == "ParmVarDecl")
+            .map(|part| Parameter {
+                name: part.name.clone(),
+                written: part.ty.qual_type.clone(),
+                resolved: part.ty.desugared_qual_type.clone().unwrap_or(part.ty.qual_type.clone()),
+            })
+            .collect::<Vec<_>>()
+    };
+    let resolved = |node: &Declaration| {
+        parameters(node).into_iter().map(|parameter| parameter.resolved).collect::<Vec<_>>()
+    };
+    let obstacle = match &*node.kind {
+        _ if declarations.iter().any(|other| resolved(other) != resolved(node)) => "is overloaded",
+        "FunctionTemplateDecl" => "is a template",
+        "CXXMethodDecl" => "is a member of a class",
+        _ if node.variadic => "takes a variable number of arguments",
+        _ => {
+            let at = node.loc.expansion_loc.as_deref().unwrap_or(&node.loc);
+            return Ok(Signature {
+                result: node.ty.qual_type.split('(').next().unwrap_or_default().trim().into(),
+                parameters: parameters(node),
+                place: (
+                    at.file.clone().unwrap_or(file.to_string_lossy().into()),
+                    at.line.max(1),
+                    at.col.max(1),
+                ),
+            });
+        }
+    };
+    Err(Failure::usage(format!("`{name}` {obstacle}, so errflow cannot tell how to call it"))
+        .help(format!("give a call in x, y, z and w, such as --function '{name}(x)'")))
+}
+
+fn unknown(build: &Program, name: &str, files: &[PathBuf]) -> Failure {
+    let called = |text: &str| -> Vec<String> {
+        text.split('(')
+            .filter_map(|before| Some(before.trim_end().rsplit(|c| !is_word(c)).next()?.into()))
+            .collect()
+    };
+    let names: BTreeSet<String> =
+        files.iter().flat_map(|file| called(&text_of(build, file))).filter(|other| other != name).collect();
+    let help = did_you_mean(name, names.iter().map(String::as_str))
+        .unwrap_or_else(|| "name the source file that defines it, or a header that declares it".into());
+    Failure::usage(format!("no function `{name}` is declared in the subject's files")).help(help)
+}

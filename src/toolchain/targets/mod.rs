@@ -1,0 +1,139 @@
+//! The platforms that a program can be built for: Debian's, and those of `errflow.toml`.
+
+pub mod clang;
+pub mod cross;
+pub mod powerpc;
+pub mod toolset;
+pub mod variants;
+pub mod wine;
+
+use crate::config::{ConfigFile, Words};
+use crate::failure::{Failure, Result, did_you_mean};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+
+pub const NATIVE: &str = "native";
+
+/// Each one's name, QEMU's name for it and Debian's.
+const EMULATED: [(&str, &str, &str); 4] = [
+    ("i686", "i386", "i386"),
+    ("powerpc", "ppc", "powerpc"),
+    ("sparc64", "sparc64", "sparc64"),
+    ("aarch64", "aarch64", "arm64"),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Machine {
+    Native,
+    Qemu,
+    Wine,
+    /// Only the user's runner knows.
+    #[default]
+    Other,
+}
+
+/// A `[target.NAME]` table, or one of ours.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    #[serde(skip)]
+    pub name: String,
+    #[serde(skip)]
+    pub machine: Machine,
+    /// The triple. Without one, the compilers are this machine's.
+    pub host: Option<String>,
+    /// These stand in for `HOST-gcc` and `HOST-g++`.
+    pub cc: Words,
+    pub cxx: Words,
+    pub cflags: Words,
+    pub ldflags: Words,
+    /// Comes before the program and its arguments.
+    pub runner: Words,
+    pub exe: String,
+    /// The command that installs what the target needs.
+    pub install: Option<String>,
+}
+
+impl Target {
+    pub fn is_built_in(&self) -> bool {
+        self.machine != Machine::Other
+    }
+
+    pub fn triple(&self) -> &str {
+        self.host.as_deref().unwrap_or("x86_64-linux-gnu")
+    }
+
+    /// What this target calls one of GNU's tools.
+    pub fn tool(&self, name: &str) -> String {
+        self.host.as_ref().map_or(name.into(), |host| format!("{host}-{name}"))
+    }
+}
+
+/// Ours come first.
+#[derive(Debug)]
+pub struct Targets(Vec<Target>);
+
+impl Targets {
+    pub fn read(config: &ConfigFile) -> Result<Self> {
+        let mut targets = built_in();
+        for (name, target) in config.table::<BTreeMap<String, Target>>("target")? {
+            let is_word = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
+            if name.is_empty() || !name.chars().all(is_word) || targets.iter().any(|own| own.name == name) {
+                return Err(Failure::usage(format!("errflow.toml: a target cannot be named `{name}`"))
+                    .help("give it a name of its own, of letters, digits and dashes"));
+            }
+            targets.push(Target { name, ..target });
+        }
+        Ok(Self(targets))
+    }
+
+    pub fn all(&self) -> &[Target] {
+        &self.0
+    }
+
+    pub fn named(&self, name: &str) -> Result<&Target> {
+        let names = || self.0.iter().map(|target| &*target.name);
+        self.0.iter().find(|target| target.name == name).ok_or_else(|| {
+            let all = names().collect::<Vec<_>>().join(", ");
+            let help = format!("choose from {all}, or define it under [target.NAME] in errflow.toml");
+            Failure::usage(format!("there is no target `{name}`"))
+                .help(did_you_mean(name, names()).unwrap_or(help))
+        })
+    }
+}
+
+pub fn built_in() -> Vec<Target> {
+    let target = |name: &str, machine, packages: &str| Target {
+        name: name.into(),
+        machine,
+        install: Some(format!("sudo apt-get install {packages}")),
+        ..Target::default()
+    };
+    let emulated = EMULATED.map(|(name, qemu, debian)| Target {
+        host: Some(format!("{name}-linux-gnu")),
+        runner: Words(vec![format!("qemu-{qemu}")]),
+        ..target(
+            name,
+            Machine::Qemu,
+            &format!("gcc-{name}-linux-gnu g++-{name}-linux-gnu libc6-dev-{debian}-cross qemu-user"),
+        )
+    });
+    let windows = Target {
+        host: Some("x86_64-w64-mingw32".into()),
+        runner: Words(vec!["wine".into()]),
+        exe: ".exe".into(),
+        // MinGW's own DLLs are not on Wine's path, and a time stamp would make equal programs differ.
+        ldflags: Words(vec!["-static".into(), "-Wl,--no-insert-timestamp".into()]),
+        ..target(
+            "windows",
+            Machine::Wine,
+            "gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine wine64",
+        )
+    };
+    [target(NATIVE, Machine::Native, "build-essential")]
+        .into_iter()
+        .chain(emulated)
+        .chain([windows])
+        .collect()
+}

@@ -1,0 +1,216 @@
+//! One compiler for one target, and the command that runs what it builds.
+
+use super::clang::{Clang, real_compiler};
+use super::powerpc;
+use super::{Machine, Target};
+use crate::failure::{Failure, Result};
+use crate::toolchain::journal::Tool;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
+pub struct Compiler(String);
+
+impl Compiler {
+    pub fn gcc() -> Self {
+        Self("gcc".into())
+    }
+
+    pub fn clang() -> Self {
+        Self("clang".into())
+    }
+
+    pub fn is_clang(&self) -> bool {
+        self.0.starts_with("clang")
+    }
+}
+
+impl std::fmt::Display for Compiler {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::str::FromStr for Compiler {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
+        let (family, version) = name.split_once('-').unwrap_or((name, "0"));
+        let is_known = ["gcc", "clang"].contains(&family) && version.parse::<f32>().is_ok();
+        is_known.then(|| Self(name.into())).ok_or(
+            "expected gcc or clang, or a version such as gcc-13; another compiler can be the `cc` of a target",
+        )
+    }
+}
+
+impl TryFrom<String> for Compiler {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> std::result::Result<Self, Self::Error> {
+        name.parse()
+    }
+}
+
+/// Commands, each with its program's absolute path first.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Toolset {
+    pub cc: Vec<String>,
+    /// Its program may be missing, which only C++ minds.
+    pub cxx: Vec<String>,
+    /// Always gfortran, which may be missing too.
+    pub fortran: Vec<String>,
+    pub is_clang: bool,
+    /// Whether the compiler is gcc or clang, and not one of the user's that may lack their options.
+    pub is_known: bool,
+    pub needs_wine: bool,
+    pub ldflags: Vec<String>,
+    /// Empty if programs run by themselves.
+    pub runner: Vec<String>,
+    /// The runner's flag that sets a program's `argv[0]`.
+    pub naming_flag: Option<String>,
+    pub triple: String,
+    pub is_cross: bool,
+    pub exe: String,
+    /// The target's archiver and the like, by their usual names.
+    pub binutils: Vec<(String, PathBuf)>,
+}
+
+impl Toolset {
+    /// The clang that matches errflow's LLVM.
+    pub fn native_clang() -> Result<Self> {
+        Clang::find()?;
+        // This target needs neither folder.
+        Self::find(&super::built_in()[0], &Compiler::clang(), Path::new("/"), Path::new("/"))
+    }
+
+    /// The failure says what is missing, and how to get it. Relative paths start at `root`, and what
+    /// must be made for the target is kept in `cache`.
+    pub fn find(target: &Target, compiler: &Compiler, root: &Path, cache: &Path) -> Result<Self> {
+        let locate = |words: &[String]| -> Option<Vec<String>> {
+            let (name, rest) = words.split_first()?;
+            let path =
+                real_compiler(if name.contains('/') { root.join(name) } else { name.into() }.as_os_str())?;
+            Some([&[path.to_string_lossy().into_owned()], rest].concat())
+        };
+        let require = |words: &[String]| locate(words).ok_or_else(|| missing(target, &words[0]));
+        let own_or = |own: &[String], name: &str| match own {
+            [] => vec![target.tool(name)],
+            own => own.to_vec(),
+        };
+        let (cc, cxx) = if compiler.is_clang() {
+            let mut cc = vec![clang(compiler)?.to_string_lossy().into_owned()];
+            cc.extend(target.host.iter().map(|host| format!("--target={host}")));
+            (cc.clone(), [cc, vec!["--driver-mode=g++".into()]].concat())
+        } else {
+            let cc = own_or(&target.cc.0, &compiler.0);
+            let cc = match *compiler == Compiler::gcc() {
+                true => require(&cc)?,
+                false => {
+                    locate(&cc).ok_or_else(|| not_installed(&cc[0]).help("choose an installed version"))?
+                }
+            };
+            let cxx = own_or(&target.cxx.0, &compiler.0.replace("gcc", "g++"));
+            (cc, locate(&cxx).unwrap_or(cxx))
+        };
+        let binutils =
+            ["ar", "ranlib", "strip", "nm", "objcopy"].into_iter().filter(|_| target.host.is_some());
+        let fortran = vec![target.tool("gfortran")];
+        let mut toolset = Self {
+            cc: [cc, target.cflags.0.clone()].concat(),
+            cxx: [cxx, target.cflags.0.clone()].concat(),
+            fortran: [locate(&fortran).unwrap_or(fortran), target.cflags.0.clone()].concat(),
+            is_clang: compiler.is_clang(),
+            is_known: compiler.is_clang() || target.cc.0.is_empty(),
+            needs_wine: target.machine == Machine::Wine,
+            ldflags: target.ldflags.0.clone(),
+            runner: if target.runner.0.is_empty() { Vec::new() } else { require(&target.runner.0)? },
+            naming_flag: (target.machine == Machine::Qemu).then(|| "-0".into()),
+            triple: target.triple().into(),
+            is_cross: target.host.is_some(),
+            exe: target.exe.clone(),
+            binutils: binutils
+                .filter_map(|name| Some((name.into(), which::which(target.tool(name)).ok()?)))
+                .collect(),
+        };
+        if matches!(target.machine, Machine::Qemu | Machine::Wine) {
+            // Clang needs its libraries too.
+            let gcc = require(&[target.tool("gcc")])?;
+            if target.machine == Machine::Qemu {
+                let folder = libraries(&gcc[0]).ok_or_else(|| missing(target, "its C library"))?;
+                if toolset.triple.starts_with("powerpc") {
+                    toolset.use_libraries(&powerpc::mend_libm(&folder, cache)?);
+                }
+                toolset.use_libraries(&folder);
+                toolset
+                    .runner
+                    .extend(["-L".into(), folder.parent().unwrap_or(&folder).to_string_lossy().into()]);
+            }
+        }
+        Ok(toolset)
+    }
+
+    /// The linker and the loader would otherwise also try this machine's own 32-bit libraries.
+    fn use_libraries(&mut self, folder: &Path) {
+        let path = folder.display();
+        self.ldflags.extend([format!("-L{path}"), format!("-Wl,--disable-new-dtags,-rpath,{path}")]);
+    }
+
+    pub fn compiler(&self, tool: Tool) -> &[String] {
+        match tool {
+            Tool::C => &self.cc,
+            Tool::Cxx => &self.cxx,
+            Tool::Fortran => &self.fortran,
+        }
+    }
+
+    /// The runner as a shell would read it.
+    pub fn runner_text(&self) -> String {
+        shlex::try_join(self.runner.iter().map(String::as_str)).unwrap_or_default()
+    }
+
+    /// Fills in the placeholders of a build or run command.
+    pub fn expand(&self, command: &str) -> String {
+        command
+            .replace("{host}", &self.triple)
+            .replace("{exe}", &self.exe)
+            .replace(RUNNER, &self.runner_text())
+    }
+}
+
+pub const RUNNER: &str = "{runner}";
+
+fn not_installed(what: &str) -> Failure {
+    Failure::subject(format!("{what} is not installed"))
+}
+
+/// The way out when a target's tools are not all there.
+pub fn install_help(target: &Target) -> String {
+    match &target.install {
+        Some(command) => format!("run `{command}`"),
+        None => format!("install it, or correct [target.{}] in errflow.toml", target.name),
+    }
+}
+
+fn missing(target: &Target, what: &str) -> Failure {
+    not_installed(what).help(install_help(target))
+}
+
+fn clang(compiler: &Compiler) -> Result<PathBuf> {
+    let by_name = real_compiler(compiler.0.as_ref());
+    if *compiler == Compiler::clang() {
+        return Clang::find().map(|clang| clang.path).or_else(|failure| by_name.ok_or(failure));
+    }
+    by_name.ok_or_else(|| not_installed(&compiler.0).help(format!("run `sudo apt-get install {compiler}`")))
+}
+
+/// The folder of a cross compiler's C library.
+fn libraries(gcc: &str) -> Option<PathBuf> {
+    let answer = Command::new(gcc).arg("-print-file-name=crt1.o").output().ok()?.stdout;
+    let file = Path::new(std::str::from_utf8(&answer).ok()?.trim_end());
+    Some(file.is_absolute().then(|| file.canonicalize().ok())??.parent()?.into())
+}
