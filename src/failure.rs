@@ -3,8 +3,10 @@
 use serde::{Deserialize, Serialize};
 use std::{fmt, io, path::Path};
 
+/// A value, or the failure that stopped the work.
 pub type Result<T> = std::result::Result<T, Failure>;
 
+/// The kind of a failure, which decides the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     /// Bad usage, bad configuration, an unreadable input or a full disk.
@@ -16,6 +18,7 @@ pub enum Kind {
     Interrupted,
 }
 
+/// An error as the user will read it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub kind: Kind,

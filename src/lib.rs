@@ -16,6 +16,7 @@ mod llvm;
 mod logging;
 mod matrix;
 mod mutate;
+mod patch;
 mod paths;
 mod report;
 mod run;

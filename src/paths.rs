@@ -60,3 +60,25 @@ pub mod any_bytes {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_named_from_a_folder_only_if_it_is_near() {
+        let name = |path: &str| relative(path.as_ref(), "/home/ann/project".as_ref());
+        assert_eq!(name("/home/ann/project/a.c"), Path::new("a.c"));
+        assert_eq!(name("/home/ann/data/a"), Path::new("../data/a"));
+        assert_eq!(name("/usr/include/a.h"), Path::new("/usr/include/a.h"));
+    }
+
+    #[test]
+    fn dots_do_not_hide_that_a_path_leaves_its_folder() {
+        assert_eq!(
+            ["a/../b", "a/../../b", "/a", "."].map(|path| stays_inside(path.as_ref())),
+            [true, false, false, false]
+        );
+        assert_eq!(normalise("/../a/./b/..".as_ref()), Path::new("/a"));
+    }
+}

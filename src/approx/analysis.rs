@@ -1,7 +1,6 @@
 //! Builds the program, records the data sets, explores the other paths, and gathers the results.
 
 use super::NAME;
-use super::instrument::Taping;
 use super::options::{Options, Ranking, Settings};
 use super::paths::expressions::{Description, describe};
 use super::paths::{self, Visit};
@@ -22,32 +21,14 @@ use crate::judge::Judge;
 use crate::report::{Presentation, Real};
 use crate::run::{pool, progress::Progress};
 use crate::store::{self, Draft};
-use crate::subject::{Extras, Program, Workshop};
-use crate::toolchain::BuildSpec;
 use std::collections::{HashMap, HashSet};
-use std::{fs, path::PathBuf, time::Instant};
+use std::{fs, time::Instant};
 
 pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>> {
     let outputs = store::outputs(folder, NAME);
     let stored = store::load(folder, NAME)?;
     Ok(stored
         .map(|(header, variables)| Box::new(Advice { results: header.summary, variables, outputs }) as _))
-}
-
-/// Gives a function's ranges their names. `edits` are as [`Extras`] has them.
-pub fn build<'a>(
-    workshop: &'a Workshop<'a>,
-    settings: &mut Settings,
-    edits: Vec<(String, PathBuf)>,
-    has_strict_pointers: bool,
-) -> Result<Program<'a>> {
-    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, workshop.subject.jobs)?;
-    let mut write = settings
-        .function
-        .clone()
-        .map(|name| move |program: &Program| driver::write(program, &name, settings));
-    workshop
-        .build_with(spec, Extras { label: "building", edits, driver: write.as_mut().map(|write| write as _) })
 }
 
 pub fn analyse(
@@ -57,8 +38,8 @@ pub fn analyse(
     let given = options.settle(&subject.config, judge.relative_tolerance(), seed)?;
     let draft = Draft::begin(&scope.folder, NAME)?;
     let (shared, mut settings) = (workshop.new_folder()?, given.clone());
-    let program =
-        build(workshop, &mut settings, Vec::new(), false).map_err(|failure| draft.keep_log(failure))?;
+    let program = driver::build(workshop, &mut settings, Default::default(), false)
+        .map_err(|failure| draft.keep_log(failure))?;
     let [plain, brief] =
         [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
     let lab = Lab::new(workshop, program, &settings, &shared);

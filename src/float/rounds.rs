@@ -72,7 +72,10 @@ fn build<'a>(
     let spec = BuildSpec::instrumented(NAME, shadowing, workshop.subject.jobs)?;
     let mut write = sampler.map(|sampler| |program: &Program| sampler.driver(program));
     workshop
-        .build_with(spec, Extras { label, edits: Vec::new(), driver: write.as_mut().map(|write| write as _) })
+        .build_with(
+            spec,
+            Extras { label, patch: Default::default(), driver: write.as_mut().map(|write| write as _) },
+        )
         .map(Rc::new)
 }
 

@@ -19,7 +19,7 @@ pub use document::{Document, Stale, Stopped, document, document_schema};
 pub use printing::{complain, print, print_exactly, print_json, printable, warn};
 pub use real::Real;
 pub use snapshot::Snapshot;
-pub use source::{lines_of, patch, source_lines};
+pub use source::{lines_of, source_lines};
 
 use serde::Serialize;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 pub const MEBIBYTE: u64 = 1 << 20;
 
+/// The most that a task may use.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub time: Duration,
@@ -34,6 +35,7 @@ pub fn seconds(count: f64) -> Result<Duration, String> {
     duration.ok_or_else(|| "expected a positive number of seconds".into())
 }
 
+/// How a task ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Exited(i32),

@@ -3,7 +3,7 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::time::Duration;
 
-/// It disappears when dropped.
+/// A line that shows progress until it is dropped.
 pub struct Progress(ProgressBar);
 
 impl Progress {

@@ -1,4 +1,4 @@
-//! What errflow and its supervisors say to each other, as lines of JSON. This file is pure.
+//! What errflow and its supervisors say to each other, as lines of JSON.
 //!
 //! Paths are `OsString`s, which unlike `PathBuf`s keep any bytes in JSON.
 
@@ -39,6 +39,7 @@ pub struct Mount {
     pub is_optional: bool,
 }
 
+/// How a folder is shown in the sandbox.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum MountKind {
     Overlay,
@@ -54,6 +55,7 @@ pub struct View {
     pub upper: Option<OsString>,
 }
 
+/// What errflow asks of a supervisor.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Enter(View),

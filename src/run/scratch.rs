@@ -28,6 +28,7 @@ impl Drop for Folder {
     }
 }
 
+/// The temporary folder of one analysis.
 pub struct Scratch {
     folder: Folder,
     count: AtomicUsize,

@@ -5,6 +5,7 @@ use rustix::process::Pid;
 use std::os::unix::process::ExitStatusExt;
 use std::{fs::File, io, process::ExitStatus, time::Duration};
 
+/// The time, memory and input and output that a process used.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Usage {
     pub user: Duration,
@@ -31,6 +32,7 @@ pub struct Traffic {
     pub bytes: u64,
 }
 
+/// The means to read a process's usage once it ends.
 pub(super) struct Meter {
     process: Pid,
     /// Opened early, since only root may open it once the process has ended.

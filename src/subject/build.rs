@@ -3,6 +3,7 @@
 use super::program::Record;
 use super::{Driver, Program, Workshop};
 use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
+use crate::patch::Patch;
 use crate::paths::{normalise, stays_inside};
 use crate::run::sandbox::{Access, Layer, Lease};
 use crate::run::{Ending, Finished, Task, progress::Progress};
@@ -29,12 +30,13 @@ const PLAIN_HELP: &str = "check that the build works by itself, or see each comm
 pub struct Extras<'a> {
     /// What its progress is called.
     pub label: &'a str,
-    /// The names of some of the subject's files, each with a file that stands in for it.
-    pub edits: Vec<(String, PathBuf)>,
+    /// What is changed in the subject's files, for this build alone.
+    pub patch: Patch,
     /// Writes a library's main program, once the library is built.
     pub driver: Option<DriverWriter<'a>>,
 }
 
+/// What writes the main program for a library, once that is built.
 pub type DriverWriter<'a> = &'a mut dyn FnMut(&Program) -> Result<Driver>;
 
 impl<'a> Workshop<'a> {
@@ -45,8 +47,13 @@ impl<'a> Workshop<'a> {
     pub fn build_with(
         &'a self,
         spec: BuildSpec,
-        Extras { label, edits, driver }: Extras,
+        Extras { label, patch, driver }: Extras,
     ) -> Result<Program<'a>> {
+        let stand_in = |(name, text): (&str, &[u8])| {
+            let file = self.new_folder()?.join("patched");
+            fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
+        };
+        let edits = patch.files().map(stand_in).collect::<Result<Vec<_>>>()?;
         let (recipe, mut program) = (&self.subject.recipe, self.set_up(spec.clone(), &edits)?);
         if let Some(command) = &recipe.build {
             let _progress = Progress::start(label, 1);

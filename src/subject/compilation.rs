@@ -1,11 +1,12 @@
 //! Compiles and links a subject's source files, and the driver that an analysis writes for a library.
 
-use super::Program;
-use crate::failure::{OrCannot, Result};
+use super::{Program, parsing::ParserView};
+use crate::failure::{Failure, OrCannot, Result};
 use crate::run::pool;
+use crate::syntax::{self, signature::Declaration};
 use crate::toolchain::command_line::context::Context;
 use crate::toolchain::journal::Event;
-use crate::toolchain::{Language, sets_optimisation};
+use crate::toolchain::{Language, sets_optimisation, support};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -77,22 +78,26 @@ impl Program<'_> {
         Ok(files)
     }
 
-    /// Clang's JSON for each declaration in `file` whose name contains `name`.
-    pub fn declarations(&self, file: &Path, cxx: bool, name: &str) -> Result<Vec<u8>> {
-        let mut command = self.compiler_with_flags(cxx, Some(file))?;
-        command.extend(words([
-            "-fsyntax-only",
-            "-w",
-            "-Xclang",
-            "-ast-dump=json",
-            "-Xclang",
-            &format!("-ast-dump-filter={name}"),
-        ]));
-        command.extend(["-x".into(), if cxx { "c++" } else { "c" }.into(), file.into()]);
-        let (mut task, dump) = (self.task(command)?, self.workshop.new_folder()?.join("declarations.json"));
-        task.logs[0] = (&dump).into();
-        self.step(self.lease()?, &task, &format!("reading {}: clang", self.relative(file)), FLAGS_HELP)?;
-        fs::read(&dump).or_cannot("read", &dump)
+    /// Each declaration of a function that `file` sees.
+    pub fn declarations(
+        &self,
+        view: &ParserView,
+        file: &Path,
+        cxx: bool,
+        name: &str,
+    ) -> Result<Vec<Declaration>> {
+        let mut flags = self.compiler_with_flags(cxx, Some(file))?.split_off(1);
+        flags.extend([
+            "-D__ERRFLOW__".into(),
+            "-idirafter".into(),
+            support::include_folder(&self.spec.places.support).into(),
+        ]);
+        flags.extend(view.flags(self.tree().as_os_str(), cxx));
+        syntax::declarations(file, &flags, name).map_err(|failure| {
+            let error = self.as_in_subject(failure.message.as_bytes());
+            Failure::subject(format!("reading {}: {error}", self.relative(file)))
+                .help(failure.help.as_deref().unwrap_or(FLAGS_HELP))
+        })
     }
 
     fn compile(&self, mut command: Vec<OsString>, file: &Path, what: &str, help: &str) -> Result<PathBuf> {
@@ -127,8 +132,9 @@ impl Program<'_> {
         let is_shared = |file: &Path| {
             file.file_name().is_some_and(|name| name.to_string_lossy().split('.').any(|part| part == "so"))
         };
-        let with =
-            |extension: &'static str| built(&|file| file.extension().is_some_and(|own| own == extension));
+        let with = |extension: &'static str| {
+            built(&|file| file.extension().is_some_and(|ending| ending == extension))
+        };
         let shared = built(&is_shared);
         let search = shared
             .iter()

@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Its folders last as long as the workshop.
+/// What came of one run. Its folders last as long as the workshop.
 pub struct Outcome {
     /// Why the run does not count as a good one, as the rest of a sentence.
     pub problem: Option<String>,

@@ -4,6 +4,7 @@ mod build;
 mod compilation;
 mod execution;
 pub mod function;
+mod parsing;
 mod program;
 mod relink;
 mod results;
@@ -103,6 +104,7 @@ struct Recipe {
     run: Option<String>,
 }
 
+/// The arguments, inputs and environment of one run.
 #[derive(Clone, Debug)]
 pub struct Dataset {
     pub name: String,
@@ -119,6 +121,7 @@ impl Dataset {
     }
 }
 
+/// The program to analyse: its folder, its recipe, its data sets and its limits.
 pub struct Subject {
     /// Absolute, without links.
     pub root: PathBuf,
@@ -278,16 +281,16 @@ fn datasets(request: &Request, settings: &Settings) -> Result<Vec<Dataset>> {
     let all = if replaced || names.is_empty() { &default[..] } else { &settings.dataset };
     let chosen =
         all.iter().filter(|dataset| request.datasets.is_empty() || request.datasets.contains(&dataset.name));
-    let complete = |own: &DatasetSettings| Dataset {
-        name: own.name.clone(),
+    let complete = |dataset: &DatasetSettings| Dataset {
+        name: dataset.name.clone(),
         arguments: match &request.arguments[..] {
-            [] => own.args.as_ref().unwrap_or(&settings.args).0.iter().map(Into::into).collect(),
+            [] => dataset.args.as_ref().unwrap_or(&settings.args).0.iter().map(Into::into).collect(),
             given => given.to_vec(),
         },
-        stdin: [&request.stdin, &own.stdin, &settings.stdin].into_iter().find_map(Clone::clone),
-        inputs: [&settings.inputs[..], &own.inputs, &request.inputs].concat(),
-        environment: settings.env.clone().into_iter().chain(own.env.clone()).collect(),
-        expect_exit: request.expect_exit.or(own.expect_exit).unwrap_or(settings.expect_exit),
+        stdin: [&request.stdin, &dataset.stdin, &settings.stdin].into_iter().find_map(Clone::clone),
+        inputs: [&settings.inputs[..], &dataset.inputs, &request.inputs].concat(),
+        environment: settings.env.clone().into_iter().chain(dataset.env.clone()).collect(),
+        expect_exit: request.expect_exit.or(dataset.expect_exit).unwrap_or(settings.expect_exit),
     };
     Ok(chosen.map(complete).collect())
 }

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-/// Any number of runs can use it at once.
+/// One finished build of the subject. Any number of runs can use it at once.
 pub struct Program<'a> {
     pub workshop: &'a Workshop<'a>,
     pub(super) spec: BuildSpec,

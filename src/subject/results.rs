@@ -33,7 +33,7 @@ impl Subject {
             }
             return Ok(vec![(self.outputs.first().cloned().unwrap_or(STDOUT.into()), path)]);
         }
-        let folder = Some(path.join(&dataset.name)).filter(|own| own.is_dir()).unwrap_or(path);
+        let folder = Some(path.join(&dataset.name)).filter(|folder| folder.is_dir()).unwrap_or(path);
         let all = self.results_in(&folder);
         let find = |(name, kept): &(PathBuf, PathBuf)| {
             Some((name.clone(), [kept.clone(), folder.join(name)].into_iter().find(|file| file.exists())?))

@@ -46,6 +46,7 @@ pub struct WorkshopSettings {
     pub has_fixed_addresses: bool,
 }
 
+/// The place where a subject is built and run, for one analysis.
 pub struct Workshop<'a> {
     pub subject: &'a Subject,
     pub sandbox: Arc<Sandbox>,

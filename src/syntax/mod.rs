@@ -1,17 +1,20 @@
 //! C and C++ source as a plain tree. Only `libclang` calls the parser, and the tree outlives it.
 
+pub mod declarations;
 mod libclang;
+pub mod signature;
 mod splice;
 pub mod tokens;
 mod types;
 
-pub use libclang::{parse, parse_part};
+pub use libclang::{declarations, parse, parse_part};
 pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 
 use std::ops::Range;
 use std::sync::Arc;
 
+/// What a node of the tree is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Function,
@@ -49,13 +52,15 @@ pub enum Kind {
     Other,
 }
 
+/// The user's code in one translation unit.
 pub struct Tree {
-    /// Those outside system headers.
+    /// The outermost declarations of each file that is not a system header.
     pub declarations: Vec<Node>,
     /// Each use of a macro outside them: its file and its bytes.
     pub macros: Vec<(Arc<str>, Range<usize>)>,
 }
 
+/// A declaration, a statement or an expression.
 pub struct Node {
     pub kind: Kind,
     /// An operator, a callee, or what is declared or referred to.

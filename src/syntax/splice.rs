@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+/// A part of the text that a splice puts in.
 #[derive(Clone)]
 pub enum Piece {
     Text(Vec<u8>),
@@ -19,12 +20,13 @@ impl Piece {
     }
 }
 
-/// With an empty range it is an insertion.
+/// The replacement of a range of a text. With an empty range it is an insertion.
 pub struct Splice {
     pub range: Range<usize>,
     pub pieces: Vec<Piece>,
 }
 
+/// A text with its splices applied.
 #[derive(Default)]
 pub struct Spliced {
     pub text: Vec<u8>,
@@ -75,5 +77,30 @@ impl Spliced {
             done = splice.range.end;
         }
         self.text.extend(text.get(done..range.end).unwrap_or_default());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wrap(range: Range<usize>, tag: usize) -> Splice {
+        let inside = [Piece::text("("), Piece::Source(range.clone()), Piece::text(")")];
+        Splice { range, pieces: [&[Piece::Enter(tag)], &inside[..], &[Piece::Leave]].concat() }
+    }
+
+    #[test]
+    fn splices_nest_and_a_position_leads_back_to_the_innermost() {
+        let spliced = Spliced::new("\n", b"a+b*c", vec![&wrap(2..5, 2), &wrap(0..5, 1)]);
+        assert_eq!(spliced.text, b"\n(a+(b*c))");
+        assert_eq!(
+            [(2, 2), (2, 5), (1, 1)].map(|(line, column)| spliced.tag_at(line, column)),
+            [Some(1), Some(2), None]
+        );
+    }
+
+    #[test]
+    fn a_byte_order_mark_does_not_follow_the_prelude() {
+        assert_eq!(Spliced::new("p;", b"\xef\xbb\xbfx", Vec::new()).text, b"p;x");
     }
 }

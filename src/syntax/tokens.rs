@@ -23,6 +23,33 @@ pub fn next_token(text: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// Where the string or character literal that opens at `start` ends.
+fn literal_end(text: &[u8], start: usize) -> Option<usize> {
+    let mut end = start + 1;
+    while *text.get(end)? != text[start] {
+        end += if text[end] == b'\\' { 2 } else { 1 };
+    }
+    Some(end + 1)
+}
+
+/// The words, literals and punctuation of a file, without its comments and directives.
+pub fn split(text: &[u8]) -> Vec<Range<usize>> {
+    let (mut tokens, mut start) = (Vec::new(), next_token(text, 0));
+    while let Some(rest @ [first, ..]) = text.get(start..) {
+        let is_line_end = |&at: &usize| rest[at] == b'\n' && !rest[..at].trim_ascii_end().ends_with(b"\\");
+        let line_length = || (0..rest.len()).find(is_line_end).unwrap_or(rest.len());
+        let length = match first {
+            b'#' => line_length(),
+            b'"' | b'\'' => literal_end(&rest[..line_length()], 0).unwrap_or(1),
+            _ if rest.starts_with(b"::") => 2,
+            _ => rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count().max(1),
+        };
+        tokens.extend((first.is_ascii_graphic() && *first != b'#').then_some(start..start + length));
+        start = next_token(text, start + length);
+    }
+    tokens
+}
+
 /// Code on one line and without comments, so that it can go anywhere and move no other line.
 pub fn flatten(code: &[u8]) -> Option<String> {
     let (mut flat, mut at) = (Vec::new(), 0);
@@ -35,11 +62,7 @@ pub fn flatten(code: &[u8]) -> Option<String> {
         }
         // In `1'000` the quote is a digit separator.
         let opens = code[at] == b'"' || code[at] == b'\'' && !flat.last().is_some_and(u8::is_ascii_hexdigit);
-        let mut end = at + 1;
-        while opens && *code.get(end)? != code[at] {
-            end += if code[end] == b'\\' { 2 } else { 1 };
-        }
-        end += usize::from(opens);
+        let end = if opens { literal_end(code, at)? } else { at + 1 };
         if code[at] == b'#' || code[at..end].contains(&b'\n') {
             return None;
         }

@@ -11,12 +11,14 @@ pub enum Width {
     Pointer,
 }
 
+/// A member of a struct or a union.
 pub struct Field {
     pub file: Arc<str>,
     pub line: u32,
     pub ty: Arc<Type>,
 }
 
+/// The kind of a type, with the types that it is made of.
 #[derive(Default)]
 pub enum Class {
     /// `char` without `signed` or `unsigned`.
@@ -37,6 +39,7 @@ pub enum Class {
     Other,
 }
 
+/// A canonical type.
 #[derive(Default)]
 pub struct Type {
     pub class: Class,

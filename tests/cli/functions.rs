@@ -60,6 +60,29 @@ fn each_kind_of_signature_gets_a_driver() {
 }
 
 #[test]
+fn a_parameter_is_sampled_as_what_its_type_is_whatever_it_is_called() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write(
+        "first.c",
+        "typedef double point_t;\ntypedef short real;\ntypedef const point_t *points;\n\
+         point_t by_name(const point_t *p, int n) { return p[0]; }\ndouble by_pointer(points p, int n) { return p[0]; }\n\
+         double by_array(const point_t p[], int n) { return p[0]; }\ndouble whole(const real *p, int n) { return p[0]; }\n",
+    );
+    for (name, has_fractions) in
+        [("by_name", true), ("by_pointer", true), ("by_array", true), ("whole", false)]
+    {
+        let report = sandbox
+            .float(&format!("first.c --function {name} --range 0.25:2.75 --range 2 --samples 9"))
+            .json();
+        let mut inputs =
+            report["samples"].as_array().unwrap().iter().map(|sample| sample["args"][0][0].as_f64());
+        assert_eq!(inputs.any(|input| input.unwrap().fract() != 0.0), has_fractions, "{name}");
+    }
+    sandbox.write("broken.h", "double f(const unknown_t *p);\n");
+    sandbox.float("first.c broken.h --function f --range 1").exits(3).complains("unknown_t");
+}
+
+#[test]
 fn a_function_is_found_in_what_a_build_command_makes() {
     let sandbox = Sandbox::with(&["functions/shapes.c"]);
     sandbox.write("shapes.h", "double nth_part(int n, double x);\n");

@@ -1,14 +1,18 @@
-//! `--function`: writes a program that marks a function's parameters, calls it, and marks its results.
+//! Builds the program that records tapes. For `--function` it first writes one that marks the function's
+//! parameters, calls it, and marks its results.
 
 use super::inputs::Inputs;
 use super::table::{DRIVER, OWN_PREFIX};
 use crate::approx::options::{InputRange, Settings};
+use crate::approx::{NAME, instrument::Taping};
 use crate::failure::{Failure, Result};
-use crate::subject::function::parameters::{Passing, classify, length_parameter};
-use crate::subject::function::{self, Signature, quoted};
-use crate::subject::{Driver, Program, Range};
+use crate::patch::Patch;
+use crate::subject::function::parameters::{Passing, USUAL_LENGTH, element_type, length_parameter, passing};
+use crate::subject::function::{self, quoted};
+use crate::subject::{Driver, Extras, Program, Range, Workshop};
+use crate::syntax::signature::Signature;
+use crate::toolchain::BuildSpec;
 
-const USUAL_LENGTH: usize = 16;
 const LONGEST: usize = 1 << 20;
 /// Each array is followed by zeros, for a function that reads on, as one for a matrix does.
 const ROOM: usize = 4096;
@@ -18,8 +22,23 @@ const STARTS: [Range; 3] =
 const HELP: &str =
     "write a small function that takes numbers and calls it, or mark its inputs in your own program";
 
-/// Also gives each range the name of its input.
-pub fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver> {
+/// With `--function`, it also gives each range in the settings the name of its input.
+pub fn build<'a>(
+    workshop: &'a Workshop<'a>,
+    settings: &mut Settings,
+    patch: Patch,
+    has_strict_pointers: bool,
+) -> Result<Program<'a>> {
+    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, workshop.subject.jobs)?;
+    let mut writer =
+        settings.function.clone().map(|name| move |program: &Program| write(program, &name, settings));
+    workshop.build_with(
+        spec,
+        Extras { label: "building", patch, driver: writer.as_mut().map(|writer| writer as _) },
+    )
+}
+
+fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver> {
     let target = function::find(build, name)?;
     let Some(signature) = &target.signature else {
         return Err(Failure::usage(format!("`{name}` is not the name of a function")).help(HELP));
@@ -30,64 +49,61 @@ pub fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Dri
 /// With an argument, the program ends once it has marked its inputs.
 fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Result<String> {
     let parameters = &signature.parameters;
-    let kinds =
-        parameters.iter().map(|parameter| classify(function, parameter, HELP)).collect::<Result<Vec<_>>>()?;
+    let passings =
+        parameters.iter().map(|parameter| passing(function, parameter, HELP)).collect::<Result<Vec<_>>>()?;
     let name = |index: usize| {
         Some(parameters[index].name.clone())
-            .filter(|own| !own.is_empty())
+            .filter(|name| !name.is_empty())
             .unwrap_or(format!("x{}", index + 1))
     };
-    let is_array = |index: usize| parameters[index].resolved.contains('*');
-    let counter = length_parameter(parameters, &kinds).filter(|_| (0..kinds.len()).any(is_array));
-    let unnamed: Vec<&mut InputRange> = settings.ranges.iter_mut().filter(|own| own.name.is_none()).collect();
-    if unnamed.len() > kinds.len() {
+    let is_array = |index: usize| parameters[index].value.is_pointer();
+    let counter = length_parameter(parameters).filter(|_| (0..parameters.len()).any(is_array));
+    let unnamed: Vec<&mut InputRange> =
+        settings.ranges.iter_mut().filter(|range| range.name.is_none()).collect();
+    if unnamed.len() > parameters.len() {
         return Err(Failure::usage(format!(
             "there are {} ranges, but `{function}` has only {} parameters",
             unnamed.len(),
-            kinds.len()
+            parameters.len()
         ))
         .help("give one for each input in order, or name them as in --range x=0:1"));
     }
-    let skipped = counter.filter(|_| unnamed.len() < kinds.len());
+    let skipped = counter.filter(|_| unnamed.len() < parameters.len());
     unnamed
         .into_iter()
-        .zip((0..kinds.len()).filter(|&index| Some(index) != skipped))
+        .zip((0..parameters.len()).filter(|&index| Some(index) != skipped))
         .for_each(|(range, index)| range.name = Some(name(index)));
     let given = counter.and_then(|index| settings.range_of(&name(index))).map(|range| range.high as usize);
-    settings.ranges.retain(|own| own.name != counter.map(name));
+    settings.ranges.retain(|range| range.name != counter.map(name));
     let length = settings.length.or(given).unwrap_or(USUAL_LENGTH);
     if !(1..=LONGEST).contains(&length) {
         return Err(Failure::usage(format!("the arrays cannot have {length} elements"))
             .help(format!("give a length from 1 to {LONGEST}")));
     }
 
-    let (file, line, _) = &signature.place;
-    let place = format!("#line {line} {}\n", quoted(file));
+    let place = function::line_directive(signature);
     let (mut before, mut arguments, mut after) = (String::new(), Vec::new(), String::new());
     for (index, parameter) in parameters.iter().enumerate() {
-        let (own, label, ty) = (
-            format!("{OWN_PREFIX}{}", name(index)),
-            quoted(&name(index)),
-            parameter.written.trim_end_matches(['&', ' ']),
-        );
+        let (variable, label) = (format!("{OWN_PREFIX}{}", name(index)), quoted(&name(index)));
         if Some(index) == counter {
             arguments.push(given.unwrap_or(length).to_string());
             continue;
         }
-        let (declaration, range) = match is_array(index) {
-            true => {
-                (format!("__typeof_unqual__(*({ty})0) {own}[{}]", length + ROOM), format!("{own}, {length}"))
-            }
-            false => (format!("__typeof_unqual__({ty}) {own}"), format!("&{own}, 1")),
+        let (size, range) = match is_array(index) {
+            true => (format!("[{}]", length + ROOM), format!("{variable}, {length}")),
+            false => (String::new(), format!("&{variable}, 1")),
         };
-        before += &format!("{place}static {declaration}; errflow_input({range}, {label});\n");
-        if kinds[index].0 == Passing::Writable {
+        before += &format!(
+            "{place}static {} {variable}{size}; errflow_input({range}, {label});\n",
+            element_type(parameter)
+        );
+        if passings[index] == Passing::Writable {
             after += &format!("errflow_output({range}, {label});\n");
         }
-        arguments.push(own);
+        arguments.push(variable);
     }
     let call = format!("errflow_function({})", arguments.join(", "));
-    let call = match signature.result == "void" || signature.result.contains('*') {
+    let call = match signature.result.is_void_or_pointer() {
         true if after.is_empty() => {
             return Err(Failure::usage(format!("`{function}` gives no number")).help(HELP));
         }

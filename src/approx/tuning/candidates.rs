@@ -1,11 +1,12 @@
 //! The `double`s that ran, in groups that can only become `float`s together, and the texts that make them so.
 
-use super::declarations::{Declarator, Edits, Source};
 use crate::approx::abi::Kind;
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Declaration, Nature};
 use crate::approx::report::wording::full_name;
 use crate::approx::results::Declared;
+use crate::patch::Patch;
+use crate::syntax::declarations::{Declarator, Edits, Source};
 use crate::toolchain::Language;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::{fs, path::Path};
@@ -13,6 +14,7 @@ use std::{fs, path::Path};
 /// How many of the subject's files are looked through for headers.
 const MOST_FILES: usize = 20_000;
 
+/// Variables that point to the same memory, and so must have the same type.
 #[derive(Default)]
 pub struct Group {
     pub names: BTreeSet<String>,
@@ -20,6 +22,7 @@ pub struct Group {
     pub declarations: Vec<(Declared, Declarator)>,
 }
 
+/// All that tuning can change, and the files in which it is declared.
 #[derive(Default)]
 pub struct Candidates {
     pub groups: Vec<Group>,
@@ -36,12 +39,12 @@ fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Gro
         for (place, used) in places.iter().zip(uses).filter(|(place, _)| {
             place.kind == Kind::F64 as u8 && !matches!(place.nature, Nature::Result | Nature::Return)
         }) {
-            let own = [Some(place), Some(&places[used.alias as usize]).filter(|_| used.alias != 0)];
+            let aliases = [Some(place), Some(&places[used.alias as usize]).filter(|_| used.alias != 0)];
             if used.count == 0 && used.alias == 0 {
                 continue;
             }
             let mut set = (
-                own.into_iter().flatten().map(|own| &own.declaration).collect::<BTreeSet<_>>(),
+                aliases.into_iter().flatten().map(|alias| &alias.declaration).collect::<BTreeSet<_>>(),
                 Group::default(),
             );
             set.1.keys.insert(place.key);
@@ -95,20 +98,16 @@ impl Candidates {
         self.sources.get(name)
     }
 
-    /// Each file that changes when these groups do: its name, its text and its new text.
-    pub fn lower(&self, chosen: &[usize]) -> Vec<(&str, &[u8], Vec<u8>)> {
+    /// The patch that makes `float`s of these groups.
+    pub fn lower(&self, chosen: &[usize]) -> Patch {
         let declarations = || chosen.iter().flat_map(|&group| &self.groups[group].declarations);
-        let edit = |(name, source): (&'_ String, &'_ Source)| {
-            let mut edits = Edits::new();
-            source.lower(
-                &declarations().filter(|own| own.0.file == *name).map(|own| &own.1).collect::<Vec<_>>(),
-                &mut edits,
-            );
-            declarations()
-                .flat_map(|own| &own.1.parameter)
-                .for_each(|own| source.lower_in_prototypes(own, &mut edits));
-            (!edits.is_empty()).then(|| source.edited(&edits))
-        };
-        self.sources.iter().filter_map(|own| Some((own.0.as_str(), &own.1.text[..], edit(own)?))).collect()
+        self.sources.iter().fold(Patch::default(), |patch, (name, source)| {
+            let (mut edits, here) = (Edits::new(), declarations().filter(|(place, _)| place.file == *name));
+            source.lower(&here.map(|(_, declarator)| declarator).collect::<Vec<_>>(), &mut edits);
+            for parameter in declarations().flat_map(|(_, declarator)| &declarator.parameter) {
+                source.lower_in_prototypes(parameter, &mut edits);
+            }
+            patch.with(name, &source.text, source.in_bytes(edits))
+        })
     }
 }

@@ -4,6 +4,7 @@ use crate::approx::abi::{Kind, Op};
 use crate::approx::recording::lab::Recording;
 use std::collections::HashSet;
 
+/// What the tape predicts for a set of `float`s.
 #[derive(Clone, Copy, Default)]
 pub struct Estimate {
     pub error: f64,
@@ -48,9 +49,9 @@ fn one(recording: &Recording, keys: &HashSet<u64>) -> Estimate {
 
 /// The worst over the data sets.
 pub fn estimate(recordings: &[&Recording], keys: &HashSet<u64>) -> Estimate {
-    let worse = |all: Estimate, own: Estimate| Estimate {
-        error: all.error.max(own.error),
-        turns: all.turns || own.turns,
+    let worse = |worst: Estimate, next: Estimate| Estimate {
+        error: worst.error.max(next.error),
+        turns: worst.turns || next.turns,
     };
     recordings.iter().map(|recording| one(recording, keys)).fold(Estimate::default(), worse)
 }

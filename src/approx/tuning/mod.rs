@@ -1,23 +1,23 @@
 //! `--tune`: finds the `double`s that can be `float`s. The tape does the search, and a build confirms it.
 
 mod candidates;
-mod declarations;
 mod estimate;
 
-use super::analysis;
 use super::options::Settings;
+use super::recording::driver;
 use super::recording::lab::{Experiment, Lab, Recording};
 use super::results::{Candidate, Tuning};
 use super::verdicts::injection::compare;
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::judge::{Judge, Verdict};
-use crate::report::{Real, patch};
+use crate::patch::Patch;
+use crate::report::Real;
 use crate::run::{pool, progress::Progress};
 use crate::store::Draft;
 use crate::subject::Program;
 use candidates::Candidates;
 use estimate::{Estimate, estimate};
-use std::{fs, path::PathBuf, sync::OnceLock, time::Instant};
+use std::{fs, sync::OnceLock, time::Instant};
 
 /// How many builds may go into finding what the tape did not foresee.
 const MOST_BUILDS: usize = 24;
@@ -26,6 +26,7 @@ const MOST_SWAPS: usize = 300;
 const WORK: usize = 200_000_000;
 pub const PATCH: &str = "floats.patch";
 
+/// The search for the largest set of `float`s that keeps the output within the tolerance.
 pub struct Tuner<'a, 'b> {
     pub lab: &'b Lab<'a>,
     /// The settings before the first build.
@@ -45,7 +46,7 @@ impl<'a> Tuner<'a, '_> {
         )
     }
 
-    /// The groups that the tape finds room for, the safest first. `alone` has each one's own estimate.
+    /// The groups that the tape finds room for, the safest first. `alone` has the estimate for each by itself.
     fn choose(&self, candidates: &Candidates, alone: &[Estimate]) -> Vec<usize> {
         let (mut order, deadline): (Vec<_>, _) =
             ((0..alone.len()).collect(), Instant::now() + self.lab.settings.trial_time);
@@ -98,18 +99,18 @@ impl<'a> Tuner<'a, '_> {
 
     /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
     /// and only if the program had no such pointers before.
-    fn build(&self, edits: Vec<(String, PathBuf)>) -> Result<Option<Program<'a>>> {
-        let attempt = |edits, is_strict| {
-            tolerate(analysis::build(self.lab.workshop, &mut self.given.clone(), edits, is_strict))
+    fn build(&self, patch: Patch) -> Result<Option<Program<'a>>> {
+        let attempt = |patch, is_strict| {
+            tolerate(driver::build(self.lab.workshop, &mut self.given.clone(), patch, is_strict))
                 .map(Result::ok)
         };
-        match attempt(edits.clone(), true)? {
+        match attempt(patch.clone(), true)? {
             None if self
                 .is_sloppy
-                .get_or_init(|| attempt(Vec::new(), true).map(|own| own.is_none()))
+                .get_or_init(|| attempt(Patch::default(), true).map(|program| program.is_none()))
                 .clone()? =>
             {
-                attempt(edits, false)
+                attempt(patch, false)
             }
             strict => Ok(strict),
         }
@@ -117,20 +118,15 @@ impl<'a> Tuner<'a, '_> {
 
     /// Builds and runs the edited program. Gives its error, if that is within the tolerance.
     fn confirm(&self, candidates: &Candidates, chosen: &[usize]) -> Result<Option<f64>> {
-        let folder = self.lab.workshop.new_folder()?;
-        let write = |(index, (name, _, text)): (usize, (&str, _, Vec<u8>))| {
-            let file = folder.join(index.to_string());
-            fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
-        };
-        let edits = candidates.lower(chosen).into_iter().enumerate().map(write).collect::<Result<_>>()?;
-        let Some(program) = self.build(edits)? else { return Ok(None) };
+        let Some(program) = self.build(candidates.lower(chosen))? else { return Ok(None) };
         let (lab, mut worst) = (self.lab.beside(program), 0.0f64);
         for recording in self.recordings {
             let run = lab.disturb(&recording.start, &Experiment::default())?;
             worst = worst.max(recording.effect_of(&run).error);
             let results = [&*recording.run.outcome.outputs, &*run.outcome.outputs];
             if self.judge.relative_tolerance().is_some()
-                && compare(&lab, self.judge, results)?.is_some_and(|own| own.verdict == Verdict::Different)
+                && compare(&lab, self.judge, results)?
+                    .is_some_and(|comparison| comparison.verdict == Verdict::Different)
             {
                 return Ok(None);
             }
@@ -146,7 +142,7 @@ impl<'a> Tuner<'a, '_> {
             // The last are the likeliest culprits, so the search starts near the end.
             let count = bad.map_or(chosen.len(), |bad: usize| bad.saturating_sub(step).max((good + bad) / 2));
             match self.confirm(candidates, &chosen[..count])? {
-                Some(own) => (good, error) = (count, own),
+                Some(measured) => (good, error) = (count, measured),
                 None => (bad, step) = (Some(count), if bad.is_some() { step * 4 } else { 1 }),
             }
             builds += 1;
@@ -172,20 +168,16 @@ impl<'a> Tuner<'a, '_> {
         if !candidates.fixed.is_empty() {
             notices.push(format!("tuning cannot change the declarations of {}", candidates.fixed.join(", ")));
         }
-        if self.is_sloppy.get().is_some_and(|own| matches!(own, Ok(true))) {
+        if matches!(self.is_sloppy.get(), Some(Ok(true))) {
             notices.push("the program already passes pointers of wrong types, so check the patch's pointers in code that did not run".into());
         }
-        let text: Vec<u8> = candidates
-            .lower(&chosen)
-            .into_iter()
-            .flat_map(|(name, old, new)| patch(name, old, &new))
-            .collect();
+        let text = candidates.lower(&chosen).diff();
         let folder = self.lab.workshop.new_folder()?;
         fs::write(folder.join(PATCH), &text).or_cannot("write to", &folder)?;
         draft.keep_outputs("", &folder)?;
         let describe = |(index, group): (usize, candidates::Group)| Candidate {
             variables: group.names.into_iter().collect(),
-            declarations: group.declarations.into_iter().map(|own| own.0).collect(),
+            declarations: group.declarations.into_iter().map(|(place, _)| place).collect(),
             lowered: chosen.contains(&index),
             estimated_error: Real(alone[index].error),
         };

@@ -3,15 +3,16 @@
 use super::sampling::Domain;
 use crate::failure::{Failure, Result};
 use crate::subject::Range;
-use crate::subject::function::parameters::{self, Passing, Shape, is_integer, length_parameter};
-use crate::subject::function::{Parameter, Target};
+use crate::subject::function::Target;
+use crate::subject::function::parameters::{self, Passing, USUAL_LENGTH, length_parameter};
+use crate::syntax::signature::{Base, Parameter};
 use std::num::NonZeroU32;
 
-const USUAL_LENGTH: usize = 16;
 const LONGEST_ARRAY: f64 = 1e7;
 const EXPRESSION_HELP: &str =
     "write a small function that takes numbers and calls it, or give a call in x, y, z and w to --function";
 
+/// What the driver passes for a parameter.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Number(Domain),
@@ -33,24 +34,24 @@ impl Role {
     }
 }
 
+/// How the driver calls the function.
 #[derive(Default)]
 pub struct Call {
     pub roles: Vec<Role>,
-    /// Of each array.
+    /// How many elements each array has.
     pub length: usize,
     pub returns_result: bool,
     /// How many numbers one call gives.
     pub results: usize,
 }
 
-fn classify(function: &str, parameter: &Parameter) -> Result<(Passing, Shape)> {
-    let (passing, shape) = parameters::classify(function, parameter, EXPRESSION_HELP)?;
-    let is_struct =
-        passing == Passing::Value || passing == Passing::Readable && parameter.resolved.contains("struct");
-    if shape == Shape::Other && is_struct {
+/// A struct can take a result, but cannot be an input.
+fn passing(function: &str, parameter: &Parameter) -> Result<Passing> {
+    let passing = parameters::passing(function, parameter, EXPRESSION_HELP)?;
+    if parameter.value.base == Base::Composite && passing != Passing::Writable {
         return Err(parameters::unsupported(function, parameter).help(EXPRESSION_HELP));
     }
-    Ok((passing, shape))
+    Ok(passing)
 }
 
 impl Call {
@@ -66,19 +67,20 @@ impl Call {
                 .collect::<Result<_>>()?;
             return Ok(Self { roles, length: 1, returns_result: true, results: 1 });
         };
-        let kinds = signature
+        let passings = signature
             .parameters
             .iter()
-            .map(|parameter| classify(name, parameter))
+            .map(|parameter| passing(name, parameter))
             .collect::<Result<Vec<_>>>()?;
-        let writable: Vec<_> = (0..kinds.len())
-            .filter(|&index| kinds[index].0 == Passing::Writable && kinds[index].1 != Shape::Integer)
+        let value = |index: usize| &signature.parameters[index].value;
+        let writable: Vec<_> = (0..passings.len())
+            .filter(|&index| passings[index] == Passing::Writable && !value(index).is_integer())
             .collect();
-        let gives_nothing = signature.result == "void" || signature.result.contains('*');
-        let returns_result = !gives_nothing && (!is_integer(&signature.result) || writable.is_empty());
-        let counter = length_parameter(&signature.parameters, &kinds);
-        if kinds.is_empty() || !returns_result && writable.is_empty() {
-            let lack = if kinds.is_empty() { "takes no argument" } else { "gives no number" };
+        let returns_result =
+            !signature.result.is_void_or_pointer() && (!signature.result.is_integer() || writable.is_empty());
+        let counter = length_parameter(&signature.parameters);
+        if passings.is_empty() || !returns_result && writable.is_empty() {
+            let lack = if passings.is_empty() { "takes no argument" } else { "gives no number" };
             return Err(Failure::usage(format!("the signature of `{name}` is not supported: it {lack}"))
                 .help(EXPRESSION_HELP));
         }
@@ -88,19 +90,19 @@ impl Call {
         let mut readings = Vec::new();
         for filled in 0..=writable.len() {
             let is_array =
-                |index: usize| kinds[index].0 == Passing::Readable || writable[..filled].contains(&index);
-            let has_arrays = (0..kinds.len()).any(is_array);
+                |index: usize| passings[index] == Passing::Readable || writable[..filled].contains(&index);
+            let has_arrays = (0..passings.len()).any(is_array);
             for implied in [None, counter.filter(|_| has_arrays)] {
                 let is_input = |&index: &usize| {
-                    is_array(index) || kinds[index].0 == Passing::Value && implied != Some(index)
+                    is_array(index) || passings[index] == Passing::Value && implied != Some(index)
                 };
-                readings.push((filled, implied, (0..kinds.len()).filter(is_input).collect::<Vec<_>>()));
+                readings.push((filled, implied, (0..passings.len()).filter(is_input).collect::<Vec<_>>()));
             }
         }
         // With a length at hand, the first pointer is more likely an array than not.
         if counter.is_some()
-            && kinds.iter().all(|kind| kind.0 != Passing::Readable)
-            && kinds.iter().all(|kind| *kind != (Passing::Value, Shape::Real))
+            && !passings.contains(&Passing::Readable)
+            && (0..passings.len()).all(|index| passings[index] != Passing::Value || value(index).is_integer())
         {
             readings.sort_by_key(|reading| reading.0 == 0);
         }
@@ -131,16 +133,16 @@ impl Call {
             let range = inputs
                 .iter()
                 .position(|&input| input == index)
-                .map(|at| Domain::new(ranges[at], kinds[index].1 == Shape::Integer));
+                .map(|at| Domain::new(ranges[at], value(index).is_integer()));
             Ok(match range.transpose()? {
-                Some(domain) if kinds[index].0 == Passing::Value => Role::Number(domain),
+                Some(domain) if passings[index] == Passing::Value => Role::Number(domain),
                 Some(elements) => Role::Array { elements, is_result },
                 None if *implied == Some(index) => Role::Length,
                 None => Role::Room { is_result },
             })
         };
         let mut call = Self {
-            roles: (0..kinds.len()).map(role).collect::<Result<_>>()?,
+            roles: (0..passings.len()).map(role).collect::<Result<_>>()?,
             length: 1,
             returns_result,
             results: 0,
@@ -185,5 +187,41 @@ impl Call {
             Role::Length | Role::Room { .. } => Vec::new(),
         };
         self.roles.iter().flat_map(each).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A letter for each parameter's role, and how many results a call has.
+    fn plan(code: &str, ranges: usize) -> Result<(String, usize)> {
+        let target = Target { signature: Some(parameters::tests::signature(code)), ..Target::default() };
+        let call = Call::plan("f", &target, &vec![Range { low: 1.0, high: 4.0 }; ranges], None)?;
+        let letter = |role: &Role| match role {
+            Role::Number(_) => 'n',
+            Role::Array { .. } => 'a',
+            Role::Length => 'l',
+            Role::Room { .. } => 'r',
+        };
+        Ok((call.roles.iter().map(letter).collect(), call.results))
+    }
+
+    #[test]
+    fn the_number_of_ranges_tells_what_a_pointer_and_a_length_are_for() {
+        assert_eq!(plan("double f(const double *, int n);", 1).unwrap(), ("al".into(), 1));
+        assert_eq!(plan("double f(const double *, int n);", 2).unwrap(), ("an".into(), 1));
+        assert_eq!(plan("void f(double *, int n);", 2).unwrap(), ("an".into(), 4));
+        assert_eq!(plan("struct r { double v; }; int f(double, r *);", 1).unwrap(), ("nr".into(), 1));
+        assert!(plan("double f(double, double);", 1).is_err());
+    }
+
+    #[test]
+    fn a_typedef_of_an_integer_is_a_status_and_not_the_result() {
+        assert_eq!(plan("typedef int status; status f(double, double *);", 1).unwrap(), ("nr".into(), 1));
+        assert_eq!(
+            plan("typedef double point_t; point_t f(double, double *);", 1).unwrap(),
+            ("nr".into(), 1)
+        );
     }
 }

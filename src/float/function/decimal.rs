@@ -6,6 +6,7 @@ use num_bigint::{BigInt, BigUint, Sign};
 /// Values beyond 2 to this power, or below its inverse, are shown as infinity or zero.
 const LARGEST_EXPONENT: i64 = 1 << 17;
 
+/// A number without rounding.
 pub enum Exact {
     /// An integer times a power of two.
     Finite(BigInt, i64),

@@ -1,9 +1,10 @@
-//! Writes the code that calls the user's function once. This file is pure.
+//! Writes the code that calls the user's function once.
 
 use super::call::{Call, Role};
 use crate::subject::Driver;
-use crate::subject::function::parameters::is_integer;
-use crate::subject::function::{Target, quoted};
+use crate::subject::function::parameters::element_type;
+use crate::subject::function::{Target, line_directive};
+use crate::syntax::signature::Parameter;
 
 /// What the driver calls the function's result.
 pub const RESULT_NAME: &str = "errflow result";
@@ -37,14 +38,15 @@ int errflow_call(double *, char *);
 "#;
 
 /// The statements that make a parameter's argument, and the argument.
-fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> (String, String) {
+fn argument(
+    index: usize,
+    role: Role,
+    parameter: Option<&Parameter>,
+    start: usize,
+    length: usize,
+) -> (String, String) {
     let name = format!("errflow_{index}");
-    let base = ty.trim_end_matches(['&', ' ']);
-    let element = if base.len() < ty.len() {
-        format!("__typeof_unqual__({base})")
-    } else {
-        format!("__typeof_unqual__(*({ty})0)")
-    };
+    let element = parameter.map_or("double".into(), element_type);
     let each =
         format!("static {element} {name}[{length}];\nfor (errflow_i = 0; errflow_i < {length}; errflow_i++)");
     // Each input is written back, since its type may round it.
@@ -54,7 +56,7 @@ fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> 
             let whole = if domain.is_integer { "(long long)" } else { "" };
             return (
                 format!(
-                    "{base} {name} = ({base}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
+                    "{element} {name} = ({element}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
                 ),
                 name,
             );
@@ -66,7 +68,11 @@ fn argument(index: usize, role: Role, ty: &str, start: usize, length: usize) -> 
     };
     (
         code + &format!("errflow_input({name}, {length}, \"\");\n"),
-        if base.len() < ty.len() { format!("*{name}") } else { name },
+        if parameter.is_some_and(|parameter| parameter.value.is_pointer()) {
+            name
+        } else {
+            format!("*{name}")
+        },
     )
 }
 
@@ -74,8 +80,8 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
     let mut text = String::new();
     let (mut body, mut arguments, mut start) = (String::new(), Vec::new(), 0);
     for (index, &role) in call.roles.iter().enumerate() {
-        let ty = target.signature.as_ref().map_or("double", |signature| &signature.parameters[index].written);
-        let (code, argument) = argument(index, role, ty, start, call.length);
+        let parameter = target.signature.as_ref().map(|signature| &signature.parameters[index]);
+        let (code, argument) = argument(index, role, parameter, start, call.length);
         body += &code;
         arguments.push(argument);
         start += call.share(role);
@@ -84,12 +90,11 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
     // inlined, or taken for the compiler's built-in function of that name.
     let (place, indent, invocation) = match &target.signature {
         Some(signature) => {
-            let (file, line, column) = &signature.place;
             body += &format!("__typeof__(&{name}) volatile errflow_function = &{name};\n");
             let is_libm = crate::float::instrument::is_math_function(name) && !target.defines;
             let invocation =
                 format!("{}({})", if is_libm { name } else { "errflow_function" }, arguments.join(", "));
-            (format!("#line {line} {}\n", quoted(file)), " ".repeat(*column as usize - 1), invocation)
+            (line_directive(signature), " ".repeat(signature.place.column as usize - 1), invocation)
         }
         None => {
             text += if target.is_cxx { "#include <cmath>\n" } else { "#include <math.h>\n" };
@@ -105,7 +110,7 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
         }
     };
     let ty = match &target.signature {
-        Some(signature) if is_integer(&signature.result) => "long double".into(),
+        Some(signature) if signature.result.is_integer() => "long double".into(),
         Some(_) => format!("__typeof__({invocation})"),
         None => format!("__typeof__({invocation} + 0.0f)"),
     };

@@ -74,7 +74,7 @@ impl Options {
     }
 }
 
-/// Chooses a function's inputs, and runs it on them.
+/// The part that chooses a function's inputs, and runs it on them.
 pub struct Sampler<'a> {
     options: &'a Options,
     name: &'a str,

@@ -7,6 +7,7 @@ use fastrand::Rng;
 /// Integers travel as doubles.
 const LARGEST_INTEGER: f64 = (1u64 << 53) as f64;
 
+/// The values that one argument may take.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Domain {
     pub low: f64,
@@ -67,6 +68,7 @@ impl Domain {
     }
 }
 
+/// A way to spread samples over the ranges.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Sampling {
     /// At fixed intervals, with both ends

@@ -11,6 +11,7 @@ use std::collections::HashMap;
 const MOST_REGIONS: usize = 512;
 const EXPLORING_SHARE: f64 = 0.3;
 
+/// The state of a search for the input with the largest error.
 pub struct Search {
     domains: Vec<Domain>,
     random: Rng,

@@ -16,6 +16,7 @@ const HISTOGRAM: &str = "Samples by error in ulps";
 const LONGEST_BAR: f64 = 40.0;
 const FAILURES_KEPT: usize = 100;
 
+/// The function's result for one input.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "FloatSample")]
 pub struct Sample {
@@ -32,6 +33,7 @@ pub struct Sample {
     pub result: Option<usize>,
 }
 
+/// How the samples' errors are distributed.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "FloatSpread")]
 pub struct Spread {
@@ -41,6 +43,7 @@ pub struct Spread {
     max: f64,
 }
 
+/// One bar of the histogram of errors.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "FloatBar")]
 pub struct Bar {
@@ -48,6 +51,7 @@ pub struct Bar {
     count: usize,
 }
 
+/// An input on which the function gave no result.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "FloatFailed")]
 pub struct Failed {
@@ -55,6 +59,7 @@ pub struct Failed {
     reason: String,
 }
 
+/// The summary of all of a function's samples.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "FloatSurvey")]

@@ -3,7 +3,7 @@
 use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::NAME;
 use crate::mutate::mutant::{Mutant, Summary};
-use crate::store;
+use crate::{patch::Patch, store};
 use std::{fs, path::Path};
 
 /// The start of an id is enough.
@@ -24,10 +24,9 @@ pub fn stored(out: &Path, id: &str) -> Result<Mutant> {
 pub fn patch(out: &Path, id: &str, folder: &Path) -> Result<Vec<u8>> {
     let Mutant { file, start, end, original, replacement, .. } = stored(out, id)?;
     let text = fs::read(folder.join(&file)).or_cannot("read", &file)?;
-    if text.get(start..end).is_none_or(|own| String::from_utf8_lossy(own) != original) {
+    if text.get(start..end).is_none_or(|bytes| String::from_utf8_lossy(bytes) != original) {
         return Err(Failure::usage(format!("{file} has changed since the campaign"))
             .help("run `errflow mutate` again"));
     }
-    let edited = [&text[..start], replacement.as_bytes(), &text[end..]].concat();
-    Ok(crate::report::patch(&file, &text, &edited))
+    Ok(Patch::default().with(&file, &text, [(start..end, replacement)]).diff())
 }

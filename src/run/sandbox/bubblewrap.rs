@@ -14,6 +14,7 @@ pub const STAGE: &str = "/dev/errflow/run";
 /// Starts the names in `/dev` of accelerators and fast networks, which hold nothing of the user's.
 const DEVICES: [&str; 4] = ["nvidia", "dri", "kfd", "infiniband"];
 
+/// Whether namespaces are made as root, or within a user namespace.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Namespaces {
     /// Root needs no user namespace, and without one can write over files of any owner.

@@ -34,6 +34,7 @@ impl<'a> Access<'a> {
     }
 }
 
+/// A supervisor that one thread has borrowed, set up to show one layer.
 pub struct Lease<'a> {
     sandbox: &'a Sandbox,
     access: Access<'a>,

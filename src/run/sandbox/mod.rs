@@ -59,6 +59,7 @@ pub struct Scene<'a> {
     pub may_lack_protection: bool,
 }
 
+/// The confinement of all builds and runs of one analysis, with its idle supervisors.
 pub struct Sandbox {
     /// The first field, since supervisors must end before their folders go.
     idle: Mutex<Vec<Worker>>,

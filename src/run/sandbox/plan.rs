@@ -19,6 +19,7 @@ pub enum Cover {
     ReadOnly,
 }
 
+/// The mounts of a sandbox with overlays.
 pub struct Plan {
     pub root: PathBuf,
     pub scratch: PathBuf,

@@ -10,7 +10,7 @@ use std::sync::{Mutex, Once};
 /// What is in these is made by the kernel or for one session.
 const FLEETING: [&str; 4] = ["/proc", "/sys", "/dev", "/run"];
 
-/// Absolute paths, in the order in which they were first read.
+/// The files that tasks have read, as absolute paths in the order of their first reading.
 pub struct FilesRead {
     files: Mutex<(Vec<PathBuf>, HashSet<PathBuf>)>,
     blindness: Once,

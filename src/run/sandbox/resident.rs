@@ -11,7 +11,7 @@ use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(50);
 
-/// It ends when dropped, or when errflow does.
+/// A tool that stays loaded. It ends when dropped, or when errflow does.
 pub struct Resident(Worker);
 
 impl Resident {

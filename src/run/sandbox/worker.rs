@@ -17,6 +17,7 @@ use std::{env, fs};
 const TICK: Duration = Duration::from_millis(50);
 const LOG: &str = "supervisor.log";
 
+/// A running supervisor, and the socket to it.
 pub struct Worker {
     process: Child,
     line: BufReader<UnixStream>,

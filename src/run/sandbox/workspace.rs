@@ -33,6 +33,7 @@ impl State {
     }
 }
 
+/// A copy of a layer for runs, with what is needed to restore it.
 pub struct Workspace {
     pub folder: Folder,
     /// The layer's folder, in which nothing runs.

@@ -11,6 +11,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};
 
+/// The part of a supervisor that decides on the system calls of its tasks.
 pub struct Referee {
     /// The folders that tasks may change, if it is for us to see to that.
     writable: Option<Vec<PathBuf>>,

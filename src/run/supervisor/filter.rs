@@ -30,6 +30,7 @@ pub enum Links {
     Flagged(usize),
 }
 
+/// What a system call does that the supervisor must know of.
 #[derive(Clone, Copy)]
 pub enum Meaning {
     /// With the index of its flags, if it has those of `open`.
@@ -68,6 +69,7 @@ pub struct Call {
     pub arguments: [u64; 6],
 }
 
+/// The supervisor's decision on a system call.
 pub enum Answer {
     Proceed,
     Refuse(i32),

@@ -7,6 +7,7 @@ use std::{io, path::PathBuf};
 
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
 
+/// A Landlock ruleset, which a task enters as it starts.
 pub struct Rules(OwnedFd);
 
 pub fn is_available() -> bool {

@@ -28,6 +28,7 @@ struct Mounted {
     folder: Option<PathBuf>,
 }
 
+/// The overlays that a supervisor has mounted.
 pub struct Mounts {
     table: Vec<(Mount, Option<Mounted>)>,
     /// The scratch folder as errflow names it, and where no overlay hides it.

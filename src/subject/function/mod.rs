@@ -5,14 +5,15 @@ pub mod range;
 
 use super::{Driver, Program};
 use crate::failure::{Failure, Result, did_you_mean};
+use crate::syntax::signature::{Declaration, Form, Signature};
 use crate::toolchain::Language;
-use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Each costs a run of clang, so in a large tree only this many files that mention the name are read.
 const MOST_FILES: usize = 12;
 
+/// The function or the expression that a driver is to call.
 #[derive(Default)]
 pub struct Target {
     /// What the driver must include: headers, and at most one source file, which comes last.
@@ -24,18 +25,9 @@ pub struct Target {
     pub signature: Option<Signature>,
 }
 
-pub struct Signature {
-    pub result: String,
-    pub parameters: Vec<Parameter>,
-    /// The file, line and column of its name.
-    pub place: (String, u32, u32),
-}
-
-pub struct Parameter {
-    pub name: String,
-    /// As written, and with its outermost typedefs resolved.
-    pub written: String,
-    pub resolved: String,
+/// The directive that has what follows blamed on the function's name.
+pub fn line_directive(signature: &Signature) -> String {
+    format!("#line {} {}\n", signature.place.line, quoted(&signature.place.file))
 }
 
 /// A C string literal.
@@ -67,37 +59,6 @@ impl Target {
     }
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Node<Inner> {
-    kind: String,
-    name: String,
-    loc: Location,
-    #[serde(rename = "type")]
-    ty: TypeName,
-    variadic: bool,
-    is_implicit: bool,
-    inner: Inner,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Location {
-    file: Option<String>,
-    line: u32,
-    col: u32,
-    expansion_loc: Option<Box<Location>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct TypeName {
-    qual_type: String,
-    desugared_qual_type: Option<String>,
-}
-
-type Declaration = Node<Vec<Node<serde::de::IgnoredAny>>>;
-
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
 }
@@ -107,7 +68,7 @@ fn text_of(build: &Program, file: &Path) -> String {
 }
 
 fn mentions(build: &Program, file: &Path, word: &str) -> bool {
-    text_of(build, file).split(|c| !is_word(c)).any(|own| own == word)
+    text_of(build, file).split(|c| !is_word(c)).any(|found| found == word)
 }
 
 fn is_header(file: &Path) -> bool {
@@ -134,45 +95,26 @@ pub fn find(build: &Program, name: &str) -> Result<Target> {
     // Definitions tend to be in a file of the same name. Or a macro may make the name.
     likely.sort_by_key(|file| file.file_stem() != Some(last.as_ref()));
     let candidates = if likely.is_empty() { files.iter().collect() } else { likely };
-    let (mut declared, mut problem) = (None, None);
+    let (mut declared, mut problem, view) = (None, None, build.parser_view()?);
     for file in candidates.into_iter().take(MOST_FILES).filter(|_| !last.is_empty()) {
-        let dump = match build.declarations(file, language(file), name.trim_start_matches(':')) {
+        let mut declarations = match build.declarations(&view, file, language(file), name) {
             Err(failure) if failure.kind == crate::failure::Kind::Subject => {
                 problem = problem.or(Some(failure));
                 continue;
             }
             other => other?,
         };
-        let all = serde_json::Deserializer::from_slice(&dump)
-            .into_iter::<Declaration>()
-            .map_while(|node| node.ok());
-        let named: Vec<_> =
-            all.filter(|node| node.name == last && !node.is_implicit && is_callable(&node.kind)).collect();
-        let defines = |node: &&Declaration| {
-            node.inner.iter().any(|part| matches!(&*part.kind, "CompoundStmt" | "AliasAttr"))
-        };
-        let definitions: Vec<_> = named.iter().filter(defines).collect();
-        let defines = !definitions.is_empty();
-        let chosen = if definitions.is_empty() { named.iter().collect() } else { definitions };
-        if chosen.is_empty() {
-            continue;
-        }
-        let target = Target {
-            includes: vec![file.clone()],
-            is_cxx: language(file),
-            defines,
-            signature: Some(signature(name, &chosen, file)?),
-        };
+        let defines = declarations.iter().any(|declaration| declaration.has_body);
+        declarations.retain(|declaration| declaration.has_body == defines);
+        let Some(last) = declarations.pop() else { continue };
+        let signature = Some(callable(name, last, &declarations)?);
+        let target = Target { includes: vec![file.clone()], is_cxx: language(file), defines, signature };
         if defines || is_header(file) {
             return Ok(target);
         }
         declared = declared.or(Some(target));
     }
     declared.ok_or_else(|| problem.unwrap_or_else(|| unknown(build, name, &files)))
-}
-
-fn is_callable(kind: &str) -> bool {
-    matches!(kind, "FunctionDecl" | "FunctionTemplateDecl" | "CXXMethodDecl")
 }
 
 /// Includes the files that mention what the expression calls.
@@ -203,39 +145,17 @@ fn for_expression(
     }
 }
 
-fn signature(name: &str, declarations: &[&Declaration], file: &Path) -> Result<Signature> {
-    let node = declarations[declarations.len() - 1];
-    let parameters = |node: &Declaration| {
-        node.inner
-            .iter()
-            .filter(|part| part.kind == "ParmVarDecl")
-            .map(|part| Parameter {
-                name: part.name.clone(),
-                written: part.ty.qual_type.clone(),
-                resolved: part.ty.desugared_qual_type.clone().unwrap_or(part.ty.qual_type.clone()),
-            })
-            .collect::<Vec<_>>()
+/// The signature of a declaration, if its name is enough to call it. `others` have the same name.
+fn callable(name: &str, declaration: Declaration, others: &[Declaration]) -> Result<Signature> {
+    let types = |declaration: &Declaration| -> Vec<String> {
+        declaration.signature.parameters.iter().map(|parameter| parameter.value.canonical.clone()).collect()
     };
-    let resolved = |node: &Declaration| {
-        parameters(node).into_iter().map(|parameter| parameter.resolved).collect::<Vec<_>>()
-    };
-    let obstacle = match &*node.kind {
-        _ if declarations.iter().any(|other| resolved(other) != resolved(node)) => "is overloaded",
-        "FunctionTemplateDecl" => "is a template",
-        "CXXMethodDecl" => "is a member of a class",
-        _ if node.variadic => "takes a variable number of arguments",
-        _ => {
-            let at = node.loc.expansion_loc.as_deref().unwrap_or(&node.loc);
-            return Ok(Signature {
-                result: node.ty.qual_type.split('(').next().unwrap_or_default().trim().into(),
-                parameters: parameters(node),
-                place: (
-                    at.file.clone().unwrap_or(file.to_string_lossy().into()),
-                    at.line.max(1),
-                    at.col.max(1),
-                ),
-            });
-        }
+    let obstacle = match declaration.form {
+        _ if others.iter().any(|other| types(other) != types(&declaration)) => "is overloaded",
+        Form::Template => "is a template",
+        Form::Member => "is a member of a class",
+        Form::Variadic => "takes a variable number of arguments",
+        Form::Plain => return Ok(declaration.signature),
     };
     Err(Failure::usage(format!("`{name}` {obstacle}, so errflow cannot tell how to call it"))
         .help(format!("give a call in x, y, z and w, such as --function '{name}(x)'")))

@@ -1,59 +1,42 @@
 //! What a function's parameters hold, and how they are passed. This file is pure.
 
-use super::Parameter;
 use crate::failure::{Failure, Result};
+use crate::syntax::signature::{Base, Indirection, Parameter};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Shape {
-    Real,
-    Integer,
-    Other,
-}
+/// How many elements an array has if nothing says otherwise.
+pub const USUAL_LENGTH: usize = 16;
 
-#[derive(Clone, Copy, PartialEq)]
+/// What a function can do with an argument.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Passing {
     Value,
+    /// It can read an array.
     Readable,
+    /// It can write to an array or a variable.
     Writable,
 }
 
-fn words(ty: &str) -> impl Iterator<Item = &str> {
-    ty.split([' ', '*', '&'])
-        .filter(|word| !["", "const", "volatile", "restrict", "__restrict"].contains(word))
-}
-
-fn shape(ty: &str) -> Shape {
-    const INTEGERS: [&str; 10] =
-        ["int", "long", "short", "char", "signed", "unsigned", "bool", "_Bool", "size_t", "std::size_t"];
-    let is_sized = |word: &str| word.contains("int") && word.ends_with("_t");
-    if words(ty).all(|word| INTEGERS.contains(&word) || is_sized(word)) || words(ty).next() == Some("enum") {
-        Shape::Integer
-    } else if words(ty).all(|word| ["float", "double", "long"].contains(&word)) {
-        Shape::Real
-    } else {
-        Shape::Other
+/// Fails for what no driver could make up: a callback, a string, `void *`, or a pointer to pointers.
+pub fn passing(function: &str, parameter: &Parameter, help: &str) -> Result<Passing> {
+    let value = &parameter.value;
+    match (value.base, value.indirection) {
+        (Base::Opaque | Base::Void, _) | (Base::Char, Indirection::Pointer) => {
+            Err(unsupported(function, parameter).help(help))
+        }
+        (_, Indirection::Pointer) if value.is_const => Ok(Passing::Readable),
+        (_, Indirection::Pointer | Indirection::Reference) if !value.is_const => Ok(Passing::Writable),
+        _ => Ok(Passing::Value),
     }
 }
 
-pub fn is_integer(ty: &str) -> bool {
-    shape(ty) == Shape::Integer
-}
-
-/// Fails for what no driver could make up: a callback, a string, `void *`, or a pointer to pointers.
-pub fn classify(function: &str, parameter: &Parameter, help: &str) -> Result<(Passing, Shape)> {
-    let ty = &parameter.resolved;
-    let (base, is_pointer) = (ty.split(['*', '&']).next().unwrap_or(ty), ty.contains('*'));
-    let is_const = base.split(' ').any(|word| word == "const");
-    let passing = match () {
-        () if is_pointer && is_const => Passing::Readable,
-        () if is_pointer || ty.contains('&') && !is_const => Passing::Writable,
-        () => Passing::Value,
-    };
-    let is_opaque = ty.contains(['(', '<'])
-        || ty.matches('*').count() > 1
-        || is_pointer && words(base).eq(["char"])
-        || words(base).eq(["void"]);
-    if is_opaque { Err(unsupported(function, parameter).help(help)) } else { Ok((passing, shape(base))) }
+/// The type of the variable or the array's elements that a driver passes, as C.
+pub fn element_type(parameter: &Parameter) -> String {
+    let ty = &parameter.written;
+    match parameter.value.indirection {
+        Indirection::None => format!("__typeof_unqual__({ty})"),
+        Indirection::Pointer => format!("__typeof_unqual__(*({ty})0)"),
+        Indirection::Reference => format!("__remove_cvref({ty})"),
+    }
 }
 
 pub fn unsupported(function: &str, parameter: &Parameter) -> Failure {
@@ -65,11 +48,67 @@ pub fn unsupported(function: &str, parameter: &Parameter) -> Failure {
 }
 
 /// The integer that says how long the arrays are: by its name, or else the last.
-pub fn length_parameter(parameters: &[Parameter], kinds: &[(Passing, Shape)]) -> Option<usize> {
-    let integers = || (0..kinds.len()).filter(|&index| kinds[index] == (Passing::Value, Shape::Integer));
+pub fn length_parameter(parameters: &[Parameter]) -> Option<usize> {
+    let is_count = |&index: &usize| {
+        let parameter = &parameters[index];
+        parameter.value.is_integer() && matches!(passing("", parameter, ""), Ok(Passing::Value))
+    };
+    let integers = || (0..parameters.len()).filter(is_count);
     let is_named = |&index: &usize| {
         let name = parameters[index].name.to_lowercase();
         name == "n" || ["len", "size", "count", "num"].iter().any(|part| name.contains(part))
     };
     integers().find(is_named).or(integers().next_back())
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::syntax::{self, signature::Signature};
+
+    /// The signature of `f` in some C++.
+    pub fn signature(code: &str) -> Signature {
+        let file = tempfile::Builder::new().suffix(".cpp").tempfile().unwrap();
+        std::fs::write(&file, code).unwrap();
+        syntax::declarations(file.path(), &["-xc++"], "f").unwrap().remove(0).signature
+    }
+
+    #[test]
+    fn a_type_is_known_by_what_it_is_and_not_by_its_name() {
+        let types =
+            "typedef double point_t; typedef long real; typedef point_t *cursor; typedef const real row[3];";
+        let parameters = signature(&format!(
+            "{types} void f(const point_t *, cursor, real, row, const real &, point_t &);"
+        ))
+        .parameters;
+        let found: Vec<_> = parameters
+            .iter()
+            .map(|parameter| (passing("f", parameter, "").unwrap(), parameter.value.is_integer()))
+            .collect();
+        use Passing::*;
+        assert_eq!(
+            found,
+            [
+                (Readable, false),
+                (Writable, false),
+                (Value, true),
+                (Readable, true),
+                (Value, true),
+                (Writable, false)
+            ]
+        );
+    }
+
+    #[test]
+    fn strings_callbacks_and_pointers_to_pointers_are_refused_behind_a_typedef_too() {
+        let code = "typedef char text; typedef double *row; void f(const text *, row *, void *, double (*)(double), double a[2][2]);";
+        assert!(signature(code).parameters.iter().all(|parameter| passing("f", parameter, "").is_err()));
+    }
+
+    #[test]
+    fn the_length_is_found_by_its_name_or_else_comes_last() {
+        let length = |code| length_parameter(&signature(code).parameters);
+        assert_eq!(length("void f(double *, int count, int stride);"), Some(1));
+        assert_eq!(length("void f(int, double *, int, int *);"), Some(2));
+    }
 }

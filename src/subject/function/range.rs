@@ -1,5 +1,6 @@
 //! The values that an input may take. This file is pure.
 
+/// An interval of finite numbers, with both its ends.
 #[derive(Clone, Copy)]
 pub struct Range {
     pub low: f64,
@@ -34,5 +35,24 @@ impl Range {
     /// The number so far along it, from 0 to 1.
     pub fn at(self, share: f64) -> f64 {
         self.low * (1.0 - share) + self.high * share
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_is_two_finite_numbers_in_order_or_one() {
+        let read = |text: &str| text.parse::<Range>().map(|range| [range.low, range.high]);
+        assert_eq!(
+            [read("-1: 2e3"), read("7"), read("0x1p-1:1")],
+            [Ok([-1.0, 2e3]), Ok([7.0; 2]), Ok([0.5, 1.0])]
+        );
+        for (text, cause) in
+            [("2:1", "did you mean 1:2"), (":", "empty"), ("0:inf", "finite"), ("1,5", "finite")]
+        {
+            assert!(read(text).unwrap_err().contains(cause), "{text}");
+        }
     }
 }

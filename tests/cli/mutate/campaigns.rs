@@ -56,6 +56,20 @@ fn a_mutant_is_shown_as_a_patch_and_replayed() {
 }
 
 #[test]
+fn the_patches_of_a_mutant_and_of_tuning_apply_to_latin_1_with_windows_line_ends() {
+    let sandbox = Sandbox::with(&[]);
+    let text = r"#include <stdio.h>\r\nint main(int n, char **words) {\r\n/* Gr\366\337e */\r\ndouble size = n / 3.0;\r\nprintf(\042%%g\042, size); }";
+    sandbox.run(&format!("printf '{text}' > size.c")).exits(0);
+    let found = mutants(&mutate(&sandbox, "size.c --mutants 1 --operators arithmetic"));
+    let show = format!("errflow mutate --out ../out --show {}", found[0]["id"]);
+    sandbox.run(&format!("{show} | patch --dry-run -F0 -p1")).exits(0);
+    sandbox.run("errflow approx size.c --tune --tolerance 1e-3").exits(0);
+    sandbox
+        .run("patch -F0 -p1 < errflow-out/approx/outputs/floats.patch && grep -a 'float size' size.c")
+        .exits(0);
+}
+
+#[test]
 fn after_a_kill_resume_gives_the_results_of_an_unbroken_campaign() {
     let sandbox = Sandbox::with(&["mutate/masking"]);
     let unbroken = mutate(&sandbox, KNOWN);

@@ -129,6 +129,25 @@ fn only_a_table_that_nothing_can_reach_spares_its_mutants_a_run() {
 }
 
 #[test]
+fn a_header_counts_wherever_it_is_included() {
+    let sandbox = Sandbox::with(&[]);
+    for name in ["plain", "linked", "nested", "member"] {
+        sandbox.write(
+            &format!("{name}.h"),
+            &format!("static inline int {name}(int a, int b) {{ return a + b; }}\n"),
+        );
+    }
+    sandbox.write(
+        "test.cpp",
+        "#include \"plain.h\"\nextern \"C\" {\n#include \"linked.h\"\n}\nnamespace a { namespace b {\n#include \"nested.h\"\n} }\n\
+         struct s {\n#include \"member.h\"\n};\n\
+         int main() { return plain(2, 3) != 5 || linked(2, 3) != 5 || a::b::nested(2, 3) != 5 || s::member(2, 3) != 5; }\n",
+    );
+    let outcome = mutate(&sandbox, "test.cpp --files '*.h' --operators arithmetic --mutants all");
+    assert_eq!(column(&outcome, "outcome"), ["error-exit"; 16]);
+}
+
+#[test]
 fn a_build_with_coloured_errors_still_needs_no_rebuild() {
     let sandbox = Sandbox::with(&[]);
     sandbox.write("a.c", "int main(int count, char **words) { return count * 0.5; }\n");

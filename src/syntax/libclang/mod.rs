@@ -18,10 +18,14 @@ const DEEPEST: usize = 300;
 
 macro_rules! ffi {
     ($call:expr) => {
-        // SAFETY: the library is loaded in this thread, and cursors and types do not outlive `parse`.
+        // SAFETY: the library is loaded in this thread, and cursors and types do not outlive their unit.
         unsafe { $call }
     };
 }
+
+mod functions;
+
+pub use functions::declarations;
 
 fn load() -> Result<()> {
     static LIBRARY: LazyLock<Option<Arc<SharedLibrary>>> =
@@ -44,6 +48,14 @@ pub fn parse(file: &Path, flags: &[impl AsRef<OsStr>]) -> Result<Tree> {
 
 /// Only what is in the files that are `wanted`, which is asked once about each that holds anything.
 pub fn parse_part(file: &Path, flags: &[impl AsRef<OsStr>], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
+    with_unit(file, flags, |unit| Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)), wanted))
+}
+
+fn with_unit<T>(
+    file: &Path,
+    flags: &[impl AsRef<OsStr>],
+    read: impl FnOnce(CXTranslationUnit) -> T,
+) -> Result<T> {
     load()?;
     let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
     let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
@@ -67,13 +79,9 @@ pub fn parse_part(file: &Path, flags: &[impl AsRef<OsStr>], wanted: &dyn Fn(&str
         0,
         options
     ));
-    let nodes = (!unit.is_null()).then(|| {
-        let nodes = Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)), wanted);
-        ffi!(clang_disposeTranslationUnit(unit));
-        nodes
-    });
+    let result = (!unit.is_null()).then(|| read(unit)).inspect(|_| ffi!(clang_disposeTranslationUnit(unit)));
     ffi!(clang_disposeIndex(index));
-    nodes.ok_or_else(cannot)
+    result.ok_or_else(cannot)
 }
 
 fn text(string: CXString) -> String {
@@ -93,6 +101,19 @@ fn children(cursor: CXCursor) -> Vec<CXCursor> {
     let mut list = Vec::new();
     ffi!(clang_visitChildren(cursor, collect, (&raw mut list).cast()));
     list
+}
+
+/// Whether the cursor holds declarations, as a namespace, a class or `extern "C"` does.
+fn is_scope(cursor: CXCursor) -> bool {
+    matches!(
+        cursor.kind,
+        CXCursor_Namespace
+            | CXCursor_LinkageSpec
+            | CXCursor_UnexposedDecl
+            | CXCursor_StructDecl
+            | CXCursor_ClassDecl
+            | CXCursor_ClassTemplate
+    )
 }
 
 fn offset(location: CXSourceLocation) -> usize {
@@ -192,15 +213,8 @@ struct Reader {
 
 impl Reader {
     fn tree(&mut self, scope: CXCursor, wanted: &dyn Fn(&str) -> bool) -> Tree {
-        let is_users =
-            |cursor: &CXCursor| ffi!(clang_Location_isInSystemHeader(clang_getCursorLocation(*cursor))) == 0;
-        let mut tree = Tree { declarations: Vec::new(), macros: Vec::new() };
-        let is_code = |cursor: &CXCursor| {
-            cursor.kind == CXCursor_MacroExpansion || ffi!(clang_isPreprocessing(cursor.kind)) == 0
-        };
-        let mut answers = HashMap::new();
-        for cursor in children(scope).into_iter().filter(is_code).filter(is_users) {
-            let origin = self.origin(ffi!(clang_getRangeStart(clang_getCursorExtent(cursor))));
+        let (mut tree, mut answers) = (Tree { declarations: Vec::new(), macros: Vec::new() }, HashMap::new());
+        for (origin, cursor) in self.outermost(scope, None) {
             if !*answers.entry(Arc::clone(&origin)).or_insert_with(|| wanted(&origin)) {
                 continue;
             } else if cursor.kind == CXCursor_MacroExpansion {
@@ -210,6 +224,25 @@ impl Reader {
             }
         }
         tree
+    }
+
+    /// The user's code that nothing of its own file encloses, with that file. A header may be included
+    /// within a scope of another file, the `enclosing` one.
+    fn outermost(&mut self, scope: CXCursor, enclosing: Option<&Arc<str>>) -> Vec<(Arc<str>, CXCursor)> {
+        let is_users_code = |cursor: &CXCursor| {
+            (cursor.kind == CXCursor_MacroExpansion || ffi!(clang_isPreprocessing(cursor.kind)) == 0)
+                && ffi!(clang_Location_isInSystemHeader(clang_getCursorLocation(*cursor))) == 0
+        };
+        let mut found = Vec::new();
+        for cursor in children(scope).into_iter().filter(is_users_code) {
+            let origin = self.origin(ffi!(clang_getRangeStart(clang_getCursorExtent(cursor))));
+            let is_included = || enclosing != Some(&origin) && ffi!(clang_isDeclaration(cursor.kind)) != 0;
+            found.extend((enclosing.is_none() || is_included()).then(|| (Arc::clone(&origin), cursor)));
+            if is_scope(cursor) {
+                found.extend(self.outermost(cursor, Some(&origin)));
+            }
+        }
+        found
     }
 
     fn origin(&mut self, location: CXSourceLocation) -> Arc<str> {
@@ -273,7 +306,7 @@ impl Reader {
             |is_signed, width| Class::Integer { is_signed, width: named_width(ty).unwrap_or(width) };
         // The inner type as it was written keeps its typedefs.
         let inner = |of: unsafe fn(CXType) -> CXType| {
-            Some(ffi!(of(ty))).filter(|own| own.kind != CXType_Invalid).unwrap_or(ffi!(of(plain)))
+            Some(ffi!(of(ty))).filter(|inner| inner.kind != CXType_Invalid).unwrap_or(ffi!(of(plain)))
         };
         let (class, name) = match plain.kind {
             CXType_Char_S | CXType_Char_U => (Class::PlainChar, "char"),

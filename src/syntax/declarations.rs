@@ -2,16 +2,17 @@
 //!
 //! It goes by tokens and may be wrong, which the build and the runs of the patch then show.
 
-use regex::bytes::Regex;
+use crate::patch::Edit;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
 
 const QUALIFIERS: [&str; 9] =
     ["const", "volatile", "static", "extern", "register", "inline", "constexpr", "mutable", "thread_local"];
 
-/// Each of these bytes becomes a text.
-pub type Edits = BTreeMap<(usize, usize), String>;
+/// The new text of tokens, by their indices.
+pub type Edits = BTreeMap<usize, String>;
 
+/// A file, as its tokens.
 pub struct Source {
     pub text: Vec<u8>,
     /// Without comments and directives.
@@ -33,17 +34,7 @@ pub struct Declarator {
 
 impl Source {
     pub fn new(text: Vec<u8>) -> Self {
-        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-            let skipped = r"//[^\n]*|/\*(?s:.*?)\*/|#(?:\\\r?\n|[^\n])*";
-            Regex::new(&format!(r#"(?-u)({skipped})|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])+'|\w+|::|[!-~]"#))
-                .expect("the pattern is valid")
-        });
-        let tokens = TOKEN
-            .captures_iter(&text)
-            .filter(|own| own.get(1).is_none())
-            .filter_map(|own| Some(own.get(0)?.range()))
-            .collect();
-        Self { text, tokens }
+        Self { tokens: super::tokens::split(&text), text }
     }
 
     fn word(&self, token: usize) -> &str {
@@ -125,33 +116,28 @@ impl Source {
         let breaks = || memchr::memchr_iter(b'\n', &self.text);
         let from = (line as usize).checked_sub(2).map_or(Some(0), |count| breaks().nth(count))?;
         let to = breaks().nth(line.checked_sub(1)? as usize).unwrap_or(self.text.len());
-        let tokens = self.tokens.partition_point(|own| own.start < from)
-            ..self.tokens.partition_point(|own| own.start < to);
+        let tokens = self.tokens.partition_point(|token| token.start < from)
+            ..self.tokens.partition_point(|token| token.start < to);
         tokens.filter(|&token| self.word(token) == name).find_map(|token| self.declarator_at(token))
-    }
-
-    fn replace(&self, edits: &mut Edits, token: usize, text: String) {
-        edits.insert((self.tokens[token].start, self.tokens[token].end), text);
     }
 
     /// A declaration is split where only some of its names change.
     pub fn lower(&self, declarators: &[&Declarator], edits: &mut Edits) {
-        let chosen: BTreeSet<_> = declarators.iter().map(|own| (own.ty, own.index)).collect();
+        let chosen: BTreeSet<_> = declarators.iter().map(|name| (name.ty, name.index)).collect();
         for Declarator { specifiers, ty, all, .. } in declarators {
             let is_lowered = |index: usize| chosen.contains(&(*ty, index));
             for (index, part) in all.iter().enumerate() {
                 let spelt =
                     |token: usize| if token == *ty && is_lowered(index) { "float" } else { self.word(token) };
                 if index == 0 {
-                    self.replace(edits, *ty, spelt(*ty).into());
+                    edits.insert(*ty, spelt(*ty).into());
                 } else if is_lowered(index) != is_lowered(index - 1) {
                     let blank = if self.tokens[part.start - 1].end == self.tokens[part.start].start {
                         " "
                     } else {
                         ""
                     };
-                    self.replace(
-                        edits,
+                    edits.insert(
                         part.start - 1,
                         format!("; {}{blank}", specifiers.clone().map(spelt).collect::<Vec<_>>().join(" ")),
                     );
@@ -160,7 +146,7 @@ impl Source {
                 if is_lowered(index) && self.word(part.start) == "*" {
                     part.clone()
                         .filter(|&token| self.word(token) == "double")
-                        .for_each(|token| self.replace(edits, token, "float".into()));
+                        .for_each(|token| _ = edits.insert(token, "float".into()));
                 }
             }
         }
@@ -181,18 +167,14 @@ impl Source {
                 .find(|&token| !QUALIFIERS.contains(&self.word(token)))
                 .filter(|&token| self.word(token) == "double")
             {
-                self.replace(edits, ty, "float".into());
+                edits.insert(ty, "float".into());
             }
         }
     }
 
-    pub fn edited(&self, edits: &Edits) -> Vec<u8> {
-        let (mut text, mut done) = (Vec::new(), 0);
-        for (&(start, end), replacement) in edits {
-            text.extend([&self.text[done..start], replacement.as_bytes()].concat());
-            done = end;
-        }
-        [&text, &self.text[done..]].concat()
+    /// The edits as ranges of bytes, for a patch.
+    pub fn in_bytes(&self, edits: Edits) -> impl Iterator<Item = Edit> {
+        edits.into_iter().map(|(token, text)| (self.tokens[token].clone(), text))
     }
 }
 
@@ -210,9 +192,10 @@ mod tests {
         source.lower(&found.iter().collect::<Vec<_>>(), &mut edits);
         found
             .iter()
-            .flat_map(|own| &own.parameter)
-            .for_each(|own| source.lower_in_prototypes(own, &mut edits));
-        String::from_utf8(source.edited(&edits)).ok()
+            .flat_map(|declarator| &declarator.parameter)
+            .for_each(|parameter| source.lower_in_prototypes(parameter, &mut edits));
+        let patch = crate::patch::Patch::default().with("", &source.text, source.in_bytes(edits));
+        String::from_utf8(patch.files().next()?.1.into()).ok()
     }
 
     #[test]

@@ -1,0 +1,28 @@
+//! Writes a unified diff of bytes. `similar` finds the changes, but its own writer decodes the text and
+//! also ends a line at a carriage return, which `patch` and `git` do not.
+
+use similar::udiff::UnifiedHunkHeader;
+use similar::{Algorithm, capture_diff_slices, group_diff_ops};
+
+const CONTEXT_LINES: usize = 3;
+
+pub fn unified(name: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
+    let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let mut diff = format!("--- {}\n+++ {}\n", header_name("a", name), header_name("b", name)).into_bytes();
+    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old, &new), CONTEXT_LINES) {
+        diff.extend(format!("{}\n", UnifiedHunkHeader::new(&hunk)).bytes());
+        for line in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
+            let ending = if line.value().ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" };
+            diff.extend([line.tag().to_string().as_bytes(), line.value(), ending.as_bytes()].concat());
+        }
+    }
+    diff
+}
+
+/// A name that would not be read back whole is quoted as in C.
+fn header_name(side: &str, name: &str) -> String {
+    let is_awkward = |c: char| c.is_ascii_control() || matches!(c, ' ' | '"' | '\\');
+    let escape = |c: char| if is_awkward(c) && c != ' ' { format!("\\{:03o}", c as u32) } else { c.into() };
+    let path = format!("{side}/{}", name.chars().map(escape).collect::<String>());
+    if name.contains(is_awkward) { format!("\"{path}\"") } else { path }
+}

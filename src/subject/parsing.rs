@@ -1,0 +1,58 @@
+//! Lets libclang, which runs outside the sandbox, read a build's files as its compilers did.
+
+use super::Program;
+use crate::failure::{OrCannot, Result};
+use crate::paths::below;
+use crate::run::sandbox::Lease;
+use serde_json::json;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// A view of the files that a build left, for libclang.
+pub struct ParserView<'a> {
+    flags: Vec<OsString>,
+    /// The view lasts for as long as this is held.
+    _lease: Lease<'a>,
+}
+
+impl ParserView<'_> {
+    /// The flags to add to a compiler's own, for a file that it compiled in `folder`.
+    pub fn flags(&self, folder: &OsStr, is_cxx: bool) -> Vec<OsString> {
+        // As a flag of the driver, this would change the folder of the whole process.
+        let folder = ["-Xclang".into(), ["-working-directory".as_ref(), folder].join("=".as_ref())];
+        [&self.flags[..], &folder, &[if is_cxx { "-xc++" } else { "-xc" }.into()]].concat()
+    }
+}
+
+impl Program<'_> {
+    pub fn parser_view(&self) -> Result<ParserView<'_>> {
+        let question = [(&self.spec.toolset.cc[0]).into(), "-print-resource-dir".into()];
+        let resources = self.tool(&question, self.tree())?;
+        let mut flags = vec![format!("-resource-dir={}", String::from_utf8_lossy(&resources).trim()).into()];
+        let mut lease = self.lease()?;
+        let root = lease.outside("/".as_ref());
+        if root != Path::new("/") {
+            flags.extend(["-ivfsoverlay".into(), self.write_remapping(&root)?.into()]);
+        }
+        Ok(ParserView { flags, _lease: lease })
+    }
+
+    /// Writes the file that has clang look for every path below `root`.
+    fn write_remapping(&self, root: &Path) -> Result<PathBuf> {
+        // Clang crashes if `/` itself is remapped, and the system's headers are the same outside.
+        let tops = fs::read_dir("/").into_iter().flatten().flatten().map(|entry| entry.path());
+        let tops = tops.filter(|top| {
+            self.tree().starts_with(top) || !["/usr", "/proc"].iter().any(|same| top == Path::new(same))
+        });
+        let remap = |top: PathBuf| {
+            let (name, outside) = (top.to_str()?, below(root, &top));
+            (top.is_dir() && !top.is_symlink())
+                .then(|| json!({"type": "directory-remap", "name": name, "external-contents": outside}))
+        };
+        let roots: Vec<_> = tops.filter_map(remap).collect();
+        let text = json!({"version": 0, "use-external-names": false, "roots": roots}).to_string();
+        let file = self.workshop.new_folder()?.join("remapping.json");
+        fs::write(&file, text).or_cannot("write", &file).map(|()| file)
+    }
+}
