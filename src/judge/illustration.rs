@@ -6,7 +6,7 @@ use super::setback::Attempt;
 use super::{Comparator, Comparison, audio, image};
 use crate::failure::OrCannot;
 use crate::report::figure::Drawing;
-use similar::{ChangeTag, TextDiff};
+use similar::ChangeTag;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
@@ -81,9 +81,11 @@ fn bytes(inputs: &[Input; 2], offset: u64) -> Attempt<Drawing> {
 /// `hidden` characters are left out at the start of each long line.
 fn lines(both: [Vec<String>; 2], number: impl Fn(usize) -> usize, hidden: usize) -> Drawing {
     let [old, new] = both.each_ref().map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
-    let (difference, mut lines) = (TextDiff::from_slices(&old, &new), Vec::new());
-    for operation in difference.grouped_ops(BEFORE as usize).iter().flatten() {
-        let mut changes: Vec<_> = difference.iter_changes(operation).collect();
+    let [before, after] =
+        [&old, &new].map(|lines| lines.iter().map(|line| line.as_bytes()).collect::<Vec<_>>());
+    let mut lines = Vec::new();
+    for operation in crate::patch::hunks(&before, &after).iter().flatten() {
+        let mut changes: Vec<_> = operation.iter_changes(&old, &new).collect();
         // Each line then stands by what it became.
         changes.sort_by_key(|change| match change.old_index() {
             Some(index) => index - operation.old_range().start,

@@ -3,6 +3,8 @@
 
 mod diff;
 
+pub use diff::hunks;
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 
