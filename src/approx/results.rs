@@ -1,10 +1,14 @@
 //! What `approx` stores, and prints as JSON.
 
 use super::options::{Ranking, Regression};
+use super::recording::table::qualified;
 use crate::judge::Comparison;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+/// The name of the stored file with the changes that `--tune` proposes.
+pub const PATCH: &str = "floats.patch";
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -65,6 +69,12 @@ pub struct Variable {
     /// Set if injection has gone against the verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refuted: Option<String>,
+}
+
+impl Variable {
+    pub fn full_name(&self) -> String {
+        qualified(&self.function, &self.name)
+    }
 }
 
 /// What a tolerance on the output leaves to a variable.

@@ -1,6 +1,5 @@
 //! How to time: the command line, and the `[bench]` table of `errflow.toml` behind it.
 
-use super::timing::schedule::LAYOUTS;
 use crate::config::{ConfigFile, Words};
 use crate::failure::{Failure, Result};
 use crate::toolchain::{Compiler, Level, Variants};
@@ -8,6 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{ops::RangeInclusive, path::PathBuf};
 
+/// How many environment sizes there are, and the most link orders.
+pub const LAYOUTS: usize = 4;
 /// A speed-up's interval takes memory for every pair of runs.
 const MOST_RUNS: usize = 2000;
 

@@ -1,6 +1,5 @@
 //! Finds the program's other paths, the likeliest first, by taking the forks of those that are known.
 
-pub mod expressions;
 mod goal;
 mod route;
 pub mod solver;

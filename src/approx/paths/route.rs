@@ -2,10 +2,9 @@
 
 use crate::approx::abi::{Kind, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
-use crate::approx::recording::table::Site;
+use crate::approx::recording::table::{Site, Way};
 use crate::approx::recording::tape::Tape;
 use crate::approx::symbolic::{Term, Terms};
-use crate::approx::verdicts::sensitivity::{Way, way_of};
 use std::collections::{BTreeMap, HashSet};
 
 /// Later conditions are neither written nor negated.
@@ -43,8 +42,8 @@ pub struct Route {
     pub firsts: BTreeMap<Way, usize>,
 }
 
-fn extend(id: u64, (site, way): Way) -> u64 {
-    scramble(id ^ u64::from(site) << 32 ^ way as u64)
+fn extend(id: u64, Way { site, index }: Way) -> u64 {
+    scramble(id ^ u64::from(site) << 32 ^ index as u64)
 }
 
 fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
@@ -73,7 +72,7 @@ impl Route {
             .enumerate()
             .filter(|own| own.1.is_symbolic != 0 && matches!(own.1.op(), Op::Decision | Op::Pin))
         {
-            let (site, way) = (tape.table.site(node.site), way_of(&tape.table, node));
+            let (site, way) = (tape.table.site(node.site), tape.table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))
                 .flatten();
@@ -86,26 +85,26 @@ impl Route {
             }
             route.firsts.entry(way).or_insert(index);
             let (before, own) =
-                (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.1)));
+                (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.index)));
             route.id = extend(before, way);
             if own.is_some_and(|own| !seen.insert(own)) {
                 continue;
             }
             if let Some((tested, own)) = tested.zip(own) {
-                for other in (0..site.ways()).filter(|&other| other != way.1) {
+                for other in (0..site.ways()).filter(|&other| other != way.index) {
                     route.forks.push(Fork {
                         position: route.conditions.len(),
                         condition: condition(&mut route.terms, tested, site, other),
-                        id: extend(before, (way.0, other)),
+                        id: extend(before, Way { index: other, ..way }),
                         probability: route.probability * site.chance(other),
-                        site: way.0,
+                        site: way.site,
                     });
                 }
                 route.conditions.push(own);
                 route.starts.push(route.id);
                 route.ways.push(way);
             }
-            (route.probability, route.depth) = (route.probability * site.chance(way.1), route.depth + 1);
+            (route.probability, route.depth) = (route.probability * site.chance(way.index), route.depth + 1);
         }
         Self { is_cut: route.is_cut || is_full, ..route }
     }

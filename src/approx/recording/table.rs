@@ -1,5 +1,6 @@
 //! What the numbers on a tape stand for in the source. Each compiled file brings its part. This file is pure.
 
+use crate::approx::abi::{Kind, Node};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -47,6 +48,30 @@ pub struct Place {
     pub declaration: Declaration,
     pub kind: u8,
     pub sign: u8,
+}
+
+impl Place {
+    /// Its name as `--inject-into` takes it, such as `solve:x`.
+    pub fn full_name(&self) -> String {
+        qualified(&self.function, &self.name)
+    }
+
+    pub fn is_real(&self) -> bool {
+        Kind::of(self.kind).is_real()
+    }
+}
+
+/// Puts a function's name before that of its variable. A global has no function.
+pub fn qualified(function: &str, name: &str) -> String {
+    if function.is_empty() { name.into() } else { format!("{function}:{name}") }
+}
+
+/// One of the directions in which a branch can go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Way {
+    pub site: u32,
+    /// Counts the branch's ways in the order of [`Site::chances`].
+    pub index: usize,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -106,6 +131,11 @@ impl Table {
             all.places.extend(unit.places);
         }
         Some(all)
+    }
+
+    /// The way that a decision on the tape went.
+    pub fn way_of(&self, node: &Node) -> Way {
+        Way { site: node.site, index: self.site(node.site).way(node.value) }
     }
 
     pub fn site(&self, site: u32) -> &Site {

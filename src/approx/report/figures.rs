@@ -1,8 +1,8 @@
 //! The figures of `approx`: the path tree, gains and sensitivity. This file is pure.
 
-use super::presentation::{cut, full_name};
-use super::wording::percent;
+use super::wording::cut;
 use crate::approx::results::{Curve, Input, Path, Results, Variable, Verdict};
+use crate::approx::verdicts::wording::percent;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Node, Series, Tone};
 
 const MOST_BARS: usize = 25;
@@ -50,7 +50,7 @@ fn gains(variables: &[Variable], limit: f64) -> Option<Figure> {
     let mut measured: Vec<_> = variables.iter().filter_map(|own| Some((gain(own)?, own))).collect();
     measured.sort_by(|one, other| other.0.total_cmp(&one.0));
     let bar = |&(gain, own): &(f64, &Variable)| Bar {
-        label: full_name(own),
+        label: own.full_name(),
         values: if own.advice.verdict == Verdict::Approximable { vec![gain, 0.0] } else { vec![0.0, gain] },
         place: Some((own.spot.file.clone(), own.spot.line)),
     };

@@ -1,12 +1,12 @@
 //! Says what limits the results, and what to do about it.
 
-use super::wording::{Wording, percent};
 use crate::approx::options::Settings;
 use crate::approx::paths::{Gaps, Visit};
 use crate::approx::recording::inputs::MOST_SEPARATE_ERRORS;
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::verdicts::study::Judged;
 use crate::approx::verdicts::verdict::PROBE;
+use crate::approx::verdicts::wording::{Wording, percent};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::report::count;
 use crate::toolchain::Language;

@@ -1,10 +1,11 @@
 //! The report of `approx`. This file is pure.
 
 use super::figures;
-use super::wording::percent;
+use super::wording::cut;
 use crate::approx::NAME;
-use crate::approx::results::{Injection, Region, Results, Spot, Trials, Tuning, Variable, Verdict};
-use crate::approx::tuning::PATCH;
+use crate::approx::results::{self, Branch, Candidate, Injection, PATCH, Region, Results, Spot};
+use crate::approx::results::{Trials, Tuning, Variable, Verdict};
+use crate::approx::verdicts::wording::percent;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Real, Report, Severity, Table,
 };
@@ -13,10 +14,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 use std::path::{Path, PathBuf};
 
-/// A table has at most so many rows, and a cell so many characters. JSON has the rest.
+/// A table has at most so many rows. JSON has the rest.
 const ROWS: usize = 40;
 const FEW_ROWS: usize = 10;
-const WIDTH: usize = 70;
 
 #[derive(serde::Serialize, JsonSchema)]
 pub struct Advice {
@@ -32,24 +32,8 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
     document_schema::<Advice>(NAME, generator)
 }
 
-pub fn cut(text: &str) -> String {
-    if text.chars().count() > WIDTH {
-        text.chars().take(WIDTH - 3).collect::<String>() + "..."
-    } else {
-        text.into()
-    }
-}
-
 fn number(number: Option<Real>) -> String {
     number.map_or("-".into(), |own| own.to_digits(2))
-}
-
-pub fn full_name(variable: &Variable) -> String {
-    if variable.function.is_empty() {
-        variable.name.clone()
-    } else {
-        format!("{}:{}", variable.function, variable.name)
-    }
 }
 
 fn list(numbers: &[usize]) -> String {
@@ -106,18 +90,18 @@ fn surprise(variable: &Variable) -> Option<Diagnostic> {
     let reasons =
         advice.used_at.iter().map(|spot| annotation("its value gets here".into(), spot, "")).collect();
     let rule = if variable.refuted.is_some() { "refuted" } else { "critical" }.into();
-    let keys = vec![full_name(variable)];
+    let keys = vec![variable.full_name()];
     Some(Diagnostic { severity: Severity::Warning, rule, keys, subject, reasons, ..Diagnostic::default() })
 }
 
-fn mark(name: &str, spot: &Spot, advice: &crate::approx::results::Advice) -> Diagnostic {
+fn mark(name: &str, spot: &Spot, advice: &results::Advice) -> Diagnostic {
     let rule = name_of(advice.verdict);
     let subject = annotation(format!("{name} is {rule}"), spot, &advice.reason);
     let severity = if advice.verdict == Verdict::Critical { Severity::Note } else { Severity::Info };
     Diagnostic { severity, rule, keys: vec![name.into()], subject, ..Diagnostic::default() }
 }
 
-fn branch_mark(branch: &crate::approx::results::Branch) -> Diagnostic {
+fn branch_mark(branch: &Branch) -> Diagnostic {
     let title = format!("the way `{}` holds under {} of errors", branch.way, percent(branch.kept));
     Diagnostic {
         severity: if branch.tolerant { Severity::Info } else { Severity::Note },
@@ -146,7 +130,7 @@ fn variable_tables(results: &Results, variables: &[Variable]) -> [Option<Table>;
             .or(own.share.spare_bits.map(|bits| format!("{bits} spare")));
         let expression = on_path.map(|other| &*other.error_expression).filter(|&text| text != "0");
         vec![
-            full_name(own),
+            own.full_name(),
             number(own.advice.gain),
             bits.unwrap_or("-".into()),
             own.share.fewest_bits.map_or("-".into(), |bits| bits.to_string()),
@@ -167,8 +151,8 @@ fn variable_tables(results: &Results, variables: &[Variable]) -> [Option<Table>;
             _ => "effect on the output",
         };
         match reasons.iter_mut().find(|known| known.0 == reason) {
-            Some(known) => known.1.push(full_name(own)),
-            None => reasons.push((reason, vec![full_name(own)])),
+            Some(known) => known.1.push(own.full_name()),
+            None => reasons.push((reason, vec![own.full_name()])),
         }
     }
     let reasons = reasons
@@ -186,7 +170,7 @@ fn variable_tables(results: &Results, variables: &[Variable]) -> [Option<Table>;
 }
 
 fn path_tables(results: &Results) -> [Option<Table>; 2] {
-    let path = |(path, rank): (&crate::approx::results::Path, usize)| {
+    let path = |(path, rank): (&results::Path, usize)| {
         let fragile: Vec<_> = path
             .inputs
             .iter()
@@ -208,7 +192,7 @@ fn path_tables(results: &Results) -> [Option<Table>; 2] {
             cut(&path.condition),
         ]
     };
-    let branch = |own: &crate::approx::results::Branch| {
+    let branch = |own: &Branch| {
         vec![
             format!("{}:{}", own.spot.file, own.spot.line),
             own.way.clone(),
@@ -286,7 +270,7 @@ fn injection_table(injection: &Injection) -> Option<Table> {
 }
 
 fn tuning_table(tuning: &Tuning) -> Option<Table> {
-    let row = |own: &crate::approx::results::Candidate| {
+    let row = |own: &Candidate| {
         vec![
             cut(&own.variables.join(", ")),
             if own.lowered { "float" } else { "double" }.into(),

@@ -1,10 +1,8 @@
 //! Expressions over a run's inputs and their errors. These files are pure.
 
-mod error;
+pub mod error;
 pub mod notation;
 pub mod smt;
-
-pub use error::Errors;
 
 use super::abi::{Kind, Node, Op, Sign};
 use super::recording::inputs::Inputs;

@@ -1,12 +1,12 @@
 //! `--inject`: runs the real program with errors, to test the advice.
 
 use super::study::{Judged, Study};
+use super::wording::percent;
 use super::{sensitivity, verdict};
 use crate::approx::abi::Disturbance;
 use crate::approx::options::{LEVELS, Level};
 use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording, Start};
 use crate::approx::recording::table::Nature;
-use crate::approx::report::wording::{full_name, percent};
 use crate::approx::results::{Injection, PathInjection, Trials};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::judge::{Comparison, Judge};
@@ -143,7 +143,7 @@ impl<'a, 'b> Injector<'a, 'b> {
             .collect();
         let regions = || used.iter().filter(|place| matches!(place.nature, Nature::Function | Nature::Block));
         let is_named =
-            |judged: &Judged, name: &String| [&judged.place.name, &full_name(judged.place)].contains(&name);
+            |judged: &Judged, name: &String| [&judged.place.name, &judged.place.full_name()].contains(&name);
         let names = &self.lab.settings.inject_into;
         if let Some(region) = regions().find(|place| names[..] == [place.name.clone()]) {
             let data: Vec<_> = all.iter().copied().filter(|judged| !judged.is_structural).collect();
@@ -152,7 +152,7 @@ impl<'a, 'b> Injector<'a, 'b> {
         if let Some(unknown) = names.iter().find(|name| !all.iter().any(|judged| is_named(judged, name))) {
             let known: Vec<_> = all
                 .iter()
-                .flat_map(|own| [own.place.name.clone(), full_name(own.place)])
+                .flat_map(|own| [own.place.name.clone(), own.place.full_name()])
                 .chain(regions().map(|own| own.name.clone()))
                 .collect();
             let help = did_you_mean(unknown, known.iter().map(String::as_str).filter(|own| own != unknown));

@@ -6,3 +6,4 @@ pub mod regions;
 pub mod sensitivity;
 pub mod study;
 pub mod verdict;
+pub mod wording;

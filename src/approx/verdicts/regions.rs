@@ -1,11 +1,10 @@
 //! Verdicts on functions, marked blocks and branches.
 
-use super::sensitivity::Way;
 use super::study::Study;
 use super::verdict::{self, Assessment, Ground};
+use super::wording::Wording;
 use crate::approx::recording::lab::{Experiment, Lab};
-use crate::approx::recording::table::{Nature, Place, Table};
-use crate::approx::report::wording::Wording;
+use crate::approx::recording::table::{Nature, Place, Table, Way};
 use crate::approx::results::{Branch, Path, Region, Turn};
 use crate::failure::Result;
 use crate::run::pool;
@@ -111,9 +110,9 @@ pub fn branches(lab: &Lab, wording: &Wording, studies: &[Study], ranks: &[usize]
     let mut ways: BTreeMap<_, (_, Vec<usize>, f64)> = BTreeMap::new();
     for (study, &rank) in studies.iter().zip(ranks) {
         let table = &study.visit.recording.tape.table;
-        for (&(site, way), held) in &study.findings.sensitivity.held {
-            let name = way_name(table, (site, way));
-            let spot = wording.site(table, site);
+        for (&way, held) in &study.findings.sensitivity.held {
+            let name = way_name(table, way);
+            let spot = wording.site(table, way.site);
             let own = ways.entry((spot.file.clone(), spot.line, spot.column, name)).or_insert((
                 spot,
                 Vec::new(),
@@ -130,11 +129,11 @@ pub fn branches(lab: &Lab, wording: &Wording, studies: &[Study], ranks: &[usize]
     ways.into_iter().map(branch).collect()
 }
 
-fn way_name(table: &Table, (site, way): Way) -> String {
-    match (&table.site(site).cases, way) {
-        (None, _) => (way == 0).to_string(),
+fn way_name(table: &Table, Way { site, index }: Way) -> String {
+    match (&table.site(site).cases, index) {
+        (None, _) => (index == 0).to_string(),
         (Some(_), 0) => "default".into(),
-        (Some(cases), _) => format!("case {}", cases[way - 1] as i64),
+        (Some(cases), _) => format!("case {}", cases[index - 1] as i64),
     }
 }
 
@@ -144,7 +143,7 @@ pub fn turns(wording: &Wording, own: &Study, all: &[&Study]) -> Vec<Turn> {
     let parting =
         |other: &&Study| route.starts.iter().zip(&other.visit.route.starts).position(|(a, b)| a != b);
     let turn = |index: usize| Turn {
-        spot: wording.site(table, route.ways[index].0),
+        spot: wording.site(table, route.ways[index].site),
         way: way_name(table, route.ways[index]),
     };
     distinct(all.iter().filter_map(parting).collect()).into_iter().map(turn).collect()

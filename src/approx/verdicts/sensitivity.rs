@@ -4,7 +4,7 @@
 use crate::approx::abi::{Node, Op, Sign};
 use crate::approx::options::{Regression, Settings};
 use crate::approx::recording::lab::{Lab, Recording};
-use crate::approx::recording::table::{Nature, Table};
+use crate::approx::recording::table::{Nature, Way};
 use crate::approx::recording::tape::Used;
 use crate::approx::replay::Departure;
 use crate::approx::replay::lanes::Lanes;
@@ -13,9 +13,6 @@ use crate::failure::{Result, tolerate};
 use crate::report::Real;
 use crate::run::pool;
 use std::collections::{BTreeMap, HashMap};
-
-/// A branch, and the way that it goes.
-pub type Way = (u32, usize);
 
 #[derive(Default)]
 pub struct Sensitivity {
@@ -34,10 +31,6 @@ const MOST_CURVES: usize = 6;
 
 /// Each variable's relative error, or else the node at which the path was left.
 type Observation = std::result::Result<Vec<f64>, usize>;
-
-pub fn way_of(table: &Table, node: &Node) -> Way {
-    (node.site, table.site(node.site).way(node.value))
-}
 
 /// The errors that each source is given, in order.
 pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
@@ -68,8 +61,8 @@ fn observe_run<'a>(
     let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
     let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
     let turn = |node: &Node| match node.op() {
-        Op::Decision => Some((way_of(table, node), 0)),
-        Op::Pin => Some(((node.site, 0), node.value)),
+        Op::Decision => Some((table.way_of(node), 0)),
+        Op::Pin => Some((Way { site: node.site, index: 0 }, node.value)),
         _ => None,
     };
     let mut theirs = other.tape.nodes().iter().filter_map(turn);
@@ -175,7 +168,7 @@ pub fn analyse<'a>(
             curves.sort_by(|one, other| other.0.total_cmp(&one.0));
             curves.dedup_by(|one, other| one.2 == other.2);
             let curve = |(_, index, points): (_, usize, Vec<(f64, f64)>)| Curve {
-                variable: crate::approx::report::wording::full_name(used[index].place),
+                variable: used[index].place.full_name(),
                 points: points.into_iter().map(|(x, y)| [Real(x), Real(y)]).collect(),
             };
             result.curves.push(curves.into_iter().take(MOST_CURVES).map(curve).collect());
@@ -183,7 +176,7 @@ pub fn analyse<'a>(
         for (&way, &first) in firsts {
             let arrivals: Vec<_> =
                 seen.iter().filter(|seen| !matches!(seen, Err(index) if *index < first)).collect();
-            let turns = |seen: &&&Observation| matches!(seen, Err(index) if way_of(&tape.table, &tape.nodes()[*index]) == way);
+            let turns = |seen: &&&Observation| matches!(seen, Err(index) if tape.table.way_of(&tape.nodes()[*index]) == way);
             let held = 1.0 - arrivals.iter().filter(turns).count() as f64 / arrivals.len().max(1) as f64;
             result.held.entry(way).and_modify(|least| *least = least.min(held)).or_insert(held);
         }

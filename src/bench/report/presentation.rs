@@ -1,10 +1,10 @@
 //! Turns measurements and warnings into the report's plain data.
 
-use super::wording::{self, Wording, time};
+use super::wording::{self, Wording};
 use crate::bench::NAME;
 use crate::bench::pitfalls::warning::{Place, Warning};
 use crate::bench::results::{Entry, Measurement, Speedup, Summary, Times};
-use crate::bench::timing::statistics::SIGNIFICANCE;
+use crate::bench::timing::{statistics::SIGNIFICANCE, time};
 use crate::report::figure::{Axis, Drawing, Figure, Strip};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
 use crate::report::{count, csv::Sheet, document_schema};

@@ -1,6 +1,7 @@
 //! What each pitfall is called, what shows it, and what to try.
 
 use crate::bench::pitfalls::warning::{Basis, Bias, Drift, Pitfall, Spent};
+use crate::bench::timing::time;
 use crate::report::count;
 use crate::run::Traffic;
 
@@ -13,16 +14,6 @@ pub struct Wording {
     pub help: &'static str,
 }
 
-pub fn time(seconds: f64) -> String {
-    match seconds {
-        0.0 => "0".into(),
-        ..1e-4 => format!("{:.1} µs", seconds * 1e6),
-        ..0.01 => format!("{:.2} ms", seconds * 1e3),
-        ..1.0 => format!("{:.1} ms", seconds * 1e3),
-        _ => format!("{seconds:.3} s"),
-    }
-}
-
 pub fn mebibytes(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
 }
@@ -33,17 +24,6 @@ pub fn p_value(p: f64) -> String {
 
 pub fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
-}
-
-/// A function's name, from its demangled one.
-pub fn without_parameters(function: &str) -> String {
-    let function = function.replace("(anonymous namespace)::", "");
-    let name = function.split('(').next().unwrap_or_default();
-    match name.split_once("::$_").or(name.split_once("::{lambda")) {
-        Some((outer, _)) => format!("{outer}::lambda"),
-        None if name.ends_with("::operator") => format!("{name}()"),
-        None => name.into(),
-    }
 }
 
 fn list(items: &[String]) -> String {

@@ -31,7 +31,18 @@ impl Run {
     }
 }
 
-/// In seconds.
+/// Writes a time in the unit that suits it.
+pub fn time(seconds: f64) -> String {
+    match seconds {
+        0.0 => "0".into(),
+        ..1e-4 => format!("{:.1} µs", seconds * 1e6),
+        ..0.01 => format!("{:.2} ms", seconds * 1e3),
+        ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        _ => format!("{seconds:.3} s"),
+    }
+}
+
+/// The median of one of the runs' times, in seconds.
 pub fn median_of(runs: &[Run], time: impl Fn(&Run) -> Duration) -> f64 {
     median(runs.iter().map(|run| time(run).as_secs_f64()))
 }

@@ -1,10 +1,9 @@
 //! How many rounds to run, and the memory layout of each. No I/O.
 
+use crate::bench::settings::LAYOUTS;
 use std::time::Duration;
 
-/// How many environment sizes there are, and the most link orders.
-pub const LAYOUTS: usize = 4;
-/// The sizes then span a page, and put the stack at each 16-byte offset within a cache line.
+/// The environment sizes span a page, and put the stack at each 16-byte offset within a cache line.
 const PADDING_STEP: usize = 1024 + 16;
 /// For each variant on each data set.
 const BUDGET: Duration = Duration::from_secs(3);

@@ -1,8 +1,7 @@
 //! Builds with gcc's counters, and reads them back through gcov.
 
 use super::profile::{Line, Profile};
-use crate::bench::pitfalls::Baseline;
-use crate::bench::report::wording::without_parameters;
+use crate::bench::pitfalls::inspection::{Baseline, without_parameters};
 use crate::failure::{Failure, Result};
 use crate::paths::normalise;
 use crate::subject::{Job, Program};

@@ -5,8 +5,8 @@ mod platform;
 mod profile;
 mod unexecuted;
 
+use super::inspection::{Baseline, Findings};
 use super::warning::{Basis, Warning};
-use super::{Baseline, Findings};
 use crate::failure::{Failure, OrCannot, Result, or_notice};
 use crate::toolchain::targets::{NATIVE, Target, Targets};
 use crate::toolchain::{Compiler, install_help};

@@ -3,9 +3,9 @@
 mod verdict;
 mod watcher;
 
+use super::inspection::{Baseline, Findings};
 use super::warning::{Pitfall, Warning};
-use super::{Baseline, Findings};
-use crate::bench::report::wording::time;
+use crate::bench::timing::time;
 use crate::failure::Result;
 use crate::subject::Dataset;
 use std::time::Duration;

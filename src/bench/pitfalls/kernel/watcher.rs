@@ -1,8 +1,7 @@
 //! A build whose calls, loads and stores go through `runtime/bench`, and what that logs.
 
-use crate::bench::pitfalls::Baseline;
+use crate::bench::pitfalls::inspection::{Baseline, without_parameters};
 use crate::bench::pitfalls::warning::Place;
-use crate::bench::report::wording::without_parameters;
 use crate::failure::{Failure, Result};
 use crate::subject::{Dataset, Job, Program};
 use crate::toolchain::Compiler;

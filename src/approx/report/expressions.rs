@@ -4,12 +4,12 @@ use crate::approx::abi::{Kind, Sign};
 use crate::approx::options::Settings;
 use crate::approx::recording::inputs::Inputs;
 use crate::approx::recording::table::Nature;
-use crate::approx::report::wording::{full_name, with_structs};
 use crate::approx::results::{Input, Path, PathVariable};
 use crate::approx::symbolic::notation::{self, Names};
 use crate::approx::symbolic::smt::{Script, Theory, quoted};
-use crate::approx::symbolic::{Errors, Term};
+use crate::approx::symbolic::{Term, error::Errors};
 use crate::approx::verdicts::study::Study;
+use crate::approx::verdicts::wording::with_structs;
 use crate::report::Real;
 use serde_json::{Map, Value, json};
 
@@ -118,7 +118,7 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
     };
 
     let label = |index: usize| {
-        format!("error of {} (line {})", full_name(study.used[index].place), study.used[index].place.line)
+        format!("error of {} (line {})", study.used[index].place.full_name(), study.used[index].place.line)
     };
     let erring: Vec<_> = shown()
         .filter_map(|index| Some((label(index), relative[index].filter(|&own| own != zero)?)))

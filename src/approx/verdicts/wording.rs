@@ -1,0 +1,168 @@
+//! Turns assessments into advice that names the user's source.
+
+use super::study::Judged;
+use super::verdict::{Assessment, Ground, PROBE};
+use crate::approx::abi::Sink;
+use crate::approx::recording::table::{Nature, Place, Table};
+use crate::approx::results::{Advice, Share, Spot, Variable};
+use crate::report::Real;
+use crate::subject::Program;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+pub struct Wording<'a, 'b> {
+    program: &'b Program<'a>,
+}
+
+pub fn percent(share: f64) -> String {
+    if share.is_finite() { format!("{}%", Real(100.0 * share).to_digits(2)) } else { "inf".into() }
+}
+
+impl<'a, 'b> Wording<'a, 'b> {
+    pub fn new(program: &'b Program<'a>) -> Self {
+        Self { program }
+    }
+
+    fn spot(&self, file: &Path, line: u32, column: u32) -> Spot {
+        let lines = self.program.source_lines(file);
+        let source = lines.get((line as usize).wrapping_sub(1)).map(|text| text.chars().take(400).collect());
+        Spot { file: self.program.relative(file), line, column, source }
+    }
+
+    pub fn place(&self, place: &Place) -> Spot {
+        let spot = self.spot(&place.file, place.line, 0);
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let name = place.name.split(|c| !is_word(c)).next().unwrap_or_default();
+        let stands_alone = |text: &str, at: usize| {
+            !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
+        };
+        let at = spot
+            .source
+            .as_ref()
+            .and_then(|text| text.match_indices(name).map(|own| own.0).find(|&at| stands_alone(text, at)));
+        Spot { column: at.map_or(0, |at| at as u32 + 1), ..spot }
+    }
+
+    pub fn site(&self, table: &Table, site: u32) -> Spot {
+        let site = table.site(site);
+        self.spot(table.files.get(site.file).map_or("".as_ref(), PathBuf::as_path), site.line, site.column)
+    }
+
+    /// Such as `solve.c:12`.
+    pub fn position(&self, table: &Table, site: u32) -> String {
+        let spot = self.site(table, site);
+        format!("{}:{}", spot.file, spot.line)
+    }
+
+    /// `error` says what was tried, as in "an error of 0.1%".
+    pub fn advice(&self, assessment: &Assessment, table: &Table, error: &str) -> Advice {
+        let gain = assessment.gain.unwrap_or(0.0);
+        let moves = || match gain {
+            0.0 => format!("{error} does not change the output"),
+            f64::INFINITY => format!("{error} makes the output infinite or NaN"),
+            _ if gain * PROBE > 1.0 => {
+                format!("{error} swamps the output: the gain is {}", Real(gain).to_digits(2))
+            }
+            _ => format!("{error} moves the output by {}", percent(gain * PROBE)),
+        };
+        let used_at = if let Ground::Flows(_, site) = assessment.ground { Some(site) } else { None };
+        let flows = |what: &str| format!("it {what} at {}", self.position(table, used_at.unwrap_or(0)));
+        let (ground, reason) = match &assessment.ground {
+            Ground::Unread => ("unread", "nothing reads it".into()),
+            Ground::Gain => ("small-gain", moves()),
+            Ground::LargeGain => ("large-gain", moves()),
+            Ground::Breaks(problem) => ("breaks", format!("with {error} the program {problem}")),
+            Ground::Flows(Sink::Size, _) => ("size", flows("flows into a size")),
+            Ground::Flows(Sink::LoopExit, _) => ("loop-exit", flows("decides a loop's exit")),
+            Ground::Flows(Sink::Case, _) => ("case", flows("selects a case")),
+            Ground::Flows(..) => ("address", flows("flows into an address")),
+            Ground::Pointer => ("pointer", "it holds an address".into()),
+            Ground::Folded => (
+                "untried",
+                "it could not be tried, since the compiler folds this constant; remove its `const`".into(),
+            ),
+            Ground::Untried => {
+                ("untried", "it was not tried, for lack of time or of a steady output to judge by".into())
+            }
+            Ground::Bookkeeping => ("bookkeeping", "it assigns nothing that tolerates error".into()),
+        };
+        Advice {
+            verdict: assessment.is_approximable().into(),
+            ground: ground.into(),
+            reason,
+            gain: assessment.gain.map(Real),
+            used_at: used_at.map(|site| self.site(table, site)),
+        }
+    }
+
+    pub fn advice_for(&self, judged: &Judged) -> Advice {
+        let error = if judged.place.is_real() { "an error of 0.1%" } else { "an error of one step" };
+        self.advice(&judged.assessment, judged.table, error)
+    }
+
+    pub fn variable(&self, judged: &Judged) -> Variable {
+        let Place { function, name, nature, .. } = judged.place;
+        let holds = match nature {
+            Nature::Pointer => "pointer",
+            _ if judged.place.is_real() => "real",
+            _ => "integer",
+        };
+        Variable {
+            function: function.clone(),
+            name: name.clone(),
+            spot: self.place(judged.place),
+            holds: holds.into(),
+            advice: self.advice_for(judged),
+            share: Share::default(),
+            refuted: None,
+        }
+    }
+}
+
+/// Puts each struct before its fields, as good as the worst of them. `whole` makes its entry from that field's.
+pub fn with_structs<'p, T: Clone>(
+    entries: Vec<(&'p Place, &Assessment, T)>,
+    whole: impl Fn(&T, &str) -> T,
+) -> Vec<T> {
+    let owner = |place: &'p Place| Some((place.whole.as_deref()?, &place.function, &place.file, place.line));
+    let mut worst = std::collections::HashMap::new();
+    for (place, assessment, entry) in entries.iter().filter(|own| own.0.whole.is_some()) {
+        let known = worst.entry(owner(place)).or_insert((*assessment, entry));
+        if assessment.is_worse_than(known.0) {
+            *known = (assessment, entry);
+        }
+    }
+    let each = |(place, _, entry): &(&'p Place, _, T)| {
+        let own = worst
+            .remove(&owner(place))
+            .zip(place.whole.as_deref())
+            .map(|((_, field), name)| whole(field, name));
+        own.into_iter().chain([entry.clone()])
+    };
+    entries.iter().flat_map(each).collect()
+}
+
+type Entry<'a> = (&'a Place, &'a Assessment, Variable);
+
+/// A library's matrix has one name for its elements and for its sizes. The worst of the latter gets another.
+pub fn set_integers_apart(entries: Vec<Entry>) -> Vec<Entry> {
+    let identity =
+        |place: &Place| (place.file.clone(), place.line, place.function.clone(), place.name.clone());
+    let reals: HashSet<_> =
+        entries.iter().filter(|own| own.2.holds == "real").map(|own| identity(own.0)).collect();
+    let (mut kept, mut positions) = (Vec::<Entry>::new(), HashMap::new());
+    for mut own in entries {
+        if own.2.holds == "integer" && reals.contains(&identity(own.0)) {
+            own.2.name += " (integers)";
+            let position = *positions.entry(identity(own.0)).or_insert(kept.len());
+            if let Some(earlier) = kept.get_mut(position) {
+                if own.1.is_worse_than(earlier.1) {
+                    *earlier = own;
+                }
+                continue;
+            }
+        }
+        kept.push(own);
+    }
+    kept
+}
