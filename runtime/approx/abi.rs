@@ -12,11 +12,11 @@ pub const MOST_NODES: usize = 40_000_000;
 pub const MOST_ARGUMENTS: usize = 32;
 
 macro_rules! codes {
-    ($(#[$about:meta])* $name:ident { $($(#[$own:meta])* $variant:ident),* $(,)? }) => {
+    ($(#[$about:meta])* $name:ident { $($(#[$meaning:meta])* $variant:ident),* $(,)? }) => {
         $(#[$about])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[repr(u8)]
-        pub enum $name { $($(#[$own])* $variant),* }
+        pub enum $name { $($(#[$meaning])* $variant),* }
 
         impl $name {
             pub const ALL: &[Self] = &[$(Self::$variant),*];

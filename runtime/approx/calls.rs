@@ -117,7 +117,9 @@ impl State {
             return Shadow::new(label, 0);
         }
         let mut chain = 0;
-        for (&argument, slot) in arguments.iter().zip(&slots[..count]).filter(|own| own.1.kind.is_number()) {
+        for (&argument, slot) in
+            arguments.iter().zip(&slots[..count]).filter(|(_, slot)| slot.kind.is_number())
+        {
             let node = self.operand(argument, slot.kind, slot.value);
             chain = self.push(Op::Argument, [slot.kind; 2], site, [node, chain], slot.value);
         }

@@ -74,11 +74,11 @@ impl State {
                 self.memory.reset(target, size, Some(owner));
             }
         }
-        let own = self.layouts.entries[owner.first_entry as usize];
-        if self.records && own.kind == Kind::F64 {
+        let first = self.layouts.entries[owner.first_entry as usize];
+        if self.records && first.kind == Kind::F64 {
             let other = self.entry_at(target);
             if other.kind == Kind::F64 {
-                self.unite([own.place, other.place]);
+                self.unite([first.place, other.place]);
             }
         }
     }

@@ -14,7 +14,7 @@ pub struct Labels {
     buckets: [u32; BUCKETS],
     /// Two labels, and their union.
     unions: [[u32; 3]; REMEMBERED],
-    own: [u32; crate::abi::MOST_PLACES],
+    singletons: [u32; crate::abi::MOST_PLACES],
     words: [u32; WORDS],
 }
 
@@ -64,11 +64,11 @@ impl Labels {
     }
 
     pub fn of(&mut self, place: u32) -> u32 {
-        if self.own[place as usize] == 0 {
+        if self.singletons[place as usize] == 0 {
             self.words[self.end() + PLACES] = place;
-            self.own[place as usize] = self.intern(1);
+            self.singletons[place as usize] = self.intern(1);
         }
-        self.own[place as usize]
+        self.singletons[place as usize]
     }
 
     #[inline]

@@ -44,20 +44,20 @@ fn parts(unit: *mut Unit) -> Parts {
 impl Layouts {
     /// Object 0 is no variable's.
     pub fn owner(&mut self, unit: *mut Unit, object: u32) -> Owner {
-        let Some(own) = parts(unit).objects.get_mut((object as usize).wrapping_sub(1)) else {
+        let Some(layout) = parts(unit).objects.get_mut((object as usize).wrapping_sub(1)) else {
             return Owner::default();
         };
-        if own.first_entry == 0 {
-            own.first_entry = self.used + 1;
+        if layout.first_entry == 0 {
+            layout.first_entry = self.used + 1;
             // A word's last three bytes may be in the next element.
-            let (first, stride) = (own.first_entry as usize, own.stride as usize);
-            self.used += own.stride + 3;
-            self.spread(unit, *own, first);
+            let (first, stride) = (layout.first_entry as usize, layout.stride as usize);
+            self.used += layout.stride + 3;
+            self.spread(unit, *layout, first);
             (0..3).for_each(|index| {
                 self.entries[first + stride + index] = self.entries[first + index % stride]
             });
         }
-        Owner { first_entry: own.first_entry, stride: own.stride, phase: 0 }
+        Owner { first_entry: layout.first_entry, stride: layout.stride, phase: 0 }
     }
 
     fn spread(&mut self, unit: *mut Unit, object: Object, first: usize) {
@@ -68,7 +68,7 @@ impl Layouts {
             let (kind, sign) = (Kind::of(field.kind as u8), Sign::of(field.sign as u8));
             let inner = objects.get((field.inner as usize).wrapping_sub(1)).copied();
             let (start, step) =
-                (first + field.offset as usize, inner.map_or(kind.size(), |own| own.stride as usize));
+                (first + field.offset as usize, inner.map_or(kind.size(), |inner| inner.stride as usize));
             for at in (start..start + field.size as usize).step_by(step) {
                 match inner {
                     Some(inner) => self.spread(unit, inner, at),
@@ -91,7 +91,7 @@ impl State {
         self.sites += unit.sites;
         self.file().header.places += unit.places;
         for (key, place) in keys.iter().zip(first_place as usize..abi::MOST_PLACES) {
-            if let Ok(index) = self.disturbances().binary_search_by_key(key, |own| own.key) {
+            if let Ok(index) = self.disturbances().binary_search_by_key(key, |wanted| wanted.key) {
                 self.orders[place] = index as u32 + 1;
             } else if *key == self.request().region {
                 self.orders[place] = REGION;

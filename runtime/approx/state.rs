@@ -204,9 +204,10 @@ impl State {
     /// A new thread often has the address of one that ended, and then takes its place.
     #[cold]
     fn find_thread(&mut self) {
-        let own = thread_id();
-        let index = self.thread_ids.iter().position(|&id| id == own || id == 0).unwrap_or(own % THREADS);
-        (self.thread_ids[index], self.last_thread) = (own, [own, index]);
+        let current = thread_id();
+        let index =
+            self.thread_ids.iter().position(|&id| id == current || id == 0).unwrap_or(current % THREADS);
+        (self.thread_ids[index], self.last_thread) = (current, [current, index]);
     }
 
     /// Ends a run that has gone on for too long. Unlike a clock, this does not depend on the machine's load.

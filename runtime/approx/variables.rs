@@ -54,8 +54,8 @@ impl State {
         used.count += 1;
         // One reason is enough, and labels stay few without the counters.
         let is_settled = used.sinks[..Sink::Step as usize].iter().any(|&site| site != 0);
-        let own = if is_settled { 0 } else { self.labels.of(entry.place) };
-        let (label, mut node) = (self.labels.union(shadow.label(), own), shadow.node());
+        let named = if is_settled { 0 } else { self.labels.of(entry.place) };
+        let (label, mut node) = (self.labels.union(shadow.label(), named), shadow.node());
         if node != 0 || kind.is_real() {
             node = self.push(Op::Assign, [kind; 2], entry.place, [node, 0], memory::read(address, kind));
             self.note_last(entry.place, node);
@@ -189,11 +189,11 @@ impl State {
         let mut label = 0;
         for address in start..start + size {
             let (kind, place) = (self.memory.kind_at(address), self.entry_at(address).place);
-            let own =
+            let shadow =
                 if kind == Kind::None { Shadow::default() } else { self.memory.cell(address, kind).shadow };
             let named = if place == 0 { 0 } else { self.labels.of(place) };
-            label = [own.label(), named].into_iter().fold(label, |all, one| self.labels.union(all, one));
-            if own.node() != 0 {
+            label = [shadow.label(), named].into_iter().fold(label, |all, one| self.labels.union(all, one));
+            if shadow.node() != 0 {
                 self.escape(site.max(1));
             }
         }

@@ -5,16 +5,16 @@ use super::instrument::Taping;
 use super::options::{Options, Ranking, Settings};
 use super::paths::{self, Visit};
 use super::recording::driver;
-use super::recording::lab::{Lab, Start};
+use super::recording::lab::{Lab, Recording, Start};
 use super::recording::table::Nature;
 use super::report::expressions::{Description, describe};
 use super::report::notices;
 use super::report::presentation::Advice;
-use super::results::{Path, Results, Share, Summary, Variable, Verdict};
+use super::results::{Path, Results, Share, Summary, Variable};
 use super::tuning::Tuner;
-use super::verdicts::injection::Injector;
+use super::verdicts::injection::{Injector, Refutations};
 use super::verdicts::study::{self, Judged, Study};
-use super::verdicts::wording::{Wording, set_integers_apart, with_structs};
+use super::verdicts::wording::{Entry, Wording, set_integers_apart, with_structs};
 use super::verdicts::{budget, regions};
 use crate::analysis::Context;
 use crate::failure::{OrCannot, Result};
@@ -24,7 +24,7 @@ use crate::run::{pool, progress::Progress};
 use crate::store::{self, Draft};
 use crate::subject::{Extras, Program, Workshop};
 use crate::toolchain::BuildSpec;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::{fs, path::PathBuf, time::Instant};
 
 pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>> {
@@ -100,31 +100,21 @@ impl<'a> Analysis<'a, '_> {
         findings.extend(pool::map("analysing paths", lab.jobs(), &visits[starts.len()..], |visit| {
             study::examine(lab, visit, 1)
         })?);
-        let studies: Vec<_> = visits
-            .iter()
-            .zip(findings)
-            .map(|(visit, findings)| Study { visit, used: study::variables(visit), findings })
-            .collect();
+        let study = |(visit, findings)| Study { visit, used: study::variables(visit), findings };
+        let studies: Vec<_> = visits.iter().zip(findings).map(study).collect();
 
         let (ranked, mut paths) = self.rank(&studies, starts.len())?;
-        let rank_of = |study: &Study| {
-            ranked.iter().position(|own| own.visit.route.id == study.visit.route.id).unwrap_or(0)
-        };
-        let (ranks, wording): (Vec<_>, _) =
-            (studies.iter().map(rank_of).collect(), Wording::new(&lab.program));
-        paths
-            .iter_mut()
-            .zip(&ranked)
-            .for_each(|(path, own)| path.turns = regions::turns(&wording, own, &ranked));
-        let repeat = || {
-            visits[..starts.len()]
-                .iter()
-                .find_map(|visit| notices::repetition(lab, &visit.recording).transpose())
-                .transpose()
-        };
+        let rank_of = |id| ranked.iter().position(|study| study.visit.route.id == id).unwrap_or(0);
+        let ranks: Vec<_> = studies.iter().map(|study| rank_of(study.visit.route.id)).collect();
+        let wording = Wording::new(&lab.program);
+        for (path, study) in paths.iter_mut().zip(&ranked) {
+            path.turns = regions::turns(&wording, study, &ranked);
+        }
+        let recordings: Vec<_> = visits[..starts.len()].iter().map(|visit| &visit.recording).collect();
+        let repeat = || notices::repetition(lab, &recordings);
         let (repeated, regions) =
             pool::both(lab.jobs(), repeat, || regions::regions(lab, &wording, &studies, &ranks, &paths));
-        let [functions, blocks] = regions?;
+        let regions::Regions { functions, blocks } = regions?;
         let mut notices = notices::incompleteness(settings, &wording, &visits, &gaps);
         let complete = notices.is_empty() && failures.is_empty();
         notices.extend(repeated?);
@@ -134,14 +124,13 @@ impl<'a> Analysis<'a, '_> {
         );
 
         let mut judged = study::join(&studies[..starts.len()]);
-        judged.retain(|own| own.place.nature != Nature::Result);
+        judged.retain(|variable| variable.place.nature != Nature::Result);
         notices.extend(notices::headers(&judged));
-        let recordings: Vec<_> = visits[..starts.len()].iter().map(|visit| &visit.recording).collect();
-        recordings.iter().try_for_each(|own| {
-            self.draft.keep_outputs(&format!("exact/{}", own.start.dataset.name), &own.run.outcome.outputs)
-        })?;
-        // These hold runs against the data sets' outputs, so they need good ones.
-        let can_compare = failures.is_empty() && recordings.iter().any(|own| !own.outputs.is_empty());
+        for Recording { start, run, .. } in &recordings {
+            self.draft.keep_outputs(&format!("exact/{}", start.dataset.name), &run.outcome.outputs)?;
+        }
+        // The budget, injection and tuning compare runs with the data sets' outputs, so those must be good.
+        let can_compare = failures.is_empty() && recordings.iter().any(|exact| !exact.outputs.is_empty());
         let tolerance = settings.tolerance.filter(|_| can_compare);
         let (shares, error_with_bits) = tolerance
             .map(|tolerance| budget::share(lab, &recordings, &judged, tolerance))
@@ -155,7 +144,7 @@ impl<'a> Analysis<'a, '_> {
             recordings: &recordings,
         });
         let (injection, refuted) =
-            injector.map(|own| own.all(&judged, &ranked, &mut notices)).transpose()?.unzip();
+            injector.map(|injector| injector.all(&judged, &ranked, &mut notices)).transpose()?.unzip();
         let tuner = tolerance.filter(|_| settings.tunes).map(|tolerance| Tuner {
             lab,
             given: self.given,
@@ -164,16 +153,16 @@ impl<'a> Analysis<'a, '_> {
             tolerance,
             is_sloppy: Default::default(),
         });
-        let tuning = tuner.map(|own| own.tune(self.draft, &mut notices)).transpose()?;
+        let tuning = tuner.map(|tuner| tuner.tune(self.draft, &mut notices)).transpose()?;
 
         let variables = variables(&wording, &judged, shares.unwrap_or_default(), refuted.unwrap_or_default());
-        let approximable = variables.iter().filter(|own| own.advice.verdict == Verdict::Approximable).count();
+        let approximable = variables.iter().filter(|variable| variable.is_approximable()).count();
         let summary = Summary {
             complete,
             paths: paths.len(),
             approximable,
             critical: variables.len() - approximable,
-            operations: recordings.iter().map(|own| own.tape.nodes().len() as u64 - 1).sum(),
+            operations: recordings.iter().map(|exact| exact.tape.nodes().len() as u64 - 1).sum(),
             runs: lab.runs(),
             datasets: starts.iter().map(|start| start.dataset.name.clone()).collect(),
             function: settings.function.clone(),
@@ -190,28 +179,25 @@ impl<'a> Analysis<'a, '_> {
     }
 
     /// One study for each path, the likeliest first, and the paths as they are reported and exported.
-    /// The first `own` studies are those of the data sets.
+    /// The first `dataset_count` studies are those of the data sets.
     fn rank<'c, 'd>(
         &self,
         studies: &'d [Study<'a, 'c>],
-        own: usize,
+        dataset_count: usize,
     ) -> Result<(Vec<&'d Study<'a, 'c>>, Vec<Path>)> {
         let (settings, mut seen) = (self.lab.settings, HashSet::new());
         let takers = |study: &Study| -> Vec<String> {
-            let same = studies[..own].iter().filter(|other| other.visit.route.id == study.visit.route.id);
-            same.map(|other| other.visit.recording.start.dataset.name.clone()).collect()
+            let visits = studies[..dataset_count].iter().map(|other| other.visit);
+            let same = visits.filter(|visit| visit.route.id == study.visit.route.id);
+            same.map(|visit| visit.recording.start.dataset.name.clone()).collect()
         };
         let mut ranked: Vec<_> = studies.iter().filter(|study| seen.insert(study.visit.route.id)).collect();
         ranked.sort_by_cached_key(|study| {
-            let (route, share) =
-                (&study.visit.route, if settings.rank == Ranking::Data { takers(study).len() } else { 0 });
-            // The same chances in another order may round otherwise.
-            std::cmp::Reverse((
-                share,
-                study.visit.recording.problem().is_none(),
-                route.depth,
-                (route.probability.ln() * 1e6) as i64,
-            ))
+            let Visit { route, recording } = study.visit;
+            let share = if settings.rank == Ranking::Data { takers(study).len() } else { 0 };
+            // The same chances in another order may round differently, so only six decimals count.
+            let likelihood = (route.probability.ln() * 1e6) as i64;
+            std::cmp::Reverse((share, recording.problem().is_none(), route.depth, likelihood))
         });
         let folder = self.lab.workshop.new_folder()?;
         let finish = |(rank, Description { mut path, text, smt }): (usize, Description)| {
@@ -220,15 +206,13 @@ impl<'a> Analysis<'a, '_> {
                     .or_cannot("write to", &folder)?;
             }
             let datasets = takers(ranked[rank]);
-            let probability = if settings.rank == Ranking::Data {
-                datasets.len() as f64 / own as f64
-            } else {
-                path.probability
-            };
+            if settings.rank == Ranking::Data {
+                path.probability = datasets.len() as f64 / dataset_count as f64;
+            }
             if rank > 0 && datasets.is_empty() {
                 path.inputs.iter_mut().for_each(|input| input.curves.clear());
             }
-            Ok(Path { most_likely: rank == 0, datasets, probability, ..path })
+            Ok(Path { most_likely: rank == 0, datasets, ..path })
         };
         let descriptions = pool::map("", self.lab.jobs(), &ranked, |study| Ok(describe(study, settings)))?;
         let paths = descriptions.into_iter().enumerate().map(finish).collect::<Result<_>>()?;
@@ -240,18 +224,15 @@ fn variables(
     wording: &Wording,
     judged: &[Judged],
     shares: Vec<Share>,
-    mut refuted: HashMap<u64, String>,
+    mut refuted: Refutations,
 ) -> Vec<Variable> {
     let mut shares = shares.into_iter();
-    let entries = judged.iter().map(|own| {
-        let variable = Variable {
-            share: shares.next().unwrap_or_default(),
-            refuted: refuted.remove(&own.place.key),
-            ..wording.variable(own)
-        };
-        (own.place, &own.assessment, variable)
+    let entries = judged.iter().map(|judged| {
+        let (share, refuted) = (shares.next().unwrap_or_default(), refuted.remove(&judged.place.key));
+        let shown = Variable { share, refuted, ..wording.variable(judged) };
+        Entry { place: judged.place, assessment: &judged.assessment, shown }
     });
-    with_structs(set_integers_apart(entries.collect()), |field, name| {
+    with_structs(&set_integers_apart(entries.collect()), |field, name| {
         let mut whole =
             Variable { name: name.into(), holds: "struct".into(), share: Share::default(), ..field.clone() };
         whole.advice.reason = format!("its worst field is `{}`: {}", field.name, field.advice.reason);

@@ -51,15 +51,27 @@ impl FromStr for Positive {
     }
 }
 
-/// Each one's name, the bits of a mantissa, and the probability that reading an integer flips a bit.
-pub const LEVELS: [(&str, u64, f64); 3] = [("mild", 16, 1e-4), ("medium", 12, 1e-3), ("aggressive", 8, 1e-2)];
+/// A level of injection that the literature has given a name.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Preset {
+    pub name: &'static str,
+    /// The bits that a real's mantissa keeps.
+    pub bits: u64,
+    /// The probability that reading an integer flips a bit.
+    pub flips: f64,
+}
+
+const PRESETS: [Preset; 3] = [
+    Preset { name: "mild", bits: 16, flips: 1e-4 },
+    Preset { name: "medium", bits: 12, flips: 1e-3 },
+    Preset { name: "aggressive", bits: 8, flips: 1e-2 },
+];
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
 pub enum Level {
-    /// An index into [`LEVELS`].
-    Published(usize),
+    Published(Preset),
     /// Each assignment is off by this share.
     Relative(f64),
 }
@@ -68,12 +80,11 @@ impl FromStr for Level {
     type Err = &'static str;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let relative = || text.parse().map(|Positive(error)| Self::Relative(error));
-        LEVELS
-            .iter()
-            .position(|own| own.0 == text)
-            .map_or_else(relative, |index| Ok(Self::Published(index)))
-            .map_err(|_| "expected mild, medium, aggressive, or a relative error such as 0.5")
+        if let Some(&preset) = PRESETS.iter().find(|preset| preset.name == text) {
+            return Ok(Self::Published(preset));
+        }
+        let relative = text.parse().map(|Positive(error)| Self::Relative(error));
+        relative.map_err(|_| "expected mild, medium, aggressive, or a relative error such as 0.5")
     }
 }
 
@@ -231,32 +242,33 @@ impl Options {
     }
 
     pub(super) fn over(&self, written: Self, relative: Option<f64>, seed: u64) -> Result<Settings> {
-        let number = |part: fn(&Self) -> Option<Positive>| part(self).or(part(&written)).map(|own| own.0);
+        let number = |part: fn(&Self) -> Option<Positive>| part(self).or(part(&written)).map(|given| given.0);
         let count = |part: fn(&Self) -> Option<NonZeroU16>, usual| {
-            part(self).or(part(&written)).map_or(usual, |own| own.get().into())
+            part(self).or(part(&written)).map_or(usual, |given| given.get().into())
         };
         let seconds = |part, usual: f64| Duration::from_secs_f64(number(part).unwrap_or(usual).min(1e9));
         let (tunes, searches_bits) = (self.tune || written.tune, self.search_bits || written.search_bits);
-        let usual_tolerance =
-            relative.filter(|&own| own > 0.0).or((tunes || searches_bits).then_some(USUAL_TOLERANCE));
+        let usual_tolerance = relative
+            .filter(|&tolerance| tolerance > 0.0)
+            .or((tunes || searches_bits).then_some(USUAL_TOLERANCE));
         let settings = Settings {
             function: self.function.as_ref().map(|name| name.trim().into()),
             length: self.length.map(|length| length.get() as usize),
-            max_paths: self.max_paths.or(written.max_paths).map_or(32, |own| own.get() as usize),
-            explore_time: seconds(|own| own.explore_time, 5.0),
-            solver_time: seconds(|own| own.solver_time, 2.0),
+            max_paths: self.max_paths.or(written.max_paths).map_or(32, |given| given.get() as usize),
+            explore_time: seconds(|options| options.explore_time, 5.0),
+            solver_time: seconds(|options| options.solver_time, 2.0),
             rank: self.rank.or(written.rank).unwrap_or_default(),
-            max_gain: number(|own| own.max_gain).unwrap_or(30.0),
-            trial_time: seconds(|own| own.trial_time, 120.0),
-            tolerance: number(|own| own.tolerance).or(usual_tolerance),
-            samples: count(|own| own.samples, 10),
-            max_error: number(|own| own.max_error).unwrap_or(1.0),
-            pieces: count(|own| own.pieces, 1),
+            max_gain: number(|options| options.max_gain).unwrap_or(30.0),
+            trial_time: seconds(|options| options.trial_time, 120.0),
+            tolerance: number(|options| options.tolerance).or(usual_tolerance),
+            samples: count(|options| options.samples, 10),
+            max_error: number(|options| options.max_error).unwrap_or(1.0),
+            pieces: count(|options| options.pieces, 1),
             regression: self.regression.or(written.regression).unwrap_or_default(),
-            max_slope: number(|own| own.max_slope).unwrap_or(1.0),
-            path_share: number(|own| own.path_share).unwrap_or(0.5),
+            max_slope: number(|options| options.max_slope).unwrap_or(1.0),
+            path_share: number(|options| options.path_share).unwrap_or(0.5),
             inject: self.inject.or(written.inject),
-            trials: count(|own| own.trials, 10) as u64,
+            trials: count(|options| options.trials, 10) as u64,
             ranges: given_or(&self.ranges, written.ranges),
             precise: given_or(&self.precise, written.precise),
             each: given_or(&self.each, written.each),
@@ -274,7 +286,7 @@ impl Options {
             () if settings.inject.is_none() && !settings.inject_into.is_empty() => {
                 ("--inject-into needs a level", "add --inject mild")
             }
-            () if settings.function.is_none() && settings.ranges.iter().any(|own| own.name.is_none()) => {
+            () if settings.function.is_none() && settings.ranges.iter().any(|given| given.name.is_none()) => {
                 ("a range does not say which input it is for", "write it as NAME=LO:HI")
             }
             () => return Ok(settings),
@@ -285,6 +297,6 @@ impl Options {
 
 impl Settings {
     pub fn range_of(&self, input: &str) -> Option<Range> {
-        self.ranges.iter().rfind(|own| own.name.as_deref() == Some(input)).map(|own| own.range)
+        self.ranges.iter().rfind(|given| given.name.as_deref() == Some(input)).map(|given| given.range)
     }
 }

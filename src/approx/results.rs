@@ -72,6 +72,10 @@ pub struct Variable {
 }
 
 impl Variable {
+    pub fn is_approximable(&self) -> bool {
+        self.advice.verdict == Verdict::Approximable
+    }
+
     pub fn full_name(&self) -> String {
         qualified(&self.function, &self.name)
     }

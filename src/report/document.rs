@@ -1,6 +1,6 @@
 //! What every JSON document has, and the document of an analysis that could not run. This file is pure.
 
-use super::{Baseline, Presentation, Report};
+use super::{Baseline, Diagnostic, Presentation, Report};
 use crate::failure::Failure;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
@@ -50,9 +50,10 @@ impl<Body> Document<Body> {
 pub fn document(results: &dyn Presentation, report: &Report, baseline: &Baseline) -> Value {
     let mut document = results.document();
     if baseline.is_given() {
-        let new = report.diagnostics.iter().filter(|own| own.is_finding() && !own.is_known).map(|own| {
-            let (file, line) = (own.subject.file.clone(), own.subject.line);
-            NewFinding { rule: own.rule.clone(), file, line, message: own.subject.sentence() }
+        let new = report.diagnostics.iter().filter(|found| found.is_finding() && !found.is_known);
+        let new = new.map(|Diagnostic { rule, subject, .. }| {
+            let (file, line) = (subject.file.clone(), subject.line);
+            NewFinding { rule: rule.clone(), file, line, message: subject.sentence() }
         });
         document["baseline"] = json!(Standing { known: report.known(), new: new.collect() });
     }
@@ -139,11 +140,9 @@ impl Presentation for Stale {
     fn report(&self, baseline: &Baseline) -> Report {
         let mut report = self.results.report(baseline);
         report.failures.insert(0, Self::complaint(&self.reason));
-        report
-            .headline
-            .iter_mut()
-            .chain([&mut report.conclusion])
-            .for_each(|text| text.insert_str(0, "stale: "));
+        for text in report.headline.iter_mut().chain([&mut report.conclusion]) {
+            text.insert_str(0, "stale: ");
+        }
         Report { exit_code: Self::EXIT_CODE, ..report }
     }
 
@@ -157,7 +156,7 @@ impl Presentation for Stale {
         self.results.sheets()
     }
 
-    fn marks(&self) -> Vec<super::Diagnostic> {
+    fn marks(&self) -> Vec<Diagnostic> {
         self.results.marks()
     }
 

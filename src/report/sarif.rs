@@ -74,7 +74,8 @@ fn result(diagnostic: &Diagnostic, rule: String, fingerprint: String, baseline: 
     });
     let related: Vec<_> = related.collect();
     if !related.is_empty() {
-        let steps = diagnostic.chain().into_iter().filter_map(explained).map(|own| json!({"location": own}));
+        let steps =
+            diagnostic.chain().into_iter().filter_map(explained).map(|step| json!({"location": step}));
         result["relatedLocations"] = related.into();
         result["codeFlows"] = json!([{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}]);
     }

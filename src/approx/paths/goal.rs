@@ -37,25 +37,25 @@ impl<'a> Goal<'a> {
             (&route.terms, [&route.conditions[..fork.position], &[fork.condition]].concat());
         let mut parents: Vec<_> = (0..terms.nodes.len() as Term).collect();
         for term in terms.under(conditions.iter().copied()) {
-            for operand in
-                [terms[term].a, terms[term].b].into_iter().filter(|&own| terms[own].is_symbolic != 0)
-            {
+            let operands = [terms[term].a, terms[term].b];
+            for operand in operands.into_iter().filter(|&operand| terms[operand].is_symbolic != 0) {
                 let (one, other) = (root(&mut parents, term), root(&mut parents, operand));
                 parents[one as usize] = other;
             }
         }
-        conditions.retain(|&own| root(&mut parents, own) == root(&mut parents, fork.condition));
+        conditions.retain(|&term| root(&mut parents, term) == root(&mut parents, fork.condition));
         Self { terms, inputs, parts: terms.under(conditions.iter().copied()), conditions }
     }
 
     /// The inputs among these terms, by their ordinals.
     pub fn ordinals(&self, terms: &[Term]) -> Vec<usize> {
-        terms
-            .iter()
-            .filter_map(|&term| {
-                if let Symbol::Input(ordinal) = symbol(&self.terms[term])? { Some(ordinal) } else { None }
-            })
-            .collect()
+        let ordinal = |symbol| if let Symbol::Input(ordinal) = symbol { Some(ordinal) } else { None };
+        terms.iter().filter_map(|&term| ordinal(symbol(&self.terms[term])?)).collect()
+    }
+
+    /// The inputs that the fork's condition has, by their ordinals.
+    fn fork_inputs(&self) -> Vec<usize> {
+        self.ordinals(&self.terms.under(self.conditions.last().copied()))
     }
 
     /// How many conditions fail. `None` if that cannot be told without a run.
@@ -63,7 +63,7 @@ impl<'a> Goal<'a> {
         self.terms.evaluate(&self.parts, values, |symbol| {
             if let Symbol::Input(ordinal) = symbol { witness[ordinal] } else { 0 }
         })?;
-        Some(self.conditions.iter().filter(|&&own| values[own as usize] == 0).count())
+        Some(self.conditions.iter().filter(|&&term| values[term as usize] == 0).count())
     }
 
     /// Gives as many inputs as it can their first values back. `None` if the witness is none.
@@ -73,9 +73,9 @@ impl<'a> Goal<'a> {
             return None;
         }
         for ordinal in self.ordinals(&self.parts).into_iter().take(WORK / self.parts.len()) {
-            let own = std::mem::replace(&mut witness[ordinal], self.inputs.elements[ordinal].value);
-            if own != witness[ordinal] && self.misses(&witness, &mut values) != Some(0) {
-                witness[ordinal] = own;
+            let found = std::mem::replace(&mut witness[ordinal], self.inputs.elements[ordinal].value);
+            if found != witness[ordinal] && self.misses(&witness, &mut values) != Some(0) {
+                witness[ordinal] = found;
             }
         }
         Some(witness)
@@ -85,8 +85,8 @@ impl<'a> Goal<'a> {
     pub fn solve(&self) -> Option<Vec<u64>> {
         let last = *self.conditions.last()?;
         let negated = Some(self.terms[self.terms[last].a])
-            .filter(|own| self.terms[last].op() == Op::Xor && own.op() == Op::Unequal);
-        let equation = Some(self.terms[last]).filter(|own| own.op() == Op::Equal).or(negated)?;
+            .filter(|node| self.terms[last].op() == Op::Xor && node.op() == Op::Unequal);
+        let equation = Some(self.terms[last]).filter(|node| node.op() == Op::Equal).or(negated)?;
         let mut values = vec![0; self.terms.nodes.len()];
         let mut attempt = |ordinal: usize| {
             let (element, mut witness, mut before) =
@@ -107,12 +107,8 @@ impl<'a> Goal<'a> {
             }
             None
         };
-        let ordinals = self.ordinals(&self.terms.under([last]));
-        ordinals
-            .into_iter()
-            .rev()
-            .take(WORK / STEPS / (self.parts.len() + self.inputs.elements.len()))
-            .find_map(&mut attempt)
+        let most = WORK / STEPS / (self.parts.len() + self.inputs.elements.len());
+        self.fork_inputs().into_iter().rev().take(most).find_map(&mut attempt)
     }
 
     /// The draws start near the first values, and get wilder as `progress` goes from 0 to 1.
@@ -134,8 +130,7 @@ impl<'a> Goal<'a> {
     pub fn sample(&self, seed: u64) -> Option<Vec<u64>> {
         let (mut random, mut witness, mut values) =
             (Rng::with_seed(seed), self.inputs.values(), vec![0; self.terms.nodes.len()]);
-        let (all, near) =
-            (self.ordinals(&self.parts), self.ordinals(&self.terms.under(self.conditions.last().copied())));
+        let (all, near) = (self.ordinals(&self.parts), self.fork_inputs());
         let (tries, mut fewest) = (TRIES.min(WORK / self.parts.len()), 1);
         for attempt in (0..tries).filter(|_| !near.is_empty()) {
             let choices = if random.bool() { &near } else { &all };
@@ -158,7 +153,7 @@ impl<'a> Goal<'a> {
     /// Inputs at random, for conditions that only a run can test.
     pub fn guess(&self, seed: u64, progress: f64) -> Vec<u64> {
         let (mut random, mut witness) = (Rng::with_seed(seed), self.inputs.values());
-        for ordinal in self.ordinals(&self.terms.under(self.conditions.last().copied())) {
+        for ordinal in self.fork_inputs() {
             witness[ordinal] = self.draw(ordinal, progress, &mut random);
         }
         witness

@@ -6,7 +6,7 @@ pub mod solver;
 
 pub use route::Route;
 
-use super::abi::Op;
+use super::abi::{Node, Op};
 use super::recording::lab::{Lab, Recording};
 use super::symbolic::smt::Theory;
 use crate::failure::{Failure, Result, tolerate};
@@ -36,7 +36,7 @@ pub struct Gaps {
     pub timed_out: Vec<u32>,
     pub not_found: Vec<u32>,
     /// Why there is no solver.
-    pub no_solver: Option<String>,
+    pub no_solver: Option<Failure>,
 }
 
 /// A fork of a visit, by their indices.
@@ -70,8 +70,7 @@ impl<'a> Visit<'a> {
 /// for the first path and for each new one.
 pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -> Result<Gaps> {
     let (mut gaps, _progress) = (Gaps::default(), Progress::start("exploring paths", 1));
-    let solver =
-        Solver::new(&lab.workshop.sandbox).map_err(|failure| gaps.no_solver = Some(failure.to_string())).ok();
+    let solver = Solver::new(&lab.workshop.sandbox).map_err(|failure| gaps.no_solver = Some(failure)).ok();
     let mut explorer =
         Explorer { lab, solver, deadline: Instant::now() + lab.settings.explore_time.saturating_sub(cost) };
     let (mut reached, mut listed, mut paths, mut leads, mut known) =
@@ -80,11 +79,8 @@ pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -
         for (visit, Visit { route, recording }) in visits.iter().enumerate().skip(known) {
             paths.insert(route.id);
             reached.extend(route.starts.iter().copied());
-            let forks = route
-                .forks
-                .iter()
-                .enumerate()
-                .filter(|own| !recording.is_endless() && listed.insert(own.1.id));
+            let forks = route.forks.iter().enumerate();
+            let forks = forks.filter(|(_, fork)| !recording.is_endless() && listed.insert(fork.id));
             leads.extend(forks.map(|(fork, _)| Lead { visit, fork, is_hard: false }));
         }
         known = visits.len();
@@ -134,18 +130,12 @@ impl<'a> Explorer<'a, '_> {
                 tolerate(self.lab.record(recording.start.with_witness(witness)))?.ok().map(Visit::new);
             Ok::<_, Failure>(visit.filter(|visit| visit.route.starts.contains(&fork.id)).map(Box::new))
         };
-        let has =
-            |test: &dyn Fn(&super::abi::Node) -> bool| goal.parts.iter().any(|&term| test(&goal.terms[term]));
+        let has = |test: &dyn Fn(&Node) -> bool| goal.parts.iter().any(|&term| test(&goal.terms[term]));
         let guesses = if has(&|node| node.op() == Op::Foreign) { GUESSES } else { 0 };
         let guesses = (0..guesses).map(|index| goal.guess(seed ^ index, index as f64 / guesses as f64));
         if !lead.is_hard {
-            for witness in goal
-                .solve()
-                .or_else(|| goal.sample(seed))
-                .into_iter()
-                .chain(guesses)
-                .take_while(|_| !self.left().is_zero())
-            {
+            let witnesses = goal.solve().or_else(|| goal.sample(seed)).into_iter().chain(guesses);
+            for witness in witnesses.take_while(|_| !self.left().is_zero()) {
                 if let Some(visit) = run(witness)? {
                     return Ok(Finding::Taken(visit));
                 }
@@ -157,15 +147,10 @@ impl<'a> Explorer<'a, '_> {
             (_, false) => &[Theory::Bits],
         };
         let mut timed_out = false;
-        for (solver, &theory) in
-            self.solver.iter().flat_map(|solver| theories.iter().map(move |theory| (solver, theory)))
-        {
-            match solver.solve(
-                &goal,
-                &recording.tape.table,
-                theory,
-                self.lab.settings.solver_time.min(self.left()),
-            )? {
+        let Some(solver) = &self.solver else { return Ok(Finding::Missed { timed_out }) };
+        for &theory in theories {
+            let time = self.lab.settings.solver_time.min(self.left());
+            match solver.solve(&goal, &recording.tape.table, theory, time)? {
                 Answer::Impossible if theory != Theory::Reals => return Ok(Finding::Impossible),
                 Answer::Witness(witness) => {
                     if let Some(visit) = run(witness)? {

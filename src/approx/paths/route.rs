@@ -1,6 +1,6 @@
 //! The way that a run took through the branches that its inputs decide. This file is pure.
 
-use crate::approx::abi::{Kind, Op, scramble};
+use crate::approx::abi::{Kind, Node, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
 use crate::approx::recording::table::{Site, Way};
 use crate::approx::recording::tape::Tape;
@@ -67,11 +67,8 @@ impl Route {
         let (mut route, mut seen) =
             (Self { probability: 1.0, is_cut: tape.header().is_cut != 0, ..Self::default() }, HashSet::new());
         let (nodes, mut is_full) = (tape.nodes(), false);
-        for (index, node) in nodes
-            .iter()
-            .enumerate()
-            .filter(|own| own.1.is_symbolic != 0 && matches!(own.1.op(), Op::Decision | Op::Pin))
-        {
+        let decides = |node: &Node| node.is_symbolic != 0 && matches!(node.op(), Op::Decision | Op::Pin);
+        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| decides(node)) {
             let (site, way) = (tape.table.site(node.site), tape.table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))
@@ -80,17 +77,17 @@ impl Route {
             if node.op() == Op::Pin {
                 route.pin.get_or_insert(node.site);
                 let pinned = tested.map(|tested| route.terms.equals(tested, node.value));
-                route.conditions.extend(pinned.filter(|&own| seen.insert(own)));
+                route.conditions.extend(pinned.filter(|&term| seen.insert(term)));
                 continue;
             }
             route.firsts.entry(way).or_insert(index);
-            let (before, own) =
+            let (before, taken) =
                 (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.index)));
             route.id = extend(before, way);
-            if own.is_some_and(|own| !seen.insert(own)) {
+            if taken.is_some_and(|taken| !seen.insert(taken)) {
                 continue;
             }
-            if let Some((tested, own)) = tested.zip(own) {
+            if let Some((tested, taken)) = tested.zip(taken) {
                 for other in (0..site.ways()).filter(|&other| other != way.index) {
                     route.forks.push(Fork {
                         position: route.conditions.len(),
@@ -100,7 +97,7 @@ impl Route {
                         site: way.site,
                     });
                 }
-                route.conditions.push(own);
+                route.conditions.push(taken);
                 route.starts.push(route.id);
                 route.ways.push(way);
             }

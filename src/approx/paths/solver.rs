@@ -66,12 +66,8 @@ impl Solver {
         fs::write(&file, query).or_cannot("write", &file)?;
         let options = ["pp.decimal=true", "pp.decimal_precision=40", "pp.max_width=1000000"].map(Into::into);
         let words = [(&self.program).into()].into_iter().chain(options).chain([file.into()]).collect();
-        let task = Task::new(
-            words,
-            &folder.path,
-            [&reply; 2],
-            Limits { time, memory: MOST_MEMORY, ..Limits::default() },
-        );
+        let limits = Limits { time, memory: MOST_MEMORY, ..Limits::default() };
+        let task = Task::new(words, &folder.path, [&reply; 2], limits);
         let ending = self.sandbox.lease(Access::Read(self.sandbox.base()))?.run(&task)?.ending;
         let reply = fs::read(&reply).or_cannot("read", &reply)?;
         Ok((ending != Ending::TimedOut).then(|| String::from_utf8_lossy(&reply).into()))
@@ -83,13 +79,10 @@ impl Solver {
         let names = Names { inputs, table };
         let script = Script::new(goal.terms, &goal.conditions, &names, theory);
         let mut query = script.text.clone();
-        query.extend(goal.conditions.iter().map(|&own| format!("(assert {})\n", script.name(own))));
+        query.extend(goal.conditions.iter().map(|&term| format!("(assert {})\n", script.name(term))));
         // Over the reals, a quotient by zero may be anything.
-        let divisions = goal
-            .parts
-            .iter()
-            .map(|&term| goal.terms[term])
-            .filter(|node| node.op() == Op::Div && theory == Theory::Reals);
+        let nodes = goal.parts.iter().map(|&term| goal.terms[term]);
+        let divisions = nodes.filter(|node| node.op() == Op::Div && theory == Theory::Reals);
         query.extend(divisions.map(|node| format!("(assert (distinct {} 0.0))\n", script.name(node.b))));
         query += "(check-sat)\n";
         query.extend(ordinals.iter().map(|&ordinal| format!("(get-value ({}))\n", script.input(ordinal))));

@@ -55,27 +55,18 @@ impl Inputs {
         let marks = || marks.iter().filter(|mark| Role::of(mark.role) < Role::Output);
         for mark in marks() {
             let group = *groups.entry(mark.name).or_insert_with(|| {
-                let name = names
-                    .get(mark.name as usize)
-                    .filter(|name| !name.is_empty())
-                    .map_or("input", String::as_str);
+                let name = names.get(mark.name as usize).filter(|name| !name.is_empty());
+                let name = name.map_or("input", String::as_str);
                 let (is_constant, range) = (Role::of(mark.role) == Role::Constant, settings.range_of(name));
                 inputs.groups.push(Group { name: name.into(), is_constant, range, count: 0, scale: 0.0 });
                 inputs.groups.len() - 1
             });
-            let (own, kind, sign) = (&mut inputs.groups[group], Kind::of(mark.kind), Sign::of(mark.sign));
-            inputs.elements.push(Element {
-                group,
-                index: own.count,
-                kind,
-                sign,
-                value: mark.value,
-                source: None,
-            });
-            own.count += 1;
-            own.scale = own.scale.max(
-                Some(kind.number(sign, mark.value).abs()).filter(|size| size.is_finite()).unwrap_or(0.0),
-            );
+            let Group { count, scale, .. } = &mut inputs.groups[group];
+            let (kind, sign, value) = (Kind::of(mark.kind), Sign::of(mark.sign), mark.value);
+            inputs.elements.push(Element { group, index: *count, kind, sign, value, source: None });
+            *count += 1;
+            let size = kind.number(sign, value).abs();
+            *scale = scale.max(if size.is_finite() { size } else { 0.0 });
         }
         inputs.groups.iter_mut().filter(|group| group.scale == 0.0).for_each(|group| group.scale = 1.0);
         for (ordinal, mark) in marks().enumerate() {
@@ -109,8 +100,10 @@ impl Inputs {
 
     /// The values when one source has this error.
     pub fn with_error(&self, source: usize, error: f64) -> Vec<u64> {
-        let value =
-            |own: &Element| if own.source == Some(source) { own.with_error(error) } else { own.value };
+        let value = |element: &Element| match element.source == Some(source) {
+            true => element.with_error(error),
+            false => element.value,
+        };
         self.elements.iter().map(value).collect()
     }
 

@@ -169,7 +169,7 @@ impl<'a> Lab<'a> {
     fn execute(&self, start: &Start, experiment: &Experiment, records: bool) -> Result<Run> {
         let folder = tempfile::tempdir_in(self.shared).or_cannot("write to", self.shared)?.keep();
         let mut disturbances = experiment.disturbances.clone();
-        disturbances.sort_by_key(|own| own.key);
+        disturbances.sort_by_key(|disturbance| disturbance.key);
         let request = Request {
             process: start.process,
             records: records.into(),
@@ -193,7 +193,7 @@ impl<'a> Lab<'a> {
         // Of a script's programs, the one that has inputs and computes most is the subject.
         let files = (1..).map(|process| (process, folder.join(format!("tape-{}", process - 1))));
         let tapes = files
-            .take_while(|own| own.1.exists())
+            .take_while(|(_, file)| file.exists())
             .filter_map(|(process, file)| Some((process, Tape::open(&file, &self.tables)?)));
         let chosen =
             tapes.max_by_key(|(_, tape)| (tape.header().names > 0, tape.header().nodes, tape.header().steps));
@@ -218,12 +218,10 @@ impl<'a> Lab<'a> {
     pub fn record(&self, start: Start<'a>) -> Result<Recording<'a>> {
         let mut run = self.execute(&start, &Experiment::default(), true)?;
         let Some(tape) = run.tape.take() else {
-            return Err(Failure::subject(
-                run.outcome.failure.clone().unwrap_or("the run left no tape".into()),
-            )
-            .help(
-                "the run must start a program that the build compiled; name it by its path, as in ./program",
-            ));
+            let problem = run.outcome.failure.clone().unwrap_or("the run left no tape".into());
+            let help =
+                "the run must start a program that the build compiled; name it by its path, as in ./program";
+            return Err(Failure::subject(problem).help(help));
         };
         let mut start = Start { process: run.process, ..start };
         if tape.header().is_endless == 0 {

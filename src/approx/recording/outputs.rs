@@ -24,7 +24,7 @@ pub fn number(mark: &Mark, value: u64) -> f64 {
 /// The squares of very large or small numbers would not fit, and so those take the slow way.
 fn norm(numbers: impl Iterator<Item = f64> + Clone) -> f64 {
     let squares: f64 = numbers.clone().map(|number| number * number).sum();
-    if squares.is_normal() { squares.sqrt() } else { numbers.filter(|&own| own != 0.0).fold(0.0, f64::hypot) }
+    if squares.is_normal() { squares.sqrt() } else { numbers.filter(|&x| x != 0.0).fold(0.0, f64::hypot) }
 }
 
 fn select(marks: &[Mark], is_marked: bool) -> impl Iterator<Item = &Mark> + Clone {
@@ -52,25 +52,20 @@ impl Outputs {
         let stretches =
             || marks.chunk_by(|one, other| one.name == other.name && counts(one) == counts(other));
         for stretch in stretches().filter(|stretch| counts(&stretch[0])) {
-            let own = norms.entry(stretch[0].name).or_default();
-            *own = own.hypot(norm(
-                stretch.iter().map(|mark| number(mark, mark.value)).filter(|own| own.is_finite()),
-            ));
+            let numbers = stretch.iter().map(|mark| number(mark, mark.value));
+            let total = norms.entry(stretch[0].name).or_default();
+            *total = total.hypot(norm(numbers.filter(|number| number.is_finite())));
         }
-        let largest = norms.values().copied().reduce(f64::max).filter(|&own| own > 0.0).unwrap_or(1.0);
+        let largest = norms.values().copied().reduce(f64::max).filter(|&norm| norm > 0.0).unwrap_or(1.0);
         let least = if is_marked { 0.0 } else { NOISE * largest };
         let weight = |mark: &Mark| match norms.get(&mark.name) {
-            Some(&own) if counts(mark) => {
-                (1.0 / if own > least { own } else { largest } / (norms.len() as f64).sqrt()).min(f64::MAX)
+            Some(&norm) if counts(mark) => {
+                (1.0 / if norm > least { norm } else { largest } / (norms.len() as f64).sqrt()).min(f64::MAX)
             }
             _ => 0.0,
         };
-        Self {
-            weights: stretches().flat_map(|own| std::iter::repeat_n(weight(&own[0]), own.len())).collect(),
-            marks,
-            is_marked,
-            printed,
-        }
+        let weights = stretches().flat_map(|stretch| std::iter::repeat_n(weight(&stretch[0]), stretch.len()));
+        Self { weights: weights.collect(), marks, is_marked, printed }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -79,8 +74,8 @@ impl Outputs {
 
     fn error(&self, numbers: impl Iterator<Item = f64> + Clone) -> f64 {
         let part = |((mark, weight), other): ((&Mark, &f64), f64)| match number(mark, mark.value) {
-            own if *weight == 0.0 || own == other || own.is_nan() && other.is_nan() => 0.0,
-            own if own.is_finite() && other.is_finite() => (own - other) * weight,
+            right if *weight == 0.0 || right == other || right.is_nan() && other.is_nan() => 0.0,
+            right if right.is_finite() && other.is_finite() => (right - other) * weight,
             _ => f64::INFINITY,
         };
         norm(self.marks.iter().zip(&self.weights).zip(numbers).map(part))
@@ -88,11 +83,8 @@ impl Outputs {
 
     /// For the values that the nodes got in a replay.
     pub fn error_in(&self, values: &[u64]) -> f64 {
-        self.error(
-            self.marks.iter().map(|mark| {
-                number(mark, if mark.node == 0 { mark.value } else { values[mark.node as usize] })
-            }),
-        )
+        let value = |mark: &Mark| if mark.node == 0 { mark.value } else { values[mark.node as usize] };
+        self.error(self.marks.iter().map(|mark| number(mark, value(mark))))
     }
 
     /// For another run's marks. Fails if they are not even alike.

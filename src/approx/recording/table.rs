@@ -56,6 +56,10 @@ impl Place {
         qualified(&self.function, &self.name)
     }
 
+    pub fn is_region(&self) -> bool {
+        matches!(self.nature, Nature::Function | Nature::Block)
+    }
+
     pub fn is_real(&self) -> bool {
         Kind::of(self.kind).is_real()
     }

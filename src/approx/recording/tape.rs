@@ -115,20 +115,17 @@ impl Tape {
     /// In the order of the source.
     pub fn used(&self) -> Vec<Used<'_>> {
         let mut by_key: HashMap<u64, Used> = HashMap::new();
-        for ((place, own), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
-            if own.count > 0 && place.nature != Nature::Hidden {
-                let Used { ids, all, .. } = by_key.entry(place.key).or_insert(Used {
-                    place,
-                    ids: Vec::new(),
-                    all: Use { count: 0, ..*own },
-                });
+        for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
+            if part.count > 0 && place.nature != Nature::Hidden {
+                let empty = Used { place, ids: Vec::new(), all: Use { count: 0, ..*part } };
+                let Used { ids, all, .. } = by_key.entry(place.key).or_insert(empty);
                 ids.push(id);
-                (all.count, all.last, all.is_read) =
-                    (all.count.saturating_add(own.count), all.last.max(own.last), all.is_read | own.is_read);
-                all.sinks
-                    .iter_mut()
-                    .zip(own.sinks)
-                    .for_each(|(first, other)| *first = if *first == 0 { other } else { *first });
+                all.count = all.count.saturating_add(part.count);
+                all.last = all.last.max(part.last);
+                all.is_read |= part.is_read;
+                for (first, site) in all.sinks.iter_mut().zip(part.sinks).filter(|(first, _)| **first == 0) {
+                    *first = site;
+                }
             }
         }
         let mut used: Vec<_> = by_key.into_values().collect();

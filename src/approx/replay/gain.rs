@@ -13,24 +13,18 @@ const SWEEPS: std::ops::RangeInclusive<usize> = 3..=64;
 
 /// By place. One that is not finite says nothing.
 pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec<f64> {
-    let ends: Vec<_> = outputs
-        .marks
-        .iter()
-        .zip(&outputs.weights)
-        .filter(|(mark, weight)| mark.node != 0 && **weight > 0.0)
-        .collect();
+    let weighted = outputs.marks.iter().zip(&outputs.weights);
+    let ends: Vec<_> = weighted.filter(|(mark, weight)| mark.node != 0 && **weight > 0.0).collect();
     let sweeps = (WORK / nodes.len()).clamp(*SWEEPS.start(), *SWEEPS.end()).min(ends.len());
     let (mut squares, mut adjoints) = (vec![0.0; places], vec![0.0; nodes.len()]);
     for sweep in 0..sweeps {
+        let signs = seed.wrapping_add(sweep as u64).wrapping_mul(2);
         for (index, (mark, weight)) in ends.iter().enumerate() {
-            adjoints[mark.node as usize] += *weight
-                * match sweeps == ends.len() {
-                    true => f64::from(index == sweep),
-                    false => {
-                        direction(seed.wrapping_add(sweep as u64).wrapping_mul(2), index as u64)
-                            / (sweeps as f64).sqrt()
-                    }
-                };
+            let share = match sweeps == ends.len() {
+                true => f64::from(index == sweep),
+                false => direction(signs, index as u64) / (sweeps as f64).sqrt(),
+            };
+            adjoints[mark.node as usize] += *weight * share;
         }
         for (index, node) in nodes.iter().enumerate().rev() {
             let adjoint = std::mem::take(&mut adjoints[index]);
@@ -42,7 +36,7 @@ pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec
             }
             let operands = [node.a, node.b].map(|operand| operand as usize);
             let slopes = node.slopes(nodes[operands[0]].number(), nodes[operands[1]].number());
-            for (operand, slope) in operands.into_iter().zip(slopes).filter(|own| own.1 != 0.0) {
+            for (operand, slope) in operands.into_iter().zip(slopes).filter(|&(_, slope)| slope != 0.0) {
                 adjoints[operand] += adjoint * slope;
             }
         }

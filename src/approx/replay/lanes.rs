@@ -2,7 +2,7 @@
 //!
 //! Only what the inputs reach and something needs is computed, and a value is held only until its last use.
 
-use super::Departure;
+use super::{Departure, step};
 use crate::approx::abi::{Kind, Node, Op};
 use crate::approx::recording::table::Table;
 
@@ -38,7 +38,7 @@ impl<'a> Lanes<'a> {
     pub fn new(nodes: &'a [Node], table: &'a Table, wanted: &'a [u32]) -> Self {
         let (mut flags, mut live, mut peak) = (vec![0; nodes.len()], wanted.len(), 0);
         wanted.iter().for_each(|&index| flags[index as usize] = IS_NEEDED);
-        for (index, node) in nodes.iter().enumerate().rev().filter(|own| own.1.is_symbolic != 0) {
+        for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.is_symbolic != 0) {
             let is_held = flags[index] & IS_NEEDED != 0;
             if is_held || is_checked(node) {
                 for (operand, ends) in operands(node).into_iter().zip(ENDS) {
@@ -120,8 +120,8 @@ impl<'a> Lanes<'a> {
         macro_rules! arithmetic {
             ($operator:tt) => {
                 for ((value, &x), &y) in result.iter_mut().zip(a).zip(b) {
-                    let own = (f64::from_bits(x) $operator f64::from_bits(y)).to_bits();
-                    *value = if (x ^ first[0]) | (y ^ first[1]) == 0 { node.value } else { own };
+                    let computed = (f64::from_bits(x) $operator f64::from_bits(y)).to_bits();
+                    *value = if (x ^ first[0]) | (y ^ first[1]) == 0 { node.value } else { computed };
                 }
             };
         }
@@ -134,12 +134,12 @@ impl<'a> Lanes<'a> {
             _ => {
                 for (lane, (value, departure)) in result.iter_mut().zip(departures).enumerate() {
                     let is_same = departure.is_some() || [a[lane], b[lane]] == first;
-                    let own = if is_same {
+                    let stepped = if is_same {
                         Ok(node.value)
                     } else {
-                        super::step(node, index, self.table, a[lane], b[lane])
+                        step(node, index, self.table, a[lane], b[lane])
                     };
-                    *value = own.map_err(|own| *departure = Some(own)).unwrap_or(node.value);
+                    *value = stepped.map_err(|reason| *departure = Some(reason)).unwrap_or(node.value);
                 }
             }
         }

@@ -1,15 +1,15 @@
 //! Describes one path: its conditions, its witness and each variable's error, also as text and SMT-LIB.
 
-use crate::approx::abi::{Kind, Sign};
+use crate::approx::abi::{Kind, Sign, Sink};
 use crate::approx::options::Settings;
-use crate::approx::recording::inputs::Inputs;
+use crate::approx::recording::inputs::{Group, Inputs};
 use crate::approx::recording::table::Nature;
 use crate::approx::results::{Input, Path, PathVariable};
 use crate::approx::symbolic::notation::{self, Names};
 use crate::approx::symbolic::smt::{Script, Theory, quoted};
 use crate::approx::symbolic::{Term, error::Errors};
 use crate::approx::verdicts::study::Study;
-use crate::approx::verdicts::wording::with_structs;
+use crate::approx::verdicts::wording::{Entry, with_structs};
 use crate::report::Real;
 use serde_json::{Map, Value, json};
 
@@ -28,18 +28,16 @@ pub struct Description {
 
 fn witness(inputs: &Inputs) -> Map<String, Value> {
     let mut groups = vec![Vec::new(); inputs.groups.len()];
-    for element in inputs.elements.iter().filter(|own| own.index < MOST_ELEMENTS) {
+    for element in inputs.elements.iter().filter(|element| element.index < MOST_ELEMENTS) {
         groups[element.group].push(match (element.kind, element.sign) {
             (Kind::F32 | Kind::F64 | Kind::F80, _) => json!(Real(element.number(element.value))),
             (_, Sign::Signed) => json!(element.value as i64),
             (kind, _) => json!(kind.unsigned(element.value)),
         });
     }
-    let entry = |(group, mut values): (&crate::approx::recording::inputs::Group, Vec<Value>)| {
-        (
-            group.name.clone(),
-            if group.count == 1 || group.is_constant { values.swap_remove(0) } else { values.into() },
-        )
+    let entry = |(group, mut values): (&Group, Vec<Value>)| {
+        let is_single = group.count == 1 || group.is_constant;
+        (group.name.clone(), if is_single { values.swap_remove(0) } else { values.into() })
     };
     inputs.groups.iter().zip(groups).map(entry).collect()
 }
@@ -55,7 +53,7 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         .map(|used| (used.all.last != 0).then(|| terms.import(recording.tape.nodes(), used.all.last, inputs)))
         .collect();
     let (zero, mut errors) = (terms.real(0.0), Errors::new(&mut terms, inputs));
-    let disturbed: Vec<_> = route.conditions.iter().map(|&own| errors.of(own).disturbed).collect();
+    let disturbed: Vec<_> = route.conditions.iter().map(|&term| errors.of(term).disturbed).collect();
     let relative: Vec<_> = values
         .into_iter()
         .map(|value| value.map_or(Some(zero), |term| Some(errors.of(term?).relative)))
@@ -71,14 +69,11 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
     };
     let condition = |roots: &[Term]| line(roots) + if route.is_cut { " && ..." } else { "" };
     let variable = |index: usize| {
-        let (used, assessment, slope) = (
-            &study.used[index],
-            &study.findings.assessments[index],
-            sensitivity.slopes[index].filter(|_| relative[index] != Some(zero)),
-        );
+        let (used, assessment) = (&study.used[index], &study.findings.assessments[index]);
+        let slope = sensitivity.slopes[index].filter(|_| relative[index] != Some(zero));
         let is_gentle = slope.is_some_and(|slope| slope <= settings.max_slope * (1.0 + SLACK));
-        let is_index = used.all.sinks[crate::approx::abi::Sink::Address as usize] != 0;
-        let variable = PathVariable {
+        let is_index = used.all.sinks[Sink::Address as usize] != 0;
+        let shown = PathVariable {
             function: used.place.function.clone(),
             name: used.place.name.clone(),
             line: used.place.line,
@@ -89,7 +84,7 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
             error_expression: relative[index]
                 .map_or("(too many operations to write out)".into(), |term| line(&[term])),
         };
-        (used.place, assessment, variable)
+        Entry { place: used.place, assessment, shown }
     };
     let shown = || (0..study.used.len()).filter(|&index| study.used[index].place.nature != Nature::Result);
     let input = |(index, (name, &path_kept)): (usize, (&String, &f64))| Input {
@@ -99,6 +94,7 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         tolerant: path_kept >= settings.path_share,
     };
     let tried: Vec<_> = inputs.sources.iter().zip(&sensitivity.kept).enumerate().map(input).collect();
+    let entries: Vec<_> = shown().map(variable).collect();
     let path = Path {
         probability: route.probability,
         depth: route.depth,
@@ -111,17 +107,14 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         witness: witness(inputs),
         inputs: tried,
         turns: Vec::new(),
-        variables: with_structs(shown().map(variable).collect(), |field, name| PathVariable {
-            name: name.into(),
-            ..field.clone()
-        }),
+        variables: with_structs(&entries, |field, name| PathVariable { name: name.into(), ..field.clone() }),
     };
 
     let label = |index: usize| {
         format!("error of {} (line {})", study.used[index].place.full_name(), study.used[index].place.line)
     };
     let erring: Vec<_> = shown()
-        .filter_map(|index| Some((label(index), relative[index].filter(|&own| own != zero)?)))
+        .filter_map(|index| Some((label(index), relative[index].filter(|&term| term != zero)?)))
         .collect();
     let conditions = [("condition", &route.conditions), ("condition with error", &disturbed)];
     let all = conditions
@@ -142,10 +135,8 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         smt += &format!("(define-fun {} () Bool (and true{parts}))\n", quoted(label));
     }
     let mut seen = std::collections::HashSet::new();
-    let defined = erring.iter().filter(|own| seen.insert(&own.0));
-    smt.extend(
-        defined
-            .map(|(label, root)| format!("(define-fun {} () Real {})\n", quoted(label), script.name(*root))),
-    );
+    for (label, root) in erring.iter().filter(|(label, _)| seen.insert(label)) {
+        smt += &format!("(define-fun {} () Real {})\n", quoted(label), script.name(*root));
+    }
     Description { path, text, smt: smt + "(assert |condition|)\n(check-sat)\n" }
 }

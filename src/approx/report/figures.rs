@@ -1,7 +1,7 @@
 //! The figures of `approx`: the path tree, gains and sensitivity. This file is pure.
 
 use super::wording::cut;
-use crate::approx::results::{Curve, Input, Path, Results, Variable, Verdict};
+use crate::approx::results::{Curve, Input, Path, Results, Variable};
 use crate::approx::verdicts::wording::percent;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Node, Series, Tone};
 
@@ -9,18 +9,17 @@ const MOST_BARS: usize = 25;
 const MOST_PLOTS: usize = 8;
 
 fn leaf(path: &Path, rank: usize) -> Node {
-    let fragile: Vec<_> = path.inputs.iter().filter(|own| !own.tolerant).map(|own| &*own.name).collect();
+    let fragile: Vec<_> =
+        path.inputs.iter().filter(|input| !input.tolerant).map(|input| &*input.name).collect();
     let (verdict, tone) = match &path.problem {
         Some(problem) => (format!("it {problem}"), Tone::Doubtful),
         None if path.tolerant => ("tolerates error".into(), Tone::Good),
         None => (format!("does not tolerate error in {}", fragile.join(", ")), Tone::Bad),
     };
-    let takers = if path.datasets.is_empty() {
-        String::new()
-    } else {
-        format!("; taken by {}", path.datasets.join(", "))
-    };
-    let note = format!("{}; {verdict}{takers}", percent(path.probability));
+    let mut note = format!("{}; {verdict}", percent(path.probability));
+    if !path.datasets.is_empty() {
+        note += &format!("; taken by {}", path.datasets.join(", "));
+    }
     Node { depth: path.turns.len(), label: format!("path {rank}"), note, tone, place: None }
 }
 
@@ -29,7 +28,7 @@ fn tree(paths: &[Path]) -> Option<Figure> {
     ordered.sort_by_key(|(path, _)| &path.turns);
     let (mut nodes, mut previous) = (Vec::new(), &[][..]);
     for (path, rank) in ordered {
-        let shared = path.turns.iter().zip(previous).take_while(|(own, other)| own == other).count();
+        let shared = path.turns.iter().zip(previous).take_while(|(turn, before)| turn == before).count();
         nodes.extend(path.turns.iter().enumerate().skip(shared).map(|(depth, turn)| Node {
             depth,
             label: cut(turn.spot.source.as_deref().unwrap_or("a branch").trim()),
@@ -45,14 +44,13 @@ fn tree(paths: &[Path]) -> Option<Figure> {
 }
 
 fn gains(variables: &[Variable], limit: f64) -> Option<Figure> {
-    let gain =
-        |own: &Variable| own.advice.gain.map(|gain| gain.0).filter(|gain| gain.is_finite() && *gain > 0.0);
-    let mut measured: Vec<_> = variables.iter().filter_map(|own| Some((gain(own)?, own))).collect();
+    let measured = variables.iter().filter_map(|variable| Some((variable.advice.gain?.0, variable)));
+    let mut measured: Vec<_> = measured.filter(|&(gain, _)| gain.is_finite() && gain > 0.0).collect();
     measured.sort_by(|one, other| other.0.total_cmp(&one.0));
-    let bar = |&(gain, own): &(f64, &Variable)| Bar {
-        label: own.full_name(),
-        values: if own.advice.verdict == Verdict::Approximable { vec![gain, 0.0] } else { vec![0.0, gain] },
-        place: Some((own.spot.file.clone(), own.spot.line)),
+    let bar = |&(gain, variable): &(f64, &Variable)| Bar {
+        label: variable.full_name(),
+        values: if variable.is_approximable() { vec![gain, 0.0] } else { vec![0.0, gain] },
+        place: Some((variable.spot.file.clone(), variable.spot.line)),
     };
     let rows: Vec<_> = measured.iter().take(MOST_BARS).map(bar).collect();
     let legend = vec![("approximable".into(), Tone::Good), ("critical".into(), Tone::Bad)];
@@ -68,7 +66,8 @@ fn sensitivity(input: &Input, rank: usize) -> Figure {
     };
     let series: Vec<_> = input.curves.iter().map(series).collect();
     let x = Axis::linear(format!("relative error of {}", input.name));
-    let y = Axis::fitting("relative error", series.iter().flat_map(|own| &own.points).map(|point| point[1]));
+    let y =
+        Axis::fitting("relative error", series.iter().flat_map(|line| &line.points).map(|point| point[1]));
     let note = format!(
         "The variables that it moves most. {} of its errors keep the path.",
         percent(input.path_kept)
@@ -77,8 +76,11 @@ fn sensitivity(input: &Input, rank: usize) -> Figure {
 }
 
 pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {
-    let inputs =
-        results.paths.iter().zip(1..).flat_map(|(path, rank)| path.inputs.iter().map(move |own| (own, rank)));
+    let inputs = results
+        .paths
+        .iter()
+        .zip(1..)
+        .flat_map(|(path, rank)| path.inputs.iter().map(move |input| (input, rank)));
     let plots = inputs.filter(|(input, _)| !input.curves.is_empty()).take(MOST_PLOTS);
     let first = [tree(&results.paths), gains(variables, results.summary.max_gain)];
     first.into_iter().flatten().chain(plots.map(|(input, rank)| sensitivity(input, rank))).collect()

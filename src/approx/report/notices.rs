@@ -3,7 +3,7 @@
 use crate::approx::options::Settings;
 use crate::approx::paths::{Gaps, Visit};
 use crate::approx::recording::inputs::MOST_SEPARATE_ERRORS;
-use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::recording::lab::{Effect, Lab, Recording};
 use crate::approx::verdicts::study::Judged;
 use crate::approx::verdicts::verdict::PROBE;
 use crate::approx::verdicts::wording::{Wording, percent};
@@ -17,7 +17,7 @@ pub fn check_names(settings: &Settings, visits: &[Visit]) -> Result<()> {
     let known: BTreeSet<_> =
         visits.iter().flat_map(|visit| &visit.recording.inputs.groups).map(|group| &*group.name).collect();
     let mut named =
-        settings.ranges.iter().flat_map(|own| &own.name).chain(&settings.precise).chain(&settings.each);
+        settings.ranges.iter().flat_map(|range| &range.name).chain(&settings.precise).chain(&settings.each);
     let Some(unknown) = named.find(|name| !known.contains(name.as_str())) else { return Ok(()) };
     let list = match known.is_empty() {
         true => "mark one with errflow_input, or use --function".into(),
@@ -54,7 +54,9 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
         gaps.is_out_of_time.then(|| format!("the {} s to explore paths ran out; raise --explore-time", settings.explore_time.as_secs_f64())),
         (!gaps.timed_out.is_empty()).then(|| format!("the solver timed out on {}; raise --solver-time, or narrow the inputs with --range", places(&gaps.timed_out))),
         (!gaps.not_found.is_empty()).then(|| format!("no input was found for {}, which does not prove that there is none", places(&gaps.not_found))),
-        gaps.no_solver.clone().filter(|_| open).map(|reason| reason.replace("\nhelp:", ", so paths were only sampled;")),
+        gaps.no_solver.as_ref().filter(|_| open).map(|Failure { message, help, .. }| {
+            help.as_ref().map_or(message.clone(), |help| format!("{message}, so paths were only sampled; {help}"))
+        }),
         visits.iter().any(|visit| visit.route.is_cut && !visit.recording.is_endless()).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
         visits.iter().any(|visit| visit.recording.is_endless()).then(|| "on some path the program did not end, so it was stopped; --range keeps the inputs away from there".into()),
         first(&|visit| visit.route.pin).map(|(table, site)| {
@@ -73,22 +75,23 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
 }
 
 /// A program that varies by itself looks as if every error mattered.
-pub fn repetition<'a>(lab: &Lab<'a>, recording: &Recording<'a>) -> Result<Option<String>> {
-    if recording.problem().is_some() {
-        return Ok(None);
+pub fn repetition(lab: &Lab, recordings: &[&Recording]) -> Result<Option<String>> {
+    for recording in recordings.iter().filter(|recording| recording.problem().is_none()) {
+        let Effect { error, problem, .. } = lab.noise(recording)?;
+        if error > PROBE / 100.0 {
+            let what = problem.unwrap_or_else(|| format!("moved its output by {}", percent(error)));
+            return Ok(Some(format!(
+                "run again without any error, the program {what}, so runs say little about its variables; fix its seed, or mark its results with errflow_output"
+            )));
+        }
     }
-    let effect = lab.noise(recording)?;
-    let what = effect.problem.unwrap_or_else(|| format!("moved its output by {}", percent(effect.error)));
-    Ok((effect.error > PROBE / 100.0).then(|| {
-        format!("run again without any error, the program {what}, so runs say little about its variables; fix its seed, or mark its results with errflow_output")
-    }))
+    Ok(None)
 }
 
 pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
-    let groups = visits.iter().flat_map(|visit| &visit.recording.inputs.groups);
-    let crowded = groups
-        .into_iter()
-        .find(|group| group.count > MOST_SEPARATE_ERRORS && settings.each.contains(&group.name));
+    let mut groups = visits.iter().flat_map(|visit| &visit.recording.inputs.groups);
+    let crowded =
+        groups.find(|group| group.count > MOST_SEPARATE_ERRORS && settings.each.contains(&group.name));
     let all = [
         visits.iter().all(|visit| visit.recording.outputs.is_empty() && visit.recording.problem().is_none()).then(|| {
             "the program marks and prints no number, so no variable could be tried; call errflow_output(pointer, count, \"name\")".into()
@@ -104,7 +107,7 @@ pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
 /// A template library that is named with `-I` buries the user's variables under its own.
 pub fn headers(judged: &[Judged]) -> Option<String> {
     let is_in_header =
-        |own: &&Judged| !matches!(Language::of_file(&own.place.file), Language::C | Language::Cxx);
+        |judged: &&Judged| !matches!(Language::of_file(&judged.place.file), Language::C | Language::Cxx);
     let many = judged.iter().filter(is_in_header).count();
     (many >= 100 && many * 2 > judged.len()).then(|| {
         format!("{many} of the variables are in headers; to leave out a library's, name its folder with -isystem instead of -I")

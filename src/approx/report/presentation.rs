@@ -12,6 +12,7 @@ use crate::report::{
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
+use std::iter::zip;
 use std::path::{Path, PathBuf};
 
 /// A table has at most so many rows. JSON has the rest.
@@ -32,8 +33,9 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
     document_schema::<Advice>(NAME, generator)
 }
 
-fn number(number: Option<Real>) -> String {
-    number.map_or("-".into(), |own| own.to_digits(2))
+/// The cell for a value that may be missing.
+fn cell(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
 }
 
 fn list(numbers: &[usize]) -> String {
@@ -52,16 +54,11 @@ fn table(
     most: usize,
 ) -> Option<Table> {
     let mut rows: Vec<_> = rows.collect();
-    let more = rows
-        .len()
-        .checked_sub(most)
-        .filter(|&more| more > 0)
-        .map(|more| vec![format!("and {more} more in --json")]);
+    let more = (rows.len() > most).then(|| vec![format!("and {} more in --json", rows.len() - most)]);
     rows.truncate(most);
     let is_used: Vec<_> = (0..header.len()).map(|column| rows.iter().any(|row| row[column] != "-")).collect();
-    let keep =
-        |row: Vec<String>| row.into_iter().zip(&is_used).filter(|own| *own.1).map(|own| own.0).collect();
-    let header = header.iter().map(|&own| own.into()).collect();
+    let keep = |row: Vec<_>| zip(row, &is_used).filter_map(|(cell, keeps)| keeps.then_some(cell)).collect();
+    let header = header.iter().map(|&heading| heading.into()).collect();
     (!rows.is_empty()).then(|| Table {
         title: title.into(),
         rows: [header].into_iter().chain(rows).map(keep).chain(more).collect(),
@@ -78,19 +75,15 @@ fn surprise(variable: &Variable) -> Option<Diagnostic> {
     let (name, advice) = (&variable.name, &variable.advice);
     let is_unexpected =
         variable.holds == "real" && advice.verdict == Verdict::Critical && advice.ground != "untried";
-    let subject = match &variable.refuted {
-        Some(why) => {
-            annotation(format!("injection refutes that `{name}` is approximable"), &variable.spot, why)
-        }
-        None if is_unexpected => {
-            annotation(format!("`{name}` must stay precise"), &variable.spot, &advice.reason)
-        }
+    let (rule, title, label) = match &variable.refuted {
+        Some(why) => ("refuted", format!("injection refutes that `{name}` is approximable"), why),
+        None if is_unexpected => ("critical", format!("`{name}` must stay precise"), &advice.reason),
         None => return None,
     };
+    let subject = annotation(title, &variable.spot, label);
     let reasons =
         advice.used_at.iter().map(|spot| annotation("its value gets here".into(), spot, "")).collect();
-    let rule = if variable.refuted.is_some() { "refuted" } else { "critical" }.into();
-    let keys = vec![variable.full_name()];
+    let (rule, keys) = (rule.into(), vec![variable.full_name()]);
     Some(Diagnostic { severity: Severity::Warning, rule, keys, subject, reasons, ..Diagnostic::default() })
 }
 
@@ -112,177 +105,114 @@ fn branch_mark(branch: &Branch) -> Diagnostic {
     }
 }
 
-fn variable_tables(results: &Results, variables: &[Variable]) -> [Option<Table>; 2] {
+fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Table> {
     let likeliest =
         results.paths.iter().find(|path| !path.datasets.is_empty()).map_or(&[][..], |path| &path.variables);
-    let (safe, critical): (Vec<_>, Vec<_>) = variables
-        .iter()
-        .filter(|own| own.holds != "struct")
-        .partition(|own| own.advice.verdict == Verdict::Approximable);
-    let row = |own: &Variable| {
-        let on_path = likeliest.iter().find(|other| {
-            (&other.function, &other.name, other.line) == (&own.function, &own.name, own.spot.line)
-        });
-        let bits = own
-            .share
-            .bits
-            .map(|bits| bits.to_string())
-            .or(own.share.spare_bits.map(|bits| format!("{bits} spare")));
-        let expression = on_path.map(|other| &*other.error_expression).filter(|&text| text != "0");
+    let row = |variable: &&Variable| {
+        let Variable { function, name, spot, advice, share, .. } = variable;
+        let identity = (function, name, spot.line);
+        let on_path = likeliest.iter().find(|other| (&other.function, &other.name, other.line) == identity);
+        let spare = share.spare_bits.map(|bits| format!("{bits} spare"));
         vec![
-            own.full_name(),
-            number(own.advice.gain),
-            bits.unwrap_or("-".into()),
-            own.share.fewest_bits.map_or("-".into(), |bits| bits.to_string()),
-            on_path
-                .filter(|other| other.slope.is_some())
-                .map_or("-".into(), |other| name_of(other.paper_verdict)),
-            expression.map_or("-".into(), cut),
+            variable.full_name(),
+            cell(advice.gain.map(|gain| gain.to_digits(2))),
+            cell(share.bits.map(|bits| bits.to_string()).or(spare)),
+            cell(share.fewest_bits),
+            cell(on_path.filter(|other| other.slope.is_some()).map(|other| name_of(other.paper_verdict))),
+            cell(on_path.map(|other| &*other.error_expression).filter(|&text| text != "0").map(cut)),
         ]
     };
+    let header = ["variable", "gain", "bits", "fewest", "by the paper", "relative error"];
+    table("Approximable", &header, variables.iter().map(row), ROWS)
+}
+
+/// Lists the critical variables by what makes them so.
+fn critical_table(variables: &[&Variable]) -> Option<Table> {
     let mut reasons: Vec<(&str, Vec<String>)> = Vec::new();
-    for own in critical {
-        let reason = match &*own.advice.ground {
+    for variable in variables {
+        let reason = match &*variable.advice.ground {
             "address" | "size" => "address or size",
             "loop-exit" => "loop exit",
-            "case" => "case",
-            "pointer" => "pointer",
+            ground @ ("case" | "pointer") => ground,
             "untried" => "not tried",
             _ => "effect on the output",
         };
-        match reasons.iter_mut().find(|known| known.0 == reason) {
-            Some(known) => known.1.push(own.full_name()),
-            None => reasons.push((reason, vec![own.full_name()])),
+        match reasons.iter_mut().find(|(known, _)| *known == reason) {
+            Some((_, names)) => names.push(variable.full_name()),
+            None => reasons.push((reason, vec![variable.full_name()])),
         }
     }
-    let reasons = reasons
-        .into_iter()
+    let rows = reasons
+        .iter()
         .map(|(reason, names)| vec![format!("{reason} ({})", names.len()), cut(&names.join(", "))]);
-    [
-        table(
-            "Approximable",
-            &["variable", "gain", "bits", "fewest", "by the paper", "relative error"],
-            safe.into_iter().map(row),
-            ROWS,
-        ),
-        Some(Table { title: "Critical".into(), rows: reasons.collect() }).filter(|own| !own.rows.is_empty()),
-    ]
+    (!reasons.is_empty()).then(|| Table { title: "Critical".into(), rows: rows.collect() })
 }
 
-fn path_tables(results: &Results) -> [Option<Table>; 2] {
-    let path = |(path, rank): (&results::Path, usize)| {
-        let fragile: Vec<_> = path
-            .inputs
-            .iter()
-            .filter(|input| !input.tolerant)
-            .map(|input| format!("`{}` ({})", input.name, percent(input.path_kept)))
-            .collect();
+fn path_table(paths: &[results::Path]) -> Option<Table> {
+    let row = |(path, rank): (&results::Path, usize)| {
+        let fragile = path.inputs.iter().filter(|input| !input.tolerant);
+        let fragile: Vec<_> =
+            fragile.map(|input| format!("`{}` ({})", input.name, percent(input.path_kept))).collect();
         let tolerant = match &path.problem {
             Some(problem) => format!("it {problem}"),
             None if fragile.is_empty() => "yes".into(),
             None => format!("not in {}", fragile.join(", ")),
         };
         let datasets = if path.datasets.is_empty() { "-".into() } else { cut(&path.datasets.join(", ")) };
-        vec![
-            rank.to_string(),
-            percent(path.probability),
-            path.depth.to_string(),
-            datasets,
-            cut(&tolerant),
-            cut(&path.condition),
-        ]
+        let (probability, depth) = (percent(path.probability), path.depth.to_string());
+        vec![rank.to_string(), probability, depth, datasets, cut(&tolerant), cut(&path.condition)]
     };
-    let branch = |own: &Branch| {
-        vec![
-            format!("{}:{}", own.spot.file, own.spot.line),
-            own.way.clone(),
-            percent(own.kept),
-            list(&own.paths),
-        ]
+    let header = ["path", "probability", "depth", "data set", "tolerates error", "condition"];
+    table("Paths, by rank", &header, zip(paths, 1..).filter(|(path, _)| path.depth > 0).map(row), FEW_ROWS)
+}
+
+fn branch_table(branches: &[Branch]) -> Option<Table> {
+    let row = |Branch { spot, way, kept, paths, .. }: &Branch| {
+        vec![format!("{}:{}", spot.file, spot.line), way.clone(), percent(*kept), list(paths)]
     };
-    let paths = results.paths.iter().zip(1..).filter(|own| own.0.depth > 0).map(path);
-    [
-        table(
-            "Paths, by rank",
-            &["path", "probability", "depth", "data set", "tolerates error", "condition"],
-            paths,
-            FEW_ROWS,
-        ),
-        table(
-            "Branches that inputs decide",
-            &["branch", "way", "holds under error", "paths"],
-            results.branches.iter().map(branch),
-            FEW_ROWS,
-        ),
-    ]
+    let header = ["branch", "way", "holds under error", "paths"];
+    table("Branches that inputs decide", &header, branches.iter().map(row), FEW_ROWS)
 }
 
 fn region_table(title: &str, regions: &[Region], shows_paths: bool) -> Option<Table> {
-    let row = |own: &Region| {
-        let name = format!("{}{}", own.name, if own.has_source { "" } else { " (no source)" });
-        let tolerant = if !shows_paths {
-            "-"
-        } else if own.tolerant {
-            "yes"
-        } else {
-            "no"
-        };
-        vec![name, name_of(own.advice.verdict), tolerant.into(), own.advice.reason.clone()]
+    let row = |region: &Region| {
+        let name = format!("{}{}", region.name, if region.has_source { "" } else { " (no source)" });
+        let tolerant = cell(shows_paths.then_some(if region.tolerant { "yes" } else { "no" }));
+        vec![name, name_of(region.advice.verdict), tolerant, region.advice.reason.clone()]
     };
     table(title, &["name", "verdict", "on tolerant paths", "reason"], regions.iter().map(row), ROWS)
 }
 
 fn injection_table(injection: &Injection) -> Option<Table> {
     let row = |(name, trials): (String, &Trials)| {
-        let error = |own: Real| if own.0.is_nan() { "-".into() } else { percent(own.0) };
-        let judged = trials.comparison.as_ref().map_or("-".into(), |own| cut(&own.sentence()));
-        vec![
-            name,
-            trials.runs.to_string(),
-            trials.crashes.to_string(),
-            error(trials.median_error),
-            error(trials.max_error),
-            judged,
-        ]
+        let error = |Real(error)| cell((!error.is_nan()).then(|| percent(error)));
+        let judged = cell(trials.comparison.as_ref().map(|comparison| cut(&comparison.sentence())));
+        let (runs, crashes) = (trials.runs.to_string(), trials.crashes.to_string());
+        vec![name, runs, crashes, error(trials.median_error), error(trials.max_error), judged]
     };
     let variables = [
         ("approximable variables", &injection.approximable),
         ("critical variables", &injection.critical),
         ("the chosen", &injection.chosen),
     ];
-    let paths = injection.paths.iter().flat_map(|own| {
+    let variables = variables.into_iter().filter_map(|(name, trials)| Some((name.into(), trials.as_ref()?)));
+    let paths = injection.paths.iter().flat_map(|path| {
         [
-            (format!("{}, on tolerant paths", own.input), &own.on_tolerant_paths),
-            (format!("{}, on every path", own.input), &own.on_every_path),
+            (format!("{}, on tolerant paths", path.input), &path.on_tolerant_paths),
+            (format!("{}, on every path", path.input), &path.on_every_path),
         ]
     });
-    let rows = variables
-        .into_iter()
-        .filter_map(|(name, trials)| Some((name.to_owned(), trials.as_ref()?)))
-        .chain(paths)
-        .map(row);
-    table(
-        format!("Injection: {}", injection.level),
-        &["errors in", "runs", "crashes", "median error", "largest", "worst output"],
-        rows,
-        ROWS,
-    )
+    let header = ["errors in", "runs", "crashes", "median error", "largest", "worst output"];
+    table(format!("Injection: {}", injection.level), &header, variables.chain(paths).map(row), ROWS)
 }
 
 fn tuning_table(tuning: &Tuning) -> Option<Table> {
-    let row = |own: &Candidate| {
-        vec![
-            cut(&own.variables.join(", ")),
-            if own.lowered { "float" } else { "double" }.into(),
-            number(Some(own.estimated_error)),
-        ]
+    let row = |candidate: &Candidate| {
+        let ty = if candidate.lowered { "float" } else { "double" };
+        vec![cut(&candidate.variables.join(", ")), ty.into(), candidate.estimated_error.to_digits(2)]
     };
-    table(
-        "Tuning",
-        &["variables", "type", "output error as the only float"],
-        tuning.candidates.iter().map(row),
-        ROWS,
-    )
+    let header = ["variables", "type", "output error as the only float"];
+    table("Tuning", &header, tuning.candidates.iter().map(row), ROWS)
 }
 
 fn conclusion(results: &Results, outputs: &Path) -> String {
@@ -302,15 +232,10 @@ fn conclusion(results: &Results, outputs: &Path) -> String {
         );
     }
     if let Some(tuning) = &results.tuning {
-        let names = |lowered: bool| {
-            tuning
-                .candidates
-                .iter()
-                .filter(|own| own.lowered || !lowered)
-                .map(|own| own.variables.len() as u64)
-                .sum()
-        };
-        text += &format!("\n{} of {} can be float", names(true), count(names(false), "double"));
+        let size = |candidate: &Candidate| candidate.variables.len() as u64;
+        let floats: u64 = tuning.candidates.iter().filter(|candidate| candidate.lowered).map(size).sum();
+        let doubles = count(tuning.candidates.iter().map(size).sum(), "double");
+        text += &format!("\n{floats} of {doubles} can be float");
         text += &match tuning.patch.is_empty() {
             true => ".".into(),
             false => format!(
@@ -334,18 +259,23 @@ impl Presentation for Advice {
     fn report(&self, baseline: &Baseline) -> Report {
         let Self { results, variables, outputs } = self;
         let mut ordered: Vec<_> = variables.iter().collect();
-        ordered.sort_by_key(|own| own.refuted.is_none());
-        let rest = [
+        ordered.sort_by_key(|variable| variable.refuted.is_none());
+        let scalars = variables.iter().filter(|variable| variable.holds != "struct");
+        let (safe, critical): (Vec<_>, Vec<_>) = scalars.partition(|variable| variable.is_approximable());
+        let tables = [
+            approximable_table(results, &safe),
+            critical_table(&critical),
+            path_table(&results.paths),
+            branch_table(&results.branches),
             region_table("Functions", &results.functions, false),
             region_table("Blocks", &results.blocks, !results.branches.is_empty()),
             results.injection.as_ref().and_then(injection_table),
             results.tuning.as_ref().and_then(tuning_table),
         ];
-        let tables = variable_tables(results, variables).into_iter().chain(path_tables(results)).chain(rest);
         Report {
             headline: None,
             diagnostics: baseline.sift(NAME, ordered.into_iter().filter_map(surprise)),
-            tables: tables.flatten().collect(),
+            tables: tables.into_iter().flatten().collect(),
             warnings: results.summary.notices.clone(),
             failures: results.summary.failures.clone(),
             conclusion: conclusion(results, outputs),
@@ -371,11 +301,14 @@ impl Presentation for Advice {
 
     fn marks(&self) -> Vec<Diagnostic> {
         let Results { functions, blocks, branches, .. } = &self.results;
-        let variables = self.variables.iter().filter(|own| surprise(own).is_none());
-        let variables = variables.map(|own| mark(&format!("`{}`", own.name), &own.spot, &own.advice));
+        let variables = self.variables.iter().filter(|variable| surprise(variable).is_none());
+        let variables =
+            variables.map(|Variable { name, spot, advice, .. }| mark(&format!("`{name}`"), spot, advice));
         let regions = [("function", functions), ("block", blocks)].into_iter().flat_map(|(noun, regions)| {
-            let own = regions.iter().filter(|own| own.has_source);
-            own.map(move |own| mark(&format!("the {noun} `{}`", own.name), &own.spot, &own.advice))
+            let with_source = regions.iter().filter(|region| region.has_source);
+            with_source.map(move |Region { name, spot, advice, .. }| {
+                mark(&format!("the {noun} `{name}`"), spot, advice)
+            })
         });
         variables.chain(regions).chain(branches.iter().map(branch_mark)).collect()
     }

@@ -31,12 +31,12 @@ pub struct Errors<'a> {
 fn combine(one: &Powers, other: &Powers, exponent: f64) -> Powers {
     let mut all = one.clone();
     for &(source, power) in other {
-        match all.binary_search_by_key(&source, |own| own.0) {
+        match all.binary_search_by_key(&source, |&(source, _)| source) {
             Ok(index) => all[index].1 += power * exponent,
             Err(index) => all.insert(index, (source, power * exponent)),
         }
     }
-    all.retain(|own| own.1 != 0.0);
+    all.retain(|&(_, power)| power != 0.0);
     all
 }
 
@@ -73,7 +73,7 @@ impl Terms {
     /// The product of the factors whose powers have this sign.
     fn product(&mut self, powers: &Powers, sign: f64) -> Term {
         let mut all = self.real(1.0);
-        for &(source, power) in powers.iter().filter(|own| own.1 * sign > 0.0) {
+        for &(source, power) in powers.iter().filter(|(_, power)| power * sign > 0.0) {
             let (error, exponent) = (self.error(source), self.real(power.abs()));
             let base = self.complement(error);
             let factor = if power.abs() == 1.0 { base } else { self.call("pow", base, exponent) };
@@ -239,7 +239,8 @@ mod tests {
             a: 0,
             b: 0,
         };
-        let mut all: Vec<_> = inputs.into_iter().zip(0..).map(|own| terms.add(input(own))).collect();
+        let mut all: Vec<_> =
+            inputs.into_iter().zip(0..).map(|numbered| terms.add(input(numbered))).collect();
         all.push(terms.real(2.5));
         for &(op, a, b) in steps {
             let (x, y) = (all[a % all.len()], all[b % all.len()]);
@@ -270,8 +271,8 @@ mod tests {
             steps in prop::collection::vec((0..10usize, 0..100usize, 0..100usize), 1..9),
         ) {
             let kept = [1.0 - errors[0], 1.0 - errors[0], 1.0 - errors[1], 1.0];
-            let [right, wrong] = [values, std::array::from_fn(|index| values[index] * kept[index])].map(|own| direct(own, &steps));
-            prop_assume!(right.iter().chain(&wrong).all(|own| own.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
+            let [right, wrong] = [values, std::array::from_fn(|index| values[index] * kept[index])].map(|inputs| direct(inputs, &steps));
+            prop_assume!(right.iter().chain(&wrong).all(|value| value.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
             let expected = 1.0 - wrong[wrong.len() - 1] / right[right.len() - 1];
 
             let mark = |index: usize| Mark {

@@ -61,7 +61,7 @@ impl Writer<'_> {
     fn operand(&self, term: Term, least: Binding) -> String {
         match self.written.get(&term) {
             Some((text, binding)) if *binding < least => format!("({text})"),
-            other => other.map(|own| own.0.clone()).unwrap_or_default(),
+            other => other.map(|(text, _)| text.clone()).unwrap_or_default(),
         }
     }
 
@@ -94,8 +94,9 @@ impl Writer<'_> {
             (format!("{name}({})", operands.join(", ")), Atom)
         };
         let (kind, from, inner) = (node.kind(), node.operand_kind(), &self.terms[node.a]);
-        if let Some(text) =
-            symbol(node).map(|own| (self.names.symbol(own), Atom)).or_else(|| self.comparison(node, true))
+        if let Some(text) = symbol(node)
+            .map(|symbol| (self.names.symbol(symbol), Atom))
+            .or_else(|| self.comparison(node, true))
         {
             return text;
         }
@@ -151,17 +152,18 @@ pub fn write(terms: &Terms, roots: &[Term], names: &Names) -> (Vec<String>, Vec<
     }
     let (mut writer, mut definitions) = (Writer { terms, names, written: HashMap::new() }, Vec::new());
     for term in all {
-        let (mut own, uses) = (writer.write(&terms[term]), uses.get(&term).copied().unwrap_or(0));
-        let is_long = uses > 1 && own.0.len() > SHORT || uses > 0 && own.0.len() > LONG;
+        let ((mut text, mut binding), uses) =
+            (writer.write(&terms[term]), uses.get(&term).copied().unwrap_or(0));
+        let is_long = uses > 1 && text.len() > SHORT || uses > 0 && text.len() > LONG;
         if is_long
             && !matches!(terms[term].op(), Op::Argument | Op::Input)
             && terms[term].kind() != Kind::Truth
         {
             let name = format!("t{}", definitions.len() + 1);
-            definitions.push(format!("{name} = {}", own.0));
-            own = (name, Binding::Atom);
+            definitions.push(format!("{name} = {text}"));
+            (text, binding) = (name, Binding::Atom);
         }
-        writer.written.insert(term, own);
+        writer.written.insert(term, (text, binding));
     }
     (roots.iter().map(|&root| writer.operand(root, Binding::Logic)).collect(), definitions)
 }

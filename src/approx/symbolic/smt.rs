@@ -126,16 +126,16 @@ impl<'a> Script<'a> {
         if !matches!(node.op(), Op::Mul | Op::Div) || !node.kind().is_real() {
             return String::new();
         }
-        let [a, b] = [node.a, node.b].map(|own| self.name(own));
+        let [a, b] = [node.a, node.b].map(|term| self.name(term));
         let mut facts = format!(
             "(or (fp.isNaN {result}) (= (fp.isNegative {result}) (xor (fp.isNegative {a}) (fp.isNegative {b}))))"
         );
         let is_factor =
-            |own: Term| self.terms[own].op() == Op::Constant && self.terms[own].number().is_normal();
+            |term: Term| self.terms[term].op() == Op::Constant && self.terms[term].number().is_normal();
         let scaled = [(node.b, &a), (node.a, &b)]
             .into_iter()
             .take(if node.op() == Op::Mul { 2 } else { 1 })
-            .find(|own| is_factor(own.0));
+            .find(|&(term, _)| is_factor(term));
         if let Some((factor, x)) = scaled {
             let order = if (self.terms[factor].number().abs() >= 1.0) == (node.op() == Op::Mul) {
                 "fp.geq"
@@ -226,11 +226,11 @@ impl<'a> Script<'a> {
         let unsigned = |x: &str| format!("(ite (< {x} 0.0) (+ {x} {}.0) {x})", 1u128 << width(from));
         let floor = |x: &str| format!("(to_real (to_int {x}))");
         let power = Some(self.terms[node.b])
-            .filter(|own| node.b != 0 && own.op() == Op::Constant)
-            .map(|own| own.number());
+            .filter(|power| node.b != 0 && power.op() == Op::Constant)
+            .map(|power| power.number());
         let scale = power.filter(|power| (0.0..64.0).contains(power)).map(|power| decimal(power.exp2()));
         let bitwise = |name: &str| {
-            let [x, y] = [&a, &b].map(|own| format!("((_ int2bv {}) (to_int {own}))", width(from)));
+            let [x, y] = [&a, &b].map(|operand| format!("((_ int2bv {}) (to_int {operand}))", width(from)));
             Self::wrapped(&format!("(to_real (bv2nat ({name} {x} {y})))"), kind)
         };
         Some(match node.op() {
@@ -323,9 +323,9 @@ impl<'a> Script<'a> {
                 ("rint", "fp.roundToIntegral RNE"),
             ]
             .iter()
-            .find(|own| own.0 == function)
-            .map(|own| &own.1)?,
-            (_, is_real) => Some(OPERATORS.iter().find(|own| own.0 == op)?.1[usize::from(is_real)])
+            .find(|(name, _)| *name == function)
+            .map(|(_, operator)| operator)?,
+            (_, is_real) => Some(OPERATORS.iter().find(|(known, _)| *known == op)?.1[usize::from(is_real)])
                 .filter(|name| !name.is_empty())?,
         };
         Some(if node.b == 0 { format!("({name} {a})") } else { format!("({name} {a} {b})") })

@@ -16,10 +16,6 @@ fn mantissa(judged: &Judged) -> u32 {
     if Kind::of(judged.place.kind) == Kind::F32 { 23 } else { 52 }
 }
 
-fn is_real(judged: &Judged) -> bool {
-    Kind::of(judged.place.kind).is_real()
-}
-
 fn shortened<'a>(lab: &Lab<'a>, recordings: &[&Recording<'a>], widths: &[(&Judged, u32)]) -> Result<f64> {
     let shorten = |&(judged, bits): &(&Judged, u32)| Disturbance {
         key: judged.place.key,
@@ -28,10 +24,11 @@ fn shortened<'a>(lab: &Lab<'a>, recordings: &[&Recording<'a>], widths: &[(&Judge
     };
     let experiment =
         Experiment { disturbances: widths.iter().map(shorten).collect(), ..Experiment::default() };
-    let worst = recordings.iter().try_fold(Effect::default(), |worst, recording| {
-        lab.effect(recording, &experiment).map(|own| worst.worse(own))
-    });
-    Ok(worst?.error)
+    let mut worst = Effect::default();
+    for recording in recordings {
+        worst = worst.worse(lab.effect(recording, &experiment)?);
+    }
+    Ok(worst.error)
 }
 
 /// By bisection, which takes it that more bits never do harm.
@@ -44,11 +41,10 @@ fn fewest_bits<'a>(
     let (mut failing, mut passing) = (0, mantissa(judged));
     while passing - failing > 1 {
         let middle = (failing + passing) / 2;
-        *if shortened(lab, recordings, &[(judged, middle)])? <= tolerance {
-            &mut passing
-        } else {
-            &mut failing
-        } = middle;
+        match shortened(lab, recordings, &[(judged, middle)])? <= tolerance {
+            true => passing = middle,
+            false => failing = middle,
+        }
     }
     Ok(passing)
 }
@@ -62,8 +58,8 @@ pub fn share<'a>(
 ) -> Result<(Vec<Share>, f64)> {
     let gain =
         |judged: &Judged| judged.assessment.gain.filter(|gain| gain.is_finite() && !judged.is_structural);
-    let reals: Vec<_> =
-        all.iter().filter(|own| is_real(own)).filter_map(|own| Some((own, gain(own)?))).collect();
+    let reals = all.iter().filter(|judged| judged.place.is_real());
+    let reals: Vec<_> = reals.filter_map(|judged| Some((judged, gain(judged)?))).collect();
     // Independent errors add up as squares, and rounding to b bits is off by at most 2^-(b+1).
     let each = tolerance / (reals.len().max(1) as f64).sqrt();
     let bits = |judged: &Judged, gain: f64, extra: u32| {
@@ -80,16 +76,16 @@ pub fn share<'a>(
         }
     }
     let one = |judged: &Judged| {
-        let (gain, searches) = (gain(judged), lab.settings.searches_bits && is_real(judged));
+        let (gain, searches) = (gain(judged), lab.settings.searches_bits && judged.place.is_real());
         let allowed = gain.map(|gain| {
             (tolerance / gain).min(if judged.crosses_a_step { PROBE.max(tolerance) } else { 1.0 })
         });
         // An error in the low k bits is less than 2^k steps.
         let spare = |gain: f64| (tolerance / (gain.max(1.0) * PROBE) + 1.0).log2() as u32;
         Ok(Share {
-            allowed_error: allowed.filter(|_| is_real(judged)).map(Real),
-            bits: gain.filter(|_| is_real(judged)).map(|gain| bits(judged, gain, extra)),
-            spare_bits: gain.filter(|_| !is_real(judged)).map(spare),
+            allowed_error: allowed.filter(|_| judged.place.is_real()).map(Real),
+            bits: gain.filter(|_| judged.place.is_real()).map(|gain| bits(judged, gain, extra)),
+            spare_bits: gain.filter(|_| !judged.place.is_real()).map(spare),
             fewest_bits: searches.then(|| fewest_bits(lab, recordings, judged, tolerance)).transpose()?,
         })
     };

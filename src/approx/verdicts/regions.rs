@@ -15,11 +15,11 @@ use std::time::Instant;
 /// its approximable integers.
 fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: Instant) -> Result<Assessment> {
     let recording = &study.visit.recording;
-    if let Some((_, assessment)) = study.assessed().find(|own| own.0.place.key == region.key) {
+    if let Some((_, assessment)) = study.assessed().find(|(used, _)| used.place.key == region.key) {
         return Ok(assessment.clone());
     }
     if Instant::now() > deadline || recording.is_endless() || recording.outputs.is_empty() {
-        return Ok(Assessment { ground: Ground::Untried, gain: None });
+        return Ok(Assessment::UNTRIED);
     }
     let data = study.assessed().filter(|(used, assessment)| {
         assessment.is_approximable() || used.kind().is_real() && used.structural_use().is_none()
@@ -27,45 +27,41 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     let all = recording.tape.used();
     let returned =
         all.iter().filter(|used| used.place.nature == Nature::Return && used.structural_use().is_none());
-    let disturbances: Vec<_> = data.map(|own| own.0).chain(returned).map(verdict::probe).collect();
+    let disturbances: Vec<_> = data.map(|(used, _)| used).chain(returned).map(verdict::probe).collect();
     let mut is_reached = false;
     let effect = verdict::worst(lab, recording, 1, |seed| {
-        let effect = lab.effect(
-            recording,
-            &Experiment { disturbances: disturbances.clone(), region: region.key, seed },
-        )?;
+        let experiment = Experiment { disturbances: disturbances.clone(), region: region.key, seed };
+        let effect = lab.effect(recording, &experiment)?;
         is_reached |= effect.disturbed > 0;
         Ok(effect)
     })?;
-    Ok(if is_reached {
-        Assessment::by_effect(effect, lab, recording)?
-    } else {
-        let is_open = study.findings.assessments.iter().any(|own| matches!(own.ground, Ground::Untried));
-        Assessment { ground: if is_open { Ground::Untried } else { Ground::Bookkeeping }, gain: None }
-    })
+    if is_reached {
+        return Assessment::by_effect(effect, lab, recording);
+    }
+    let is_open = study.assessed().any(|(_, assessment)| matches!(assessment.ground, Ground::Untried));
+    Ok(if is_open { Assessment::UNTRIED } else { Assessment { ground: Ground::Bookkeeping, gain: None } })
 }
 
-/// The functions, and the blocks. Each is tried on the first study that runs it. `ranks` are the studies' paths.
+/// The verdicts on the code that ran.
+#[derive(Default)]
+pub struct Regions {
+    pub functions: Vec<Region>,
+    pub blocks: Vec<Region>,
+}
+
+/// Tries each function and block on the first study that runs it. `ranks` has each study's index in `paths`.
 pub fn regions<'a>(
     lab: &Lab<'a>,
     wording: &Wording,
     studies: &[Study<'a, '_>],
     ranks: &[usize],
     paths: &[Path],
-) -> Result<[Vec<Region>; 2]> {
+) -> Result<Regions> {
     let (mut found, mut positions) = (Vec::new(), HashMap::new());
     for (study, &rank) in studies.iter().zip(ranks) {
-        let own = study
-            .visit
-            .recording
-            .tape
-            .used()
-            .into_iter()
-            .map(|used| used.place)
-            .filter(|own| matches!(own.nature, Nature::Function | Nature::Block));
-        for place in
-            own.chain(study.used.iter().map(|used| used.place).filter(|own| own.nature == Nature::Result))
-        {
+        let places = study.visit.recording.tape.used().into_iter().map(|used| used.place);
+        let callees = study.used.iter().map(|used| used.place).filter(|place| place.nature == Nature::Result);
+        for place in places.filter(|place| place.is_region()).chain(callees) {
             let position = *positions.entry(place.key).or_insert(found.len());
             if position == found.len() {
                 found.push((study, place, Vec::new()));
@@ -78,25 +74,22 @@ pub fn regions<'a>(
         let has_source = place.nature != Nature::Result;
         let error =
             if has_source { "an error of 0.1% in its data" } else { "an error of 0.1% in its result" };
-        let region = Region {
+        let assessment = assess(lab, study, place, deadline)?;
+        Ok(Region {
             name: place.name.clone(),
             spot: wording.place(place),
             has_source,
-            advice: wording.advice(
-                &assess(lab, study, place, deadline)?,
-                &study.visit.recording.tape.table,
-                error,
-            ),
+            advice: wording.advice(&assessment, &study.visit.recording.tape.table, error),
             tolerant: ranks.iter().all(|rank| paths[rank - 1].tolerant),
             paths: distinct(ranks.clone()),
-        };
-        Ok((place.nature == Nature::Block, region))
+        })
     };
-    let mut both = [Vec::new(), Vec::new()];
-    pool::map("trying functions", lab.jobs(), &found, describe)?
-        .into_iter()
-        .for_each(|(is_block, own)| both[usize::from(is_block)].push(own));
-    Ok(both)
+    let described = pool::map("trying functions", lab.jobs(), &found, describe)?;
+    let mut all = Regions::default();
+    for (region, (_, place, _)) in described.into_iter().zip(&found) {
+        if place.nature == Nature::Block { &mut all.blocks } else { &mut all.functions }.push(region);
+    }
+    Ok(all)
 }
 
 fn distinct(mut ranks: Vec<usize>) -> Vec<usize> {
@@ -107,26 +100,24 @@ fn distinct(mut ranks: Vec<usize>) -> Vec<usize> {
 
 /// How often each way holds, as a mean over the runs that take it.
 pub fn branches(lab: &Lab, wording: &Wording, studies: &[Study], ranks: &[usize]) -> Vec<Branch> {
-    let mut ways: BTreeMap<_, (_, Vec<usize>, f64)> = BTreeMap::new();
+    // Until the end, `kept` is the sum over the runs.
+    let mut branches = BTreeMap::new();
     for (study, &rank) in studies.iter().zip(ranks) {
         let table = &study.visit.recording.tape.table;
         for (&way, held) in &study.findings.sensitivity.held {
-            let name = way_name(table, way);
-            let spot = wording.site(table, way.site);
-            let own = ways.entry((spot.file.clone(), spot.line, spot.column, name)).or_insert((
-                spot,
-                Vec::new(),
-                0.0,
-            ));
-            own.1.push(rank + 1);
-            own.2 += held;
+            let (spot, way) = (wording.site(table, way.site), way_name(table, way));
+            let key = (spot.file.clone(), spot.line, spot.column, way.clone());
+            let empty = Branch { spot, way, paths: Vec::new(), kept: 0.0, tolerant: false };
+            let branch = branches.entry(key).or_insert(empty);
+            branch.paths.push(rank + 1);
+            branch.kept += held;
         }
     }
-    let branch = |((.., way), (spot, ranks, sum)): ((_, _, _, String), (_, Vec<usize>, f64))| {
-        let kept = sum / ranks.len() as f64;
-        Branch { spot, way, paths: distinct(ranks), kept, tolerant: kept >= lab.settings.path_share }
+    let finish = |branch: Branch| {
+        let kept = branch.kept / branch.paths.len() as f64;
+        Branch { paths: distinct(branch.paths), kept, tolerant: kept >= lab.settings.path_share, ..branch }
     };
-    ways.into_iter().map(branch).collect()
+    branches.into_values().map(finish).collect()
 }
 
 fn way_name(table: &Table, Way { site, index }: Way) -> String {
@@ -137,9 +128,9 @@ fn way_name(table: &Table, Way { site, index }: Way) -> String {
     }
 }
 
-/// Where one of `all` parts from the others.
-pub fn turns(wording: &Wording, own: &Study, all: &[&Study]) -> Vec<Turn> {
-    let (route, table) = (&own.visit.route, &*own.visit.recording.tape.table);
+/// The branches at which `study` parts from the others of `all`.
+pub fn turns(wording: &Wording, study: &Study, all: &[&Study]) -> Vec<Turn> {
+    let (route, table) = (&study.visit.route, &*study.visit.recording.tape.table);
     let parting =
         |other: &&Study| route.starts.iter().zip(&other.visit.route.starts).position(|(a, b)| a != b);
     let turn = |index: usize| Turn {

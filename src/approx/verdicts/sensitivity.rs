@@ -44,9 +44,9 @@ pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
 fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u64>) -> Vec<f64> {
     let one = |(used, value): (&Used, u64)| {
         let node = nodes[used.all.last as usize];
-        let [right, own] =
-            [node.value, value].map(|value| node.kind().number(Sign::of(used.place.sign), value));
-        if right == own { 0.0 } else { 1.0 - own / right }
+        let number = |value| node.kind().number(Sign::of(used.place.sign), value);
+        let (right, wrong) = (number(node.value), number(value));
+        if right == wrong { 0.0 } else { 1.0 - wrong / right }
     };
     used.iter().zip(values).map(one).collect()
 }
@@ -67,21 +67,14 @@ fn observe_run<'a>(
     };
     let mut theirs = other.tape.nodes().iter().filter_map(turn);
     if let Some(index) =
-        nodes.iter().position(|node| turn(node).is_some_and(|own| theirs.next() != Some(own)))
+        nodes.iter().position(|node| turn(node).is_some_and(|ours| theirs.next() != Some(ours)))
     {
         return Ok(Err(index));
     }
-    let lasts: HashMap<_, _> = other
-        .tape
-        .used()
-        .iter()
-        .map(|own| (own.place.key, other.tape.nodes()[own.all.last as usize].value))
-        .collect();
-    Ok(Ok(relative_errors(
-        nodes,
-        used,
-        used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0)),
-    )))
+    let last = |used: &Used| (used.place.key, other.tape.nodes()[used.all.last as usize].value);
+    let lasts: HashMap<_, _> = other.tape.used().iter().map(last).collect();
+    let values = used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0));
+    Ok(Ok(relative_errors(nodes, used, values)))
 }
 
 /// One for each trial, which is a source and its error.
@@ -97,9 +90,9 @@ fn observe<'a>(
     let lanes = Lanes::new(tape.nodes(), &tape.table, &wanted);
     let replay = |trials: &&[(usize, f64)]| {
         let input = |node: &Node, lane: usize| {
-            let element =
-                inputs.elements.get(node.site as usize).filter(|own| own.source == Some(trials[lane].0));
-            element.map_or(node.value, |own| own.with_error(trials[lane].1))
+            let ((source, error), element) = (trials[lane], inputs.elements.get(node.site as usize));
+            let erring = element.filter(|element| element.source == Some(source));
+            erring.map_or(node.value, |element| element.with_error(error))
         };
         Ok(if tape.header().escape == 0 {
             lanes.replay(trials.len(), input)
@@ -158,11 +151,9 @@ pub fn analyse<'a>(
         let mut curves = Vec::new();
         for (index, least) in result.slopes.iter_mut().enumerate() {
             let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();
-            let own = slope(&points, lab.settings);
-            *least = least.iter().copied().chain(own).reduce(f64::min);
-            curves.extend(
-                own.filter(|_| used[index].place.nature != Nature::Result).map(|own| (own, index, points)),
-            );
+            let Some(slope) = slope(&points, lab.settings) else { continue };
+            *least = Some(least.map_or(slope, |least| least.min(slope)));
+            curves.extend((used[index].place.nature != Nature::Result).then_some((slope, index, points)));
         }
         if result.curves.len() < MOST_CURVES {
             curves.sort_by(|one, other| other.0.total_cmp(&one.0));

@@ -37,10 +37,10 @@ pub fn variables<'b>(visit: &'b Visit) -> Vec<Used<'b>> {
     use crate::approx::recording::table::Nature::*;
     let all = visit.recording.tape.used();
     let defined: std::collections::HashSet<_> =
-        all.iter().filter(|own| own.place.nature == Function).map(|own| &*own.place.name).collect();
-    let is_wanted = |own: &Used| match own.place.nature {
-        Result => !defined.contains(own.place.name.rsplit("::").next().unwrap_or_default()),
-        nature => own.holds_numbers() || nature == Pointer,
+        all.iter().filter(|used| used.place.nature == Function).map(|used| &*used.place.name).collect();
+    let is_wanted = |used: &Used| match used.place.nature {
+        Result => !defined.contains(used.place.name.rsplit("::").next().unwrap_or_default()),
+        nature => used.holds_numbers() || nature == Pointer,
     };
     all.into_iter().filter(is_wanted).collect()
 }
@@ -67,24 +67,21 @@ pub fn join<'b>(studies: &[Study<'_, 'b>]) -> Vec<Judged<'b>> {
     for study in studies {
         let table = &*study.visit.recording.tape.table;
         for (used, assessment) in study.assessed() {
+            let (is_structural, crosses_a_step) =
+                (used.structural_use().is_some() || !used.holds_numbers(), used.crosses_a_step());
             let position = *positions.entry(used.place.key).or_insert(all.len());
-            if position == all.len() {
-                all.push(Judged {
-                    place: used.place,
-                    table,
-                    assessment: assessment.clone(),
-                    is_structural: false,
-                    crosses_a_step: false,
-                });
+            let Some(judged) = all.get_mut(position) else {
+                let assessment = assessment.clone();
+                all.push(Judged { place: used.place, table, assessment, is_structural, crosses_a_step });
+                continue;
+            };
+            if assessment.is_worse_than(&judged.assessment) {
+                (judged.assessment, judged.table) = (assessment.clone(), table);
             }
-            let own = &mut all[position];
-            if assessment.is_worse_than(&own.assessment) {
-                (own.assessment, own.table) = (assessment.clone(), table);
-            }
-            own.is_structural |= used.structural_use().is_some() || !used.holds_numbers();
-            own.crosses_a_step |= used.crosses_a_step();
+            judged.is_structural |= is_structural;
+            judged.crosses_a_step |= crosses_a_step;
         }
     }
-    all.sort_by_key(|own| (&own.place.file, own.place.line));
+    all.sort_by_key(|judged| (&judged.place.file, judged.place.line));
     all
 }

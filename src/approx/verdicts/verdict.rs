@@ -1,11 +1,10 @@
 //! Our verdict on a variable: what does the output do if the variable is a little wrong?
 
-use crate::approx::abi::{Disturbance, Op, Sign, Sink, direction};
+use crate::approx::abi::{Disturbance, Node, Op, Sign, Sink, direction};
 use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording};
 use crate::approx::recording::table::Nature;
 use crate::approx::recording::tape::Used;
-use crate::approx::replay::gain::gains;
-use crate::approx::replay::replay;
+use crate::approx::replay::{gain::gains, replay};
 use crate::failure::Result;
 use crate::run::pool;
 use std::time::Instant;
@@ -17,14 +16,17 @@ const QUICK: u64 = 200_000;
 
 #[derive(Clone)]
 pub enum Ground {
-    /// The first two are approximable.
+    /// Nothing reads it, so it is approximable.
     Unread,
+    /// Its gain is within the limit, so it is approximable.
     Gain,
     LargeGain,
     /// With an error in it, the program did this.
     Breaks(String),
+    /// Its value reaches this sink at this site.
     Flows(Sink, u32),
     Pointer,
+    /// It is a constant whose uses the compiler has replaced by its value.
     Folded,
     Untried,
     /// A function or a block has no data of its own.
@@ -38,13 +40,16 @@ pub struct Assessment {
 }
 
 impl Assessment {
+    pub const UNTRIED: Self = Self { ground: Ground::Untried, gain: None };
+
     pub fn is_approximable(&self) -> bool {
         matches!(self.ground, Ground::Unread | Ground::Gain)
     }
 
     pub fn is_worse_than(&self, other: &Self) -> bool {
-        let rank = |own: &Self| {
-            (!own.is_approximable(), !matches!(own.ground, Ground::Unread), own.gain.unwrap_or(f64::INFINITY))
+        let rank = |side: &Self| {
+            let is_read = !matches!(side.ground, Ground::Unread);
+            (!side.is_approximable(), is_read, side.gain.unwrap_or(f64::INFINITY))
         };
         rank(self) > rank(other)
     }
@@ -58,9 +63,7 @@ impl Assessment {
         let limit = lab.settings.max_gain;
         let is_in_doubt = effect.error > limit * PROBE && !effect.is_crash && recording.problem().is_none();
         Ok(match effect.problem {
-            _ if is_in_doubt && lab.noise(recording)?.error > limit * PROBE => {
-                Self { ground: Ground::Untried, gain: None }
-            }
+            _ if is_in_doubt && lab.noise(recording)?.error > limit * PROBE => Self::UNTRIED,
             Some(problem) => Self { ground: Ground::Breaks(problem), gain: Some(f64::INFINITY) },
             None => Self::by_gain(effect.error / PROBE, limit),
         })
@@ -142,7 +145,7 @@ impl Assessor<'_, '_> {
     fn try_out(&self, used: &Used, seed: u64) -> Result<Effect> {
         let (Recording { tape, outputs, .. }, mut count) = (self.recording, 0);
         let is_taped = used.ids.iter().map(|&id| self.taped[id as usize]).sum::<u64>() == used.all.count;
-        let change = |node: &crate::approx::abi::Node, value| {
+        let change = |node: &Node, value| {
             if !used.ids.contains(&node.site) {
                 return value;
             }

@@ -10,6 +10,9 @@ use crate::subject::Program;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+const FOLDED: &str = "it could not be tried, since the compiler folds this constant; remove its `const`";
+const UNTRIED: &str = "it was not tried, for lack of time or of a steady output to judge by";
+
 pub struct Wording<'a, 'b> {
     program: &'b Program<'a>,
 }
@@ -39,7 +42,7 @@ impl<'a, 'b> Wording<'a, 'b> {
         let at = spot
             .source
             .as_ref()
-            .and_then(|text| text.match_indices(name).map(|own| own.0).find(|&at| stands_alone(text, at)));
+            .and_then(|text| text.match_indices(name).map(|(at, _)| at).find(|&at| stands_alone(text, at)));
         Spot { column: at.map_or(0, |at| at as u32 + 1), ..spot }
     }
 
@@ -77,13 +80,8 @@ impl<'a, 'b> Wording<'a, 'b> {
             Ground::Flows(Sink::Case, _) => ("case", flows("selects a case")),
             Ground::Flows(..) => ("address", flows("flows into an address")),
             Ground::Pointer => ("pointer", "it holds an address".into()),
-            Ground::Folded => (
-                "untried",
-                "it could not be tried, since the compiler folds this constant; remove its `const`".into(),
-            ),
-            Ground::Untried => {
-                ("untried", "it was not tried, for lack of time or of a steady output to judge by".into())
-            }
+            Ground::Folded => ("untried", FOLDED.into()),
+            Ground::Untried => ("untried", UNTRIED.into()),
             Ground::Bookkeeping => ("bookkeeping", "it assigns nothing that tolerates error".into()),
         };
         Advice {
@@ -95,11 +93,6 @@ impl<'a, 'b> Wording<'a, 'b> {
         }
     }
 
-    pub fn advice_for(&self, judged: &Judged) -> Advice {
-        let error = if judged.place.is_real() { "an error of 0.1%" } else { "an error of one step" };
-        self.advice(&judged.assessment, judged.table, error)
-    }
-
     pub fn variable(&self, judged: &Judged) -> Variable {
         let Place { function, name, nature, .. } = judged.place;
         let holds = match nature {
@@ -107,62 +100,64 @@ impl<'a, 'b> Wording<'a, 'b> {
             _ if judged.place.is_real() => "real",
             _ => "integer",
         };
+        let error = if judged.place.is_real() { "an error of 0.1%" } else { "an error of one step" };
         Variable {
             function: function.clone(),
             name: name.clone(),
             spot: self.place(judged.place),
             holds: holds.into(),
-            advice: self.advice_for(judged),
+            advice: self.advice(&judged.assessment, judged.table, error),
             share: Share::default(),
             refuted: None,
         }
     }
 }
 
-/// Puts each struct before its fields, as good as the worst of them. `whole` makes its entry from that field's.
-pub fn with_structs<'p, T: Clone>(
-    entries: Vec<(&'p Place, &Assessment, T)>,
-    whole: impl Fn(&T, &str) -> T,
-) -> Vec<T> {
-    let owner = |place: &'p Place| Some((place.whole.as_deref()?, &place.function, &place.file, place.line));
-    let mut worst = std::collections::HashMap::new();
-    for (place, assessment, entry) in entries.iter().filter(|own| own.0.whole.is_some()) {
-        let known = worst.entry(owner(place)).or_insert((*assessment, entry));
-        if assessment.is_worse_than(known.0) {
-            *known = (assessment, entry);
+/// What is reported of a variable, with the place and the assessment that it was made from.
+pub struct Entry<'a, T> {
+    pub place: &'a Place,
+    pub assessment: &'a Assessment,
+    pub shown: T,
+}
+
+/// Puts each struct before its fields, with the verdict of the worst of them. `whole` makes the struct's
+/// entry from that field's entry and the struct's name.
+pub fn with_structs<'a, T: Clone>(entries: &[Entry<'a, T>], whole: impl Fn(&T, &str) -> T) -> Vec<T> {
+    let owner = |place: &'a Place| Some((place.whole.as_deref()?, &place.function, &place.file, place.line));
+    let mut worst = HashMap::new();
+    for field in entries.iter().filter(|entry| entry.place.whole.is_some()) {
+        let known = worst.entry(owner(field.place)).or_insert(field);
+        if field.assessment.is_worse_than(known.assessment) {
+            *known = field;
         }
     }
-    let each = |(place, _, entry): &(&'p Place, _, T)| {
-        let own = worst
-            .remove(&owner(place))
-            .zip(place.whole.as_deref())
-            .map(|((_, field), name)| whole(field, name));
-        own.into_iter().chain([entry.clone()])
+    let each = |entry: &Entry<'a, T>| {
+        let field = worst.remove(&owner(entry.place)).zip(entry.place.whole.as_deref());
+        field.map(|(field, name)| whole(&field.shown, name)).into_iter().chain([entry.shown.clone()])
     };
     entries.iter().flat_map(each).collect()
 }
 
-type Entry<'a> = (&'a Place, &'a Assessment, Variable);
-
-/// A library's matrix has one name for its elements and for its sizes. The worst of the latter gets another.
-pub fn set_integers_apart(entries: Vec<Entry>) -> Vec<Entry> {
+/// A library's matrix has one name for its elements and for its sizes. This keeps only the worst of
+/// such integers, under a name that tells it from the reals.
+pub fn set_integers_apart(entries: Vec<Entry<Variable>>) -> Vec<Entry<Variable>> {
     let identity =
         |place: &Place| (place.file.clone(), place.line, place.function.clone(), place.name.clone());
-    let reals: HashSet<_> =
-        entries.iter().filter(|own| own.2.holds == "real").map(|own| identity(own.0)).collect();
-    let (mut kept, mut positions) = (Vec::<Entry>::new(), HashMap::new());
-    for mut own in entries {
-        if own.2.holds == "integer" && reals.contains(&identity(own.0)) {
-            own.2.name += " (integers)";
-            let position = *positions.entry(identity(own.0)).or_insert(kept.len());
+    let reals = entries.iter().filter(|entry| entry.shown.holds == "real");
+    let reals: HashSet<_> = reals.map(|entry| identity(entry.place)).collect();
+    let (mut kept, mut positions) = (Vec::<Entry<_>>::new(), HashMap::new());
+    for mut entry in entries {
+        if entry.shown.holds == "integer" && reals.contains(&identity(entry.place)) {
+            entry.shown.name += " (integers)";
+            let position = *positions.entry(identity(entry.place)).or_insert(kept.len());
             if let Some(earlier) = kept.get_mut(position) {
-                if own.1.is_worse_than(earlier.1) {
-                    *earlier = own;
+                if entry.assessment.is_worse_than(earlier.assessment) {
+                    *earlier = entry;
                 }
                 continue;
             }
         }
-        kept.push(own);
+        kept.push(entry);
     }
     kept
 }

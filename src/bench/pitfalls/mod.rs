@@ -26,9 +26,11 @@ pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -
     let mut findings = Findings::default();
     let remote = network::pitfall(workshop.subject, &workshop.new_folder()?);
     findings.warnings.extend(remote.map(|pitfall| pitfall.at(Vec::new())));
+    let mut is_busy = false;
     for group in groups {
-        inspect_runs(workshop, group, &mut findings)?;
+        is_busy |= inspect_runs(workshop, group, &mut findings.warnings)?;
     }
+    findings.notices.extend(is_busy.then(|| BUSY.into()));
     let series: Vec<_> =
         groups.iter().map(|group| &group[0]).filter(|series| !series.runs.is_empty()).collect();
     if settings.diagnoses && !series.is_empty() {
@@ -48,14 +50,15 @@ pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -
     Ok(findings)
 }
 
-/// Warns of each pitfall once for a data set, for the first variant that shows it.
-fn inspect_runs(workshop: &Workshop, group: &[Series], findings: &mut Findings) -> Result<()> {
+/// Warns of each pitfall once for a data set, for the first variant that shows it. Returns whether
+/// the runs waited for a CPU.
+fn inspect_runs(workshop: &Workshop, group: &[Series], warnings: &mut Vec<Warning>) -> Result<bool> {
     let timed = || group.iter().filter(|series| !series.runs.is_empty());
     let checks = [symptoms::too_short, symptoms::small_io, bias::environment, bias::link_order];
     let first_to_show =
         |check: fn(&[Run]) -> _| timed().find_map(|series| Some((series, check(&series.runs)?)));
     let mut found: Vec<_> = checks.into_iter().filter_map(first_to_show).collect();
-    let mut io_time = first_to_show(symptoms::copying);
+    let (mut io_time, mut is_busy) = (first_to_show(symptoms::copying), false);
     // The fastest variant spends the largest share in I/O.
     let gaps = timed().filter_map(|series| Some((series, symptoms::off_cpu(&series.runs)?)));
     if let Some((series, gap)) = gaps.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
@@ -63,15 +66,14 @@ fn inspect_runs(workshop: &Workshop, group: &[Series], findings: &mut Findings) 
         let decide = |share: f64| symptoms::waiting(&series.runs, share.min(gap));
         match decide(waiting::blocked_share(workshop, series, |share| decide(share).is_some())?) {
             Some(pitfall) => io_time = Some((series, pitfall)),
-            None if findings.notices.iter().any(|notice| notice == BUSY) => {}
-            None => findings.notices.push(BUSY.into()),
+            None => is_busy = true,
         }
     }
     found.extend(io_time);
-    findings.warnings.extend(found.into_iter().map(|(series, pitfall)| Warning {
+    warnings.extend(found.into_iter().map(|(series, pitfall)| Warning {
         variant: Some(series.variant.name()),
         dataset: Some(series.dataset.name.clone()),
         ..pitfall.at(Vec::new())
     }));
-    Ok(())
+    Ok(is_busy)
 }

@@ -81,9 +81,7 @@ impl Presentation for Results {
         let (Self { summary, results, warnings }, groups) = (self, self.groups());
         let scope = Scope { has_datasets: groups.len() > 1, has_variants: results.len() > groups.len() };
         let failure = |result: &Measurement| {
-            let dataset =
-                if scope.has_datasets { format!(" on `{}`", result.dataset) } else { String::new() };
-            Some(format!("{}{dataset}, {}", result.variant, result.wrong.as_ref()?))
+            Some(format!("{}{}, {}", result.variant, scope.on(&result.dataset), result.wrong.as_ref()?))
         };
         let failures: Vec<_> = results.iter().filter_map(failure).collect();
         let mut conclusion: Vec<_> = winner(results).filter(|_| !scope.has_datasets).into_iter().collect();
@@ -152,6 +150,13 @@ struct Scope {
     has_variants: bool,
 }
 
+impl Scope {
+    /// The words that name a data set, if there are several.
+    fn on(self, dataset: &str) -> String {
+        if self.has_datasets { format!(" on `{dataset}`") } else { String::new() }
+    }
+}
+
 fn worded(warning: &Warning) -> Worded<'_> {
     let Wording { title, evidence, help } = wording::of(&warning.pitfall);
     let (file, line) = warning.places.first().map(|place| (&*place.file, place.line)).unzip();
@@ -161,7 +166,7 @@ fn worded(warning: &Warning) -> Worded<'_> {
 fn diagnostic(warning: &Warning, scope: Scope) -> Diagnostic {
     let Wording { mut title, evidence, help } = wording::of(&warning.pitfall);
     title.extend(warning.variant.iter().filter(|_| scope.has_variants).map(|name| format!(" with {name}")));
-    title.extend(warning.dataset.iter().filter(|_| scope.has_datasets).map(|name| format!(" on `{name}`")));
+    title.extend(warning.dataset.iter().map(|name| scope.on(name)));
     let annotation = |Place { file, line, source, label }: Place| Annotation {
         file,
         line,
@@ -212,9 +217,8 @@ fn table(group: &[Measurement], scope: Scope, memory_floor: u64) -> Table {
         });
         row
     };
-    let dataset = if scope.has_datasets { format!(" on `{}`", group[0].dataset) } else { String::new() };
     Table {
-        title: format!("Time{dataset}, over {}", count(runs as u64, "run")),
+        title: format!("Time{}, over {}", scope.on(&group[0].dataset), count(runs as u64, "run")),
         rows: [header].into_iter().chain(group.iter().enumerate().map(row)).collect(),
     }
 }

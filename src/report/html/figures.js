@@ -37,32 +37,32 @@ function drawFlame({ stacks, heat }) {
   const frame = (name, parent) => ({ name, parent, calls: 0, total: 0, children: new Map() });
   const root = frame("all calls");
   for (const [stack, calls] of stacks) {
-    let own = root;
-    own.total += calls;
+    let node = root;
+    node.total += calls;
     for (const name of stack.split(";")) {
-      if (!own.children.has(name)) own.children.set(name, frame(name, own));
-      own = own.children.get(name);
-      own.total += calls;
+      if (!node.children.has(name)) node.children.set(name, frame(name, node));
+      node = node.children.get(name);
+      node.total += calls;
     }
-    own.calls += calls;
+    node.calls += calls;
   }
   const heats = new Map(heat.map(([name, ...rest]) => [name, rest]));
   const graph = html("div.flame");
   function zoom(top) {
     const boxes = [];
     let deepest = 0;
-    function place(own, left, depth) {
-      const width = (100 * own.total) / top.total;
+    function place(node, left, depth) {
+      const width = (100 * node.total) / top.total;
       if (width < 0.15) return;
-      const [share, words] = heats.get(own.name.split("(")[0].split("::").at(-1)) ?? [];
+      const [share, words] = heats.get(node.name.split("(")[0].split("::").at(-1)) ?? [];
       const colour = words ? `background: color-mix(in srgb, var(--bad) ${Math.round(10 + 60 * share)}%, var(--card))` : "";
       deepest = Math.max(deepest, depth);
-      boxes.push(html("button", own.name, {
+      boxes.push(html("button", node.name, {
         style: `left: ${left}%; width: ${width}%; top: ${20 * depth}px; ${colour}`,
-        title: visible([own.name, own.calls && count(own.calls, "call"), words].filter(Boolean).join("\n")),
-        onclick: () => zoom(own === top ? own.parent ?? own : own).focus(),
+        title: visible([node.name, node.calls && count(node.calls, "call"), words].filter(Boolean).join("\n")),
+        onclick: () => zoom(node === top ? node.parent ?? node : node).focus(),
       }));
-      for (const child of own.children.values()) {
+      for (const child of node.children.values()) {
         place(child, left, depth + 1);
         left += (100 * child.total) / top.total;
       }

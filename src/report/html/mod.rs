@@ -118,23 +118,18 @@ impl<'a> Page<'a> {
         let all = report.diagnostics.iter().chain(marks);
         let file = |(name, quoted)| {
             let lines = snapshot.lines(name);
-            (
-                name,
-                self.file(File {
-                    name,
-                    lines,
-                    quoted: if lines.is_some() { BTreeMap::new() } else { quoted },
-                }),
-            )
+            let quoted = if lines.is_some() { BTreeMap::new() } else { quoted };
+            (name, self.file(File { name, lines, quoted }))
         };
         let files = quotes(all.clone()).into_iter().map(file).collect();
-        let mut names = fingerprints(analysis, all.clone().filter(|own| own.id.is_none())).into_iter();
-        let item = |own: &'a Diagnostic| {
-            self.item(own, own.id.clone().or_else(|| names.next()).unwrap_or_default(), &files)
+        let mut names =
+            fingerprints(analysis, all.clone().filter(|diagnostic| diagnostic.id.is_none())).into_iter();
+        let item = |diagnostic: &'a Diagnostic| {
+            self.item(diagnostic, diagnostic.id.clone().or_else(|| names.next()).unwrap_or_default(), &files)
         };
         let items = all.map(item).collect();
         let is_drawn =
-            |table: &Table| figures.iter().any(|own| own.title == table.title.trim_end_matches(':'));
+            |table: &Table| figures.iter().any(|figure| figure.title == table.title.trim_end_matches(':'));
         self.analyses.push(Analysis {
             name: analysis,
             written: *written,

@@ -32,13 +32,13 @@ function meetingsView(matches) {
     const findings = items.filter(isFinding).filter(matches);
     return { file, line, findings, analyses: [...new Set(findings.map((item) => item.analysis))] };
   }));
-  const shared = lines.filter((own) => own.analyses.length > 1);
+  const shared = lines.filter((spot) => spot.analyses.length > 1);
   shared.sort((a, b) => b.analyses.length - a.analyses.length || b.findings.length - a.findings.length);
-  const row = (own) => html("tr",
-    html("td", placeLink(own)),
-    html("td", own.analyses.map((analysis) =>
-      [html(`b.pill.${worst(own.findings.filter((item) => item.analysis === analysis))}`, analysis.name), " "])),
-    html("td", html("code", (lineText(own.file, own.line) ?? "").trim().slice(0, 120))));
+  const row = (spot) => html("tr",
+    html("td", placeLink(spot)),
+    html("td", spot.analyses.map((analysis) =>
+      [html(`b.pill.${worst(spot.findings.filter((item) => item.analysis === analysis))}`, analysis.name), " "])),
+    html("td", html("code", (lineText(spot.file, spot.line) ?? "").trim().slice(0, 120))));
   return shared.length > 0 && html("section.card", html("h3", "Lines where analyses meet"),
     html("div.scroll", html("table", shared.slice(0, 8).map(row))));
 }
@@ -73,7 +73,7 @@ function overviewView(view) {
   const matches = matcher(view.q);
   const urgency = (analysis) => SEVERITIES.indexOf(standing(analysis)[0]);
   const ordered = [...results.analyses].sort((a, b) => urgency(a) - urgency(b));
-  const absent = Object.keys(QUESTIONS).filter((name) => results.analyses.every((own) => own.name !== name));
+  const absent = Object.keys(QUESTIONS).filter((name) => results.analyses.every((analysis) => analysis.name !== name));
   return [
     html("div.summaries", ordered.map((analysis) => summaryView(analysis, matches))),
     meetingsView(matches),

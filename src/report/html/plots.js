@@ -19,7 +19,7 @@ function scale(axis, values, from, to) {
   [low, high] = [Math.max(low - margin, -Number.MAX_VALUE), Math.min(high + margin, Number.MAX_VALUE)];
   const rough = (high / 2 - low / 2) / 3.5;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max([1, 2, 5, 10].find((own) => own * power >= rough) * power, axis.is_logarithmic ? 1 : 0);
+  const step = Math.max([1, 2, 5, 10].find((factor) => factor * power >= rough) * power, axis.is_logarithmic ? 1 : 0);
   const marks = Array.from({ length: 9 }, (_, index) => (Math.ceil(low / step) + index) * step);
   const ticks = marks.filter((mark) => mark <= high).map((mark) => (axis.is_logarithmic ? 10 ** mark : mark));
   const isNarrow = new Set(ticks.map(number)).size < ticks.length;
@@ -51,12 +51,12 @@ function drawPlot(figure) {
   const labelled = new Set();
   const isFirstAt = (cx, cy) => labelled.size < labelled.add([cx >> 6, cy >> 4].join()).size;
   const draw = (series, index) => {
-    const placed = series.points.map(([u, v], own) => ({ u, v, own, cx: x.at(u ?? NaN), cy: y.at(v ?? NaN) }));
+    const placed = series.points.map(([u, v], ordinal) => ({ u, v, ordinal, cx: x.at(u ?? NaN), cy: y.at(v ?? NaN) }));
     const points = placed.filter(({ cx, cy }) => Number.isFinite(cx + cy));
-    const dot = ({ u, v, own, cx, cy }) => [
+    const dot = ({ u, v, ordinal, cx, cy }) => [
       svg("circle", { cx, cy, r: points.length > 200 ? 1.6 : 3.5 },
-        svg("title", `${series.labels[own] ?? series.name}: ${number(u)}, ${number(v)}`)),
-      series.labels[own] && points.length <= 12 && isFirstAt(cx, cy) && svg("text", { x: cx + 6, y: cy - 5 }, series.labels[own]),
+        svg("title", `${series.labels[ordinal] ?? series.name}: ${number(u)}, ${number(v)}`)),
+      series.labels[ordinal] && points.length <= 12 && isFirstAt(cx, cy) && svg("text", { x: cx + 6, y: cy - 5 }, series.labels[ordinal]),
     ];
     const line = svg("polyline", { points: points.map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
     return svg(`g.series${index % 6}`, series.is_line && line, (!series.is_line || points.length < 30) && points.map(dot));
@@ -79,8 +79,8 @@ function drawStrips(figure) {
   const strip = ({ label, samples, middle: [low, median, high] }, index) => {
     const top = 26 + 52 * index;
     // The golden ratio spreads the dots evenly over the strip's height.
-    const dot = (sample, own) =>
-      svg("circle", { cx: x.at(sample), cy: top + 4 + ((own * 0.618) % 1) * 20, r: 2.5 }, svg("title", number(sample)));
+    const dot = (sample, ordinal) =>
+      svg("circle", { cx: x.at(sample), cy: top + 4 + ((ordinal * 0.618) % 1) * 20, r: 2.5 }, svg("title", number(sample)));
     return svg(`g.series${index % 6}`,
       svg("text.strong", { x: 20, y: top - 5 }, `${label}: ${number(+median.toPrecision(4))}`),
       svg("rect.band", { x: x.at(low), y: top, width: x.at(high) - x.at(low), height: 28 }),

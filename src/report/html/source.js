@@ -17,7 +17,7 @@ function fileList(chosen, isShown) {
 
 function layerChooser(hidden) {
   const choice = ({ name }) => {
-    const others = hidden.includes(name) ? hidden.filter((own) => own !== name) : [...hidden, name];
+    const others = hidden.includes(name) ? hidden.filter((other) => other !== name) : [...hidden, name];
     return html("a.chip", { href: changed({ hide: others.join(",") }), "aria-current": !hidden.includes(name) && "true" }, name);
   };
   return html("p.chips", html("span.quiet", "Layers"), results.analyses.map(choice));
@@ -25,10 +25,10 @@ function layerChooser(hidden) {
 
 function lineView(file, line, items, layers, view) {
   const mark = (analysis) => {
-    const own = items.filter((item) => item.analysis === analysis);
-    const number = own.filter(isFinding).length || own.length;
-    return html("span.layer", own.length > 0 && html(`b.pill.${worst(own)}`, number > 99 ? "99+" : number,
-      { title: visible(`${analysis.name}: ${own[0].subject.title}`) }));
+    const layer = items.filter((item) => item.analysis === analysis);
+    const number = layer.filter(isFinding).length || layer.length;
+    return html("span.layer", layer.length > 0 && html(`b.pill.${worst(layer)}`, number > 99 ? "99+" : number,
+      { title: visible(`${analysis.name}: ${layer[0].subject.title}`) }));
   };
   const isOpen = line === +view.line;
   const steps = view.chain.filter((step) => step.file === file && step.line === line);

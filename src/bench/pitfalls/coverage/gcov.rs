@@ -139,5 +139,5 @@ impl<'a> Counted<'a> {
 
 fn files_with(extension: &str, folder: &Path) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
-    files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect()
+    files.filter(|file| file.extension().is_some_and(|found| found == extension)).collect()
 }

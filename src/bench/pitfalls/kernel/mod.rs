@@ -55,12 +55,12 @@ fn examine(watcher: &Watcher, dataset: &Dataset, budget: Duration, site: &Site) 
     if stateful.is_none() && drift.is_none() {
         return Ok(Vec::new());
     }
-    let (function, calls) = (watcher.locate(&site.callee, "")?.0, site.calls);
-    let call = watcher.locate(&site.from, "each call has the same arguments")?.1;
+    let (function, calls) = (watcher.locate(&site.callee, "")?.function, site.calls);
+    let call = watcher.locate(&site.from, "each call has the same arguments")?.place;
     let reader = stateful.or(repeats.first()).and_then(|repeat| repeat.reader.as_ref());
     let reader =
         reader.map(|code| watcher.locate(code, "this reads what the call before left")).transpose()?;
-    let places: Vec<_> = call.into_iter().chain(reader.and_then(|(_, place)| place)).collect();
+    let places: Vec<_> = call.into_iter().chain(reader.and_then(|reader| reader.place)).collect();
     let state = stateful.map(|repeat| Pitfall::KernelState {
         function: function.clone(),
         calls,

@@ -95,6 +95,12 @@ pub struct Survey {
     pub is_cut: bool,
 }
 
+/// Where an address is in the source.
+pub struct Location {
+    pub function: String,
+    pub place: Option<Place>,
+}
+
 pub struct Watcher<'a> {
     baseline: &'a Baseline<'a>,
     program: Program<'a>,
@@ -160,7 +166,7 @@ impl<'a> Watcher<'a> {
     }
 
     /// The function that holds an address, and its place if that is known.
-    pub fn locate(&self, code: &Code, label: &str) -> Result<(String, Option<Place>)> {
+    pub fn locate(&self, code: &Code, label: &str) -> Result<Location> {
         let module = self.program.lasting(OsString::from_vec(code.module.clone()).as_ref());
         let address = code.offset.saturating_sub(1);
         let command = ["addr2line".into(), "-Cfe".into(), module.into(), format!("{address:#x}").into()];
@@ -172,6 +178,6 @@ impl<'a> Watcher<'a> {
             let source = self.program.source_line(Path::new(file), line);
             Some(Place::new(self.program.relative(Path::new(file)), line, source.as_deref(), label.into()))
         });
-        Ok((without_parameters(function), place))
+        Ok(Location { function: without_parameters(function), place })
     }
 }
