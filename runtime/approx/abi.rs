@@ -31,7 +31,8 @@ macro_rules! codes {
 }
 
 codes! {
-    /// A value is held in 64 bits: an integer extended by its sign, a truth as 0 or 1, a real as a `double`.
+    /// The type of a value. Each is held in 64 bits: an integer extended by its sign, a truth as 0 or 1,
+    /// a real as a `double`.
     Kind { None, Truth, I8, I16, I32, I64, F32, F64, F80, Pointer }
 }
 
@@ -41,6 +42,7 @@ codes! {
 }
 
 codes! {
+    /// What a node of the tape does.
     Op {
         Constant,
         /// `site` counts the inputs, and `a` is what the element held before.
@@ -76,6 +78,7 @@ codes! {
 }
 
 codes! {
+    /// What a marked value is to the program.
     Role {
         Input,
         /// Symbolic, but without error.
@@ -264,6 +267,7 @@ pub struct Use {
     pub is_read: u32,
 }
 
+/// The start of a tape's file, which says how the run went and how much of each part is filled.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Header {

@@ -5,7 +5,8 @@ use crate::memory::Owner;
 use crate::state::{REGION, State};
 use crate::tape::Shadow;
 
-/// The value says whether the shadow is still about it: uninstrumented code passes none.
+/// An argument or a result on its way through a call. Uninstrumented code passes no shadow, so the
+/// value is there to tell whether the shadow is still about it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Slot {
@@ -14,6 +15,7 @@ pub struct Slot {
     pub kind: Kind,
 }
 
+/// What the runtime knows of one thread: its open regions, its call slots and its stack variables.
 #[repr(C)]
 pub struct Thread {
     /// Of open functions and blocks.

@@ -16,7 +16,8 @@ struct Block {
     depth: u32,
 }
 
-/// A block that a later one pushes out keeps its name, but cannot get another.
+/// The blocks that the program has allocated. One that a later block pushes out of this table keeps its
+/// name, but cannot get another.
 #[repr(C)]
 pub struct Heap([Block; BLOCKS]);
 

@@ -37,7 +37,7 @@ hooks! {
         state.declare(start, size, owner, frame);
     }
 
-    /// `frame` is the top of the function's own. An exception may have ended others without a word.
+    /// `frame` is the top of the function's stack frame. An exception may have ended other frames unseen.
     fn enter(state, place: u64, frame: usize) -> u64 {
         state.thread().end_frames(frame);
         state.disown_the_dead();

@@ -6,8 +6,8 @@ const WORDS: usize = 1 << 30;
 const BUCKETS: usize = 1 << 12;
 const REMEMBERED: usize = 1 << 11;
 
-/// A label is the index of its record: the next in its bucket, its sinks, its size, and its places in order.
-/// Label 0 is the empty set.
+/// The sets of places that values have come from. A label is the index of a set's record, which has the
+/// next in its bucket, its sinks, its size, and its places in order. Label 0 is the empty set.
 #[repr(C)]
 pub struct Labels {
     used: u32,

@@ -15,6 +15,7 @@ pub struct Entry {
     pub sign: Sign,
 }
 
+/// The entries that describe each byte of the objects that have been used so far.
 #[repr(C)]
 pub struct Layouts {
     used: u32,

@@ -6,6 +6,7 @@ use crate::tape::Shadow;
 const PAGE: usize = 4096;
 const WORD: usize = 4;
 
+/// The shadow of one value in memory, with a check that it is still about that value.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Cell {
@@ -34,6 +35,7 @@ struct Page {
     owner: Owner,
 }
 
+/// The shadow of the program's memory.
 #[repr(C)]
 pub struct Memory {
     used: usize,

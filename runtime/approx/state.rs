@@ -34,7 +34,7 @@ const NEW_FILE: c_int = 2 | 0o100 | 0o200;
 const NO_READAHEAD: c_int = 1;
 const EXISTS: c_int = 17;
 
-/// All zero at first. Pages that are never touched cost nothing.
+/// All the runtime's data. It starts as zeros, so pages that are never touched cost nothing.
 #[repr(C)]
 pub struct State {
     is_active: AtomicBool,

@@ -76,6 +76,7 @@ pub fn analyse(
     Ok(Box::new(Advice { results, variables, outputs }))
 }
 
+/// The steps that follow the build, and what they share.
 struct Analysis<'a, 'b> {
     lab: &'b Lab<'a>,
     /// The settings before the first build.

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{num::NonZeroU16, num::NonZeroU32, str::FromStr, time::Duration};
 
+/// How a slope is fitted to a variable's errors.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "ApproxRegression")]
@@ -19,6 +20,7 @@ pub enum Regression {
     Means,
 }
 
+/// How the paths are put in order of likelihood.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "ApproxRanking")]
@@ -30,6 +32,7 @@ pub enum Ranking {
     Data,
 }
 
+/// A finite number above zero.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 #[schemars(with = "f64", inline)]
@@ -67,6 +70,7 @@ const PRESETS: [Preset; 3] = [
     Preset { name: "aggressive", bits: 8, flips: 1e-2 },
 ];
 
+/// How large the errors are that `--inject` makes.
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -96,11 +100,12 @@ impl TryFrom<String> for Level {
     }
 }
 
+/// The values that one input may take.
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
 pub struct InputRange {
-    /// Without one, it is for the next of a function's inputs.
+    /// A range without a name is for the next of a function's inputs.
     pub name: Option<String>,
     pub range: Range,
 }
@@ -123,6 +128,7 @@ impl TryFrom<String> for InputRange {
     }
 }
 
+// The flags of `errflow approx`, which are also its table. A doc comment here would become help text.
 #[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "approximation")]
 #[serde(default, deny_unknown_fields)]
@@ -205,6 +211,7 @@ pub struct Options {
     trials: Option<NonZeroU16>,
 }
 
+/// What the command line, the `[approx]` table and the defaults come to.
 #[derive(Clone)]
 pub struct Settings {
     pub function: Option<String>,
@@ -236,7 +243,8 @@ pub struct Settings {
 const USUAL_TOLERANCE: f64 = 1e-6;
 
 impl Options {
-    /// `relative` is the judge's tolerance, which stands in for ours.
+    /// Merges these options with the configuration. `relative` is the judge's tolerance, which applies
+    /// if neither gives one.
     pub fn settle(&self, config: &ConfigFile, relative: Option<f64>, seed: u64) -> Result<Settings> {
         self.over(config.table(super::NAME)?, relative, seed)
     }

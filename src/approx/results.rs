@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 /// The name of the stored file with the changes that `--tune` proposes.
 pub const PATCH: &str = "floats.patch";
 
+/// Whether something may be computed approximately.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "ApproxVerdict")]
@@ -24,6 +25,7 @@ impl From<bool> for Verdict {
     }
 }
 
+/// A position in the user's source, with the text of its line.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxSpot")]
 pub struct Spot {
@@ -38,7 +40,7 @@ fn is_zero(number: &u32) -> bool {
     *number == 0
 }
 
-/// Our verdict on a variable, a function or a block.
+/// The verdict on a variable, a function or a block, with its reason.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxAdvice")]
 pub struct Advice {
@@ -52,6 +54,7 @@ pub struct Advice {
     pub used_at: Option<Spot>,
 }
 
+/// A variable of the program, with the advice on it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxVariable")]
 pub struct Variable {
@@ -81,7 +84,7 @@ impl Variable {
     }
 }
 
-/// What a tolerance on the output leaves to a variable.
+/// The part of the output's tolerance that falls to one variable.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "ApproxShare")]
@@ -100,6 +103,7 @@ pub struct Share {
     pub fewest_bits: Option<u32>,
 }
 
+/// One sequence of the branches that inputs decide, with what errors do on it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPath")]
 pub struct Path {
@@ -121,6 +125,7 @@ pub struct Path {
     pub turns: Vec<Turn>,
 }
 
+/// The way that a path goes at one branch.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxTurn")]
 pub struct Turn {
@@ -137,6 +142,7 @@ pub struct Curve {
     pub points: Vec<[Real; 2]>,
 }
 
+/// An input, with how well a path holds when it has errors.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxInput")]
 pub struct Input {
@@ -148,6 +154,7 @@ pub struct Input {
     pub curves: Vec<Curve>,
 }
 
+/// A variable as it behaves on one path.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPathVariable")]
 pub struct PathVariable {
@@ -161,7 +168,7 @@ pub struct PathVariable {
     pub error_expression: String,
 }
 
-/// A function or a marked block.
+/// A function or a marked block, with the advice on it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxRegion")]
 pub struct Region {
@@ -204,6 +211,7 @@ pub struct Trials {
     pub comparison: Option<Comparison>,
 }
 
+/// The runs with errors in one input, on the tolerant paths and on all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPathInjection")]
 pub struct PathInjection {
@@ -213,6 +221,7 @@ pub struct PathInjection {
     pub on_every_path: Trials,
 }
 
+/// What the runs of `--inject` showed.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxInjection")]
 pub struct Injection {
@@ -235,6 +244,7 @@ pub struct Candidate {
     pub estimated_error: Real,
 }
 
+/// The declaration of a variable that `--tune` could change.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxDeclared")]
 pub struct Declared {
@@ -243,6 +253,7 @@ pub struct Declared {
     pub name: String,
 }
 
+/// Which doubles `--tune` found can be floats, and the patch that makes them so.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxTuning")]
 pub struct Tuning {
@@ -254,6 +265,7 @@ pub struct Tuning {
     pub patch: String,
 }
 
+/// The totals of an analysis, with its settings and what limits it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxSummary")]
 pub struct Summary {
@@ -275,7 +287,7 @@ pub struct Summary {
     pub failures: Vec<String>,
 }
 
-/// All but the variables, which are stored one on each line.
+/// Everything that an analysis found but the variables, which are stored one on each line.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxResults")]
 pub struct Results {

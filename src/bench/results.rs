@@ -6,6 +6,7 @@ use super::timing::{Mistake, Run, Series, median_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The settings of a benchmark, and what limits its results.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSummary")]
 pub struct Summary {
@@ -17,6 +18,7 @@ pub struct Summary {
     pub notices: Vec<String>,
 }
 
+/// One line of the stored results.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Entry {
@@ -24,7 +26,7 @@ pub enum Entry {
     Warning(Box<Warning>),
 }
 
-/// One variant on one data set.
+/// What was measured of one variant on one data set.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchMeasurement")]
 pub struct Measurement {
@@ -41,6 +43,7 @@ pub struct Measurement {
     pub speedup: Option<Speedup>,
 }
 
+/// The statistics of a series of timed runs, in seconds.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchTimes")]
 pub struct Times {
@@ -57,6 +60,7 @@ pub struct Times {
     pub samples: Vec<Sample>,
 }
 
+/// One timed run, with the memory layout that it had.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSample")]
 pub struct Sample {
@@ -67,6 +71,7 @@ pub struct Sample {
     link_order: usize,
 }
 
+/// How a variant's time compares with the baseline's.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSpeedup")]
 pub struct Speedup {
@@ -111,7 +116,7 @@ fn wrong(Mistake { run, what, is_fatal }: &Mistake) -> String {
     format!("{run}: {what}{}", if *is_fatal { "" } else { HELP })
 }
 
-/// Before the correction for many comparisons.
+/// Compares a series with the baseline. The p-value has yet to be corrected for many comparisons.
 fn speedup(baseline: &Series, series: &Series) -> Option<Speedup> {
     if std::ptr::eq(baseline, series) || baseline.mistake.is_some() || series.mistake.is_some() {
         return None;

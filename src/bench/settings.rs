@@ -12,6 +12,7 @@ pub const LAYOUTS: usize = 4;
 /// A speed-up's interval takes memory for every pair of runs.
 const MOST_RUNS: usize = 2000;
 
+// The flags of `errflow bench`. A doc comment here would become help text.
 #[derive(Default, clap::Args)]
 #[group(id = "timing")]
 #[command(next_help_heading = "Timing")]
@@ -35,6 +36,7 @@ pub struct Options {
     variants: Variants,
 }
 
+/// The `[bench]` table of `errflow.toml`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "BenchTable")]
@@ -49,6 +51,7 @@ pub struct Table {
     diagnostics: Option<bool>,
 }
 
+/// What the command line, the `[bench]` table and the defaults come to.
 pub struct Settings {
     pub variants: Variants,
     pub runs: Option<usize>,

@@ -35,7 +35,7 @@ struct Written<Findings> {
     findings: Findings,
 }
 
-/// The default stands for no baseline.
+/// The findings that have been accepted, and how many of each. The default stands for no baseline.
 #[derive(Default)]
 pub struct Baseline(Option<BTreeMap<Identity, usize>>);
 

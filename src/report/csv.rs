@@ -6,9 +6,10 @@ use serde_json::Value;
 /// A spreadsheet may take a cell that starts with one of these for a formula, or drop the character.
 const STARTS: [char; 8] = ['=', '+', '-', '@', '\'', '\t', '\r', '\n'];
 
+/// A list in a JSON document, and the columns that CSV shows of it.
 pub struct Sheet {
     pub list: &'static str,
-    /// With spaces between. Each is a path into an element, in which `*` stands for every index.
+    /// The columns have spaces between them. Each is a path into an element, in which `*` stands for every index.
     pub columns: &'static str,
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// How much a diagnostic matters.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -15,12 +16,13 @@ pub enum Severity {
     Info,
 }
 
+/// One thing that a report says, in the manner of a compiler's error.
 #[derive(Default)]
 pub struct Diagnostic {
     pub severity: Severity,
     /// Its kind in a word, as JSON has it.
     pub rule: String,
-    /// What links to it use, if it has a name of its own.
+    /// The name by which links refer to it. Without one, they use its fingerprint.
     pub id: Option<String>,
     /// What tells it from others of its rule on its line, and stays when the line moves. One that
     /// stands for several findings has a key for each.
@@ -48,7 +50,7 @@ pub struct Annotation {
     pub source: Option<String>,
     /// Stands under the marked token.
     pub label: String,
-    /// Error passes the places of a diagnostic in the order of these.
+    /// Its position in the diagnostic's chain from cause to effect.
     pub step: u8,
 }
 
@@ -65,7 +67,7 @@ impl Diagnostic {
         [&self.subject].into_iter().chain(&self.reasons)
     }
 
-    /// From the cause to where it shows.
+    /// Its places in order, from the cause to where it shows.
     pub fn chain(&self) -> Vec<&Annotation> {
         let mut chain: Vec<_> = self.places().collect();
         chain.sort_by_key(|place| place.step);

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 /// Fields may be added within one version.
 const FORMAT: u32 = 1;
 
+// An analysis's JSON, with the fields that all have. A doc comment here would describe each one's schema.
 #[derive(Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Document<Body> {
@@ -25,6 +26,7 @@ pub struct Document<Body> {
     stale: Option<String>,
 }
 
+/// How the findings of a run compare with a baseline.
 #[derive(Serialize, JsonSchema)]
 pub struct Standing {
     /// How many findings the baseline has.
@@ -124,7 +126,7 @@ pub struct Stale {
 }
 
 impl Stale {
-    /// They say nothing of the program as it is now, so they must not pass.
+    /// Stale results say nothing of the program as it is now, so they must not pass.
     pub const EXIT_CODE: u8 = 3;
 
     pub fn complaint(reason: &str) -> String {

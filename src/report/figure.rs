@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// A drawing with its title and a note.
 #[derive(Serialize)]
 pub struct Figure {
     pub title: String,
@@ -11,6 +12,7 @@ pub struct Figure {
     pub drawing: Drawing,
 }
 
+/// The data of a figure, for each way of drawing one.
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Drawing {
@@ -63,22 +65,25 @@ pub enum Tone {
     Faint,
 }
 
+/// One axis of a plot.
 #[derive(Serialize)]
 pub struct Axis {
     pub label: String,
     pub is_logarithmic: bool,
 }
 
+/// The points of one line, or of one set of dots, in a plot.
 #[derive(Serialize)]
 pub struct Series {
     pub name: String,
     pub is_line: bool,
-    /// One that is not finite is left out.
+    /// A point that is not finite is not drawn.
     pub points: Vec<[f64; 2]>,
-    /// For each point, or for none.
+    /// There is a label for each point, or there are none.
     pub labels: Vec<String>,
 }
 
+/// One row of a bar chart.
 #[derive(Serialize)]
 pub struct Bar {
     pub label: String,
@@ -87,6 +92,7 @@ pub struct Bar {
     pub place: Option<(String, u32)>,
 }
 
+/// One row of samples, drawn as dots along an axis.
 #[derive(Serialize)]
 pub struct Strip {
     pub label: String,
@@ -95,6 +101,7 @@ pub struct Strip {
     pub middle: [f64; 3],
 }
 
+/// One row of a tree.
 #[derive(Serialize)]
 pub struct Node {
     pub depth: usize,
@@ -104,6 +111,7 @@ pub struct Node {
     pub place: Option<(String, u32)>,
 }
 
+/// One cell of a grid.
 #[derive(Serialize)]
 pub struct Square {
     pub mark: String,

@@ -27,11 +27,12 @@ pub trait Presentation {
     }
 }
 
+/// What every format shows of one analysis.
 #[derive(Default)]
 pub struct Report {
     /// For a report so long that its conclusion should come first too.
     pub headline: Option<String>,
-    /// The worst first.
+    /// These are in order, the worst first.
     pub diagnostics: Vec<Diagnostic>,
     pub tables: Vec<Table>,
     /// What limits the results.
@@ -42,6 +43,7 @@ pub struct Report {
     pub exit_code: u8,
 }
 
+/// A titled table of text.
 #[derive(Serialize)]
 pub struct Table {
     pub title: String,

@@ -9,7 +9,7 @@ use std::path::Path;
 /// Of a larger file only the quoted lines are shown.
 const LARGEST: u64 = 16 << 20;
 
-/// The lines of each file.
+/// The lines of each source file, as they were when an analysis ran.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Snapshot(BTreeMap<String, Vec<String>>);
 

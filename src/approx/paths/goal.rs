@@ -14,12 +14,13 @@ const TRIES: usize = 1500;
 const STEPS: usize = 40;
 const WORK: usize = 3_000_000;
 
+/// The conditions that inputs must meet to take one fork.
 pub struct Goal<'a> {
     pub terms: &'a Terms,
     pub inputs: &'a Inputs,
-    /// The fork's own, last, and the earlier ones that share an input with it, however indirectly.
+    /// The fork's condition comes last, after those that share an input with it, however indirectly.
     pub conditions: Vec<Term>,
-    /// All that they are made of.
+    /// All the terms that the conditions are made of.
     pub parts: Vec<Term>,
 }
 
@@ -66,7 +67,7 @@ impl<'a> Goal<'a> {
         Some(self.conditions.iter().filter(|&&term| values[term as usize] == 0).count())
     }
 
-    /// Gives as many inputs as it can their first values back. `None` if the witness is none.
+    /// Gives as many inputs as it can their first values back. Gives `None` if the witness fails a condition.
     pub fn polish(&self, mut witness: Vec<u64>) -> Option<Vec<u64>> {
         let mut values = vec![0; self.terms.nodes.len()];
         if self.misses(&witness, &mut values).is_some_and(|misses| misses > 0) {

@@ -44,10 +44,11 @@ pub struct Gaps {
 struct Lead {
     visit: usize,
     fork: usize,
-    /// The quick ways have failed.
+    /// Whether sampling and the solver's quick theory have already failed on it.
     is_hard: bool,
 }
 
+/// What came of trying to take a fork.
 enum Finding<'a> {
     Taken(Box<Visit<'a>>),
     Impossible,

@@ -21,6 +21,7 @@ pub struct Fork {
     pub site: u32,
 }
 
+/// The branches that one run took, as conditions on its inputs, and the forks that lead off them.
 #[derive(Default)]
 pub struct Route {
     pub id: u64,
@@ -28,13 +29,13 @@ pub struct Route {
     pub probability: f64,
     pub depth: u64,
     pub terms: Terms,
-    /// Each is true on it.
+    /// The conditions that hold on it, in order.
     pub conditions: Vec<Term>,
-    /// Whether there are more.
+    /// Whether it has more conditions than were kept.
     pub is_cut: bool,
     /// A site at which an input was used as an address or a size, which then is one of the conditions.
     pub pin: Option<u32>,
-    /// The ids of its starts, and the last way of each.
+    /// The id of each of its prefixes, and in `ways` the way with which that prefix ends.
     pub starts: Vec<u64>,
     pub ways: Vec<Way>,
     pub forks: Vec<Fork>,

@@ -15,6 +15,7 @@ use std::{env, fs, path::PathBuf, time::Duration};
 const VARIABLE: &str = "ERRFLOW_Z3";
 const MOST_MEMORY: u64 = 2 << 30;
 
+/// What Z3 says of a goal.
 #[derive(Clone)]
 pub enum Answer {
     Witness(Vec<u64>),
@@ -23,10 +24,11 @@ pub enum Answer {
     Unknown,
 }
 
+/// Z3, with the replies that it has given so far.
 pub struct Solver {
     program: PathBuf,
     sandbox: Arc<Sandbox>,
-    /// By the query. `None` if it timed out.
+    /// The reply to each query, or `None` if it timed out.
     replies: Memo<String, Result<Option<String>>>,
 }
 
@@ -73,7 +75,7 @@ impl Solver {
         Ok((ending != Ending::TimedOut).then(|| String::from_utf8_lossy(&reply).into()))
     }
 
-    /// A witness is the solver's word, and has yet to be run.
+    /// Asks for inputs that meet a goal. Only a run can confirm that they take the fork.
     pub fn solve(&self, goal: &Goal, table: &Table, theory: Theory, time: Duration) -> Result<Answer> {
         let (inputs, ordinals) = (goal.inputs, goal.ordinals(&goal.parts));
         let names = Names { inputs, table };

@@ -5,9 +5,10 @@ use crate::approx::options::Settings;
 use crate::subject::Range;
 use std::collections::BTreeMap;
 
+/// One number of a marked input.
 pub struct Element {
     pub group: usize,
-    /// Within its group.
+    /// Its position within its group.
     pub index: usize,
     pub kind: Kind,
     pub sign: Sign,
@@ -16,7 +17,7 @@ pub struct Element {
     pub source: Option<usize>,
 }
 
-/// All the elements that are marked with one name.
+/// A group holds all the elements that are marked with one name.
 pub struct Group {
     pub name: String,
     pub is_constant: bool,
@@ -26,6 +27,7 @@ pub struct Group {
     pub scale: f64,
 }
 
+/// All the inputs that a run marked, and the sources of error among them.
 #[derive(Default)]
 pub struct Inputs {
     /// In the order in which they were marked.
@@ -35,7 +37,7 @@ pub struct Inputs {
     pub sources: Vec<String>,
 }
 
-/// With more, the sensitivity analysis would take too long, and the elements share one error after all.
+/// The elements of a longer array share one error despite `--each`, or the analysis would take too long.
 pub const MOST_SEPARATE_ERRORS: usize = 1024;
 
 impl Element {

@@ -17,6 +17,7 @@ use std::{fs, time::Duration};
 const STEP_FACTOR: u64 = 10;
 const SPARE_STEPS: u64 = 200_000;
 
+/// An instrumented build, with what it takes to run it.
 pub struct Lab<'a> {
     pub workshop: &'a Workshop<'a>,
     pub program: Program<'a>,
@@ -27,7 +28,7 @@ pub struct Lab<'a> {
     runs: AtomicUsize,
 }
 
-/// Where a run starts from.
+/// The data set, the inputs and the limits that a run starts with.
 #[derive(Clone)]
 pub struct Start<'a> {
     pub dataset: &'a Dataset,
@@ -39,7 +40,7 @@ pub struct Start<'a> {
     time: Option<Duration>,
 }
 
-/// A finished run. Its files go when it does.
+/// A finished run, whose files are removed when it is dropped.
 pub struct Run {
     pub outcome: Outcome,
     pub tape: Option<Tape>,
@@ -49,7 +50,7 @@ pub struct Run {
 
 /// A run without error, with its tape.
 pub struct Recording<'a> {
-    /// Its limits are those for runs that are like this one.
+    /// How it started, with limits that suit further runs of the same kind.
     pub start: Start<'a>,
     pub tape: Tape,
     pub inputs: Inputs,
@@ -58,6 +59,7 @@ pub struct Recording<'a> {
     noise: OnceLock<Result<Effect>>,
 }
 
+/// The errors that one run is to be given.
 #[derive(Clone, Default)]
 pub struct Experiment {
     pub disturbances: Vec<Disturbance>,
@@ -152,7 +154,7 @@ impl<'a> Lab<'a> {
         Self { workshop, program, settings, shared, tables: Tables::default(), runs: AtomicUsize::new(0) }
     }
 
-    /// The same for another build.
+    /// Makes a lab with the same settings for another build.
     pub fn beside(&self, program: Program<'a>) -> Self {
         Self::new(self.workshop, program, self.settings, self.shared)
     }

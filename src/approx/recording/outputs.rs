@@ -8,6 +8,7 @@ use std::collections::HashMap;
 /// A printed column that is this much smaller than the rest is rounding noise, such as a residual.
 const NOISE: f64 = 1e-9;
 
+/// The numbers that a run gave as its results, against which other runs are measured.
 pub struct Outputs {
     pub marks: Vec<Mark>,
     /// What each one's error is multiplied by.
@@ -81,13 +82,13 @@ impl Outputs {
         norm(self.marks.iter().zip(&self.weights).zip(numbers).map(part))
     }
 
-    /// For the values that the nodes got in a replay.
+    /// The error of a replay in which the nodes got these values.
     pub fn error_in(&self, values: &[u64]) -> f64 {
         let value = |mark: &Mark| if mark.node == 0 { mark.value } else { values[mark.node as usize] };
         self.error(self.marks.iter().map(|mark| number(mark, value(mark))))
     }
 
-    /// For another run's marks. Fails if they are not even alike.
+    /// The error of another run, from its marks. Fails if its output has another length or other text.
     pub fn error_of(&self, marks: &[Mark]) -> Result<f64, &'static str> {
         let others = || select(marks, self.is_marked);
         let (count, text) = printed(marks);

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 pub const DRIVER: &str = "errflow_call_";
 pub const OWN_PREFIX: &str = "errflow_";
 
+/// What sort of thing a place is.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Nature {
     /// A number, or all the elements of an array or of one field.
@@ -33,6 +34,7 @@ pub struct Declaration {
     pub name: String,
 }
 
+/// A variable, a function or a block of the source, about which a run keeps counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Place {
     /// The same in every build, and for each copy that a header makes.
@@ -78,6 +80,7 @@ pub struct Way {
     pub index: usize,
 }
 
+/// A position in the source at which the program branches, calls or uses a value.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Site {
     /// An index into the table's files.
@@ -112,6 +115,7 @@ impl Site {
     }
 }
 
+/// The files, places and sites that a tape refers to by number.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Table {
     pub files: Vec<PathBuf>,

@@ -20,9 +20,10 @@ macro_rules! plain {
 
 plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field);
 
-/// Each is parsed once, by the hash of its text.
+/// The tables that have been parsed, by the hash of their text, so that each is parsed once.
 pub type Tables = Memo<u64, Option<Arc<Table>>>;
 
+/// The record of one process: its operations, its marks, and what it did with each place.
 pub struct Tape {
     map: Mmap,
     pub table: Arc<Table>,
@@ -55,7 +56,7 @@ impl Used<'_> {
 }
 
 impl Tape {
-    /// `None` if there is none, or if it is damaged.
+    /// Maps a tape into memory. Gives `None` if it is missing or damaged.
     pub fn open(path: &Path, tables: &Tables) -> Option<Self> {
         // SAFETY: the process that wrote it has ended, and nothing else knows the file.
         let map = unsafe { Mmap::map(&fs::File::open(path).ok()?) }
@@ -112,7 +113,7 @@ impl Tape {
         self.header().escape == 0 && self.header().is_cut == 0
     }
 
-    /// In the order of the source.
+    /// The places that ran, in the order of the source.
     pub fn used(&self) -> Vec<Used<'_>> {
         let mut by_key: HashMap<u64, Used> = HashMap::new();
         for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {

@@ -11,7 +11,7 @@ use crate::approx::recording::outputs::Outputs;
 const WORK: usize = 20_000_000;
 const SWEEPS: std::ops::RangeInclusive<usize> = 3..=64;
 
-/// By place. One that is not finite says nothing.
+/// Computes the gain of each place. A gain that is not finite is unknown.
 pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec<f64> {
     let weighted = outputs.marks.iter().zip(&outputs.weights);
     let ends: Vec<_> = weighted.filter(|(mark, weight)| mark.node != 0 && **weight > 0.0).collect();

@@ -14,6 +14,7 @@ const IS_NEEDED: u8 = 1;
 /// The node is the last to use its first operand, or its second.
 const ENDS: [u8; 2] = [2, 4];
 
+/// A plan for replaying one tape, which knows the nodes that are needed and for how long.
 pub struct Lanes<'a> {
     nodes: &'a [Node],
     table: &'a Table,
@@ -23,7 +24,7 @@ pub struct Lanes<'a> {
     peak: usize,
 }
 
-/// Whether it can end a replay.
+/// Whether a replay can leave the recorded path at this node.
 fn is_checked(node: &Node) -> bool {
     let is_division = matches!(node.op(), Op::Div | Op::Rem | Op::UnsignedDiv | Op::UnsignedRem);
     matches!(node.op(), Op::Decision | Op::Pin | Op::Argument) || is_division && !node.kind().is_real()

@@ -28,7 +28,7 @@ pub fn step(node: &Node, index: usize, table: &Table, a: u64, b: u64) -> Result<
     }
 }
 
-/// One value for each node. `change` gets each assignment with the value that it would have.
+/// Computes a new value for each node. `change` gets each assignment with the value that it would have.
 pub fn replay(
     nodes: &[Node],
     table: &Table,

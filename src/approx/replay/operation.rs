@@ -41,7 +41,7 @@ functions! {
 }
 
 impl Function {
-    /// Takes the name for any type, and LLVM's.
+    /// Finds a function and its index, by its name for any type or by that of LLVM's intrinsic.
     pub fn named(name: &str) -> Option<(usize, &'static Self)> {
         let find = |name| {
             let name = match name {
@@ -137,7 +137,7 @@ impl Node {
     }
 }
 
-/// By a difference on each side. At a jump or at the edge of a domain, the gentler side counts.
+/// Estimates a derivative by a difference on each side. At a jump or at the edge of a domain, the gentler side counts.
 fn slope(at: f64, function: &dyn Fn(f64) -> f64, may_jump: bool) -> f64 {
     let (step, here) = (if at == 0.0 { 1e-9 } else { at.abs() * 1e-7 }, function(at));
     let ahead = (function(at + step) - here) / step;

@@ -13,13 +13,14 @@ use crate::approx::verdicts::wording::{Entry, with_structs};
 use crate::report::Real;
 use serde_json::{Map, Value, json};
 
-/// In bytes. A longer expression is only in the exported files.
+/// An expression of more bytes than this is only in the exported files.
 const LONGEST: usize = 4000;
 /// A witness shows only so many elements of an array.
 const MOST_ELEMENTS: usize = 10_000;
 /// A slope of exactly 1 comes out a little above or below it.
 const SLACK: f64 = 1e-4;
 
+/// One path as it is reported, and the contents of its two exported files.
 pub struct Description {
     pub path: Path,
     pub text: String,

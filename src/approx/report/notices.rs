@@ -74,7 +74,7 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
     all.into_iter().flatten().collect()
 }
 
-/// A program that varies by itself looks as if every error mattered.
+/// Warns if the program's output varies without any error, since every error then seems to matter.
 pub fn repetition(lab: &Lab, recordings: &[&Recording]) -> Result<Option<String>> {
     for recording in recordings.iter().filter(|recording| recording.problem().is_none()) {
         let Effect { error, problem, .. } = lab.noise(recording)?;
@@ -104,7 +104,7 @@ pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
     all.into_iter().flatten().collect()
 }
 
-/// A template library that is named with `-I` buries the user's variables under its own.
+/// Warns if most variables are in headers, as happens when a template library is named with `-I`.
 pub fn headers(judged: &[Judged]) -> Option<String> {
     let is_in_header =
         |judged: &&Judged| !matches!(Language::of_file(&judged.place.file), Language::C | Language::Cxx);

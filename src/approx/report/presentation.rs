@@ -19,6 +19,7 @@ use std::path::{Path, PathBuf};
 const ROWS: usize = 40;
 const FEW_ROWS: usize = 10;
 
+/// All the results of one analysis, ready to be shown.
 #[derive(serde::Serialize, JsonSchema)]
 pub struct Advice {
     #[serde(flatten)]
@@ -46,7 +47,7 @@ fn list(numbers: &[usize]) -> String {
     }
 }
 
-/// `None` without rows. A column with nothing in it is left out.
+/// Makes a table of at most `most` rows, or `None` if there are none. Empty columns are left out.
 fn table(
     title: impl Into<String>,
     header: &[&str],
@@ -70,7 +71,8 @@ fn annotation(title: String, spot: &Spot, label: &str) -> Annotation {
     Annotation { title, file, line, column, source, label: label.into(), step: 0 }
 }
 
-/// Counters and pointers are critical as everyone expects. These are the surprises.
+/// Warns of a real that is critical, or of advice that injection refutes. Counters and pointers get no
+/// warning, since everyone expects them to be critical.
 fn surprise(variable: &Variable) -> Option<Diagnostic> {
     let (name, advice) = (&variable.name, &variable.advice);
     let is_unexpected =

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 /// A product of powers of `1 - e`, by the sources in order.
 type Powers = Vec<(usize, f64)>;
 
+/// The expressions that say what the inputs' errors do to one term.
 #[derive(Clone)]
 pub struct Error {
     /// The term with each input's error in it.
@@ -22,6 +23,7 @@ pub struct Error {
     kept: Option<Powers>,
 }
 
+/// Derives the [`Error`] of each term, and remembers it.
 pub struct Errors<'a> {
     pub terms: &'a mut Terms,
     inputs: &'a Inputs,

@@ -26,6 +26,7 @@ pub struct Terms {
     imported: HashMap<u32, Term>,
 }
 
+/// A free variable of an expression: an input by its ordinal, or an error by its source.
 pub enum Symbol {
     Input(usize),
     Error(usize),

@@ -22,6 +22,7 @@ enum Binding {
     Atom,
 }
 
+/// What the symbols and the callees in an expression are called.
 pub struct Names<'a> {
     pub inputs: &'a Inputs,
     pub table: &'a Table,

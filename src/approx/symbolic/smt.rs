@@ -6,6 +6,7 @@ use crate::approx::abi::{Kind, Node, Op, Sign};
 use crate::approx::replay::operation::Function;
 use std::collections::BTreeSet;
 
+/// How the program's numbers are modelled in SMT-LIB.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Theory {
     /// Every number is a real, so nothing rounds or overflows. It is quick, and proves nothing about the program.
@@ -16,6 +17,7 @@ pub enum Theory {
     Comparisons,
 }
 
+/// The SMT-LIB declarations and definitions for some terms.
 pub struct Script<'a> {
     terms: &'a Terms,
     names: &'a Names<'a>,

@@ -9,7 +9,8 @@ use crate::failure::Result;
 use crate::report::Real;
 use crate::run::pool;
 
-/// What [`PROBE`] comes to. Beyond a comparison, no gain says what a larger error does.
+/// The mantissa whose rounding error is [`PROBE`]. A variable that reaches a comparison keeps at least
+/// these bits, since its gain does not say what a larger error does.
 const PROBED_BITS: u32 = 9;
 
 fn mantissa(judged: &Judged) -> u32 {
@@ -31,7 +32,7 @@ fn shortened<'a>(lab: &Lab<'a>, recordings: &[&Recording<'a>], widths: &[(&Judge
     Ok(worst.error)
 }
 
-/// By bisection, which takes it that more bits never do harm.
+/// Finds the fewest bits that keep the tolerance by bisection, assuming that more bits never do harm.
 fn fewest_bits<'a>(
     lab: &Lab<'a>,
     recordings: &[&Recording<'a>],

@@ -19,12 +19,13 @@ use std::iter::zip;
 /// With `--each` an array has many inputs, and each gets runs of its own.
 const MOST_INPUTS: usize = 16;
 
+/// Makes the runs of `--inject`, and compares them with those that had no error.
 pub struct Injector<'a, 'b> {
     pub lab: &'b Lab<'a>,
     pub judge: &'b Judge,
     pub draft: &'b Draft,
     pub level: Level,
-    /// Those of the data sets.
+    /// The data sets' runs without error.
     pub recordings: &'b [&'b Recording<'a>],
 }
 
@@ -49,7 +50,7 @@ struct InputPath<'a, 'b> {
 /// Why injection goes against the advice on some variables, by their places' keys.
 pub type Refutations = HashMap<u64, String>;
 
-/// The judge's worst word on two runs' results, which are in these folders.
+/// Compares the results in two folders, the right ones first, and gives the worst comparison.
 pub fn compare(lab: &Lab, judge: &Judge, folders: [&std::path::Path; 2]) -> Result<Option<Comparison>> {
     let [right, tried] = folders.map(|folder| lab.workshop.subject.results_in(folder));
     let all = zip(right, tried).map(|((name, right), (_, tried))| judge.compare(&name, &right, &tried));
@@ -197,7 +198,7 @@ impl<'a, 'b> Injector<'a, 'b> {
         Ok(all)
     }
 
-    /// Also gives the reason for each piece of advice that is refuted, by the variable's key. `paths` are in rank order.
+    /// Makes every injection, and finds the advice that they refute. `paths` are in rank order.
     pub fn all(
         &self,
         judged: &[Judged],

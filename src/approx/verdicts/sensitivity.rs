@@ -14,6 +14,7 @@ use crate::report::Real;
 use crate::run::pool;
 use std::collections::{BTreeMap, HashMap};
 
+/// How one path and its variables respond to errors in the inputs.
 #[derive(Default)]
 pub struct Sensitivity {
     /// For each source of error, the share of the samples that keep the path.
@@ -22,7 +23,7 @@ pub struct Sensitivity {
     pub slopes: Vec<Option<f64>>,
     /// For each way on the path, the share that holds it, of the samples that get there. The worst source counts.
     pub held: BTreeMap<Way, f64>,
-    /// For the first few sources.
+    /// The steepest curves of each of the first few sources.
     pub curves: Vec<Vec<Curve>>,
 }
 
@@ -51,7 +52,7 @@ fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u
     used.iter().zip(values).map(one).collect()
 }
 
-/// Only a run can tell what a callee without source does.
+/// Observes by running the program, since no replay can tell what a callee without source does.
 fn observe_run<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
@@ -77,7 +78,7 @@ fn observe_run<'a>(
     Ok(Ok(relative_errors(nodes, used, values)))
 }
 
-/// One for each trial, which is a source and its error.
+/// Makes an observation for each trial, which is a source and its error.
 fn observe<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,

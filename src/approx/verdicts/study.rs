@@ -10,12 +10,14 @@ use crate::failure::Result;
 use crate::run::pool;
 use std::collections::HashMap;
 
+/// The verdicts and the sensitivities that one run gives.
 pub struct Findings {
     /// One for each of [`variables`].
     pub assessments: Vec<Assessment>,
     pub sensitivity: Sensitivity,
 }
 
+/// A run, its variables, and what was found about them.
 pub struct Study<'a, 'b> {
     pub visit: &'b Visit<'a>,
     pub used: Vec<Used<'b>>,
@@ -25,7 +27,7 @@ pub struct Study<'a, 'b> {
 /// A variable, with the worst that any data set showed.
 pub struct Judged<'b> {
     pub place: &'b Place,
-    /// Has the assessment's site.
+    /// The table that the assessment's site refers to.
     pub table: &'b Table,
     pub assessment: Assessment,
     pub is_structural: bool,
@@ -61,7 +63,7 @@ impl<'b> Study<'_, 'b> {
     }
 }
 
-/// In the order of the source.
+/// Gives each variable its worst assessment over the studies, in the order of the source.
 pub fn join<'b>(studies: &[Study<'_, 'b>]) -> Vec<Judged<'b>> {
     let (mut all, mut positions) = (Vec::<Judged>::new(), HashMap::new());
     for study in studies {

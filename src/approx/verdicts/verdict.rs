@@ -14,6 +14,7 @@ pub const PROBE: f64 = 1e-3;
 /// A run with more branches and calls than this is slow.
 const QUICK: u64 = 200_000;
 
+/// The reason for a verdict.
 #[derive(Clone)]
 pub enum Ground {
     /// Nothing reads it, so it is approximable.
@@ -33,6 +34,7 @@ pub enum Ground {
     Bookkeeping,
 }
 
+/// The reason for the verdict on a variable or a region, and its gain if that is known.
 #[derive(Clone)]
 pub struct Assessment {
     pub ground: Ground,
@@ -100,7 +102,7 @@ struct Assessor<'a, 'b> {
     deadline: Instant,
 }
 
-/// One for each of `used`, which are variables or results.
+/// Assesses each of `used`, which are variables or the results of callees.
 pub fn assess<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,

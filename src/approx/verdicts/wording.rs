@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 const FOLDED: &str = "it could not be tried, since the compiler folds this constant; remove its `const`";
 const UNTRIED: &str = "it was not tried, for lack of time or of a steady output to judge by";
 
+/// Puts assessments into words, and finds their positions in a program's source.
 pub struct Wording<'a, 'b> {
     program: &'b Program<'a>,
 }
@@ -51,7 +52,7 @@ impl<'a, 'b> Wording<'a, 'b> {
         self.spot(table.files.get(site.file).map_or("".as_ref(), PathBuf::as_path), site.line, site.column)
     }
 
-    /// Such as `solve.c:12`.
+    /// A site's file and line, such as `solve.c:12`.
     pub fn position(&self, table: &Table, site: u32) -> String {
         let spot = self.site(table, site);
         format!("{}:{}", spot.file, spot.line)

@@ -8,6 +8,7 @@ use crate::subject::{Dataset, Workshop};
 use crate::toolchain::{BuildSpec, Compiler, targets::Target};
 use std::time::Duration;
 
+/// The pitfalls that some checks found, and what they could not look for.
 #[derive(Default)]
 pub struct Findings {
     pub warnings: Vec<Warning>,
@@ -27,7 +28,7 @@ impl Findings {
 /// What a diagnostic build knows of the timed ones.
 pub struct Baseline<'a> {
     pub workshop: &'a Workshop<'a>,
-    /// The first variant's, one for each data set.
+    /// The first variant's series, one for each data set.
     pub series: Vec<&'a Series<'a>>,
 }
 

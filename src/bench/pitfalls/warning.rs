@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// Longer lines are generated, and are not shown.
 const LONGEST_LINE: usize = 400;
 
+/// Something that makes a benchmark's times misleading, with what was measured of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 #[schemars(rename = "BenchPitfall")]
@@ -75,6 +76,7 @@ pub enum Spent {
     },
 }
 
+/// How much the time depends on the memory layout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchBias")]
 pub struct Bias {
@@ -105,6 +107,7 @@ pub enum Basis {
     Compiled,
 }
 
+/// A line of the user's source that shows a pitfall.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchPlace")]
 pub struct Place {
@@ -121,6 +124,7 @@ impl Place {
     }
 }
 
+/// A pitfall, with the runs and the lines that show it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchWarning")]
 pub struct Warning {

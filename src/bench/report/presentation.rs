@@ -12,6 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// All the results of one benchmark, ready to be shown.
 pub struct Results {
     summary: Summary,
     results: Vec<Measurement>,
@@ -66,7 +67,7 @@ impl Results {
         Box::new(Self { summary, results, warnings })
     }
 
-    /// One for each data set.
+    /// The measurements of each data set.
     fn groups(&self) -> Vec<&[Measurement]> {
         self.results.chunk_by(|a, b| a.dataset == b.dataset).collect()
     }

@@ -8,6 +8,7 @@ use crate::run::Traffic;
 /// How many functions a sentence names.
 const NAMED: usize = 5;
 
+/// What a report says of one pitfall.
 pub struct Wording {
     pub title: String,
     pub evidence: String,

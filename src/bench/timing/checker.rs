@@ -6,7 +6,7 @@ use crate::subject::{Dataset, Outcome, Subject};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// For one data set.
+/// Checks the outputs of the runs on one data set against a reference.
 pub struct Checker<'a> {
     subject: &'a Subject,
     judge: &'a Judge,

@@ -18,6 +18,7 @@ use variant::Variant;
 
 const PADDING_VARIABLE: &str = "ERRFLOW_PADDING";
 
+/// The time and the resources that one timed run took, with its memory layout.
 #[derive(Clone, Copy, Default)]
 pub struct Run {
     pub elapsed: Duration,
@@ -79,6 +80,7 @@ enum Round {
     Timed(usize, Layout),
 }
 
+/// Runs and times every series, and has each output checked.
 pub struct Stopwatch<'a> {
     workshop: &'a Workshop<'a>,
     draft: &'a Draft,

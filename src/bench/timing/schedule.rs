@@ -11,7 +11,7 @@ const MOST_ROUNDS: usize = 128;
 /// Runs longer than this get half a square of layouts.
 const LONG_RUN: Duration = Duration::from_secs(2);
 
-/// What all the runs of a round share.
+/// The memory layout that all the runs of a round share.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Layout {
     /// Bytes added to the environment.

@@ -9,6 +9,7 @@ pub const SIGNIFICANCE: f64 = 0.05;
 /// Up to this many runs a side, the counts behind Mann and Whitney's distribution are exact doubles.
 const MOST_EXACT: usize = 25;
 
+/// A confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchInterval")]
 pub struct Interval {
@@ -58,6 +59,7 @@ fn u_distribution(m: usize, n: usize) -> Box<dyn Fn(usize) -> f64> {
     Box::new(move |u| orderings[..=u].iter().sum::<f64>() / total)
 }
 
+/// An estimate of the ratio between two samples' times, with its interval and p-value.
 pub struct Ratio {
     pub estimate: f64,
     pub interval: Interval,

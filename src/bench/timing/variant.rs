@@ -11,11 +11,12 @@ use crate::toolchain::{Compiler, given_or};
 /// A few objects have few orders, and shuffles then repeat.
 const MOST_FRUITLESS_BUILDS: usize = 3;
 
+/// The builds of the subject with one compiler and one set of flags.
 pub struct Variant<'a> {
     pub compiler: Compiler,
-    /// Added to the subject's own.
+    /// These are added to the subject's flags.
     pub flags: Vec<String>,
-    /// All differ. The first has the build's own link order.
+    /// One program for each distinct link order, of which the first is the build's.
     pub programs: Vec<Program<'a>>,
     pub notice: Option<String>,
 }

@@ -39,6 +39,7 @@ struct Count {
     function_name: Option<String>,
 }
 
+/// A build for one target that counts how often each line runs.
 pub struct Counted<'a> {
     baseline: &'a Baseline<'a>,
     target: &'a Target,

@@ -23,13 +23,14 @@ pub fn pattern(text: &str) -> Regex {
 /// A file's name, and a line in it.
 pub type Position = (String, u32);
 
+/// A line of code, with how often it ran.
 pub struct Line {
     pub count: u64,
     pub function: String,
     pub source: String,
 }
 
-/// Only lines that have code, and none of the system's headers.
+/// The counts of all the lines that have code, but for those in the system's headers.
 #[derive(Default)]
 pub struct Profile {
     pub lines: BTreeMap<Position, Line>,

@@ -52,6 +52,7 @@ pub struct Site {
     pub samples: Vec<Sample>,
 }
 
+/// What one iteration of a repeated call cost.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Sample {
     pub iteration: u64,
@@ -87,6 +88,7 @@ enum Record {
     End { work: u64, is_cut: bool },
 }
 
+/// The repeated calls that one watched run made, and its loads and stores in all.
 #[derive(Default)]
 pub struct Survey {
     pub sites: Vec<Site>,
@@ -101,6 +103,7 @@ pub struct Location {
     pub place: Option<Place>,
 }
 
+/// A build that logs its calls, loads and stores.
 pub struct Watcher<'a> {
     baseline: &'a Baseline<'a>,
     program: Program<'a>,
