@@ -3,6 +3,8 @@
 #[path = "../../runtime/approx/abi.rs"]
 mod abi;
 mod analysis;
+#[cfg(test)]
+mod fixtures;
 mod instrument;
 mod options;
 mod paths;

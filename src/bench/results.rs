@@ -153,3 +153,24 @@ pub fn measurements(groups: &[&[Series]]) -> Vec<Measurement> {
     }
     all
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    #[test]
+    fn times_sum_up_the_runs_and_keep_them_in_order() {
+        let runs = [3, 1, 8].map(|seconds| Run { elapsed: Duration::from_secs(seconds), ..Run::default() });
+        let found = times(&runs).unwrap();
+        assert_eq!([found.min, found.median, found.max, found.samples[0].elapsed], [1.0, 3.0, 8.0, 3.0]);
+        assert!(times(&[]).is_none());
+    }
+
+    #[test]
+    fn a_wrong_output_gets_help_and_a_crash_does_not() {
+        let text = |is_fatal| wrong(&Mistake { run: "run 3".into(), what: "failed".into(), is_fatal });
+        assert_eq!(text(true), "run 3: failed");
+        assert!(text(false).contains("--ignore"));
+    }
+}

@@ -88,3 +88,21 @@ pub fn wide_column(line: &str, column: u32) -> u32 {
     let before = line.get(..column.saturating_sub(1) as usize);
     before.map_or(column, |before| before.encode_utf16().count() as u32 + 1)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_goes_from_the_cause_to_the_subject() {
+        let at = |line, step| Annotation { line, step, ..Annotation::default() };
+        let diagnostic =
+            Diagnostic { subject: at(30, 2), reasons: vec![at(20, 1), at(10, 0)], ..Diagnostic::default() };
+        assert_eq!(diagnostic.chain().iter().map(|place| place.line).collect::<Vec<_>>(), [10, 20, 30]);
+    }
+
+    #[test]
+    fn columns_count_utf16_units_unless_they_miss_a_character() {
+        assert_eq!([1, 3, 7, 2, 99].map(|column| wide_column("é😀x", column)), [1, 2, 4, 2, 99]);
+    }
+}

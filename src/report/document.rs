@@ -166,3 +166,26 @@ impl Presentation for Stale {
         self.results.figures(outputs)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stopped() -> Stopped {
+        Stopped { analysis: "float", failure: Failure::usage("no source").help("name one") }
+    }
+
+    #[test]
+    fn an_analysis_that_stopped_still_has_a_document() {
+        let summary = json!({"error": "no source", "help": "name one"});
+        assert_eq!(stopped().document(), json!({"format": 1, "analysis": "float", "summary": summary}));
+    }
+
+    #[test]
+    fn stale_results_say_so_and_fail() {
+        let stale = Stale { results: Box::new(stopped()), reason: "it did not build".into() };
+        let report = stale.report(&Baseline::default());
+        assert_eq!((&*report.conclusion, report.exit_code), ("stale: float: did not run", Stale::EXIT_CODE));
+        assert_eq!(stale.document()["stale"], "it did not build");
+    }
+}

@@ -110,3 +110,26 @@ fn run(analysis: &str, report: &Report, baseline: &Baseline) -> Value {
         "results": results.collect::<Vec<_>>(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_in_a_message_is_neither_a_placeholder_nor_a_link() {
+        assert_eq!(message("a[i] = {0}")["text"], "a[i] = {{0}}");
+        assert_eq!(message("f[i](x)")["text"], r"f\[i\](x)");
+    }
+
+    #[test]
+    fn a_file_becomes_an_encoded_uri() {
+        let uri = |file: &str| {
+            let found = location(&Annotation { file: file.into(), ..Annotation::default() })?;
+            Some(found["physicalLocation"]["artifactLocation"]["uri"].clone())
+        };
+        assert_eq!(
+            ["a b.c", "/é.c", ""].map(uri),
+            [Some(json!("a%20b.c")), Some(json!("file:///%C3%A9.c")), None]
+        );
+    }
+}

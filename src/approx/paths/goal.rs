@@ -160,3 +160,35 @@ impl<'a> Goal<'a> {
         witness
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    /// Searches for inputs that go the other way at a comparison of `x` = 1 with `y` = 2.
+    fn search(comparison: Op, find: impl Fn(&Goal) -> Option<Vec<u64>>) -> Option<[f64; 2]> {
+        let mut tape = Sketch::new(1.0, 2.0);
+        tape.branch(comparison, Sketch::X, Sketch::Y);
+        let route = Route::new(&tape.nodes, &tape.table, &tape.inputs, false);
+        let witness = find(&Goal::new(&route, &route.forks[0], &tape.inputs))?;
+        Some([witness[0], witness[1]].map(f64::from_bits))
+    }
+
+    #[test]
+    fn sampling_turns_an_inequality_round() {
+        let [x, y] = search(Op::Less, |goal| goal.sample(1)).unwrap();
+        assert!(x >= y);
+    }
+
+    #[test]
+    fn the_secant_method_meets_an_equation() {
+        let [x, y] = search(Op::Equal, |goal| goal.solve()).unwrap();
+        assert_eq!(x, y);
+    }
+
+    #[test]
+    fn inputs_that_miss_the_fork_are_no_witness() {
+        assert_eq!(search(Op::Less, |goal| goal.polish(goal.inputs.values())), None);
+    }
+}

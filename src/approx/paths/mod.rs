@@ -63,7 +63,8 @@ struct Explorer<'a, 'b> {
 
 impl<'a> Visit<'a> {
     pub fn new(recording: Recording<'a>) -> Self {
-        Self { route: Route::new(&recording.tape, &recording.inputs), recording }
+        let Recording { tape, inputs, .. } = &recording;
+        Self { route: Route::new(tape.nodes(), &tape.table, inputs, tape.header().is_cut != 0), recording }
     }
 }
 

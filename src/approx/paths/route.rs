@@ -2,8 +2,7 @@
 
 use crate::approx::abi::{Kind, Node, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
-use crate::approx::recording::table::{Site, Way};
-use crate::approx::recording::tape::Tape;
+use crate::approx::recording::table::{Site, Table, Way};
 use crate::approx::symbolic::{Term, Terms};
 use std::collections::{BTreeMap, HashSet};
 
@@ -64,13 +63,13 @@ fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
 }
 
 impl Route {
-    pub fn new(tape: &Tape, inputs: &Inputs) -> Self {
-        let (mut route, mut seen) =
-            (Self { probability: 1.0, is_cut: tape.header().is_cut != 0, ..Self::default() }, HashSet::new());
-        let (nodes, mut is_full) = (tape.nodes(), false);
+    /// Follows a tape's nodes. `is_cut` says that the run went on after the last of them.
+    pub fn new(nodes: &[Node], table: &Table, inputs: &Inputs, is_cut: bool) -> Self {
+        let mut route = Self { probability: 1.0, ..Self::default() };
+        let (mut seen, mut is_full) = (HashSet::new(), false);
         let decides = |node: &Node| node.is_symbolic != 0 && matches!(node.op(), Op::Decision | Op::Pin);
         for (index, node) in nodes.iter().enumerate().filter(|(_, node)| decides(node)) {
-            let (site, way) = (tape.table.site(node.site), tape.table.way_of(node));
+            let (site, way) = (table.site(node.site), table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))
                 .flatten();
@@ -104,6 +103,33 @@ impl Route {
             }
             (route.probability, route.depth) = (route.probability * site.chance(way.index), route.depth + 1);
         }
-        Self { is_cut: route.is_cut || is_full, ..route }
+        Self { is_cut: is_cut || is_full, ..route }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    fn route(x: f64, y: f64, repeats: usize) -> Route {
+        let mut tape = Sketch::new(x, y);
+        for _ in 0..repeats {
+            tape.branch(Op::Less, Sketch::X, Sketch::Y);
+        }
+        Route::new(&tape.nodes, &tape.table, &tape.inputs, false)
+    }
+
+    #[test]
+    fn a_fork_names_the_route_that_goes_the_other_way() {
+        let (less, more) = (route(1.0, 2.0, 1), route(2.0, 1.0, 1));
+        assert_ne!(less.id, more.id);
+        assert_eq!((less.forks[0].id, less.forks[0].probability), (more.id, 0.25));
+    }
+
+    #[test]
+    fn a_condition_that_has_held_before_is_certain() {
+        let route = route(1.0, 2.0, 3);
+        assert_eq!((route.depth, route.probability, route.forks.len()), (1, 0.75, 1));
     }
 }

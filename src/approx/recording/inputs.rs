@@ -130,3 +130,34 @@ impl Inputs {
         element.kind.nearest(element.sign, number.max(least).min(most))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::{mark, settings};
+
+    /// The array `a` is 2, -8, and the precise `n` is 5.
+    fn inputs(settings: &Settings) -> Inputs {
+        let marks = [mark(Role::Input, 0, 2.0), mark(Role::Input, 0, -8.0), mark(Role::Precise, 1, 5.0)];
+        Inputs::new(&marks, &["a".into(), "n".into()], settings)
+    }
+
+    #[test]
+    fn an_array_shares_one_error_and_a_precise_input_has_none() {
+        let inputs = inputs(&settings());
+        assert_eq!(inputs.sources, ["a"]);
+        assert_eq!(inputs.with_error(0, 0.5), [1.0, -4.0, 5.0].map(f64::to_bits));
+        assert_eq!(inputs.groups[0].scale, 8.0);
+    }
+
+    #[test]
+    fn each_gives_every_element_an_error() {
+        assert_eq!(inputs(&Settings { each: vec!["a".into()], ..settings() }).sources, ["a[0]", "a[1]"]);
+    }
+
+    #[test]
+    fn a_range_bounds_only_the_input_that_it_names() {
+        let inputs = inputs(&Settings { ranges: vec!["a=0:3".parse().unwrap()], ..settings() });
+        assert_eq!([0, 2].map(|ordinal| f64::from_bits(inputs.nearest(ordinal, 7.0))), [3.0, 7.0]);
+    }
+}

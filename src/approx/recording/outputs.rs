@@ -101,3 +101,39 @@ impl Outputs {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::mark;
+
+    fn error(right: &[Mark], other: &[Mark]) -> Result<f64, &'static str> {
+        Outputs::new(right, &[], false).error_of(other)
+    }
+
+    fn array(numbers: [f64; 2]) -> [Mark; 2] {
+        numbers.map(|number| mark(Role::Output, 0, number))
+    }
+
+    #[test]
+    fn the_error_is_relative_to_the_norm_at_any_scale() {
+        for scale in [1.0, 1e200, 1e-200] {
+            let found = error(&array([3.0 * scale, 4.0 * scale]), &array([3.0 * scale, 5.0 * scale]));
+            assert!((found.unwrap() - 0.2).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn only_a_new_nan_is_an_error() {
+        let broken = array([1.0, f64::NAN]);
+        assert_eq!(error(&broken, &broken), Ok(0.0));
+        assert_eq!(error(&array([1.0, 2.0]), &broken), Ok(f64::INFINITY));
+    }
+
+    #[test]
+    fn another_length_or_other_text_cannot_be_measured() {
+        let right = array([1.0, 2.0]);
+        assert!(error(&right, &right[..1]).is_err());
+        assert!(error(&[mark(Role::Text, 7, 0.0)], &[mark(Role::Text, 8, 0.0)]).is_err());
+    }
+}

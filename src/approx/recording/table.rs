@@ -150,3 +150,27 @@ impl Table {
         self.sites.get(site as usize).unwrap_or(&self.sites[0])
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sites_keep_their_files_when_units_are_joined() {
+        let unit = |file: &str| {
+            let unit = Table { files: vec![file.into()], places: Vec::new(), sites: vec![Site::default()] };
+            serde_json::to_string(&unit).unwrap() + "\n"
+        };
+        let table = Table::parse((unit("a.c") + &unit("b.c")).as_bytes()).unwrap();
+        let files = [1, 2, 99].map(|site| table.files[table.site(site).file].to_str().unwrap());
+        assert_eq!(files, ["a.c", "b.c", ""]);
+        assert!(Table::parse(b"{").is_none());
+    }
+
+    #[test]
+    fn the_first_way_is_true_or_the_default() {
+        assert_eq!([1, 0].map(|value| Site::default().way(value)), [0, 1]);
+        let switch = Site { cases: Some(vec![5, 9]), ..Site::default() };
+        assert_eq!([7, 5, 9].map(|value| switch.way(value)), [0, 1, 2]);
+    }
+}

@@ -43,3 +43,21 @@ pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec
     }
     squares.into_iter().map(f64::sqrt).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::abi::{Mark, Role};
+    use crate::approx::fixtures::{Sketch, mark};
+
+    #[test]
+    fn cancellation_gives_its_operand_a_large_gain() {
+        let mut tape = Sketch::new(101.0, 100.0);
+        let operand = tape.assign(1, Sketch::X);
+        let difference = tape.compute(Op::Sub, operand, Sketch::Y);
+        let node = tape.assign(2, difference);
+        tape.assign(3, Sketch::Y);
+        let outputs = Outputs::new(&[Mark { node, ..mark(Role::Output, 0, 1.0) }], &tape.nodes, false);
+        assert_eq!(gains(&tape.nodes, &outputs, 4, 0), [0.0, 101.0, 1.0, 0.0]);
+    }
+}

@@ -146,3 +146,24 @@ impl<'a> Lanes<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn a_lane_that_leaves_the_path_does_not_stop_the_others() {
+        let mut tape = Sketch::new(1.0, 4.0);
+        let variable = tape.assign(1, Sketch::X);
+        let branch = tape.branch(Op::Less, variable, Sketch::Y);
+        let product = tape.compute(Op::Mul, variable, Sketch::Y);
+        let wanted = [tape.compute(Op::Add, product, variable)];
+        let input = |node: &Node, lane: usize| {
+            if node.site == 0 { [1.0, 5.0, 3.0f64][lane].to_bits() } else { node.value }
+        };
+        let lanes = Lanes::new(&tape.nodes, &tape.table, &wanted).replay(3, input);
+        let gives = |number: f64| Ok(vec![number.to_bits()]);
+        assert_eq!(lanes, [gives(5.0), Err(Departure::Turn(branch as usize)), gives(15.0)]);
+    }
+}

@@ -43,3 +43,23 @@ pub fn replay(
     }
     Ok(values)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn a_change_spreads_until_it_turns_a_branch() {
+        let mut tape = Sketch::new(1.0, 4.0);
+        let variable = tape.assign(1, Sketch::X);
+        let product = tape.compute(Op::Mul, variable, Sketch::Y);
+        let branch = tape.branch(Op::Less, variable, Sketch::Y);
+        let with = |number: f64| {
+            replay(&tape.nodes, &tape.table, |_, _| number.to_bits())
+                .map(|values| f64::from_bits(values[product as usize]))
+        };
+        assert_eq!(with(3.0), Ok(12.0));
+        assert_eq!(with(5.0), Err(Departure::Turn(branch as usize)));
+    }
+}

@@ -198,3 +198,37 @@ fn on_integers(op: Op, from: Kind, a: u64, b: u64) -> Option<u64> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn node(op: Op, kind: Kind) -> Node {
+        Node { op: op as u8, kind: kind as u8, from: kind as u8, ..Node::default() }
+    }
+
+    #[test]
+    fn results_wrap_and_round_to_their_kind() {
+        assert_eq!(node(Op::Add, Kind::I8).apply(127, 1), Some(-128i64 as u64));
+        let [one, tiny] = [1.0, 1e-10].map(f64::to_bits);
+        assert_eq!(node(Op::Add, Kind::F32).apply(one, tiny), Some(one));
+    }
+
+    #[test]
+    fn what_would_trap_or_is_undefined_has_no_value() {
+        assert_eq!(node(Op::Div, Kind::I32).apply(1, 0), None);
+        assert_eq!(node(Op::ShiftLeft, Kind::I32).apply(1, 32), None);
+    }
+
+    #[test]
+    fn a_function_is_found_by_its_name_for_any_type() {
+        let found =
+            ["sqrtf", "erf", "ceil", "maxnum", "puts"].map(|name| Some(Function::named(name)?.1.name));
+        assert_eq!(found, [Some("sqrt"), Some("erf"), Some("ceil"), Some("fmax"), None]);
+    }
+
+    #[test]
+    fn the_gentler_side_of_a_jump_gives_the_slope() {
+        assert_eq!(slope(1.0 - 1e-9, &f64::floor, true), 0.0);
+    }
+}

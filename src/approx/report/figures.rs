@@ -85,3 +85,22 @@ pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {
     let first = [tree(&results.paths), gains(variables, results.summary.max_gain)];
     first.into_iter().flatten().chain(plots.map(|(input, rank)| sensitivity(input, rank))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::variable;
+
+    #[test]
+    fn gains_are_drawn_largest_first_in_the_colour_of_their_verdict() {
+        let all = [variable("a", "real", 2.0), variable("b", "real", 50.0), variable("c", "real", 0.0)];
+        let Drawing::Bars { rows, .. } = gains(&all, 30.0).unwrap().drawing else { panic!("not bars") };
+        let bars: Vec<_> = rows.iter().map(|bar| (&*bar.label, bar.values.clone())).collect();
+        assert_eq!(bars, [("main:b", vec![0.0, 50.0]), ("main:a", vec![2.0, 0.0])]);
+    }
+
+    #[test]
+    fn there_is_no_figure_without_data() {
+        assert!(tree(&[]).is_none() && gains(&[variable("unread", "real", 0.0)], 30.0).is_none());
+    }
+}

@@ -319,3 +319,28 @@ impl Presentation for Advice {
         figures::all(&self.results, &self.variables)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::variable;
+
+    #[test]
+    fn a_table_drops_empty_columns_and_counts_the_rows_that_do_not_fit() {
+        let rows = ["a", "b", "c"].into_iter().map(|name| vec![name.into(), "-".into()]);
+        assert_eq!(
+            table("", &["name", "bits"], rows, 1).unwrap().rows,
+            [["name"], ["a"], ["and 2 more in --json"]]
+        );
+    }
+
+    #[test]
+    fn only_critical_reals_and_refuted_advice_get_a_warning() {
+        let rule = |variable: Variable| surprise(&variable).map(|warning| warning.rule);
+        assert_eq!(rule(variable("x", "real", 50.0)).unwrap(), "critical");
+        assert_eq!(rule(variable("i", "integer", 50.0)), None);
+        let safe = variable("x", "real", 1.0);
+        assert_eq!(rule(safe.clone()), None);
+        assert_eq!(rule(Variable { refuted: Some("it crashed".into()), ..safe }).unwrap(), "refuted");
+    }
+}

@@ -9,6 +9,7 @@ pub fn cut(text: &str) -> String {
     if text.chars().count() > WIDTH { start + "..." } else { text.into() }
 }
 
+/// A variable's name as `--inject-into` takes it.
 pub fn full_name(place: &crate::approx::recording::table::Place) -> String {
     place.full_name()
 }

@@ -230,3 +230,25 @@ impl Terms {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn equal_expressions_are_one_term() {
+        let mut tape = Sketch::new(1.0, 2.0);
+        let nodes = [Op::Div, Op::Div, Op::Sub].map(|op| tape.compute(op, Sketch::X, Sketch::Y));
+        let mut terms = Terms::default();
+        let [first, same, other] = nodes.map(|node| terms.import(&tape.nodes, node, &tape.inputs).unwrap());
+        assert!(first == same && first != other);
+    }
+
+    #[test]
+    fn an_operation_on_constants_is_folded() {
+        let mut terms = Terms::default();
+        let [two, four] = [2.0, 4.0].map(|number| terms.real(number));
+        assert_eq!(terms.operate(Op::Add, Kind::F64, 0, two, two), four);
+    }
+}

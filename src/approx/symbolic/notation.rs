@@ -177,3 +177,21 @@ pub fn line(terms: &Terms, roots: &[Term], names: &Names) -> String {
         (parts, definitions) => format!("{} where {}", parts.join(" && "), definitions.join("; ")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn parentheses_stand_only_where_they_are_needed() {
+        let mut tape = Sketch::new(1.0, 2.0);
+        let difference = tape.compute(Op::Sub, Sketch::X, Sketch::Y);
+        let quotient = tape.compute(Op::Div, difference, Sketch::Y);
+        let root = tape.compute(Op::Sub, quotient, Sketch::X);
+        let mut terms = Terms::default();
+        let root = terms.import(&tape.nodes, root, &tape.inputs).unwrap();
+        let text = line(&terms, &[root], &Names { inputs: &tape.inputs, table: &tape.table });
+        assert_eq!(text.replace(' ', ""), "(x-y)/y-x");
+    }
+}

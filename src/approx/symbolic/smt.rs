@@ -345,3 +345,20 @@ const OPERATORS: [(Op, [&str; 2]); 20] = [
     (Op::Unequal, ["distinct", ""]), (Op::Less, ["bvslt", "fp.lt"]), (Op::LessOrEqual, ["bvsle", "fp.leq"]),
     (Op::UnsignedLess, ["bvult", ""]), (Op::UnsignedLessOrEqual, ["bvule", ""]),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn only_the_theory_of_bits_rounds_a_division() {
+        let mut tape = Sketch::new(1.0, 2.0);
+        let quotient = tape.compute(Op::Div, Sketch::X, Sketch::Y);
+        let mut terms = Terms::default();
+        let root = terms.import(&tape.nodes, quotient, &tape.inputs).unwrap();
+        let names = Names { inputs: &tape.inputs, table: &tape.table };
+        let rounds = |theory| Script::new(&terms, &[root], &names, theory).text.contains("fp.div");
+        assert_eq!([Theory::Reals, Theory::Bits].map(rounds), [false, true]);
+    }
+}

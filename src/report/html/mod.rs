@@ -157,3 +157,23 @@ pub fn render(title: &str, layers: &[Layer]) -> String {
     ]
     .concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_from_the_user_cannot_close_the_script() {
+        let ends = |title| render(title, &[]).matches("</script>").count();
+        assert_eq!(ends("</script><b>"), ends("plain"));
+    }
+
+    #[test]
+    fn analyses_share_a_file_unless_it_changed() {
+        let (old, new) = (["int x;".to_owned()], ["long x;".to_owned()]);
+        let mut page = Page::default();
+        let numbers = [&old, &old, &new]
+            .map(|lines| page.file(File { name: "a.c", lines: Some(lines), quoted: BTreeMap::new() }));
+        assert_eq!(numbers, [0, 0, 1]);
+    }
+}

@@ -73,3 +73,22 @@ impl Profile {
         Self { lines: listing.lines().zip(1..).filter_map(line).collect() }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_system_call_is_blamed_before_a_busier_buffered_one() {
+        let line = |listing| Profile::parse(listing).busiest_transfer().map(|place| place.line);
+        assert_eq!(line("9000 main putchar(c);\n600 main write(1, &c, 1);"), Some(2));
+        assert_eq!(line("9000 main putchar(c);\n3 main write(1, &c, 1);"), Some(1));
+        assert_eq!(line("9000 main sum += c;"), None);
+    }
+
+    #[test]
+    fn byte_order_counts_only_in_lines_that_ran() {
+        assert!(Profile::parse("1 main x = bswap_32(x);").mentions_byte_order());
+        assert!(!Profile::parse("0 main x = bswap_32(x);").mentions_byte_order());
+    }
+}
