@@ -5,7 +5,8 @@ use crate::memory::Owner;
 use crate::state::{REGION, State};
 use crate::tape::Shadow;
 
-/// The value says whether the shadow is still about it: uninstrumented code passes none.
+/// An argument or a result on its way through a call. Uninstrumented code passes no shadow, so the
+/// value is there to tell whether the shadow is still about it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Slot {
@@ -14,6 +15,7 @@ pub struct Slot {
     pub kind: Kind,
 }
 
+/// What the runtime knows of one thread: its open regions, its call slots and its stack variables.
 #[repr(C)]
 pub struct Thread {
     /// Of open functions and blocks.
@@ -117,7 +119,9 @@ impl State {
             return Shadow::new(label, 0);
         }
         let mut chain = 0;
-        for (&argument, slot) in arguments.iter().zip(&slots[..count]).filter(|own| own.1.kind.is_number()) {
+        for (&argument, slot) in
+            arguments.iter().zip(&slots[..count]).filter(|(_, slot)| slot.kind.is_number())
+        {
             let node = self.operand(argument, slot.kind, slot.value);
             chain = self.push(Op::Argument, [slot.kind; 2], site, [node, chain], slot.value);
         }

@@ -16,7 +16,8 @@ struct Block {
     depth: u32,
 }
 
-/// A block that a later one pushes out keeps its name, but cannot get another.
+/// The blocks that the program has allocated. One that a later block pushes out of this table keeps its
+/// name, but cannot get another.
 #[repr(C)]
 pub struct Heap([Block; BLOCKS]);
 
@@ -74,11 +75,11 @@ impl State {
                 self.memory.reset(target, size, Some(owner));
             }
         }
-        let own = self.layouts.entries[owner.first_entry as usize];
-        if self.records && own.kind == Kind::F64 {
+        let first = self.layouts.entries[owner.first_entry as usize];
+        if self.records && first.kind == Kind::F64 {
             let other = self.entry_at(target);
             if other.kind == Kind::F64 {
-                self.unite([own.place, other.place]);
+                self.unite([first.place, other.place]);
             }
         }
     }

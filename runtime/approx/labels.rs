@@ -6,15 +6,15 @@ const WORDS: usize = 1 << 30;
 const BUCKETS: usize = 1 << 12;
 const REMEMBERED: usize = 1 << 11;
 
-/// A label is the index of its record: the next in its bucket, its sinks, its size, and its places in order.
-/// Label 0 is the empty set.
+/// The sets of places that values have come from. A label is the index of a set's record, which has the
+/// next in its bucket, its sinks, its size, and its places in order. Label 0 is the empty set.
 #[repr(C)]
 pub struct Labels {
     used: u32,
     buckets: [u32; BUCKETS],
     /// Two labels, and their union.
     unions: [[u32; 3]; REMEMBERED],
-    own: [u32; crate::abi::MOST_PLACES],
+    singletons: [u32; crate::abi::MOST_PLACES],
     words: [u32; WORDS],
 }
 
@@ -64,11 +64,11 @@ impl Labels {
     }
 
     pub fn of(&mut self, place: u32) -> u32 {
-        if self.own[place as usize] == 0 {
+        if self.singletons[place as usize] == 0 {
             self.words[self.end() + PLACES] = place;
-            self.own[place as usize] = self.intern(1);
+            self.singletons[place as usize] = self.intern(1);
         }
-        self.own[place as usize]
+        self.singletons[place as usize]
     }
 
     #[inline]

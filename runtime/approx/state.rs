@@ -34,7 +34,7 @@ const NEW_FILE: c_int = 2 | 0o100 | 0o200;
 const NO_READAHEAD: c_int = 1;
 const EXISTS: c_int = 17;
 
-/// All zero at first. Pages that are never touched cost nothing.
+/// All the runtime's data. It starts as zeros, so pages that are never touched cost nothing.
 #[repr(C)]
 pub struct State {
     is_active: AtomicBool,
@@ -204,9 +204,10 @@ impl State {
     /// A new thread often has the address of one that ended, and then takes its place.
     #[cold]
     fn find_thread(&mut self) {
-        let own = thread_id();
-        let index = self.thread_ids.iter().position(|&id| id == own || id == 0).unwrap_or(own % THREADS);
-        (self.thread_ids[index], self.last_thread) = (own, [own, index]);
+        let current = thread_id();
+        let index =
+            self.thread_ids.iter().position(|&id| id == current || id == 0).unwrap_or(current % THREADS);
+        (self.thread_ids[index], self.last_thread) = (current, [current, index]);
     }
 
     /// Ends a run that has gone on for too long. Unlike a clock, this does not depend on the machine's load.

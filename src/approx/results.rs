@@ -1,11 +1,16 @@
 //! What `approx` stores, and prints as JSON.
 
 use super::options::{Ranking, Regression};
+use super::recording::table::qualified;
 use crate::judge::Comparison;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The name of the stored file with the changes that `--tune` proposes.
+pub const PATCH: &str = "floats.patch";
+
+/// Whether something may be computed approximately.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "ApproxVerdict")]
@@ -20,6 +25,7 @@ impl From<bool> for Verdict {
     }
 }
 
+/// A position in the user's source, with the text of its line.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxSpot")]
 pub struct Spot {
@@ -34,7 +40,7 @@ fn is_zero(number: &u32) -> bool {
     *number == 0
 }
 
-/// Our verdict on a variable, a function or a block.
+/// The verdict on a variable, a function or a block, with its reason.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxAdvice")]
 pub struct Advice {
@@ -48,6 +54,7 @@ pub struct Advice {
     pub used_at: Option<Spot>,
 }
 
+/// A variable of the program, with the advice on it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxVariable")]
 pub struct Variable {
@@ -67,7 +74,17 @@ pub struct Variable {
     pub refuted: Option<String>,
 }
 
-/// What a tolerance on the output leaves to a variable.
+impl Variable {
+    pub fn is_approximable(&self) -> bool {
+        self.advice.verdict == Verdict::Approximable
+    }
+
+    pub fn full_name(&self) -> String {
+        qualified(&self.function, &self.name)
+    }
+}
+
+/// The part of the output's tolerance that falls to one variable.
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[schemars(rename = "ApproxShare")]
@@ -86,6 +103,7 @@ pub struct Share {
     pub fewest_bits: Option<u32>,
 }
 
+/// One sequence of the branches that inputs decide, with what errors do on it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPath")]
 pub struct Path {
@@ -107,6 +125,7 @@ pub struct Path {
     pub turns: Vec<Turn>,
 }
 
+/// The way that a path goes at one branch.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxTurn")]
 pub struct Turn {
@@ -123,6 +142,7 @@ pub struct Curve {
     pub points: Vec<[Real; 2]>,
 }
 
+/// An input, with how well a path holds when it has errors.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxInput")]
 pub struct Input {
@@ -134,6 +154,7 @@ pub struct Input {
     pub curves: Vec<Curve>,
 }
 
+/// A variable as it behaves on one path.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPathVariable")]
 pub struct PathVariable {
@@ -147,7 +168,7 @@ pub struct PathVariable {
     pub error_expression: String,
 }
 
-/// A function or a marked block.
+/// A function or a marked block, with the advice on it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxRegion")]
 pub struct Region {
@@ -190,6 +211,7 @@ pub struct Trials {
     pub comparison: Option<Comparison>,
 }
 
+/// The runs with errors in one input, on the tolerant paths and on all.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxPathInjection")]
 pub struct PathInjection {
@@ -199,6 +221,7 @@ pub struct PathInjection {
     pub on_every_path: Trials,
 }
 
+/// What the runs of `--inject` showed.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxInjection")]
 pub struct Injection {
@@ -221,6 +244,7 @@ pub struct Candidate {
     pub estimated_error: Real,
 }
 
+/// The declaration of a variable that `--tune` could change.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxDeclared")]
 pub struct Declared {
@@ -229,6 +253,7 @@ pub struct Declared {
     pub name: String,
 }
 
+/// Which doubles `--tune` found can be floats, and the patch that makes them so.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxTuning")]
 pub struct Tuning {
@@ -240,6 +265,7 @@ pub struct Tuning {
     pub patch: String,
 }
 
+/// The totals of an analysis, with its settings and what limits it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxSummary")]
 pub struct Summary {
@@ -261,7 +287,7 @@ pub struct Summary {
     pub failures: Vec<String>,
 }
 
-/// All but the variables, which are stored one on each line.
+/// Everything that an analysis found but the variables, which are stored one on each line.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxResults")]
 pub struct Results {

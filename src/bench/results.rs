@@ -6,6 +6,7 @@ use super::timing::{Mistake, Run, Series, median_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The settings of a benchmark, and what limits its results.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSummary")]
 pub struct Summary {
@@ -17,6 +18,7 @@ pub struct Summary {
     pub notices: Vec<String>,
 }
 
+/// One line of the stored results.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Entry {
@@ -24,7 +26,7 @@ pub enum Entry {
     Warning(Box<Warning>),
 }
 
-/// One variant on one data set.
+/// What was measured of one variant on one data set.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchMeasurement")]
 pub struct Measurement {
@@ -41,6 +43,7 @@ pub struct Measurement {
     pub speedup: Option<Speedup>,
 }
 
+/// The statistics of a series of timed runs, in seconds.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchTimes")]
 pub struct Times {
@@ -57,6 +60,7 @@ pub struct Times {
     pub samples: Vec<Sample>,
 }
 
+/// One timed run, with the memory layout that it had.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSample")]
 pub struct Sample {
@@ -67,6 +71,7 @@ pub struct Sample {
     link_order: usize,
 }
 
+/// How a variant's time compares with the baseline's.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "BenchSpeedup")]
 pub struct Speedup {
@@ -111,7 +116,7 @@ fn wrong(Mistake { run, what, is_fatal }: &Mistake) -> String {
     format!("{run}: {what}{}", if *is_fatal { "" } else { HELP })
 }
 
-/// Before the correction for many comparisons.
+/// Compares a series with the baseline. The p-value has yet to be corrected for many comparisons.
 fn speedup(baseline: &Series, series: &Series) -> Option<Speedup> {
     if std::ptr::eq(baseline, series) || baseline.mistake.is_some() || series.mistake.is_some() {
         return None;
@@ -147,4 +152,25 @@ pub fn measurements(groups: &[&[Series]]) -> Vec<Measurement> {
         (speedup.p_value, speedup.significant) = (p_value, p_value < SIGNIFICANCE);
     }
     all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::time::Duration;
+
+    #[test]
+    fn times_sum_up_the_runs_and_keep_them_in_order() {
+        let runs = [3, 1, 8].map(|seconds| Run { elapsed: Duration::from_secs(seconds), ..Run::default() });
+        let found = times(&runs).unwrap();
+        assert_eq!([found.min, found.median, found.max, found.samples[0].elapsed], [1.0, 3.0, 8.0, 3.0]);
+        assert!(times(&[]).is_none());
+    }
+
+    #[test]
+    fn a_wrong_output_gets_help_and_a_crash_does_not() {
+        let text = |is_fatal| wrong(&Mistake { run: "run 3".into(), what: "failed".into(), is_fatal });
+        assert_eq!(text(true), "run 3: failed");
+        assert!(text(false).contains("--ignore"));
+    }
 }

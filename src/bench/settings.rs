@@ -1,6 +1,5 @@
 //! How to time: the command line, and the `[bench]` table of `errflow.toml` behind it.
 
-use super::timing::schedule::LAYOUTS;
 use crate::config::{ConfigFile, Words};
 use crate::failure::{Failure, Result};
 use crate::toolchain::{Compiler, Level, Variants};
@@ -8,9 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{ops::RangeInclusive, path::PathBuf};
 
+/// How many environment sizes there are, and the most link orders.
+pub const LAYOUTS: usize = 4;
 /// A speed-up's interval takes memory for every pair of runs.
 const MOST_RUNS: usize = 2000;
 
+// The flags of `errflow bench`. A doc comment here would become help text.
 #[derive(Default, clap::Args)]
 #[group(id = "timing")]
 #[command(next_help_heading = "Timing")]
@@ -34,6 +36,7 @@ pub struct Options {
     variants: Variants,
 }
 
+/// The `[bench]` table of `errflow.toml`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "BenchTable")]
@@ -48,6 +51,7 @@ pub struct Table {
     diagnostics: Option<bool>,
 }
 
+/// What the command line, the `[bench]` table and the defaults come to.
 pub struct Settings {
     pub variants: Variants,
     pub runs: Option<usize>,

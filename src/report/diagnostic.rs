@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// How much a diagnostic matters.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -15,12 +16,13 @@ pub enum Severity {
     Info,
 }
 
+/// One thing that a report says, in the manner of a compiler's error.
 #[derive(Default)]
 pub struct Diagnostic {
     pub severity: Severity,
     /// Its kind in a word, as JSON has it.
     pub rule: String,
-    /// What links to it use, if it has a name of its own.
+    /// The name by which links refer to it. Without one, they use its fingerprint.
     pub id: Option<String>,
     /// What tells it from others of its rule on its line, and stays when the line moves. One that
     /// stands for several findings has a key for each.
@@ -48,7 +50,7 @@ pub struct Annotation {
     pub source: Option<String>,
     /// Stands under the marked token.
     pub label: String,
-    /// Error passes the places of a diagnostic in the order of these.
+    /// Its position in the diagnostic's chain from cause to effect.
     pub step: u8,
 }
 
@@ -65,7 +67,7 @@ impl Diagnostic {
         [&self.subject].into_iter().chain(&self.reasons)
     }
 
-    /// From the cause to where it shows.
+    /// Its places in order, from the cause to where it shows.
     pub fn chain(&self) -> Vec<&Annotation> {
         let mut chain: Vec<_> = self.places().collect();
         chain.sort_by_key(|place| place.step);
@@ -85,4 +87,22 @@ impl Annotation {
 pub fn wide_column(line: &str, column: u32) -> u32 {
     let before = line.get(..column.saturating_sub(1) as usize);
     before.map_or(column, |before| before.encode_utf16().count() as u32 + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_goes_from_the_cause_to_the_subject() {
+        let at = |line, step| Annotation { line, step, ..Annotation::default() };
+        let diagnostic =
+            Diagnostic { subject: at(30, 2), reasons: vec![at(20, 1), at(10, 0)], ..Diagnostic::default() };
+        assert_eq!(diagnostic.chain().iter().map(|place| place.line).collect::<Vec<_>>(), [10, 20, 30]);
+    }
+
+    #[test]
+    fn columns_count_utf16_units_unless_they_miss_a_character() {
+        assert_eq!([1, 3, 7, 2, 99].map(|column| wide_column("é😀x", column)), [1, 2, 4, 2, 99]);
+    }
 }

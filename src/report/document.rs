@@ -1,6 +1,6 @@
 //! What every JSON document has, and the document of an analysis that could not run. This file is pure.
 
-use super::{Baseline, Presentation, Report};
+use super::{Baseline, Diagnostic, Presentation, Report};
 use crate::failure::Failure;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 /// Fields may be added within one version.
 const FORMAT: u32 = 1;
 
+// An analysis's JSON, with the fields that all have. A doc comment here would describe each one's schema.
 #[derive(Serialize, JsonSchema)]
 #[schemars(inline)]
 pub struct Document<Body> {
@@ -25,6 +26,7 @@ pub struct Document<Body> {
     stale: Option<String>,
 }
 
+/// How the findings of a run compare with a baseline.
 #[derive(Serialize, JsonSchema)]
 pub struct Standing {
     /// How many findings the baseline has.
@@ -50,9 +52,10 @@ impl<Body> Document<Body> {
 pub fn document(results: &dyn Presentation, report: &Report, baseline: &Baseline) -> Value {
     let mut document = results.document();
     if baseline.is_given() {
-        let new = report.diagnostics.iter().filter(|own| own.is_finding() && !own.is_known).map(|own| {
-            let (file, line) = (own.subject.file.clone(), own.subject.line);
-            NewFinding { rule: own.rule.clone(), file, line, message: own.subject.sentence() }
+        let new = report.diagnostics.iter().filter(|found| found.is_finding() && !found.is_known);
+        let new = new.map(|Diagnostic { rule, subject, .. }| {
+            let (file, line) = (subject.file.clone(), subject.line);
+            NewFinding { rule: rule.clone(), file, line, message: subject.sentence() }
         });
         document["baseline"] = json!(Standing { known: report.known(), new: new.collect() });
     }
@@ -123,7 +126,7 @@ pub struct Stale {
 }
 
 impl Stale {
-    /// They say nothing of the program as it is now, so they must not pass.
+    /// Stale results say nothing of the program as it is now, so they must not pass.
     pub const EXIT_CODE: u8 = 3;
 
     pub fn complaint(reason: &str) -> String {
@@ -139,11 +142,9 @@ impl Presentation for Stale {
     fn report(&self, baseline: &Baseline) -> Report {
         let mut report = self.results.report(baseline);
         report.failures.insert(0, Self::complaint(&self.reason));
-        report
-            .headline
-            .iter_mut()
-            .chain([&mut report.conclusion])
-            .for_each(|text| text.insert_str(0, "stale: "));
+        for text in report.headline.iter_mut().chain([&mut report.conclusion]) {
+            text.insert_str(0, "stale: ");
+        }
         Report { exit_code: Self::EXIT_CODE, ..report }
     }
 
@@ -157,11 +158,34 @@ impl Presentation for Stale {
         self.results.sheets()
     }
 
-    fn marks(&self) -> Vec<super::Diagnostic> {
+    fn marks(&self) -> Vec<Diagnostic> {
         self.results.marks()
     }
 
     fn figures(&self, outputs: &std::path::Path) -> Vec<super::figure::Figure> {
         self.results.figures(outputs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stopped() -> Stopped {
+        Stopped { analysis: "float", failure: Failure::usage("no source").help("name one") }
+    }
+
+    #[test]
+    fn an_analysis_that_stopped_still_has_a_document() {
+        let summary = json!({"error": "no source", "help": "name one"});
+        assert_eq!(stopped().document(), json!({"format": 1, "analysis": "float", "summary": summary}));
+    }
+
+    #[test]
+    fn stale_results_say_so_and_fail() {
+        let stale = Stale { results: Box::new(stopped()), reason: "it did not build".into() };
+        let report = stale.report(&Baseline::default());
+        assert_eq!((&*report.conclusion, report.exit_code), ("stale: float: did not run", Stale::EXIT_CODE));
+        assert_eq!(stale.document()["stale"], "it did not build");
     }
 }

@@ -74,7 +74,8 @@ fn result(diagnostic: &Diagnostic, rule: String, fingerprint: String, baseline: 
     });
     let related: Vec<_> = related.collect();
     if !related.is_empty() {
-        let steps = diagnostic.chain().into_iter().filter_map(explained).map(|own| json!({"location": own}));
+        let steps =
+            diagnostic.chain().into_iter().filter_map(explained).map(|step| json!({"location": step}));
         result["relatedLocations"] = related.into();
         result["codeFlows"] = json!([{"threadFlows": [{"locations": steps.collect::<Vec<_>>()}]}]);
     }
@@ -108,4 +109,27 @@ fn run(analysis: &str, report: &Report, baseline: &Baseline) -> Value {
         "columnKind": "utf16CodeUnits",
         "results": results.collect::<Vec<_>>(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_in_a_message_is_neither_a_placeholder_nor_a_link() {
+        assert_eq!(message("a[i] = {0}")["text"], "a[i] = {{0}}");
+        assert_eq!(message("f[i](x)")["text"], r"f\[i\](x)");
+    }
+
+    #[test]
+    fn a_file_becomes_an_encoded_uri() {
+        let uri = |file: &str| {
+            let found = location(&Annotation { file: file.into(), ..Annotation::default() })?;
+            Some(found["physicalLocation"]["artifactLocation"]["uri"].clone())
+        };
+        assert_eq!(
+            ["a b.c", "/é.c", ""].map(uri),
+            [Some(json!("a%20b.c")), Some(json!("file:///%C3%A9.c")), None]
+        );
+    }
 }

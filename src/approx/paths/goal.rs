@@ -14,12 +14,13 @@ const TRIES: usize = 1500;
 const STEPS: usize = 40;
 const WORK: usize = 3_000_000;
 
+/// The conditions that inputs must meet to take one fork.
 pub struct Goal<'a> {
     pub terms: &'a Terms,
     pub inputs: &'a Inputs,
-    /// The fork's own, last, and the earlier ones that share an input with it, however indirectly.
+    /// The fork's condition comes last, after those that share an input with it, however indirectly.
     pub conditions: Vec<Term>,
-    /// All that they are made of.
+    /// All the terms that the conditions are made of.
     pub parts: Vec<Term>,
 }
 
@@ -37,25 +38,25 @@ impl<'a> Goal<'a> {
             (&route.terms, [&route.conditions[..fork.position], &[fork.condition]].concat());
         let mut parents: Vec<_> = (0..terms.nodes.len() as Term).collect();
         for term in terms.under(conditions.iter().copied()) {
-            for operand in
-                [terms[term].a, terms[term].b].into_iter().filter(|&own| terms[own].is_symbolic != 0)
-            {
+            let operands = [terms[term].a, terms[term].b];
+            for operand in operands.into_iter().filter(|&operand| terms[operand].is_symbolic != 0) {
                 let (one, other) = (root(&mut parents, term), root(&mut parents, operand));
                 parents[one as usize] = other;
             }
         }
-        conditions.retain(|&own| root(&mut parents, own) == root(&mut parents, fork.condition));
+        conditions.retain(|&term| root(&mut parents, term) == root(&mut parents, fork.condition));
         Self { terms, inputs, parts: terms.under(conditions.iter().copied()), conditions }
     }
 
     /// The inputs among these terms, by their ordinals.
     pub fn ordinals(&self, terms: &[Term]) -> Vec<usize> {
-        terms
-            .iter()
-            .filter_map(|&term| {
-                if let Symbol::Input(ordinal) = symbol(&self.terms[term])? { Some(ordinal) } else { None }
-            })
-            .collect()
+        let ordinal = |symbol| if let Symbol::Input(ordinal) = symbol { Some(ordinal) } else { None };
+        terms.iter().filter_map(|&term| ordinal(symbol(&self.terms[term])?)).collect()
+    }
+
+    /// The inputs that the fork's condition has, by their ordinals.
+    fn fork_inputs(&self) -> Vec<usize> {
+        self.ordinals(&self.terms.under(self.conditions.last().copied()))
     }
 
     /// How many conditions fail. `None` if that cannot be told without a run.
@@ -63,19 +64,19 @@ impl<'a> Goal<'a> {
         self.terms.evaluate(&self.parts, values, |symbol| {
             if let Symbol::Input(ordinal) = symbol { witness[ordinal] } else { 0 }
         })?;
-        Some(self.conditions.iter().filter(|&&own| values[own as usize] == 0).count())
+        Some(self.conditions.iter().filter(|&&term| values[term as usize] == 0).count())
     }
 
-    /// Gives as many inputs as it can their first values back. `None` if the witness is none.
+    /// Gives as many inputs as it can their first values back. Gives `None` if the witness fails a condition.
     pub fn polish(&self, mut witness: Vec<u64>) -> Option<Vec<u64>> {
         let mut values = vec![0; self.terms.nodes.len()];
         if self.misses(&witness, &mut values).is_some_and(|misses| misses > 0) {
             return None;
         }
         for ordinal in self.ordinals(&self.parts).into_iter().take(WORK / self.parts.len()) {
-            let own = std::mem::replace(&mut witness[ordinal], self.inputs.elements[ordinal].value);
-            if own != witness[ordinal] && self.misses(&witness, &mut values) != Some(0) {
-                witness[ordinal] = own;
+            let found = std::mem::replace(&mut witness[ordinal], self.inputs.elements[ordinal].value);
+            if found != witness[ordinal] && self.misses(&witness, &mut values) != Some(0) {
+                witness[ordinal] = found;
             }
         }
         Some(witness)
@@ -85,8 +86,8 @@ impl<'a> Goal<'a> {
     pub fn solve(&self) -> Option<Vec<u64>> {
         let last = *self.conditions.last()?;
         let negated = Some(self.terms[self.terms[last].a])
-            .filter(|own| self.terms[last].op() == Op::Xor && own.op() == Op::Unequal);
-        let equation = Some(self.terms[last]).filter(|own| own.op() == Op::Equal).or(negated)?;
+            .filter(|node| self.terms[last].op() == Op::Xor && node.op() == Op::Unequal);
+        let equation = Some(self.terms[last]).filter(|node| node.op() == Op::Equal).or(negated)?;
         let mut values = vec![0; self.terms.nodes.len()];
         let mut attempt = |ordinal: usize| {
             let (element, mut witness, mut before) =
@@ -107,12 +108,8 @@ impl<'a> Goal<'a> {
             }
             None
         };
-        let ordinals = self.ordinals(&self.terms.under([last]));
-        ordinals
-            .into_iter()
-            .rev()
-            .take(WORK / STEPS / (self.parts.len() + self.inputs.elements.len()))
-            .find_map(&mut attempt)
+        let most = WORK / STEPS / (self.parts.len() + self.inputs.elements.len());
+        self.fork_inputs().into_iter().rev().take(most).find_map(&mut attempt)
     }
 
     /// The draws start near the first values, and get wilder as `progress` goes from 0 to 1.
@@ -134,8 +131,7 @@ impl<'a> Goal<'a> {
     pub fn sample(&self, seed: u64) -> Option<Vec<u64>> {
         let (mut random, mut witness, mut values) =
             (Rng::with_seed(seed), self.inputs.values(), vec![0; self.terms.nodes.len()]);
-        let (all, near) =
-            (self.ordinals(&self.parts), self.ordinals(&self.terms.under(self.conditions.last().copied())));
+        let (all, near) = (self.ordinals(&self.parts), self.fork_inputs());
         let (tries, mut fewest) = (TRIES.min(WORK / self.parts.len()), 1);
         for attempt in (0..tries).filter(|_| !near.is_empty()) {
             let choices = if random.bool() { &near } else { &all };
@@ -158,9 +154,41 @@ impl<'a> Goal<'a> {
     /// Inputs at random, for conditions that only a run can test.
     pub fn guess(&self, seed: u64, progress: f64) -> Vec<u64> {
         let (mut random, mut witness) = (Rng::with_seed(seed), self.inputs.values());
-        for ordinal in self.ordinals(&self.terms.under(self.conditions.last().copied())) {
+        for ordinal in self.fork_inputs() {
             witness[ordinal] = self.draw(ordinal, progress, &mut random);
         }
         witness
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    /// Searches for inputs that go the other way at a comparison of `x` = 1 with `y` = 2.
+    fn search(comparison: Op, find: impl Fn(&Goal) -> Option<Vec<u64>>) -> Option<[f64; 2]> {
+        let mut tape = Sketch::new(1.0, 2.0);
+        tape.branch(comparison, Sketch::X, Sketch::Y);
+        let route = Route::new(&tape.nodes, &tape.table, &tape.inputs, false);
+        let witness = find(&Goal::new(&route, &route.forks[0], &tape.inputs))?;
+        Some([witness[0], witness[1]].map(f64::from_bits))
+    }
+
+    #[test]
+    fn sampling_turns_an_inequality_round() {
+        let [x, y] = search(Op::Less, |goal| goal.sample(1)).unwrap();
+        assert!(x >= y);
+    }
+
+    #[test]
+    fn the_secant_method_meets_an_equation() {
+        let [x, y] = search(Op::Equal, |goal| goal.solve()).unwrap();
+        assert_eq!(x, y);
+    }
+
+    #[test]
+    fn inputs_that_miss_the_fork_are_no_witness() {
+        assert_eq!(search(Op::Less, |goal| goal.polish(goal.inputs.values())), None);
     }
 }

@@ -1,11 +1,9 @@
 //! The way that a run took through the branches that its inputs decide. This file is pure.
 
-use crate::approx::abi::{Kind, Op, scramble};
+use crate::approx::abi::{Kind, Node, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
-use crate::approx::recording::table::Site;
-use crate::approx::recording::tape::Tape;
+use crate::approx::recording::table::{Site, Table, Way};
 use crate::approx::symbolic::{Term, Terms};
-use crate::approx::verdicts::sensitivity::{Way, way_of};
 use std::collections::{BTreeMap, HashSet};
 
 /// Later conditions are neither written nor negated.
@@ -22,6 +20,7 @@ pub struct Fork {
     pub site: u32,
 }
 
+/// The branches that one run took, as conditions on its inputs, and the forks that lead off them.
 #[derive(Default)]
 pub struct Route {
     pub id: u64,
@@ -29,13 +28,13 @@ pub struct Route {
     pub probability: f64,
     pub depth: u64,
     pub terms: Terms,
-    /// Each is true on it.
+    /// The conditions that hold on it, in order.
     pub conditions: Vec<Term>,
-    /// Whether there are more.
+    /// Whether it has more conditions than were kept.
     pub is_cut: bool,
     /// A site at which an input was used as an address or a size, which then is one of the conditions.
     pub pin: Option<u32>,
-    /// The ids of its starts, and the last way of each.
+    /// The id of each of its prefixes, and in `ways` the way with which that prefix ends.
     pub starts: Vec<u64>,
     pub ways: Vec<Way>,
     pub forks: Vec<Fork>,
@@ -43,8 +42,8 @@ pub struct Route {
     pub firsts: BTreeMap<Way, usize>,
 }
 
-fn extend(id: u64, (site, way): Way) -> u64 {
-    scramble(id ^ u64::from(site) << 32 ^ way as u64)
+fn extend(id: u64, Way { site, index }: Way) -> u64 {
+    scramble(id ^ u64::from(site) << 32 ^ index as u64)
 }
 
 fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
@@ -64,16 +63,13 @@ fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
 }
 
 impl Route {
-    pub fn new(tape: &Tape, inputs: &Inputs) -> Self {
-        let (mut route, mut seen) =
-            (Self { probability: 1.0, is_cut: tape.header().is_cut != 0, ..Self::default() }, HashSet::new());
-        let (nodes, mut is_full) = (tape.nodes(), false);
-        for (index, node) in nodes
-            .iter()
-            .enumerate()
-            .filter(|own| own.1.is_symbolic != 0 && matches!(own.1.op(), Op::Decision | Op::Pin))
-        {
-            let (site, way) = (tape.table.site(node.site), way_of(&tape.table, node));
+    /// Follows a tape's nodes. `is_cut` says that the run went on after the last of them.
+    pub fn new(nodes: &[Node], table: &Table, inputs: &Inputs, is_cut: bool) -> Self {
+        let mut route = Self { probability: 1.0, ..Self::default() };
+        let (mut seen, mut is_full) = (HashSet::new(), false);
+        let decides = |node: &Node| node.is_symbolic != 0 && matches!(node.op(), Op::Decision | Op::Pin);
+        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| decides(node)) {
+            let (site, way) = (table.site(node.site), table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))
                 .flatten();
@@ -81,32 +77,59 @@ impl Route {
             if node.op() == Op::Pin {
                 route.pin.get_or_insert(node.site);
                 let pinned = tested.map(|tested| route.terms.equals(tested, node.value));
-                route.conditions.extend(pinned.filter(|&own| seen.insert(own)));
+                route.conditions.extend(pinned.filter(|&term| seen.insert(term)));
                 continue;
             }
             route.firsts.entry(way).or_insert(index);
-            let (before, own) =
-                (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.1)));
+            let (before, taken) =
+                (route.id, tested.map(|tested| condition(&mut route.terms, tested, site, way.index)));
             route.id = extend(before, way);
-            if own.is_some_and(|own| !seen.insert(own)) {
+            if taken.is_some_and(|taken| !seen.insert(taken)) {
                 continue;
             }
-            if let Some((tested, own)) = tested.zip(own) {
-                for other in (0..site.ways()).filter(|&other| other != way.1) {
+            if let Some((tested, taken)) = tested.zip(taken) {
+                for other in (0..site.ways()).filter(|&other| other != way.index) {
                     route.forks.push(Fork {
                         position: route.conditions.len(),
                         condition: condition(&mut route.terms, tested, site, other),
-                        id: extend(before, (way.0, other)),
+                        id: extend(before, Way { index: other, ..way }),
                         probability: route.probability * site.chance(other),
-                        site: way.0,
+                        site: way.site,
                     });
                 }
-                route.conditions.push(own);
+                route.conditions.push(taken);
                 route.starts.push(route.id);
                 route.ways.push(way);
             }
-            (route.probability, route.depth) = (route.probability * site.chance(way.1), route.depth + 1);
+            (route.probability, route.depth) = (route.probability * site.chance(way.index), route.depth + 1);
         }
-        Self { is_cut: route.is_cut || is_full, ..route }
+        Self { is_cut: is_cut || is_full, ..route }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    fn route(x: f64, y: f64, repeats: usize) -> Route {
+        let mut tape = Sketch::new(x, y);
+        for _ in 0..repeats {
+            tape.branch(Op::Less, Sketch::X, Sketch::Y);
+        }
+        Route::new(&tape.nodes, &tape.table, &tape.inputs, false)
+    }
+
+    #[test]
+    fn a_fork_names_the_route_that_goes_the_other_way() {
+        let (less, more) = (route(1.0, 2.0, 1), route(2.0, 1.0, 1));
+        assert_ne!(less.id, more.id);
+        assert_eq!((less.forks[0].id, less.forks[0].probability), (more.id, 0.25));
+    }
+
+    #[test]
+    fn a_condition_that_has_held_before_is_certain() {
+        let route = route(1.0, 2.0, 3);
+        assert_eq!((route.depth, route.probability, route.forks.len()), (1, 0.75, 1));
     }
 }

@@ -5,9 +5,10 @@ use crate::approx::options::Settings;
 use crate::subject::Range;
 use std::collections::BTreeMap;
 
+/// One number of a marked input.
 pub struct Element {
     pub group: usize,
-    /// Within its group.
+    /// Its position within its group.
     pub index: usize,
     pub kind: Kind,
     pub sign: Sign,
@@ -16,7 +17,7 @@ pub struct Element {
     pub source: Option<usize>,
 }
 
-/// All the elements that are marked with one name.
+/// A group holds all the elements that are marked with one name.
 pub struct Group {
     pub name: String,
     pub is_constant: bool,
@@ -26,6 +27,7 @@ pub struct Group {
     pub scale: f64,
 }
 
+/// All the inputs that a run marked, and the sources of error among them.
 #[derive(Default)]
 pub struct Inputs {
     /// In the order in which they were marked.
@@ -35,7 +37,7 @@ pub struct Inputs {
     pub sources: Vec<String>,
 }
 
-/// With more, the sensitivity analysis would take too long, and the elements share one error after all.
+/// The elements of a longer array share one error despite `--each`, or the analysis would take too long.
 pub const MOST_SEPARATE_ERRORS: usize = 1024;
 
 impl Element {
@@ -55,27 +57,18 @@ impl Inputs {
         let marks = || marks.iter().filter(|mark| Role::of(mark.role) < Role::Output);
         for mark in marks() {
             let group = *groups.entry(mark.name).or_insert_with(|| {
-                let name = names
-                    .get(mark.name as usize)
-                    .filter(|name| !name.is_empty())
-                    .map_or("input", String::as_str);
+                let name = names.get(mark.name as usize).filter(|name| !name.is_empty());
+                let name = name.map_or("input", String::as_str);
                 let (is_constant, range) = (Role::of(mark.role) == Role::Constant, settings.range_of(name));
                 inputs.groups.push(Group { name: name.into(), is_constant, range, count: 0, scale: 0.0 });
                 inputs.groups.len() - 1
             });
-            let (own, kind, sign) = (&mut inputs.groups[group], Kind::of(mark.kind), Sign::of(mark.sign));
-            inputs.elements.push(Element {
-                group,
-                index: own.count,
-                kind,
-                sign,
-                value: mark.value,
-                source: None,
-            });
-            own.count += 1;
-            own.scale = own.scale.max(
-                Some(kind.number(sign, mark.value).abs()).filter(|size| size.is_finite()).unwrap_or(0.0),
-            );
+            let Group { count, scale, .. } = &mut inputs.groups[group];
+            let (kind, sign, value) = (Kind::of(mark.kind), Sign::of(mark.sign), mark.value);
+            inputs.elements.push(Element { group, index: *count, kind, sign, value, source: None });
+            *count += 1;
+            let size = kind.number(sign, value).abs();
+            *scale = scale.max(if size.is_finite() { size } else { 0.0 });
         }
         inputs.groups.iter_mut().filter(|group| group.scale == 0.0).for_each(|group| group.scale = 1.0);
         for (ordinal, mark) in marks().enumerate() {
@@ -109,8 +102,10 @@ impl Inputs {
 
     /// The values when one source has this error.
     pub fn with_error(&self, source: usize, error: f64) -> Vec<u64> {
-        let value =
-            |own: &Element| if own.source == Some(source) { own.with_error(error) } else { own.value };
+        let value = |element: &Element| match element.source == Some(source) {
+            true => element.with_error(error),
+            false => element.value,
+        };
         self.elements.iter().map(value).collect()
     }
 
@@ -133,5 +128,36 @@ impl Inputs {
     pub fn nearest(&self, ordinal: usize, number: f64) -> u64 {
         let (element, (least, most)) = (&self.elements[ordinal], self.bounds(ordinal));
         element.kind.nearest(element.sign, number.max(least).min(most))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::{mark, settings};
+
+    /// The array `a` is 2, -8, and the precise `n` is 5.
+    fn inputs(settings: &Settings) -> Inputs {
+        let marks = [mark(Role::Input, 0, 2.0), mark(Role::Input, 0, -8.0), mark(Role::Precise, 1, 5.0)];
+        Inputs::new(&marks, &["a".into(), "n".into()], settings)
+    }
+
+    #[test]
+    fn an_array_shares_one_error_and_a_precise_input_has_none() {
+        let inputs = inputs(&settings());
+        assert_eq!(inputs.sources, ["a"]);
+        assert_eq!(inputs.with_error(0, 0.5), [1.0, -4.0, 5.0].map(f64::to_bits));
+        assert_eq!(inputs.groups[0].scale, 8.0);
+    }
+
+    #[test]
+    fn each_gives_every_element_an_error() {
+        assert_eq!(inputs(&Settings { each: vec!["a".into()], ..settings() }).sources, ["a[0]", "a[1]"]);
+    }
+
+    #[test]
+    fn a_range_bounds_only_the_input_that_it_names() {
+        let inputs = inputs(&Settings { ranges: vec!["a=0:3".parse().unwrap()], ..settings() });
+        assert_eq!([0, 2].map(|ordinal| f64::from_bits(inputs.nearest(ordinal, 7.0))), [3.0, 7.0]);
     }
 }

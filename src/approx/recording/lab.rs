@@ -17,6 +17,7 @@ use std::{fs, time::Duration};
 const STEP_FACTOR: u64 = 10;
 const SPARE_STEPS: u64 = 200_000;
 
+/// An instrumented build, with what it takes to run it.
 pub struct Lab<'a> {
     pub workshop: &'a Workshop<'a>,
     pub program: Program<'a>,
@@ -27,7 +28,7 @@ pub struct Lab<'a> {
     runs: AtomicUsize,
 }
 
-/// Where a run starts from.
+/// The data set, the inputs and the limits that a run starts with.
 #[derive(Clone)]
 pub struct Start<'a> {
     pub dataset: &'a Dataset,
@@ -39,7 +40,7 @@ pub struct Start<'a> {
     time: Option<Duration>,
 }
 
-/// A finished run. Its files go when it does.
+/// A finished run, whose files are removed when it is dropped.
 pub struct Run {
     pub outcome: Outcome,
     pub tape: Option<Tape>,
@@ -49,7 +50,7 @@ pub struct Run {
 
 /// A run without error, with its tape.
 pub struct Recording<'a> {
-    /// Its limits are those for runs that are like this one.
+    /// How it started, with limits that suit further runs of the same kind.
     pub start: Start<'a>,
     pub tape: Tape,
     pub inputs: Inputs,
@@ -58,6 +59,7 @@ pub struct Recording<'a> {
     noise: OnceLock<Result<Effect>>,
 }
 
+/// The errors that one run is to be given.
 #[derive(Clone, Default)]
 pub struct Experiment {
     pub disturbances: Vec<Disturbance>,
@@ -152,7 +154,7 @@ impl<'a> Lab<'a> {
         Self { workshop, program, settings, shared, tables: Tables::default(), runs: AtomicUsize::new(0) }
     }
 
-    /// The same for another build.
+    /// Makes a lab with the same settings for another build.
     pub fn beside(&self, program: Program<'a>) -> Self {
         Self::new(self.workshop, program, self.settings, self.shared)
     }
@@ -169,7 +171,7 @@ impl<'a> Lab<'a> {
     fn execute(&self, start: &Start, experiment: &Experiment, records: bool) -> Result<Run> {
         let folder = tempfile::tempdir_in(self.shared).or_cannot("write to", self.shared)?.keep();
         let mut disturbances = experiment.disturbances.clone();
-        disturbances.sort_by_key(|own| own.key);
+        disturbances.sort_by_key(|disturbance| disturbance.key);
         let request = Request {
             process: start.process,
             records: records.into(),
@@ -193,7 +195,7 @@ impl<'a> Lab<'a> {
         // Of a script's programs, the one that has inputs and computes most is the subject.
         let files = (1..).map(|process| (process, folder.join(format!("tape-{}", process - 1))));
         let tapes = files
-            .take_while(|own| own.1.exists())
+            .take_while(|(_, file)| file.exists())
             .filter_map(|(process, file)| Some((process, Tape::open(&file, &self.tables)?)));
         let chosen =
             tapes.max_by_key(|(_, tape)| (tape.header().names > 0, tape.header().nodes, tape.header().steps));
@@ -218,12 +220,10 @@ impl<'a> Lab<'a> {
     pub fn record(&self, start: Start<'a>) -> Result<Recording<'a>> {
         let mut run = self.execute(&start, &Experiment::default(), true)?;
         let Some(tape) = run.tape.take() else {
-            return Err(Failure::subject(
-                run.outcome.failure.clone().unwrap_or("the run left no tape".into()),
-            )
-            .help(
-                "the run must start a program that the build compiled; name it by its path, as in ./program",
-            ));
+            let problem = run.outcome.failure.clone().unwrap_or("the run left no tape".into());
+            let help =
+                "the run must start a program that the build compiled; name it by its path, as in ./program";
+            return Err(Failure::subject(problem).help(help));
         };
         let mut start = Start { process: run.process, ..start };
         if tape.header().is_endless == 0 {

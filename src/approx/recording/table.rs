@@ -1,5 +1,6 @@
 //! What the numbers on a tape stand for in the source. Each compiled file brings its part. This file is pure.
 
+use crate::approx::abi::{Kind, Node};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -7,6 +8,7 @@ use std::path::PathBuf;
 pub const DRIVER: &str = "errflow_call_";
 pub const OWN_PREFIX: &str = "errflow_";
 
+/// What sort of thing a place is.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Nature {
     /// A number, or all the elements of an array or of one field.
@@ -32,6 +34,7 @@ pub struct Declaration {
     pub name: String,
 }
 
+/// A variable, a function or a block of the source, about which a run keeps counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Place {
     /// The same in every build, and for each copy that a header makes.
@@ -49,6 +52,35 @@ pub struct Place {
     pub sign: u8,
 }
 
+impl Place {
+    /// Its name as `--inject-into` takes it, such as `solve:x`.
+    pub fn full_name(&self) -> String {
+        qualified(&self.function, &self.name)
+    }
+
+    pub fn is_region(&self) -> bool {
+        matches!(self.nature, Nature::Function | Nature::Block)
+    }
+
+    pub fn is_real(&self) -> bool {
+        Kind::of(self.kind).is_real()
+    }
+}
+
+/// Puts a function's name before that of its variable. A global has no function.
+pub fn qualified(function: &str, name: &str) -> String {
+    if function.is_empty() { name.into() } else { format!("{function}:{name}") }
+}
+
+/// One of the directions in which a branch can go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Way {
+    pub site: u32,
+    /// Counts the branch's ways in the order of [`Site::chances`].
+    pub index: usize,
+}
+
+/// A position in the source at which the program branches, calls or uses a value.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Site {
     /// An index into the table's files.
@@ -83,6 +115,7 @@ impl Site {
     }
 }
 
+/// The files, places and sites that a tape refers to by number.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Table {
     pub files: Vec<PathBuf>,
@@ -108,7 +141,36 @@ impl Table {
         Some(all)
     }
 
+    /// The way that a decision on the tape went.
+    pub fn way_of(&self, node: &Node) -> Way {
+        Way { site: node.site, index: self.site(node.site).way(node.value) }
+    }
+
     pub fn site(&self, site: u32) -> &Site {
         self.sites.get(site as usize).unwrap_or(&self.sites[0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sites_keep_their_files_when_units_are_joined() {
+        let unit = |file: &str| {
+            let unit = Table { files: vec![file.into()], places: Vec::new(), sites: vec![Site::default()] };
+            serde_json::to_string(&unit).unwrap() + "\n"
+        };
+        let table = Table::parse((unit("a.c") + &unit("b.c")).as_bytes()).unwrap();
+        let files = [1, 2, 99].map(|site| table.files[table.site(site).file].to_str().unwrap());
+        assert_eq!(files, ["a.c", "b.c", ""]);
+        assert!(Table::parse(b"{").is_none());
+    }
+
+    #[test]
+    fn the_first_way_is_true_or_the_default() {
+        assert_eq!([1, 0].map(|value| Site::default().way(value)), [0, 1]);
+        let switch = Site { cases: Some(vec![5, 9]), ..Site::default() };
+        assert_eq!([7, 5, 9].map(|value| switch.way(value)), [0, 1, 2]);
     }
 }

@@ -20,9 +20,10 @@ macro_rules! plain {
 
 plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field);
 
-/// Each is parsed once, by the hash of its text.
+/// The tables that have been parsed, by the hash of their text, so that each is parsed once.
 pub type Tables = Memo<u64, Option<Arc<Table>>>;
 
+/// The record of one process: its operations, its marks, and what it did with each place.
 pub struct Tape {
     map: Mmap,
     pub table: Arc<Table>,
@@ -55,7 +56,7 @@ impl Used<'_> {
 }
 
 impl Tape {
-    /// `None` if there is none, or if it is damaged.
+    /// Maps a tape into memory. Gives `None` if it is missing or damaged.
     pub fn open(path: &Path, tables: &Tables) -> Option<Self> {
         // SAFETY: the process that wrote it has ended, and nothing else knows the file.
         let map = unsafe { Mmap::map(&fs::File::open(path).ok()?) }
@@ -112,23 +113,20 @@ impl Tape {
         self.header().escape == 0 && self.header().is_cut == 0
     }
 
-    /// In the order of the source.
+    /// The places that ran, in the order of the source.
     pub fn used(&self) -> Vec<Used<'_>> {
         let mut by_key: HashMap<u64, Used> = HashMap::new();
-        for ((place, own), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
-            if own.count > 0 && place.nature != Nature::Hidden {
-                let Used { ids, all, .. } = by_key.entry(place.key).or_insert(Used {
-                    place,
-                    ids: Vec::new(),
-                    all: Use { count: 0, ..*own },
-                });
+        for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
+            if part.count > 0 && place.nature != Nature::Hidden {
+                let empty = Used { place, ids: Vec::new(), all: Use { count: 0, ..*part } };
+                let Used { ids, all, .. } = by_key.entry(place.key).or_insert(empty);
                 ids.push(id);
-                (all.count, all.last, all.is_read) =
-                    (all.count.saturating_add(own.count), all.last.max(own.last), all.is_read | own.is_read);
-                all.sinks
-                    .iter_mut()
-                    .zip(own.sinks)
-                    .for_each(|(first, other)| *first = if *first == 0 { other } else { *first });
+                all.count = all.count.saturating_add(part.count);
+                all.last = all.last.max(part.last);
+                all.is_read |= part.is_read;
+                for (first, site) in all.sinks.iter_mut().zip(part.sinks).filter(|(first, _)| **first == 0) {
+                    *first = site;
+                }
             }
         }
         let mut used: Vec<_> = by_key.into_values().collect();

@@ -2,7 +2,7 @@
 //!
 //! Only what the inputs reach and something needs is computed, and a value is held only until its last use.
 
-use super::Departure;
+use super::{Departure, step};
 use crate::approx::abi::{Kind, Node, Op};
 use crate::approx::recording::table::Table;
 
@@ -14,6 +14,7 @@ const IS_NEEDED: u8 = 1;
 /// The node is the last to use its first operand, or its second.
 const ENDS: [u8; 2] = [2, 4];
 
+/// A plan for replaying one tape, which knows the nodes that are needed and for how long.
 pub struct Lanes<'a> {
     nodes: &'a [Node],
     table: &'a Table,
@@ -23,7 +24,7 @@ pub struct Lanes<'a> {
     peak: usize,
 }
 
-/// Whether it can end a replay.
+/// Whether a replay can leave the recorded path at this node.
 fn is_checked(node: &Node) -> bool {
     let is_division = matches!(node.op(), Op::Div | Op::Rem | Op::UnsignedDiv | Op::UnsignedRem);
     matches!(node.op(), Op::Decision | Op::Pin | Op::Argument) || is_division && !node.kind().is_real()
@@ -38,7 +39,7 @@ impl<'a> Lanes<'a> {
     pub fn new(nodes: &'a [Node], table: &'a Table, wanted: &'a [u32]) -> Self {
         let (mut flags, mut live, mut peak) = (vec![0; nodes.len()], wanted.len(), 0);
         wanted.iter().for_each(|&index| flags[index as usize] = IS_NEEDED);
-        for (index, node) in nodes.iter().enumerate().rev().filter(|own| own.1.is_symbolic != 0) {
+        for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.is_symbolic != 0) {
             let is_held = flags[index] & IS_NEEDED != 0;
             if is_held || is_checked(node) {
                 for (operand, ends) in operands(node).into_iter().zip(ENDS) {
@@ -120,8 +121,8 @@ impl<'a> Lanes<'a> {
         macro_rules! arithmetic {
             ($operator:tt) => {
                 for ((value, &x), &y) in result.iter_mut().zip(a).zip(b) {
-                    let own = (f64::from_bits(x) $operator f64::from_bits(y)).to_bits();
-                    *value = if (x ^ first[0]) | (y ^ first[1]) == 0 { node.value } else { own };
+                    let computed = (f64::from_bits(x) $operator f64::from_bits(y)).to_bits();
+                    *value = if (x ^ first[0]) | (y ^ first[1]) == 0 { node.value } else { computed };
                 }
             };
         }
@@ -134,14 +135,35 @@ impl<'a> Lanes<'a> {
             _ => {
                 for (lane, (value, departure)) in result.iter_mut().zip(departures).enumerate() {
                     let is_same = departure.is_some() || [a[lane], b[lane]] == first;
-                    let own = if is_same {
+                    let stepped = if is_same {
                         Ok(node.value)
                     } else {
-                        super::step(node, index, self.table, a[lane], b[lane])
+                        step(node, index, self.table, a[lane], b[lane])
                     };
-                    *value = own.map_err(|own| *departure = Some(own)).unwrap_or(node.value);
+                    *value = stepped.map_err(|reason| *departure = Some(reason)).unwrap_or(node.value);
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn a_lane_that_leaves_the_path_does_not_stop_the_others() {
+        let mut tape = Sketch::new(1.0, 4.0);
+        let variable = tape.assign(1, Sketch::X);
+        let branch = tape.branch(Op::Less, variable, Sketch::Y);
+        let product = tape.compute(Op::Mul, variable, Sketch::Y);
+        let wanted = [tape.compute(Op::Add, product, variable)];
+        let input = |node: &Node, lane: usize| {
+            if node.site == 0 { [1.0, 5.0, 3.0f64][lane].to_bits() } else { node.value }
+        };
+        let lanes = Lanes::new(&tape.nodes, &tape.table, &wanted).replay(3, input);
+        let gives = |number: f64| Ok(vec![number.to_bits()]);
+        assert_eq!(lanes, [gives(5.0), Err(Departure::Turn(branch as usize)), gives(15.0)]);
     }
 }

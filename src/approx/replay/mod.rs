@@ -28,7 +28,7 @@ pub fn step(node: &Node, index: usize, table: &Table, a: u64, b: u64) -> Result<
     }
 }
 
-/// One value for each node. `change` gets each assignment with the value that it would have.
+/// Computes a new value for each node. `change` gets each assignment with the value that it would have.
 pub fn replay(
     nodes: &[Node],
     table: &Table,
@@ -42,4 +42,24 @@ pub fn replay(
         values[index] = if node.op() == Op::Assign { change(node, value) } else { value };
     }
     Ok(values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn a_change_spreads_until_it_turns_a_branch() {
+        let mut tape = Sketch::new(1.0, 4.0);
+        let variable = tape.assign(1, Sketch::X);
+        let product = tape.compute(Op::Mul, variable, Sketch::Y);
+        let branch = tape.branch(Op::Less, variable, Sketch::Y);
+        let with = |number: f64| {
+            replay(&tape.nodes, &tape.table, |_, _| number.to_bits())
+                .map(|values| f64::from_bits(values[product as usize]))
+        };
+        assert_eq!(with(3.0), Ok(12.0));
+        assert_eq!(with(5.0), Err(Departure::Turn(branch as usize)));
+    }
 }

@@ -12,6 +12,7 @@ use std::collections::HashMap;
 /// A product of powers of `1 - e`, by the sources in order.
 type Powers = Vec<(usize, f64)>;
 
+/// The expressions that say what the inputs' errors do to one term.
 #[derive(Clone)]
 pub struct Error {
     /// The term with each input's error in it.
@@ -22,6 +23,7 @@ pub struct Error {
     kept: Option<Powers>,
 }
 
+/// Derives the [`Error`] of each term, and remembers it.
 pub struct Errors<'a> {
     pub terms: &'a mut Terms,
     inputs: &'a Inputs,
@@ -31,12 +33,12 @@ pub struct Errors<'a> {
 fn combine(one: &Powers, other: &Powers, exponent: f64) -> Powers {
     let mut all = one.clone();
     for &(source, power) in other {
-        match all.binary_search_by_key(&source, |own| own.0) {
+        match all.binary_search_by_key(&source, |&(source, _)| source) {
             Ok(index) => all[index].1 += power * exponent,
             Err(index) => all.insert(index, (source, power * exponent)),
         }
     }
-    all.retain(|own| own.1 != 0.0);
+    all.retain(|&(_, power)| power != 0.0);
     all
 }
 
@@ -73,7 +75,7 @@ impl Terms {
     /// The product of the factors whose powers have this sign.
     fn product(&mut self, powers: &Powers, sign: f64) -> Term {
         let mut all = self.real(1.0);
-        for &(source, power) in powers.iter().filter(|own| own.1 * sign > 0.0) {
+        for &(source, power) in powers.iter().filter(|(_, power)| power * sign > 0.0) {
             let (error, exponent) = (self.error(source), self.real(power.abs()));
             let base = self.complement(error);
             let factor = if power.abs() == 1.0 { base } else { self.call("pow", base, exponent) };
@@ -239,7 +241,8 @@ mod tests {
             a: 0,
             b: 0,
         };
-        let mut all: Vec<_> = inputs.into_iter().zip(0..).map(|own| terms.add(input(own))).collect();
+        let mut all: Vec<_> =
+            inputs.into_iter().zip(0..).map(|numbered| terms.add(input(numbered))).collect();
         all.push(terms.real(2.5));
         for &(op, a, b) in steps {
             let (x, y) = (all[a % all.len()], all[b % all.len()]);
@@ -270,8 +273,8 @@ mod tests {
             steps in prop::collection::vec((0..10usize, 0..100usize, 0..100usize), 1..9),
         ) {
             let kept = [1.0 - errors[0], 1.0 - errors[0], 1.0 - errors[1], 1.0];
-            let [right, wrong] = [values, std::array::from_fn(|index| values[index] * kept[index])].map(|own| direct(own, &steps));
-            prop_assume!(right.iter().chain(&wrong).all(|own| own.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
+            let [right, wrong] = [values, std::array::from_fn(|index| values[index] * kept[index])].map(|inputs| direct(inputs, &steps));
+            prop_assume!(right.iter().chain(&wrong).all(|value| value.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
             let expected = 1.0 - wrong[wrong.len() - 1] / right[right.len() - 1];
 
             let mark = |index: usize| Mark {

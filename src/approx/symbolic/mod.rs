@@ -1,10 +1,8 @@
 //! Expressions over a run's inputs and their errors. These files are pure.
 
-mod error;
+pub mod error;
 pub mod notation;
 pub mod smt;
-
-pub use error::Errors;
 
 use super::abi::{Kind, Node, Op, Sign};
 use super::recording::inputs::Inputs;
@@ -28,6 +26,7 @@ pub struct Terms {
     imported: HashMap<u32, Term>,
 }
 
+/// A free variable of an expression: an input by its ordinal, or an error by its source.
 pub enum Symbol {
     Input(usize),
     Error(usize),
@@ -229,5 +228,27 @@ impl Terms {
                 self.operate(Op::Equal, Kind::Truth, 0, term, value)
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn equal_expressions_are_one_term() {
+        let mut tape = Sketch::new(1.0, 2.0);
+        let nodes = [Op::Div, Op::Div, Op::Sub].map(|op| tape.compute(op, Sketch::X, Sketch::Y));
+        let mut terms = Terms::default();
+        let [first, same, other] = nodes.map(|node| terms.import(&tape.nodes, node, &tape.inputs).unwrap());
+        assert!(first == same && first != other);
+    }
+
+    #[test]
+    fn an_operation_on_constants_is_folded() {
+        let mut terms = Terms::default();
+        let [two, four] = [2.0, 4.0].map(|number| terms.real(number));
+        assert_eq!(terms.operate(Op::Add, Kind::F64, 0, two, two), four);
     }
 }

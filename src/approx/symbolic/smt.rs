@@ -6,6 +6,7 @@ use crate::approx::abi::{Kind, Node, Op, Sign};
 use crate::approx::replay::operation::Function;
 use std::collections::BTreeSet;
 
+/// How the program's numbers are modelled in SMT-LIB.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Theory {
     /// Every number is a real, so nothing rounds or overflows. It is quick, and proves nothing about the program.
@@ -16,6 +17,7 @@ pub enum Theory {
     Comparisons,
 }
 
+/// The SMT-LIB declarations and definitions for some terms.
 pub struct Script<'a> {
     terms: &'a Terms,
     names: &'a Names<'a>,
@@ -126,16 +128,16 @@ impl<'a> Script<'a> {
         if !matches!(node.op(), Op::Mul | Op::Div) || !node.kind().is_real() {
             return String::new();
         }
-        let [a, b] = [node.a, node.b].map(|own| self.name(own));
+        let [a, b] = [node.a, node.b].map(|term| self.name(term));
         let mut facts = format!(
             "(or (fp.isNaN {result}) (= (fp.isNegative {result}) (xor (fp.isNegative {a}) (fp.isNegative {b}))))"
         );
         let is_factor =
-            |own: Term| self.terms[own].op() == Op::Constant && self.terms[own].number().is_normal();
+            |term: Term| self.terms[term].op() == Op::Constant && self.terms[term].number().is_normal();
         let scaled = [(node.b, &a), (node.a, &b)]
             .into_iter()
             .take(if node.op() == Op::Mul { 2 } else { 1 })
-            .find(|own| is_factor(own.0));
+            .find(|&(term, _)| is_factor(term));
         if let Some((factor, x)) = scaled {
             let order = if (self.terms[factor].number().abs() >= 1.0) == (node.op() == Op::Mul) {
                 "fp.geq"
@@ -226,11 +228,11 @@ impl<'a> Script<'a> {
         let unsigned = |x: &str| format!("(ite (< {x} 0.0) (+ {x} {}.0) {x})", 1u128 << width(from));
         let floor = |x: &str| format!("(to_real (to_int {x}))");
         let power = Some(self.terms[node.b])
-            .filter(|own| node.b != 0 && own.op() == Op::Constant)
-            .map(|own| own.number());
+            .filter(|power| node.b != 0 && power.op() == Op::Constant)
+            .map(|power| power.number());
         let scale = power.filter(|power| (0.0..64.0).contains(power)).map(|power| decimal(power.exp2()));
         let bitwise = |name: &str| {
-            let [x, y] = [&a, &b].map(|own| format!("((_ int2bv {}) (to_int {own}))", width(from)));
+            let [x, y] = [&a, &b].map(|operand| format!("((_ int2bv {}) (to_int {operand}))", width(from)));
             Self::wrapped(&format!("(to_real (bv2nat ({name} {x} {y})))"), kind)
         };
         Some(match node.op() {
@@ -323,9 +325,9 @@ impl<'a> Script<'a> {
                 ("rint", "fp.roundToIntegral RNE"),
             ]
             .iter()
-            .find(|own| own.0 == function)
-            .map(|own| &own.1)?,
-            (_, is_real) => Some(OPERATORS.iter().find(|own| own.0 == op)?.1[usize::from(is_real)])
+            .find(|(name, _)| *name == function)
+            .map(|(_, operator)| operator)?,
+            (_, is_real) => Some(OPERATORS.iter().find(|(known, _)| *known == op)?.1[usize::from(is_real)])
                 .filter(|name| !name.is_empty())?,
         };
         Some(if node.b == 0 { format!("({name} {a})") } else { format!("({name} {a} {b})") })
@@ -343,3 +345,20 @@ const OPERATORS: [(Op, [&str; 2]); 20] = [
     (Op::Unequal, ["distinct", ""]), (Op::Less, ["bvslt", "fp.lt"]), (Op::LessOrEqual, ["bvsle", "fp.leq"]),
     (Op::UnsignedLess, ["bvult", ""]), (Op::UnsignedLessOrEqual, ["bvule", ""]),
 ];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn only_the_theory_of_bits_rounds_a_division() {
+        let mut tape = Sketch::new(1.0, 2.0);
+        let quotient = tape.compute(Op::Div, Sketch::X, Sketch::Y);
+        let mut terms = Terms::default();
+        let root = terms.import(&tape.nodes, quotient, &tape.inputs).unwrap();
+        let names = Names { inputs: &tape.inputs, table: &tape.table };
+        let rounds = |theory| Script::new(&terms, &[root], &names, theory).text.contains("fp.div");
+        assert_eq!([Theory::Reals, Theory::Bits].map(rounds), [false, true]);
+    }
+}

@@ -4,7 +4,7 @@
 use crate::approx::abi::{Node, Op, Sign};
 use crate::approx::options::{Regression, Settings};
 use crate::approx::recording::lab::{Lab, Recording};
-use crate::approx::recording::table::{Nature, Table};
+use crate::approx::recording::table::{Nature, Way};
 use crate::approx::recording::tape::Used;
 use crate::approx::replay::Departure;
 use crate::approx::replay::lanes::Lanes;
@@ -14,9 +14,7 @@ use crate::report::Real;
 use crate::run::pool;
 use std::collections::{BTreeMap, HashMap};
 
-/// A branch, and the way that it goes.
-pub type Way = (u32, usize);
-
+/// How one path and its variables respond to errors in the inputs.
 #[derive(Default)]
 pub struct Sensitivity {
     /// For each source of error, the share of the samples that keep the path.
@@ -25,7 +23,7 @@ pub struct Sensitivity {
     pub slopes: Vec<Option<f64>>,
     /// For each way on the path, the share that holds it, of the samples that get there. The worst source counts.
     pub held: BTreeMap<Way, f64>,
-    /// For the first few sources.
+    /// The steepest curves of each of the first few sources.
     pub curves: Vec<Vec<Curve>>,
 }
 
@@ -34,10 +32,6 @@ const MOST_CURVES: usize = 6;
 
 /// Each variable's relative error, or else the node at which the path was left.
 type Observation = std::result::Result<Vec<f64>, usize>;
-
-pub fn way_of(table: &Table, node: &Node) -> Way {
-    (node.site, table.site(node.site).way(node.value))
-}
 
 /// The errors that each source is given, in order.
 pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
@@ -51,14 +45,14 @@ pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
 fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u64>) -> Vec<f64> {
     let one = |(used, value): (&Used, u64)| {
         let node = nodes[used.all.last as usize];
-        let [right, own] =
-            [node.value, value].map(|value| node.kind().number(Sign::of(used.place.sign), value));
-        if right == own { 0.0 } else { 1.0 - own / right }
+        let number = |value| node.kind().number(Sign::of(used.place.sign), value);
+        let (right, wrong) = (number(node.value), number(value));
+        if right == wrong { 0.0 } else { 1.0 - wrong / right }
     };
     used.iter().zip(values).map(one).collect()
 }
 
-/// Only a run can tell what a callee without source does.
+/// Observes by running the program, since no replay can tell what a callee without source does.
 fn observe_run<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
@@ -68,30 +62,23 @@ fn observe_run<'a>(
     let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
     let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
     let turn = |node: &Node| match node.op() {
-        Op::Decision => Some((way_of(table, node), 0)),
-        Op::Pin => Some(((node.site, 0), node.value)),
+        Op::Decision => Some((table.way_of(node), 0)),
+        Op::Pin => Some((Way { site: node.site, index: 0 }, node.value)),
         _ => None,
     };
     let mut theirs = other.tape.nodes().iter().filter_map(turn);
     if let Some(index) =
-        nodes.iter().position(|node| turn(node).is_some_and(|own| theirs.next() != Some(own)))
+        nodes.iter().position(|node| turn(node).is_some_and(|ours| theirs.next() != Some(ours)))
     {
         return Ok(Err(index));
     }
-    let lasts: HashMap<_, _> = other
-        .tape
-        .used()
-        .iter()
-        .map(|own| (own.place.key, other.tape.nodes()[own.all.last as usize].value))
-        .collect();
-    Ok(Ok(relative_errors(
-        nodes,
-        used,
-        used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0)),
-    )))
+    let last = |used: &Used| (used.place.key, other.tape.nodes()[used.all.last as usize].value);
+    let lasts: HashMap<_, _> = other.tape.used().iter().map(last).collect();
+    let values = used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0));
+    Ok(Ok(relative_errors(nodes, used, values)))
 }
 
-/// One for each trial, which is a source and its error.
+/// Makes an observation for each trial, which is a source and its error.
 fn observe<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
@@ -104,9 +91,9 @@ fn observe<'a>(
     let lanes = Lanes::new(tape.nodes(), &tape.table, &wanted);
     let replay = |trials: &&[(usize, f64)]| {
         let input = |node: &Node, lane: usize| {
-            let element =
-                inputs.elements.get(node.site as usize).filter(|own| own.source == Some(trials[lane].0));
-            element.map_or(node.value, |own| own.with_error(trials[lane].1))
+            let ((source, error), element) = (trials[lane], inputs.elements.get(node.site as usize));
+            let erring = element.filter(|element| element.source == Some(source));
+            erring.map_or(node.value, |element| element.with_error(error))
         };
         Ok(if tape.header().escape == 0 {
             lanes.replay(trials.len(), input)
@@ -165,17 +152,15 @@ pub fn analyse<'a>(
         let mut curves = Vec::new();
         for (index, least) in result.slopes.iter_mut().enumerate() {
             let points: Vec<_> = kept().map(|(error, relative)| (error, relative[index])).collect();
-            let own = slope(&points, lab.settings);
-            *least = least.iter().copied().chain(own).reduce(f64::min);
-            curves.extend(
-                own.filter(|_| used[index].place.nature != Nature::Result).map(|own| (own, index, points)),
-            );
+            let Some(slope) = slope(&points, lab.settings) else { continue };
+            *least = Some(least.map_or(slope, |least| least.min(slope)));
+            curves.extend((used[index].place.nature != Nature::Result).then_some((slope, index, points)));
         }
         if result.curves.len() < MOST_CURVES {
             curves.sort_by(|one, other| other.0.total_cmp(&one.0));
             curves.dedup_by(|one, other| one.2 == other.2);
             let curve = |(_, index, points): (_, usize, Vec<(f64, f64)>)| Curve {
-                variable: crate::approx::report::wording::full_name(used[index].place),
+                variable: used[index].place.full_name(),
                 points: points.into_iter().map(|(x, y)| [Real(x), Real(y)]).collect(),
             };
             result.curves.push(curves.into_iter().take(MOST_CURVES).map(curve).collect());
@@ -183,7 +168,7 @@ pub fn analyse<'a>(
         for (&way, &first) in firsts {
             let arrivals: Vec<_> =
                 seen.iter().filter(|seen| !matches!(seen, Err(index) if *index < first)).collect();
-            let turns = |seen: &&&Observation| matches!(seen, Err(index) if way_of(&tape.table, &tape.nodes()[*index]) == way);
+            let turns = |seen: &&&Observation| matches!(seen, Err(index) if tape.table.way_of(&tape.nodes()[*index]) == way);
             let held = 1.0 - arrivals.iter().filter(turns).count() as f64 / arrivals.len().max(1) as f64;
             result.held.entry(way).and_modify(|least| *least = least.min(held)).or_insert(held);
         }

@@ -2,6 +2,7 @@
 
 pub mod bias;
 pub mod coverage;
+mod inspection;
 pub mod kernel;
 pub mod network;
 pub mod symptoms;
@@ -10,77 +11,26 @@ pub mod warning;
 
 use super::settings::Settings;
 use super::timing::{Run, Series};
-use warning::{Pitfall, Place, Warning};
+use inspection::Baseline;
+pub use inspection::Findings;
+use warning::{Pitfall, Warning};
 
-use crate::failure::{Result, or_notice};
-use crate::run::{Limits, pool, progress::Progress};
-use crate::subject::{Dataset, Workshop};
-use crate::toolchain::targets::Target;
-use crate::toolchain::{BuildSpec, Compiler};
-use std::time::Duration;
+use crate::failure::Result;
+use crate::run::{pool, progress::Progress};
+use crate::subject::Workshop;
 
 const BUSY: &str = "this machine was busy, and runs waited for a CPU; time them again when it is quiet";
-
-#[derive(Default)]
-pub struct Findings {
-    pub warnings: Vec<Warning>,
-    /// What limits the results.
-    pub notices: Vec<String>,
-    /// The lines that read or write most often.
-    pub transfers: Vec<Place>,
-}
-
-impl Findings {
-    /// Gives a check's result, or notes that `what` could not be looked for.
-    pub fn attempt<T>(&mut self, what: &str, result: Result<T>) -> Result<Option<T>> {
-        or_notice(result, &mut self.notices, &format!("not checked for {what}"))
-    }
-}
-
-/// What a diagnostic build knows of the timed ones.
-pub struct Baseline<'a> {
-    pub workshop: &'a Workshop<'a>,
-    /// The first variant's, one for each data set.
-    series: Vec<&'a Series<'a>>,
-}
-
-impl Baseline<'_> {
-    /// An unoptimised build of the first variant, with `flags` added.
-    pub fn order(&self, target: &Target, compiler: &Compiler, flags: &[&str]) -> Result<BuildSpec> {
-        let toolset = self.workshop.toolset(target, compiler)?;
-        let added = ["-O0", "-fno-lto", "-w"].iter().chain(flags).map(|flag| flag.to_string());
-        Ok(BuildSpec::new(toolset, self.series[0].variant.flags.iter().cloned().chain(added).collect()))
-    }
-
-    /// Each data set, with the time that a run on it takes.
-    pub fn datasets(&self) -> impl Iterator<Item = (&Dataset, Duration)> {
-        let time = |series: &Series| series.runs.iter().map(|run| run.elapsed.max(run.cpu())).min();
-        self.series.iter().map(move |series| (series.dataset, time(series).unwrap_or_default()))
-    }
-
-    /// The subject's limits, with at most about `time`.
-    pub fn limits(&self, time: Duration) -> Limits {
-        let usual = self.workshop.subject.limits;
-        Limits { time: Duration::from_secs(time.as_secs()).min(usual.time), ..usual }
-    }
-
-    pub fn has_threads(&self) -> bool {
-        self.series[0].variant.programs[0].has_threads()
-    }
-
-    pub fn has_cxx(&self) -> bool {
-        self.series[0].variant.programs[0].units().iter().any(|unit| unit.is_cxx)
-    }
-}
 
 /// Each group is a data set's series, with the baseline first.
 pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -> Result<Findings> {
     let mut findings = Findings::default();
     let remote = network::pitfall(workshop.subject, &workshop.new_folder()?);
     findings.warnings.extend(remote.map(|pitfall| pitfall.at(Vec::new())));
+    let mut is_busy = false;
     for group in groups {
-        inspect_runs(workshop, group, &mut findings)?;
+        is_busy |= inspect_runs(workshop, group, &mut findings.warnings)?;
     }
+    findings.notices.extend(is_busy.then(|| BUSY.into()));
     let series: Vec<_> =
         groups.iter().map(|group| &group[0]).filter(|series| !series.runs.is_empty()).collect();
     if settings.diagnoses && !series.is_empty() {
@@ -100,14 +50,15 @@ pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -
     Ok(findings)
 }
 
-/// Warns of each pitfall once for a data set, for the first variant that shows it.
-fn inspect_runs(workshop: &Workshop, group: &[Series], findings: &mut Findings) -> Result<()> {
+/// Warns of each pitfall once for a data set, for the first variant that shows it. Returns whether
+/// the runs waited for a CPU.
+fn inspect_runs(workshop: &Workshop, group: &[Series], warnings: &mut Vec<Warning>) -> Result<bool> {
     let timed = || group.iter().filter(|series| !series.runs.is_empty());
     let checks = [symptoms::too_short, symptoms::small_io, bias::environment, bias::link_order];
     let first_to_show =
         |check: fn(&[Run]) -> _| timed().find_map(|series| Some((series, check(&series.runs)?)));
     let mut found: Vec<_> = checks.into_iter().filter_map(first_to_show).collect();
-    let mut io_time = first_to_show(symptoms::copying);
+    let (mut io_time, mut is_busy) = (first_to_show(symptoms::copying), false);
     // The fastest variant spends the largest share in I/O.
     let gaps = timed().filter_map(|series| Some((series, symptoms::off_cpu(&series.runs)?)));
     if let Some((series, gap)) = gaps.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
@@ -115,15 +66,14 @@ fn inspect_runs(workshop: &Workshop, group: &[Series], findings: &mut Findings) 
         let decide = |share: f64| symptoms::waiting(&series.runs, share.min(gap));
         match decide(waiting::blocked_share(workshop, series, |share| decide(share).is_some())?) {
             Some(pitfall) => io_time = Some((series, pitfall)),
-            None if findings.notices.iter().any(|notice| notice == BUSY) => {}
-            None => findings.notices.push(BUSY.into()),
+            None => is_busy = true,
         }
     }
     found.extend(io_time);
-    findings.warnings.extend(found.into_iter().map(|(series, pitfall)| Warning {
+    warnings.extend(found.into_iter().map(|(series, pitfall)| Warning {
         variant: Some(series.variant.name()),
         dataset: Some(series.dataset.name.clone()),
         ..pitfall.at(Vec::new())
     }));
-    Ok(())
+    Ok(is_busy)
 }

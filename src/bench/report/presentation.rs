@@ -1,10 +1,10 @@
 //! Turns measurements and warnings into the report's plain data.
 
-use super::wording::{self, Wording, time};
+use super::wording::{self, Wording};
 use crate::bench::NAME;
 use crate::bench::pitfalls::warning::{Place, Warning};
 use crate::bench::results::{Entry, Measurement, Speedup, Summary, Times};
-use crate::bench::timing::statistics::SIGNIFICANCE;
+use crate::bench::timing::{statistics::SIGNIFICANCE, time};
 use crate::report::figure::{Axis, Drawing, Figure, Strip};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
 use crate::report::{count, csv::Sheet, document_schema};
@@ -12,6 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+/// All the results of one benchmark, ready to be shown.
 pub struct Results {
     summary: Summary,
     results: Vec<Measurement>,
@@ -66,7 +67,7 @@ impl Results {
         Box::new(Self { summary, results, warnings })
     }
 
-    /// One for each data set.
+    /// The measurements of each data set.
     fn groups(&self) -> Vec<&[Measurement]> {
         self.results.chunk_by(|a, b| a.dataset == b.dataset).collect()
     }
@@ -81,9 +82,7 @@ impl Presentation for Results {
         let (Self { summary, results, warnings }, groups) = (self, self.groups());
         let scope = Scope { has_datasets: groups.len() > 1, has_variants: results.len() > groups.len() };
         let failure = |result: &Measurement| {
-            let dataset =
-                if scope.has_datasets { format!(" on `{}`", result.dataset) } else { String::new() };
-            Some(format!("{}{dataset}, {}", result.variant, result.wrong.as_ref()?))
+            Some(format!("{}{}, {}", result.variant, scope.on(&result.dataset), result.wrong.as_ref()?))
         };
         let failures: Vec<_> = results.iter().filter_map(failure).collect();
         let mut conclusion: Vec<_> = winner(results).filter(|_| !scope.has_datasets).into_iter().collect();
@@ -152,6 +151,13 @@ struct Scope {
     has_variants: bool,
 }
 
+impl Scope {
+    /// The words that name a data set, if there are several.
+    fn on(self, dataset: &str) -> String {
+        if self.has_datasets { format!(" on `{dataset}`") } else { String::new() }
+    }
+}
+
 fn worded(warning: &Warning) -> Worded<'_> {
     let Wording { title, evidence, help } = wording::of(&warning.pitfall);
     let (file, line) = warning.places.first().map(|place| (&*place.file, place.line)).unzip();
@@ -161,7 +167,7 @@ fn worded(warning: &Warning) -> Worded<'_> {
 fn diagnostic(warning: &Warning, scope: Scope) -> Diagnostic {
     let Wording { mut title, evidence, help } = wording::of(&warning.pitfall);
     title.extend(warning.variant.iter().filter(|_| scope.has_variants).map(|name| format!(" with {name}")));
-    title.extend(warning.dataset.iter().filter(|_| scope.has_datasets).map(|name| format!(" on `{name}`")));
+    title.extend(warning.dataset.iter().map(|name| scope.on(name)));
     let annotation = |Place { file, line, source, label }: Place| Annotation {
         file,
         line,
@@ -212,9 +218,8 @@ fn table(group: &[Measurement], scope: Scope, memory_floor: u64) -> Table {
         });
         row
     };
-    let dataset = if scope.has_datasets { format!(" on `{}`", group[0].dataset) } else { String::new() };
     Table {
-        title: format!("Time{dataset}, over {}", count(runs as u64, "run")),
+        title: format!("Time{}, over {}", scope.on(&group[0].dataset), count(runs as u64, "run")),
         rows: [header].into_iter().chain(group.iter().enumerate().map(row)).collect(),
     }
 }

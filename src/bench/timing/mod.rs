@@ -18,6 +18,7 @@ use variant::Variant;
 
 const PADDING_VARIABLE: &str = "ERRFLOW_PADDING";
 
+/// The time and the resources that one timed run took, with its memory layout.
 #[derive(Clone, Copy, Default)]
 pub struct Run {
     pub elapsed: Duration,
@@ -31,7 +32,18 @@ impl Run {
     }
 }
 
-/// In seconds.
+/// Writes a time in the unit that suits it.
+pub fn time(seconds: f64) -> String {
+    match seconds {
+        0.0 => "0".into(),
+        ..1e-4 => format!("{:.1} µs", seconds * 1e6),
+        ..0.01 => format!("{:.2} ms", seconds * 1e3),
+        ..1.0 => format!("{:.1} ms", seconds * 1e3),
+        _ => format!("{seconds:.3} s"),
+    }
+}
+
+/// The median of one of the runs' times, in seconds.
 pub fn median_of(runs: &[Run], time: impl Fn(&Run) -> Duration) -> f64 {
     median(runs.iter().map(|run| time(run).as_secs_f64()))
 }
@@ -68,6 +80,7 @@ enum Round {
     Timed(usize, Layout),
 }
 
+/// Runs and times every series, and has each output checked.
 pub struct Stopwatch<'a> {
     workshop: &'a Workshop<'a>,
     draft: &'a Draft,

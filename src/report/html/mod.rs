@@ -118,23 +118,18 @@ impl<'a> Page<'a> {
         let all = report.diagnostics.iter().chain(marks);
         let file = |(name, quoted)| {
             let lines = snapshot.lines(name);
-            (
-                name,
-                self.file(File {
-                    name,
-                    lines,
-                    quoted: if lines.is_some() { BTreeMap::new() } else { quoted },
-                }),
-            )
+            let quoted = if lines.is_some() { BTreeMap::new() } else { quoted };
+            (name, self.file(File { name, lines, quoted }))
         };
         let files = quotes(all.clone()).into_iter().map(file).collect();
-        let mut names = fingerprints(analysis, all.clone().filter(|own| own.id.is_none())).into_iter();
-        let item = |own: &'a Diagnostic| {
-            self.item(own, own.id.clone().or_else(|| names.next()).unwrap_or_default(), &files)
+        let mut names =
+            fingerprints(analysis, all.clone().filter(|diagnostic| diagnostic.id.is_none())).into_iter();
+        let item = |diagnostic: &'a Diagnostic| {
+            self.item(diagnostic, diagnostic.id.clone().or_else(|| names.next()).unwrap_or_default(), &files)
         };
         let items = all.map(item).collect();
         let is_drawn =
-            |table: &Table| figures.iter().any(|own| own.title == table.title.trim_end_matches(':'));
+            |table: &Table| figures.iter().any(|figure| figure.title == table.title.trim_end_matches(':'));
         self.analyses.push(Analysis {
             name: analysis,
             written: *written,
@@ -161,4 +156,24 @@ pub fn render(title: &str, layers: &[Layer]) -> String {
         after.replace("/*scripts*/", &SCRIPTS.join("\n")),
     ]
     .concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_from_the_user_cannot_close_the_script() {
+        let ends = |title| render(title, &[]).matches("</script>").count();
+        assert_eq!(ends("</script><b>"), ends("plain"));
+    }
+
+    #[test]
+    fn analyses_share_a_file_unless_it_changed() {
+        let (old, new) = (["int x;".to_owned()], ["long x;".to_owned()]);
+        let mut page = Page::default();
+        let numbers = [&old, &old, &new]
+            .map(|lines| page.file(File { name: "a.c", lines: Some(lines), quoted: BTreeMap::new() }));
+        assert_eq!(numbers, [0, 0, 1]);
+    }
 }

@@ -1,8 +1,7 @@
 //! Builds with gcc's counters, and reads them back through gcov.
 
 use super::profile::{Line, Profile};
-use crate::bench::pitfalls::Baseline;
-use crate::bench::report::wording::without_parameters;
+use crate::bench::pitfalls::inspection::{Baseline, without_parameters};
 use crate::failure::{Failure, Result};
 use crate::paths::normalise;
 use crate::subject::{Job, Program};
@@ -40,6 +39,7 @@ struct Count {
     function_name: Option<String>,
 }
 
+/// A build for one target that counts how often each line runs.
 pub struct Counted<'a> {
     baseline: &'a Baseline<'a>,
     target: &'a Target,
@@ -140,5 +140,5 @@ impl<'a> Counted<'a> {
 
 fn files_with(extension: &str, folder: &Path) -> Vec<PathBuf> {
     let files = walkdir::WalkDir::new(folder).into_iter().flatten().map(|entry| entry.into_path());
-    files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect()
+    files.filter(|file| file.extension().is_some_and(|found| found == extension)).collect()
 }

@@ -23,13 +23,14 @@ pub fn pattern(text: &str) -> Regex {
 /// A file's name, and a line in it.
 pub type Position = (String, u32);
 
+/// A line of code, with how often it ran.
 pub struct Line {
     pub count: u64,
     pub function: String,
     pub source: String,
 }
 
-/// Only lines that have code, and none of the system's headers.
+/// The counts of all the lines that have code, but for those in the system's headers.
 #[derive(Default)]
 pub struct Profile {
     pub lines: BTreeMap<Position, Line>,
@@ -70,5 +71,24 @@ impl Profile {
             Some((("main.c".into(), number), line))
         };
         Self { lines: listing.lines().zip(1..).filter_map(line).collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_system_call_is_blamed_before_a_busier_buffered_one() {
+        let line = |listing| Profile::parse(listing).busiest_transfer().map(|place| place.line);
+        assert_eq!(line("9000 main putchar(c);\n600 main write(1, &c, 1);"), Some(2));
+        assert_eq!(line("9000 main putchar(c);\n3 main write(1, &c, 1);"), Some(1));
+        assert_eq!(line("9000 main sum += c;"), None);
+    }
+
+    #[test]
+    fn byte_order_counts_only_in_lines_that_ran() {
+        assert!(Profile::parse("1 main x = bswap_32(x);").mentions_byte_order());
+        assert!(!Profile::parse("0 main x = bswap_32(x);").mentions_byte_order());
     }
 }

@@ -1,8 +1,7 @@
 //! A build whose calls, loads and stores go through `runtime/bench`, and what that logs.
 
-use crate::bench::pitfalls::Baseline;
+use crate::bench::pitfalls::inspection::{Baseline, without_parameters};
 use crate::bench::pitfalls::warning::Place;
-use crate::bench::report::wording::without_parameters;
 use crate::failure::{Failure, Result};
 use crate::subject::{Dataset, Job, Program};
 use crate::toolchain::Compiler;
@@ -53,6 +52,7 @@ pub struct Site {
     pub samples: Vec<Sample>,
 }
 
+/// What one iteration of a repeated call cost.
 #[derive(Clone, Copy, Deserialize)]
 pub struct Sample {
     pub iteration: u64,
@@ -88,6 +88,7 @@ enum Record {
     End { work: u64, is_cut: bool },
 }
 
+/// The repeated calls that one watched run made, and its loads and stores in all.
 #[derive(Default)]
 pub struct Survey {
     pub sites: Vec<Site>,
@@ -96,6 +97,13 @@ pub struct Survey {
     pub is_cut: bool,
 }
 
+/// Where an address is in the source.
+pub struct Location {
+    pub function: String,
+    pub place: Option<Place>,
+}
+
+/// A build that logs its calls, loads and stores.
 pub struct Watcher<'a> {
     baseline: &'a Baseline<'a>,
     program: Program<'a>,
@@ -161,7 +169,7 @@ impl<'a> Watcher<'a> {
     }
 
     /// The function that holds an address, and its place if that is known.
-    pub fn locate(&self, code: &Code, label: &str) -> Result<(String, Option<Place>)> {
+    pub fn locate(&self, code: &Code, label: &str) -> Result<Location> {
         let module = self.program.lasting(OsString::from_vec(code.module.clone()).as_ref());
         let address = code.offset.saturating_sub(1);
         let command = ["addr2line".into(), "-Cfe".into(), module.into(), format!("{address:#x}").into()];
@@ -173,6 +181,6 @@ impl<'a> Watcher<'a> {
             let source = self.program.source_line(Path::new(file), line);
             Some(Place::new(self.program.relative(Path::new(file)), line, source.as_deref(), label.into()))
         });
-        Ok((without_parameters(function), place))
+        Ok(Location { function: without_parameters(function), place })
     }
 }
