@@ -1,7 +1,7 @@
 //! Compares files byte by byte, a block at a time.
 
 use super::comparison::{Difference, Place, share_that_differs};
-use super::{Comparator, Comparison, Verdict, input::Input};
+use super::{Comparator, Comparison, Method, Verdict, input::Input};
 use crate::failure::{OrCannot, Result};
 use crate::report::count;
 use std::io::{BufRead, BufReader};
@@ -9,6 +9,10 @@ use std::ops::ControlFlow;
 
 /// Two blocks stay in the processor's cache between being read and being compared.
 const BLOCK: usize = 64 << 10;
+
+/// Bytes are compared on request, and when no comparator accepts the files.
+pub(super) const METHOD: Method =
+    Method { accepts: |_, _| false, compare: |inputs, _| Ok(compare(inputs)?), draw: None };
 
 pub fn identical(inputs: &[Input; 2]) -> Result<Option<Comparison>> {
     let stop_at_difference =

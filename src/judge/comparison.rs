@@ -1,5 +1,6 @@
 //! What a comparison found. This file is pure.
 
+use super::Comparator;
 use crate::report::{Real, count, printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,20 +25,6 @@ impl fmt::Display for Verdict {
             Self::Different => "different",
         })
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[schemars(rename = "DiffComparator")]
-pub enum Comparator {
-    Bytes,
-    Text,
-    Image,
-    Audio,
-    #[value(skip)]
-    Command,
-    #[value(skip)]
-    Folder,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

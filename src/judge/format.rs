@@ -1,6 +1,6 @@
 //! Tells what a file is from its first bytes. This file is pure.
 
-use super::{Comparator, audio::mp3, text::Charset};
+use super::{audio::mp3, text::Charset};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,18 +56,6 @@ impl Format {
             [b'f', b'L', b'a', b'C', _, 0, ..] => Self::Audio(AudioFormat::Flac),
             _ if mp3::starts(head) => Self::Audio(AudioFormat::Mp3),
             _ => Charset::of(head).map_or(Self::Binary, Self::Text),
-        }
-    }
-
-    /// The comparator that can read both, if there is one.
-    pub fn comparator(pair: [Self; 2], has_raw_layout: bool) -> Option<Comparator> {
-        match pair {
-            [Self::Text(_), Self::Text(_)] => Some(Comparator::Text),
-            [Self::Image(_), Self::Image(_)] => Some(Comparator::Image),
-            [Self::Audio(_), Self::Audio(_)] => Some(Comparator::Audio),
-            _ if has_raw_layout => Some(Comparator::Audio),
-            [Self::Binary, Self::Binary] => Some(Comparator::Bytes),
-            _ => None,
         }
     }
 }

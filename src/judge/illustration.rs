@@ -3,7 +3,7 @@
 use super::comparison::Place;
 use super::input::Input;
 use super::setback::Attempt;
-use super::{Comparator, Comparison, audio, image};
+use super::{Comparison, Method, Options, format::Format};
 use crate::failure::OrCannot;
 use crate::report::figure::Drawing;
 use similar::{ChangeTag, TextDiff};
@@ -28,13 +28,12 @@ pub fn illustrate(comparison: &Comparison, paths: [&Path; 2]) -> Option<Drawing>
         .filter(|file| crate::paths::stays_inside(file.as_ref()));
     let paths = paths.map(|path| within.map_or(path.into(), |file| path.join(file)));
     let inputs = Input::open_pair([&paths[0], &paths[1]]).ok()?;
-    let comparator = super::Format::comparator(inputs.each_ref().map(|input| input.format), false);
-    let drawing = match (first.and_then(|first| first.place), comparator) {
-        (_, Some(Comparator::Image)) => image::pictures(&inputs),
-        (_, Some(Comparator::Audio)) => audio::waveforms(&inputs),
-        (Some(Place::Byte { offset }), _) => bytes(&inputs, offset),
-        (Some(Place::Character { line, column }), _) => text(&inputs, line, column),
-        (_, Some(Comparator::Text)) => text(&inputs, 1, 1),
+    let draw = Method::choose(&inputs, &Options::default()).and_then(|method| method.draw);
+    let drawing = match (draw, first.and_then(|first| first.place), Input::formats(&inputs)) {
+        (Some(draw), ..) => draw(&inputs),
+        (_, Some(Place::Byte { offset }), _) => bytes(&inputs, offset),
+        (_, Some(Place::Character { line, column }), _) => text(&inputs, line, column),
+        (.., [Format::Text(_), Format::Text(_)]) => text(&inputs, 1, 1),
         _ => bytes(&inputs, 0),
     };
     drawing.ok()

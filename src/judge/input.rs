@@ -24,6 +24,10 @@ impl Input {
         Ok([Self::open(reference, Role::Reference)?, Self::open(candidate, Role::Candidate)?])
     }
 
+    pub fn formats(pair: &[Self; 2]) -> [Format; 2] {
+        pair.each_ref().map(|input| input.format)
+    }
+
     fn open(path: &Path, role: Role) -> Result<Self> {
         let mut file = File::open(path).or_cannot("read", path)?;
         let kind = file.metadata().or_cannot("read", path)?.file_type();

@@ -18,19 +18,66 @@ mod sample;
 mod setback;
 mod text;
 
-pub use comparison::{Comparator, Comparison, Verdict};
+pub use comparison::{Comparison, Verdict};
 pub use illustration::illustrate;
 pub use options::Options;
 
 use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
+use crate::report::figure::Drawing;
 use crate::run::sandbox::Sandbox;
 use command::Shell;
 use format::Format;
 use input::Input;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use setback::{Attempt, Role, Setback};
 use std::{path::Path, sync::Arc, time::Duration};
 
+/// Declares [`Comparator`], and ties each variant to the `METHOD` of its module.
+macro_rules! comparators {
+    ($($name:ident in $module:ident,)*) => {
+        /// A way to compare two outputs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
+        #[serde(rename_all = "lowercase")]
+        #[schemars(rename = "DiffComparator")]
+        pub enum Comparator { $($name,)* #[value(skip)] Command, #[value(skip)] Folder }
+
+        const METHODS: &[(Comparator, Method)] = &[$((Comparator::$name, $module::METHOD)),*];
+    };
+}
+
+// The first comparator that accepts two files compares them, so a particular one goes before a broad one.
+comparators! {
+    Bytes in bytes,
+    Text in text,
+    Image in image,
+    Audio in audio,
+}
+
+/// How a comparator recognises, compares and shows two files.
+struct Method {
+    accepts: fn(&[Input; 2], &Options) -> bool,
+    /// It is given only files whose bytes differ.
+    compare: fn(&[Input; 2], &Options) -> Attempt<Comparison>,
+    /// Without this, a report shows the lines or the bytes around the first difference.
+    draw: Option<Draw>,
+}
+
+type Draw = fn(&[Input; 2]) -> Attempt<Drawing>;
+
+impl Method {
+    /// The method that `--as` names, or else the first that accepts the files.
+    fn choose(inputs: &[Input; 2], options: &Options) -> Option<&'static Self> {
+        let chosen = METHODS.iter().find(|(comparator, method)| match options.read_as {
+            Some(named) => named == *comparator,
+            None => (method.accepts)(inputs, options),
+        });
+        chosen.map(|(_, method)| method)
+    }
+}
+
+/// Compares outputs by the options of the command line and of `errflow.toml`.
 #[derive(Debug)]
 pub struct Judge {
     configured: Options,
@@ -123,17 +170,15 @@ impl Judge {
         if let Some(script) = &options.compare {
             return self.shell.compare(script, inputs);
         }
-        let formats @ [reference, candidate] = inputs.each_ref().map(|input| input.format);
-        Ok(match options.read_as.or_else(|| Format::comparator(formats, options.raw.is_some())) {
-            Some(Comparator::Image) => image::compare(inputs, &options)?,
-            Some(Comparator::Audio) => audio::compare(inputs, &options)?,
-            Some(Comparator::Text) => match text::compare(inputs, &options)? {
-                Some(comparison) => comparison,
-                None => bytes::compare(inputs)?.remark("there is binary data among the text"),
-            },
-            Some(_) => bytes::compare(inputs)?,
-            None => bytes::compare(inputs)?
-                .remark(&format!("the reference is {reference} and the candidate {candidate}")),
+        if let Some(method) = Method::choose(inputs, &options) {
+            return (method.compare)(inputs, &options);
+        }
+        let comparison = bytes::compare(inputs)?;
+        Ok(match Input::formats(inputs) {
+            [Format::Binary, Format::Binary] => comparison,
+            [reference, candidate] => {
+                comparison.remark(&format!("the reference is {reference} and the candidate {candidate}"))
+            }
         })
     }
 

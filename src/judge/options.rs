@@ -77,7 +77,9 @@ impl Options {
 
 fn kind_of_file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Comparator>, D::Error> {
     let kind = Comparator::from_str(&String::deserialize(deserializer)?, true);
-    kind.map(Some).map_err(|_| D::Error::custom("expected bytes, text, image or audio"))
+    let mut names: Vec<_> = Comparator::value_variants().iter().map(crate::report::name_of).collect();
+    let last = names.pop().unwrap_or_default();
+    kind.map(Some).map_err(|_| D::Error::custom(format!("expected {} or {last}", names.join(", "))))
 }
 
 /// A tolerance: a finite number that is not negative.

@@ -1,6 +1,6 @@
 //! Keeps the values of the environment out of what a comparison quotes.
 
-use super::comparison::{Comparator, Comparison, Difference};
+use super::{Comparator, Comparison, comparison::Difference};
 use crate::secrets;
 use std::path::Path;
 

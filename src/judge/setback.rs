@@ -48,11 +48,9 @@ impl From<Setback> for Failure {
             Setback::Failed(failure) => failure,
             Setback::Unusable { path, comparator, flaw, .. } => {
                 Self::usage(format!("{} {flaw}", path.display())).help(match comparator {
-                    Comparator::Image | Comparator::Audio => {
-                        "--as bytes compares files without decoding them"
-                    }
+                    Comparator::Bytes | Comparator::Folder => "check the path",
                     Comparator::Command => "it should exit with 0 if the files agree, and with 1 if not",
-                    _ => "check the path",
+                    _ => "--as bytes compares files without decoding them",
                 })
             }
         }

@@ -2,13 +2,13 @@
 
 use super::NAME;
 use super::assessment::Assessor;
+use super::catalogue::{Kind, Remedies, Remedy};
 use super::causes::diagnosis::{Finding, Pair};
 use super::causes::location::Search;
-use super::cell::{Cause, Cell, Judgement, Kind, Output, Place, Summary, Verdict};
+use super::cell::{Cause, Cell, Judgement, Output, Place, Summary, Verdict};
 use super::experiments::lab::{Experiment, Lab};
 use super::experiments::trial::Trial;
 use super::plan::{Options, Plan, Position, Rules};
-use super::remedies::{Remedies, Remedy};
 use super::report::grid::distinct;
 use super::report::presentation::Results;
 use crate::analysis::Context;

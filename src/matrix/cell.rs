@@ -1,5 +1,6 @@
 //! The results of a matrix, as they are stored and as JSON shows them.
 
+use super::catalogue::Kind;
 use crate::judge::{self, Comparison};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -31,30 +32,6 @@ impl From<judge::Verdict> for Verdict {
             judge::Verdict::Different => Self::Different,
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "MatrixKind")]
-pub enum Kind {
-    ByteOrder,
-    LongWidth,
-    PointerWidth,
-    CharSign,
-    X87,
-    Fma,
-    FastMath,
-    LineEndings,
-    Locale,
-    Uninitialised,
-    SignedOverflow,
-    Aliasing,
-    EvaluationOrder,
-    LibcRand,
-    Libm,
-    Nondeterminism,
-    StackSize,
-    Unknown,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -92,7 +69,7 @@ impl Cause {
             kind,
             evidence: evidence.into(),
             confirmed: kind != Kind::Unknown,
-            fix: kind.advice().1.into(),
+            fix: kind.advice().fix.into(),
             place: None,
         }
     }

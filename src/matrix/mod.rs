@@ -2,10 +2,12 @@
 
 mod analysis;
 mod assessment;
+mod catalogue;
 mod causes;
 mod cell;
 mod experiments;
 mod plan;
+mod platform;
 mod remedies;
 mod report;
 

@@ -69,6 +69,12 @@ pub struct Variable {
     pub value: String,
 }
 
+impl Variable {
+    pub fn sets_locale(&self) -> bool {
+        self.name == "LANG" || self.name.starts_with("LC_")
+    }
+}
+
 impl std::str::FromStr for Variable {
     type Err = &'static str;
 

@@ -8,13 +8,18 @@ mod pcm;
 mod waveform;
 
 pub use pcm::Layout;
-pub use waveform::waveforms;
 
 use super::comparison::{Difference, Place};
 use super::format::{AudioFormat, Format};
 use super::setback::{Attempt, Decoded};
-use super::{Comparator, Comparison, Options, deviation::Deviation, input::Input};
+use super::{Comparator, Comparison, Method, Options, deviation::Deviation, input::Input};
 use crate::report::{Real, count};
+
+pub(super) const METHOD: Method = Method { accepts, compare, draw: Some(waveform::waveforms) };
+
+fn accepts(inputs: &[Input; 2], options: &Options) -> bool {
+    options.raw.is_some() || matches!(Input::formats(inputs), [Format::Audio(_), Format::Audio(_)])
+}
 
 /// Fills an empty list with the next samples, from -1 to 1. At the end it stays empty.
 type ReadBlock = dyn FnMut(&mut Vec<f64>) -> Decoded<()>;
@@ -83,7 +88,7 @@ impl<'a> Player<'a> {
     }
 }
 
-pub fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
+fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
     let mut players = [Player::open(reference, options.raw)?, Player::open(candidate, options.raw)?];
     let Sound { channels, full_scale, .. } = players[0].sound;
     let (mut deviation, mut samples, mut differing, mut first) = (Deviation::default(), 0, 0, None);

@@ -6,14 +6,21 @@ mod picture;
 mod raster;
 mod tiff;
 
-pub use picture::{draw, pictures};
+pub use picture::draw;
 
 use super::comparison::{Difference, Place};
-use super::{Comparator, Comparison, Options, deviation::Deviation, input::Input, setback::Attempt};
+use super::{Comparator, Comparison, Method, Options, deviation::Deviation, input::Input};
+use super::{format::Format, setback::Attempt};
 use crate::report::count;
 use {overlay::Overlay, pages::Pages};
 
-pub fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
+pub(super) const METHOD: Method = Method {
+    accepts: |inputs, _| matches!(Input::formats(inputs), [Format::Image(_), Format::Image(_)]),
+    compare,
+    draw: Some(picture::pictures),
+};
+
+fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
     let mut files = [Pages::open(reference)?, Pages::open(candidate)?];
     let (mut deviation, mut pixels, mut differing, mut first) = (Deviation::default(), 0, 0, None);
     for page in 1.. {

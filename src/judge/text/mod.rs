@@ -10,26 +10,33 @@ mod token;
 
 pub use charset::Charset;
 
+use super::bytes::{self, common_prefix};
 use super::comparison::{Difference, Place};
-use super::{Comparator, Comparison, Options, bytes::common_prefix, input::Input};
+use super::{Comparator, Comparison, Method, Options, format::Format, input::Input};
 use crate::failure::Result;
 use cursor::{Cursor, Gap};
 use source::Source;
 use tally::Tally;
 use token::Token;
 
-/// `None` if a file that starts as text goes on as binary data, where every byte counts.
-pub fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Result<Option<Comparison>> {
+pub(super) const METHOD: Method = Method {
+    accepts: |inputs, _| matches!(Input::formats(inputs), [Format::Text(_), Format::Text(_)]),
+    compare: |inputs, options| Ok(compare(inputs, options)?),
+    draw: None,
+};
+
+/// If a file that starts as text goes on as binary data, every byte counts.
+fn compare(inputs @ [reference, candidate]: &[Input; 2], options: &Options) -> Result<Comparison> {
     let open = |input| Source::open(input, &options.ignore).map(Cursor::new);
     let (mut cursors, mut tally) = ([open(reference)?, open(candidate)?], Tally::default());
     loop {
         skip_identical_lines(&mut cursors)?;
         let forms = cursors.each_ref().map(|cursor| cursor.source.form);
         if forms.iter().any(|form| form.has_binary) && options.read_as != Some(Comparator::Text) {
-            return Ok(None);
+            return Ok(bytes::compare(inputs)?.remark("there is binary data among the text"));
         }
         if cursors.iter().all(|cursor| cursor.rest().is_empty()) {
-            return Ok(Some(tally.conclude(cursors.map(|cursor| cursor.line - 1), forms)));
+            return Ok(tally.conclude(cursors.map(|cursor| cursor.line - 1), forms));
         }
         let agree = compare_line(&mut cursors, options, &mut tally)?;
         tally.differing_lines += u64::from(!agree);

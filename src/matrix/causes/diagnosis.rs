@@ -3,12 +3,12 @@
 use super::twins;
 use crate::failure::Result;
 use crate::judge::Judge;
-use crate::matrix::cell::{Cause, Kind};
+use crate::matrix::catalogue::{Kind, Remedies, Remedy, Side, Stage};
+use crate::matrix::cell::Cause;
 use crate::matrix::experiments::lab::{Experiment, Lab};
-use crate::matrix::experiments::platform::Platform;
 use crate::matrix::experiments::trial::Trial;
 use crate::matrix::plan::Position;
-use crate::matrix::remedies::{OF_BUILD, OF_SOURCE, Remedies, Remedy, Side};
+use crate::matrix::platform::Platform;
 use crate::run::Ending;
 use std::sync::Arc;
 use std::time::Duration;
@@ -64,12 +64,9 @@ impl<'a> Pair<'a> {
     }
 
     /// Those of `remedies` that either side needs.
-    pub fn needed(&self, remedies: &[Remedy]) -> Remedies {
-        remedies
-            .iter()
-            .copied()
-            .filter(|&remedy| self.needs(REFERENCE, remedy) || self.needs(CELL, remedy))
-            .collect()
+    pub fn needed(&self, remedies: impl IntoIterator<Item = Remedy>) -> Remedies {
+        let is_needed = |&remedy: &Remedy| self.needs(REFERENCE, remedy) || self.needs(CELL, remedy);
+        remedies.into_iter().filter(is_needed).collect()
     }
 
     /// One side with those of `remedies` that it needs.
@@ -149,7 +146,8 @@ impl<'a> Pair<'a> {
         if self.agree(&held)? {
             return Ok((findings, None));
         }
-        let mut candidates: Remedies = self.needed(&OF_BUILD).difference(&held).copied().collect();
+        let mut candidates: Remedies =
+            self.needed(Stage::Build.remedies()).difference(&held).copied().collect();
         let mut cure = self.find_cure(&held, &candidates, hints)?;
         if let Ok(set) = &cure
             && set.contains(&Remedy::ZeroFill)
@@ -189,8 +187,10 @@ impl<'a> Pair<'a> {
                 let experiment = self.experiment(side, &set)?;
                 let finding = |&remedy: &Remedy| {
                     let entry = remedy.entry();
-                    let cause =
-                        Cause::confirmed(entry.kind, format!("{observed}, but agree with {}", entry.action));
+                    let cause = Cause::confirmed(
+                        remedy.kind(),
+                        format!("{observed}, but agree with {}", entry.action),
+                    );
                     Finding { cause, lead: Some((remedy, experiment.clone())) }
                 };
                 let findings = set.iter().map(finding).collect();
@@ -208,7 +208,7 @@ impl<'a> Pair<'a> {
         candidates: &Remedies,
         hints: &[Remedies],
     ) -> Result<std::result::Result<Remedies, Remedies>> {
-        let of_source = self.needed(&OF_SOURCE);
+        let of_source = self.needed(Stage::Source.remedies());
         for hint in hints.iter().filter(|hint| hint.is_subset(&(candidates | &of_source))) {
             if self.agree(&(hint | held))? {
                 return self.shrink(held, hint).map(Ok);
@@ -276,7 +276,7 @@ impl<'a> Pair<'a> {
         }
         let lead = sides.first().map(|&side| self.experiment(side, set)).transpose()?;
         Ok(Finding {
-            cause: Cause::confirmed(entry.kind, evidence),
+            cause: Cause::confirmed(remedy.kind(), evidence),
             lead: lead.map(|experiment| (remedy, experiment)),
         })
     }
@@ -300,7 +300,7 @@ impl<'a> Pair<'a> {
                     entry.action
                 );
                 let lead = Some((remedy, self.experiment(side, &with(&all, remedy))?));
-                findings.push(Finding { cause: Cause::confirmed(entry.kind, evidence), lead });
+                findings.push(Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead });
             }
         }
         if platform.is_empty() {

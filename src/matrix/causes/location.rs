@@ -3,12 +3,12 @@
 use super::sanitizer;
 use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
+use crate::matrix::catalogue::Remedy;
 use crate::matrix::cell::{Cause, Place};
 use crate::matrix::experiments::lab::{Base, Experiment, Lab};
+use crate::matrix::experiments::treatment::Scope;
 use crate::matrix::plan::{Position, Setup};
-use crate::matrix::remedies::Remedy;
 use crate::matrix::remedies::rewrite::Spot;
-use crate::matrix::remedies::treatment::Scope;
 use crate::toolchain::targets::NATIVE;
 use crate::toolchain::{Compiler, Unit};
 use std::fs;
@@ -42,7 +42,7 @@ impl Search<'_> {
         let base = self.lab.base(&self.experiment.position.setup)?;
         let index = self.unit(&base)?;
         let unit = index.map(|index| &base.program.units()[index]);
-        let mut place = match self.remedy.sanitizer() {
+        let mut place = match self.remedy.entry().sanitizer {
             Some(sanitizer) => {
                 self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?.1
             }

@@ -5,11 +5,11 @@
 
 use super::diagnosis::{CELL, Finding, Pair, REFERENCE};
 use crate::failure::{Result, tolerate};
-use crate::matrix::cell::{Cause, Kind};
+use crate::matrix::catalogue::{Kind, Remedies, Remedy};
+use crate::matrix::cell::Cause;
 use crate::matrix::experiments::lab::Experiment;
 use crate::matrix::experiments::trial::Trial;
 use crate::matrix::plan::{Position, Setup};
-use crate::matrix::remedies::{Remedies, Remedy};
 use crate::toolchain::Compiler;
 use crate::toolchain::targets::NATIVE;
 use std::sync::Arc;
@@ -120,10 +120,7 @@ impl Twins<'_, '_> {
         let found =
             found.into_iter().filter(|(is_cause, remedy, _)| *is_cause && differs_in.contains(remedy));
         let mut findings: Vec<_> = found
-            .map(|(_, remedy, lead)| Finding {
-                cause: Cause::confirmed(remedy.entry().kind, &evidence),
-                lead,
-            })
+            .map(|(_, remedy, lead)| Finding { cause: Cause::confirmed(remedy.kind(), &evidence), lead })
             .collect();
         if !is_long && !is_pointer {
             let evidence = "the width of `long` or of pointers matters; the windows target would tell which";
@@ -136,10 +133,10 @@ impl Twins<'_, '_> {
 /// The traits in which a pair's sides differ, and on which the program's output depends.
 pub fn compare(pair: &Pair, remedies: &Remedies) -> Result<Vec<Finding>> {
     let (twins, mut findings) = (Twins { pair, remedies }, Vec::new());
-    if !pair.needed(&[Remedy::SwapBytes]).is_empty() {
+    if !pair.needed([Remedy::SwapBytes]).is_empty() {
         findings.extend(twins.byte_order()?);
     }
-    let widths = pair.needed(&[Remedy::NarrowLong, Remedy::NarrowPointers]);
+    let widths = pair.needed([Remedy::NarrowLong, Remedy::NarrowPointers]);
     if !widths.is_empty() {
         findings.extend(twins.widths(&widths)?);
     }

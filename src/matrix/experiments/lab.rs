@@ -1,13 +1,13 @@
 //! Builds and runs on request. Nothing is built twice, and identical programs run once.
 
 use super::locale::Locales;
-use super::platform::Platform;
+use super::treatment::{Scope, Treater};
 use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
+use crate::matrix::catalogue::{Remedies, Remedy};
 use crate::matrix::plan::{Plan, Position, Setup, Variable};
+use crate::matrix::platform::Platform;
 use crate::matrix::remedies::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
-use crate::matrix::remedies::treatment::{Scope, Treater};
-use crate::matrix::remedies::{Remedies, Remedy};
 use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
 use crate::toolchain::BuildSpec;

@@ -10,12 +10,6 @@ use std::path::PathBuf;
 #[rustfmt::skip]
 const CATEGORIES: [&str; 7] = ["LC_ALL", "LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES"];
 
-impl Variable {
-    pub fn sets_locale(&self) -> bool {
-        self.name == "LANG" || self.name.starts_with("LC_")
-    }
-}
-
 /// A folder of compiled locales for each name and byte order.
 #[derive(Default)]
 pub struct Locales(Memo<(String, bool), Result<PathBuf>>);

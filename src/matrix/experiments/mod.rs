@@ -2,5 +2,5 @@
 
 pub mod lab;
 pub mod locale;
-pub mod platform;
+pub mod treatment;
 pub mod trial;

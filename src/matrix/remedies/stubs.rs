@@ -14,6 +14,7 @@ pub const CLOCKS: [&str; 11] = [
     "time", "clock", "gettimeofday", "clock_gettime", "timespec_get", "getpid", "getrandom", "getentropy",
     "_ZNSt6chrono3_V212system_clock3nowEv", "_ZNSt6chrono3_V212steady_clock3nowEv", "_ZNSt13random_device9_M_getvalEv",
 ];
+pub const FORMATS: [&str; 6] = ["printf", "fprintf", "vprintf", "vfprintf", "scanf", "fscanf"];
 const ALLOCATORS: [&str; 7] = ["malloc", "_Znwm", "_Znam", "_Znwj", "_Znaj", "_Znwy", "_Znay"];
 
 /// These name the file of libm's results.

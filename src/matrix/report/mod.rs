@@ -1,6 +1,5 @@
 //! Turns cells into a grid, sentences and figures.
 
-pub mod advice;
 pub mod figures;
 pub mod grid;
 pub mod presentation;

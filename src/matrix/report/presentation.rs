@@ -4,7 +4,8 @@ use super::figures;
 use super::grid::{self, distinct};
 use crate::failure::is_complaint;
 use crate::matrix::NAME;
-use crate::matrix::cell::{Cause, Cell, Kind, Summary, Verdict};
+use crate::matrix::catalogue::{Advice, Kind};
+use crate::matrix::cell::{Cause, Cell, Summary, Verdict};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -82,9 +83,9 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
     }
     found.sort_by_key(|(cause, _)| cause.kind == Kind::Unknown);
     let diagnostic = |(cause, cells): (&Cause, Vec<&Cell>)| {
-        let (matter, fix) = cause.kind.advice();
+        let Advice { problem, fix } = cause.kind.advice();
         let mut subject =
-            Annotation { title: format!("{}: {matter}", name_of(cause.kind)), ..Annotation::default() };
+            Annotation { title: format!("{}: {problem}", name_of(cause.kind)), ..Annotation::default() };
         if let Some(place) = cause.place.clone() {
             let (line, column) = (place.line.unwrap_or(0), place.column.unwrap_or(0));
             let label = place.function.map(|name| format!("in `{name}`")).unwrap_or_default();

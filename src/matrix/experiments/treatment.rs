@@ -1,9 +1,9 @@
 //! Turns a set of remedies into an order for a build. No object is compiled twice.
 
-use super::rewrite::{self, Rewrite, Site};
-use super::stubs::{self, Stub};
-use super::{Remedies, Remedy};
 use crate::failure::{OrCannot, Result, tolerate};
+use crate::matrix::catalogue::{Remedies, Remedy};
+use crate::matrix::remedies::rewrite::{self, Rewrite, Site};
+use crate::matrix::remedies::stubs::{self, Stub};
 use crate::run::Memo;
 use crate::subject::{Program, Workshop};
 use crate::syntax::{self, Node};

@@ -1,0 +1,15 @@
+//! The sequence that `rand` gives for a seed is up to the C library.
+
+use super::{Advice, Entry, Rewrite, Stub};
+
+pub const ADVICE: Advice = Advice {
+    problem: "each C library has its own `rand`",
+    fix: "use a generator of your own, or std::mt19937",
+};
+
+pub const ONE_RAND: Entry = Entry {
+    stub: Some(Stub::OneRand),
+    rewrite: Some(Rewrite::Calls(&[&["rand"]])),
+    is_needed: |side, other| side.calls(&["rand"]) && !(side.platform.is_glibc && other.platform.is_glibc),
+    ..Entry::new("one generator in place of `rand`")
+};

@@ -1,0 +1,172 @@
+//! The known causes of differences, one to a file, each with its advice and its remedies. No I/O.
+//!
+//! A remedy is an experiment that takes one thing out of the platform's hands.
+
+mod aliasing;
+mod byte_order;
+mod char_sign;
+mod evaluation_order;
+mod fast_math;
+mod fma;
+mod libc_rand;
+mod libm;
+mod line_endings;
+mod locale;
+mod long_width;
+mod nondeterminism;
+mod pointer_width;
+mod signed_overflow;
+mod stack_size;
+mod uninitialised;
+mod unknown;
+mod x87;
+
+use super::remedies::rewrite::Rewrite;
+use super::remedies::stubs::{self, Stub};
+use super::{plan::Variable, platform::Platform};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+/// Declares [`Kind`] and [`Remedy`], and ties each variant to its constant in the cause's file.
+macro_rules! causes {
+    ($($kind:ident in $file:ident { $($remedy:ident = $rank:literal: $entry:ident),* })*) => {
+        /// A known cause of differences between platforms.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+        #[serde(rename_all = "kebab-case")]
+        #[schemars(rename = "MatrixKind")]
+        pub enum Kind { $($kind),* }
+
+        /// An experiment that removes or exposes one cause. Remedies sort by their ranks.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Remedy { $($($remedy = $rank,)*)* }
+
+        impl Kind {
+            pub fn advice(self) -> Advice { match self { $(Self::$kind => $file::ADVICE),* } }
+        }
+
+        impl Remedy {
+            const ALL: &[Self] = &[$($(Self::$remedy,)*)*];
+
+            pub fn kind(self) -> Kind { match self { $($(Self::$remedy => Kind::$kind,)*)* } }
+
+            pub fn entry(self) -> Entry { match self { $($(Self::$remedy => $file::$entry,)*)* } }
+        }
+    };
+}
+
+// Each line is `Kind in file { Remedy = rank: CONSTANT }`, and reports name causes in this order.
+// Remedies are tried from the lowest rank up. Rank a particular one before a broad one that could hide it.
+causes! {
+    ByteOrder in byte_order { SwapBytes = 170: SWAP_BYTES }
+    LongWidth in long_width { NarrowLong = 150: NARROW_LONG }
+    PointerWidth in pointer_width { NarrowPointers = 160: NARROW_POINTERS }
+    CharSign in char_sign { SignedChar = 50: SIGNED_CHAR }
+    X87 in x87 { Sse = 70: SSE }
+    Fma in fma { NoFusing = 80: NO_FUSING }
+    FastMath in fast_math { NoFastMath = 60: NO_FAST_MATH }
+    LineEndings in line_endings { BinaryFiles = 30: BINARY_FILES }
+    Locale in locale { CLocale = 10: C_LOCALE }
+    Uninitialised in uninitialised { ZeroFill = 120: ZERO_FILL, PatternFill = 190: PATTERN_FILL,
+        MemorySanitizer = 200: MEMORY_SANITIZER }
+    SignedOverflow in signed_overflow { Wrapping = 100: WRAPPING }
+    Aliasing in aliasing { NoAliasing = 110: NO_ALIASING, TypeSanitizer = 210: TYPE_SANITIZER }
+    EvaluationOrder in evaluation_order { LeftToRight = 140: LEFT_TO_RIGHT }
+    LibcRand in libc_rand { OneRand = 90: ONE_RAND }
+    Libm in libm { OneLibm = 130: ONE_LIBM }
+    Nondeterminism in nondeterminism { Pinned = 180: PINNED }
+    StackSize in stack_size { LargeStack = 40: LARGE_STACK }
+    Unknown in unknown { NoVariable = 20: NO_VARIABLE, AddressSanitizer = 220: ADDRESS_SANITIZER }
+}
+
+/// A set of remedies, in the order in which they are tried.
+pub type Remedies = BTreeSet<Remedy>;
+
+/// What a report says about a cause.
+pub struct Advice {
+    pub problem: &'static str,
+    pub fix: &'static str,
+}
+
+/// When the search for a cause tries a remedy.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// Flags, stubs and variables are tried first.
+    Build,
+    /// Rewriting the source comes second, since it costs more and may break a program.
+    Source,
+    /// The search asks for these by name, mostly to show something rather than to cure it.
+    OnRequest,
+}
+
+impl Stage {
+    pub fn remedies(self) -> Remedies {
+        Remedy::ALL.iter().copied().filter(|remedy| remedy.entry().stage == self).collect()
+    }
+}
+
+/// How a remedy is applied, and to which cells.
+pub struct Entry {
+    /// These words complete "with ..." in the evidence for a cause.
+    pub action: &'static str,
+    pub stage: Stage,
+    pub flags: &'static [&'static str],
+    pub link_flags: &'static [&'static str],
+    pub stub: Option<Stub>,
+    /// Without flags or a stub the rewrite is the remedy itself. Otherwise it only finds the line.
+    pub rewrite: Option<Rewrite>,
+    /// The sanitizer that can name the line, where no rewrite can.
+    pub sanitizer: Option<Remedy>,
+    /// Whether the first side needs the remedy, to be like the second.
+    pub is_needed: fn(Side, Side) -> bool,
+}
+
+impl Entry {
+    /// A remedy that every cell gets with its build, and that does nothing until its fields are set.
+    const fn new(action: &'static str) -> Self {
+        let (stage, stub, rewrite, sanitizer) = (Stage::Build, None, None, None);
+        Self { action, stage, flags: &[], link_flags: &[], stub, rewrite, sanitizer, is_needed: |_, _| true }
+    }
+
+    const fn sanitizer(name: &'static str, flags: &'static [&'static str]) -> Self {
+        Self { stage: Stage::OnRequest, flags, ..Self::new(name) }
+    }
+}
+
+/// What a remedy may know of one of the two cells that an experiment compares.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub platform: &'a Platform,
+    pub variable: Option<&'a Variable>,
+}
+
+impl Side<'_> {
+    fn calls(&self, names: &[&str]) -> bool {
+        let imports = &self.platform.imports;
+        names.iter().any(|name| imports.contains(*name) || imports.contains(&format!("{name}f")))
+    }
+
+    fn calls_libm(&self) -> bool {
+        self.calls(&stubs::UNARY) || self.calls(&stubs::BINARY) || self.calls(&["sincos"])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Remedy::*, *};
+
+    #[test]
+    fn particular_remedies_are_tried_before_broad_ones() {
+        assert!([NoFastMath, Sse, NoFusing, OneLibm].is_sorted());
+        assert!([Wrapping, NoAliasing, ZeroFill].is_sorted());
+        assert!(Stage::Build.remedies().last() < Stage::Source.remedies().first());
+    }
+
+    #[test]
+    fn a_remedy_for_the_source_has_a_rewrite_and_a_sanitizer_shares_its_cause() {
+        assert!(Stage::Source.remedies().iter().all(|remedy| remedy.entry().rewrite.is_some()));
+        for remedy in Remedy::ALL {
+            assert!(remedy.entry().sanitizer.is_none_or(|sanitizer| sanitizer.kind() == remedy.kind()));
+        }
+    }
+}
