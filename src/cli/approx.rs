@@ -1,7 +1,6 @@
 //! `errflow approx`.
 
 use super::Common;
-use crate::analysis::Invocation;
 use crate::approx::Options;
 use crate::failure::Result;
 use crate::judge;
@@ -28,13 +27,5 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { subject, options, comparing, workshop, common }: &Arguments) -> Result<u8> {
-    let invocation = Invocation {
-        subject,
-        workshop,
-        comparing,
-        division: &Default::default(),
-        out: &common.out,
-        seed: common.seed,
-    };
-    common.analyse(options, &invocation)
+    common.analyse(options, subject, workshop, comparing, &Default::default())
 }

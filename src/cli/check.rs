@@ -64,7 +64,7 @@ impl Arguments {
         let subject = Subject::load(&Request::of_folder(&self.folder), false)?;
         let is_chosen = |Entry { name, .. }: &Entry| match &self.analyses[..] {
             [] => subject.config.has_table(name),
-            named => named.iter().any(|own| own == name),
+            named => named.iter().any(|wanted| wanted == name),
         };
         let chosen: Vec<_> = ANALYSES.into_iter().filter(is_chosen).collect();
         if chosen.is_empty() {
@@ -116,10 +116,11 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
     let fresh: Vec<_> = done.iter().map(|(results, _)| &**results).collect();
     let page = joined::publish(&common.out, &subject.root, &fresh, &baseline);
     let exit_codes: BTreeMap<_, _> =
-        done.iter().map(|(own, report)| (own.analysis(), report.exit_code)).collect();
+        done.iter().map(|(results, report)| (results.analysis(), report.exit_code)).collect();
     let exit_code = exit_codes.values().copied().max().unwrap_or(0);
     if common.json {
-        let analyses = done.iter().map(|(own, report)| report::document(&**own, report, &baseline)).collect();
+        let analyses =
+            done.iter().map(|(results, report)| report::document(&**results, report, &baseline)).collect();
         report::print_json(&Document::new(NAME, Body { summary: Summary { exit_codes }, analyses }))?;
     } else {
         let line = |(_, report): &(_, Report)| {

@@ -1,7 +1,6 @@
 //! `errflow float`.
 
 use super::Common;
-use crate::analysis::Invocation;
 use crate::campaign::Division;
 use crate::failure::Result;
 use crate::float::Options;
@@ -28,13 +27,5 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { subject, options, division, workshop, common }: &Arguments) -> Result<u8> {
-    let invocation = Invocation {
-        subject,
-        workshop,
-        comparing: &Default::default(),
-        division,
-        out: &common.out,
-        seed: common.seed,
-    };
-    common.analyse(options, &invocation)
+    common.analyse(options, subject, workshop, &Default::default(), division)
 }

@@ -40,12 +40,12 @@ pub fn publish(
     let mut write = || {
         for entry in ANALYSES {
             let analysis = entry.name;
-            if let Some(results) = fresh.iter().find(|own| own.analysis() == analysis) {
-                let own = layer(*results, folder, root, baseline);
-                if !own.snapshot.is_empty() {
-                    store::keep_sources(folder, analysis, &own.snapshot)?;
+            if let Some(results) = fresh.iter().find(|results| results.analysis() == analysis) {
+                let fresh_layer = layer(*results, folder, root, baseline);
+                if !fresh_layer.snapshot.is_empty() {
+                    store::keep_sources(folder, analysis, &fresh_layer.snapshot)?;
                 }
-                layers.push(own);
+                layers.push(fresh_layer);
             } else if let Some(stored) = entry.latest(folder).transpose() {
                 let stored = stored.unwrap_or_else(|failure| Box::new(Stopped { analysis, failure }));
                 layers.push(layer(&*stored, folder, root, baseline));

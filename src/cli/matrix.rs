@@ -1,7 +1,6 @@
 //! `errflow matrix`.
 
 use super::Common;
-use crate::analysis::Invocation;
 use crate::campaign::Division;
 use crate::failure::Result;
 use crate::judge;
@@ -35,7 +34,5 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { subject, options, comparing, division, workshop, common }: &Arguments) -> Result<u8> {
-    let invocation =
-        Invocation { subject, workshop, comparing, division, out: &common.out, seed: common.seed };
-    common.analyse(options, &invocation)
+    common.analyse(options, subject, workshop, comparing, division)
 }

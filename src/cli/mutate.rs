@@ -1,7 +1,6 @@
 //! `errflow mutate`.
 
 use super::Common;
-use crate::analysis::Invocation;
 use crate::campaign::Division;
 use crate::failure::Result;
 use crate::judge;
@@ -34,7 +33,5 @@ pub fn run(Arguments { subject, options, comparing, division, workshop, common }
     if let Some(id) = &options.show {
         return crate::report::print_exactly(&mutate::patch(&common.out, id, &subject.folder)?).map(|()| 0);
     }
-    let invocation =
-        Invocation { subject, workshop, comparing, division, out: &common.out, seed: common.seed };
-    common.analyse(options, &invocation)
+    common.analyse(options, subject, workshop, comparing, division)
 }

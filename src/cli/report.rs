@@ -120,13 +120,14 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
         Format::Html => {
             let found = stored.load(&folder, false)?;
             let layers: Vec<_> =
-                found.iter().map(|own| joined::layer(&**own, &folder, here, &baseline)).collect();
+                found.iter().map(|results| joined::layer(&**results, &folder, here, &baseline)).collect();
             report::print_exactly(joined::page(&layers, here).as_bytes())?;
             layers.iter().map(|layer| layer.report.exit_code).collect()
         }
         Format::Sarif => {
             let found = stored.load(&folder, false)?;
-            let reports: Vec<_> = found.iter().map(|own| (own.analysis(), own.report(&baseline))).collect();
+            let reports: Vec<_> =
+                found.iter().map(|results| (results.analysis(), results.report(&baseline))).collect();
             report::print_json(&sarif::render(&reports, &baseline))?;
             reports.iter().map(|(_, report)| report.exit_code).collect()
         }

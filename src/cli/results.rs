@@ -4,7 +4,8 @@ use super::joined;
 use crate::analysis::{self, Analysed, Analysis, Invocation};
 use crate::failure::Result;
 use crate::report::{self, Baseline, Presentation, Report, Stopped, text};
-use crate::store;
+use crate::subject::{Request, WorkshopSettings};
+use crate::{campaign::Division, judge, store};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -47,15 +48,24 @@ impl Common {
     }
 
     /// Carries out an analysis, shows its report and writes the page.
-    pub fn analyse<A: Analysis>(&self, settings: &A, invocation: &Invocation) -> Result<u8> {
-        crate::logging::start(invocation.workshop.verbose);
+    pub fn analyse<A: Analysis>(
+        &self,
+        settings: &A,
+        subject: &Request,
+        workshop: &WorkshopSettings,
+        comparing: &judge::Options,
+        division: &Division,
+    ) -> Result<u8> {
+        let invocation =
+            Invocation { subject, workshop, comparing, division, out: &self.out, seed: self.seed };
+        crate::logging::start(workshop.verbose);
         let baseline = self.or_excuse(A::NAME, read_baseline(self.baseline.as_deref()))?;
-        let (root, analysed) = (&invocation.subject.folder, analysis::carry_out(settings, invocation));
+        let (root, analysed) = (&subject.folder, analysis::carry_out(settings, &invocation));
         if analysed.is_err() && store::staleness(&self.out, A::NAME).is_ok_and(|reason| reason.is_some()) {
             joined::publish(&self.out, root, &[], &baseline);
         }
         let Analysed { results, folder } = self.or_excuse(A::NAME, analysed)?;
-        if invocation.division.is_task() {
+        if division.is_task() {
             return Ok(0);
         }
         let page = folder.and_then(|folder| joined::publish(&folder, root, &[&*results], &baseline));

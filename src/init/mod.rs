@@ -117,7 +117,7 @@ impl Trial<'_> {
         };
         Err(Failure::subject(format!(
             "{} {problem}",
-            command.map_or("the program".into(), |own| format!("`{own}`"))
+            command.map_or("the program".into(), |command| format!("`{command}`"))
         ))
         .help("in errflow.toml, give it what it needs with `run`, `args` and `stdin`"))
     }

@@ -69,13 +69,13 @@ pub fn is_for_testing(path: &str) -> bool {
 
 /// Patterns for those of `files` that are not tests; none if that is all of them, or none.
 pub fn without_tests(files: Vec<String>) -> Vec<String> {
-    let (tests, own): (Vec<_>, Vec<_>) = files.iter().partition(|name| is_for_testing(name));
+    let (tests, sources): (Vec<_>, Vec<_>) = files.iter().partition(|name| is_for_testing(name));
     let pattern = |name: &&String| {
         let mut folders = name.match_indices('/').map(|(end, _)| &name[..=end]);
         let clean = folders.find(|folder| !tests.iter().any(|test| test.starts_with(folder)));
         globset::escape(clean.unwrap_or(name))
     };
-    own.iter().filter(|_| !tests.is_empty()).map(pattern).collect::<BTreeSet<_>>().into_iter().collect()
+    sources.iter().filter(|_| !tests.is_empty()).map(pattern).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The sources in the folder and in `src`, with one main program.
@@ -86,7 +86,9 @@ pub fn loose_sources(root: &Path) -> Result<Recipe> {
     };
     let is_source = |name: &String| {
         matches!(Language::of_file(name.as_ref()), Language::C | Language::Cxx)
-            && Path::new(name).extension().is_some_and(|own| own.to_string_lossy().starts_with(['c', 'C']))
+            && Path::new(name)
+                .extension()
+                .is_some_and(|suffix| suffix.to_string_lossy().starts_with(['c', 'C']))
     };
     let main = regex::bytes::Regex::new(r"(?m)^\s*(?:(?:int|void|auto)\s+)?main\s*\(")
         .expect("the pattern is valid");

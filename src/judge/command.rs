@@ -1,6 +1,6 @@
 //! Lets the user's own command compare two files.
 
-use super::setback::Attempt;
+use super::error::Attempt;
 use super::{Comparator, Comparison, Verdict, input::Input};
 use crate::failure::{Failure, OrCannot};
 use crate::run::sandbox::{Access, Sandbox};

@@ -1,7 +1,7 @@
 //! What a comparison found. This file is pure.
 
 use super::Comparator;
-use crate::report::{Real, count, printable};
+use crate::report::{Real, count, name_of, printable};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -19,11 +19,7 @@ pub enum Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Self::Identical => "identical",
-            Self::Equivalent => "equivalent",
-            Self::Different => "different",
-        })
+        f.pad(&name_of(self))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Shows how two outputs differ: as lines, bytes, pictures or waveforms.
 
 use super::comparison::Place;
+use super::error::Attempt;
 use super::input::Input;
-use super::setback::Attempt;
 use super::{Comparison, Method, Options, format::Format};
 use crate::failure::OrCannot;
 use crate::report::figure::Drawing;

@@ -1,6 +1,6 @@
 //! One of the two files, which comparators may read more than once.
 
-use super::setback::{self, Attempt, Decoded, Role, Setback, TRUNCATED};
+use super::error::{Attempt, CompareError, Decoded, Role, TRUNCATED, contain};
 use super::{Comparator, format::Format};
 use crate::failure::{Failure, OrCannot, Result};
 use std::io::{self, Read, Seek};
@@ -56,20 +56,22 @@ impl Input {
         // These names mean something else to each process.
         let is_descriptor =
             |path: &Path| ["/dev/stdin", "/dev/fd", "/proc/self"].iter().any(|name| path.starts_with(name));
-        let own = std::path::absolute(&self.path).ok().filter(|path| path.is_file() && !is_descriptor(path));
-        own.unwrap_or_else(|| format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd()).into())
+        let absolute =
+            std::path::absolute(&self.path).ok().filter(|path| path.is_file() && !is_descriptor(path));
+        absolute
+            .unwrap_or_else(|| format!("/proc/{}/fd/{}", std::process::id(), self.file.as_raw_fd()).into())
     }
 
     /// Runs a step of a decoder, and blames this file if it fails.
     pub fn decode<T>(&self, comparator: Comparator, step: impl FnOnce() -> Decoded<T>) -> Attempt<T> {
-        setback::contain(step).map_err(|error| {
+        contain(step).map_err(|error| {
             let cause = if is_early_end(&*error) { TRUNCATED.into() } else { error.to_string() };
             self.unusable(comparator, format!("cannot be read as {}: {}", self.format, cause.trim()))
         })
     }
 
-    pub fn unusable(&self, comparator: Comparator, flaw: String) -> Setback {
-        Setback::unusable(self.role, &self.path, comparator, flaw)
+    pub fn unusable(&self, comparator: Comparator, flaw: String) -> CompareError {
+        CompareError::unusable(self.role, &self.path, comparator, flaw)
     }
 }
 

@@ -7,6 +7,7 @@ mod bytes;
 mod command;
 mod comparison;
 mod deviation;
+mod error;
 mod folder;
 mod format;
 mod illustration;
@@ -15,7 +16,6 @@ mod input;
 mod options;
 mod quoting;
 mod sample;
-mod setback;
 mod text;
 
 pub use comparison::{Comparison, Verdict};
@@ -27,11 +27,11 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::report::figure::Drawing;
 use crate::run::sandbox::Sandbox;
 use command::Shell;
+use error::{Attempt, CompareError, Role};
 use format::Format;
 use input::Input;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use setback::{Attempt, Role, Setback};
 use std::{path::Path, sync::Arc, time::Duration};
 
 /// Declares [`Comparator`], and ties each variant to the `METHOD` of its module.
@@ -131,23 +131,23 @@ impl Judge {
     pub fn compare(&self, name: &Path, reference: &Path, candidate: &Path) -> Result<Comparison> {
         match self.attempt(name, [reference, candidate]) {
             Ok(comparison) => Ok(comparison),
-            Err(Setback::Unusable { role: Role::Candidate, comparator, flaw, .. })
+            Err(CompareError::Unusable { role: Role::Candidate, comparator, flaw, .. })
                 if !self.refuses_damage =>
             {
                 Ok(Comparison::new(Verdict::Different, comparator, format!("the candidate {flaw}")))
             }
-            Err(Setback::Unusable { flaw, .. }) if !self.refuses_damage => {
+            Err(CompareError::Unusable { flaw, .. }) if !self.refuses_damage => {
                 Ok(bytes::compare(&Input::open_pair([reference, candidate])?)?
                     .remark(&format!("the reference {flaw}")))
             }
-            Err(setback) => Err(setback.into()),
+            Err(error) => Err(error.into()),
         }
     }
 
     fn attempt(&self, name: &Path, paths @ [reference, candidate]: [&Path; 2]) -> Attempt<Comparison> {
         let is_folder = reference.metadata().or_cannot("read", reference)?.is_dir();
         let comparator = if is_folder { Comparator::Folder } else { Comparator::Bytes };
-        let unusable = |flaw: &str| Err(Setback::unusable(Role::Candidate, candidate, comparator, flaw));
+        let unusable = |flaw: &str| Err(CompareError::unusable(Role::Candidate, candidate, comparator, flaw));
         match (is_folder, candidate.is_dir()) {
             _ if matches!(candidate.try_exists(), Ok(false)) => unusable("does not exist"),
             (true, false) => unusable("is a file, but the reference is a folder"),

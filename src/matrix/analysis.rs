@@ -3,8 +3,8 @@
 use super::NAME;
 use super::assessment::Assessor;
 use super::catalogue::{Kind, Remedies, Remedy};
-use super::causes::diagnosis::{Finding, Pair};
-use super::causes::location::Search;
+use super::causes::pair::{Finding, Lead, Pair};
+use super::causes::{diagnosis::Diagnosis, location::Search};
 use super::cell::{Cause, Cell, Judgement, Output, Place, Summary, Verdict};
 use super::experiments::lab::{Experiment, Lab};
 use super::experiments::trial::Trial;
@@ -78,7 +78,8 @@ impl<'a> Analysis<'a> {
         let (jobs, had_earlier) = (workshop.subject.jobs, self.campaign.has_earlier());
         // The cells of one build stay together.
         let setups = distinct(&plan.positions, |position| &position.setup);
-        let batch = |position: &Position| setups.iter().position(|&own| *own == position.setup).unwrap_or(0);
+        let batch =
+            |position: &Position| setups.iter().position(|&setup| *setup == position.setup).unwrap_or(0);
         let blank =
             self.blank_cells().into_iter().filter(|(position, _)| self.campaign.owns(batch(position)));
         let blank: Vec<_> =
@@ -120,8 +121,8 @@ impl<'a> Analysis<'a> {
             notices: self.notices(&cells, had_earlier && resumed == 0),
             incomplete: cells.iter().any(|cell| cell.verdict() == Verdict::Unavailable && is_named(cell)),
             resumed,
-            builds: counts[0].load(Relaxed),
-            runs: counts[1].load(Relaxed),
+            builds: counts.builds.load(Relaxed),
+            runs: counts.runs.load(Relaxed),
             given_outputs: self.keep_given()?,
             shard: self.scope.shard,
         };
@@ -144,11 +145,9 @@ impl<'a> Analysis<'a> {
         let blank = |position: &'a Position| {
             let Position { setup, variable, dataset } = position;
             let (dataset, target) = (&subject.datasets[*dataset], plan.targets.named(&setup.target).ok());
+            let hash = xxh3_64(format!("{shared} {position} {target:?} {dataset:?}").as_bytes());
             let cell = Cell {
-                id: format!(
-                    "{:016x}",
-                    xxh3_64(format!("{shared} {position} {target:?} {dataset:?}").as_bytes())
-                ),
+                id: format!("{hash:016x}"),
                 target: setup.target.clone(),
                 compiler: setup.compiler.to_string(),
                 flags: setup.flag_text(),
@@ -238,14 +237,16 @@ impl<'a> Analysis<'a> {
         let mut hints = lock(&self.cures).clone();
         hints.sort_by_key(|(target, _)| *target != cell.target);
         let hints: Vec<_> = hints.into_iter().map(|(_, cure)| cure).take(3).collect();
-        let (findings, cure) = Pair::new(lab, judge, [&partner, position])?.explain(&hints)?;
+        let Diagnosis { findings, cure } = Pair::new(lab, judge, [&partner, position])?.explain(&hints)?;
         if let Some(cure) = cure.map(|cure| (cell.target.clone(), cure)) {
             let mut cures = lock(&self.cures);
             cures.retain(|known| *known != cure);
             cures.insert(0, cure);
         }
         let locate = |Finding { mut cause, lead }| {
-            let Some((remedy, experiment)) = lead.filter(|_| judge.is_some()) else { return Ok(cause) };
+            let Some(Lead { remedy, experiment }) = lead.filter(|_| judge.is_some()) else {
+                return Ok(cause);
+            };
             let search = Search { lab, judge, remedy, experiment };
             if remedy == Remedy::AddressSanitizer {
                 search.add_suspicion(&mut cause)?;
@@ -309,26 +310,16 @@ impl<'a> Analysis<'a> {
 
     fn notices(&self, cells: &[Cell], nothing_resumed: bool) -> Vec<String> {
         let is_silent = |cell: &Cell| {
-            let stdout = cell
-                .outputs
-                .as_ref()
-                .and_then(|name| self.campaign.journal().outputs(name).join("stdout").metadata().ok());
-            stdout.is_none_or(|file| file.len() == 0)
+            let folder = cell.outputs.as_ref().map(|name| self.campaign.journal().outputs(name));
+            folder.and_then(|folder| folder.join("stdout").metadata().ok()).is_none_or(|file| file.len() == 0)
         };
         let has_no_result = self.assessor.lab.workshop.subject.outputs.is_empty()
             && !cells.is_empty()
             && cells.iter().all(is_silent);
-        let notices = [
-            (
-                has_no_result,
-                "the program printed nothing, so only exit statuses were compared; name the files that it writes with --output",
-            ),
-            (
-                nothing_resumed,
-                "the program or the settings have changed, so no cell of the last matrix was kept",
-            ),
-        ];
-        notices.into_iter().filter(|notice| notice.0).map(|notice| notice.1.into()).collect()
+        let no_result = "the program printed nothing, so only exit statuses were compared; name the files that it writes with --output";
+        let all_new = "the program or the settings have changed, so no cell of the last matrix was kept";
+        let notices = [has_no_result.then_some(no_result), nothing_resumed.then_some(all_new)];
+        notices.into_iter().flatten().map(String::from).collect()
     }
 }
 

@@ -24,15 +24,13 @@ impl<'a> Assessor<'a> {
     /// The cell that a cell is judged by, unless that is a given output.
     pub fn anchor(&self, position: &Position) -> Option<Position> {
         let rules = &self.lab.plan.rules;
-        let own = position.anchor(&position.setup.target);
+        let local = position.anchor(&position.setup.target);
         // A target whose own reference went wrong has none.
         let is_local =
-            rules.local && self.lab.trial(&Experiment::plain(&own)).is_ok_and(|trial| trial.is_good());
-        if is_local {
-            Some(own)
-        } else {
-            rules.given.is_none().then(|| position.anchor(&rules.reference_target))
-        }
+            rules.local && self.lab.trial(&Experiment::plain(&local)).is_ok_and(|trial| trial.is_good());
+        is_local
+            .then_some(local)
+            .or_else(|| rules.given.is_none().then(|| position.anchor(&rules.reference_target)))
     }
 
     /// An error if it did not build or run.

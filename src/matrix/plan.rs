@@ -178,10 +178,8 @@ impl Plan {
 
         let mut builds = Vec::new();
         if rules.given.is_none() {
-            builds.push((
-                Setup::unoptimised(&targets.named(&rules.reference_target)?.name, Compiler::gcc()),
-                true,
-            ));
+            let reference = targets.named(&rules.reference_target)?;
+            builds.push((Setup::unoptimised(&reference.name, Compiler::gcc()), true));
         }
         for target in given_or(&chosen, targets.all().iter().collect()) {
             builds.extend(rules.local.then(|| (Setup::unoptimised(&target.name, Compiler::gcc()), true)));

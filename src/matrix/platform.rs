@@ -30,15 +30,8 @@ impl Platform {
     pub fn of(program: &Program, imports: BTreeSet<String>) -> Result<Self> {
         let (units, mut listing) = (program.units(), Vec::new());
         if let Some(unit) = units.first() {
-            let question = [
-                "-include",
-                "limits.h",
-                "-dM",
-                "-E",
-                "-x",
-                if unit.is_cxx { "c++" } else { "c" },
-                "/dev/null",
-            ];
+            let language = if unit.is_cxx { "c++" } else { "c" };
+            let question = ["-include", "limits.h", "-dM", "-E", "-x", language, "/dev/null"];
             let words = [&unit.words[..], &question.map(Into::into)].concat();
             listing = program.tool(&words, Path::new(&unit.folder))?;
         }

@@ -1,7 +1,7 @@
 //! AIFF, FLAC, MP3 and ADPCM in WAV, through Symphonia.
 
 use super::Sound;
-use crate::{judge::setback::Decoded, report::count};
+use crate::{judge::error::Decoded, report::count};
 use std::{error::Error, io::Read};
 use symphonia::core::codecs::audio::AudioDecoderOptions;
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_PCM_F32BE, CODEC_ID_PCM_F64BE};

@@ -1,7 +1,7 @@
 //! What Symphonia takes for damage in a valid FLAC file.
 
 use super::{Sound, coded};
-use crate::judge::setback::Decoded;
+use crate::judge::error::Decoded;
 use std::{error::Error, fs::File, io::Read, os::unix::fs::FileExt};
 
 /// Of an ID3v1 tag, which some programs append.

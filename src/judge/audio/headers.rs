@@ -1,8 +1,8 @@
 //! The headers of WAV and AU, in both byte orders, of which Symphonia reads only RIFF.
 
 use super::{Layout, Sound};
+use crate::judge::error::{Decoded, TRUNCATED};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Decoded, TRUNCATED};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::{fs::File, num::NonZeroU16};
 

@@ -10,8 +10,8 @@ mod waveform;
 pub use pcm::Layout;
 
 use super::comparison::{Difference, Place};
+use super::error::{Attempt, Decoded};
 use super::format::{AudioFormat, Format};
-use super::setback::{Attempt, Decoded};
 use super::{Comparator, Comparison, Method, Options, deviation::Deviation, input::Input};
 use crate::report::{Real, count};
 

@@ -1,6 +1,6 @@
 //! The frames of MP3, which has no signature and need not state its length.
 
-use crate::judge::setback::{Decoded, TRUNCATED};
+use crate::judge::error::{Decoded, TRUNCATED};
 use std::{fs::File, os::unix::fs::FileExt};
 
 /// Whether these bytes start an MP3 file. Other data can look like one frame, but hardly like two.

@@ -1,8 +1,8 @@
 //! Samples that follow each other without compression.
 
 use super::Sound;
+use crate::judge::error::Decoded;
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::Decoded;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{io::Read, num::NonZeroU16, str::FromStr};

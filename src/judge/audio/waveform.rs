@@ -1,7 +1,7 @@
 //! Draws two sounds and their difference over time.
 
 use super::Player;
-use crate::judge::{input::Input, setback::Attempt};
+use crate::judge::{error::Attempt, input::Input};
 use crate::report::figure::{Axis, Drawing, Series, thin};
 
 const POINTS: usize = 1200;
@@ -14,18 +14,18 @@ pub fn waveforms([reference, candidate]: &[Input; 2]) -> Attempt<Drawing> {
     let stretch = (frames * channels).div_ceil(POINTS as u64 / 2).max(1);
     let mut curves: [Vec<[f64; 2]>; 3] = Default::default();
     for start in (0..frames * channels).step_by(stretch as usize) {
-        let mut own: [Vec<[f64; 2]>; 3] = Default::default();
+        let mut stretches: [Vec<[f64; 2]>; 3] = Default::default();
         for sample in start..(start + stretch).min(frames * channels) {
             let [a, b] = [players[0].next()?, players[1].next()?].map(Option::unwrap_or_default);
             let time = (sample / channels) as f64 / rate;
-            own.iter_mut().zip([a, b, b - a]).for_each(|(points, level)| points.push([time, level]));
+            stretches.iter_mut().zip([a, b, b - a]).for_each(|(points, level)| points.push([time, level]));
         }
-        curves.iter_mut().zip(own).for_each(|(curve, points)| curve.extend(thin(points, 2)));
+        curves.iter_mut().zip(stretches).for_each(|(curve, points)| curve.extend(thin(points, 2)));
     }
     // A small difference would not show beside the sound.
     let peak = |curve: &[[f64; 2]]| curve.iter().map(|point| point[1].abs()).fold(0.0, f64::max);
     let power =
-        Some((peak(&curves[0]) / peak(&curves[2]) / 2.0).log10().floor()).filter(|own| own.is_finite());
+        Some((peak(&curves[0]) / peak(&curves[2]) / 2.0).log10().floor()).filter(|power| power.is_finite());
     let gain = 10f64.powf(power.unwrap_or(0.0).max(0.0));
     curves[2].iter_mut().for_each(|point| point[1] *= gain);
     let difference = if gain > 1.0 { format!("difference × {gain}") } else { "difference".into() };

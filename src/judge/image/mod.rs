@@ -10,7 +10,7 @@ pub use picture::draw;
 
 use super::comparison::{Difference, Place};
 use super::{Comparator, Comparison, Method, Options, deviation::Deviation, input::Input};
-use super::{format::Format, setback::Attempt};
+use super::{error::Attempt, format::Format};
 use crate::report::count;
 use {overlay::Overlay, pages::Pages};
 

@@ -25,11 +25,11 @@ impl Overlay {
         if reference.colour_space() != candidate.colour_space() {
             return Err(both.map(|raster| format!("in {}", raster.colour_space())));
         }
-        let [own, other] = both.map(Raster::own_channels);
+        let [in_reference, in_candidate] = both.map(Raster::own_channels);
         let is_float = both.map(|raster| raster.encoding.kind == Kind::Float);
         Ok(Self {
             full_scale: reference.full_scale(),
-            channels: (0..4).filter(|&channel| own[channel] || other[channel]).collect(),
+            channels: (0..4).filter(|&channel| in_reference[channel] || in_candidate[channel]).collect(),
             mixes_floats_and_levels: is_float[0] != is_float[1],
             reference,
             candidate,
@@ -41,9 +41,9 @@ impl Overlay {
     }
 
     pub fn pixels(&self, x: usize, y: usize) -> [Pixel; 2] {
-        let (mut candidate, own_scale) = (self.candidate.pixel(x, y), self.candidate.full_scale());
-        if own_scale != self.full_scale {
-            candidate = candidate.map(|level| level * self.full_scale / own_scale);
+        let (mut candidate, candidate_scale) = (self.candidate.pixel(x, y), self.candidate.full_scale());
+        if candidate_scale != self.full_scale {
+            candidate = candidate.map(|level| level * self.full_scale / candidate_scale);
         }
         [self.reference.pixel(x, y), candidate]
     }

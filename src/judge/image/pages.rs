@@ -1,9 +1,9 @@
 //! The images in one file, decoded one at a time.
 
 use super::{raster::Raster, tiff::Tiff};
+use crate::judge::error::{Attempt, Decoded, TRUNCATED};
 use crate::judge::format::{Format, ImageFormat};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Attempt, Decoded, TRUNCATED};
 use crate::judge::{Comparator, input::Input};
 use image::codecs::{bmp::BmpDecoder, jpeg::JpegDecoder, png::PngDecoder, pnm::PnmDecoder};
 use image::{ImageDecoder, ImageError, Limits};

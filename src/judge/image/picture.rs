@@ -2,7 +2,7 @@
 
 use super::{overlay::Overlay, pages::Pages};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::judge::{deviation::Deviation, input::Input, setback::Attempt};
+use crate::judge::{deviation::Deviation, error::Attempt, input::Input};
 use crate::report::figure::Drawing;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use image::{ImageFormat, Rgb, RgbImage};
@@ -67,9 +67,9 @@ pub fn pictures(inputs: &[Input; 2]) -> Attempt<Drawing> {
 fn paint(overlay: &Overlay, largest: f64) -> RgbImage {
     let (width, height) = overlay.size();
     RgbImage::from_fn(width as u32, height as u32, |x, y| {
-        let (pixels, mut own) = (overlay.pixels(x as usize, y as usize), Deviation::default());
-        if overlay.add(pixels, &mut own) {
-            let pale = (128.0 * (1.0 - own.largest() / largest)) as u8;
+        let (pixels, mut deviation) = (overlay.pixels(x as usize, y as usize), Deviation::default());
+        if overlay.add(pixels, &mut deviation) {
+            let pale = (128.0 * (1.0 - deviation.largest() / largest)) as u8;
             return Rgb([255, pale, pale]);
         }
         let brightness = pixels[0][..3].iter().sum::<f64>() / 3.0 / overlay.full_scale;

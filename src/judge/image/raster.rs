@@ -1,7 +1,7 @@
 //! One decoded image, kept as its decoder left it and read a pixel at a time.
 
+use crate::judge::error::{Decoded, TRUNCATED};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Decoded, TRUNCATED};
 
 const MOST_BYTES: u64 = 1 << 30;
 const MOST_PIXELS: u64 = 1 << 28;
@@ -58,17 +58,8 @@ impl Raster {
         }
         let data = bytemuck::allocation::try_zeroed_vec(bytes as usize)
             .map_err(|()| format!("there is not enough memory for the {claim} that its header claims"))?;
-        let (width, height) = (width as usize, height as usize);
-        Ok(Self {
-            width,
-            height,
-            channels,
-            encoding,
-            colour: Colour::Direct,
-            is_planar: false,
-            orientation: 1,
-            data,
-        })
+        let (width, height, colour) = (width as usize, height as usize, Colour::Direct);
+        Ok(Self { width, height, channels, encoding, colour, is_planar: false, orientation: 1, data })
     }
 
     /// Width and height, as shown.

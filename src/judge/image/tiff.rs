@@ -1,8 +1,8 @@
 //! TIFF. The decoder lacks palettes, reversed bits and Group 3 fax, which are added around it.
 
 use super::raster::{Colour, Raster};
+use crate::judge::error::{Decoded, TRUNCATED};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Decoded, TRUNCATED};
 use std::{io::Cursor, ops::Range};
 use tiff::decoder::{ChunkType, Decoder, Limits};
 use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation as Photometric, Tag, Type};

@@ -1,122 +1,36 @@
 //! Finds why two cells differ: by the smallest set of remedies under which they agree.
 
-use super::twins;
+use super::controls;
+use super::pair::Role::{self, Cell, Reference};
+use super::pair::{Finding, Lead, Pair, with, without};
 use crate::failure::Result;
-use crate::judge::Judge;
-use crate::matrix::catalogue::{Kind, Remedies, Remedy, Side, Stage};
+use crate::matrix::catalogue::{Kind, Remedies, Remedy, Stage};
 use crate::matrix::cell::Cause;
-use crate::matrix::experiments::lab::{Experiment, Lab};
-use crate::matrix::experiments::trial::Trial;
-use crate::matrix::plan::Position;
-use crate::matrix::platform::Platform;
+use crate::matrix::experiments::lab::Experiment;
 use crate::run::Ending;
-use std::sync::Arc;
 use std::time::Duration;
 
-/// A program is repeated at least once, and then for this long or this often.
-const REPEATING: (Duration, u32) = (Duration::from_millis(300), 6);
+/// A program is repeated at least once, and then until either of these limits is reached.
+const REPEAT_TIME: Duration = Duration::from_millis(300);
+const MOST_REPEATS: u32 = 6;
 
-pub const REFERENCE: usize = 0;
-pub const CELL: usize = 1;
-
-/// A cause, and where to look for its place.
-pub struct Finding {
-    pub cause: Cause,
-    /// A remedy, and an experiment whose output changes without it.
-    pub lead: Option<(Remedy, Experiment)>,
+/// Why the two cells of a pair differ.
+pub struct Diagnosis {
+    pub findings: Vec<Finding>,
+    /// The remedies that made the cells agree, which are worth trying first on other cells.
+    pub cure: Option<Remedies>,
 }
 
-impl From<Cause> for Finding {
-    fn from(cause: Cause) -> Self {
-        Self { cause, lead: None }
-    }
-}
-
-/// A cell and its reference.
-pub struct Pair<'a> {
-    pub lab: &'a Lab<'a>,
-    /// Without one, only the same bytes agree.
-    pub judge: Option<&'a Judge>,
-    pub positions: [Position; 2],
-    pub platforms: [Arc<Platform>; 2],
-}
-
-fn with(remedies: &Remedies, remedy: Remedy) -> Remedies {
-    remedies.iter().copied().chain([remedy]).collect()
-}
-
-fn without(remedies: &Remedies, remedy: Remedy) -> Remedies {
-    remedies.iter().copied().filter(|&other| other != remedy).collect()
-}
-
-impl<'a> Pair<'a> {
-    pub fn new(lab: &'a Lab<'a>, judge: Option<&'a Judge>, positions: [&Position; 2]) -> Result<Self> {
-        let platforms = [lab.platform(&positions[REFERENCE].setup)?, lab.platform(&positions[CELL].setup)?];
-        Ok(Self { lab, judge, positions: positions.map(Position::clone), platforms })
-    }
-
-    fn needs(&self, side: usize, remedy: Remedy) -> bool {
-        let view = |side: usize| Side {
-            platform: &self.platforms[side],
-            variable: self.positions[side].variable.as_ref(),
-        };
-        (remedy.entry().is_needed)(view(side), view(1 - side))
-    }
-
-    /// Those of `remedies` that either side needs.
-    pub fn needed(&self, remedies: impl IntoIterator<Item = Remedy>) -> Remedies {
-        let is_needed = |&remedy: &Remedy| self.needs(REFERENCE, remedy) || self.needs(CELL, remedy);
-        remedies.into_iter().filter(is_needed).collect()
-    }
-
-    /// One side with those of `remedies` that it needs.
-    pub fn treat(&self, side: usize, remedies: &Remedies) -> Experiment {
-        Experiment::new(
-            &self.positions[side],
-            remedies.iter().copied().filter(|&remedy| self.needs(side, remedy)).collect(),
-        )
-    }
-
-    /// The same, with the reference's libm for the cell.
-    pub fn experiment(&self, side: usize, remedies: &Remedies) -> Result<Experiment> {
-        let mut experiment = self.treat(side, remedies);
-        if side == CELL && experiment.remedies.contains(&Remedy::OneLibm) {
-            experiment.replay = self.trial(REFERENCE, remedies)?.record.clone();
-        }
-        Ok(experiment)
-    }
-
-    pub fn trial(&self, side: usize, remedies: &Remedies) -> Result<Arc<Trial>> {
-        self.lab.trial(&self.experiment(side, remedies)?)
-    }
-
-    pub fn agree(&self, remedies: &Remedies) -> Result<bool> {
-        let reference = self.trial(REFERENCE, remedies)?;
-        Ok(reference.is_good() && self.trial(CELL, remedies)?.is_like(&reference, self.judge)?)
-    }
-
-    /// The sides whose output changes when `remedy` joins `others`.
-    pub fn changed_by(&self, remedy: Remedy, others: &Remedies) -> Result<Vec<usize>> {
-        let mut sides = Vec::new();
-        for side in [CELL, REFERENCE].into_iter().filter(|&side| self.needs(side, remedy)) {
-            let (before, after) =
-                (self.trial(side, &without(others, remedy))?, self.trial(side, &with(others, remedy))?);
-            if before.was_built() && after.is_good() && !after.is_like(&before, self.judge)? {
-                sides.push(side);
-            }
-        }
-        Ok(sides)
-    }
-
-    fn repeats(&self, side: usize, remedies: &Remedies) -> Result<bool> {
+impl Pair<'_> {
+    fn repeats(&self, side: Role, remedies: &Remedies) -> Result<bool> {
         let experiment = self.experiment(side, remedies)?;
         let first = self.lab.trial(&experiment)?;
         if first.has_timed_out() {
             return Ok(true);
         }
         let has_threads = self.lab.base(&self.positions[side].setup)?.program.has_threads();
-        let rounds = (1..=if has_threads { REPEATING.1 } else { 1 })
-            .take_while(|round| first.elapsed * (round - 1) <= REPEATING.0);
+        let rounds = (1..=if has_threads { MOST_REPEATS } else { 1 })
+            .take_while(|round| first.elapsed * (round - 1) <= REPEAT_TIME);
         for round in rounds {
             if !self.lab.trial(&Experiment { round, ..experiment.clone() })?.is_like(&first, self.judge)? {
                 return Ok(false);
@@ -126,9 +40,9 @@ impl<'a> Pair<'a> {
     }
 
     /// Zeroing also moves things on the stack, so it takes a pattern to show that their content matters.
-    fn reads_stale_memory(&self, others: &Remedies) -> Result<Option<usize>> {
+    fn reads_stale_memory(&self, others: &Remedies) -> Result<Option<Role>> {
         let others = without(others, Remedy::ZeroFill);
-        for side in [REFERENCE, CELL] {
+        for side in [Reference, Cell] {
             let filled = self.trial(side, &with(&others, Remedy::PatternFill))?;
             if filled.was_built()
                 && !filled.is_like(&*self.trial(side, &with(&others, Remedy::ZeroFill))?, self.judge)?
@@ -139,12 +53,12 @@ impl<'a> Pair<'a> {
         Ok(None)
     }
 
-    /// `hints` are sets of remedies that explained other cells. Also returns the set that did here.
-    pub fn explain(&self, hints: &[Remedies]) -> Result<(Vec<Finding>, Option<Remedies>)> {
+    /// `hints` are sets of remedies that explained other cells.
+    pub fn explain(&self, hints: &[Remedies]) -> Result<Diagnosis> {
         let (mut findings, held) = self.steady()?;
-        let Some(held) = held else { return Ok((findings, None)) };
+        let Some(held) = held else { return Ok(Diagnosis { findings, cure: None }) };
         if self.agree(&held)? {
-            return Ok((findings, None));
+            return Ok(Diagnosis { findings, cure: None });
         }
         let mut candidates: Remedies =
             self.needed(Stage::Build.remedies()).difference(&held).copied().collect();
@@ -164,14 +78,14 @@ impl<'a> Pair<'a> {
             }
             Err(partial) => findings.extend(self.uncured(partial, &held)?),
         }
-        Ok((findings, cure.ok()))
+        Ok(Diagnosis { findings, cure: cure.ok() })
     }
 
     /// What varies from run to run, and the remedies under which neither side does, if there are any.
     fn steady(&self) -> Result<(Vec<Finding>, Option<Remedies>)> {
         let none = Remedies::new();
         let mut varying = Vec::new();
-        for side in [REFERENCE, CELL] {
+        for side in [Reference, Cell] {
             if !self.repeats(side, &none)? {
                 varying.push(side);
             }
@@ -186,15 +100,12 @@ impl<'a> Pair<'a> {
             {
                 let experiment = self.experiment(side, &set)?;
                 let finding = |&remedy: &Remedy| {
-                    let entry = remedy.entry();
-                    let cause = Cause::confirmed(
-                        remedy.kind(),
-                        format!("{observed}, but agree with {}", entry.action),
-                    );
-                    Finding { cause, lead: Some((remedy, experiment.clone())) }
+                    let evidence = format!("{observed}, but agree with {}", remedy.entry().action);
+                    let lead = Some(Lead { remedy, experiment: experiment.clone() });
+                    Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead }
                 };
                 let findings = set.iter().map(finding).collect();
-                return Ok((findings, self.repeats(1 - side, &set)?.then_some(set)));
+                return Ok((findings, self.repeats(side.other(), &set)?.then_some(set)));
             }
         }
         let evidence = format!("{observed}, even with clocks pinned: look at threads, addresses and devices");
@@ -215,11 +126,11 @@ impl<'a> Pair<'a> {
             }
         }
         let mut all = candidates | held;
-        if !self.trial(CELL, &all)?.was_built() || !self.trial(REFERENCE, &all)?.was_built() {
+        if !self.trial(Cell, &all)?.was_built() || !self.trial(Reference, &all)?.was_built() {
             // An older compiler knows only some of the flags.
             for &remedy in candidates {
-                if !self.trial(CELL, &with(held, remedy))?.was_built()
-                    || !self.trial(REFERENCE, &with(held, remedy))?.was_built()
+                if !self.trial(Cell, &with(held, remedy))?.was_built()
+                    || !self.trial(Reference, &with(held, remedy))?.was_built()
                 {
                     all.remove(&remedy);
                 }
@@ -239,17 +150,17 @@ impl<'a> Pair<'a> {
         Ok(Err(effective))
     }
 
-    /// Those of `all` that either side's output depends on.
+    /// The remedies in `all` that either side's output depends on.
     fn effective(&self, held: &Remedies, all: &Remedies) -> Result<Remedies> {
         // Remedies that only make a run too slow are no causes.
-        for side in [REFERENCE, CELL] {
+        for side in [Reference, Cell] {
             if self.trial(side, all)?.has_timed_out() && !self.trial(side, held)?.has_timed_out() {
                 return Ok(Remedies::new());
             }
         }
         let is_enough = |set: &Remedies| {
             let is_same = |side| self.trial(side, set)?.is_like(&*self.trial(side, all)?, self.judge);
-            Ok(is_same(CELL)? && is_same(REFERENCE)?)
+            Ok(is_same(Cell)? && is_same(Reference)?)
         };
         if is_enough(held)? { Ok(Remedies::new()) } else { smallest(held, &(all - held), is_enough) }
     }
@@ -262,8 +173,8 @@ impl<'a> Pair<'a> {
         let entry = remedy.entry();
         let mut sides = self.changed_by(remedy, set)?;
         let mut evidence = match sides[..] {
-            [CELL] => format!("with {} the cell gives the reference's output", entry.action),
-            [REFERENCE] => format!("with {} the reference gives the cell's output", entry.action),
+            [Cell] => format!("with {} the cell gives the reference's output", entry.action),
+            [Reference] => format!("with {} the reference gives the cell's output", entry.action),
             _ => format!("with {} the cell and the reference agree", entry.action),
         };
         let others: Vec<_> = without(set, remedy).iter().map(|other| other.entry().action).collect();
@@ -274,17 +185,14 @@ impl<'a> Pair<'a> {
             evidence += "; with a pattern in place of zeros the output changes";
             sides.extend(self.reads_stale_memory(set)?);
         }
-        let lead = sides.first().map(|&side| self.experiment(side, set)).transpose()?;
-        Ok(Finding {
-            cause: Cause::confirmed(remedy.kind(), evidence),
-            lead: lead.map(|experiment| (remedy, experiment)),
-        })
+        let lead = sides.first().map(|&side| self.lead(side, remedy, set)).transpose()?;
+        Ok(Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead })
     }
 
-    /// Nothing makes the sides agree. What changes one of them still is a cause, and twin targets may show the rest.
+    /// Nothing makes the sides agree. What changes one of them still is a cause, and control targets may show the rest.
     fn uncured(&self, effective: &Remedies, held: &Remedies) -> Result<Vec<Finding>> {
         let (all, mut findings) = (effective | held, Vec::new());
-        let platform = twins::compare(self, &all)?;
+        let platform = controls::compare(self, &all)?;
         for &remedy in effective.iter().chain(&[Remedy::LeftToRight]) {
             let (entry, sides) = (remedy.entry(), self.changed_by(remedy, &all)?);
             let side = match remedy {
@@ -294,31 +202,31 @@ impl<'a> Pair<'a> {
                 _ => sides.first().copied(),
             };
             if let Some(side) = side {
-                let whose = if side == CELL { "cell's" } else { "reference's" };
+                let whose = if side == Cell { "cell's" } else { "reference's" };
                 let evidence = format!(
                     "with {} the {whose} output changes, though other differences remain",
                     entry.action
                 );
-                let lead = Some((remedy, self.experiment(side, &with(&all, remedy))?));
+                let lead = Some(self.lead(side, remedy, &all)?);
                 findings.push(Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead });
             }
         }
         if platform.is_empty() {
-            let lead = Some((Remedy::AddressSanitizer, self.treat(CELL, held)));
+            let lead = Some(Lead { remedy: Remedy::AddressSanitizer, experiment: self.treat(Cell, held) });
             findings.push(Finding { cause: Cause::unknown(self.what_remains(&all)?), lead });
         }
         Ok(platform.into_iter().chain(findings).collect())
     }
 
     fn what_remains(&self, remedies: &Remedies) -> Result<String> {
-        let (reference, cell) = (self.trial(REFERENCE, remedies)?, self.trial(CELL, remedies)?);
+        let (reference, cell) = (self.trial(Reference, remedies)?, self.trial(Cell, remedies)?);
         let has_exited = matches!(cell.ending, Some(Ending::Exited(_)));
         if has_exited && cell.ending != reference.ending && cell.digest == reference.digest && cell.size > 0 {
             let hint = "it can be anything if `main` is `void` or, before C99, ends without `return`";
             return Ok(format!("only the exit status differs; {hint}"));
         }
         let mut evidence = "the cell and the reference differ under every remedy".to_owned();
-        let untested = self.platforms[CELL].untested_differences(&self.platforms[REFERENCE]).join(", and ");
+        let untested = self.platforms[Cell].untested_differences(&self.platforms[Reference]).join(", and ");
         if !untested.is_empty() {
             evidence += &format!("; no experiment covers {untested}");
         }

@@ -86,10 +86,10 @@ impl Search<'_> {
     fn unit(&self, base: &Base) -> Result<Option<usize>> {
         let units = base.program.units();
         let (all, none) =
-            (self.lab.order(&self.scoped(0, None))?, self.lab.order(&self.scoped(units.len(), None))?);
+            (self.lab.spec(&self.scoped(0, None))?, self.lab.spec(&self.scoped(units.len(), None))?);
         let is_changed = |&index: &usize| {
             let [treated, untreated] =
-                [&all, &none].map(|order| fs::read(&order.ready[&units[index].key]).ok());
+                [&all, &none].map(|spec| fs::read(&spec.ready[&units[index].key]).ok());
             treated != untreated
         };
         let changed: Vec<_> = (0..units.len()).filter(is_changed).collect();
@@ -99,7 +99,7 @@ impl Search<'_> {
 
     fn site(&self, base: &Base, unit: usize) -> Result<Option<Spot>> {
         let scope = Scope { remedy: self.remedy, unit, site: None };
-        let sites = self.lab.treater.sites(&base.order, &base.program, &self.experiment.remedies, scope);
+        let sites = self.lab.treater.sites(&base.spec, &base.program, &self.experiment.remedies, scope);
         let Ok(sites) = tolerate(sites)? else { return Ok(None) };
         // Only the line is wanted, so the sites of one line go together.
         let is_new_line = |&at: &usize| at == 0 || sites[at - 1].spot.line != sites[at].spot.line;

@@ -1,6 +1,7 @@
 //! Finds why a cell differs, and at which line.
 
+mod controls;
 pub mod diagnosis;
 pub mod location;
-pub mod sanitizer;
-pub mod twins;
+pub mod pair;
+mod sanitizer;

@@ -10,17 +10,16 @@ use crate::matrix::platform::Platform;
 use crate::matrix::remedies::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
 use crate::run::{Limits, Memo};
 use crate::subject::{Job, Program, Workshop};
-use crate::toolchain::BuildSpec;
 use crate::toolchain::journal::Tool;
 use crate::toolchain::targets::{Machine, Target};
-use crate::toolchain::{Compiler, Toolset, Unit, install_help};
+use crate::toolchain::{BuildSpec, Compiler, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 /// A cell, or a cell with something changed.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -47,57 +46,63 @@ impl Experiment {
     fn variable(&self) -> Option<&Variable> {
         let takes_it =
             |remedy| self.remedies.contains(&remedy) && self.scope.is_none_or(|scope| scope.remedy != remedy);
-        self.position
-            .variable
-            .as_ref()
-            .filter(|_| !takes_it(Remedy::CLocale) && !takes_it(Remedy::NoVariable))
+        let is_unset = takes_it(Remedy::CLocale) || takes_it(Remedy::NoVariable);
+        self.position.variable.as_ref().filter(|_| !is_unset)
     }
 }
 
 /// A cell's own build, from which its experiments start.
 pub struct Base<'a> {
     pub program: Arc<Program<'a>>,
-    pub order: BuildSpec,
+    pub spec: BuildSpec,
     pub imports: BTreeSet<String>,
     platform: OnceLock<Result<Arc<Platform>>>,
 }
 
-/// What decides the outcome of a run: the program's hash, its target, and its surroundings.
-type RunKey = (u64, String, usize, Option<Variable>, Option<PathBuf>, u32);
+/// All that decides the outcome of a run.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct RunKey {
+    program: u64,
+    target: String,
+    dataset: usize,
+    variable: Option<Variable>,
+    replay: Option<PathBuf>,
+    round: u32,
+}
 
-pub struct Lab<'a> {
-    pub workshop: &'a Workshop<'a>,
-    pub plan: &'a Plan,
-    pub treater: Treater<'a>,
+/// How many builds and how many runs were made, experiments included.
+#[derive(Default)]
+pub struct Counts {
+    pub builds: AtomicUsize,
+    pub runs: AtomicUsize,
+}
+
+/// What has been found, built and run already.
+#[derive(Default)]
+struct Memos<'a> {
     toolsets: Memo<(String, Compiler), Result<Toolset>>,
     soundness: Memo<(String, Compiler, Tool), Result<()>>,
     bases: Memo<Setup, Result<Arc<Base<'a>>>>,
-    /// By the hash of what an order changes.
+    /// The number is the hash of what a specification changes.
     programs: Memo<(Setup, u64), Result<Arc<Program<'a>>>>,
     experiments: Memo<Experiment, Result<Arc<Trial>>>,
     runs: Memo<RunKey, Result<Arc<Trial>>>,
     locales: Locales,
-    /// How many builds and how many runs were made.
-    pub counts: [AtomicUsize; 2],
+}
+
+/// Carries out experiments, and remembers every build and run.
+pub struct Lab<'a> {
+    pub workshop: &'a Workshop<'a>,
+    pub plan: &'a Plan,
+    pub treater: Treater<'a>,
+    pub counts: Counts,
+    memos: Memos<'a>,
 }
 
 impl<'a> Lab<'a> {
     pub fn new(workshop: &'a Workshop<'a>, plan: &'a Plan) -> Result<Self> {
-        let (toolsets, soundness, bases, programs, experiments, runs, locales, counts) = Default::default();
-        let treater = Treater::new(workshop)?;
-        Ok(Self {
-            workshop,
-            plan,
-            treater,
-            toolsets,
-            soundness,
-            bases,
-            programs,
-            experiments,
-            runs,
-            locales,
-            counts,
-        })
+        let (counts, memos) = Default::default();
+        Ok(Self { workshop, plan, treater: Treater::new(workshop)?, counts, memos })
     }
 
     fn target(&self, setup: &Setup) -> Result<&Target> {
@@ -106,13 +111,13 @@ impl<'a> Lab<'a> {
 
     pub fn toolset(&self, setup: &Setup) -> Result<Toolset> {
         let find = || self.workshop.toolset(self.target(setup)?, &setup.compiler);
-        self.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
+        self.memos.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
     }
 
     /// Tells broken tools from a broken program, by trying them on an empty one.
     pub fn check_tools(&self, setup: &Setup, tool: Tool) -> Result<()> {
         let (target, toolset) = (self.target(setup)?, self.toolset(setup)?);
-        self.soundness.get((setup.target.clone(), setup.compiler.clone(), tool), || {
+        self.memos.soundness.get((setup.target.clone(), setup.compiler.clone(), tool), || {
             let (name, text) = match tool {
                 Tool::C => ("empty.c", "#include <stdio.h>\nint main(void) { return 0; }\n"),
                 Tool::Cxx => ("empty.cpp", "#include <new>\nint main() {}\n"),
@@ -136,27 +141,22 @@ impl<'a> Lab<'a> {
                 let words: Vec<_> = words.into_iter().map(Into::into).collect();
                 self.workshop.tool_for(&toolset, &words, &folder).map(drop)
             });
-            tried.map_err(|failure| {
-                Failure {
-                    message: format!("not even an empty program works: {}", failure.message),
-                    ..failure
-                }
-                .help(help)
-            })
+            let message = |failure: &Failure| format!("not even an empty program works: {}", failure.message);
+            tried.map_err(|failure| Failure { message: message(&failure), ..failure }.help(help))
         })
     }
 
-    fn build(&self, order: BuildSpec) -> Result<Arc<Program<'a>>> {
-        self.counts[0].fetch_add(1, Relaxed);
-        self.workshop.build(order).map(Arc::new)
+    fn build(&self, spec: BuildSpec) -> Result<Arc<Program<'a>>> {
+        self.counts.builds.fetch_add(1, Relaxed);
+        self.workshop.build(spec).map(Arc::new)
     }
 
     pub fn base(&self, setup: &Setup) -> Result<Arc<Base<'a>>> {
-        self.bases.get(setup.clone(), || {
-            let order = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
-            let program = self.build(order.clone())?;
+        self.memos.bases.get(setup.clone(), || {
+            let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
+            let program = self.build(spec.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
-            Ok(Arc::new(Base { program, order, imports, platform: OnceLock::new() }))
+            Ok(Arc::new(Base { program, spec, imports, platform: OnceLock::new() }))
         })
     }
 
@@ -166,15 +166,15 @@ impl<'a> Lab<'a> {
         base.platform.get_or_init(ask).clone()
     }
 
-    pub fn order(&self, experiment: &Experiment) -> Result<BuildSpec> {
+    pub fn spec(&self, experiment: &Experiment) -> Result<BuildSpec> {
         let base = self.base(&experiment.position.setup)?;
         let Experiment { remedies, scope, .. } = experiment;
-        let mut order = self.treater.order(&base.order, &base.program, remedies, *scope)?;
+        let mut spec = self.treater.spec(&base.spec, &base.program, remedies, *scope)?;
         if base.program.has_called(Tool::Fortran) {
             let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
-            order.fortran_flags = flags.map(ToString::to_string).collect();
+            spec.fortran_flags = flags.map(ToString::to_string).collect();
         }
-        Ok(order)
+        Ok(spec)
     }
 
     fn program(&self, experiment: &Experiment) -> Result<Arc<Program<'a>>> {
@@ -182,21 +182,21 @@ impl<'a> Lab<'a> {
         if experiment.remedies.is_empty() {
             return Ok(Arc::clone(&base.program));
         }
-        let order = self.order(experiment)?;
+        let spec = self.spec(experiment)?;
         // Many remedies change no byte of the objects.
-        let unchanged = self.treater.order(&base.order, &base.program, &Remedies::new(), None)?;
-        match (order.changes()?, experiment.scope) {
+        let unchanged = self.treater.spec(&base.spec, &base.program, &Remedies::new(), None)?;
+        match (spec.changes()?, experiment.scope) {
             (changes, _) if changes == unchanged.changes()? => Ok(Arc::clone(&base.program)),
             // A step of a bisection is not needed again.
-            (_, Some(_)) => self.build(order),
-            (changes, None) => self.programs.get((setup.clone(), changes), || self.build(order)),
+            (_, Some(_)) => self.build(spec),
+            (changes, None) => self.memos.programs.get((setup.clone(), changes), || self.build(spec)),
         }
     }
 
     /// A program that does not build is a trial too. An error means that errflow cannot go on, or
     /// that the target's surroundings cannot be had.
     pub fn trial(&self, experiment: &Experiment) -> Result<Arc<Trial>> {
-        self.experiments.get(experiment.clone(), || {
+        self.memos.experiments.get(experiment.clone(), || {
             let program = match tolerate(self.program(experiment))? {
                 Ok(program) => program,
                 Err(failure) => return Ok(Arc::new(Trial::unbuilt(failure))),
@@ -205,12 +205,13 @@ impl<'a> Lab<'a> {
             // Before the run is claimed, since these may wait for the same run.
             let limits = self.limits(experiment)?;
             if *round == 1 {
-                program
-                    .wait_for_the_clock(self.trial(&Experiment { round: 0, ..experiment.clone() })?.finished);
+                let first = self.trial(&Experiment { round: 0, ..experiment.clone() })?;
+                program.wait_for_the_clock(first.finished.unwrap_or_else(SystemTime::now));
             }
             let (target, variable) = (position.setup.target.clone(), experiment.variable().cloned());
-            let key = (program.digest(), target, position.dataset, variable, replay.clone(), *round);
-            self.runs.get(key, || self.run(&program, experiment, limits).map(Arc::new))
+            let (dataset, replay, round) = (position.dataset, replay.clone(), *round);
+            let key = RunKey { program: program.digest(), target, dataset, variable, replay, round };
+            self.memos.runs.get(key, || self.run(&program, experiment, limits).map(Arc::new))
         })
     }
 
@@ -221,12 +222,10 @@ impl<'a> Lab<'a> {
         if let Some(replay) = &experiment.replay {
             variables.push((REPLAY_VARIABLE.into(), replay.into()));
         } else if experiment.remedies.contains(&Remedy::OneLibm) {
-            variables.push((
-                RECORD_VARIABLE.into(),
-                record.insert(self.workshop.new_folder()?.join("libm")).clone().into(),
-            ));
+            let file = record.insert(self.workshop.new_folder()?.join("libm"));
+            variables.push((RECORD_VARIABLE.into(), file.clone().into()));
         }
-        self.counts[1].fetch_add(1, Relaxed);
+        self.counts.runs.fetch_add(1, Relaxed);
         let dataset = &subject.datasets[experiment.position.dataset];
         let job =
             Job { variables, check: rules.check.as_deref(), is_watched: true, ..Job::new(dataset, limits) };
@@ -235,17 +234,14 @@ impl<'a> Lab<'a> {
 
     fn variables(&self, experiment: &Experiment) -> Result<Vec<(String, OsString)>> {
         let Position { setup, dataset, .. } = &experiment.position;
-        let own = self.workshop.subject.datasets[*dataset].environment.iter();
-        let own = own.map(|(name, value)| Variable { name: name.clone(), value: value.clone() });
+        let given = self.workshop.subject.datasets[*dataset].environment.iter();
+        let given = given.map(|(name, value)| Variable { name: name.clone(), value: value.clone() });
         let (locale, other): (Vec<_>, Vec<_>) =
-            own.chain(experiment.variable().cloned()).partition(Variable::sets_locale);
+            given.chain(experiment.variable().cloned()).partition(Variable::sets_locale);
         let mut variables = Vec::new();
         if !locale.is_empty() {
-            variables.extend(self.locales.variables(
-                self.workshop,
-                &locale,
-                self.platform(setup)?.is_big_endian,
-            )?);
+            let is_big_endian = self.platform(setup)?.is_big_endian;
+            variables.extend(self.memos.locales.variables(self.workshop, &locale, is_big_endian)?);
         }
         variables.extend(other.into_iter().map(|variable| (variable.name, variable.value.into())));
         Ok(variables)
@@ -265,8 +261,8 @@ impl<'a> Lab<'a> {
             // Emulation can be slower still, so the cell's own time counts too.
             Machine::Qemu if !is_cell => {
                 let cell = self.trial(&Experiment::plain(position))?;
-                let own = if cell.has_timed_out() { Duration::ZERO } else { cell.elapsed };
-                (reference.elapsed * 200).max(own * 4)
+                let cell_time = if cell.has_timed_out() { Duration::ZERO } else { cell.elapsed };
+                (reference.elapsed * 200).max(cell_time * 4)
             }
             Machine::Qemu => reference.elapsed * 200,
             Machine::Native | Machine::Wine => reference.elapsed * 50,

@@ -1,4 +1,4 @@
-//! Turns a set of remedies into an order for a build. No object is compiled twice.
+//! Turns a set of remedies into the specification of a build. No object is compiled twice.
 
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::matrix::catalogue::{Remedies, Remedy};
@@ -7,8 +7,7 @@ use crate::matrix::remedies::stubs::{self, Stub};
 use crate::run::Memo;
 use crate::subject::{Program, Workshop};
 use crate::syntax::{self, Node};
-use crate::toolchain::BuildSpec;
-use crate::toolchain::Unit;
+use crate::toolchain::{BuildSpec, Unit};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -64,20 +63,20 @@ impl<'a> Treater<'a> {
     }
 
     /// `base` built `program`.
-    pub fn order(
+    pub fn spec(
         &self,
         base: &BuildSpec,
         program: &Program,
         remedies: &Remedies,
         scope: Option<Scope>,
     ) -> Result<BuildSpec> {
-        let mut order = base.clone();
+        let mut spec = base.clone();
         for (index, unit) in program.units().iter().enumerate() {
             let change = self.change(index, remedies, scope);
             let object = self.objects.get((unit.key, change.clone()), || {
                 self.compile(program, unit, &change, &base.toolset.triple)
             })?;
-            order.ready.insert(unit.key, object);
+            spec.ready.insert(unit.key, object);
         }
         let (mut definitions, mut link_flags) = (Vec::new(), Vec::new());
         for (&remedy, entry) in remedies.iter().map(|remedy| (remedy, remedy.entry())) {
@@ -91,17 +90,17 @@ impl<'a> Treater<'a> {
             for flag in entry.flags.iter().filter(|flag| flag.starts_with("-fsanitize")) {
                 link_flags.push(flag.to_string());
                 // A sanitizer's runtime needs the dynamic linker.
-                order.linking.dropped.push("-static".into());
+                spec.linking.dropped.push("-static".into());
             }
         }
         if !definitions.is_empty() {
-            order.linking.added.push(self.stub(base, definitions)?.into());
+            spec.linking.added.push(self.stub(base, definitions)?.into());
         }
-        order.linking.added.extend(words(&link_flags));
+        spec.linking.added.extend(words(&link_flags));
         if remedies.contains(&Remedy::NoFastMath) {
-            order.linking.dropped.extend(FLUSHES_TO_ZERO.map(String::from));
+            spec.linking.dropped.extend(FLUSHES_TO_ZERO.map(String::from));
         }
-        Ok(order)
+        Ok(spec)
     }
 
     fn change(&self, index: usize, remedies: &Remedies, scope: Option<Scope>) -> Change {
@@ -144,13 +143,13 @@ impl<'a> Treater<'a> {
         self.parsed.get((unit.key, flags.to_vec()), || {
             let file = self.workshop.new_folder()?.join("whole");
             call(program, unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
-            let own = unit.words.iter().filter_map(|word| word.to_str());
-            let own =
-                own.filter(|word| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word));
+            let dialect = unit.words.iter().filter_map(|word| word.to_str());
+            let dialect =
+                dialect.filter(|word| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word));
             let (target, language) =
                 (format!("--target={triple}"), if unit.is_cxx { "-xc++" } else { "-xc" });
             let flags: Vec<_> =
-                [&target, language, "-undef"].into_iter().chain(own).map(String::from).collect();
+                [&target, language, "-undef"].into_iter().chain(dialect).map(String::from).collect();
             let declarations = syntax::parse(&file, &flags)?.declarations;
             Ok(Arc::new(Parsed { text: fs::read(&file).or_cannot("read", &file)?, declarations }))
         })
@@ -190,11 +189,8 @@ impl<'a> Treater<'a> {
         if sites.is_empty() {
             return Ok(None);
         }
-        let folder = self.workshop.new_folder()?;
-        let (source, object) = (
-            folder.join(if unit.is_cxx { "rewritten.ii" } else { "rewritten.i" }),
-            folder.join("rewritten.o"),
-        );
+        let object = self.workshop.new_folder()?.join("rewritten.o");
+        let source = object.with_extension(if unit.is_cxx { "ii" } else { "i" });
         fs::write(&source, rewrite::apply(text, &sites)).or_cannot("write", &source)?;
         let start = unit.words.iter().cloned().chain(words(&change.flags)).chain(words(&["-w", "-c", "-o"]));
         call(program, unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))

@@ -15,11 +15,15 @@ use xxhash_rust::xxh3::Xxh3;
 /// Of stderr, this many bytes are read.
 const LONGEST_COMPLAINT: u64 = 1 << 20;
 
+/// One run of a program, or a given reference, with all that is needed to compare it with another.
+#[derive(Default)]
 pub struct Trial {
     /// `None` for a given reference, and for a program that was not built.
     pub ending: Option<Ending>,
     /// Why the run is not a good one, as the rest of a sentence.
     pub problem: Option<String>,
+    /// The line of stderr that `problem` quotes, if it quotes one.
+    pub quoted: Option<String>,
     /// Why there was no run, or the problem in full.
     pub failure: Option<Failure>,
     /// Why the user's check failed.
@@ -34,7 +38,8 @@ pub struct Trial {
     /// The lines on stderr, unless they do not count.
     pub complaints: Option<Vec<String>>,
     pub elapsed: Duration,
-    pub finished: SystemTime,
+    /// When the results had been read, if there was a run.
+    pub finished: Option<SystemTime>,
     /// What libm returned, if that was recorded.
     pub record: Option<PathBuf>,
 }
@@ -52,6 +57,7 @@ impl Trial {
             elapsed: outcome.elapsed,
             ..Self::of_folder(&folder, subject)?
         };
+        trial.finished = Some(SystemTime::now());
         let first_words = trial.complaints.iter().flatten().next();
         let is_expected = outcome.ending != Ending::Exited(0);
         if let (None, 0, false, Some(words)) = (&trial.problem, trial.size, is_expected, first_words) {
@@ -59,7 +65,7 @@ impl Trial {
             let help =
                 "if it writes a file, name that with --output; if this is normal, pass --ignore-stderr";
             trial.failure = Some(Failure::subject(format!("the program {problem}")).help(help));
-            trial.problem = Some(problem);
+            (trial.problem, trial.quoted) = (Some(problem), Some(words.clone()));
         }
         Ok(trial)
     }
@@ -80,31 +86,11 @@ impl Trial {
                 size += length;
             }
         }
-        Ok(Self { results, digest: hash.digest(), size, ..Self::empty() })
+        Ok(Self { results, digest: hash.digest(), size, ..Self::default() })
     }
 
     pub fn unbuilt(failure: Failure) -> Self {
-        Self { problem: Some("did not build".into()), failure: Some(failure), ..Self::empty() }
-    }
-
-    fn empty() -> Self {
-        let (ending, problem, failure, objection, results, folder, complaints, elapsed, record) =
-            Default::default();
-        let finished = SystemTime::now();
-        Self {
-            ending,
-            problem,
-            failure,
-            objection,
-            results,
-            folder,
-            digest: 0,
-            size: 0,
-            complaints,
-            elapsed,
-            finished,
-            record,
-        }
+        Self { problem: Some("did not build".into()), failure: Some(failure), ..Self::default() }
     }
 
     pub fn is_good(&self) -> bool {
@@ -129,9 +115,10 @@ impl Trial {
     fn differences(&self, reference: &Self, judge: &Judge) -> Result<Vec<Output>> {
         let mut outputs = Vec::new();
         for (name, right) in reference.results.iter().filter(|_| self.digest != reference.digest) {
-            let own = self.results.iter().find(|(own, path)| own == name && path.exists() && right.exists());
-            if let Some((_, own)) = own {
-                let comparison = judge.compare(name, right, own)?;
+            let found =
+                self.results.iter().find(|(other, path)| other == name && path.exists() && right.exists());
+            if let Some((_, candidate)) = found {
+                let comparison = judge.compare(name, right, candidate)?;
                 outputs.push(Output { name: name.to_string_lossy().into(), comparison });
             }
         }
@@ -154,7 +141,7 @@ impl Trial {
         let is_whole = self.results.iter().all(|(_, file)| file.exists());
         let false_positive = worst.is_none() && is_whole;
         let (verdict, detail) = match (&self.problem, &self.objection, complaint, worst) {
-            (Some(problem), _, Some(words), _) if !problem.ends_with(words) => {
+            (Some(problem), _, Some(words), _) if self.quoted.as_deref() != Some(words) => {
                 (Verdict::Failed, format!("the program {problem}, and said: {words}"))
             }
             (Some(problem), ..) => (Verdict::Failed, format!("the program {problem}")),

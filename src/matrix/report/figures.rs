@@ -1,9 +1,8 @@
 //! The figures of a matrix: its grid, and how the outputs of wrong cells differ.
 
-use super::grid::{self, distinct};
-use super::presentation::{Results, list};
+use super::grid::{self, distinct, list};
 use crate::judge;
-use crate::matrix::cell::{Cell, Verdict};
+use crate::matrix::cell::{Cell, Summary, Verdict};
 use crate::paths::stays_inside;
 use crate::report::figure::{Drawing, Figure, Square, Tone};
 use crate::report::name_of;
@@ -24,7 +23,7 @@ fn square(mark: &str, cells: &[&Cell]) -> Square {
     Square { mark: mark.into(), note: causes.join(", "), tone }
 }
 
-fn grid(Results { summary, cells }: &Results) -> Option<Figure> {
+fn grid(summary: &Summary, cells: &[Cell]) -> Option<Figure> {
     let table = grid::tables(summary, cells).into_iter().next().filter(|_| !cells.is_empty())?;
     let row = |marks: &Vec<String>| {
         let at = |column: &String| -> Vec<_> {
@@ -38,29 +37,32 @@ fn grid(Results { summary, cells }: &Results) -> Option<Figure> {
 }
 
 /// The folder under `outputs` with what a cell was judged by.
-fn reference<'a>(Results { summary, cells }: &'a Results, cell: &Cell) -> Option<&'a String> {
+fn reference<'a>(summary: &'a Summary, cells: &'a [Cell], cell: &Cell) -> Option<&'a String> {
     let references = || cells.iter().filter(|other| other.reference && other.dataset == cell.dataset);
-    let local = references().find(|other| other.target == cell.target).and_then(|own| own.outputs.as_ref());
+    let local =
+        references().find(|other| other.target == cell.target).and_then(|anchor| anchor.outputs.as_ref());
     local.or(summary.given_outputs.get(&cell.dataset)).or_else(|| references().next()?.outputs.as_ref())
 }
 
-pub fn all(results: &Results, outputs: &Path) -> Vec<Figure> {
-    let wrong: Vec<_> = results.cells.iter().filter(|cell| cell.verdict() == Verdict::Different).collect();
-    let mut figures = Vec::from_iter(grid(results));
+pub fn all(summary: &Summary, cells: &[Cell], outputs: &Path) -> Vec<Figure> {
+    let wrong: Vec<_> = cells.iter().filter(|cell| cell.verdict() == Verdict::Different).collect();
+    let mut figures = Vec::from_iter(grid(summary, cells));
     for key in distinct(&wrong, |cell| (&cell.dataset, cell.group)).into_iter().take(MOST_SHOWN) {
         let members: Vec<_> =
             wrong.iter().copied().filter(|cell| (&cell.dataset, cell.group) == key).collect();
-        let Some((right, own)) = reference(results, members[0]).zip(members[0].outputs.as_ref()) else {
+        let Some((right, candidate)) = reference(summary, cells, members[0]).zip(members[0].outputs.as_ref())
+        else {
             continue;
         };
         let dataset =
-            if results.summary.datasets.len() > 1 { format!(", data set {}", key.0) } else { String::new() };
+            if summary.datasets.len() > 1 { format!(", data set {}", key.0) } else { String::new() };
         let comparisons = members[0].judgement.comparisons.iter();
         for output in comparisons.filter(|output| output.comparison.verdict == judge::Verdict::Different) {
-            if ![right, own, &output.name].iter().all(|name| stays_inside(name.as_ref())) {
+            if ![right, candidate, &output.name].iter().all(|name| stays_inside(name.as_ref())) {
                 continue;
             }
-            let files = [right, own].map(|folder| result_in(&outputs.join(folder), output.name.as_ref()));
+            let files =
+                [right, candidate].map(|folder| result_in(&outputs.join(folder), output.name.as_ref()));
             let title = format!("{} on {}{dataset}", output.name, list(&members));
             let drawing = judge::illustrate(&output.comparison, files.each_ref().map(|file| &**file));
             figures.extend(drawing.map(|drawing| Figure::new(title, output.comparison.sentence(), drawing)));

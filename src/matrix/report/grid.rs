@@ -3,6 +3,9 @@
 use crate::matrix::cell::{Cell, Summary, Verdict};
 use crate::report::{Table, name_of};
 
+/// How many builds a sentence names.
+const NAMED: usize = 4;
+
 /// The cells at one row and column: one for each data set.
 type Square<'a> = Vec<&'a Cell>;
 
@@ -15,6 +18,14 @@ pub fn distinct<C, T: PartialEq>(cells: impl IntoIterator<Item = C>, key: impl F
         }
     }
     values
+}
+
+/// The names of the first few builds among `cells`.
+pub fn list(cells: &[&Cell]) -> String {
+    let names = distinct(cells, |cell| cell.name());
+    let more =
+        names.len().checked_sub(NAMED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+    names[..names.len().min(NAMED)].join(", ") + &more.unwrap_or_default()
 }
 
 fn worst<'a>(square: &Square<'a>) -> Option<&'a Cell> {
@@ -63,21 +74,20 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
     for (name, squares) in rows.iter().zip(&squares) {
         let mut line = vec![name.clone()];
         for square in squares {
-            let mut mark = match worst(square).map(|cell| (cell.verdict(), cell.reference)) {
-                None => "",
-                Some((Verdict::Identical, true)) => "ref",
-                Some((Verdict::Identical, false)) => "=",
-                Some((Verdict::Equivalent, _)) => "~",
-                Some((Verdict::Unavailable, _)) => "-",
-                Some(_) => "wrong",
-            }
-            .to_owned();
-            if mark == "wrong" {
-                let own = signature(square);
-                let index = signatures.iter().position(|known| *known == own).unwrap_or(signatures.len());
-                signatures.extend((index == signatures.len()).then_some(own));
-                mark = letters(index);
-            }
+            let mark = match worst(square).map(|cell| (cell.verdict(), cell.reference)) {
+                None => String::new(),
+                Some((Verdict::Identical, true)) => "ref".into(),
+                Some((Verdict::Identical, false)) => "=".into(),
+                Some((Verdict::Equivalent, _)) => "~".into(),
+                Some((Verdict::Unavailable, _)) => "-".into(),
+                Some(_) => {
+                    let signature = signature(square);
+                    let index =
+                        signatures.iter().position(|known| *known == signature).unwrap_or(signatures.len());
+                    signatures.extend((index == signatures.len()).then_some(signature));
+                    letters(index)
+                }
+            };
             match marks.iter_mut().find(|(known, _)| *known == mark) {
                 Some((_, members)) => members.push(square),
                 None => marks.push((mark.clone(), vec![square])),
@@ -93,13 +103,9 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
     }
     marks.retain(|(mark, _)| !["", "ref"].contains(&&**mark));
     marks.sort_by_key(|(mark, _)| (mark.starts_with(char::is_alphabetic), mark.len(), "=~-".find(&**mark)));
-    let several = if summary.datasets.len() > 1 {
-        format!(", on {} data sets", summary.datasets.len())
-    } else {
-        String::new()
-    };
-    let key =
-        marks.iter().flat_map(|(mark, squares)| explain(mark, squares, summary.datasets.len() > 1)).collect();
+    let datasets = summary.datasets.len();
+    let several = if datasets > 1 { format!(", on {datasets} data sets") } else { String::new() };
+    let key = marks.iter().flat_map(|(mark, squares)| explain(mark, squares, datasets > 1)).collect();
     vec![
         Table { title: format!("Compared with {}{several}:", summary.reference), rows: grid },
         Table { title: "Key:".into(), rows: key },

@@ -1,7 +1,7 @@
 //! Turns cells into the report's plain data.
 
 use super::figures;
-use super::grid::{self, distinct};
+use super::grid::{self, distinct, list};
 use crate::failure::is_complaint;
 use crate::matrix::NAME;
 use crate::matrix::catalogue::{Advice, Kind};
@@ -12,9 +12,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// How many builds a diagnostic names.
-const NAMED: usize = 4;
-/// How many lines of a log it quotes.
+/// How many lines of a log a diagnostic quotes.
 const QUOTED: usize = 8;
 const VERDICTS: [Verdict; 5] =
     [Verdict::Identical, Verdict::Equivalent, Verdict::Different, Verdict::Failed, Verdict::Unavailable];
@@ -52,13 +50,6 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
 /// A known cause on one more platform is news.
 fn keys(cells: &[&Cell]) -> Vec<String> {
     distinct(cells, |cell| format!("{} on {}", cell.name(), cell.dataset))
-}
-
-pub fn list(cells: &[&Cell]) -> String {
-    let names = distinct(cells, |cell| cell.name());
-    let more =
-        names.len().checked_sub(NAMED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
-    names[..names.len().min(NAMED)].join(", ") + &more.unwrap_or_default()
 }
 
 fn place_of(cause: &Cause) -> Option<(&str, Option<u32>)> {
@@ -122,15 +113,13 @@ fn failures(cells: &[Cell]) -> Vec<Diagnostic> {
         let first_error =
             log.iter().position(|line| is_complaint(line)).unwrap_or(log.len().saturating_sub(QUOTED));
         let log = log.into_iter().skip(first_error).take(QUOTED).collect::<Vec<_>>().join("\n");
+        let remarks = [format!("on {}", list(&members)), log];
         Diagnostic {
             severity: Severity::Error,
             rule: name_of(members[0].verdict()),
             keys: keys(&members),
             subject: Annotation { title, ..Annotation::default() },
-            remarks: [format!("on {}", list(&members)), log]
-                .into_iter()
-                .filter(|own| !own.is_empty())
-                .collect(),
+            remarks: remarks.into_iter().filter(|remark| !remark.is_empty()).collect(),
             help: members[0].unexplained.then(|| "run without --no-causes to learn why".into()),
             ..Diagnostic::default()
         }
@@ -143,10 +132,8 @@ fn warnings(summary: &Summary, cells: &[Cell]) -> Vec<String> {
     warnings.extend(summary.shard.map(|shard| shard.notice()));
     let absent: Vec<_> = cells.iter().filter(|cell| cell.verdict() == Verdict::Unavailable).collect();
     for (detail, help) in distinct(absent.iter().copied(), |cell| (&cell.judgement.detail, &cell.help)) {
-        let targets =
-            distinct(absent.iter().copied().filter(|cell| cell.judgement.detail == *detail), |cell| {
-                &*cell.target
-            });
+        let members = absent.iter().copied().filter(|cell| cell.judgement.detail == *detail);
+        let targets = distinct(members, |cell| &*cell.target);
         let help = help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
         warnings.push(format!("unavailable on {}: {detail}{help}", targets.join(", ")));
     }
@@ -222,6 +209,6 @@ impl Presentation for Results {
     }
 
     fn figures(&self, outputs: &std::path::Path) -> Vec<Figure> {
-        figures::all(self, outputs)
+        figures::all(&self.summary, &self.cells, outputs)
     }
 }

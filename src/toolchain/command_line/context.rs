@@ -42,11 +42,12 @@ impl Context {
     /// A file that the build did not compile, such as a header, gets every folder as a last resort.
     pub fn flags_for(all: &[Self], file: Option<&Path>) -> Vec<OsString> {
         let file = file.map(|file| file.canonicalize().unwrap_or(file.into()));
-        if let Some(own) = all.iter().find(|own| Some(Path::new(&own.source)) == file.as_deref()) {
-            return own.flags.clone();
+        if let Some(context) = all.iter().find(|context| Some(Path::new(&context.source)) == file.as_deref())
+        {
+            return context.flags.clone();
         }
         let mut seen = std::collections::BTreeSet::new();
-        let folders = all.iter().flat_map(|own| &own.folders).filter(|folder| seen.insert(*folder));
+        let folders = all.iter().flat_map(|context| &context.folders).filter(|folder| seen.insert(*folder));
         folders.flat_map(|folder| ["-idirafter".into(), folder.clone()]).collect()
     }
 }

@@ -54,11 +54,11 @@ impl Notice {
 
     fn absorb(&mut self, other: &Self) -> bool {
         match (self, other) {
-            (Self::FastMath { flags: own }, Self::FastMath { flags: more })
-            | (Self::ForeignObjects { paths: own }, Self::ForeignObjects { paths: more }) => {
-                own.extend_from_slice(more);
-                own.sort();
-                own.dedup();
+            (Self::FastMath { flags: known }, Self::FastMath { flags: more })
+            | (Self::ForeignObjects { paths: known }, Self::ForeignObjects { paths: more }) => {
+                known.extend_from_slice(more);
+                known.sort();
+                known.dedup();
                 true
             }
             (Self::Unmodelled { what, count }, Self::Unmodelled { what: same, count: more })

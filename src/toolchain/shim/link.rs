@@ -46,7 +46,7 @@ impl Call<'_> {
 }
 
 fn shuffle_objects(items: &mut [Item], seed: u64) {
-    let is_object = |item: &Item| matches!(item, Item::Input(input) if input.path.extension().is_some_and(|own| own == "o" || own == "obj"));
+    let is_object = |item: &Item| matches!(item, Item::Input(input) if input.path.extension().is_some_and(|suffix| suffix == "o" || suffix == "obj"));
     let places: Vec<_> = (0..items.len()).filter(|&at| is_object(&items[at])).collect();
     let mut random = fastrand::Rng::with_seed(seed);
     for last in 1..places.len() {

@@ -79,7 +79,8 @@ impl Targets {
         let mut targets = built_in();
         for (name, target) in config.table::<BTreeMap<String, Target>>("target")? {
             let is_word = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
-            if name.is_empty() || !name.chars().all(is_word) || targets.iter().any(|own| own.name == name) {
+            if name.is_empty() || !name.chars().all(is_word) || targets.iter().any(|known| known.name == name)
+            {
                 return Err(Failure::usage(format!("errflow.toml: a target cannot be named `{name}`"))
                     .help("give it a name of its own, of letters, digits and dashes"));
             }

@@ -98,23 +98,23 @@ impl Toolset {
             Some([&[path.to_string_lossy().into_owned()], rest].concat())
         };
         let require = |words: &[String]| locate(words).ok_or_else(|| missing(target, &words[0]));
-        let own_or = |own: &[String], name: &str| match own {
+        let given_or_tool = |given: &[String], name: &str| match given {
             [] => vec![target.tool(name)],
-            own => own.to_vec(),
+            given => given.to_vec(),
         };
         let (cc, cxx) = if compiler.is_clang() {
             let mut cc = vec![clang(compiler)?.to_string_lossy().into_owned()];
             cc.extend(target.host.iter().map(|host| format!("--target={host}")));
             (cc.clone(), [cc, vec!["--driver-mode=g++".into()]].concat())
         } else {
-            let cc = own_or(&target.cc.0, &compiler.0);
+            let cc = given_or_tool(&target.cc.0, &compiler.0);
             let cc = match *compiler == Compiler::gcc() {
                 true => require(&cc)?,
                 false => {
                     locate(&cc).ok_or_else(|| not_installed(&cc[0]).help("choose an installed version"))?
                 }
             };
-            let cxx = own_or(&target.cxx.0, &compiler.0.replace("gcc", "g++"));
+            let cxx = given_or_tool(&target.cxx.0, &compiler.0.replace("gcc", "g++"));
             (cc, locate(&cxx).unwrap_or(cxx))
         };
         let binutils =

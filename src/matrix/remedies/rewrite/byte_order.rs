@@ -54,8 +54,8 @@ fn stored_width(access: &Node, scope: &Scope) -> Option<u64> {
 
 /// Follows a pointer back to a cast, through arithmetic and through one variable.
 fn cast_from(pointer: &Node, scope: &Scope) -> Option<u64> {
-    let (pointer, own) = (pointer.bare(), pointer.ty.element()?.size);
-    let other_width = |value: &Node| width_behind(value).filter(|&width| width != own);
+    let (pointer, element_size) = (pointer.bare(), pointer.ty.element()?.size);
+    let other_width = |value: &Node| width_behind(value).filter(|&width| width != element_size);
     match pointer.kind {
         Kind::Cast => other_width(pointer),
         Kind::Binary | Kind::Postfix | Kind::Prefix => cast_from(pointer.children.first()?, scope),

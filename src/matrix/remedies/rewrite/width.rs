@@ -33,17 +33,17 @@ pub fn narrow(node: &Node, width: Width, scope: &Scope) -> Option<Site> {
 
 /// Arithmetic forgets typedefs, so an operation's width comes from its operands.
 fn width_of(node: &Node, scope: &Scope) -> Width {
-    let own = match node.ty.class {
+    let declared = match node.ty.class {
         Class::Integer { width, .. } => width,
         _ => Width::Fixed,
     };
     let operands = match (node.kind, &*node.name) {
-        (Kind::Prefix, "*") => return own,
+        (Kind::Prefix, "*") => return declared,
         (Kind::Binary, "<<" | ">>") => &node.children[..node.children.len().min(1)],
         (Kind::Binary | Kind::Prefix | Kind::Parentheses | Kind::Implicit, _) => &node.children,
         (Kind::Literal, _) if needs_64_bits(scope.text_of(node)) => return Width::Fixed,
         (Kind::SizeOf, _) => return Width::Pointer,
-        _ => return own,
+        _ => return declared,
     };
     // An `int` that is widened to meet a `long` has no say.
     let is_wide = |operand: &&Node| operand.bare().ty.size == 8 && !operand.bare().ty.is_float();
@@ -96,7 +96,7 @@ fn is_users(field: &Field) -> bool {
 fn first_narrowed(ty: &Type, width: Width) -> Option<Option<&Field>> {
     match &ty.class {
         Class::Pointer(_) => (width == Width::Pointer).then_some(None),
-        Class::Integer { width: own, .. } => (*own == width).then_some(None),
+        Class::Integer { width: declared, .. } => (*declared == width).then_some(None),
         Class::Array(element) => first_narrowed(element, width),
         Class::Record { fields, .. } => {
             fields.iter().find_map(|field| Some(first_narrowed(&field.ty, width)?.or(Some(field))))
@@ -114,8 +114,11 @@ fn layout(ty: &Type, width: Width) -> (u64, u64) {
         }
         Class::Record { is_union, fields } => {
             let (size, alignment) = fields.iter().fold((0, 1), |(end, alignment): (u64, u64), field| {
-                let (size, own) = layout(&field.ty, width);
-                (if *is_union { end.max(size) } else { end.next_multiple_of(own) + size }, alignment.max(own))
+                let (size, boundary) = layout(&field.ty, width);
+                (
+                    if *is_union { end.max(size) } else { end.next_multiple_of(boundary) + size },
+                    alignment.max(boundary),
+                )
             });
             (size.next_multiple_of(alignment), alignment)
         }

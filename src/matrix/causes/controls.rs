@@ -1,9 +1,10 @@
-//! Confirms what no flag can change, by pairs of targets that differ in one trait.
+//! Confirms what no flag can change, by controlled experiments: pairs of targets that differ in one trait.
 //!
 //! Each is built by clang without optimisation and with every other remedy, so that little else
 //! tells them apart.
 
-use super::diagnosis::{CELL, Finding, Pair, REFERENCE};
+use super::pair::Role::{Cell, Reference};
+use super::pair::{Finding, Lead, Pair};
 use crate::failure::{Result, tolerate};
 use crate::matrix::catalogue::{Kind, Remedies, Remedy};
 use crate::matrix::cell::Cause;
@@ -14,16 +15,17 @@ use crate::toolchain::Compiler;
 use crate::toolchain::targets::NATIVE;
 use std::sync::Arc;
 
-struct Twins<'a, 'lab> {
+struct Controls<'a, 'lab> {
     pair: &'a Pair<'lab>,
     remedies: &'a Remedies,
 }
 
-impl Twins<'_, '_> {
+impl Controls<'_, '_> {
     /// `None` if the target is not installed, or the program does not build there.
     fn neutral(&self, target: &str) -> Result<Option<Arc<Trial>>> {
         for compiler in [Compiler::clang(), Compiler::gcc()] {
-            if let Some(trial) = tolerate(self.attempt(target, compiler))?.ok().filter(|own| own.was_built())
+            if let Some(trial) =
+                tolerate(self.attempt(target, compiler))?.ok().filter(|trial| trial.was_built())
             {
                 return Ok(Some(trial));
             }
@@ -36,29 +38,29 @@ impl Twins<'_, '_> {
         let position = |target: &str| Position {
             setup: Setup::unoptimised(target, compiler.clone()),
             variable: None,
-            dataset: self.pair.positions[CELL].dataset,
+            dataset: self.pair.positions[Cell].dataset,
         };
-        let (native, own) = (position(NATIVE), position(target));
-        let against_native = Pair::new(lab, self.pair.judge, [&native, &own])?;
+        let (native, control) = (position(NATIVE), position(target));
+        let against_native = Pair::new(lab, self.pair.judge, [&native, &control])?;
         use Remedy::*;
         let mut remedies = self.remedies
             | &Remedies::from([BinaryFiles, SignedChar, NoFastMath, Sse, NoFusing, ZeroFill, OneLibm]);
         // Unlike clang, gcc takes arguments in another order on x86.
         remedies.extend((!compiler.is_clang()).then_some(LeftToRight));
-        // Every twin needs the one generator if any does.
-        let has_rand = against_native.platforms[REFERENCE].imports.contains("rand");
+        // Every control needs the one generator if any does.
+        let has_rand = against_native.platforms[Reference].imports.contains("rand");
         let treat = |side| {
             let mut experiment = against_native.treat(side, &remedies);
             experiment.remedies.extend(has_rand.then_some(OneRand));
             experiment
         };
-        let recorded = lab.trial(&treat(REFERENCE))?;
+        let recorded = lab.trial(&treat(Reference))?;
         let trial = match target {
             NATIVE => recorded,
-            _ => lab.trial(&Experiment { replay: recorded.record.clone(), ..treat(CELL) })?,
+            _ => lab.trial(&Experiment { replay: recorded.record.clone(), ..treat(Cell) })?,
         };
         if !trial.is_good() {
-            lab.check_tools(&own.setup, crate::toolchain::journal::Tool::C)?;
+            lab.check_tools(&control.setup, crate::toolchain::journal::Tool::C)?;
         }
         Ok(trial)
     }
@@ -87,11 +89,10 @@ impl Twins<'_, '_> {
         Ok(is_shown.then(|| Cause::confirmed(Kind::ByteOrder, evidence).into()))
     }
 
-    /// Of the rewrite for a width: an experiment in which it changes the output, if it does.
-    fn narrowing(&self, remedy: Remedy) -> Result<Option<(Remedy, Experiment)>> {
+    /// An experiment in which the rewrite for a width changes the output, if there is one.
+    fn narrowing(&self, remedy: Remedy) -> Result<Option<Lead>> {
         let side = self.pair.changed_by(remedy, self.remedies)?.first().copied();
-        let remedies = self.remedies | &Remedies::from([remedy]);
-        side.map(|side| Ok((remedy, self.pair.experiment(side, &remedies)?))).transpose()
+        side.map(|side| self.pair.lead(side, remedy, self.remedies)).transpose()
     }
 
     fn widths(&self, differs_in: &Remedies) -> Result<Vec<Finding>> {
@@ -119,9 +120,9 @@ impl Twins<'_, '_> {
         let found = [(is_long, Remedy::NarrowLong, long), (is_pointer, Remedy::NarrowPointers, pointer)];
         let found =
             found.into_iter().filter(|(is_cause, remedy, _)| *is_cause && differs_in.contains(remedy));
-        let mut findings: Vec<_> = found
-            .map(|(_, remedy, lead)| Finding { cause: Cause::confirmed(remedy.kind(), &evidence), lead })
-            .collect();
+        let finding =
+            |remedy: Remedy, lead| Finding { cause: Cause::confirmed(remedy.kind(), &evidence), lead };
+        let mut findings: Vec<_> = found.map(|(_, remedy, lead)| finding(remedy, lead)).collect();
         if !is_long && !is_pointer {
             let evidence = "the width of `long` or of pointers matters; the windows target would tell which";
             findings.push(Cause::unknown(evidence).into());
@@ -132,13 +133,13 @@ impl Twins<'_, '_> {
 
 /// The traits in which a pair's sides differ, and on which the program's output depends.
 pub fn compare(pair: &Pair, remedies: &Remedies) -> Result<Vec<Finding>> {
-    let (twins, mut findings) = (Twins { pair, remedies }, Vec::new());
+    let (controls, mut findings) = (Controls { pair, remedies }, Vec::new());
     if !pair.needed([Remedy::SwapBytes]).is_empty() {
-        findings.extend(twins.byte_order()?);
+        findings.extend(controls.byte_order()?);
     }
     let widths = pair.needed([Remedy::NarrowLong, Remedy::NarrowPointers]);
     if !widths.is_empty() {
-        findings.extend(twins.widths(&widths)?);
+        findings.extend(controls.widths(&widths)?);
     }
     Ok(findings)
 }

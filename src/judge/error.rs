@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::{cell::Cell, error::Error, sync::Once};
 
-pub type Attempt<T> = Result<T, Setback>;
+pub type Attempt<T> = Result<T, CompareError>;
 
 /// What a decoder gives, or its complaint.
 pub type Decoded<T> = Result<T, Box<dyn Error>>;
@@ -19,7 +19,7 @@ pub enum Role {
     Candidate,
 }
 
-pub enum Setback {
+pub enum CompareError {
     Failed(Failure),
     /// `flaw` ends a sentence about the file.
     Unusable {
@@ -30,23 +30,23 @@ pub enum Setback {
     },
 }
 
-impl Setback {
+impl CompareError {
     pub fn unusable(role: Role, path: &Path, comparator: Comparator, flaw: impl Into<String>) -> Self {
         Self::Unusable { role, path: path.into(), comparator, flaw: flaw.into() }
     }
 }
 
-impl From<Failure> for Setback {
+impl From<Failure> for CompareError {
     fn from(failure: Failure) -> Self {
         Self::Failed(failure)
     }
 }
 
-impl From<Setback> for Failure {
-    fn from(setback: Setback) -> Self {
-        match setback {
-            Setback::Failed(failure) => failure,
-            Setback::Unusable { path, comparator, flaw, .. } => {
+impl From<CompareError> for Failure {
+    fn from(error: CompareError) -> Self {
+        match error {
+            CompareError::Failed(failure) => failure,
+            CompareError::Unusable { path, comparator, flaw, .. } => {
                 Self::usage(format!("{} {flaw}", path.display())).help(match comparator {
                     Comparator::Bytes | Comparator::Folder => "check the path",
                     Comparator::Command => "it should exit with 0 if the files agree, and with 1 if not",
