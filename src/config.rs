@@ -22,6 +22,7 @@ pub struct ConfigFile {
     text: String,
 }
 
+/// The top-level keys of `errflow.toml`, which say how to build and run the subject.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -46,6 +47,7 @@ impl Settings {
     }
 }
 
+/// One `[[dataset]]` table: the input of one run.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct DatasetSettings {
@@ -59,7 +61,7 @@ pub struct DatasetSettings {
     pub expect_exit: Option<u8>,
 }
 
-/// Sizes are in MiB.
+/// The limits on what a run may use. Sizes are in MiB.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LimitSettings {
@@ -70,6 +72,7 @@ pub struct LimitSettings {
     pub file_size: Option<NonZeroU32>,
 }
 
+/// A length of time, written as a number of seconds.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Seconds(pub Duration);

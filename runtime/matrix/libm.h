@@ -96,8 +96,8 @@ enum { number_none, UNARY BINARY };
     type __real_##name parameters; \
     type __wrap_##name parameters \
     { \
-        volatile type own = __real_##name arguments; \
-        return (type)settle(number_##name, x, second, own); \
+        volatile type computed = __real_##name arguments; \
+        return (type)settle(number_##name, x, second, computed); \
     }
 
 #define F(name) WRAP(double, name, (double x), (x), 0) WRAP(float, name##f, (float x), (x), 0)

@@ -34,7 +34,7 @@ __attribute__((constructor(101))) static void start_binary(void)
 #endif
 
 #if C_LOCALE == 2
-static char own_locale[1024];
+static char program_locale[1024];
 #endif
 
 int errflow_enter(void)
@@ -42,7 +42,7 @@ int errflow_enter(void)
     if (depth++ > 0)
         return 0;
 #if C_LOCALE == 2
-    snprintf(own_locale, sizeof own_locale, "%s", setlocale(LC_ALL, NULL));
+    snprintf(program_locale, sizeof program_locale, "%s", setlocale(LC_ALL, NULL));
     setlocale(LC_ALL, "C");
 #endif
 #if BINARY_FILES == 2
@@ -57,7 +57,7 @@ void errflow_leave(int *entered)
     if (--depth > 0)
         return;
 #if C_LOCALE == 2
-    setlocale(LC_ALL, own_locale);
+    setlocale(LC_ALL, program_locale);
 #endif
 #if BINARY_FILES == 2
     set_binary(*entered);

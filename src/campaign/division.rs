@@ -14,6 +14,7 @@ const USUAL_TASKS: usize = 8;
 /// Slurm's usual `MaxArraySize` allows no more.
 const MOST_TASKS: usize = 1000;
 
+/// The flags that resume a campaign, or divide it into shards.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Campaign")]
 pub struct Division {
@@ -36,7 +37,7 @@ pub struct Division {
     task: Option<Shard>,
 }
 
-/// The flags, and the `[slurm]` table that they override.
+/// How a campaign runs on Slurm. The flags override the `[slurm]` table.
 #[derive(Default, clap::Args, serde::Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cluster {

@@ -14,6 +14,7 @@ const SYSTEM: [&str; 6] = ["/usr", "/etc", "/bin", "/sbin", "/lib", "/lib64"];
 /// So is a file beside the subject's folder that is larger than this.
 const LARGEST_HASHED: u64 = 16 << 20;
 
+/// A file that a campaign read, recorded to tell whether its results still hold.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Input {
     /// From the subject's folder, if it is near.

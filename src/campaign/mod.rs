@@ -30,14 +30,16 @@ pub trait JobResult: Clone + Send + Serialize + DeserializeOwned {
     }
 }
 
+/// One piece of a campaign's work, which depends on no other.
 pub struct Job<J> {
-    /// As [`JobResult::job`].
+    /// This is what [`JobResult::job`] gives for the job's result.
     pub id: String,
     /// Jobs with the same number go to the same shard.
     pub batch: usize,
     pub work: J,
 }
 
+/// A list of independent jobs, whose results can be resumed, sharded and merged.
 pub struct Campaign<'a, R> {
     scope: &'a Scope,
     sandbox: &'a Sandbox,
@@ -53,7 +55,7 @@ pub struct Campaign<'a, R> {
 /// The results of this run's jobs, in their order.
 pub struct Done<R> {
     pub results: Vec<R>,
-    /// How many were taken over.
+    /// This many results were taken over from an earlier run.
     pub resumed: usize,
 }
 
@@ -69,7 +71,7 @@ impl<'a, R: JobResult> Campaign<'a, R> {
         Ok(Self { journal: Some(journal), earlier: Mutex::new(earlier), ..Self::unrecorded(scope, sandbox) })
     }
 
-    /// For jobs that cannot be resumed.
+    /// Begins a campaign without a journal, for jobs that cannot be resumed.
     pub fn unrecorded(scope: &'a Scope, sandbox: &'a Sandbox) -> Self {
         let (journal, earlier, results, recorded) = Default::default();
         Self { scope, sandbox, journal, earlier, results, recorded }

@@ -6,13 +6,15 @@ use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+/// One of several parts into which a campaign is divided.
 #[derive(Clone, Copy, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct Shard {
-    /// From 1.
+    /// Shards count from 1.
     pub number: usize,
     pub of: usize,
 }
 
+/// Which part of a campaign this run does, and which earlier results it takes over.
 #[derive(Default)]
 pub struct Scope {
     /// Where its results go.
@@ -47,7 +49,7 @@ impl Shard {
         shards_folder(out).join(format!("{analysis}-{}-of-{}", self.number, self.of))
     }
 
-    /// For a shard's report.
+    /// The warning, for a shard's report, that its results are partial.
     pub fn notice(self) -> String {
         format!("this is only shard {self}; the same command with --merge in place of --shard joins them")
     }

@@ -13,6 +13,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 use std::{collections::BTreeMap, fs, path::Path};
 
+/// The JSON Schemas that `errflow schema` can print.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Schema {
     /// What --json prints

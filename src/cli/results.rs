@@ -8,6 +8,7 @@ use crate::subject::{Request, WorkshopSettings};
 use crate::{campaign::Division, judge, store};
 use std::path::{Path, PathBuf};
 
+/// The flags that say where an analysis's results go, and how they are shown.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
 pub struct Common {

@@ -15,6 +15,7 @@ use template::{Plan, Recipe};
 const MOST_PROGRAMS: usize = 8;
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
 
+/// A first `errflow.toml` for a project, with an account of how it was arrived at.
 pub struct Proposal {
     pub text: String,
     /// What it found, in words.

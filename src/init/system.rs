@@ -9,6 +9,7 @@ use std::{fs, os::unix::fs::MetadataExt, path::Path};
 /// It is made in the sandbox. A folder named `build` may be the user's own, set up for another compiler.
 const FOLDER: &str = "errflow-build";
 
+/// A build system that a project uses, with the commands that build and test it.
 pub struct System {
     pub name: &'static str,
     pub build: String,

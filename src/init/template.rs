@@ -2,11 +2,13 @@
 
 use toml::Value;
 
+/// How the proposed file builds and runs the program.
 pub enum Recipe {
     Sources { files: Vec<String>, cflags: String },
     Commands { build: String, run: String },
 }
 
+/// All that varies in the text of a first `errflow.toml`.
 pub struct Plan {
     pub recipe: Recipe,
     /// Whether `run` starts tests, which pass or fail.
@@ -96,5 +98,28 @@ mutants = 100
 # opt = [2, 3]
 "#
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(is_suite: bool, has_marks: bool) -> toml::Table {
+        let recipe = Recipe::Commands { build: "make CC=\"cc -g\"".into(), run: "./it's".into() };
+        Plan { recipe, is_suite, files: Vec::new(), has_marks }.text().parse().unwrap()
+    }
+
+    #[test]
+    fn commands_survive_their_quotes() {
+        assert_eq!(table(false, false)["build"].as_str(), Some("make CC=\"cc -g\""));
+        assert_eq!(table(false, false)["run"].as_str(), Some("./it's"));
+    }
+
+    #[test]
+    fn only_a_suite_is_judged_by_its_exit_and_only_marks_turn_approx_on() {
+        assert_eq!(table(true, false)["mutate"]["judge"].as_str(), Some("exit"));
+        assert!(table(false, true)["mutate"].get("judge").is_none());
+        assert!(table(false, true).contains_key("approx") && !table(true, false).contains_key("approx"));
     }
 }

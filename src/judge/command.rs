@@ -11,11 +11,11 @@ use std::{env, path::PathBuf, sync::Arc, time::Duration};
 /// How many bytes of its first line are quoted.
 const QUOTED: u64 = 300;
 
-/// Where, and for how long, the command runs.
+/// The folder, time limit and sandbox in which the user's comparing command runs.
 pub struct Shell {
     pub folder: PathBuf,
     pub timeout: Option<Duration>,
-    /// That of the analysis, if it is for one.
+    /// This is the sandbox of the analysis. `errflow diff` has none.
     pub sandbox: Option<Arc<Sandbox>>,
 }
 

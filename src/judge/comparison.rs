@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::fmt;
 
-/// From best to worst.
+/// How alike two outputs are, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "DiffVerdict")]
@@ -23,6 +23,7 @@ impl fmt::Display for Verdict {
     }
 }
 
+/// The result of comparing two files or two folders.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "DiffComparison")]
 pub struct Comparison {
@@ -38,6 +39,7 @@ pub struct Comparison {
     pub(super) description: String,
 }
 
+/// The comparison of one file within two folders.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "DiffEntry")]
 pub struct Entry {
@@ -46,6 +48,7 @@ pub struct Entry {
     pub comparison: Comparison,
 }
 
+/// One place at which two outputs differ, and what each has there.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "DiffDifference")]
 pub struct Difference {
@@ -59,7 +62,7 @@ pub struct Difference {
     pub candidate: String,
 }
 
-/// Lines, columns, pages and channels count from 1, and the rest from 0.
+/// A position within an output. Lines, columns, pages and channels count from 1, and the rest from 0.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(rename = "DiffPlace")]
@@ -114,7 +117,7 @@ impl Comparison {
         Self { first_difference: Some(first), ..comparison }
     }
 
-    /// Of two things that are too unlike to be compared in detail.
+    /// The verdict on two things that are too unlike to be compared in detail.
     pub(super) fn unlike(comparator: Comparator, what_they_are: [String; 2]) -> Self {
         let difference = Difference::new(None, what_they_are);
         let comparison = Self::new(Verdict::Different, comparator, difference.to_string());
@@ -151,4 +154,24 @@ pub fn share_that_differs(part: u64, whole: u64, noun: &str) -> String {
 /// A measure, to as many digits as a sentence needs.
 pub fn rounded(measure: f64) -> String {
     Real(measure).to_digits(3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sentence_says_how_much_differs_and_where() {
+        let first = Difference::new(Some(Place::Pixel { page: 1, x: 3, y: 4 }), ["0".into(), "9".into()]);
+        let comparison =
+            Comparison::different(Comparator::Image, &share_that_differs(3, 200, "pixel"), first);
+        assert_eq!(comparison.sentence(), "3 of 200 pixels differ (1.5%); at x 3, y 4, 0 became 9");
+    }
+
+    #[test]
+    fn a_stored_difference_keeps_its_kind_of_place() {
+        let difference = Difference::new(Some(Place::Sample { frame: 7, channel: 2 }), Default::default());
+        let stored: Difference = serde_json::from_value(serde_json::json!(difference)).unwrap();
+        assert!(matches!(stored.place, Some(Place::Sample { frame: 7, channel: 2 })));
+    }
 }

@@ -4,13 +4,13 @@ use super::comparison::{Difference, rounded, share_that_differs};
 use super::{Comparator, Comparison, Options, Verdict};
 use crate::report::{Real, count};
 
-/// In the reference's levels.
+/// The running error of a candidate's samples, in the reference's levels.
 #[derive(Default)]
 pub struct Deviation {
     count: u64,
     largest: f64,
     sum: f64,
-    /// As fractions of full scale.
+    /// The distances in this sum are fractions of full scale.
     sum_of_squares: f64,
     reference_peak: f64,
     reference_sum: f64,
@@ -47,7 +47,7 @@ impl Deviation {
         if self.largest == 0.0 { 0.0 } else { self.largest / self.reference_peak }
     }
 
-    /// In decibels.
+    /// The peak signal-to-noise ratio, in decibels.
     fn psnr(&self) -> f64 {
         -10.0 * (self.sum_of_squares / self.count.max(1) as f64).log10()
     }
@@ -94,5 +94,30 @@ impl Deviation {
         .metric("relative_l1", Real(l1))
         .metric("relative_linf", Real(linf))
         .metric("psnr", Real(psnr))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::options::Bound;
+
+    #[test]
+    fn equal_nans_agree_but_a_nan_is_infinitely_far_from_a_number() {
+        let mut deviation = Deviation::default();
+        assert!(!deviation.add(f64::NAN, f64::NAN, 1.0));
+        assert!(deviation.add(0.5, f64::NAN, 1.0));
+        assert_eq!(deviation.largest(), f64::INFINITY);
+    }
+
+    #[test]
+    fn either_of_abs_and_rel_is_enough_but_every_other_bound_must_hold() {
+        let mut deviation = Deviation::default();
+        deviation.add(100.0, 110.0, 100.0);
+        assert!(!deviation.is_tolerable(&Options::default()));
+        let either = Options { abs: Some(Bound(1.0)), rel: Some(Bound(0.1)), ..Options::default() };
+        assert!(deviation.is_tolerable(&either));
+        assert!(deviation.is_tolerable(&Options { psnr: Some(Bound(19.0)), ..either.clone() }));
+        assert!(!deviation.is_tolerable(&Options { psnr: Some(Bound(21.0)), ..either }));
     }
 }

@@ -6,6 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::{cell::Cell, error::Error, sync::Once};
 
+/// The result of a step that can find one of the two files unusable.
 pub type Attempt<T> = Result<T, CompareError>;
 
 /// What a decoder gives, or its complaint.
@@ -13,12 +14,14 @@ pub type Decoded<T> = Result<T, Box<dyn Error>>;
 
 pub const TRUNCATED: &str = "it is truncated, or its header claims more than it holds";
 
+/// Which of the two compared files is meant.
 #[derive(Clone, Copy)]
 pub enum Role {
     Reference,
     Candidate,
 }
 
+/// Why a comparison stopped: errflow failed, or one file cannot be used.
 pub enum CompareError {
     Failed(Failure),
     /// `flaw` ends a sentence about the file.

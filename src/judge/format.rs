@@ -3,6 +3,7 @@
 use super::{audio::mp3, text::Charset};
 use std::fmt;
 
+/// What a file holds, judged by its first bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
     Binary,
@@ -11,6 +12,7 @@ pub enum Format {
     Audio(AudioFormat),
 }
 
+/// A file format that the image comparator decodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ImageFormat {
     Bmp,
@@ -20,6 +22,7 @@ pub enum ImageFormat {
     Tiff,
 }
 
+/// A file format that the audio comparator decodes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AudioFormat {
     Aiff,
@@ -84,6 +87,26 @@ impl fmt::Display for Format {
             Self::Text(_) => f.write_str("text"),
             Self::Image(format) => write!(f, "a {} image", format!("{format:?}").to_uppercase()),
             Self::Audio(format) => write!(f, "{} audio", format!("{format:?}").to_uppercase()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signatures_name_the_format() {
+        assert_eq!(Format::of(b"\x89PNG\r\n"), Format::Image(ImageFormat::Png));
+        assert_eq!(Format::of(b"P5 # grey\n2 1 255\n\0\0"), Format::Image(ImageFormat::Pnm));
+        assert_eq!(Format::of(b"RIFF\0\0\0\0WAVE"), Format::Audio(AudioFormat::Wav));
+        assert_eq!(Format::of(b"RIFF\0\0\0\0AVI "), Format::Binary);
+    }
+
+    #[test]
+    fn text_that_starts_like_a_signature_stays_text() {
+        for text in ["BMI of the patients: 22.5\n", "P1 3 4\nP2 5 6\n", "FORM of the solution\n", ""] {
+            assert_eq!(Format::of(text.as_bytes()), Format::Text(Charset::PLAIN), "{text}");
         }
     }
 }

@@ -10,6 +10,7 @@ use std::{env, error::Error, fs::File};
 
 const LONGEST_PIPE_GIB: u64 = 16;
 
+/// An open file that is being compared, with its format and size.
 pub struct Input {
     /// As the user gave it.
     pub path: PathBuf,

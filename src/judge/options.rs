@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de::Error};
 use std::{fmt, path::Path, str::FromStr};
 
+/// The tolerances and other choices by which two outputs are compared.
 #[derive(Clone, Debug, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "comparing")]
 #[command(next_help_heading = "Comparing")]
@@ -112,6 +113,7 @@ impl FromStr for Bound {
     }
 }
 
+/// A regular expression for text that is left out of a comparison.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -158,5 +160,34 @@ impl TryFrom<String> for Names {
 impl fmt::Debug for Names {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.glob().glob().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn options(text: &str) -> Options {
+        toml::from_str(text).unwrap()
+    }
+
+    #[test]
+    fn later_options_win_and_patterns_add_up() {
+        let merged = options("rel = 1.0\nabs = 2.0\nignore = ['a']")
+            .overridden_by(&options("rel = 3.0\nignore = ['b']"));
+        assert_eq!((merged.rel.unwrap().0, merged.abs.unwrap().0, merged.ignore.len()), (3.0, 2.0, 2));
+        assert_eq!(options("compare = 'cmp'").overridden_by(&options("as = 'text'")).compare, None);
+    }
+
+    #[test]
+    fn a_wrong_kind_of_file_gets_a_list_of_the_right_ones() {
+        let error = toml::from_str::<Options>("as = 'folder'").unwrap_err();
+        assert!(error.message().starts_with("expected bytes, ") && !error.message().contains("folder"));
+    }
+
+    #[test]
+    fn a_bound_is_finite_and_not_negative() {
+        assert!(["-1", "inf", "nan", "tiny"].iter().all(|text| text.parse::<Bound>().is_err()));
+        assert!(Bound(0.3).admits(0.1 + 0.2) && !Bound(0.3).admits(0.3001));
     }
 }

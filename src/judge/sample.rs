@@ -2,6 +2,7 @@
 
 use audio_codec_algorithms::{decode_alaw, decode_ulaw};
 
+/// How the bits of a sample stand for its level.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Signed,
@@ -11,6 +12,7 @@ pub enum Kind {
     ALaw,
 }
 
+/// The kind, width and byte order of a stored sample.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Encoding {
     pub kind: Kind,
@@ -55,5 +57,34 @@ impl Encoding {
             Kind::MuLaw => decode_ulaw(word as u8).into(),
             Kind::ALaw => decode_alaw(word as u8).into(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(kind: Kind, bits: usize, big_endian: bool, bytes: &[u8], index: usize) -> f64 {
+        Encoding::new(kind, bits, big_endian).unwrap().read(bytes, index)
+    }
+
+    #[test]
+    fn samples_keep_their_sign_in_both_byte_orders() {
+        assert_eq!(read(Kind::Signed, 24, false, &[0, 0, 0, 0xfe, 0xff, 0xff], 1), -2.0);
+        assert_eq!(read(Kind::Signed, 16, true, &[0x80, 0x01], 0), -32767.0);
+        assert_eq!(read(Kind::Float, 32, true, &1.5f32.to_be_bytes(), 0), 1.5);
+    }
+
+    #[test]
+    fn small_samples_fill_a_byte_from_the_top() {
+        assert_eq!(
+            [0, 1, 2, 3].map(|index| read(Kind::Unsigned, 2, false, &[0b1110_0100], index)),
+            [3.0, 2.0, 1.0, 0.0]
+        );
+    }
+
+    #[test]
+    fn integers_that_a_double_would_round_are_refused() {
+        assert!(Encoding::new(Kind::Signed, 64, false).is_err());
     }
 }

@@ -10,6 +10,7 @@ use crate::run::Memo;
 use crate::toolchain::journal::Tool;
 use std::sync::Arc;
 
+/// Runs cells and judges them by their references.
 pub struct Assessor<'a> {
     pub lab: &'a Lab<'a>,
     pub judge: &'a Judge,
@@ -33,7 +34,7 @@ impl<'a> Assessor<'a> {
             .or_else(|| rules.given.is_none().then(|| position.anchor(&rules.reference_target)))
     }
 
-    /// An error if it did not build or run.
+    /// The run or the given output that is right for every target. It is an error if it did not build or run.
     pub fn absolute(&self, position: &Position) -> Result<Arc<Trial>> {
         let rules = &self.lab.plan.rules;
         if let Some(path) = &rules.given {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// From best to worst, and then what could not be tried.
+/// How a cell compares with its reference: from best to worst, and then what could not be tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MatrixVerdict")]
@@ -34,6 +34,7 @@ impl From<judge::Verdict> for Verdict {
     }
 }
 
+/// Where in the source a cause lies.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixPlace")]
 pub struct Place {
@@ -51,6 +52,7 @@ pub struct Place {
     pub found_in: String,
 }
 
+/// One reason why a cell differs, with the evidence for it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixCause")]
 pub struct Cause {
@@ -109,6 +111,7 @@ impl Judgement {
     }
 }
 
+/// The result of one build on one data set.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixCell")]
 pub struct Cell {
@@ -156,6 +159,7 @@ impl Cell {
     }
 }
 
+/// What holds for a matrix as a whole.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixSummary")]
 pub struct Summary {

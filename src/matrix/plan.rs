@@ -12,6 +12,7 @@ use std::path::PathBuf;
 
 const USUAL_LEVELS: [&str; 2] = ["-O0", "-O2"];
 
+/// The flags of `errflow matrix`.
 #[derive(Default, clap::Args)]
 #[group(id = "cells")]
 #[command(next_help_heading = "Cells")]
@@ -45,6 +46,7 @@ pub struct Options {
     no_causes: bool,
 }
 
+/// The `[matrix]` table of `errflow.toml`.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(rename = "MatrixSettings")]
@@ -61,6 +63,7 @@ pub struct Settings {
     ignore_stderr: bool,
 }
 
+/// An environment variable with its value, written as `NAME=VALUE`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -125,7 +128,7 @@ impl Setup {
 pub struct Position {
     pub setup: Setup,
     pub variable: Option<Variable>,
-    /// Its index among the subject's.
+    /// This is an index into the subject's data sets.
     pub dataset: usize,
 }
 
@@ -146,7 +149,7 @@ impl fmt::Display for Position {
 /// What decides a cell's verdict, apart from the judge.
 #[derive(Clone, Debug)]
 pub struct Rules {
-    /// Absolute.
+    /// This is the absolute path of the user's reference output.
     pub given: Option<PathBuf>,
     pub reference_target: String,
     pub local: bool,
@@ -154,6 +157,7 @@ pub struct Rules {
     pub counts_stderr: bool,
 }
 
+/// The cells to run, and the rules by which they are judged.
 pub struct Plan {
     pub targets: Targets,
     /// One data set after another, so that workers start on different builds. The reference comes first.

@@ -6,13 +6,14 @@ use crate::toolchain::Unit;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+/// What a target, a compiler and its flags make of C's implementation-defined behaviour.
 pub struct Platform {
     pub is_big_endian: bool,
     pub has_unsigned_char: bool,
-    /// In bytes.
+    /// The sizes of `long` and of pointers are in bytes.
     pub long: u32,
     pub pointer: u32,
-    /// In bits.
+    /// This counts the bits of the significand.
     pub long_double: u32,
     /// Whether a struct aligns 8-byte members to 4.
     pub packs_doubles: bool,

@@ -11,6 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+/// The log of a run's results as they arrive, from which an interrupted run resumes.
 pub struct Journal {
     folder: PathBuf,
     analysis: &'static str,

@@ -46,6 +46,7 @@ struct Manifest {
     format: u32,
 }
 
+/// What is stored of a run as a whole, apart from its list of results.
 #[derive(Serialize, Deserialize)]
 pub struct Header<S> {
     /// Nanoseconds since 1970.

@@ -15,7 +15,7 @@ pub const SPEC_VARIABLE: &str = "ERRFLOW_BUILD";
 /// Its name in the build's folder of shims.
 pub const SPEC_FILE: &str = "errflow-build.json";
 
-/// How to build.
+/// The specification of one build: its compilers and flags, and what errflow changes in it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BuildSpec {
     pub toolset: Toolset,

@@ -26,6 +26,7 @@ const FILE_DELAY: Duration = Duration::from_secs(150);
 const SUBMISSION_DELAY: Duration = Duration::from_secs(3);
 const TICK: Duration = Duration::from_millis(50);
 
+/// A Slurm job array that runs one shard in each task.
 pub struct Array {
     /// For the script, and each task's log and status. The nodes must see it.
     folder: PathBuf,

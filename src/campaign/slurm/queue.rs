@@ -10,6 +10,7 @@ use std::process::{Command, Stdio};
 /// What Slurm's commands say when the controller is too busy to answer. They have no other sign of it.
 const BUSY: [&str; 3] = ["timed out", "temporarily unavailable", "Zero Bytes were transmitted"];
 
+/// How far a task has come, according to Slurm.
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
     Waiting,
@@ -35,6 +36,7 @@ impl Entry {
     }
 }
 
+/// Slurm's queue, as far as it holds this campaign's tasks.
 pub struct Queue {
     /// The same for every run with one folder, so that what a killed errflow left can be found.
     name: String,

@@ -4,7 +4,7 @@ use super::{Sound, coded};
 use crate::judge::error::Decoded;
 use std::{error::Error, fs::File, io::Read, os::unix::fs::FileExt};
 
-/// Of an ID3v1 tag, which some programs append.
+/// The length of an ID3v1 tag, which some programs append.
 const TAG_LENGTH: u64 = 128;
 
 pub fn open(file: File) -> Decoded<Sound> {

@@ -24,6 +24,7 @@ fn accepts(inputs: &[Input; 2], options: &Options) -> bool {
 /// Fills an empty list with the next samples, from -1 to 1. At the end it stays empty.
 type ReadBlock = dyn FnMut(&mut Vec<f64>) -> Decoded<()>;
 
+/// An open audio file, which gives its samples a block at a time.
 pub struct Sound {
     /// Raw audio has none.
     rate: Option<u32>,

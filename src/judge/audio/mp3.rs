@@ -21,13 +21,13 @@ pub fn check_end(file: &File) -> Decoded<()> {
     if start == size { Ok(()) } else { Err(TRUNCATED.into()) }
 }
 
-/// Of an ID3v2 tag.
+/// The length of the ID3v2 tag that `bytes` start with.
 fn tag_length(bytes: &[u8]) -> Option<usize> {
     let [b'I', b'D', b'3', 2..=4, 0, _flags, digits @ ..] = *bytes.first_chunk::<10>()? else { return None };
     Some(10 + digits.iter().fold(0, |length, &digit| length << 7 | usize::from(digit)))
 }
 
-/// Of a frame of layer III.
+/// The length of the layer III frame that `bytes` start with.
 fn frame_length(bytes: &[u8]) -> Option<usize> {
     const MPEG1_KILOBITS: [usize; 14] = [32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
     const MPEG2_KILOBITS: [usize; 14] = [8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];

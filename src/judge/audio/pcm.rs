@@ -9,6 +9,7 @@ use std::{io::Read, num::NonZeroU16, str::FromStr};
 
 const SAMPLES_PER_BLOCK: usize = 8192;
 
+/// How uncompressed audio is stored: the encoding of a sample, and the number of channels.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]

@@ -4,19 +4,20 @@ use super::raster::{Pixel, Raster};
 use crate::judge::{deviation::Deviation, sample::Kind};
 use crate::report::Real;
 
+/// A reference image and a candidate of the same size and colour space.
 pub struct Overlay {
     reference: Raster,
     candidate: Raster,
-    /// The reference's, in whose levels both are given.
+    /// This is the reference's full scale. Both images are given in its levels.
     pub full_scale: f64,
-    /// Those that either has.
+    /// These are the channels that either image uses.
     channels: Vec<usize>,
     /// A float cannot hold a level such as 1/255 exactly, so the nearest must count as equal.
     mixes_floats_and_levels: bool,
 }
 
 impl Overlay {
-    /// Or else what each of them is.
+    /// Lays the images over each other. If they do not fit, the error says what each of them is.
     pub fn of(reference: Raster, candidate: Raster) -> Result<Self, [String; 2]> {
         let both = [&reference, &candidate];
         if reference.size() != candidate.size() {
@@ -25,7 +26,7 @@ impl Overlay {
         if reference.colour_space() != candidate.colour_space() {
             return Err(both.map(|raster| format!("in {}", raster.colour_space())));
         }
-        let [in_reference, in_candidate] = both.map(Raster::own_channels);
+        let [in_reference, in_candidate] = both.map(Raster::used_channels);
         let is_float = both.map(|raster| raster.encoding.kind == Kind::Float);
         Ok(Self {
             full_scale: reference.full_scale(),
@@ -73,5 +74,29 @@ impl Overlay {
                 self.channels.iter().map(|&channel| Real(pixel[channel]).to_digits(10)).collect();
             format!("({})", levels.join(", "))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::sample::Encoding;
+
+    fn grey(width: u32, bits: usize, data: &[u8]) -> Raster {
+        let encoding = Encoding::new(Kind::Unsigned, bits, true).unwrap();
+        Raster { data: data.into(), ..Raster::new((width, 1), 1, encoding, 100).unwrap() }
+    }
+
+    #[test]
+    fn a_deeper_image_is_compared_in_the_levels_of_the_reference() {
+        let overlay = Overlay::of(grey(3, 8, &[255, 7, 9]), grey(3, 16, &[255, 255, 8, 8, 9, 9])).unwrap();
+        assert_eq!(overlay.measure(&mut Deviation::default()), (1, Some((1, 0))));
+        assert_eq!(overlay.describe(1, 0), ["(7)", "(8)"]);
+    }
+
+    #[test]
+    fn images_of_two_sizes_do_not_fit() {
+        let sizes = Overlay::of(grey(1, 8, &[0]), grey(2, 8, &[0, 0])).err().unwrap();
+        assert_eq!(sizes, ["1 by 1 pixels", "2 by 1 pixels"]);
     }
 }

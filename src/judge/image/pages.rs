@@ -12,6 +12,7 @@ use std::io::{self, Cursor, Read};
 
 const LARGEST_FILE: u64 = 1 << 30;
 
+/// An open image file, which decodes its pages one at a time.
 pub struct Pages<'a> {
     input: &'a Input,
     rest: Rest,

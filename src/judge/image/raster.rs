@@ -9,6 +9,7 @@ const MOST_PIXELS: u64 = 1 << 28;
 /// Red, green, blue and alpha, or the channels of a [`Colour::Other`], from 0 to full scale.
 pub type Pixel = [f64; 4];
 
+/// What the channels of a raster mean.
 pub enum Colour {
     /// Grey or RGB, perhaps with alpha, as the number of channels says.
     Direct,
@@ -22,6 +23,7 @@ pub enum Colour {
     Other(&'static str),
 }
 
+/// The samples of one image, and how they are laid out.
 pub struct Raster {
     /// As stored, before `orientation`.
     pub width: usize,
@@ -81,7 +83,7 @@ impl Raster {
     }
 
     /// Which channels of a [`Pixel`] hold something of their own.
-    pub fn own_channels(&self) -> [bool; 4] {
+    pub fn used_channels(&self) -> [bool; 4] {
         let has_colours = self.channels > 2 || matches!(self.colour, Colour::Palette { .. });
         [true, has_colours, has_colours, self.has_alpha()]
     }

@@ -10,6 +10,7 @@ use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation as Phot
 /// Some fax rows take one bit, however wide they are.
 const MOST_PIXELS_PER_BYTE: u64 = 1 << 16;
 
+/// A TIFF file that is being decoded page by page.
 pub struct Tiff {
     decoder: Decoder<Cursor<Vec<u8>>>,
     pages_read: usize,

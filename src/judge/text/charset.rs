@@ -2,9 +2,10 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
+/// How the characters of a text file are encoded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charset {
-    /// Otherwise UTF-8, or Windows-1252 where it is not valid as that.
+    /// Without this the text is UTF-8, or Windows-1252 where it is not valid as that.
     pub utf16: Option<&'static Encoding>,
     /// The length of the byte order mark.
     pub mark: usize,
@@ -13,7 +14,7 @@ pub struct Charset {
 impl Charset {
     pub const PLAIN: Self = Self { utf16: None, mark: 0 };
 
-    /// That of a file which starts with `head`, if it is text.
+    /// The encoding of a file that starts with `head`, if it is text.
     pub fn of(head: &[u8]) -> Option<Self> {
         let decode = |encoding: &'static Encoding| encoding.decode_without_bom_handling(head).0;
         match Encoding::for_bom(head) {
@@ -64,4 +65,27 @@ pub fn first_character(bytes: &[u8]) -> (char, usize) {
     let legacy =
         || WINDOWS_1252.decode_without_bom_handling(&bytes[..1]).0.chars().next().unwrap_or_default();
     valid.map_or_else(|| (legacy(), 1), |character| (character, character.len_utf8()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn utf16_is_known_with_or_without_a_mark() {
+        assert_eq!(Charset::of(b"\xfe\xff\0a"), Some(Charset { utf16: Some(UTF_16BE), mark: 2 }));
+        assert_eq!(Charset::of(b"a\0b\0\n\0"), Some(Charset { utf16: Some(UTF_16LE), mark: 0 }));
+    }
+
+    #[test]
+    fn control_characters_are_binary_but_colour_codes_are_text() {
+        assert_eq!(Charset::of(&[1, 0, 2, 0]), None);
+        assert_eq!(Charset::of(b"\x1b[1mok\t\r\n"), Some(Charset::PLAIN));
+    }
+
+    #[test]
+    fn a_byte_that_is_not_utf8_is_read_as_windows_1252() {
+        assert_eq!(first_character("é!".as_bytes()), ('é', 2));
+        assert_eq!(first_character(b"\xe9!"), ('é', 1));
+    }
 }

@@ -35,10 +35,11 @@ impl Gap {
     }
 }
 
+/// A position in a text that is being read.
 pub struct Cursor<'a> {
     pub source: Source<'a>,
     pub line: u64,
-    /// In characters.
+    /// Columns count characters, not bytes.
     pub column: u64,
     /// The byte before the place.
     pub before: u8,

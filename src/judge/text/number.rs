@@ -6,6 +6,7 @@ use num_bigint::BigInt;
 /// Two integers of this many digits can be added in 128 bits.
 const FEW_DIGITS: usize = 38;
 
+/// A number as it was printed in a text.
 #[derive(Clone, Copy)]
 pub enum Number<'a> {
     Decimal(Decimal<'a>),
@@ -13,6 +14,7 @@ pub enum Number<'a> {
     Binary(f64),
 }
 
+/// A decimal number, kept as its digits so that nothing is rounded.
 #[derive(Clone, Copy)]
 pub struct Decimal<'a> {
     pub negative: bool,
@@ -23,11 +25,11 @@ pub struct Decimal<'a> {
     pub exponent: i16,
 }
 
-/// Both are positive.
+/// The absolute and the relative distance between two numbers. Both are positive.
 #[derive(Clone, Copy, Default)]
 pub struct Distance {
     pub absolute: f64,
-    /// To the reference.
+    /// This is a fraction of the reference.
     pub relative: f64,
 }
 
@@ -123,4 +125,36 @@ fn to_double(value: u128) -> f64 {
 
 fn parse(digits: &str, scale: i32) -> f64 {
     format!("{digits}e{scale}").parse().unwrap_or(f64::NAN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::text::token::Token;
+
+    fn number(text: &str) -> Number<'_> {
+        Token::first(b' ', text.as_bytes()).number.unwrap()
+    }
+
+    #[test]
+    fn other_spellings_of_a_number_have_no_distance() {
+        for (a, b) in [("1.50", "15e-1"), ("0.0", "-0.0"), ("100", "1e2")] {
+            assert!(number(a).distance(&number(b)).is_none(), "{a} and {b}");
+        }
+    }
+
+    #[test]
+    fn digits_beyond_a_double_still_count() {
+        let distance = number("9007199254740992").distance(&number("9007199254740993")).unwrap();
+        assert_eq!(distance.absolute, 1.0);
+        let distance = number("1.0e400").distance(&number("1.5e400")).unwrap();
+        assert!((distance.relative - 0.5).abs() < 1e-12);
+    }
+
+    #[test]
+    fn ulps_count_doubles_across_zero() {
+        assert_eq!(number("1.0").ulps(&number("1.0000000000000002")), Some(1));
+        assert_eq!(number("-5e-324").ulps(&number("5e-324")), Some(2));
+        assert_eq!(number("1.0").ulps(&Number::Binary(f64::NAN)), None);
+    }
 }

@@ -14,7 +14,7 @@ const LONGEST_LINE: usize = 1 << 20;
 /// Stands for a line that was ignored whole, so that lines keep their numbers. No other is left.
 pub const IGNORED_LINE: u8 = b'\r';
 
-/// What the stream hides, as far as it has been read.
+/// The traits of a text that decoding hides, such as its line endings, as far as it has been read.
 #[derive(Clone, Copy)]
 pub struct Form {
     pub charset: Charset,
@@ -25,6 +25,7 @@ pub struct Form {
     pub has_binary: bool,
 }
 
+/// A text file as a stream, decoded and without what is to be ignored.
 pub struct Source<'a> {
     pub form: Form,
     input: &'a Input,

@@ -6,6 +6,7 @@ use crate::judge::comparison::{Difference, rounded, share_that_differs};
 use crate::judge::{Comparator, Comparison, Options, Verdict};
 use crate::report::{Real, count};
 
+/// The differences found so far between two texts.
 #[derive(Default)]
 pub struct Tally {
     pub first: Option<Difference>,
@@ -90,5 +91,39 @@ impl Tally {
             true => Comparison::tolerated(Comparator::Text, description),
             false => Comparison::new(Verdict::Equivalent, Comparator::Text, description),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::judge::{options::Bound, text::Charset};
+
+    fn form() -> Form {
+        Form {
+            charset: Charset::PLAIN,
+            carriage_returns: 0,
+            lacks_final_newline: false,
+            ignored: 0,
+            has_binary: false,
+        }
+    }
+
+    #[test]
+    fn a_number_within_the_tolerance_makes_the_text_tolerated() {
+        let (mut tally, options) =
+            (Tally::default(), Options { rel: Some(Bound(0.1)), ..Options::default() });
+        assert!(tally.add_numbers(&Number::Binary(100.0), &Number::Binary(110.0), &options));
+        assert!(!Tally::default().add_numbers(&Number::Binary(100.0), &Number::Binary(111.0), &options));
+        let comparison = tally.conclude([1, 1], [form(), form()]);
+        assert!(comparison.is_tolerated());
+        assert_eq!(comparison.metrics["tolerated_numbers"], 1);
+    }
+
+    #[test]
+    fn line_endings_are_an_encoding_and_need_no_tolerance() {
+        let comparison = Tally::default().conclude([2, 2], [form(), Form { carriage_returns: 2, ..form() }]);
+        assert_eq!((comparison.verdict, comparison.is_tolerated()), (Verdict::Equivalent, false));
+        assert_eq!(comparison.sentence(), "the same text, but for line endings");
     }
 }

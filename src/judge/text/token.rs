@@ -14,6 +14,7 @@ const LARGEST_EXPONENT: u128 = 9999;
 /// From this length on, digits around an `e` are taken for a hexadecimal digest.
 const SHORTEST_DIGEST: usize = 8;
 
+/// A number, a word or a single character of a text.
 pub struct Token<'a> {
     /// Empty at the end of the file.
     pub text: &'a [u8],

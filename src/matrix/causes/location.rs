@@ -14,11 +14,12 @@ use crate::toolchain::{Compiler, Unit};
 use std::fs;
 use std::path::Path;
 
+/// A bisection for the first place in the source that needs a remedy.
 pub struct Search<'a> {
     pub lab: &'a Lab<'a>,
     pub judge: Option<&'a Judge>,
     pub remedy: Remedy,
-    /// Its output changes without the remedy.
+    /// The output of this experiment changes without the remedy.
     pub experiment: Experiment,
 }
 

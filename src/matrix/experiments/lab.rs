@@ -29,7 +29,7 @@ pub struct Experiment {
     pub scope: Option<Scope>,
     /// The results that libm is to give. Without them, its own are recorded.
     pub replay: Option<PathBuf>,
-    /// From 1 on, it counts repetitions.
+    /// The first run is round 0, and each repetition adds 1.
     pub round: u32,
 }
 

@@ -30,7 +30,7 @@ pub struct Scope {
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Change {
     flags: Vec<String>,
-    /// Each with its first site.
+    /// Each rewrite comes with the index of the first site that it applies to.
     rewrites: Vec<(Rewrite, usize)>,
 }
 
@@ -39,6 +39,7 @@ struct Parsed {
     declarations: Vec<Node>,
 }
 
+/// Applies remedies to a program's units, and remembers each object that it compiles.
 pub struct Treater<'a> {
     workshop: &'a Workshop<'a>,
     stub_folder: PathBuf,
@@ -62,7 +63,7 @@ impl<'a> Treater<'a> {
         Ok(Self { workshop, stub_folder, parsed, objects, stubs })
     }
 
-    /// `base` built `program`.
+    /// The specification of `program` with `remedies` applied. `base` is the one that built it.
     pub fn spec(
         &self,
         base: &BuildSpec,

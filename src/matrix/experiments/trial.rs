@@ -30,9 +30,9 @@ pub struct Trial {
     pub objection: Option<String>,
     /// Each result's name and file: `stdout`, and the declared outputs.
     pub results: Vec<(PathBuf, PathBuf)>,
-    /// Holds them, and `stderr`.
+    /// This folder holds the results, and `stderr`.
     pub folder: Option<PathBuf>,
-    /// Of the results' bytes, and how many those are.
+    /// The digest and the size are those of all results together.
     pub digest: u64,
     pub size: u64,
     /// The lines on stderr, unless they do not count.
@@ -111,7 +111,7 @@ impl Trial {
         self.complaints.as_ref()?.iter().find(|line| !known.contains(&shape(line))).map(|line| &**line)
     }
 
-    /// Those of the reference's results that are not identical here.
+    /// The comparisons of the results that are not identical to the reference's, the worst first.
     fn differences(&self, reference: &Self, judge: &Judge) -> Result<Vec<Output>> {
         let mut outputs = Vec::new();
         for (name, right) in reference.results.iter().filter(|_| self.digest != reference.digest) {

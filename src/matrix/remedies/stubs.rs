@@ -26,6 +26,7 @@ pub const FILES: [(&str, &str); 2] = [
     ("libm.h", include_str!("../../../runtime/matrix/libm.h")),
 ];
 
+/// A part of `stubs.c`, which stands in for some library calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stub {
     CLocale,

@@ -32,7 +32,7 @@ fn worst<'a>(square: &Square<'a>) -> Option<&'a Cell> {
     square.iter().copied().rev().max_by_key(|cell| cell.verdict())
 }
 
-/// Squares with the same one are wrong in the same way on every data set.
+/// How a square is wrong on each data set. Squares with the same signature share a letter.
 fn signature<'a>(square: &Square<'a>) -> Vec<Option<(Option<usize>, &'a str)>> {
     let of = |cell: &&'a Cell| match cell.verdict() {
         Verdict::Failed => Some((None, first_line(&cell.judgement.detail))),
@@ -46,7 +46,7 @@ pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-/// A, B, ... Z, AA, AB.
+/// The mark for an index: A, B, ... Z, AA, AB.
 fn letters(index: usize) -> String {
     let before = if index >= 26 { letters(index / 26 - 1) } else { String::new() };
     format!("{before}{}", char::from(b'A' + (index % 26) as u8))
@@ -126,4 +126,41 @@ fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Vec<Vec<Stri
     }
     let heading = vec![mark.into(), if kinds.is_empty() { verdict } else { format!("{verdict}: {kinds}") }];
     [heading].into_iter().chain((!detail.is_empty()).then(|| vec![String::new(), detail])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn cell(flags: &str, verdict: &str, group: Option<usize>) -> Cell {
+        let cell = json!({
+            "id": "", "target": "i686", "compiler": "gcc", "flags": flags, "dataset": "small",
+            "reference": false, "verdict": verdict, "detail": "", "false_negative": false,
+            "false_positive": false, "comparisons": [], "causes": [], "unexplained": false, "group": group,
+        });
+        serde_json::from_value(cell).unwrap()
+    }
+
+    #[test]
+    fn cells_that_are_wrong_in_the_same_way_share_a_letter() {
+        let summary = json!({
+            "reference": "native", "datasets": ["small"], "notices": [], "incomplete": false,
+            "resumed": 0, "builds": 0, "runs": 0,
+        });
+        let cells = [
+            cell("-O0", "identical", None),
+            cell("-O1", "different", Some(2)),
+            cell("-O2", "different", Some(1)),
+            cell("-O3", "different", Some(2)),
+        ];
+        let tables = tables(&serde_json::from_value(summary).unwrap(), &cells);
+        assert_eq!(tables[0].rows[1], ["i686 gcc", "=", "A", "B", "A"]);
+        assert_eq!(tables[1].rows, [["=", "identical"], ["A", "different"], ["B", "different"]]);
+    }
+
+    #[test]
+    fn letters_go_on_after_z() {
+        assert_eq!([0, 25, 26, 27, 702].map(letters), ["A", "Z", "AA", "AB", "AAA"]);
+    }
 }

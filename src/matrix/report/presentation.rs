@@ -17,6 +17,7 @@ const QUOTED: usize = 8;
 const VERDICTS: [Verdict; 5] =
     [Verdict::Identical, Verdict::Equivalent, Verdict::Different, Verdict::Failed, Verdict::Unavailable];
 
+/// A finished matrix, ready to be reported.
 pub struct Results {
     pub summary: Summary,
     pub cells: Vec<Cell>,
@@ -47,7 +48,7 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
     document_schema::<Body>(NAME, generator)
 }
 
-/// A known cause on one more platform is news.
+/// The keys for a baseline. They name each cell, since a known cause on one more platform is news.
 fn keys(cells: &[&Cell]) -> Vec<String> {
     distinct(cells, |cell| format!("{} on {}", cell.name(), cell.dataset))
 }
@@ -56,7 +57,7 @@ fn place_of(cause: &Cause) -> Option<(&str, Option<u32>)> {
     cause.place.as_ref().map(|place| (&*place.file, place.line))
 }
 
-/// One for each cause and place.
+/// One diagnostic for each cause and place.
 fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
     let mut found: Vec<(&Cause, Vec<&Cell>)> = Vec::new();
     for cell in cells.iter().filter(|cell| cell.verdict().is_wrong()) {
@@ -153,7 +154,7 @@ impl Results {
         self.cells.iter().filter(|cell| test(cell)).count()
     }
 
-    /// For each of [`VERDICTS`].
+    /// The number of cells with each of [`VERDICTS`].
     fn numbers(&self) -> [usize; 5] {
         VERDICTS.map(|verdict| self.number(|cell| cell.verdict() == verdict))
     }

@@ -33,6 +33,7 @@ const VARIABLES: [&str; 9] = [
     "CLANG_NO_DEFAULT_CONFIG", "LD_LIBRARY_PATH", "LC_ALL",
 ];
 
+/// The hash that names an entry of the cache. It is built up part by part.
 #[derive(Clone, Copy, Default)]
 pub struct Key(u128);
 

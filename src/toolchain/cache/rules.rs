@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
-/// Those of the first rule.
+/// The prerequisites of the first rule in a dependency file.
 pub fn prerequisites(text: &[u8]) -> Vec<PathBuf> {
     let (mut words, mut rest) = (vec![Vec::new()], text);
     loop {

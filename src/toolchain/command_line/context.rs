@@ -10,6 +10,7 @@ const SEARCHES: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 /// An older standard than the default is left out, since the including code may need more.
 const AS_THEY_ARE: [&str; 7] = ["-D", "-U", "-m", "-std=c2", "-std=gnu2", "-std=c++2", "-std=gnu++2"];
 
+/// The flags with which a build compiled one source, so that it can be parsed in the same way.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     /// All paths are absolute.

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// The language of an input, as far as errflow tells them apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
@@ -37,6 +38,7 @@ impl Language {
     }
 }
 
+/// A file that a compiler's command line names as an input.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub path: PathBuf,
@@ -78,6 +80,7 @@ pub enum Step {
     Every,
 }
 
+/// One option on a compiler's command line, with its value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flag {
     pub word: OsString,
@@ -100,12 +103,14 @@ impl Flag {
     }
 }
 
+/// One input or one flag of a compiler's command line.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     Input(Input),
     Flag(Flag),
 }
 
+/// What a call of the compiler is meant to produce.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
     /// A question about the compiler, or a command line that clang will refuse.
@@ -118,6 +123,7 @@ pub enum Goal {
     Link,
 }
 
+/// A compiler's command line, parsed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CommandLine {
     /// In their first order, which matters to the linker.
@@ -202,7 +208,7 @@ impl CommandLine {
         Self::read(words, Self::add)
     }
 
-    /// With every flag as it was written.
+    /// Parses a command line, and keeps every flag as it was written.
     pub fn verbatim(words: &[OsString]) -> Self {
         Self::read(words, |line, flag| line.items.push(Item::Flag(flag)))
     }

@@ -6,12 +6,13 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+/// A link command that a build ran, with the identity of its output.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     /// The whole command. A later `-o` overrides its own.
     pub words: Vec<OsString>,
     pub folder: OsString,
-    /// Of what it made.
+    /// The hash and the size are those of the file that the link wrote.
     pub hash: u64,
     pub size: u64,
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::{ffi::OsString, fs, path::Path};
 
+/// Which of a toolset's compilers a build called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Tool {
     C,
@@ -18,6 +19,7 @@ pub enum Tool {
     Fortran,
 }
 
+/// One thing that a shim records in the journal of a build.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Event {

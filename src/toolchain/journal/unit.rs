@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::{collections::BTreeSet, fs};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// A translation unit that a build compiled, with all that is needed to compile it again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unit {
     /// The same in every build of one subject with one compiler and one set of flags, wherever it lies.
@@ -58,7 +59,7 @@ impl Unit {
         words
     }
 
-    /// Absolute.
+    /// The absolute path of the source.
     pub fn path(&self) -> PathBuf {
         Path::new(&self.folder).join(&self.source)
     }

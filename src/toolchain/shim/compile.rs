@@ -92,17 +92,17 @@ impl Call<'_> {
     fn compile(&mut self, job: &Job) -> Result<Made> {
         let mut front = job.unit.command("-c", job.object);
         let bitcode = self.temporary_file("module.bc")?;
-        let mut own_flags = Vec::new();
+        let mut added_flags = Vec::new();
         if let Some(instrumenter) = self.instrumenter {
             // Asking for remarks, even none, makes clang keep lines and columns in the IR without `-g`,
             // and still write no debug info to the object.
             let flags =
                 pipeline::FRONT_END.into_iter().chain(["-Xclang", "-disable-O0-optnone", "-Rpass=^$"]);
-            own_flags.extend(flags.chain(instrumenter.flags()).map(OsString::from));
+            added_flags.extend(flags.chain(instrumenter.flags()).map(OsString::from));
             front = job.unit.command("-c", &bitcode);
         }
         let translation = if self.instrumenter.is_some() { &bitcode } else { job.object };
-        let cache = job.cache.as_ref().map(|(cache, command)| (cache, command.with_all(&own_flags)));
+        let cache = job.cache.as_ref().map(|(cache, command)| (cache, command.with_all(&added_flags)));
         let look_up = |key: Option<Key>| cache?.0.get(&key?);
         let keep = |key: Option<Key>, entry: &Entry| {
             cache.zip(key).into_iter().for_each(|((cache, _), key)| cache.put(&key, entry))
@@ -119,7 +119,8 @@ impl Call<'_> {
         let mut entry = match look_up(key.filter(|_| self.instrumenter.is_some())) {
             Some(entry) => entry,
             None => {
-                let (began, words) = (SystemTime::now(), [front, own_flags, job.listing.0.clone()].concat());
+                let (began, words) =
+                    (SystemTime::now(), [front, added_flags, job.listing.0.clone()].concat());
                 let (status, warnings) = self
                     .execute_with(&words, if cache.is_some() { Stdio::piped() } else { Stdio::inherit() })?;
                 if status != 0 {

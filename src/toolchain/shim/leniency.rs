@@ -48,3 +48,31 @@ pub fn push(command: &mut Vec<OsString>, flag: &Flag) {
         command.extend(flag.value.clone());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::command_line::Item;
+
+    fn parse(text: &str) -> CommandLine {
+        CommandLine::verbatim(&text.split(' ').map(OsString::from).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_a_probe_with_werror_gets_no_leniency() {
+        assert!(opening(&parse("-Werror -c a.c"), true).is_empty());
+        assert!(opening(&parse("-c a.c"), true).contains(&"-Wno-error=implicit-int".into()));
+        assert!(opening(&parse("-Werror -c a.c"), false).contains(&"-Wno-error=implicit-int".into()));
+    }
+
+    #[test]
+    fn flags_that_would_stop_clang_are_dropped_or_softened() {
+        let mut command = Vec::new();
+        for item in parse("-Werror=shadow -fipa-pta -pedantic-errors -I include a.c").items {
+            if let Item::Flag(flag) = item {
+                push(&mut command, &flag);
+            }
+        }
+        assert_eq!(command, ["-pedantic", "-I", "include"]);
+    }
+}

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 const FOR_FORTRAN: [&str; 7] =
     ["-O", "-m", "-ffast-math", "-fno-fast-math", "-ffp-contract=", "-funsafe-math", "-fwrapv"];
 
+/// What a shim needs to turn one call of the compiler into the commands that it really runs.
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
     pub spec: &'a BuildSpec,

@@ -7,6 +7,7 @@ pub const CLANG_VARIABLE: &str = "ERRFLOW_CLANG";
 const NAME: &str = "clang-22";
 const DEBIAN_PATH: &str = "/usr/lib/llvm-22/bin/clang";
 
+/// The installed clang that makes instrumented builds.
 pub struct Clang {
     pub path: PathBuf,
 }

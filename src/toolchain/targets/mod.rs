@@ -23,6 +23,7 @@ const EMULATED: [(&str, &str, &str); 4] = [
     ("aarch64", "aarch64", "arm64"),
 ];
 
+/// What runs a target's programs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Machine {
     Native,
@@ -33,7 +34,7 @@ pub enum Machine {
     Other,
 }
 
-/// A `[target.NAME]` table, or one of ours.
+/// A platform to build for and run on: a `[target.NAME]` table, or a built-in one.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Target {
@@ -70,7 +71,7 @@ impl Target {
     }
 }
 
-/// Ours come first.
+/// All known targets, with the built-in ones first.
 #[derive(Debug)]
 pub struct Targets(Vec<Target>);
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
+/// The name of a compiler: `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -56,7 +56,7 @@ impl TryFrom<String> for Compiler {
     }
 }
 
-/// Commands, each with its program's absolute path first.
+/// The commands that build and run for one target and compiler. Each has its program's absolute path first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolset {
     pub cc: Vec<String>,

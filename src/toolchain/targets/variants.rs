@@ -25,6 +25,7 @@ impl<'de> Deserialize<'de> for Level {
     }
 }
 
+/// The compilers, optimisation levels and flags whose combinations are built.
 #[derive(Clone, Default, clap::Args)]
 pub struct Variants {
     /// Compilers, with commas between: gcc, clang, or a version such as gcc-13

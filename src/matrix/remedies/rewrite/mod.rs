@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 const PRELUDE: &str = include_str!("../../../../runtime/matrix/prelude.h");
 
+/// A change to the source that removes one dependence on the platform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rewrite {
     /// Each floating-point operation is rounded by itself, and hidden from the optimiser.
@@ -29,7 +30,7 @@ pub enum Rewrite {
     Calls(&'static [&'static [&'static str]]),
 }
 
-/// Where the user should look.
+/// The place in the user's source that a site comes from.
 #[derive(Clone)]
 pub struct Spot {
     pub file: Arc<str>,
@@ -39,6 +40,7 @@ pub struct Spot {
     pub token: String,
 }
 
+/// One expression that a rewrite changes.
 pub struct Site {
     pub spot: Spot,
     splice: Splice,
@@ -123,4 +125,33 @@ impl Rewrite {
 /// The text with `sites` rewritten. They may lie within each other.
 pub fn apply(text: &[u8], sites: &[Site]) -> Vec<u8> {
     Spliced::new(PRELUDE, text, sites.iter().map(|site| &site.splice).collect()).text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TEXT: &[u8] = b"a * b + c";
+
+    fn site(range: std::ops::Range<usize>) -> Site {
+        let pieces = vec![Piece::Text("f(".into()), Piece::Source(range.clone()), Piece::Text(")".into())];
+        let spot = Spot { file: "a.c".into(), line: 1, function: None, token: String::new() };
+        Site { spot, splice: Splice { range, pieces } }
+    }
+
+    fn rewritten(sites: &[Site]) -> String {
+        let text = String::from_utf8(apply(TEXT, sites)).unwrap();
+        text.strip_prefix(PRELUDE).unwrap().split_whitespace().collect()
+    }
+
+    #[test]
+    fn sites_may_lie_within_each_other() {
+        assert_eq!(rewritten(&[site(0..9), site(0..5)]), "f(f(a*b)+c)");
+    }
+
+    #[test]
+    fn any_site_can_be_left_out() {
+        assert_eq!(rewritten(&[site(0..5)]), "f(a*b)+c");
+        assert_eq!(rewritten(&[]), "a*b+c");
+    }
 }
