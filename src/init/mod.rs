@@ -15,6 +15,7 @@ use template::{Plan, Recipe};
 const MOST_PROGRAMS: usize = 8;
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
 
+/// A first `errflow.toml` for a project, with an account of how it was arrived at.
 pub struct Proposal {
     pub text: String,
     /// What it found, in words.
@@ -117,7 +118,7 @@ impl Trial<'_> {
         };
         Err(Failure::subject(format!(
             "{} {problem}",
-            command.map_or("the program".into(), |own| format!("`{own}`"))
+            command.map_or("the program".into(), |command| format!("`{command}`"))
         ))
         .help("in errflow.toml, give it what it needs with `run`, `args` and `stdin`"))
     }

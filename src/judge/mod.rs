@@ -7,6 +7,7 @@ mod bytes;
 mod command;
 mod comparison;
 mod deviation;
+mod error;
 mod folder;
 mod format;
 mod illustration;
@@ -15,22 +16,68 @@ mod input;
 mod options;
 mod quoting;
 mod sample;
-mod setback;
 mod text;
 
-pub use comparison::{Comparator, Comparison, Verdict};
+pub use comparison::{Comparison, Verdict};
 pub use illustration::illustrate;
 pub use options::Options;
 
 use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};
+use crate::report::figure::Drawing;
 use crate::run::sandbox::Sandbox;
 use command::Shell;
+use error::{Attempt, CompareError, Role};
 use format::Format;
 use input::Input;
-use setback::{Attempt, Role, Setback};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use std::{path::Path, sync::Arc, time::Duration};
 
+/// Declares [`Comparator`], and ties each variant to the `METHOD` of its module.
+macro_rules! comparators {
+    ($($name:ident in $module:ident,)*) => {
+        /// A way to compare two outputs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
+        #[serde(rename_all = "lowercase")]
+        #[schemars(rename = "DiffComparator")]
+        pub enum Comparator { $($name,)* #[value(skip)] Command, #[value(skip)] Folder }
+
+        const METHODS: &[(Comparator, Method)] = &[$((Comparator::$name, $module::METHOD)),*];
+    };
+}
+
+// The first comparator that accepts two files compares them, so a particular one goes before a broad one.
+comparators! {
+    Bytes in bytes,
+    Text in text,
+    Image in image,
+    Audio in audio,
+}
+
+/// How a comparator recognises, compares and shows two files.
+struct Method {
+    accepts: fn(&[Input; 2], &Options) -> bool,
+    /// It is given only files whose bytes differ.
+    compare: fn(&[Input; 2], &Options) -> Attempt<Comparison>,
+    /// Without this, a report shows the lines or the bytes around the first difference.
+    draw: Option<Draw>,
+}
+
+type Draw = fn(&[Input; 2]) -> Attempt<Drawing>;
+
+impl Method {
+    /// The method that `--as` names, or else the first that accepts the files.
+    fn choose(inputs: &[Input; 2], options: &Options) -> Option<&'static Self> {
+        let chosen = METHODS.iter().find(|(comparator, method)| match options.read_as {
+            Some(named) => named == *comparator,
+            None => (method.accepts)(inputs, options),
+        });
+        chosen.map(|(_, method)| method)
+    }
+}
+
+/// Compares outputs by the options of the command line and of `errflow.toml`.
 #[derive(Debug)]
 pub struct Judge {
     configured: Options,
@@ -84,23 +131,23 @@ impl Judge {
     pub fn compare(&self, name: &Path, reference: &Path, candidate: &Path) -> Result<Comparison> {
         match self.attempt(name, [reference, candidate]) {
             Ok(comparison) => Ok(comparison),
-            Err(Setback::Unusable { role: Role::Candidate, comparator, flaw, .. })
+            Err(CompareError::Unusable { role: Role::Candidate, comparator, flaw, .. })
                 if !self.refuses_damage =>
             {
                 Ok(Comparison::new(Verdict::Different, comparator, format!("the candidate {flaw}")))
             }
-            Err(Setback::Unusable { flaw, .. }) if !self.refuses_damage => {
+            Err(CompareError::Unusable { flaw, .. }) if !self.refuses_damage => {
                 Ok(bytes::compare(&Input::open_pair([reference, candidate])?)?
                     .remark(&format!("the reference {flaw}")))
             }
-            Err(setback) => Err(setback.into()),
+            Err(error) => Err(error.into()),
         }
     }
 
     fn attempt(&self, name: &Path, paths @ [reference, candidate]: [&Path; 2]) -> Attempt<Comparison> {
         let is_folder = reference.metadata().or_cannot("read", reference)?.is_dir();
         let comparator = if is_folder { Comparator::Folder } else { Comparator::Bytes };
-        let unusable = |flaw: &str| Err(Setback::unusable(Role::Candidate, candidate, comparator, flaw));
+        let unusable = |flaw: &str| Err(CompareError::unusable(Role::Candidate, candidate, comparator, flaw));
         match (is_folder, candidate.is_dir()) {
             _ if matches!(candidate.try_exists(), Ok(false)) => unusable("does not exist"),
             (true, false) => unusable("is a file, but the reference is a folder"),
@@ -123,17 +170,15 @@ impl Judge {
         if let Some(script) = &options.compare {
             return self.shell.compare(script, inputs);
         }
-        let formats @ [reference, candidate] = inputs.each_ref().map(|input| input.format);
-        Ok(match options.read_as.or_else(|| Format::comparator(formats, options.raw.is_some())) {
-            Some(Comparator::Image) => image::compare(inputs, &options)?,
-            Some(Comparator::Audio) => audio::compare(inputs, &options)?,
-            Some(Comparator::Text) => match text::compare(inputs, &options)? {
-                Some(comparison) => comparison,
-                None => bytes::compare(inputs)?.remark("there is binary data among the text"),
-            },
-            Some(_) => bytes::compare(inputs)?,
-            None => bytes::compare(inputs)?
-                .remark(&format!("the reference is {reference} and the candidate {candidate}")),
+        if let Some(method) = Method::choose(inputs, &options) {
+            return (method.compare)(inputs, &options);
+        }
+        let comparison = bytes::compare(inputs)?;
+        Ok(match Input::formats(inputs) {
+            [Format::Binary, Format::Binary] => comparison,
+            [reference, candidate] => {
+                comparison.remark(&format!("the reference is {reference} and the candidate {candidate}"))
+            }
         })
     }
 

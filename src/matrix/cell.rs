@@ -1,11 +1,12 @@
 //! The results of a matrix, as they are stored and as JSON shows them.
 
+use super::catalogue::Kind;
 use crate::judge::{self, Comparison};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-/// From best to worst, and then what could not be tried.
+/// How a cell compares with its reference: from best to worst, and then what could not be tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MatrixVerdict")]
@@ -33,30 +34,7 @@ impl From<judge::Verdict> for Verdict {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "MatrixKind")]
-pub enum Kind {
-    ByteOrder,
-    LongWidth,
-    PointerWidth,
-    CharSign,
-    X87,
-    Fma,
-    FastMath,
-    LineEndings,
-    Locale,
-    Uninitialised,
-    SignedOverflow,
-    Aliasing,
-    EvaluationOrder,
-    LibcRand,
-    Libm,
-    Nondeterminism,
-    StackSize,
-    Unknown,
-}
-
+/// Where in the source a cause lies.
 #[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixPlace")]
 pub struct Place {
@@ -74,6 +52,7 @@ pub struct Place {
     pub found_in: String,
 }
 
+/// One reason why a cell differs, with the evidence for it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixCause")]
 pub struct Cause {
@@ -92,7 +71,7 @@ impl Cause {
             kind,
             evidence: evidence.into(),
             confirmed: kind != Kind::Unknown,
-            fix: kind.advice().1.into(),
+            fix: kind.advice().fix.into(),
             place: None,
         }
     }
@@ -132,6 +111,7 @@ impl Judgement {
     }
 }
 
+/// The result of one build on one data set.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixCell")]
 pub struct Cell {
@@ -179,6 +159,7 @@ impl Cell {
     }
 }
 
+/// What holds for a matrix as a whole.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MatrixSummary")]
 pub struct Summary {

@@ -1,14 +1,15 @@
 //! Samples that follow each other without compression.
 
 use super::Sound;
+use crate::judge::error::Decoded;
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::Decoded;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{io::Read, num::NonZeroU16, str::FromStr};
 
 const SAMPLES_PER_BLOCK: usize = 8192;
 
+/// How uncompressed audio is stored: the encoding of a sample, and the number of channels.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]

@@ -1,9 +1,9 @@
 //! The images in one file, decoded one at a time.
 
 use super::{raster::Raster, tiff::Tiff};
+use crate::judge::error::{Attempt, Decoded, TRUNCATED};
 use crate::judge::format::{Format, ImageFormat};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Attempt, Decoded, TRUNCATED};
 use crate::judge::{Comparator, input::Input};
 use image::codecs::{bmp::BmpDecoder, jpeg::JpegDecoder, png::PngDecoder, pnm::PnmDecoder};
 use image::{ImageDecoder, ImageError, Limits};
@@ -12,6 +12,7 @@ use std::io::{self, Cursor, Read};
 
 const LARGEST_FILE: u64 = 1 << 30;
 
+/// An open image file, which decodes its pages one at a time.
 pub struct Pages<'a> {
     input: &'a Input,
     rest: Rest,

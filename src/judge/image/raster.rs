@@ -1,7 +1,7 @@
 //! One decoded image, kept as its decoder left it and read a pixel at a time.
 
+use crate::judge::error::{Decoded, TRUNCATED};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Decoded, TRUNCATED};
 
 const MOST_BYTES: u64 = 1 << 30;
 const MOST_PIXELS: u64 = 1 << 28;
@@ -9,6 +9,7 @@ const MOST_PIXELS: u64 = 1 << 28;
 /// Red, green, blue and alpha, or the channels of a [`Colour::Other`], from 0 to full scale.
 pub type Pixel = [f64; 4];
 
+/// What the channels of a raster mean.
 pub enum Colour {
     /// Grey or RGB, perhaps with alpha, as the number of channels says.
     Direct,
@@ -22,6 +23,7 @@ pub enum Colour {
     Other(&'static str),
 }
 
+/// The samples of one image, and how they are laid out.
 pub struct Raster {
     /// As stored, before `orientation`.
     pub width: usize,
@@ -58,17 +60,8 @@ impl Raster {
         }
         let data = bytemuck::allocation::try_zeroed_vec(bytes as usize)
             .map_err(|()| format!("there is not enough memory for the {claim} that its header claims"))?;
-        let (width, height) = (width as usize, height as usize);
-        Ok(Self {
-            width,
-            height,
-            channels,
-            encoding,
-            colour: Colour::Direct,
-            is_planar: false,
-            orientation: 1,
-            data,
-        })
+        let (width, height, colour) = (width as usize, height as usize, Colour::Direct);
+        Ok(Self { width, height, channels, encoding, colour, is_planar: false, orientation: 1, data })
     }
 
     /// Width and height, as shown.
@@ -90,7 +83,7 @@ impl Raster {
     }
 
     /// Which channels of a [`Pixel`] hold something of their own.
-    pub fn own_channels(&self) -> [bool; 4] {
+    pub fn used_channels(&self) -> [bool; 4] {
         let has_colours = self.channels > 2 || matches!(self.colour, Colour::Palette { .. });
         [true, has_colours, has_colours, self.has_alpha()]
     }

@@ -1,8 +1,8 @@
 //! TIFF. The decoder lacks palettes, reversed bits and Group 3 fax, which are added around it.
 
 use super::raster::{Colour, Raster};
+use crate::judge::error::{Decoded, TRUNCATED};
 use crate::judge::sample::{Encoding, Kind};
-use crate::judge::setback::{Decoded, TRUNCATED};
 use std::{io::Cursor, ops::Range};
 use tiff::decoder::{ChunkType, Decoder, Limits};
 use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation as Photometric, Tag, Type};
@@ -10,6 +10,7 @@ use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation as Phot
 /// Some fax rows take one bit, however wide they are.
 const MOST_PIXELS_PER_BYTE: u64 = 1 << 16;
 
+/// A TIFF file that is being decoded page by page.
 pub struct Tiff {
     decoder: Decoder<Cursor<Vec<u8>>>,
     pages_read: usize,

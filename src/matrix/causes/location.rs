@@ -3,22 +3,23 @@
 use super::sanitizer;
 use crate::failure::{Result, tolerate};
 use crate::judge::Judge;
+use crate::matrix::catalogue::Remedy;
 use crate::matrix::cell::{Cause, Place};
 use crate::matrix::experiments::lab::{Base, Experiment, Lab};
+use crate::matrix::experiments::treatment::Scope;
 use crate::matrix::plan::{Position, Setup};
-use crate::matrix::remedies::Remedy;
 use crate::matrix::remedies::rewrite::Spot;
-use crate::matrix::remedies::treatment::Scope;
 use crate::toolchain::targets::NATIVE;
 use crate::toolchain::{Compiler, Unit};
 use std::fs;
 use std::path::Path;
 
+/// A bisection for the first place in the source that needs a remedy.
 pub struct Search<'a> {
     pub lab: &'a Lab<'a>,
     pub judge: Option<&'a Judge>,
     pub remedy: Remedy,
-    /// Its output changes without the remedy.
+    /// The output of this experiment changes without the remedy.
     pub experiment: Experiment,
 }
 
@@ -42,7 +43,7 @@ impl Search<'_> {
         let base = self.lab.base(&self.experiment.position.setup)?;
         let index = self.unit(&base)?;
         let unit = index.map(|index| &base.program.units()[index]);
-        let mut place = match self.remedy.sanitizer() {
+        let mut place = match self.remedy.entry().sanitizer {
             Some(sanitizer) => {
                 self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?.1
             }
@@ -86,10 +87,10 @@ impl Search<'_> {
     fn unit(&self, base: &Base) -> Result<Option<usize>> {
         let units = base.program.units();
         let (all, none) =
-            (self.lab.order(&self.scoped(0, None))?, self.lab.order(&self.scoped(units.len(), None))?);
+            (self.lab.spec(&self.scoped(0, None))?, self.lab.spec(&self.scoped(units.len(), None))?);
         let is_changed = |&index: &usize| {
             let [treated, untreated] =
-                [&all, &none].map(|order| fs::read(&order.ready[&units[index].key]).ok());
+                [&all, &none].map(|spec| fs::read(&spec.ready[&units[index].key]).ok());
             treated != untreated
         };
         let changed: Vec<_> = (0..units.len()).filter(is_changed).collect();
@@ -99,7 +100,7 @@ impl Search<'_> {
 
     fn site(&self, base: &Base, unit: usize) -> Result<Option<Spot>> {
         let scope = Scope { remedy: self.remedy, unit, site: None };
-        let sites = self.lab.treater.sites(&base.order, &base.program, &self.experiment.remedies, scope);
+        let sites = self.lab.treater.sites(&base.spec, &base.program, &self.experiment.remedies, scope);
         let Ok(sites) = tolerate(sites)? else { return Ok(None) };
         // Only the line is wanted, so the sites of one line go together.
         let is_new_line = |&at: &usize| at == 0 || sites[at - 1].spot.line != sites[at].spot.line;

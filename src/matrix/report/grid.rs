@@ -3,6 +3,9 @@
 use crate::matrix::cell::{Cell, Summary, Verdict};
 use crate::report::{Table, name_of};
 
+/// How many builds a sentence names.
+const NAMED: usize = 4;
+
 /// The cells at one row and column: one for each data set.
 type Square<'a> = Vec<&'a Cell>;
 
@@ -17,11 +20,19 @@ pub fn distinct<C, T: PartialEq>(cells: impl IntoIterator<Item = C>, key: impl F
     values
 }
 
+/// The names of the first few builds among `cells`.
+pub fn list(cells: &[&Cell]) -> String {
+    let names = distinct(cells, |cell| cell.name());
+    let more =
+        names.len().checked_sub(NAMED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
+    names[..names.len().min(NAMED)].join(", ") + &more.unwrap_or_default()
+}
+
 fn worst<'a>(square: &Square<'a>) -> Option<&'a Cell> {
     square.iter().copied().rev().max_by_key(|cell| cell.verdict())
 }
 
-/// Squares with the same one are wrong in the same way on every data set.
+/// How a square is wrong on each data set. Squares with the same signature share a letter.
 fn signature<'a>(square: &Square<'a>) -> Vec<Option<(Option<usize>, &'a str)>> {
     let of = |cell: &&'a Cell| match cell.verdict() {
         Verdict::Failed => Some((None, first_line(&cell.judgement.detail))),
@@ -35,7 +46,7 @@ pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-/// A, B, ... Z, AA, AB.
+/// The mark for an index: A, B, ... Z, AA, AB.
 fn letters(index: usize) -> String {
     let before = if index >= 26 { letters(index / 26 - 1) } else { String::new() };
     format!("{before}{}", char::from(b'A' + (index % 26) as u8))
@@ -63,21 +74,20 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
     for (name, squares) in rows.iter().zip(&squares) {
         let mut line = vec![name.clone()];
         for square in squares {
-            let mut mark = match worst(square).map(|cell| (cell.verdict(), cell.reference)) {
-                None => "",
-                Some((Verdict::Identical, true)) => "ref",
-                Some((Verdict::Identical, false)) => "=",
-                Some((Verdict::Equivalent, _)) => "~",
-                Some((Verdict::Unavailable, _)) => "-",
-                Some(_) => "wrong",
-            }
-            .to_owned();
-            if mark == "wrong" {
-                let own = signature(square);
-                let index = signatures.iter().position(|known| *known == own).unwrap_or(signatures.len());
-                signatures.extend((index == signatures.len()).then_some(own));
-                mark = letters(index);
-            }
+            let mark = match worst(square).map(|cell| (cell.verdict(), cell.reference)) {
+                None => String::new(),
+                Some((Verdict::Identical, true)) => "ref".into(),
+                Some((Verdict::Identical, false)) => "=".into(),
+                Some((Verdict::Equivalent, _)) => "~".into(),
+                Some((Verdict::Unavailable, _)) => "-".into(),
+                Some(_) => {
+                    let signature = signature(square);
+                    let index =
+                        signatures.iter().position(|known| *known == signature).unwrap_or(signatures.len());
+                    signatures.extend((index == signatures.len()).then_some(signature));
+                    letters(index)
+                }
+            };
             match marks.iter_mut().find(|(known, _)| *known == mark) {
                 Some((_, members)) => members.push(square),
                 None => marks.push((mark.clone(), vec![square])),
@@ -93,13 +103,9 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
     }
     marks.retain(|(mark, _)| !["", "ref"].contains(&&**mark));
     marks.sort_by_key(|(mark, _)| (mark.starts_with(char::is_alphabetic), mark.len(), "=~-".find(&**mark)));
-    let several = if summary.datasets.len() > 1 {
-        format!(", on {} data sets", summary.datasets.len())
-    } else {
-        String::new()
-    };
-    let key =
-        marks.iter().flat_map(|(mark, squares)| explain(mark, squares, summary.datasets.len() > 1)).collect();
+    let datasets = summary.datasets.len();
+    let several = if datasets > 1 { format!(", on {datasets} data sets") } else { String::new() };
+    let key = marks.iter().flat_map(|(mark, squares)| explain(mark, squares, datasets > 1)).collect();
     vec![
         Table { title: format!("Compared with {}{several}:", summary.reference), rows: grid },
         Table { title: "Key:".into(), rows: key },
@@ -120,4 +126,41 @@ fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Vec<Vec<Stri
     }
     let heading = vec![mark.into(), if kinds.is_empty() { verdict } else { format!("{verdict}: {kinds}") }];
     [heading].into_iter().chain((!detail.is_empty()).then(|| vec![String::new(), detail])).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn cell(flags: &str, verdict: &str, group: Option<usize>) -> Cell {
+        let cell = json!({
+            "id": "", "target": "i686", "compiler": "gcc", "flags": flags, "dataset": "small",
+            "reference": false, "verdict": verdict, "detail": "", "false_negative": false,
+            "false_positive": false, "comparisons": [], "causes": [], "unexplained": false, "group": group,
+        });
+        serde_json::from_value(cell).unwrap()
+    }
+
+    #[test]
+    fn cells_that_are_wrong_in_the_same_way_share_a_letter() {
+        let summary = json!({
+            "reference": "native", "datasets": ["small"], "notices": [], "incomplete": false,
+            "resumed": 0, "builds": 0, "runs": 0,
+        });
+        let cells = [
+            cell("-O0", "identical", None),
+            cell("-O1", "different", Some(2)),
+            cell("-O2", "different", Some(1)),
+            cell("-O3", "different", Some(2)),
+        ];
+        let tables = tables(&serde_json::from_value(summary).unwrap(), &cells);
+        assert_eq!(tables[0].rows[1], ["i686 gcc", "=", "A", "B", "A"]);
+        assert_eq!(tables[1].rows, [["=", "identical"], ["A", "different"], ["B", "different"]]);
+    }
+
+    #[test]
+    fn letters_go_on_after_z() {
+        assert_eq!([0, 25, 26, 27, 702].map(letters), ["A", "Z", "AA", "AB", "AAA"]);
+    }
 }

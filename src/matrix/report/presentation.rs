@@ -1,23 +1,23 @@
 //! Turns cells into the report's plain data.
 
 use super::figures;
-use super::grid::{self, distinct};
+use super::grid::{self, distinct, list};
 use crate::failure::is_complaint;
 use crate::matrix::NAME;
-use crate::matrix::cell::{Cause, Cell, Kind, Summary, Verdict};
+use crate::matrix::catalogue::{Advice, Kind};
+use crate::matrix::cell::{Cause, Cell, Summary, Verdict};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-/// How many builds a diagnostic names.
-const NAMED: usize = 4;
-/// How many lines of a log it quotes.
+/// How many lines of a log a diagnostic quotes.
 const QUOTED: usize = 8;
 const VERDICTS: [Verdict; 5] =
     [Verdict::Identical, Verdict::Equivalent, Verdict::Different, Verdict::Failed, Verdict::Unavailable];
 
+/// A finished matrix, ready to be reported.
 pub struct Results {
     pub summary: Summary,
     pub cells: Vec<Cell>,
@@ -48,23 +48,16 @@ pub fn schema(generator: &mut SchemaGenerator) -> Schema {
     document_schema::<Body>(NAME, generator)
 }
 
-/// A known cause on one more platform is news.
+/// The keys for a baseline. They name each cell, since a known cause on one more platform is news.
 fn keys(cells: &[&Cell]) -> Vec<String> {
     distinct(cells, |cell| format!("{} on {}", cell.name(), cell.dataset))
-}
-
-pub fn list(cells: &[&Cell]) -> String {
-    let names = distinct(cells, |cell| cell.name());
-    let more =
-        names.len().checked_sub(NAMED).filter(|&more| more > 0).map(|more| format!(" and {more} more"));
-    names[..names.len().min(NAMED)].join(", ") + &more.unwrap_or_default()
 }
 
 fn place_of(cause: &Cause) -> Option<(&str, Option<u32>)> {
     cause.place.as_ref().map(|place| (&*place.file, place.line))
 }
 
-/// One for each cause and place.
+/// One diagnostic for each cause and place.
 fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
     let mut found: Vec<(&Cause, Vec<&Cell>)> = Vec::new();
     for cell in cells.iter().filter(|cell| cell.verdict().is_wrong()) {
@@ -82,9 +75,9 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
     }
     found.sort_by_key(|(cause, _)| cause.kind == Kind::Unknown);
     let diagnostic = |(cause, cells): (&Cause, Vec<&Cell>)| {
-        let (matter, fix) = cause.kind.advice();
+        let Advice { problem, fix } = cause.kind.advice();
         let mut subject =
-            Annotation { title: format!("{}: {matter}", name_of(cause.kind)), ..Annotation::default() };
+            Annotation { title: format!("{}: {problem}", name_of(cause.kind)), ..Annotation::default() };
         if let Some(place) = cause.place.clone() {
             let (line, column) = (place.line.unwrap_or(0), place.column.unwrap_or(0));
             let label = place.function.map(|name| format!("in `{name}`")).unwrap_or_default();
@@ -121,15 +114,13 @@ fn failures(cells: &[Cell]) -> Vec<Diagnostic> {
         let first_error =
             log.iter().position(|line| is_complaint(line)).unwrap_or(log.len().saturating_sub(QUOTED));
         let log = log.into_iter().skip(first_error).take(QUOTED).collect::<Vec<_>>().join("\n");
+        let remarks = [format!("on {}", list(&members)), log];
         Diagnostic {
             severity: Severity::Error,
             rule: name_of(members[0].verdict()),
             keys: keys(&members),
             subject: Annotation { title, ..Annotation::default() },
-            remarks: [format!("on {}", list(&members)), log]
-                .into_iter()
-                .filter(|own| !own.is_empty())
-                .collect(),
+            remarks: remarks.into_iter().filter(|remark| !remark.is_empty()).collect(),
             help: members[0].unexplained.then(|| "run without --no-causes to learn why".into()),
             ..Diagnostic::default()
         }
@@ -142,10 +133,8 @@ fn warnings(summary: &Summary, cells: &[Cell]) -> Vec<String> {
     warnings.extend(summary.shard.map(|shard| shard.notice()));
     let absent: Vec<_> = cells.iter().filter(|cell| cell.verdict() == Verdict::Unavailable).collect();
     for (detail, help) in distinct(absent.iter().copied(), |cell| (&cell.judgement.detail, &cell.help)) {
-        let targets =
-            distinct(absent.iter().copied().filter(|cell| cell.judgement.detail == *detail), |cell| {
-                &*cell.target
-            });
+        let members = absent.iter().copied().filter(|cell| cell.judgement.detail == *detail);
+        let targets = distinct(members, |cell| &*cell.target);
         let help = help.as_ref().map(|help| format!("; {help}")).unwrap_or_default();
         warnings.push(format!("unavailable on {}: {detail}{help}", targets.join(", ")));
     }
@@ -165,7 +154,7 @@ impl Results {
         self.cells.iter().filter(|cell| test(cell)).count()
     }
 
-    /// For each of [`VERDICTS`].
+    /// The number of cells with each of [`VERDICTS`].
     fn numbers(&self) -> [usize; 5] {
         VERDICTS.map(|verdict| self.number(|cell| cell.verdict() == verdict))
     }
@@ -221,6 +210,6 @@ impl Presentation for Results {
     }
 
     fn figures(&self, outputs: &std::path::Path) -> Vec<Figure> {
-        figures::all(self, outputs)
+        figures::all(&self.summary, &self.cells, outputs)
     }
 }

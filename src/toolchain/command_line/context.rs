@@ -10,6 +10,7 @@ const SEARCHES: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 /// An older standard than the default is left out, since the including code may need more.
 const AS_THEY_ARE: [&str; 7] = ["-D", "-U", "-m", "-std=c2", "-std=gnu2", "-std=c++2", "-std=gnu++2"];
 
+/// The flags with which a build compiled one source, so that it can be parsed in the same way.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Context {
     /// All paths are absolute.
@@ -42,11 +43,12 @@ impl Context {
     /// A file that the build did not compile, such as a header, gets every folder as a last resort.
     pub fn flags_for(all: &[Self], file: Option<&Path>) -> Vec<OsString> {
         let file = file.map(|file| file.canonicalize().unwrap_or(file.into()));
-        if let Some(own) = all.iter().find(|own| Some(Path::new(&own.source)) == file.as_deref()) {
-            return own.flags.clone();
+        if let Some(context) = all.iter().find(|context| Some(Path::new(&context.source)) == file.as_deref())
+        {
+            return context.flags.clone();
         }
         let mut seen = std::collections::BTreeSet::new();
-        let folders = all.iter().flat_map(|own| &own.folders).filter(|folder| seen.insert(*folder));
+        let folders = all.iter().flat_map(|context| &context.folders).filter(|folder| seen.insert(*folder));
         folders.flat_map(|folder| ["-idirafter".into(), folder.clone()]).collect()
     }
 }

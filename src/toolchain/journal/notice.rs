@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
+/// Something about a build that the user should be told.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Notice {
@@ -54,11 +55,11 @@ impl Notice {
 
     fn absorb(&mut self, other: &Self) -> bool {
         match (self, other) {
-            (Self::FastMath { flags: own }, Self::FastMath { flags: more })
-            | (Self::ForeignObjects { paths: own }, Self::ForeignObjects { paths: more }) => {
-                own.extend_from_slice(more);
-                own.sort();
-                own.dedup();
+            (Self::FastMath { flags: known }, Self::FastMath { flags: more })
+            | (Self::ForeignObjects { paths: known }, Self::ForeignObjects { paths: more }) => {
+                known.extend_from_slice(more);
+                known.sort();
+                known.dedup();
                 true
             }
             (Self::Unmodelled { what, count }, Self::Unmodelled { what: same, count: more })

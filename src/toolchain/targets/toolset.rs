@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
+/// The name of a compiler: `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -56,7 +56,7 @@ impl TryFrom<String> for Compiler {
     }
 }
 
-/// Commands, each with its program's absolute path first.
+/// The commands that build and run for one target and compiler. Each has its program's absolute path first.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Toolset {
     pub cc: Vec<String>,
@@ -98,23 +98,23 @@ impl Toolset {
             Some([&[path.to_string_lossy().into_owned()], rest].concat())
         };
         let require = |words: &[String]| locate(words).ok_or_else(|| missing(target, &words[0]));
-        let own_or = |own: &[String], name: &str| match own {
+        let given_or_tool = |given: &[String], name: &str| match given {
             [] => vec![target.tool(name)],
-            own => own.to_vec(),
+            given => given.to_vec(),
         };
         let (cc, cxx) = if compiler.is_clang() {
             let mut cc = vec![clang(compiler)?.to_string_lossy().into_owned()];
             cc.extend(target.host.iter().map(|host| format!("--target={host}")));
             (cc.clone(), [cc, vec!["--driver-mode=g++".into()]].concat())
         } else {
-            let cc = own_or(&target.cc.0, &compiler.0);
+            let cc = given_or_tool(&target.cc.0, &compiler.0);
             let cc = match *compiler == Compiler::gcc() {
                 true => require(&cc)?,
                 false => {
                     locate(&cc).ok_or_else(|| not_installed(&cc[0]).help("choose an installed version"))?
                 }
             };
-            let cxx = own_or(&target.cxx.0, &compiler.0.replace("gcc", "g++"));
+            let cxx = given_or_tool(&target.cxx.0, &compiler.0.replace("gcc", "g++"));
             (cc, locate(&cxx).unwrap_or(cxx))
         };
         let binutils =

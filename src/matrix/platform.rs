@@ -6,13 +6,14 @@ use crate::toolchain::Unit;
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+/// What a target, a compiler and its flags make of C's implementation-defined behaviour.
 pub struct Platform {
     pub is_big_endian: bool,
     pub has_unsigned_char: bool,
-    /// In bytes.
+    /// The sizes of `long` and of pointers are in bytes.
     pub long: u32,
     pub pointer: u32,
-    /// In bits.
+    /// This counts the bits of the significand.
     pub long_double: u32,
     /// Whether a struct aligns 8-byte members to 4.
     pub packs_doubles: bool,
@@ -30,15 +31,8 @@ impl Platform {
     pub fn of(program: &Program, imports: BTreeSet<String>) -> Result<Self> {
         let (units, mut listing) = (program.units(), Vec::new());
         if let Some(unit) = units.first() {
-            let question = [
-                "-include",
-                "limits.h",
-                "-dM",
-                "-E",
-                "-x",
-                if unit.is_cxx { "c++" } else { "c" },
-                "/dev/null",
-            ];
+            let language = if unit.is_cxx { "c++" } else { "c" };
+            let question = ["-include", "limits.h", "-dM", "-E", "-x", language, "/dev/null"];
             let words = [&unit.words[..], &question.map(Into::into)].concat();
             listing = program.tool(&words, Path::new(&unit.folder))?;
         }
