@@ -2,7 +2,7 @@
 
 use crate::config::ConfigFile;
 use crate::failure::{Failure, Result};
-use crate::subject::Range;
+use crate::subject::{InputRange, Range};
 use crate::toolchain::given_or;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,34 +96,6 @@ impl TryFrom<String> for Level {
     type Error = &'static str;
 
     fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-/// The values that one input may take.
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String", inline)]
-pub struct InputRange {
-    /// A range without a name is for the next of a function's inputs.
-    pub name: Option<String>,
-    pub range: Range,
-}
-
-impl FromStr for InputRange {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        let (name, range) =
-            text.rsplit_once('=').map_or((None, text), |(name, range)| (Some(name.into()), range));
-        Ok(Self { name, range: range.parse()? })
-    }
-}
-
-impl TryFrom<String> for InputRange {
-    type Error = String;
-
-    fn try_from(text: String) -> std::result::Result<Self, String> {
         text.parse()
     }
 }

@@ -44,6 +44,8 @@ pub struct Outcome {
     pub failure: Option<String>,
     /// Why the job's check failed.
     pub objection: Option<String>,
+    /// Whether it ended well without having used what was built, and so shows nothing.
+    pub is_void: bool,
     pub ending: Ending,
     /// Holds `stdout`, `stderr` and, under `files`, the declared outputs.
     pub outputs: PathBuf,
@@ -55,11 +57,6 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Whether the run ended well without having used what was built, and so shows nothing.
-    pub fn is_void(&self) -> bool {
-        self.problem.as_deref() == Some(NEVER_STARTED)
-    }
-
     /// Frees its folders early.
     pub fn discard(&self) {
         self.outputs.parent().into_iter().filter(|_| !self.is_kept).for_each(scratch::remove);
@@ -129,9 +126,11 @@ impl Program<'_> {
         let was_started = opened
             .filter(|_| matches!(launch, Launch::Shell(_)))
             .is_none_or(|opened| self.note_loaded(&opened));
+        let ended_well = ending == Ending::Exited(dataset.expect_exit.into());
+        let is_void = ended_well && !was_started;
         let problem = match missing_output {
-            _ if ending != Ending::Exited(dataset.expect_exit.into()) => Some(ending.describe(limits)),
-            _ if !was_started => Some(NEVER_STARTED.into()),
+            _ if !ended_well => Some(ending.describe(limits)),
+            _ if is_void => Some(NEVER_STARTED.into()),
             Some(index) => {
                 Some(format!("did not write its output {}", workshop.subject.outputs[index].display()))
             }
@@ -149,7 +148,18 @@ impl Program<'_> {
             None => None,
         };
         let is_kept = workshop.sandbox.scratch.is_kept();
-        Ok(Outcome { problem, failure, objection, ending, outputs, results, elapsed, usage, is_kept })
+        Ok(Outcome {
+            problem,
+            failure,
+            objection,
+            is_void,
+            ending,
+            outputs,
+            results,
+            elapsed,
+            usage,
+            is_kept,
+        })
     }
 
     fn launch(&self, lease: &mut Lease, job: &Job) -> Result<Launch> {

@@ -13,7 +13,7 @@ mod workshop;
 pub use build::Extras;
 pub use compilation::Driver;
 pub use execution::{Job, Outcome};
-pub use function::range::Range;
+pub use function::range::{InputRange, Range};
 pub use program::Program;
 pub use relink::Relinked;
 pub use results::result_in;

@@ -37,6 +37,7 @@ fn each_kind_of_signature_gets_a_driver() {
     for (call, args, digits) in [
         ("shapes.c --function third_float --range 1", json!([1.0]), &THIRD[..14]),
         ("shapes.c --function nth_part --range 3 --range 1", json!([3, 1.0]), THIRD),
+        ("shapes.c --function nth_part --range 1 --range n=3", json!([3, 1.0]), THIRD),
         ("shapes.c --function third_e --range 1", json!([1.0]), THIRD),
         (
             "shapes.c --function total --range 0.1 --range 3",

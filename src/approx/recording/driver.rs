@@ -3,11 +3,14 @@
 
 use super::inputs::Inputs;
 use super::table::{DRIVER, OWN_PREFIX};
-use crate::approx::options::{InputRange, Settings};
+use crate::approx::options::Settings;
 use crate::approx::{NAME, instrument::Taping};
 use crate::failure::{Failure, Result};
 use crate::patch::Patch;
-use crate::subject::function::parameters::{Passing, USUAL_LENGTH, element_type, length_parameter, passing};
+use crate::subject::function::parameters::{
+    Passing, USUAL_LENGTH, element_type, input_name, length_parameter, passing,
+};
+use crate::subject::function::range::name_in_order;
 use crate::subject::function::{self, quoted};
 use crate::subject::{Driver, Extras, Program, Range, Workshop};
 use crate::syntax::signature::Signature;
@@ -51,28 +54,22 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
     let parameters = &signature.parameters;
     let passings =
         parameters.iter().map(|parameter| passing(function, parameter, HELP)).collect::<Result<Vec<_>>>()?;
-    let name = |index: usize| {
-        Some(parameters[index].name.clone())
-            .filter(|name| !name.is_empty())
-            .unwrap_or(format!("x{}", index + 1))
-    };
+    let name = |index| input_name(parameters, index);
     let is_array = |index: usize| parameters[index].value.is_pointer();
     let counter = length_parameter(parameters).filter(|_| (0..parameters.len()).any(is_array));
-    let unnamed: Vec<&mut InputRange> =
-        settings.ranges.iter_mut().filter(|range| range.name.is_none()).collect();
-    if unnamed.len() > parameters.len() {
+    let unnamed = settings.ranges.iter().filter(|range| range.name.is_none()).count();
+    let is_named = |&index: &usize| settings.ranges.iter().any(|range| range.name == Some(name(index)));
+    // The length is an input only if there are ranges enough for it.
+    let mut inputs: Vec<_> = (0..parameters.len()).filter(|index| !is_named(index)).collect();
+    let skipped = counter.filter(|_| unnamed < inputs.len());
+    inputs.retain(|&index| Some(index) != skipped);
+    if !name_in_order(&mut settings.ranges, inputs.into_iter().map(name)) {
+        let (ranges, parameters) = (settings.ranges.len(), parameters.len());
         return Err(Failure::usage(format!(
-            "there are {} ranges, but `{function}` has only {} parameters",
-            unnamed.len(),
-            parameters.len()
+            "there are {ranges} ranges, but `{function}` has only {parameters} parameters"
         ))
         .help("give one for each input in order, or name them as in --range x=0:1"));
     }
-    let skipped = counter.filter(|_| unnamed.len() < parameters.len());
-    unnamed
-        .into_iter()
-        .zip((0..parameters.len()).filter(|&index| Some(index) != skipped))
-        .for_each(|(range, index)| range.name = Some(name(index)));
     let given = counter.and_then(|index| settings.range_of(&name(index))).map(|range| range.high as usize);
     settings.ranges.retain(|range| range.name != counter.map(name));
     let length = settings.length.or(given).unwrap_or(USUAL_LENGTH);

@@ -8,8 +8,3 @@ pub fn cut(text: &str) -> String {
     let start: String = text.chars().take(WIDTH - 3).collect();
     if text.chars().count() > WIDTH { start + "..." } else { text.into() }
 }
-
-/// A variable's name as `--inject-into` takes it.
-pub fn full_name(place: &crate::approx::recording::table::Place) -> String {
-    place.full_name()
-}

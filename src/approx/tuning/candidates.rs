@@ -3,7 +3,6 @@
 use crate::approx::abi::Kind;
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Declaration, Nature};
-use crate::approx::report::wording::full_name;
 use crate::approx::results::Declared;
 use crate::patch::Patch;
 use crate::syntax::declarations::{Declarator, Edits, Source};
@@ -48,7 +47,7 @@ fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Gro
                 Group::default(),
             );
             set.1.keys.insert(place.key);
-            set.1.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| full_name(place)));
+            set.1.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| place.full_name()));
             for (declarations, group) in
                 sets.extract_if(.., |other| !other.0.is_disjoint(&set.0)).collect::<Vec<_>>()
             {

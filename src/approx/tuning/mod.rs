@@ -6,7 +6,7 @@ mod estimate;
 use super::options::Settings;
 use super::recording::driver;
 use super::recording::lab::{Experiment, Lab, Recording};
-use super::results::{Candidate, Tuning};
+use super::results::{Candidate, PATCH, Tuning};
 use super::verdicts::injection::compare;
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::judge::{Judge, Verdict};
@@ -24,7 +24,6 @@ const MOST_BUILDS: usize = 24;
 /// How often the search on the tape may start again, and how many nodes it may compute for that.
 const MOST_SWAPS: usize = 300;
 const WORK: usize = 200_000_000;
-pub const PATCH: &str = "floats.patch";
 
 /// The search for the largest set of `float`s that keeps the output within the tolerance.
 pub struct Tuner<'a, 'b> {

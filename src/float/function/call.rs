@@ -2,9 +2,10 @@
 
 use super::sampling::Domain;
 use crate::failure::{Failure, Result};
-use crate::subject::Range;
+use crate::subject::InputRange;
 use crate::subject::function::Target;
-use crate::subject::function::parameters::{self, Passing, USUAL_LENGTH, length_parameter};
+use crate::subject::function::parameters::{self, Passing, USUAL_LENGTH, input_name, length_parameter};
+use crate::subject::function::range::one_for_each;
 use crate::syntax::signature::{Base, Parameter};
 use std::num::NonZeroU32;
 
@@ -54,13 +55,34 @@ fn passing(function: &str, parameter: &Parameter) -> Result<Passing> {
     Ok(passing)
 }
 
+/// One way to take a signature. Parameters are known by their positions.
+struct Reading {
+    /// How many of the writable pointers are arrays of inputs.
+    filled: usize,
+    /// The arrays' length, if it gets no range.
+    implied: Option<usize>,
+    inputs: Vec<usize>,
+}
+
+/// The name of an expression's variable.
+pub fn variable(index: usize) -> String {
+    ["x", "y", "z", "w"].get(index).map_or(format!("x{}", index + 1), |name| name.to_string())
+}
+
 impl Call {
-    pub fn plan(name: &str, target: &Target, ranges: &[Range], length: Option<NonZeroU32>) -> Result<Self> {
+    pub fn plan(
+        name: &str,
+        target: &Target,
+        ranges: &[InputRange],
+        length: Option<NonZeroU32>,
+    ) -> Result<Self> {
         let Some(signature) = &target.signature else {
-            if ranges.is_empty() {
-                return Err(Failure::usage("the expression has no range for x")
-                    .help("give --range LO:HI once for each variable"));
-            }
+            let variables: Vec<_> = (0..ranges.len()).map(variable).collect();
+            let ranges =
+                one_for_each(ranges, &variables).filter(|ranges| !ranges.is_empty()).ok_or_else(|| {
+                    Failure::usage("the expression has no range for x, or for another variable")
+                        .help("give --range LO:HI once for each variable")
+                })?;
             let roles = ranges
                 .iter()
                 .map(|range| Domain::new(*range, false).map(Role::Number))
@@ -96,7 +118,11 @@ impl Call {
                 let is_input = |&index: &usize| {
                     is_array(index) || passings[index] == Passing::Value && implied != Some(index)
                 };
-                readings.push((filled, implied, (0..passings.len()).filter(is_input).collect::<Vec<_>>()));
+                readings.push(Reading {
+                    filled,
+                    implied,
+                    inputs: (0..passings.len()).filter(is_input).collect(),
+                });
             }
         }
         // With a length at hand, the first pointer is more likely an array than not.
@@ -104,20 +130,20 @@ impl Call {
             && !passings.contains(&Passing::Readable)
             && (0..passings.len()).all(|index| passings[index] != Passing::Value || value(index).is_integer())
         {
-            readings.sort_by_key(|reading| reading.0 == 0);
+            readings.sort_by_key(|reading| reading.filled == 0);
         }
-        let Some((filled, implied, inputs)) =
-            readings.iter().find(|reading| reading.2.len() == ranges.len() && !ranges.is_empty())
-        else {
-            let wanted = readings
-                .iter()
-                .map(|reading| &reading.2)
-                .find(|inputs| !inputs.is_empty())
-                .unwrap_or(&writable);
+        readings.retain(|reading| !reading.inputs.is_empty());
+        let fitted = readings.iter().find_map(|reading| {
+            let names: Vec<_> =
+                reading.inputs.iter().map(|&index| input_name(&signature.parameters, index)).collect();
+            Some((reading, one_for_each(ranges, &names)?))
+        });
+        let Some((Reading { filled, implied, inputs }, ranges)) = fitted else {
+            let wanted = readings.first().map_or(&writable, |reading| &reading.inputs);
             let list: Vec<_> = wanted
                 .iter()
                 .map(|&index| &signature.parameters[index])
-                .map(|p| format!("{} {}", p.written, p.name).trim().to_owned())
+                .map(|parameter| format!("{} {}", parameter.written, parameter.name).trim().to_owned())
                 .collect();
             return Err(Failure::usage(format!(
                 "`{name}` needs one --range for each input, {} in all, but got {}",
@@ -197,7 +223,7 @@ mod tests {
     /// A letter for each parameter's role, and how many results a call has.
     fn plan(code: &str, ranges: usize) -> Result<(String, usize)> {
         let target = Target { signature: Some(parameters::tests::signature(code)), ..Target::default() };
-        let call = Call::plan("f", &target, &vec![Range { low: 1.0, high: 4.0 }; ranges], None)?;
+        let call = Call::plan("f", &target, &vec!["1:4".parse().unwrap(); ranges], None)?;
         let letter = |role: &Role| match role {
             Role::Number(_) => 'n',
             Role::Array { .. } => 'a',

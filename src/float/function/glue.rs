@@ -1,6 +1,6 @@
 //! Writes the code that calls the user's function once.
 
-use super::call::{Call, Role};
+use super::call::{Call, Role, variable};
 use crate::subject::Driver;
 use crate::subject::function::parameters::element_type;
 use crate::subject::function::{Target, line_directive};
@@ -99,12 +99,8 @@ pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> D
         None => {
             text += if target.is_cxx { "#include <cmath>\n" } else { "#include <math.h>\n" };
             for (index, argument) in arguments.iter().enumerate() {
-                let names = ["x", "y", "z", "w"]
-                    .get(index)
-                    .map(|name| name.to_string())
-                    .into_iter()
-                    .chain([format!("x{}", index + 1)]);
-                body.extend(names.map(|name| format!("double {name} = {argument};\n")));
+                let names = std::collections::BTreeSet::from([variable(index), format!("x{}", index + 1)]);
+                body.extend(names.iter().map(|name| format!("double {name} = {argument};\n")));
             }
             ("#line 1 \"expression\"\n".into(), String::new(), format!("({name})"))
         }

@@ -16,7 +16,7 @@ use super::findings::records::Records;
 use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Dataset, Driver, Outcome, Program, Range, function};
+use crate::subject::{Dataset, Driver, InputRange, Outcome, Program, function};
 use batch::{Batch, Runner};
 use call::Call;
 use sampling::Sampling;
@@ -33,9 +33,9 @@ pub struct Options {
     /// Analyse this function, or an expression in x, y, z and w such as 'ns::f<float>(x, 2)'
     #[arg(long, value_name = "NAME", allow_hyphen_values = true)]
     function: Option<String>,
-    /// The values of an argument, or of an array's elements; once for each, in order
-    #[arg(long = "range", value_name = "LO:HI", allow_hyphen_values = true, requires = "function")]
-    ranges: Vec<Range>,
+    /// The values of an argument, or of an array's elements; once for each, by name or in order
+    #[arg(long = "range", value_name = "[NAME=]LO:HI", allow_hyphen_values = true, requires = "function")]
+    ranges: Vec<InputRange>,
     /// How many inputs to try
     #[arg(long, value_name = "N", default_value_t = Options::default().samples, requires = "function")]
     samples: NonZeroU32,

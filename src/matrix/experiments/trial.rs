@@ -46,7 +46,7 @@ pub struct Trial {
 
 impl Trial {
     pub fn of_run(outcome: Outcome, subject: &Subject, counts_stderr: bool) -> Result<Self> {
-        let blame = if outcome.is_void() { Failure::evidence } else { Failure::subject };
+        let blame = if outcome.is_void { Failure::evidence } else { Failure::subject };
         let folder = outcome.outputs;
         let mut trial = Self {
             ending: Some(outcome.ending),

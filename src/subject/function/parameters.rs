@@ -29,6 +29,11 @@ pub fn passing(function: &str, parameter: &Parameter, help: &str) -> Result<Pass
     }
 }
 
+/// What `--range` calls a parameter. One without a name is `x1`, `x2` and so on.
+pub fn input_name(parameters: &[Parameter], index: usize) -> String {
+    Some(parameters[index].name.clone()).filter(|name| !name.is_empty()).unwrap_or(format!("x{}", index + 1))
+}
+
 /// The type of the variable or the array's elements that a driver passes, as C.
 pub fn element_type(parameter: &Parameter) -> String {
     let ty = &parameter.written;

@@ -1,4 +1,9 @@
-//! The values that an input may take. This file is pure.
+//! The values that an input may take, and the one rule for which input a `--range` is for.
+//! This file is pure.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use std::str::FromStr;
 
 /// An interval of finite numbers, with both its ends.
 #[derive(Clone, Copy)]
@@ -7,11 +12,11 @@ pub struct Range {
     pub high: f64,
 }
 
-impl std::str::FromStr for Range {
+impl FromStr for Range {
     type Err = String;
 
     /// `LO:HI`, or one value.
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, String> {
         let number = |part: &str| match part.trim() {
             "" => Err("the range is empty; expected LO:HI, as in -1:1".to_owned()),
             part => part
@@ -38,9 +43,72 @@ impl Range {
     }
 }
 
+/// The values that one input may take.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String", inline)]
+pub struct InputRange {
+    /// A range without a name is for the next of a function's inputs.
+    pub name: Option<String>,
+    pub range: Range,
+}
+
+impl FromStr for InputRange {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, range) =
+            text.rsplit_once('=').map_or((None, text), |(name, range)| (Some(name.into()), range));
+        Ok(Self { name, range: range.parse()? })
+    }
+}
+
+impl TryFrom<String> for InputRange {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Gives each range without a name that of the next of the `inputs` that no range names. Returns
+/// whether there were enough.
+pub fn name_in_order(ranges: &mut [InputRange], inputs: impl IntoIterator<Item = String>) -> bool {
+    let taken: Vec<_> = ranges.iter().filter_map(|range| range.name.clone()).collect();
+    let mut free = inputs.into_iter().filter(|name| !taken.contains(name));
+    ranges.iter_mut().all(|range| {
+        range.name = range.name.take().or_else(|| free.next());
+        range.name.is_some()
+    })
+}
+
+/// The range for each of the inputs, if there is just one for each.
+pub fn one_for_each(ranges: &[InputRange], inputs: &[String]) -> Option<Vec<Range>> {
+    let mut ranges = ranges.to_vec();
+    (ranges.len() == inputs.len() && name_in_order(&mut ranges, inputs.to_vec())).then_some(())?;
+    inputs
+        .iter()
+        .map(|input| Some(ranges.iter().find(|range| range.name.as_ref() == Some(input))?.range))
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ranges_without_names_go_in_order_to_the_inputs_that_are_left() {
+        let lows = |ranges: &[&str]| {
+            let ranges: Vec<_> = ranges.iter().map(|text| text.parse().unwrap()).collect();
+            let found = one_for_each(&ranges, &["a", "b", "c"].map(String::from))?;
+            Some(found.iter().map(|range| range.low).collect::<Vec<_>>())
+        };
+        assert_eq!(lows(&["1", "a=2", "3"]), Some(vec![2.0, 1.0, 3.0]));
+        assert_eq!(
+            [lows(&["1", "2"]), lows(&["1", "2", "d=3"]), lows(&["a=1", "a=2", "3"])],
+            [None, None, None]
+        );
+    }
 
     #[test]
     fn a_range_is_two_finite_numbers_in_order_or_one() {
