@@ -1,7 +1,7 @@
 /* Preloaded into clang, it makes one start serve many compiles. Loading LLVM takes as long as a small file does.
  *
  * A request on stdin is a length, and then strings that each end in a zero: the folder, the file for what the
- * compiler says, and its words. The answer on stdout is the status from wait(). src/run/resident.rs is the other side. */
+ * compiler says, and its words. The answer on stdout is the status from wait(). src/run/sandbox/resident.rs asks. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -14,7 +14,7 @@
 typedef int Main(int, char **, char **);
 typedef int Start(Main *, int, char **, void *, void *, void *, void *);
 
-static Main *own_main;
+static Main *clang_main;
 
 static int receive(void *to, size_t size)
 {
@@ -35,7 +35,7 @@ static int compile(char *request, uint32_t size)
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
     dup2(open(words[1], O_WRONLY | O_CREAT | O_CLOEXEC, 0600), 1);
     dup2(1, 2);
-    return own_main(count - 2, words + 2, environ);
+    return clang_main(count - 2, words + 2, environ);
 }
 
 static int serve(int count, char **words, char **variables)
@@ -59,6 +59,6 @@ static int serve(int count, char **words, char **variables)
 
 int __libc_start_main(Main *main, int count, char **words, void *start, void *end, void *unload, void *stack)
 {
-    own_main = main;
+    clang_main = main;
     return ((Start *)dlsym(RTLD_NEXT, "__libc_start_main"))(serve, count, words, start, end, unload, stack);
 }

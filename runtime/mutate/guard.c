@@ -4,22 +4,18 @@
  * Time is counted in CPU time, so that a loaded machine changes no outcome. */
 #define _GNU_SOURCE
 #include "shared.h"
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
-#include <unistd.h>
 
 enum { MOST_FORKS = 2000 };
 
 __attribute__((visibility("hidden"))) int errflow_mutant;
 
-static long milliseconds, large_kibibytes, growing_kibibytes;
+static Limits limits;
 static int *forks;
 static char verdict_file[4096], large_file[4096];
 
@@ -32,7 +28,7 @@ static void stop(const char *why)
 }
 
 /* getrusage would also count the supervisor, which this process was before it became the program. */
-static long peak_kibibytes(void)
+static u64 peak_kibibytes(void)
 {
     static char status[4096];
     int file = open("/proc/self/status", O_RDONLY);
@@ -45,25 +41,25 @@ static long peak_kibibytes(void)
 static void out_of_time(int number)
 {
     (void)number;
-    stop(peak_kibibytes() > growing_kibibytes ? "memory\n" : "time\n");
+    stop(peak_kibibytes() > limits.growing_kibibytes ? OUT_OF_MEMORY : OUT_OF_TIME);
 }
 
 __attribute__((destructor(101))) static void finish(void)
 {
-    if (*large_file && peak_kibibytes() > large_kibibytes)
+    if (*large_file && peak_kibibytes() > limits.large_kibibytes)
         close(open(large_file, O_WRONLY | O_CREAT, 0600));
 }
 
 static void start_timer(void)
 {
-    struct itimerval once = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000}};
+    struct itimerval once = {.it_value = {limits.milliseconds / 1000, limits.milliseconds % 1000 * 1000}};
     setitimer(ITIMER_PROF, &once, NULL);
 }
 
 static void count_fork(void)
 {
     if (forks != MAP_FAILED && __sync_add_and_fetch(forks, 1) > MOST_FORKS)
-        stop("forks\n");
+        stop(TOO_MANY_FORKS);
 }
 
 /* The trace has this, to learn which elements are ever read. */
@@ -80,19 +76,19 @@ __attribute__((visibility("hidden"))) void errflow_patch(int mutant, void *place
 
 __attribute__((constructor(101))) static void start(void)
 {
-    const char *mutant = errflow_variable("ERRFLOW_MUTANT"), *limits = errflow_variable("ERRFLOW_LIMITS");
+    const char *mutant = errflow_variable(MUTANT_VARIABLE), *words = errflow_variable(LIMITS_VARIABLE);
     const char *out = errflow_variable("ERRFLOW_OUT");
     errflow_mutant = mutant ? atoi(mutant) : 0;
     struct rlimit stack;
-    unsigned long stack_bytes;
-    if (!limits || !out ||
-        sscanf(limits, "%ld %ld %ld %lu", &milliseconds, &large_kibibytes, &growing_kibibytes, &stack_bytes) != 4)
+    if (!words || !out)
         return;
+    for (size_t at = 0; at < sizeof limits; at += sizeof(u64))
+        *(u64 *)((char *)&limits + at) = strtoull(words, (char **)&words, 10);
     snprintf(verdict_file, sizeof verdict_file, "%s", out);
-    snprintf(large_file, sizeof large_file, "%s.large", out);
+    snprintf(large_file, sizeof large_file, "%s.%s", out, LARGE_EXTENSION);
     /* Endless recursion should end as it would for the user, and as soon. */
-    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack_bytes < stack.rlim_cur)
-        stack.rlim_cur = stack_bytes, setrlimit(RLIMIT_STACK, &stack);
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && limits.stack_bytes < stack.rlim_cur)
+        stack.rlim_cur = limits.stack_bytes, setrlimit(RLIMIT_STACK, &stack);
     forks = mmap(NULL, sizeof *forks, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pthread_atfork(count_fork, NULL, start_timer);
     signal(SIGPROF, out_of_time);

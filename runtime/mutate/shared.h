@@ -1,6 +1,6 @@
 /* Maps the file that a variable names. All of a run's processes then share it with errflow. */
+#include "abi.h"
 #include <fcntl.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>

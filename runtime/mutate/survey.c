@@ -1,29 +1,19 @@
 /* Counts, in one run of the unmutated program, how often each probe is reached and at which depth,
- * which calls lead where, and what goes into and out of each function. survey.rs reads the file. */
+ * which calls lead where, and what goes into and out of each function. abi.rs describes the file. */
 #include "shared.h"
 #include <sys/single_threaded.h>
 
-/* A hash table's entry: a probe and a depth, or a caller's entry and a function. */
-struct entry {
-    uint64_t key, count, infections;
-};
-
-struct function {
-    uint64_t calls;
-    struct { uint64_t in, out; } samples[SAMPLES];
-};
-
-static struct survey {
-    struct entry probes[ENTRIES], stacks[ENTRIES];
-    struct function functions[];
+static struct {
+    Entry probes[ENTRIES], stacks[ENTRIES];
+    Calls functions[];
 } *survey;
 
-/* The depth, and in the low half the current stack's entry plus one. Libraries share the program's. */
+/* This holds the depth, and in its low half the current stack's entry plus one. Libraries share the program's. */
 __thread uint64_t errflow_context;
 
 __attribute__((constructor(101))) static void start(void)
 {
-    survey = map_shared("ERRFLOW_SURVEY");
+    survey = map_shared(SURVEY_VARIABLE);
 }
 
 static uint64_t add(uint64_t *to, uint64_t amount)
@@ -31,11 +21,11 @@ static uint64_t add(uint64_t *to, uint64_t amount)
     return __libc_single_threaded ? (*to += amount) : __sync_add_and_fetch(to, amount);
 }
 
-static struct entry *find(struct entry *table, uint64_t key)
+static Entry *find(Entry *table, uint64_t key)
 {
     uint64_t at = key * 0x9e3779b97f4a7c15u >> 40;
     for (int tries = 0; tries < 64; tries++) {
-        struct entry *entry = &table[(at + tries) % ENTRIES];
+        Entry *entry = &table[(at + tries) % ENTRIES];
         if (entry->key == key || (!entry->key && (__sync_bool_compare_and_swap(&entry->key, 0, key) || entry->key == key)))
             return entry;
     }
@@ -47,7 +37,7 @@ static struct entry *find(struct entry *table, uint64_t key)
 int errflow_hit(int probe, int is_infected)
 {
     uint64_t name = (uint64_t)(probe + 1) << 32;
-    struct entry *entry = survey ? find(survey->probes, name | errflow_context >> 32) : NULL;
+    Entry *entry = survey ? find(survey->probes, name | errflow_context >> 32) : NULL;
     /* In a full table the probe still has its entry without a depth. */
     if (entry || (survey && (entry = find(survey->probes, name)))) {
         add(&entry->count, 1);
@@ -61,7 +51,7 @@ int errflow_hit(int probe, int is_infected)
 uint64_t errflow_enter(uint64_t function)
 {
     uint64_t caller = errflow_context;
-    struct entry *entry = survey ? find(survey->stacks, caller << 32 | (function + 1)) : NULL;
+    Entry *entry = survey ? find(survey->stacks, caller << 32 | (function + 1)) : NULL;
     if (entry)
         add(&entry->count, 1);
     errflow_context = ((caller >> 32) + 1) << 32 | (entry ? (uint64_t)(entry - survey->stacks + 1) : (uint32_t)caller);
@@ -73,7 +63,7 @@ uint64_t errflow_current(void)
     return errflow_context;
 }
 
-/* After a longjmp or an exception. */
+/* Restores a function's context after a longjmp or an exception. */
 void errflow_resume(uint64_t context)
 {
     errflow_context = context;
@@ -85,10 +75,10 @@ void errflow_leave(uint64_t caller, uint64_t function, uint64_t in, uint64_t out
     errflow_context = caller;
     if (!survey)
         return;
-    struct function *own = &survey->functions[function];
-    uint64_t calls = add(&own->calls, 1), random = calls * 0x9e3779b97f4a7c15u;
+    Calls *record = &survey->functions[function];
+    uint64_t calls = add(&record->count, 1), random = calls * 0x9e3779b97f4a7c15u;
     random = (random ^ random >> 32) * 0xd6e8feb86659fd93u;
     uint64_t at = calls <= SAMPLES ? calls - 1 : (uint64_t)((unsigned __int128)random * calls >> 64);
     if (at < SAMPLES)
-        own->samples[at].in = in, own->samples[at].out = out;
+        record->samples[at] = (Sample){in, out};
 }

@@ -6,26 +6,12 @@
 #include "shared.h"
 #include "turns.h"
 
-enum { KEEP_HASHES, COMPARE_HASHES, KEEP_EVENTS };
 /* After this many chunks a thread lets the others run, since it may be spinning until one has. */
 enum { LONGEST_TURN = 1 << 14 };
 
-struct event {
-    uint32_t site, stack;
-    uint64_t values[3];
-};
-
-struct trace {
-    uint64_t mode, first_chunk, capacity;
-    uint64_t hashed, hash, kept, is_stopped, is_keeping, has_threads;
-    struct event events[];
-};
-
-/* After the hashes comes a byte for each mutant, which says whether its element of a table is read, and
- * then one for each site, which says whether its values vary between runs and are to be left out. */
 static uint64_t *hashes;
 static const uint8_t *mutes;
-enum { UNREAD = 1, READ };
+enum { READ = UNREAD + 1 };
 
 static struct watch {
     uintptr_t start, end;
@@ -35,19 +21,19 @@ static int watch_count;
 static uintptr_t watched_start = UINTPTR_MAX, watched_size, seen[1 << 16];
 
 /* Stands in for the file in a run that is not traced, such as one during the build. */
-static struct trace nowhere = {.mode = KEEP_EVENTS, .first_chunk = UINT64_MAX}, *trace = &nowhere;
+static TraceHeader nowhere = {.mode = KEEP_EVENTS, .first_chunk = UINT64_MAX}, *trace = &nowhere;
 
 __attribute__((constructor(101))) static void start(void)
 {
-    struct trace *shared = map_shared("ERRFLOW_TRACE");
-    if (!shared || !(hashes = map_shared("ERRFLOW_HASHES")))
+    TraceHeader *shared = map_shared(TRACE_VARIABLE);
+    if (!shared || !(hashes = map_shared(HASHES_VARIABLE)))
         return;
     trace = shared;
-    mutes = (uint8_t *)(hashes + CHUNKS) + CHUNKS;
+    mutes = (uint8_t *)hashes + MUTES_OFFSET;
     if (trace->is_stopped)
         _exit(0);
     map_turns();
-    trace->is_keeping = trace->mode == KEEP_EVENTS && trace->hashed / CHUNK >= trace->first_chunk;
+    trace->is_keeping = trace->mode == KEEP_EVENTS && trace->digest.events / CHUNK >= trace->first_chunk;
 }
 
 static int takes_turns(void)
@@ -78,12 +64,12 @@ static void keep(uint64_t site, uintptr_t stack, uint64_t a, uint64_t b, uint64_
         stop();
     if (is_muted(site))
         a = b = c = 0;
-    trace->events[trace->kept++] = (struct event){(uint32_t)site, (uint32_t)stack, {a, b, c}};
+    ((Event *)(trace + 1))[trace->kept++] = (Event){(uint32_t)site, (uint32_t)stack, {a, b, c}};
 }
 
 static uint8_t *state_of(int mutant)
 {
-    return (uint8_t *)(hashes + CHUNKS) + mutant;
+    return (uint8_t *)hashes + STATES_OFFSET + mutant;
 }
 
 __attribute__((noinline)) static void note_read(uintptr_t address)
@@ -128,13 +114,13 @@ void errflow_note(uint64_t site, uint64_t a, uint64_t b, uint64_t c)
 
 __attribute__((noinline)) static void end_chunk(void)
 {
-    uint64_t chunk = trace->hashed / CHUNK - 1;
+    uint64_t chunk = trace->digest.events / CHUNK - 1;
     if (trace->mode == KEEP_EVENTS)
         trace->is_keeping = chunk + 1 >= trace->first_chunk;
-    else if (chunk >= CHUNKS || (trace->mode == COMPARE_HASHES && hashes[chunk] != trace->hash))
+    else if (chunk >= CHUNKS || (trace->mode == COMPARE_HASHES && hashes[chunk] != trace->digest.hash))
         stop();
     else if (trace->mode == KEEP_HASHES)
-        hashes[chunk] = trace->hash;
+        hashes[chunk] = trace->digest.hash;
     if (takes_turns() && ++turns->chunks >= LONGEST_TURN)
         wait_for_turn(0);
 }
@@ -143,8 +129,8 @@ static inline void mix(uint64_t a, uint64_t b)
 {
     /* The costly steps do not wait for the previous event's. */
     uint64_t event = (a * 0xd6e8feb86659fd93u + b) * 0x9e3779b97f4a7c15u;
-    trace->hash = trace->hash * 5 + (event ^ event >> 29);
-    if (++trace->hashed % CHUNK == 0)
+    trace->digest.hash = trace->digest.hash * 5 + (event ^ event >> 29);
+    if (++trace->digest.events % CHUNK == 0)
         end_chunk();
 }
 

@@ -2,7 +2,7 @@
 
 use super::NAME;
 use super::building::forge::Forge;
-use super::building::placement;
+use super::building::{placement, runtime};
 use super::generation::edits;
 use super::generation::{Generator, Site};
 use super::mutant::{Candidate, Mutant, Operator, Summary};
@@ -132,7 +132,7 @@ impl Plan<'_> {
                 .collect(),
             None => self.generate(&sources, &mut surveyor, &selection),
         }?;
-        let guard = forge.runtime(include_str!("../../runtime/mutate/guard.c"), &[])?;
+        let guard = forge.runtime(runtime::GUARD)?;
         let notices = evidence::check(&base, &sources, &candidates)?;
         let ours = candidates.into_iter().enumerate().filter(|(batch, _)| self.campaign.owns(*batch));
         let (batches, trials): (Vec<_>, _) = ours

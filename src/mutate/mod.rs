@@ -1,5 +1,7 @@
 //! The `mutate` analysis: follows faults in the source to the output, or to where they vanish.
 
+#[path = "../../runtime/mutate/abi.rs"]
+mod abi;
 mod analysis;
 mod building;
 mod generation;
@@ -21,8 +23,7 @@ use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::report::Presentation;
 use schemars::{Schema, SchemaGenerator};
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const NAME: &str = "mutate";
 

@@ -1,9 +1,10 @@
 //! Compiles a subject's units from other texts than their files', and builds programs of the objects.
 
 use super::compiler::Compiler;
-use super::schema;
+use super::{runtime, schema};
 use crate::failure::{Failure, Kind, OrCannot, Result, tolerate};
 use crate::llvm::{Module, Value};
+use crate::mutate::abi::PRELUDE;
 use crate::mutate::source::outline::Outline;
 use crate::paths::normalise;
 use crate::run::{Memo, pool};
@@ -17,11 +18,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-
-const PRELUDE: &str = "extern int errflow_mutant __asm__(\"errflow_mutant\") __attribute__((visibility(\"hidden\")));\n\
-                       int errflow_hit(int, int) __asm__(\"errflow_hit\");\n\
-                       void errflow_patch(int, const volatile void *, const volatile void *, unsigned long) \
-                       __asm__(\"errflow_patch\");\n#line 1\n";
 
 /// Every error, on one line that starts with its true place, whatever style the build has asked for.
 #[rustfmt::skip]
@@ -77,15 +73,10 @@ impl<'a> Forge<'a> {
         Ok(Self { workshop, order, compiler, base, sources, untouched: Memo::default() })
     }
 
-    /// Compiles a file of `runtime/mutate`.
-    pub fn runtime(&self, source: &str, definitions: &[String]) -> Result<PathBuf> {
-        let files = [
-            ("runtime.c", source),
-            ("shared.h", include_str!("../../../runtime/mutate/shared.h")),
-            ("turns.h", include_str!("../../../runtime/mutate/turns.h")),
-        ];
-        let flags = definitions.iter().map(String::as_str).chain(["-O2", "-ftls-model=initial-exec"]);
-        Ok(self.workshop.compile_runtime(&self.order.toolset, flags, &files)?.remove(0))
+    /// Compiles one of the [`runtime`]'s parts to an object.
+    pub fn runtime(&self, source: &str) -> Result<PathBuf> {
+        let flags = ["-O2", "-ftls-model=initial-exec"];
+        Ok(self.workshop.compile_runtime(&self.order.toolset, flags, &runtime::files(source))?.remove(0))
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {

@@ -3,4 +3,5 @@
 pub mod compiler;
 pub mod forge;
 pub mod placement;
+pub mod runtime;
 pub mod schema;

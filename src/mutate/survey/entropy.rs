@@ -1,5 +1,6 @@
 //! How much information goes into and comes out of a function, from a sample of its calls. No I/O.
 
+use crate::mutate::abi::Sample;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,9 +10,9 @@ use std::f64::consts::{E, LN_2, TAU};
 /// With fewer distinct values, no distribution is fitted.
 const FEWEST_TO_FIT: usize = 16;
 
+/// The sampled calls of one function, with what is needed to read them.
 pub struct Samples<'a> {
-    /// A hash of the numbers passed, and the bits returned.
-    pub pairs: &'a [[u64; 2]],
+    pub pairs: &'a [Sample],
     pub has_inputs: bool,
     /// Whether the result is floating-point, and its width.
     pub result: (bool, u32),
@@ -86,13 +87,14 @@ fn model(values: &[f64], (is_float, bits): (bool, u32)) -> Option<Model> {
 
 impl Flow {
     pub fn estimate(function: &str, file: &str, calls: u64, samples: &Samples) -> Self {
-        let histogram = |side: usize| {
+        let histogram = |side: fn(&Sample) -> u64| {
             let mut counts = BTreeMap::new();
-            samples.pairs.iter().for_each(|pair| *counts.entry(pair[side]).or_insert(0.0) += 1.0);
+            samples.pairs.iter().for_each(|pair| *counts.entry(side(pair)).or_insert(0.0) += 1.0);
             counts.into_values().collect::<Vec<f64>>()
         };
-        let (inputs, outputs, count) = (histogram(0), histogram(1), samples.pairs.len());
-        let value = |&[_, bits]: &[u64; 2]| match samples.result {
+        let (inputs, outputs) = (histogram(|pair| pair.input), histogram(|pair| pair.output));
+        let count = samples.pairs.len();
+        let value = |&Sample { output: bits, .. }: &Sample| match samples.result {
             (true, 32) => f32::from_bits(bits as u32).into(),
             (true, _) => f64::from_bits(bits),
             (false, width) => ((bits as i64) << (64 - width.min(64)) >> (64 - width.min(64))) as f64,
@@ -166,7 +168,8 @@ mod tests {
         let name = |combine: fn(&mut dyn Iterator<Item = f64>) -> f64, terms: usize| {
             let mut random = fastrand::Rng::with_seed(1);
             let mut draw = |call| {
-                [call, combine(&mut std::iter::repeat_with(|| 0.5 + random.f64()).take(terms)).to_bits()]
+                let result = combine(&mut std::iter::repeat_with(|| 0.5 + random.f64()).take(terms));
+                Sample { input: call, output: result.to_bits() }
             };
             let pairs: Vec<_> = (0..1000).map(&mut draw).collect();
             let flow = Flow::estimate(

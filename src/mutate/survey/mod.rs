@@ -4,7 +4,9 @@ pub mod entropy;
 pub mod probes;
 pub mod table_use;
 
+use super::abi::{self, Calls, ENTRIES, Entry, SAMPLES};
 use super::building::forge::{Forge, Goal, Objects, Refusal, unoptimised_or_not};
+use super::building::runtime;
 use super::mutant::Edit;
 use super::source::outline::Outline;
 use entropy::{Flow, Samples};
@@ -23,9 +25,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// These lay out the file that `runtime/mutate/survey.c` writes.
-const ENTRIES: usize = 1 << 20;
-pub const SAMPLES: usize = 1024;
 /// The stacks with the most calls are kept.
 const MOST_STACKS: usize = 20_000;
 
@@ -86,10 +85,10 @@ impl<'a> Surveyor<'a> {
         functions.sort_by_key(|(_, id)| *id);
 
         let file: PathBuf = self.shared.join("survey");
-        let size = 8 * (6 * ENTRIES + functions.len() * (1 + 2 * SAMPLES));
+        let size = 2 * ENTRIES * size_of::<Entry>() + functions.len() * size_of::<Calls>();
         fs::File::create(&file).and_then(|file| file.set_len(size as u64)).or_cannot("write", &file)?;
         for dataset in 0..self.forge.workshop.subject.datasets.len() {
-            let variables = vec![("ERRFLOW_SURVEY".into(), (&file).into())];
+            let variables = vec![(abi::SURVEY_VARIABLE.into(), (&file).into())];
             if let Some((_, detail)) = self.tester.observe(&program, None, dataset, variables)? {
                 return Err(Failure::subject(format!("with probes the program behaves otherwise: {detail}")));
             }
@@ -145,8 +144,7 @@ impl<'a> Surveyor<'a> {
             }
             live.len() < before
         };
-        let definitions = [format!("-DENTRIES={ENTRIES}"), format!("-DSAMPLES={SAMPLES}")];
-        let runtime = forge.runtime(include_str!("../../../runtime/mutate/survey.c"), &definitions)?;
+        let runtime = forge.runtime(runtime::SURVEY)?;
         unoptimised_or_not(|must_optimise| {
             if must_optimise && !std::mem::replace(is_optimised, true) {
                 objects.clear();
@@ -195,8 +193,7 @@ fn instrument(
     name_of: impl Fn(&Path) -> String,
 ) {
     let (builder, word) = (Builder::new(module), module.context.int(64));
-    let declare =
-        |name, result: crate::llvm::Type, count| module.declare(name, result.function(&vec![word; count]));
+
     let is_number = |value: &Value| {
         value.ty().int_bits().is_some()
             || matches!(value.ty().kind(), TypeKind::LLVMFloatTypeKind | TypeKind::LLVMDoubleTypeKind)
@@ -225,8 +222,8 @@ fn instrument(
             word.integer(*known.entry(described).or_insert(next) as u64)
         };
         builder.go_before(function.entry().start());
-        let caller = builder.call(declare("errflow_enter", word, 1), &[id]);
-        let own = builder.call(declare("errflow_current", word, 0), &[]);
+        let caller = builder.call(abi::ENTER.declare(module), &[id]);
+        let own = builder.call(abi::CURRENT.declare(module), &[]);
         let mix = |hash, input| {
             builder.binary(
                 Opcode::LLVMAdd,
@@ -240,16 +237,13 @@ fn instrument(
                 && instruction.callee_name().is_some_and(|name| name.ends_with("setjmp"));
             if instruction.is(Opcode::LLVMLandingPad) || returns_twice {
                 builder.go_before(instruction.continuation());
-                builder.call(declare("errflow_resume", module.context.void(), 1), &[own]);
+                builder.call(abi::RESUME.declare(module), &[own]);
             } else if instruction.is(Opcode::LLVMRet)
                 && !instruction.previous().is_some_and(Value::is_forced_tail_call)
             {
                 builder.go_before(instruction);
                 let output = has_result.then(|| as_word(&builder, instruction.operand(0))).flatten();
-                builder.call(
-                    declare("errflow_leave", module.context.void(), 4),
-                    &[caller, id, input, output.unwrap_or(word.zero())],
-                );
+                builder.call(abi::LEAVE.declare(module), &[caller, id, input, output.unwrap_or(word.zero())]);
             }
         }
     }
@@ -257,46 +251,39 @@ fn instrument(
 
 fn read(file: &Path, probes: &[Probe], functions: &[(Function, usize)]) -> std::io::Result<Survey> {
     let mut reader = fs::File::open(file)?;
-    let mut words = |count: usize| {
-        let mut words = vec![0u64; count];
-        std::io::Read::read_exact(&mut reader, bytemuck::cast_slice_mut(&mut words)).map(|()| words)
-    };
+
     let mut survey = Survey::default();
-    for &[key, executions, infections] in words(3 * ENTRIES)?.as_chunks().0 {
+    for Entry { key, count: executions, infections } in runtime::read(&mut reader, ENTRIES)? {
         if let Some(&probe) = probes.get(((key >> 32) as usize).wrapping_sub(1)) {
             survey.counts.entry(probe).or_default().insert(key as u32, (executions, infections));
         }
     }
-    survey.folded = fold(words(3 * ENTRIES)?.as_chunks().0, functions);
+    survey.folded = fold(&runtime::read(&mut reader, ENTRIES)?, functions);
     for (Function { name, file, has_inputs, result }, _) in functions {
-        let own = words(1 + 2 * SAMPLES)?;
-        let pairs = &own[1..].as_chunks().0[..SAMPLES.min(own[0] as usize)];
+        let Calls { count, samples } = runtime::read(&mut reader, 1)?[0];
+        let pairs = &samples[..SAMPLES.min(count as usize)];
         if let Some(result) = result.filter(|_| !pairs.is_empty() && Path::new(file).is_relative()) {
-            survey.flows.push(Flow::estimate(
-                name,
-                file,
-                own[0],
-                &Samples { pairs, has_inputs: *has_inputs, result },
-            ));
+            let samples = Samples { pairs, has_inputs: *has_inputs, result };
+            survey.flows.push(Flow::estimate(name, file, count, &samples));
         }
     }
     survey.flows.sort_by(|one, other| (&one.file, &one.function).cmp(&(&other.file, &other.function)));
     Ok(survey)
 }
 
-fn fold(stacks: &[[u64; 3]], functions: &[(Function, usize)]) -> String {
-    let mut busiest: Vec<_> = stacks.iter().filter(|entry| entry[1] > 0).collect();
-    busiest.sort_by_key(|entry| std::cmp::Reverse(entry[1]));
-    let line = |entry: &&[u64; 3]| {
+fn fold(stacks: &[Entry], functions: &[(Function, usize)]) -> String {
+    let mut busiest: Vec<_> = stacks.iter().filter(|entry| entry.count > 0).collect();
+    busiest.sort_by_key(|entry| std::cmp::Reverse(entry.count));
+    let line = |entry: &&Entry| {
         let callers = std::iter::successors(Some(*entry), |entry| {
-            stacks.get(((entry[0] >> 32) as usize).wrapping_sub(1))
+            stacks.get(((entry.key >> 32) as usize).wrapping_sub(1))
         });
-        let name = |entry: &[u64; 3]| {
-            Some(functions.get((entry[0] as u32 as usize).wrapping_sub(1))?.0.name.replace(';', ","))
+        let name = |entry: &Entry| {
+            Some(functions.get((entry.key as u32 as usize).wrapping_sub(1))?.0.name.replace(';', ","))
         };
         let mut names: Vec<_> = callers.take(1000).filter_map(name).collect();
         names.reverse();
-        format!("{} {}\n", names.join(";"), entry[1])
+        format!("{} {}\n", names.join(";"), entry.count)
     };
     let mut lines: Vec<_> = busiest.iter().take(MOST_STACKS).map(line).collect();
     lines.sort();

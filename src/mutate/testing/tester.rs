@@ -2,6 +2,7 @@
 
 use crate::failure::{Failure, Result};
 use crate::judge::{Judge, Verdict};
+use crate::mutate::abi;
 use crate::mutate::mutant::Outcome;
 use crate::mutate::options::Criterion;
 use crate::run::{Ending, Limits};
@@ -39,7 +40,7 @@ fn run_plainly(program: &Program, dataset: &Dataset) -> Result<subject::Outcome>
 
 /// The variable that switches a mutant on. Its length is fixed, so that the stack does not move.
 pub fn choose(mutant: Option<usize>) -> (String, OsString) {
-    ("ERRFLOW_MUTANT".into(), format!("{:09}", mutant.map_or(0, |index| index + 1)).into())
+    (abi::MUTANT_VARIABLE.into(), format!("{:09}", mutant.map_or(0, |index| index + 1)).into())
 }
 
 impl<'a> Tester<'a> {
@@ -77,7 +78,7 @@ impl<'a> Tester<'a> {
     }
 
     /// What a mutant may use follows from what the original did, unless the user said how long.
-    fn limits(&self, baseline: &subject::Outcome) -> (Limits, String) {
+    fn limits(&self, baseline: &subject::Outcome) -> (Limits, abi::Limits) {
         let given = self.workshop.subject.limits;
         let (mut time, mut computing) = (
             baseline.elapsed * 20 + Duration::from_secs(3),
@@ -93,10 +94,12 @@ impl<'a> Tester<'a> {
             output: given.output.min(written),
             file_size: given.file_size.min(written),
         };
-        let stack = rustix::process::getrlimit(rustix::process::Resource::Stack).current.unwrap_or(u64::MAX);
-        let [large, growing] =
+        let stack_bytes =
+            rustix::process::getrlimit(rustix::process::Resource::Stack).current.unwrap_or(u64::MAX);
+        let [large_kibibytes, growing_kibibytes] =
             [peak * 3 / 2 + 16 * MEBIBYTE, peak * 2 + 32 * MEBIBYTE].map(|bytes| bytes >> 10);
-        (limits, format!("{} {large} {growing} {stack}", computing.as_millis()))
+        let milliseconds = computing.as_millis() as u64;
+        (limits, abi::Limits { milliseconds, large_kibibytes, growing_kibibytes, stack_bytes })
     }
 
     /// `mutant` is the one to switch on, if the program has switches.
@@ -109,10 +112,11 @@ impl<'a> Tester<'a> {
         let mut costs = Vec::new();
         for (dataset, baseline) in self.workshop.subject.datasets.iter().zip(&self.baselines) {
             let (limits, guard) = self.limits(baseline);
-            let variables = vec![choose(mutant), ("ERRFLOW_LIMITS".into(), guard.into())];
+            let words: Vec<_> = bytemuck::cast_slice(&[guard]).iter().map(u64::to_string).collect();
+            let variables = vec![choose(mutant), (abi::LIMITS_VARIABLE.into(), words.join(" ").into())];
             let run = program.run(&Job { variables, relinked, ..Job::new(dataset, limits) })?;
             let kill = self.classify(&run, baseline);
-            let is_large = run.results.with_extension("large").exists();
+            let is_large = run.results.with_extension(abi::LARGE_EXTENSION).exists();
             run.discard();
             if let Some((outcome, detail)) = kill? {
                 return Ok(Err(Kill { outcome, dataset: dataset.name.clone(), detail }));
@@ -158,15 +162,15 @@ impl<'a> Tester<'a> {
             fs::read(run.outputs.join("stderr"))
                 .is_ok_and(|said| memchr::memmem::find(&said, b"bad_alloc").is_some())
         };
-        let outcome = match (stopped.lines().next().unwrap_or_default(), run.ending, signal) {
-            ("memory", ..) | (_, Ending::OutOfMemory, _) => {
+        let outcome = match (stopped.split_inclusive('\n').next().unwrap_or_default(), run.ending, signal) {
+            (abi::OUT_OF_MEMORY, ..) | (_, Ending::OutOfMemory, _) => {
                 return Ok(Some((Outcome::OutOfMemory, "its memory kept growing".into())));
             }
-            ("time", ..) | (_, Ending::TimedOut, _) => {
+            (abi::OUT_OF_TIME, ..) | (_, Ending::TimedOut, _) => {
                 return Ok(Some((Outcome::Timeout, "it did not end".into())));
             }
             (_, Ending::TooMuchOutput, _) => return Ok(Some((Outcome::Timeout, "it kept printing".into()))),
-            ("forks", ..) => return Ok(Some((Outcome::Timeout, "it kept forking".into()))),
+            (abi::TOO_MANY_FORKS, ..) => return Ok(Some((Outcome::Timeout, "it kept forking".into()))),
             _ if run.ending == baseline.ending => return self.compare(run, baseline),
             (.., Some(SIGABRT)) if lacks_memory() => Outcome::OutOfMemory,
             (.., Some(SIGABRT)) => Outcome::Abort,

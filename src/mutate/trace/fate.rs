@@ -2,11 +2,16 @@
 
 use super::instrument::Action;
 use super::stacks::Stacks;
+use crate::mutate::abi::Event;
 use crate::mutate::mutant::Mechanism;
 use std::collections::{BTreeMap, HashMap};
 
-/// As `runtime/mutate/trace.c` writes it: the site and the stack pointer in one word, and three values.
-pub type Event = [u64; 4];
+impl Event {
+    /// Two runs are in step while they are at the same site in the same frame.
+    pub fn place(&self) -> (u32, u32) {
+        (self.site, self.stack)
+    }
+}
 
 /// A mechanism, and the site at which it acts.
 pub type Fate = (Mechanism, u32);
@@ -38,14 +43,13 @@ struct Walk<'a> {
 
 /// `is_whole` if both runs' events go on to their ends.
 pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story {
-    let is_return = |event: &&Event| actions.get(event[0] as u32 as usize) == Some(&Action::Return);
-    let frames =
-        runs.into_iter().flatten().filter(is_return).map(|event| ((event[0] >> 32) as u32, event[2]));
+    let is_return = |event: &&Event| actions.get(event.site as usize) == Some(&Action::Return);
+    let frames = runs.into_iter().flatten().filter(is_return).map(|event| (event.stack, event.values[1]));
     let mut walk =
         Walk { actions, stacks: Stacks::of(frames), differences: BTreeMap::new(), story: Story::default() };
     let [mut original, mut mutant] = runs;
     while let (Some(one), Some(other)) = (original.first(), mutant.first()) {
-        let steps = if one[0] == other[0] {
+        let steps = if one.place() == other.place() {
             if let Some(fate) = walk.together(one, other) {
                 return Story { decisive: Some(fate), ..Story::default() };
             }
@@ -76,8 +80,8 @@ fn reunion(runs: [&[Event]; 2]) -> Option<[usize; 2]> {
     for step in 0..runs[0].len().max(runs[1].len()) {
         for side in [0, 1] {
             let Some(event) = runs[side].get(step) else { continue };
-            seen[side].entry(event[0]).or_insert(step);
-            if let Some(&other) = seen[1 - side].get(&event[0]) {
+            seen[side].entry(event.place()).or_insert(step);
+            if let Some(&other) = seen[1 - side].get(&event.place()) {
                 return Some(if side == 0 { [step, other] } else { [other, step] });
             }
         }
@@ -87,7 +91,7 @@ fn reunion(runs: [&[Event]; 2]) -> Option<[usize; 2]> {
 
 impl Walk<'_> {
     fn action(&self, event: &Event) -> Option<Action> {
-        self.actions.get(event[0] as u32 as usize).copied()
+        self.actions.get(event.site as usize).copied()
     }
 
     fn read(&mut self, address: u64) {
@@ -116,46 +120,47 @@ impl Walk<'_> {
 
     /// Returns a fate if the runs cannot be compared beyond it.
     fn together(&mut self, one: &Event, other: &Event) -> Option<Fate> {
-        let (site, action) = (one[0] as u32, self.action(one)?);
+        let (site, action) = (one.site, self.action(one)?);
         if one == other && self.differences.is_empty() {
             return None;
         }
-        let is_absorbed = one[1..3] != other[1..3] && one[3] == other[3];
+        let ([first, second, result], [other_first, other_second, other_result]) = (one.values, other.values);
+        let operands_differ = (first, second) != (other_first, other_second);
         let loss = match action {
-            Action::Store if one[1] != other[1] => {
+            Action::Store if first != other_first => {
                 self.apart([&[*one], &[*other]]);
                 None
             }
-            Action::Store if one[2] != other[2] => {
+            Action::Store if second != other_second => {
                 self.differences
-                    .insert(one[1], Difference { values: [one[2], other[2]], site, was_read: false });
+                    .insert(first, Difference { values: [second, other_second], site, was_read: false });
                 None
             }
             Action::Store => {
-                let old = self.differences.remove(&one[1])?;
+                let old = self.differences.remove(&first)?;
                 self.ends(&old, (Mechanism::Overwritten, site), (Mechanism::Overwritten, site));
                 None
             }
             Action::Load => {
-                [one[1], other[1]].into_iter().for_each(|address| self.read(address));
+                [first, other_first].into_iter().for_each(|address| self.read(address));
                 // Two entries of a table that hold the same.
-                (one[1] != other[1] && one[2] == other[2] && !self.stacks.hold(one[1]))
+                (first != other_first && second == other_second && !self.stacks.hold(first))
                     .then_some(Mechanism::Logic)
             }
             Action::Branch | Action::Return => {
-                if one[1] != other[1] {
+                if first != other_first {
                     self.story.incidental = Some((
                         if action == Action::Branch { Mechanism::Logic } else { Mechanism::OutOfScope },
                         site,
                     ));
                 }
-                self.leave_frame(one[2], site);
+                self.leave_frame(second, site);
                 None
             }
             // Every later address would differ, for room that nothing uses.
-            Action::Allocate if one[1..3] != other[1..3] => return Some((Mechanism::UnusedData, site)),
-            _ if !is_absorbed => None,
-            Action::Multiply if (1..3).any(|side| one[side] << 1 == 0 && other[side] << 1 == 0) => {
+            Action::Allocate if operands_differ => return Some((Mechanism::UnusedData, site)),
+            _ if !operands_differ || result != other_result => None,
+            Action::Multiply if (first | other_first) << 1 == 0 || (second | other_second) << 1 == 0 => {
                 Some(Mechanism::MultipliedByZero)
             }
             Action::Multiply | Action::Round => Some(Mechanism::Rounding),
@@ -177,7 +182,7 @@ impl Walk<'_> {
         for (side, event) in
             runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)))
         {
-            let [site, address, value, before] = *event;
+            let [address, value, before] = event.values;
             match self.action(event) {
                 Some(Action::Load) => self.read(address),
                 Some(Action::Store) => {
@@ -188,7 +193,7 @@ impl Walk<'_> {
                     let fresh = Difference { values: [before; 2], site: 0, was_read: false };
                     let difference = self.differences.entry(address).or_insert(fresh);
                     (difference.values[side], difference.site, difference.was_read) =
-                        (value, site as u32, false);
+                        (value, event.site, false);
                 }
                 _ => {}
             }
@@ -197,7 +202,7 @@ impl Walk<'_> {
         let returns =
             runs.iter().copied().flatten().filter(|event| self.action(event) == Some(Action::Return));
         let mut tops = BTreeMap::new();
-        for left in returns.map(|event| self.stacks.below(event[2])) {
+        for left in returns.map(|event| self.stacks.below(event.values[1])) {
             tops.entry(left.start).and_modify(|top: &mut u64| *top = left.end.max(*top)).or_insert(left.end);
         }
         for (address, (differed, writers)) in touched {

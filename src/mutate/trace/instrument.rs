@@ -2,6 +2,7 @@
 
 use super::frames::{self, is_switch};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
+use crate::mutate::abi;
 use crate::run::lock;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -154,8 +155,7 @@ fn action_of(instruction: Value) -> Option<Action> {
 
 pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
     let (builder, word) = (Builder::new(module), module.context.int(64));
-    let signature = module.context.void().function(&[word; 4]);
-    let [note, hash] = ["errflow_note", "errflow_hash"].map(|name| module.declare(name, signature));
+    let [note, hash] = [abi::NOTE, abi::HASH].map(|hook| hook.declare(module));
     for name in ["time", "clock"] {
         if let Some(clock) = module.function(name).filter(|function| !function.is_defined()) {
             clock.replace_with(module.declare(&format!("errflow_{name}"), clock.signature()));
@@ -169,7 +169,7 @@ pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
             function.instructions().into_iter().filter_map(|own| Some((own, action_of(own)?))).collect();
         for call in function.instructions().into_iter().filter(|&own| may_wake(own)) {
             builder.go_before(call.continuation());
-            builder.call(module.declare("errflow_settle", module.context.void().function(&[])), &[]);
+            builder.call(abi::SETTLE.declare(module), &[]);
         }
         for (instruction, action) in actions {
             place = instruction

@@ -6,7 +6,9 @@ pub mod instrument;
 mod recorder;
 mod stacks;
 
+use super::abi::CHUNK;
 use super::building::forge::{Goal, Objects, Texts, unoptimised_or_not};
+use super::building::runtime;
 use super::mutant::{Edit, Masking, Mechanism};
 use super::source::outline::Outline;
 use super::testing::engine::{Engine, Trial};
@@ -19,7 +21,7 @@ use crate::syntax::{Piece, Splice};
 use crate::toolchain::Unit;
 use fate::Story;
 use instrument::Sites;
-use recorder::{CHUNK, CHUNKS, Mode, Recorder, Reference, Variant, WINDOWS};
+use recorder::{Mode, Recorder, Reference, Variant, WINDOWS};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -55,8 +57,7 @@ pub struct Tracer<'a, 'b> {
 impl<'a, 'b> Tracer<'a, 'b> {
     pub fn new(engine: &'b Engine<'a>, masked: &[usize]) -> Result<Self> {
         let (forge, sites) = (engine.forge, Sites::default());
-        let definitions = [format!("-DCHUNK={CHUNK}"), format!("-DCHUNKS={CHUNKS}")];
-        let runtime = forge.runtime(include_str!("../../../runtime/mutate/trace.c"), &definitions)?;
+        let runtime = forge.runtime(runtime::TRACE)?;
         let rewrite =
             |module: &Module, unit: &Unit| instrument::instrument(module, Path::new(&unit.folder), &sites);
         // A copy that is not exact still shows where a difference dies.

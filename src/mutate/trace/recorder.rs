@@ -1,32 +1,27 @@
 //! Runs a traced program, and finds out how far the original repeats itself.
 
-use super::fate::Event;
 use super::instrument::Action;
 use crate::failure::{Failure, OrCannot, Result};
+use crate::mutate::abi::{self, CHUNK, CHUNKS, Digest, Event, MUTES_OFFSET, STATES_OFFSET, TraceHeader};
+use crate::mutate::building::runtime;
 use crate::mutate::mutant::Outcome;
 use crate::mutate::testing::engine::Engine;
 use crate::mutate::testing::tester::choose;
 use crate::run::lock;
 use crate::subject::{Program, Relinked};
 use std::collections::BTreeSet;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use tempfile::NamedTempFile;
 
-/// How many events of state go into one hash, and how many hashes there can be.
-pub const CHUNK: u64 = 256;
-pub const CHUNKS: u64 = 1 << 23;
 /// How many events are compared: at first, and while that decides nothing.
 pub const WINDOWS: [u64; 3] = [1 << 13, 1 << 16, MOST_EVENTS];
 const MOST_EVENTS: u64 = 1 << 19;
 /// How often the original is searched for more noise.
 const MOST_SEARCHES: usize = 12;
-/// After the hashes come a byte for each mutant, and one for each site.
-const STATES: u64 = 8 * CHUNKS;
-const MUTES: u64 = STATES + CHUNKS;
 
-/// As `runtime/mutate/trace.c` numbers them.
+/// What a traced run does with its events.
 #[derive(Clone, Copy)]
 pub enum Mode {
     KeepHashes,
@@ -34,9 +29,9 @@ pub enum Mode {
     KeepEvents { first_chunk: u64, capacity: u64 },
 }
 
+/// What one traced run left behind.
 pub struct Trace {
-    /// How many events were hashed, and to what.
-    pub state: (u64, u64),
+    pub state: Digest,
     pub is_stopped: bool,
     has_threads: bool,
     pub events: Vec<Event>,
@@ -52,7 +47,7 @@ pub struct Variant<'a> {
 /// The original's hashes on one data set.
 pub struct Reference {
     hashes: NamedTempFile,
-    pub state: (u64, u64),
+    pub state: Digest,
     /// If it does not repeat itself to the end, the number of chunks for which it does.
     pub steady_chunks: Option<u64>,
     /// The sites whose values vary between runs, such as a clock's reading. Traces leave those values out.
@@ -62,14 +57,14 @@ pub struct Reference {
 impl Reference {
     /// Whether a mutant is in an element of a table that the original never loads.
     pub fn never_reads(&self, mutant: usize) -> bool {
-        let mut state = [0];
-        self.hashes.as_file().read_exact_at(&mut state, STATES + mutant as u64 + 1).is_ok() && state == [1]
+        let (mut state, at) = ([0], STATES_OFFSET + mutant as u64 + 1);
+        self.hashes.as_file().read_exact_at(&mut state, at).is_ok() && state == [abi::UNREAD]
     }
 
     /// Where to keep events from, given a run that stopped at its first difference. The differing value
     /// may have been computed just before the chunk in which it is stored.
     pub fn chunk_before(&self, other: &Trace) -> u64 {
-        (other.state.0.min(self.state.0).saturating_sub(1) / CHUNK).saturating_sub(1)
+        (other.state.events.min(self.state.events).saturating_sub(1) / CHUNK).saturating_sub(1)
     }
 }
 
@@ -87,13 +82,19 @@ impl Recorder<'_> {
         actions: &[Action],
         known_noise: &Mutex<BTreeSet<u32>>,
     ) -> Result<Reference> {
-        let hashes = self.shared_file(&[], MUTES + CHUNKS)?;
-        let mut reference = Reference { hashes, state: (0, 0), steady_chunks: None, noise: BTreeSet::new() };
+        let hashes = self.shared_file(&[], MUTES_OFFSET + CHUNKS)?;
+        let mut reference = Reference {
+            hashes,
+            state: Digest { events: 0, hash: 0 },
+            steady_chunks: None,
+            noise: BTreeSet::new(),
+        };
         for searches in 0.. {
             reference.noise = lock(known_noise).clone();
             for &site in &reference.noise {
                 let file = reference.hashes.as_file();
-                file.write_all_at(&[1], MUTES + u64::from(site)).or_cannot("write to", self.engine.shared)?;
+                file.write_all_at(&[1], MUTES_OFFSET + u64::from(site))
+                    .or_cannot("write to", self.engine.shared)?;
             }
             let Some(parted) = self.repeat(original, &mut reference)? else { break };
             let mode =
@@ -104,7 +105,7 @@ impl Recorder<'_> {
             );
             if found.is_empty() || searches == MOST_SEARCHES {
                 reference.steady_chunks =
-                    Some(parted.state.0.min(reference.state.0).saturating_sub(1) / CHUNK);
+                    Some(parted.state.events.min(reference.state.events).saturating_sub(1) / CHUNK);
                 break;
             }
             lock(known_noise).extend(found);
@@ -116,7 +117,7 @@ impl Recorder<'_> {
     fn repeat(&self, original: Variant, reference: &mut Reference) -> Result<Option<Trace>> {
         let first = self.run(original, reference, Mode::KeepHashes)?;
         reference.state = first.state;
-        if first.state.0 == 0 {
+        if first.state.events == 0 {
             return Err(Failure::subject("the run has no traced code"));
         }
         // Threads that race may agree by chance.
@@ -129,7 +130,7 @@ impl Recorder<'_> {
         Ok(None)
     }
 
-    fn shared_file(&self, header: &[u64], size: u64) -> Result<NamedTempFile> {
+    fn shared_file(&self, header: &[TraceHeader], size: u64) -> Result<NamedTempFile> {
         let make = || {
             let mut file = NamedTempFile::new_in(self.engine.shared)?;
             file.write_all(bytemuck::cast_slice(header))?;
@@ -139,19 +140,19 @@ impl Recorder<'_> {
     }
 
     pub fn run(&self, variant: Variant, reference: &Reference, mode: Mode) -> Result<Trace> {
-        let mut header = [0u64; 9];
-        header[..3].copy_from_slice(&match mode {
-            Mode::KeepHashes => [0, 0, 0],
-            Mode::CompareHashes => [1, 0, 0],
-            Mode::KeepEvents { first_chunk, capacity } => [2, first_chunk, capacity],
-        });
-        // Of one size in every mode, so that what is mapped after it does not move.
+        let (mode, first_chunk, capacity) = match mode {
+            Mode::KeepHashes => (abi::KEEP_HASHES, 0, 0),
+            Mode::CompareHashes => (abi::COMPARE_HASHES, 0, 0),
+            Mode::KeepEvents { first_chunk, capacity } => (abi::KEEP_EVENTS, first_chunk, capacity),
+        };
+        let header = TraceHeader { mode, first_chunk, capacity, ..bytemuck::Zeroable::zeroed() };
+        // The file has one size in every mode, so that what is mapped after it does not move.
         let size = size_of_val(&header) as u64 + size_of::<Event>() as u64 * MOST_EVENTS;
-        let file = self.shared_file(&header, size)?;
+        let file = self.shared_file(&[header], size)?;
         let variables = vec![
             choose(variant.mutant),
-            ("ERRFLOW_TRACE".into(), file.path().into()),
-            ("ERRFLOW_HASHES".into(), reference.hashes.path().into()),
+            (abi::TRACE_VARIABLE.into(), file.path().into()),
+            (abi::HASHES_VARIABLE.into(), reference.hashes.path().into()),
             // An idle thread must sleep, or the others would wait for it.
             ("OMP_WAIT_POLICY".into(), "passive".into()),
         ];
@@ -160,14 +161,12 @@ impl Recorder<'_> {
         if let Some((Outcome::Timeout, _)) = difference {
             return Err(Failure::subject("the traced program does not end"));
         }
-        let mut read = || {
+        let read = || {
             let mut file = file.reopen()?;
-            file.read_exact(bytemuck::cast_slice_mut(&mut header))?;
-            let [_, _, _, hashed, hash, kept, is_stopped, _, has_threads] = header;
-            let mut events = vec![Event::default(); kept.min(MOST_EVENTS) as usize];
-            file.read_exact(bytemuck::cast_slice_mut(&mut events))?;
+            let TraceHeader { digest, kept, is_stopped, has_threads, .. } = runtime::read(&mut file, 1)?[0];
+            let events = runtime::read(&mut file, kept.min(MOST_EVENTS) as usize)?;
             let [is_stopped, has_threads] = [is_stopped, has_threads].map(|flag| flag != 0);
-            Ok::<_, std::io::Error>(Trace { state: (hashed, hash), is_stopped, has_threads, events })
+            Ok::<_, std::io::Error>(Trace { state: digest, is_stopped, has_threads, events })
         };
         read().or_cannot("read", file.path())
     }
@@ -175,9 +174,10 @@ impl Recorder<'_> {
 
 /// The sites at which two runs of one program have other values, for as long as they take the same path.
 fn noise([one, other]: [&Trace; 2], actions: &[Action]) -> BTreeSet<u32> {
-    let is_branch = |event: &Event| actions.get(event[0] as u32 as usize) == Some(&Action::Branch);
+    let is_branch = |event: &Event| actions.get(event.site as usize) == Some(&Action::Branch);
     let pairs = one.events.iter().zip(&other.events);
-    let together = pairs.take_while(|(one, other)| one[0] == other[0] && (!is_branch(one) || one == other));
+    let together =
+        pairs.take_while(|(one, other)| one.place() == other.place() && (!is_branch(one) || one == other));
     // What a store replaces may be anything that the stack once held.
-    together.filter(|(one, other)| one[1..3] != other[1..3]).map(|(one, _)| one[0] as u32).collect()
+    together.filter(|(one, other)| one.values[..2] != other.values[..2]).map(|(one, _)| one.site).collect()
 }

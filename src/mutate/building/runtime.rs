@@ -1,0 +1,30 @@
+//! The parts of the C runtime, and the means to call them and to read what they write.
+
+use crate::llvm::{Module, Value};
+use crate::mutate::abi::{HEADER, Hook};
+use std::io::{self, Read};
+
+pub const GUARD: &str = include_str!("../../../runtime/mutate/guard.c");
+pub const SURVEY: &str = include_str!("../../../runtime/mutate/survey.c");
+pub const TRACE: &str = include_str!("../../../runtime/mutate/trace.c");
+const SHARED: &str = include_str!("../../../runtime/mutate/shared.h");
+const TURNS: &str = include_str!("../../../runtime/mutate/turns.h");
+
+/// Names each file that is needed to compile one part.
+pub fn files(part: &str) -> [(&str, &str); 4] {
+    [("runtime.c", part), ("abi.h", HEADER), ("shared.h", SHARED), ("turns.h", TURNS)]
+}
+
+impl Hook {
+    pub fn declare(&self, module: &Module) -> Value {
+        let word = module.context.int(64);
+        let result = if self.result == "void" { module.context.void() } else { word };
+        module.declare(self.name, result.function(&vec![word; self.parameters.len()]))
+    }
+}
+
+/// Reads the next `count` records that the runtime wrote.
+pub fn read<T: bytemuck::Pod>(file: &mut impl Read, count: usize) -> io::Result<Vec<T>> {
+    let mut records = bytemuck::zeroed_vec(count);
+    file.read_exact(bytemuck::cast_slice_mut(&mut records)).map(|()| records)
+}
