@@ -4,8 +4,9 @@ use super::NAME;
 use super::building::forge::Forge;
 use super::building::{placement, runtime};
 use super::generation::edits;
-use super::generation::{Generator, Site};
-use super::mutant::{Candidate, Mutant, Operator, Summary};
+use super::generation::operators::Operator;
+use super::generation::{Candidate, Generator, Urn};
+use super::mutant::{Mutant, Summary};
 use super::options::Options;
 use super::report::patch;
 use super::report::presentation::Results;
@@ -25,8 +26,7 @@ use crate::report::Presentation;
 use crate::run::progress::Progress;
 use crate::store;
 use crate::subject::Workshop;
-use crate::toolchain::BuildSpec;
-use crate::toolchain::Toolset;
+use crate::toolchain::{BuildSpec, Toolset};
 use clap::ValueEnum;
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
@@ -206,28 +206,21 @@ impl Plan<'_> {
     ) -> Result<Vec<Candidate>> {
         let options = self.options;
         let generator = Generator { sources, is_paper: options.paper };
-        let is_chosen =
-            |operator: &&Operator| options.operators.is_empty() || options.operators.contains(operator);
-        let mut sites: Vec<_> = Operator::value_variants()
-            .iter()
-            .filter(is_chosen)
-            .map(|&operator| generator.sites(operator))
-            .collect();
-        sites
-            .iter_mut()
-            .for_each(|sites| sites.retain(|site| selection.has(&sources[site.file], site.range.start)));
+        let mut operators = Operator::value_variants().to_vec();
+        operators.retain(|operator| options.operators.is_empty() || options.operators.contains(operator));
+        let mut urns: Vec<_> = operators.into_iter().map(|operator| generator.urns(operator)).collect();
+        let is_selected = |urn: &Urn| selection.has(&sources[urn.file], urn.site.range.start);
+        urns.iter_mut().for_each(|urns| urns.retain(is_selected));
         if options.covered {
-            let probe = |site: &Site| {
-                Some(Probe::Anchor(site.file, placement::anchor_of(&sources[site.file], &site.range)?))
+            let probe = |urn: &Urn| {
+                Some(Probe::Anchor(urn.file, placement::anchor_of(&sources[urn.file], &urn.site.range)?))
             };
-            let counts = surveyor.take(sites.iter().flatten().filter_map(probe).collect(), &[])?.counts;
-            let runs = |site: &_| {
-                probe(site).is_some_and(|probe| counts.get(&probe).is_none_or(|counts| !counts.is_empty()))
-            };
-            sites.iter_mut().for_each(|sites| sites.retain(runs));
+            let survey = surveyor.take(urns.iter().flatten().filter_map(probe).collect(), &[])?;
+            let runs = |urn: &Urn| probe(urn).is_some_and(|probe| !survey.never_reached(probe));
+            urns.iter_mut().for_each(|urns| urns.retain(runs));
         }
         let candidates =
-            generator.sample(sites, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), self.seed);
+            generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), self.seed);
         // A change that touches no code is no mistake.
         if candidates.is_empty() && options.diff.is_none() {
             return Err(Failure::usage("there is nothing to mutate").help(

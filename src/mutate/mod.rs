@@ -7,6 +7,7 @@ mod building;
 mod generation;
 mod mutant;
 mod options;
+mod outcome;
 mod report;
 mod run;
 mod source;

@@ -1,116 +1,12 @@
 //! Mutants and their results, as they are stored and as JSON shows them.
 
+use super::generation::operators::Operator;
 use super::options::{Criterion, Engine};
+use super::outcome::{Mechanism, Outcome};
 use super::survey::entropy::Flow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::ops::Range;
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum, JsonSchema,
-)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "MutateOperator")]
-pub enum Operator {
-    #[value(alias = "StmtReplacement", alias = "replacement")]
-    StatementReplacement,
-    #[value(alias = "StmtInsertion", alias = "insertion")]
-    StatementInsertion,
-    #[value(alias = "StmtDeletion", alias = "deletion")]
-    StatementDeletion,
-    #[value(alias = "ComparisonOperatorSetting")]
-    Comparison,
-    #[value(alias = "ArithmeticOperatorSetting")]
-    Arithmetic,
-    #[value(alias = "NumericSetting")]
-    Numeric,
-    #[value(alias = "RelativeNumericSetting")]
-    RelativeNumeric,
-    /// The user's own.
-    #[value(skip)]
-    Edit,
-}
-
-/// Bytes of one of the [`super::source::sources::Sources`], and what they become.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Edit {
-    pub file: usize,
-    pub range: Range<usize>,
-    pub replacement: String,
-}
-
-impl Edit {
-    /// The text of `within`, which holds the edit, with the edit made.
-    pub fn applied(&self, text: &[u8], within: Range<usize>) -> Vec<u8> {
-        [
-            &text[within.start..self.range.start],
-            self.replacement.as_bytes(),
-            &text[self.range.end..within.end],
-        ]
-        .concat()
-    }
-}
-
-#[derive(Clone)]
-pub struct Candidate {
-    pub edit: Edit,
-    pub operator: Operator,
-    /// Whether its replacement is known to declare nothing, and to name only what its file knows.
-    pub is_tame: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "MutateOutcome")]
-pub enum Outcome {
-    CompileError,
-    IdenticalObject,
-    NotExecuted,
-    NotInfected,
-    Masked,
-    OutputChanged,
-    NoOutput,
-    ErrorExit,
-    Abort,
-    Segfault,
-    ArithmeticFault,
-    OtherSignal,
-    OutOfMemory,
-    Timeout,
-}
-
-impl Outcome {
-    pub fn survives(self) -> bool {
-        matches!(self, Self::NotExecuted | Self::NotInfected | Self::Masked)
-    }
-
-    pub fn is_killed(self) -> bool {
-        self > Self::Masked
-    }
-
-    /// The fault reached the output, and nothing stopped the program on the way.
-    pub fn is_propagated(self) -> bool {
-        matches!(self, Self::OutputChanged | Self::NoOutput)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "MutateMechanism")]
-pub enum Mechanism {
-    Overwritten,
-    BoundedUse,
-    Rounding,
-    Logic,
-    MultipliedByZero,
-    OutOfScope,
-    RedundantStatement,
-    UnusedData,
-    UnusedVariable,
-    EmptyLoop,
-    Unknown,
-}
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateMasking")]

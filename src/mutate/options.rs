@@ -1,6 +1,6 @@
 //! The command line, and the `[mutate]` table that it overrides.
 
-use super::mutant::Operator;
+use super::generation::operators::Operator;
 use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::toolchain::given_or;

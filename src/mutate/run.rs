@@ -1,8 +1,10 @@
 //! Takes chosen mutants to their results: surveys them, runs those that can matter, and explains the masked.
 
 use super::building::forge::{Goal, Objects};
-use super::mutant::{Candidate, Depth, Mutant, Outcome};
+use super::generation::Candidate;
+use super::mutant::{Depth, Mutant};
 use super::options::{self, Options};
+use super::outcome::Outcome;
 use super::source::outline::Form;
 use super::survey::probes;
 use super::survey::{Counts, Probe, Survey, Surveyor};

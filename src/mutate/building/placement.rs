@@ -1,6 +1,6 @@
 //! Where each mutant's switch and probes go. No I/O.
 
-use crate::mutate::mutant::Candidate;
+use crate::mutate::generation::Candidate;
 use crate::mutate::source::outline::{Form, Outline, TokenKind};
 use crate::syntax::tokens::{evaluate, holds, newlines};
 use std::ops::Range;

@@ -1,7 +1,6 @@
 //! Writes many mutants into one text, with switches that `errflow_mutant` sets. No I/O.
 
-use crate::mutate::mutant::Edit;
-use crate::mutate::source::outline::{Form, Outline, Table};
+use crate::mutate::source::outline::{Edit, Form, Outline, Table};
 use crate::syntax::{Piece, Splice};
 use std::{collections::BTreeMap, ops::Range};
 

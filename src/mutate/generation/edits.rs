@@ -1,8 +1,10 @@
 //! Reads the user's own mutants.
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::mutate::mutant::{Candidate, Edit, Mutant, Operator};
-use crate::mutate::source::outline::Outline;
+use crate::mutate::generation::Candidate;
+use crate::mutate::generation::operators::Operator;
+use crate::mutate::mutant::Mutant;
+use crate::mutate::source::outline::{Edit, Outline};
 use crate::paths::normalise;
 use crate::report::csv::unguard;
 use serde::{Deserialize, Deserializer, de::Error};

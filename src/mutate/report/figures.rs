@@ -2,7 +2,8 @@
 
 use super::presentation::{Results, short};
 use super::statistics::{Distribution, Statistics, depth_bands};
-use crate::mutate::mutant::{Mutant, Outcome};
+use crate::mutate::mutant::Mutant;
+use crate::mutate::outcome::Outcome;
 use crate::mutate::survey::entropy::Flow;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Series, Tone};
 use crate::report::{count, name_of};

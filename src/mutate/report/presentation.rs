@@ -3,10 +3,13 @@
 use super::figures;
 use super::statistics::{Distribution, Rate, Statistics, depth_bands};
 use crate::mutate::NAME;
-use crate::mutate::mutant::{Mechanism, Mutant, Outcome, Summary};
+use crate::mutate::mutant::{Mutant, Summary};
+use crate::mutate::outcome::{Mechanism, Outcome};
 use crate::mutate::survey::entropy::Flow;
-use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
-use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
+use crate::report::{
+    Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table, count, csv::Sheet,
+    document_schema, figure::Figure, name_of,
+};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -1,6 +1,7 @@
 //! The score, the rate of failed propagation, and what depth has to do with it. No I/O.
 
-use crate::mutate::mutant::{Mechanism, Mutant, Outcome};
+use crate::mutate::mutant::Mutant;
+use crate::mutate::outcome::{Mechanism, Outcome};
 use schemars::JsonSchema;
 use serde::Serialize;
 use statrs::distribution::{Binomial, DiscreteCDF};

@@ -2,7 +2,8 @@
 
 use super::presentation::change;
 use crate::failure::{Failure, Result};
-use crate::mutate::mutant::{Mutant, Outcome};
+use crate::mutate::mutant::Mutant;
+use crate::mutate::outcome::Outcome;
 use crate::mutate::{NAME, analysis};
 use crate::report::{Baseline, Presentation, Snapshot, name_of, wide_column};
 use crate::store;

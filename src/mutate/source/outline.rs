@@ -1,9 +1,32 @@
 //! What in one source file can be mutated, switched and probed.
 
-use crate::mutate::mutant::Mechanism;
+use crate::mutate::outcome::Mechanism;
 use crate::syntax::tokens::holds;
 use std::ops::Range;
 use std::path::PathBuf;
+
+pub const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
+pub const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
+
+/// A range of bytes in one source file, with the text that replaces it.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Edit {
+    pub file: usize,
+    pub range: Range<usize>,
+    pub replacement: String,
+}
+
+impl Edit {
+    /// The text of `within`, which holds the edit, with the edit made.
+    pub fn applied(&self, text: &[u8], within: Range<usize>) -> Vec<u8> {
+        [
+            &text[within.start..self.range.start],
+            self.replacement.as_bytes(),
+            &text[self.range.end..within.end],
+        ]
+        .concat()
+    }
+}
 
 /// How a switch or a probe attaches to a piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,8 +7,7 @@ pub mod table_use;
 use super::abi::{self, Calls, ENTRIES, Entry, SAMPLES};
 use super::building::forge::{Forge, Goal, Objects, Refusal, unoptimised_or_not};
 use super::building::runtime;
-use super::mutant::Edit;
-use super::source::outline::Outline;
+use super::source::outline::{Edit, Outline};
 use entropy::{Flow, Samples};
 use probes::Test;
 
@@ -46,6 +45,13 @@ pub struct Survey {
     pub flows: Vec<Flow>,
     /// One line for each stack: its functions with `;` between, and how often the last was called.
     pub folded: String,
+}
+
+impl Survey {
+    /// Whether the probe was placed, and the run did not get to it.
+    pub fn never_reached(&self, probe: Probe) -> bool {
+        self.counts.get(&probe).is_some_and(Counts::is_empty)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -1,7 +1,6 @@
 //! Writes probes into the text, which leave it doing what it did and count what mutants would do. No I/O.
 
-use crate::mutate::mutant::Edit;
-use crate::mutate::source::outline::{Form, Operation, Outline};
+use crate::mutate::source::outline::{ARITHMETIC, COMPARISONS, Edit, Form, Operation, Outline};
 use crate::syntax::{Piece, Splice};
 use std::ops::Range;
 
@@ -50,7 +49,7 @@ pub fn test_for<'a>(outline: &'a Outline, edit: &Edit) -> Option<Test<'a>> {
     let is_operator = edit.range == operation.operator;
     let is_comparison = |operator: &str| operator.contains(['<', '>', '=']);
     let original = outline.words(&operation.operator);
-    let is_known = ["+", "-", "*", "/", "%", "==", "!=", "<", "<=", ">", ">="].contains(&&*edit.replacement);
+    let is_known = ARITHMETIC.iter().chain(&COMPARISONS).any(|known| *known == edit.replacement);
     // `a+-b` would become `a--b`.
     let fuses = ["+", "-"].iter().any(|sign| {
         edit.replacement.ends_with(sign) && outline.text[edit.range.end..].starts_with(sign.as_bytes())

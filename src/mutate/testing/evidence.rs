@@ -1,7 +1,7 @@
 //! Whether the mutants can get into what the tests run. A score says nothing if they cannot.
 
 use crate::failure::{Failure, Result};
-use crate::mutate::mutant::Candidate;
+use crate::mutate::generation::Candidate;
 use crate::mutate::source::outline::Outline;
 use crate::subject::Program;
 use std::collections::BTreeSet;

@@ -3,8 +3,8 @@
 use crate::failure::{Failure, Result};
 use crate::judge::{Judge, Verdict};
 use crate::mutate::abi;
-use crate::mutate::mutant::Outcome;
 use crate::mutate::options::Criterion;
+use crate::mutate::outcome::Outcome;
 use crate::run::{Ending, Limits};
 use crate::subject::{self, Dataset, Job, Program, Relinked, Workshop};
 use signal_hook::consts::{SIGABRT, SIGFPE, SIGSEGV};

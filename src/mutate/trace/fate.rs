@@ -3,7 +3,7 @@
 use super::instrument::Action;
 use super::stacks::Stacks;
 use crate::mutate::abi::Event;
-use crate::mutate::mutant::Mechanism;
+use crate::mutate::outcome::Mechanism;
 use std::collections::{BTreeMap, HashMap};
 
 impl Event {

@@ -4,7 +4,7 @@ use super::instrument::Action;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::abi::{self, CHUNK, CHUNKS, Digest, Event, MUTES_OFFSET, STATES_OFFSET, TraceHeader};
 use crate::mutate::building::runtime;
-use crate::mutate::mutant::Outcome;
+use crate::mutate::outcome::Outcome;
 use crate::mutate::testing::engine::Engine;
 use crate::mutate::testing::tester::choose;
 use crate::run::lock;

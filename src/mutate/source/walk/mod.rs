@@ -7,7 +7,7 @@ mod anchors;
 mod tokens;
 
 use super::outline::{Chain, Operation, Outline, Surroundings, TokenKind};
-use crate::mutate::mutant::Mechanism;
+use crate::mutate::outcome::Mechanism;
 use crate::syntax::tokens::{holds, next_token};
 use crate::syntax::{Kind, Node, Type};
 use std::collections::HashMap;

@@ -1,16 +1,13 @@
 //! Operators and numbers, and the operations that show whether an edit of one infects.
 
 use super::{Context, Walker};
-use crate::mutate::mutant::Mechanism;
-use crate::mutate::source::outline::{Chain, Operand, Operation, Token, TokenKind};
+use crate::mutate::outcome::Mechanism;
+use crate::mutate::source::outline::{ARITHMETIC, COMPARISONS, Chain, Operand, Operation, Token, TokenKind};
 use crate::syntax::tokens::next_token;
 use crate::syntax::{Class, Kind, Node};
 use std::ops::Range;
 
 /// An edit can regroup the operators of its own family, and no others.
-const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
-const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
-
 pub fn family(node: &Node) -> Option<TokenKind> {
     match node.kind {
         Kind::Binary if COMPARISONS.contains(&&*node.name) => Some(TokenKind::Comparison),
