@@ -1,53 +1,36 @@
 //! Sets up a campaign: the unmutated build and its runs, the source, and the choice of mutants.
 
 use super::NAME;
-use super::building::forge::Forge;
-use super::building::{placement, runtime};
+use super::building::builder::MutantBuilder;
+use super::building::placement::{self, Trial, TrialId};
+use super::building::runtime;
 use super::generation::edits;
 use super::generation::operators::Operator;
 use super::generation::{Candidate, Generator, Urn};
 use super::mutant::{Mutant, Summary};
-use super::options::Options;
+use super::options::{self, Options};
 use super::report::patch;
-use super::report::presentation::Results;
+use super::results::{PROFILE, Results, STACKS};
 use super::run::Run;
 use super::source::outline::Outline;
 use super::source::selection::Selection;
 use super::source::sources;
-use super::survey::{Probe, Survey, Surveyor};
-use super::testing::engine::{Engine, Trial};
+use super::survey::{Survey, Surveyor, probes::Probe};
+use super::testing::engine::Engine;
 use super::testing::evidence;
 use super::testing::tester::Tester;
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
 use crate::failure::{Failure, OrCannot, Result, or_notice, tolerate};
-use crate::judge::Judge;
 use crate::report::Presentation;
 use crate::run::progress::Progress;
-use crate::store;
-use crate::subject::Workshop;
+use crate::subject::Program;
 use crate::toolchain::{BuildSpec, Toolset};
 use clap::ValueEnum;
 use std::path::Path;
 use xxhash_rust::xxh3::xxh3_64;
 
 const USUAL_COUNT: usize = 1000;
-/// The folder of stored outputs that holds the calls of the unmutated run, and their file.
-const PROFILE: &str = "profile";
-const STACKS: &str = "stacks.folded";
-
-pub fn stacks_in(outputs: &Path) -> String {
-    let bytes = std::fs::read(outputs.join(PROFILE).join(STACKS)).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).into()
-}
-
-pub fn load(folder: &Path) -> Result<Option<Results>> {
-    Ok(store::load(folder, NAME)?.map(|(header, mutants)| Results { summary: header.summary, mutants }))
-}
-
-pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
-    Ok(load(folder)?.map(|results| Box::new(results) as _))
-}
 
 impl JobResult for Mutant {
     fn job(&self) -> Option<String> {
@@ -55,10 +38,8 @@ impl JobResult for Mutant {
     }
 }
 
-pub fn analyse(
-    options: &Options,
-    &Context { subject, workshop, judge, scope, seed }: &Context,
-) -> Result<Box<dyn Presentation>> {
+pub fn analyse(options: &Options, context: &Context) -> Result<Box<dyn Presentation>> {
+    let &Context { subject, workshop, scope, .. } = context;
     let options = &options.over(&subject.config)?;
     let written = match (&options.replay, &options.edits) {
         (Some(id), _) => Some(vec![patch::stored(&scope.folder, id)?.into()]),
@@ -72,106 +53,105 @@ pub fn analyse(
     let aside = Scope::whole(&shared);
     let scope = if options.replay.is_some() { &aside } else { scope };
     let campaign = Campaign::begin(scope, NAME, &workshop.sandbox)?;
-    let plan = Plan { workshop, options, judge, seed, shared: &shared, campaign: &campaign, scope };
-    let (summary, mutants) =
-        plan.carry_out(written).map_err(|failure| campaign.journal().keep_log(failure))?;
-    campaign.commit(&summary, &mutants, [PROFILE])?;
-    Ok(Box::new(Results { summary, mutants }))
+    let plan = Plan { context, options, written, shared: &shared, campaign: &campaign, scope };
+    let results = plan.carry_out().map_err(|failure| campaign.journal().keep_log(failure))?;
+    campaign.commit(&results.summary, &results.mutants, [PROFILE])?;
+    Ok(Box::new(results))
 }
 
+/// What the user asked of a campaign, and where it keeps its work.
 struct Plan<'a> {
-    workshop: &'a Workshop<'a>,
+    context: &'a Context<'a>,
     options: &'a Options,
-    judge: &'a Judge,
-    seed: u64,
+    /// The user's mutants, which take the place of generated ones.
+    written: Option<Vec<edits::Written>>,
+    /// A folder that runs may write to.
     shared: &'a Path,
     campaign: &'a Campaign<'a, Mutant>,
     scope: &'a Scope,
 }
 
-impl Plan<'_> {
-    fn carry_out(&self, written: Option<Vec<edits::Written>>) -> Result<(Summary, Vec<Mutant>)> {
-        let (workshop, subject, options) = (self.workshop, self.workshop.subject, self.options);
-        let selection = Selection::new(options, workshop)?;
-        let toolset = Toolset::native_clang()?;
-        let criterion = options.judge.unwrap_or_default();
-        let start = |flags: &[&str]| {
+/// The unmutated program, which has passed on every data set.
+struct Original<'a> {
+    spec: BuildSpec,
+    program: Program<'a>,
+    tester: Tester<'a>,
+}
+
+impl<'a> Plan<'a> {
+    fn carry_out(&self) -> Result<Results> {
+        let selection = Selection::new(self.options, self.context.workshop)?;
+        let original = self.build_original()?;
+        let sources = self.read_sources(&original, &selection)?;
+        let Original { spec, program, tester } = &original;
+        tester.check_repetition(program)?;
+        let builder = &MutantBuilder::new(spec, program, &sources)?;
+        let mut surveyor = Surveyor::new(builder, tester, self.shared);
+        let candidates = self.choose(&sources, &mut surveyor, &selection)?;
+        let guard = builder.runtime(runtime::GUARD)?;
+        let notices = evidence::check(program, &sources, &candidates)?;
+
+        let (key, mut trials, mut jobs) = (self.key(), Vec::new(), Vec::new());
+        for (batch, candidate) in candidates.into_iter().enumerate().filter(|(at, _)| self.campaign.owns(*at))
+        {
+            let trial = Trial::new(&sources[candidate.edit.file], candidate);
+            jobs.push(Job { id: format!("{key} {}", trial.name), batch, work: TrialId(trials.len()) });
+            trials.push(trial);
+        }
+        let (shared, originals) = (self.shared, Default::default());
+        let engine = &Engine { builder, tester, trials, guard, shared, originals };
+        let rebuilds_all = self.options.engine == Some(options::Engine::Rebuild);
+        let run =
+            Run { engine, campaign: self.campaign, rebuilds_all, key, survey: Survey::default(), notices };
+        self.run(run, surveyor, &jobs)
+    }
+
+    fn build_original(&self) -> Result<Original<'a>> {
+        let (&Context { subject, workshop, judge, .. }, toolset) = (self.context, Toolset::native_clang()?);
+        let attempt = |flags| {
             let _progress = Progress::start("building", 1);
-            let order = BuildSpec {
-                jobs: subject.jobs,
-                ..BuildSpec::new(toolset.clone(), flags.iter().map(|&flag| flag.into()).collect())
-            };
-            let base = workshop.build(order.clone())?;
-            Ok::<_, Failure>(
-                tolerate(Tester::new(workshop, self.judge, criterion, &base))?
-                    .map(|tester| (order, base, tester)),
-            )
+            let spec = BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset.clone(), flags) };
+            let program = workshop.build(spec.clone())?;
+            let tester = Tester::new(&program, judge, self.options.judge.unwrap_or_default());
+            tolerate(tester.map(|tester| Original { spec, program, tester }))
         };
         // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
-        // But a program's tests may need its own flags.
-        let (order, base, tester) = start(&["-ffp-contract=off"])?.or_else(|_| start(&[])?)?;
+        // But a program's tests may need the flags that it came with.
+        attempt(vec!["-ffp-contract=off".into()])?.or_else(|_| attempt(Vec::new())?)
+    }
 
-        let resources = workshop
-            .tool(&[order.toolset.cc[0].clone().into(), "-print-resource-dir".into()], &subject.root)?;
-        let named: Vec<_> = written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
-        let is_wanted = |name: &str| match &written {
-            Some(_) => named.iter().any(|own| own.as_ref().is_none_or(|own| own == name)),
+    fn read_sources(&self, original: &Original, selection: &Selection) -> Result<Vec<Outline>> {
+        let &Context { subject, workshop, .. } = self.context;
+        let question = [original.spec.toolset.cc[0].clone().into(), "-print-resource-dir".into()];
+        let resources = workshop.tool(&question, &subject.root)?;
+        let named: Vec<_> = self.written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
+        let is_wanted = |name: &str| match self.written {
+            Some(_) => named.iter().any(|file| file.as_ref().is_none_or(|file| file == name)),
             None => selection.has_file(name),
         };
-        let mut sources =
-            sources::read(subject, &base, String::from_utf8_lossy(&resources).trim(), &is_wanted)?;
-        sources::add_named(&mut sources, &base, named.iter().flatten())?;
-        tester.check_repetition(&base)?;
-        let forge = Forge::new(workshop, &order, &base, &sources)?;
-        let mut surveyor = Surveyor::new(&forge, &tester, self.shared);
-        let candidates = match &written {
-            Some(edits) => edits
-                .iter()
-                .zip(1..)
-                .map(|(edit, number)| edit.resolve(number, &sources, &subject.root))
-                .collect(),
-            None => self.generate(&sources, &mut surveyor, &selection),
-        }?;
-        let guard = forge.runtime(runtime::GUARD)?;
-        let notices = evidence::check(&base, &sources, &candidates)?;
-        let ours = candidates.into_iter().enumerate().filter(|(batch, _)| self.campaign.owns(*batch));
-        let (batches, trials): (Vec<_>, _) = ours
-            .map(|(batch, candidate)| (batch, Trial::new(&sources[candidate.edit.file], candidate)))
-            .unzip();
-        let engine = Engine {
-            forge: &forge,
-            tester: &tester,
-            trials,
-            guard,
-            shared: self.shared,
-            originals: Default::default(),
-        };
+        let resources = String::from_utf8_lossy(&resources);
+        let mut sources = sources::read(subject, &original.program, resources.trim(), &is_wanted)?;
+        sources::add_named(&mut sources, &original.program, named.iter().flatten())?;
+        Ok(sources)
+    }
 
+    /// Hashes the settings that a mutant's result depends on.
+    fn key(&self) -> String {
+        let &Context { subject, judge, .. } = self.context;
         let (datasets, limits) = (&subject.datasets, subject.has_time_limit.then_some(subject.limits.time));
-        let key = format!(
-            "{} {datasets:?} {limits:?} {:?} {criterion:?} {:?}",
-            subject.digest(),
-            self.judge,
-            options.engine
-        );
-        let mut run = Run {
-            engine: &engine,
-            options,
-            campaign: self.campaign,
-            key: format!("{:016x}", xxh3_64(key.as_bytes())),
-            survey: Survey::default(),
-            notices,
-        };
-        let job = |(work, (batch, trial)): (usize, (usize, &Trial))| Job {
-            id: format!("{} {}", run.key, trial.id),
-            batch,
-            work,
-        };
-        let jobs: Vec<_> = batches.into_iter().zip(&engine.trials).enumerate().map(job).collect();
+        let (criterion, engine) = (self.options.judge.unwrap_or_default(), self.options.engine);
+        let settings =
+            format!("{} {datasets:?} {limits:?} {judge:?} {criterion:?} {engine:?}", subject.digest());
+        format!("{:016x}", xxh3_64(settings.as_bytes()))
+    }
+
+    /// Decides the mutants that have no result yet, explains the masked, and sums them all up.
+    fn run(&self, mut run: Run, surveyor: Surveyor, jobs: &[Job<TrialId>]) -> Result<Results> {
+        let (&Context { subject, workshop, seed, .. }, options) = (self.context, self.options);
         let mut rebuilt = 0;
-        let Done { results: mut mutants, resumed } = self.campaign.carry_out(&jobs, "mutants", |open| {
-            run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&index| index)))
-                .map(|count| rebuilt = count)
+        let Done { results: mut mutants, resumed } = self.campaign.carry_out(jobs, "mutants", |open| {
+            rebuilt = run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
+            Ok(())
         })?;
         if !options.no_explain {
             or_notice(run.explain(&mut mutants), &mut run.notices, "masked mutants are not explained")?;
@@ -179,32 +159,39 @@ impl Plan<'_> {
         let profile = workshop.new_folder()?;
         std::fs::write(profile.join(STACKS), &run.survey.folded).or_cannot("write to", &profile)?;
         self.campaign.journal().replace_outputs(PROFILE, &profile)?;
-        let variables = |kind: usize| sources.iter().map(|outline| outline.variables[kind]).sum();
+        let sources = run.engine.builder.sources;
+        let continuous = sources.iter().map(|outline| outline.continuous_variables).sum();
+        let discrete = sources.iter().map(|outline| outline.discrete_variables).sum();
         let summary = Summary {
             engine: options.engine.unwrap_or_default(),
-            judge: criterion,
-            seed: self.seed,
+            judge: options.judge.unwrap_or_default(),
+            seed,
             paper: options.paper,
-            datasets: datasets.iter().map(|dataset| dataset.name.clone()).collect(),
+            datasets: subject.datasets.iter().map(|dataset| dataset.name.clone()).collect(),
             notices: run.notices,
             fail_under: options.fail_under,
             resumed,
             rebuilt,
-            variables: [("continuous".into(), variables(0)), ("discrete".into(), variables(1))].into(),
+            variables: [("continuous".into(), continuous), ("discrete".into(), discrete)].into(),
             entropy: run.survey.flows,
             shard: self.scope.shard,
             diff: options.diff.clone(),
         };
-        Ok((summary, mutants))
+        Ok(Results { summary, mutants })
     }
 
-    fn generate(
+    /// Takes the user's mutants, or else samples some from the selected code.
+    fn choose(
         &self,
         sources: &[Outline],
         surveyor: &mut Surveyor,
         selection: &Selection,
     ) -> Result<Vec<Candidate>> {
-        let options = self.options;
+        let (&Context { subject, seed, .. }, options) = (self.context, self.options);
+        if let Some(written) = &self.written {
+            let numbered = written.iter().zip(1..);
+            return numbered.map(|(edit, number)| edit.resolve(number, sources, &subject.root)).collect();
+        }
         let generator = Generator { sources, is_paper: options.paper };
         let mut operators = Operator::value_variants().to_vec();
         operators.retain(|operator| options.operators.is_empty() || options.operators.contains(operator));
@@ -219,8 +206,7 @@ impl Plan<'_> {
             let runs = |urn: &Urn| probe(urn).is_some_and(|probe| !survey.never_reached(probe));
             urns.iter_mut().for_each(|urns| urns.retain(runs));
         }
-        let candidates =
-            generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), self.seed);
+        let candidates = generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), seed);
         // A change that touches no code is no mistake.
         if candidates.is_empty() && options.diff.is_none() {
             return Err(Failure::usage("there is nothing to mutate").help(

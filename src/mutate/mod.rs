@@ -5,10 +5,12 @@ mod abi;
 mod analysis;
 mod building;
 mod generation;
+mod id;
 mod mutant;
 mod options;
 mod outcome;
 mod report;
+mod results;
 mod run;
 mod source;
 mod survey;
@@ -38,7 +40,7 @@ impl Analysis for Options {
     }
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
-        analysis::latest(folder)
+        Ok(results::Results::load(folder)?.map(|results| Box::new(results) as _))
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {

@@ -117,20 +117,20 @@ pub struct Options {
 
 impl Options {
     pub fn over(&self, config: &ConfigFile) -> Result<Self> {
-        let (written, own) = (config.table::<Self>("mutate")?, self.clone());
+        let (written, given) = (config.table::<Self>("mutate")?, self.clone());
         Ok(Self {
-            mutants: own.mutants.or(written.mutants),
-            files: given_or(&own.files, written.files),
-            functions: given_or(&own.functions, written.functions),
-            diff: own.diff.or(written.diff),
-            covered: own.covered || written.covered,
-            operators: given_or(&own.operators, written.operators),
-            paper: own.paper || written.paper,
-            edits: own.edits.or(written.edits),
-            engine: own.engine.or(written.engine),
-            judge: own.judge.or(written.judge),
-            fail_under: own.fail_under.or(written.fail_under),
-            ..own
+            mutants: given.mutants.or(written.mutants),
+            files: given_or(&given.files, written.files),
+            functions: given_or(&given.functions, written.functions),
+            diff: given.diff.or(written.diff),
+            covered: given.covered || written.covered,
+            operators: given_or(&given.operators, written.operators),
+            paper: given.paper || written.paper,
+            edits: given.edits.or(written.edits),
+            engine: given.engine.or(written.engine),
+            judge: given.judge.or(written.judge),
+            fail_under: given.fail_under.or(written.fail_under),
+            ..given
         })
     }
 }

@@ -1,27 +1,26 @@
 //! Takes chosen mutants to their results: surveys them, runs those that can matter, and explains the masked.
 
-use super::building::forge::{Goal, Objects};
-use super::generation::Candidate;
+use super::building::builder::{Goal, Objects};
+use super::building::placement::{Trial, TrialId};
 use super::mutant::{Depth, Mutant};
-use super::options::{self, Options};
 use super::outcome::Outcome;
 use super::source::outline::Form;
-use super::survey::probes;
-use super::survey::{Counts, Probe, Survey, Surveyor};
-use super::testing::engine::{Engine, Rebuilt, Trial};
+use super::survey::probes::{self, Probe};
+use super::survey::{Counts, Survey, Surveyor};
+use super::testing::engine::{CompileErrors, Engine, Switchboard, Trials};
 use super::testing::tester::Finding;
 use super::trace::{Explanation, Tracer};
 use crate::campaign::Campaign;
 use crate::failure::{Failure, Result, or_notice};
-use crate::run::{lock, pool};
-use crate::subject::Program;
+use crate::run::pool;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
+/// The part of a campaign that this process carries out.
 pub struct Run<'a, 'b> {
     pub engine: &'b Engine<'a>,
-    pub options: &'b Options,
     pub campaign: &'b Campaign<'b, Mutant>,
+    /// Whether the user asked that every mutant be compiled by itself.
+    pub rebuilds_all: bool,
     /// A hash of the settings that the results depend on.
     pub key: String,
     pub survey: Survey,
@@ -31,167 +30,135 @@ pub struct Run<'a, 'b> {
 impl<'a> Run<'a, '_> {
     /// Surveys all of this run's mutants, and keeps a result for those that are `open`. Returns how many
     /// were compiled by themselves.
-    pub fn decide(&mut self, surveyor: Surveyor, open: &[usize]) -> Result<usize> {
-        let (engine, options) = (self.engine, self.options);
-        let (trials, jobs) = (&engine.trials, engine.forge.workshop.subject.jobs);
-        let everyone: Vec<_> = (0..trials.len()).collect();
-        let is_open = |index: &usize| open.binary_search(index).is_ok();
-        let has_switch =
-            |&index: &usize| trials[index].placement.is_exact && trials[index].placement.slot.is_some();
-        let mut switched: BTreeSet<_> = everyone.iter().copied().filter(has_switch).collect();
-        let errors = Mutex::new(BTreeMap::new());
-        // In a function of type `auto`, a copy can also fail for standing beside another `return`.
-        let blame = |index: usize, message: &str| {
-            let edit = &trials[index].candidate.edit;
-            let is_certain = !engine.forge.sources[edit.file].deduces_type_at(&edit.range);
-            lock(&errors).extend(is_certain.then(|| (index, message.to_owned())));
-        };
-        engine.switch(
-            "checking the mutants",
-            (&engine.units_of(&switched), Goal::Check),
-            &mut switched,
-            blame,
-        )?;
-        let errors = std::mem::take(&mut *lock(&errors));
-        self.take_survey(surveyor, &switched)?;
-
-        let is_fast = options.engine != Some(options::Engine::Rebuild);
-        let harmless: BTreeSet<_> =
-            switched.iter().copied().filter(|&index| is_fast && self.cannot_matter(index)).collect();
-        switched.retain(|index| is_fast && is_open(index) && !harmless.contains(index));
-        let is_decided = |index: &usize| harmless.contains(index) || is_fast && errors.contains_key(index);
-        let must_run = everyone.iter().any(|index| is_open(index) && !is_decided(index));
-        let built = must_run.then(|| self.build(&mut switched)).transpose()?;
-
-        let decide = |&index: &usize| {
-            let result = match &built {
-                Some((program, _)) if switched.contains(&index) => {
-                    Rebuilt::Ran(engine.tester.test(program, None, Some(index))?)
-                }
-                Some((program, objects)) if !is_decided(&index) => engine.rebuild(program, objects, index)?,
-                _ if errors.contains_key(&index) => {
-                    Rebuilt::Refused(Outcome::CompileError, errors.get(&index).cloned())
-                }
-                _ => Rebuilt::Ran(Ok(Vec::new())),
+    pub fn decide(&mut self, surveyor: Surveyor, open: &[TrialId]) -> Result<usize> {
+        let (compiling, errors) = self.check_switches()?;
+        self.take_survey(surveyor, &compiling)?;
+        let foregone = |&id: &TrialId| Some((id, self.foregone(id, &compiling, &errors)?));
+        let foregone: BTreeMap<_, _> = open.iter().filter_map(foregone).collect();
+        let to_run: Trials = open.iter().copied().filter(|id| !foregone.contains_key(id)).collect();
+        let to_switch = if self.rebuilds_all { Trials::new() } else { &to_run & &compiling };
+        let board = (!to_run.is_empty()).then(|| self.build(to_switch)).transpose()?;
+        pool::map("running the mutants", self.engine.builder.jobs(), open, |&id| {
+            let finding = match &board {
+                Some(board) if to_run.contains(&id) => self.engine.test(board, id)?,
+                _ => foregone[&id].clone(),
             };
-            self.campaign.keep(&self.record(index, result))
-        };
-        pool::map("running the mutants", jobs, open, decide)?;
-        Ok(open.iter().filter(|index| !is_decided(index) && !switched.contains(index)).count())
+            self.campaign.keep(&self.record(id, finding))
+        })?;
+        Ok(to_run.len() - board.map_or(0, |board| board.switched.len()))
     }
 
-    /// `compiling` are the mutants that are known to compile.
-    fn take_survey(&mut self, mut surveyor: Surveyor, compiling: &BTreeSet<usize>) -> Result<()> {
-        let (engine, mut wanted) = (self.engine, BTreeSet::new());
-        for (index, Trial { candidate, placement, .. }) in engine.trials.iter().enumerate() {
-            let edit = &candidate.edit;
-            wanted.extend(
-                [placement.slot.filter(|_| placement.anchor.is_some()), placement.anchor]
-                    .into_iter()
-                    .flatten()
-                    .map(|anchor| Probe::Anchor(edit.file, anchor)),
-            );
-            wanted.extend(self.table_of(index));
-            let is_testable = compiling.contains(&index)
-                && probes::test_for(&engine.forge.sources[edit.file], edit).is_some();
-            wanted.extend(is_testable.then_some(Probe::Infection(index)));
+    /// Finds the mutants whose switch compiles, and those that could not compile by themselves either.
+    fn check_switches(&self) -> Result<(Trials, CompileErrors)> {
+        let engine = self.engine;
+        let switchable = TrialId::all(&engine.trials).filter(|(_, trial)| trial.placement.can_switch());
+        let mut compiling = switchable.map(|(id, _)| id).collect();
+        let units = engine.units_of(&compiling);
+        let (_, mut errors) = engine.switch("checking the mutants", &units, Goal::Check, &mut compiling)?;
+        // In a function of type `auto`, a copy can also fail for standing beside another `return`.
+        errors.retain(|&id, _| !engine.outline(id).deduces_type_at(&engine.trials[id].edit.range));
+        Ok((compiling, errors))
+    }
+
+    fn take_survey(&mut self, mut surveyor: Surveyor, compiling: &Trials) -> Result<()> {
+        let mut wanted = BTreeSet::new();
+        for (id, Trial { edit, placement, .. }) in TrialId::all(&self.engine.trials) {
+            let anchors = placement.anchor.into_iter().chain(placement.anchor.and(placement.slot));
+            wanted.extend(anchors.map(|anchor| Probe::Anchor(edit.file, anchor)).chain(self.table_probe(id)));
+            if compiling.contains(&id) && probes::test_for(self.engine.outline(id), edit).is_some() {
+                wanted.insert(Probe::Infection(id));
+            }
         }
-        let edits: Vec<_> = engine.trials.iter().map(|trial| &trial.candidate.edit).collect();
-        let survey = surveyor.take(wanted, &edits);
-        self.survey = or_notice(
-            survey,
-            &mut self.notices,
-            "execution and depth were not measured, so every survivor counts as masked",
-        )?
-        .unwrap_or_default();
+        let survey = surveyor.take(wanted, &self.engine.trials);
+        let loss = "execution and depth were not measured, so every survivor counts as masked";
+        self.survey = or_notice(survey, &mut self.notices, loss)?.unwrap_or_default();
         Ok(())
     }
 
-    fn reached(&self, index: usize, anchor: Option<usize>) -> Option<&Counts> {
-        self.survey.counts.get(&Probe::Anchor(self.engine.trials[index].candidate.edit.file, anchor?))
+    /// For a mutant in a table, gives the probe that shows whether the table is used.
+    fn table_probe(&self, id: TrialId) -> Option<Probe> {
+        let Trial { edit, placement, .. } = &self.engine.trials[id];
+        let Form::Element(table, _) = self.engine.outline(id).anchors[placement.slot?].form else {
+            return None;
+        };
+        Some(Probe::Table(edit.file, table))
     }
 
-    fn table_of(&self, index: usize) -> Option<Probe> {
-        let Trial { candidate: Candidate { edit, .. }, placement, .. } = &self.engine.trials[index];
-        match self.engine.forge.sources[edit.file].anchors[placement.slot?].form {
-            Form::Element(table, _) => Some(Probe::Table(edit.file, table)),
-            _ => None,
+    /// Gives what the mutant's test of infection saw, if that was ever evaluated.
+    fn tested(&self, id: TrialId) -> Option<&Counts> {
+        self.survey.counts.get(&Probe::Infection(id)).filter(|counts| !counts.is_empty())
+    }
+
+    /// Gives the finding of a mutant that need not run. Until it first infects, it does what the original does.
+    fn foregone(&self, id: TrialId, compiling: &Trials, errors: &CompileErrors) -> Option<Finding> {
+        let Trial { edit, placement, .. } = &self.engine.trials[id];
+        let slot_probe = placement.slot.map(|slot| Probe::Anchor(edit.file, slot));
+        let is_harmless = placement.is_identical
+            || slot_probe
+                .into_iter()
+                .chain(self.table_probe(id))
+                .any(|probe| self.survey.never_reached(probe))
+            || self.tested(id).is_some_and(|counts| counts.values().all(|tally| tally.infections == 0));
+        match errors.get(&id) {
+            _ if self.rebuilds_all => None,
+            Some(error) => Some(Finding::CompileError(error.clone())),
+            None => (is_harmless && compiling.contains(&id)).then(|| Finding::Survived(Vec::new())),
         }
     }
 
-    /// What its own test saw, if that was ever evaluated.
-    fn tested(&self, index: usize) -> Option<&Counts> {
-        self.survey.counts.get(&Probe::Infection(index)).filter(|counts| !counts.is_empty())
-    }
-
-    /// Until its first infection a mutant does what the original does, so without one it need not run.
-    fn cannot_matter(&self, index: usize) -> bool {
-        let placement = self.engine.trials[index].placement;
-        let uses = self.table_of(index).and_then(|table| self.survey.counts.get(&table));
-        placement.is_identical
-            || uses.is_some_and(Counts::is_empty)
-            || self.reached(index, placement.slot).is_some_and(Counts::is_empty)
-            || self
-                .tested(index)
-                .is_some_and(|counts| counts.values().all(|&(_, infections)| infections == 0))
-    }
-
-    /// If the switches change the program, they are all dropped.
-    fn build(&mut self, switched: &mut BTreeSet<usize>) -> Result<(Program<'a>, Objects)> {
-        let engine = self.engine;
-        let mut attempt = || {
-            let (objects, _) = engine.switch(
-                "building the mutants",
-                (&engine.units_of(switched), Goal::Switched),
-                switched,
-                |_, _| {},
-            )?;
-            let program = engine.forge.build(&objects, &[&engine.guard])?;
-            match engine.tester.test(&program, None, None)? {
-                Ok(_) => Ok((program, objects)),
-                Err(kill) => Err(Failure::subject(format!("with every mutant off, {}", kill.detail))),
+    /// Builds the program with switches for these mutants, or with none if they change what it does.
+    fn build(&mut self, mut switched: Trials) -> Result<Switchboard<'a>> {
+        let (engine, units) = (self.engine, self.engine.units_of(&switched));
+        let attempt = engine.switch("building the mutants", &units, Goal::Switched, &mut switched);
+        let attempt = attempt.and_then(|(compiled, _)| {
+            let board = engine.link(compiled.objects, switched)?;
+            match engine.tester.test(&board.program, None, None)? {
+                Finding::Killed(kill) => {
+                    Err(Failure::subject(format!("with every mutant off, {}", kill.detail)))
+                }
+                _ => Ok(board),
             }
+        });
+        let loss = "each mutant was built by itself, since one build cannot hold them";
+        or_notice(attempt, &mut self.notices, loss)?
+            .map_or_else(|| engine.link(Objects::new(), Trials::new()), Ok)
+    }
+
+    /// Joins a mutant's finding with what the survey counted for it.
+    fn record(&self, id: TrialId, finding: Finding) -> Mutant {
+        let Trial { name, edit, operator, placement } = &self.engine.trials[id];
+        let has_run = matches!(finding, Finding::Survived(_) | Finding::Killed(_)) && !placement.is_identical;
+        let reached = || self.survey.counts.get(&Probe::Anchor(edit.file, placement.anchor?));
+        let counts = self.tested(id).or_else(reached).filter(|_| has_run);
+        let tallies = || counts.into_iter().flatten();
+        let executions = tallies().map(|(_, tally)| tally.executions).sum();
+        let infections = tallies().map(|(_, tally)| tally.infections).sum();
+        // Depth 0 stands for an unknown depth.
+        let by_depth =
+            || tallies().map(|(&depth, tally)| (depth, tally.infections)).filter(|&(depth, _)| depth > 0);
+        let depths = || by_depth().map(|(depth, _)| depth);
+        let (mut dataset, mut detail, mut costs) = (None, None, Vec::new());
+        let outcome = match finding {
+            Finding::CompileError(error) => {
+                detail = Some(error);
+                Outcome::CompileError
+            }
+            Finding::Killed(kill) => {
+                (dataset, detail) = (Some(kill.dataset), Some(kill.detail));
+                kill.outcome
+            }
+            Finding::Survived(_) if counts.is_some() && executions == 0 => Outcome::NotExecuted,
+            Finding::Survived(_) if counts.is_some() && infections == 0 => Outcome::NotInfected,
+            Finding::Survived(resources) if has_run => {
+                costs = resources;
+                Outcome::Masked
+            }
+            Finding::Survived(_) | Finding::IdenticalObject => Outcome::IdenticalObject,
         };
-        match or_notice(
-            attempt(),
-            &mut self.notices,
-            "each mutant was built by itself, since one build cannot hold them",
-        )? {
-            Some(built) => Ok(built),
-            None => {
-                switched.clear();
-                Ok((engine.forge.build(&Objects::new(), &[&engine.guard])?, Objects::new()))
-            }
-        }
-    }
-
-    fn record(&self, index: usize, result: Rebuilt) -> Mutant {
-        let Trial { id, candidate: Candidate { edit, operator, .. }, placement } = &self.engine.trials[index];
-        let outline = &self.engine.forge.sources[edit.file];
-        let is_built = !matches!(result, Rebuilt::Refused(..)) && !placement.is_identical;
-        let counts = self.tested(index).or(self.reached(index, placement.anchor)).filter(|_| is_built);
-        let depths = counts.into_iter().flatten().map(|(&depth, &counts)| (depth, counts));
-        let (executions, infections) =
-            depths.clone().fold((0, 0), |all, (_, own)| (all.0 + own.0, all.1 + own.1));
-        let (mut dataset, mut costs) = (None, Vec::new());
-        let (outcome, detail) = match result {
-            Rebuilt::Refused(outcome, detail) => (outcome, detail),
-            Rebuilt::Ran(Finding::Err(kill)) => {
-                dataset = Some(kill.dataset);
-                (kill.outcome, Some(kill.detail))
-            }
-            _ if placement.is_identical => (Outcome::IdenticalObject, None),
-            _ if counts.is_some() && executions == 0 => (Outcome::NotExecuted, None),
-            _ if counts.is_some() && infections == 0 => (Outcome::NotInfected, None),
-            Rebuilt::Ran(Ok(more)) => {
-                costs = more;
-                (Outcome::Masked, None)
-            }
-        };
-        let (line, known) =
-            (outline.line_of(edit.range.start), depths.clone().filter(|(depth, _)| *depth > 0));
+        let outline = self.engine.outline(id);
+        let line = outline.line_of(edit.range.start);
         Mutant {
-            id: id.clone(),
+            id: name.clone(),
             file: outline.name.clone(),
             line: line as u32,
             column: (edit.range.start - outline.lines[line - 1] + 1) as u32,
@@ -201,24 +168,12 @@ impl<'a> Run<'a, '_> {
             end: edit.range.end,
             original: outline.words(&edit.range),
             replacement: edit.replacement.clone(),
-            source: outline
-                .line(line)
-                .map(|line| outline.words(&line))
-                .unwrap_or_default()
-                .chars()
-                .take(400)
-                .collect(),
+            source: outline.line_text(line).unwrap_or_default().chars().take(400).collect(),
             outcome,
             executions,
             infections,
-            depth: Depth {
-                min: known.clone().map(|own| own.0).min(),
-                max: known.clone().map(|own| own.0).max(),
-            },
-            infections_by_depth: known
-                .filter(|(_, own)| own.1 > 0)
-                .map(|(depth, own)| (depth, own.1))
-                .collect(),
+            depth: Depth { min: depths().min(), max: depths().max() },
+            infections_by_depth: by_depth().filter(|&(_, infections)| infections > 0).collect(),
             masked_by: None,
             dataset,
             detail,
@@ -227,32 +182,26 @@ impl<'a> Run<'a, '_> {
         }
     }
 
-    /// `mutants` are in the order of the trials.
+    /// Traces the masked mutants that have no explanation yet. `mutants` are in the order of the trials.
     pub fn explain(&self, mutants: &mut [Mutant]) -> Result<()> {
-        let is_masked =
-            |&index: &usize| mutants[index].outcome == Outcome::Masked && mutants[index].masked_by.is_none();
-        let masked: Vec<_> = (0..mutants.len()).filter(is_masked).collect();
+        let is_open = |mutant: &Mutant| mutant.outcome == Outcome::Masked && mutant.masked_by.is_none();
+        let masked: Vec<_> = (0..mutants.len()).filter(|&at| is_open(&mutants[at])).map(TrialId).collect();
         if masked.is_empty() {
             return Ok(());
         }
         let tracer = Tracer::new(self.engine, &masked)?;
-        let explained = pool::map(
-            "tracing masked mutants",
-            self.engine.forge.workshop.subject.jobs,
-            &masked,
-            |&index| {
-                let mut mutant = mutants[index].clone();
-                match tracer.explain(index, self.tested(index).is_some())? {
-                    Explanation::Masked(masking) => mutant.masked_by = Some(masking),
-                    Explanation::NotInfected => {
-                        (mutant.outcome, mutant.infections, mutant.infections_by_depth) =
-                            (Outcome::NotInfected, 0, Vec::new())
-                    }
+        let explained = pool::map("tracing masked mutants", self.engine.builder.jobs(), &masked, |&id| {
+            let mut mutant = mutants[id.0].clone();
+            match tracer.explain(id, self.tested(id).is_some())? {
+                Explanation::Masked(masking) => mutant.masked_by = Some(masking),
+                Explanation::NotInfected => {
+                    (mutant.outcome, mutant.infections) = (Outcome::NotInfected, 0);
+                    mutant.infections_by_depth.clear();
                 }
-                self.campaign.keep(&mutant).map(|()| mutant)
-            },
-        )?;
-        masked.into_iter().zip(explained).for_each(|(index, mutant)| mutants[index] = mutant);
+            }
+            self.campaign.keep(&mutant).map(|()| mutant)
+        })?;
+        masked.into_iter().zip(explained).for_each(|(id, mutant)| mutants[id.0] = mutant);
         Ok(())
     }
 }

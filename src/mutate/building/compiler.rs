@@ -28,12 +28,8 @@ impl<'a> Compiler<'a> {
         let is_built = base.tool(&[std::slice::from_ref(&program), &flags].concat(), &folder).is_ok();
         // These separate the paths in LD_PRELOAD.
         let is_usable = is_built && !folder.to_string_lossy().contains([' ', ':']);
-        Ok(Self {
-            base,
-            program,
-            library: is_usable.then(|| folder.join("compiler.so")),
-            idle: Mutex::default(),
-        })
+        let library = is_usable.then(|| folder.join("compiler.so"));
+        Ok(Self { base, program, library, idle: Mutex::default() })
     }
 
     fn start(&self) -> Option<Resident> {

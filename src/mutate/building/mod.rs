@@ -1,7 +1,7 @@
 //! Writes mutants into the source, and compiles and links them.
 
+pub mod builder;
 pub mod compiler;
-pub mod forge;
 pub mod placement;
 pub mod runtime;
 pub mod schema;

@@ -1,40 +1,78 @@
 //! Where each mutant's switch and probes go. No I/O.
 
 use crate::mutate::generation::Candidate;
-use crate::mutate::source::outline::{Form, Outline, TokenKind};
+use crate::mutate::generation::operators::Operator;
+use crate::mutate::id::id;
+use crate::mutate::source::outline::{Anchor, AnchorId, Edit, Form, Outline, TokenKind};
 use crate::syntax::tokens::{evaluate, holds, newlines};
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64;
+
+id!(TrialId => Trial, "The index of a mutant among this run's.");
+
+impl TrialId {
+    /// Gives the value of `errflow_mutant` that switches it on. Zero is the original.
+    pub fn number(self) -> usize {
+        self.0 + 1
+    }
+}
+
+/// A mutant that is ready to be built and run.
+pub struct Trial {
+    /// The id that users know it by, which is a hash of its edit.
+    pub name: String,
+    pub edit: Edit,
+    pub operator: Operator,
+    pub placement: Placement,
+}
+
+impl Trial {
+    pub fn new(outline: &Outline, Candidate { edit, operator, is_tame }: Candidate) -> Self {
+        let text = format!("{} {:?} {}", outline.name, edit.range, edit.replacement);
+        let name = format!("{:012x}", xxh3_64(text.as_bytes()) >> 16);
+        Self { name, placement: place(outline, &edit, is_tame), edit, operator }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Placement {
     /// The anchor whose copy can hold the edit.
-    pub slot: Option<usize>,
+    pub slot: Option<AnchorId>,
     /// Whether that copy does just what the edited text would.
     pub is_exact: bool,
     /// The anchor that runs when the edit does.
-    pub anchor: Option<usize>,
+    pub anchor: Option<AnchorId>,
     /// Whether the edit changes no value and no type.
     pub is_identical: bool,
 }
 
-/// The innermost anchor that holds `range` and passes `test`.
-fn innermost(outline: &Outline, range: &Range<usize>, test: impl Fn(usize) -> bool) -> Option<usize> {
-    let fits = |&index: &usize| {
-        let anchor = &outline.anchors[index];
+impl Placement {
+    /// Whether a switch can stand in for compiling the edit by itself.
+    pub fn can_switch(&self) -> bool {
+        self.is_exact && self.slot.is_some()
+    }
+}
+
+/// Finds the innermost anchor that holds `range` and passes `test`.
+fn innermost(outline: &Outline, range: &Range<usize>, test: impl Fn(&Anchor) -> bool) -> Option<AnchorId> {
+    let fits = |(_, anchor): &(AnchorId, &Anchor)| {
         // An insertion at a statement's edge is outside it.
         let is_inside = !range.is_empty()
             || anchor.form == Form::Gap
             || anchor.range.start < range.start && range.end < anchor.range.end;
-        holds(&anchor.range, range) && is_inside && test(index)
+        holds(&anchor.range, range) && is_inside && test(anchor)
     };
-    (0..outline.anchors.len()).filter(fits).min_by_key(|&index| outline.anchors[index].range.len())
+    AnchorId::all(&outline.anchors)
+        .filter(fits)
+        .min_by_key(|(_, anchor)| anchor.range.len())
+        .map(|(id, _)| id)
 }
 
-pub fn anchor_of(outline: &Outline, range: &Range<usize>) -> Option<usize> {
-    innermost(outline, range, |index| !matches!(outline.anchors[index].form, Form::Element(..)))
+pub fn anchor_of(outline: &Outline, range: &Range<usize>) -> Option<AnchorId> {
+    innermost(outline, range, |anchor| !matches!(anchor.form, Form::Element(..)))
 }
 
-pub fn place(outline: &Outline, Candidate { edit, is_tame, .. }: &Candidate) -> Placement {
+fn place(outline: &Outline, edit: &Edit, is_tame: bool) -> Placement {
     let (original, anchor) = (outline.words(&edit.range), anchor_of(outline, &edit.range));
     let around = edit.range.start.saturating_sub(1)..outline.text.len().min(edit.range.end + 1);
     let edges = edit.applied(&outline.text, around);
@@ -51,9 +89,8 @@ pub fn place(outline: &Outline, Candidate { edit, is_tame, .. }: &Candidate) -> 
     let needs_object = has_same_value && !is_bare && anchor.is_none();
     let may_change_type = original.contains("return") && outline.deduces_type_at(&edit.range);
     Placement {
-        slot: innermost(outline, &edit.range, |index| outline.anchors[index].is_copyable)
-            .filter(|_| !opens_comment),
-        is_exact: *is_tame && keeps_lines && !may_change_type && !needs_object,
+        slot: innermost(outline, &edit.range, |anchor| anchor.is_copyable).filter(|_| !opens_comment),
+        is_exact: is_tame && keeps_lines && !may_change_type && !needs_object,
         anchor,
         is_identical: original == edit.replacement || has_same_value && is_bare,
     }

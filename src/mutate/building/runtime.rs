@@ -1,6 +1,6 @@
 //! The parts of the C runtime, and the means to call them and to read what they write.
 
-use crate::llvm::{Module, Value};
+use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::mutate::abi::{HEADER, Hook};
 use std::io::{self, Read};
 
@@ -27,4 +27,16 @@ impl Hook {
 pub fn read<T: bytemuck::Pod>(file: &mut impl Read, count: usize) -> io::Result<Vec<T>> {
     let mut records = bytemuck::zeroed_vec(count);
     file.read_exact(bytemuck::cast_slice_mut(&mut records)).map(|()| records)
+}
+
+/// Gives the bits of a number or a pointer as the word that a hook takes.
+pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
+    let context = value.ty().context();
+    match value.ty().kind() {
+        TypeKind::LLVMIntegerTypeKind => Some(builder.resize_integer(value, 64)),
+        TypeKind::LLVMPointerTypeKind => Some(builder.cast(Opcode::LLVMPtrToInt, value, context.int(64))),
+        TypeKind::LLVMDoubleTypeKind => Some(builder.bitcast(value, context.int(64))),
+        TypeKind::LLVMFloatTypeKind => as_word(builder, builder.bitcast(value, context.int(32))),
+        _ => None,
+    }
 }

@@ -1,6 +1,7 @@
 //! Writes many mutants into one text, with switches that `errflow_mutant` sets. No I/O.
 
-use crate::mutate::source::outline::{Edit, Form, Outline, Table};
+use super::placement::{Trial, TrialId};
+use crate::mutate::source::outline::{AnchorId, Edit, Form, Outline, Table};
 use crate::syntax::{Piece, Splice};
 use std::{collections::BTreeMap, ops::Range};
 
@@ -11,19 +12,34 @@ pub fn has_patch(text: &[u8]) -> bool {
     memchr::memmem::find(text, PATCHER.as_bytes()).is_some()
 }
 
-/// A mutant's copy has the tag `2 * index`, and the rest of its switch the next.
-pub fn culprit(tag: usize) -> (usize, bool) {
-    (tag / 2, tag.is_multiple_of(2))
+/// The part of a switch that a compiler's error is in.
+pub enum Part {
+    /// One mutant's copy of the code.
+    Copy(TrialId),
+    /// The rest of the switch whose first mutant this is.
+    Switch(TrialId),
 }
 
-/// `mutants` have their index, their slot and their edit. Mutant `index` is on when the variable is `index + 1`.
-pub fn switches<'a>(
-    outline: &Outline,
-    mutants: impl Iterator<Item = (usize, usize, &'a Edit)>,
-) -> Vec<Splice> {
-    let mut slots: BTreeMap<usize, Vec<_>> = BTreeMap::new();
-    mutants.for_each(|(index, slot, edit)| slots.entry(slot).or_default().push((index, edit)));
-    let switch = |(slot, mutants): (usize, Vec<(usize, &Edit)>)| {
+impl Part {
+    pub fn of_tag(tag: usize) -> Self {
+        if tag.is_multiple_of(2) { Self::Copy(TrialId(tag / 2)) } else { Self::Switch(TrialId(tag / 2)) }
+    }
+
+    fn enter(self) -> Piece {
+        Piece::Enter(match self {
+            Self::Copy(id) => 2 * id.0,
+            Self::Switch(id) => 2 * id.0 + 1,
+        })
+    }
+}
+
+/// Writes one switch for each slot that has mutants.
+pub fn switches<'a>(outline: &Outline, trials: impl Iterator<Item = (TrialId, &'a Trial)>) -> Vec<Splice> {
+    let mut slots: BTreeMap<AnchorId, Vec<_>> = BTreeMap::new();
+    for (id, Trial { edit, placement, .. }) in trials {
+        placement.slot.into_iter().for_each(|slot| slots.entry(slot).or_default().push((id, edit)));
+    }
+    let switch = |(slot, mutants): (AnchorId, Vec<(TrialId, &Edit)>)| {
         let (range, form) = (outline.anchors[slot].range.clone(), outline.anchors[slot].form);
         if let Form::Element(table, element) = form {
             return patch(outline, &outline.tables[table], element, &range, &mutants);
@@ -36,20 +52,16 @@ pub fn switches<'a>(
             Form::Effect => ["(", "", "? (void)(", ") : ", ")"],
             _ => ["{ ", "if ", "{", "} else ", " }"],
         };
-        let mut pieces = vec![Piece::Enter(2 * mutants[0].0 + 1), Piece::text(start)];
-        for (index, edit) in mutants {
+        let mut pieces = vec![Part::Switch(mutants[0].0).enter(), Piece::text(start)];
+        for (id, edit) in mutants {
             let copy = Piece::text(edit.applied(&outline.text, range.clone()));
-            pieces.extend([
-                Piece::text(format!("{test}(errflow_mutant == {}) ", index + 1)),
-                Piece::Enter(2 * index),
-            ]);
+            let choice = Piece::text(format!("{test}(errflow_mutant == {}) ", id.number()));
+            pieces.extend([choice, Part::Copy(id).enter()]);
             pieces.extend([Piece::text(format!("{open}{line}")), copy, Piece::text(close), Piece::Leave]);
         }
-        let last = [
-            format!("{}{line}", open.trim_start_matches('?')),
-            format!("{}{end}", close.trim_end_matches([' ', ':']).trim_end_matches(" else")),
-        ];
-        let [open, close] = last.map(Piece::text);
+        let open = Piece::text(format!("{}{line}", open.trim_start_matches('?')));
+        let close =
+            Piece::text(format!("{}{end}", close.trim_end_matches([' ', ':']).trim_end_matches(" else")));
         pieces.extend([open, Piece::Source(range.clone()), close, Piece::Leave]);
         Splice { range, pieces }
     };
@@ -62,24 +74,20 @@ fn patch(
     table: &Table,
     element: usize,
     range: &Range<usize>,
-    mutants: &[(usize, &Edit)],
+    mutants: &[(TrialId, &Edit)],
 ) -> Splice {
     let (first, place) = (mutants[0].0, format!("{}[{element}]", table.name));
-    let start = format!(" __attribute__((constructor(102))) static void {PATCHER}{first}(void) {{");
-    let mut pieces = vec![Piece::Enter(2 * first + 1), Piece::text(start)];
-    for &(index, edit) in mutants {
+    let start = format!(" __attribute__((constructor(102))) static void {PATCHER}{}(void) {{", first.0);
+    let mut pieces = vec![Part::Switch(first).enter(), Piece::text(start)];
+    for &(id, edit) in mutants {
         let copy = edit.applied(&outline.text, range.clone());
         // In braces, C++ refuses the same conversions as it does in the table.
         let (open, close) = if copy.starts_with(b"{") { ("", "") } else { ("{", "}") };
-        pieces.extend([
-            Piece::text(format!("{{ static __typeof__({place}) errflow_new = ")),
-            Piece::Enter(2 * index),
-        ]);
-        pieces.extend([Piece::text(open), Piece::text(copy), Piece::text(close), Piece::Leave]);
-        pieces.push(Piece::text(format!(
-            "; errflow_patch({}, &{place}, &errflow_new, sizeof errflow_new); }}",
-            index + 1
-        )));
+        let declaration = format!("{{ static __typeof__({place}) errflow_new = ");
+        let call =
+            format!("; errflow_patch({}, &{place}, &errflow_new, sizeof errflow_new); }}", id.number());
+        pieces.extend([Piece::text(declaration), Part::Copy(id).enter(), Piece::text(open)]);
+        pieces.extend([Piece::text(copy), Piece::text(close), Piece::Leave, Piece::text(call)]);
     }
     pieces.extend([Piece::text(format!("}}\n#line {}\n", outline.line_of(table.end - 1))), Piece::Leave]);
     Splice { range: table.end..table.end, pieces }

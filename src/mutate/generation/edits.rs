@@ -4,7 +4,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::generation::Candidate;
 use crate::mutate::generation::operators::Operator;
 use crate::mutate::mutant::Mutant;
-use crate::mutate::source::outline::{Edit, Outline};
+use crate::mutate::source::outline::{Edit, FileId, Outline};
 use crate::paths::normalise;
 use crate::report::csv::unguard;
 use serde::{Deserialize, Deserializer, de::Error};
@@ -105,15 +105,8 @@ fn csv_items(text: &str) -> std::result::Result<Vec<Value>, String> {
 
 impl From<Mutant> for Written {
     fn from(Mutant { file, start, end, original, replacement, operator, .. }: Mutant) -> Self {
-        Self {
-            file: Some(file),
-            start: Some(start),
-            end: Some(end),
-            line: None,
-            original: Some(original),
-            replacement,
-            operator: Some(operator),
-        }
+        let (file, original, operator) = (Some(file), Some(original), Some(operator));
+        Self { file, start: Some(start), end: Some(end), line: None, original, replacement, operator }
     }
 }
 
@@ -127,25 +120,20 @@ impl Written {
     /// `number` counts the edits from 1.
     pub fn resolve(&self, number: usize, sources: &[Outline], root: &Path) -> Result<Candidate> {
         let bad = |problem: String| Failure::usage(format!("edit {number}: {problem}")).help(HELP);
-        let file = match self.name(root) {
-            Some(name) => sources
-                .iter()
-                .position(|outline| outline.name == name)
-                .ok_or(format!("the build compiles no file {name}")),
-            None => (sources.len() == 1)
-                .then_some(0)
-                .ok_or("it has no `file`, and the program has several".into()),
-        };
-        let file = file.map_err(bad)?;
+        let name = self.name(root);
+        let position = sources.iter().position(|outline| Some(&outline.name) == name.as_ref());
+        let file = FileId(match name {
+            Some(name) => position.ok_or_else(|| bad(format!("the build compiles no file {name}")))?,
+            None if sources.len() == 1 => 0,
+            None => return Err(bad("it has no `file`, and the program has several".into())),
+        });
+        let name = &sources[file].name;
         let (outline, mut replacement) = (&sources[file], self.replacement.clone());
         let range = match (self.start.zip(self.end), self.line.zip(self.original.as_deref())) {
             (Some((start, end)), _) if start <= end && end <= outline.text.len() => start..end,
-            (Some((start, end)), _) => {
-                return Err(bad(format!("{} has no bytes {start}..{end}", outline.name)));
-            }
+            (Some((start, end)), _) => return Err(bad(format!("{name} has no bytes {start}..{end}"))),
             (_, Some((line, original))) => {
-                let bytes =
-                    outline.line(line).ok_or_else(|| bad(format!("{} has no line {line}", outline.name)))?;
+                let bytes = outline.line(line).ok_or_else(|| bad(format!("{name} has no line {line}")))?;
                 let find = |text: &str| {
                     memchr::memmem::find_iter(&outline.text[bytes.clone()], text).collect::<Vec<_>>()
                 };
@@ -153,10 +141,9 @@ impl Written {
                 let original = if find(original).is_empty() { original.trim() } else { original };
                 let found = find(original);
                 let [at] = found[..] else {
+                    let times = found.len();
                     return Err(bad(format!(
-                        "`{original}` is {} times on {}:{line}, and must be once",
-                        found.len(),
-                        outline.name
+                        "`{original}` is {times} times on {name}:{line}, and must be once"
                     )));
                 };
                 // Else the next statement would become the body of an `if`.
@@ -168,21 +155,15 @@ impl Written {
             _ => return Err(bad("it has no place".into())),
         };
         if self.original.as_ref().is_some_and(|original| original.trim() != outline.words(&range).trim()) {
-            return Err(Failure::usage(format!(
-                "edit {number}: {} has changed, and no longer has its `original` there",
-                outline.name
-            ))
-            .help("make the edit again from the present source"));
+            let failure = bad(format!("{name} has changed, and no longer has its `original` there"));
+            return Err(failure.help("make the edit again from the present source"));
         }
         let is_plain = !replacement.contains(|c: char| c.is_alphabetic() || ";{}#\"'".contains(c));
         let is_tame = replacement.trim() == ";"
             || is_plain
                 && outline.token(&range).is_some()
                 && replacement.matches('(').count() == replacement.matches(')').count();
-        Ok(Candidate {
-            edit: Edit { file, range, replacement },
-            operator: self.operator.unwrap_or(Operator::Edit),
-            is_tame,
-        })
+        let operator = self.operator.unwrap_or(Operator::Edit);
+        Ok(Candidate { edit: Edit { file, range, replacement }, operator, is_tame })
     }
 }

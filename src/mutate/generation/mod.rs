@@ -4,7 +4,7 @@ pub mod edits;
 pub mod operators;
 mod site;
 
-use super::source::outline::{Edit, Outline};
+use super::source::outline::{Edit, FileId, Outline};
 use crate::syntax::tokens::flatten;
 use operators::Operator;
 use site::{Replacement, Request, Site};
@@ -21,7 +21,7 @@ pub struct Candidate {
 /// The mutants of one operator at one site that have not been drawn yet.
 pub struct Urn {
     operator: Operator,
-    pub file: usize,
+    pub file: FileId,
     pub site: Site,
     /// They are made only when the site is first drawn.
     left: Option<Vec<Candidate>>,
@@ -40,7 +40,7 @@ impl Generator<'_> {
             let sites = operator.sites(outline, self.is_paper);
             sites.into_iter().map(move |site| Urn { operator, file, site, left: None })
         };
-        self.sources.iter().enumerate().flat_map(in_file).collect()
+        FileId::all(self.sources).flat_map(in_file).collect()
     }
 
     fn fill(&self, urn: &Urn, most: usize, random: &mut fastrand::Rng) -> Vec<Candidate> {

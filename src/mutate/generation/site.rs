@@ -1,6 +1,6 @@
 //! What operators are asked and what they answer, with the steps that several of them share.
 
-use crate::mutate::source::outline::{Outline, Statement, Surroundings, Token};
+use crate::mutate::source::outline::{FileId, Outline, Statement, Surroundings, Token};
 use crate::syntax::tokens::newlines;
 use std::ops::Range;
 
@@ -45,7 +45,7 @@ impl Replacement {
 pub struct Request<'a> {
     pub sources: &'a [Outline],
     pub is_paper: bool,
-    pub file: usize,
+    pub file: FileId,
     pub site: &'a Site,
     /// An operator that has very many replacements draws only this many.
     pub most: usize,
@@ -70,7 +70,7 @@ impl<'a> Request<'a> {
     pub fn copies(&mut self, write: impl Fn(&str) -> String) -> Vec<Replacement> {
         let (file, here, is_paper) = (self.file, self.site.surroundings, self.is_paper);
         let mut donors = Vec::new();
-        for (origin, outline) in self.sources.iter().enumerate().filter(|&(id, _)| is_paper || id == file) {
+        for (origin, outline) in FileId::all(self.sources).filter(|&(id, _)| is_paper || id == file) {
             for donor in outline.statements.iter().filter(|donor| is_movable(donor, is_paper)) {
                 // Elsewhere a macro or a local that it calls may be unknown, which only the linker would say.
                 let is_near = origin == file && donor.surroundings.function == here.function;

@@ -1,9 +1,10 @@
 //! The figures of a campaign: outcomes by depth, the flame graph and the entropy map. This file is pure.
 
-use super::presentation::{Results, short};
-use super::statistics::{Distribution, Statistics, depth_bands};
+use super::statistics::{Statistics, depth_bands};
+use super::wording::short;
 use crate::mutate::mutant::Mutant;
 use crate::mutate::outcome::Outcome;
+use crate::mutate::results::Results;
 use crate::mutate::survey::entropy::Flow;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Series, Tone};
 use crate::report::{count, name_of};
@@ -32,11 +33,8 @@ fn group(outcome: Outcome) -> usize {
 }
 
 fn bars(groups: &[(&str, Tone)], rows: Vec<Bar>, is_stacked: bool) -> Drawing {
-    Drawing::Bars {
-        legend: groups.iter().map(|&(name, tone)| (name.into(), tone)).collect(),
-        rows,
-        is_stacked,
-    }
+    let legend = groups.iter().map(|&(name, tone)| (name.into(), tone)).collect();
+    Drawing::Bars { legend, rows, is_stacked }
 }
 
 fn outcomes(statistics: &Statistics) -> Figure {
@@ -51,33 +49,26 @@ fn outcomes_by_depth(mutants: &[Mutant]) -> Option<Figure> {
     let deepest = mutants.iter().filter_map(|mutant| mutant.depth.min).max()?;
     let row = |(label, band): (String, std::ops::Range<u32>)| {
         let mut values = vec![0.0; GROUPS.len()];
-        let within = mutants.iter().filter(|mutant| mutant.depth.min.is_some_and(|own| band.contains(&own)));
+        let within = mutants.iter().filter(|mutant| mutant.depth.min.is_some_and(|min| band.contains(&min)));
         within.for_each(|mutant| values[group(mutant.outcome)] += 1.0);
         Bar { label: format!("depth {label}"), values, place: None }
     };
     let note = "Each mutant counts at the least depth at which it runs; main is at depth 1.";
-    Some(Figure::new(
-        "Outcomes by call depth",
-        note,
-        bars(&GROUPS, depth_bands(deepest).into_iter().map(row).collect(), true),
-    ))
+    let rows = depth_bands(deepest).into_iter().map(row).collect();
+    Some(Figure::new("Outcomes by call depth", note, bars(&GROUPS, rows, true)))
 }
 
 fn infections(statistics: &Statistics) -> Option<Figure> {
-    let both = [&statistics.masked_depths, &statistics.propagated_depths];
-    let deepest = *both.iter().flat_map(|own| own.histogram.keys()).max()?;
-    let row = |(label, band): (String, std::ops::Range<u32>)| {
-        let sum = |own: &Distribution| own.histogram.range(band.clone()).map(|(_, bar)| bar.0).sum();
-        Bar { label: format!("depth {label}"), values: both.map(sum).into(), place: None }
-    };
+    let row =
+        |(label, weights)| Bar { label: format!("depth {label}"), values: Vec::from(weights), place: None };
     let tests = statistics.sign_tests.iter().map(|test| {
         let (depth, masked, propagated) = (test.deeper_than, test.masked, test.propagated);
         format!(" Beyond depth {depth}, {masked} are masked and {propagated} reach the output (sign test p = {:.2}).", test.p)
     });
     let note =
         "Each mutant is spread over the depths of its infections.".to_owned() + &tests.collect::<String>();
-    let rows = depth_bands(deepest).into_iter().map(row).collect();
-    Some(Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
+    let rows: Vec<_> = statistics.infections_by_band().into_iter().map(row).collect();
+    (!rows.is_empty()).then(|| Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
 }
 
 fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
@@ -101,9 +92,9 @@ fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
 
 fn entropy_map(flows: &[Flow]) -> Option<Figure> {
     let series = |name: &str, is_saturated: bool| {
-        let own = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
+        let members = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
         let point = |flow: &Flow| Some(([flow.entropy_in?.0, flow.entropy_out.0], short(&flow.function)));
-        let (points, labels) = own.filter_map(point).unzip();
+        let (points, labels) = members.filter_map(point).unzip();
         Series { labels, ..Series::dots(name, points) }
     };
     let most = flows.iter().filter_map(|flow| Some(flow.entropy_in?.0)).reduce(f64::max)?.max(1.0);

@@ -5,3 +5,4 @@ pub mod patch;
 pub mod presentation;
 pub mod statistics;
 pub mod stryker;
+mod wording;

@@ -1,10 +1,13 @@
 //! Turns mutants into the report's plain data.
 
 use super::figures;
-use super::statistics::{Distribution, Rate, Statistics, depth_bands};
+use super::statistics::{Distribution, Rate, Statistics};
+use super::wording::{change, short};
+use crate::campaign::Shard;
 use crate::mutate::NAME;
 use crate::mutate::mutant::{Mutant, Summary};
 use crate::mutate::outcome::{Mechanism, Outcome};
+use crate::mutate::results::{PROFILE, Results, STACKS};
 use crate::mutate::survey::entropy::Flow;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table, count, csv::Sheet,
@@ -13,14 +16,9 @@ use crate::report::{
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
-use std::{ops::Range, path::Path};
+use std::path::Path;
 
 const BAR: f64 = 20.0;
-
-pub struct Results {
-    pub summary: Summary,
-    pub mutants: Vec<Mutant>,
-}
 
 #[derive(Serialize, JsonSchema)]
 struct Body<'a> {
@@ -40,21 +38,6 @@ struct Figures {
 
 pub fn schema(generator: &mut SchemaGenerator) -> Schema {
     document_schema::<Body>(NAME, generator)
-}
-
-pub fn short(code: &str) -> String {
-    let words = code.split_whitespace().collect::<Vec<_>>().join(" ");
-    if words.chars().count() > 50 { words.chars().take(47).chain("...".chars()).collect() } else { words }
-}
-
-pub fn change(mutant: &Mutant) -> String {
-    match (short(&mutant.original), short(&mutant.replacement)) {
-        (original, new) if original.is_empty() => format!("inserting `{new}`"),
-        (original, new) if new.len() <= 1 && original.ends_with([';', '}', '.']) => {
-            format!("deleting `{original}`")
-        }
-        (original, new) => format!("changing `{original}` to `{new}`"),
-    }
 }
 
 fn mechanism(mechanism: Mechanism) -> &'static str {
@@ -102,17 +85,15 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
         label,
         step: 0,
     };
-    let reasons =
-        mutant.masked_by.iter().filter(|masking| masking.mechanism != Mechanism::Unknown).map(|masking| {
-            Annotation {
-                title: format!("{}: {}", name_of(masking.mechanism), mechanism(masking.mechanism)),
-                file: masking.file.clone(),
-                line: masking.line,
-                source: masking.source.clone(),
-                step: 1,
-                ..Annotation::default()
-            }
-        });
+    let known = mutant.masked_by.iter().filter(|masking| masking.mechanism != Mechanism::Unknown);
+    let reasons = known.map(|masking| Annotation {
+        title: format!("{}: {}", name_of(masking.mechanism), mechanism(masking.mechanism)),
+        file: masking.file.clone(),
+        line: masking.line,
+        source: masking.source.clone(),
+        step: 1,
+        ..Annotation::default()
+    });
     let costs = mutant.costs.iter().map(|cost| format!("it needs much more {cost}"));
     Diagnostic {
         severity: if mutant.outcome.survives() { Severity::Warning } else { Severity::Info },
@@ -152,29 +133,18 @@ fn propagation(statistics: &Statistics) -> Table {
 
 fn depths(statistics: &Statistics) -> Table {
     let groups = [&statistics.masked_depths, &statistics.propagated_depths];
-    let deepest = groups.iter().flat_map(|group| group.histogram.keys()).copied().max().unwrap_or(0);
-    let bands = depth_bands(deepest);
-    let sum = |group: &Distribution, band: &Range<u32>| {
-        group.histogram.range(band.clone()).map(|(_, bar)| bar.0).sum::<f64>() + 0.0
+    let bands = statistics.infections_by_band();
+    let tallest = bands.iter().flat_map(|&(_, heights)| heights).fold(1.0, f64::max);
+    // Adding zero turns the `-0.0` of an empty sum into `0.0`.
+    let bar = |height: f64| {
+        format!("{:>7.1} {}", height + 0.0, "#".repeat((height / tallest * BAR).ceil() as usize))
     };
-    let tallest = bands.iter().flat_map(|(_, band)| groups.map(|group| sum(group, band))).fold(1.0, f64::max);
-    let row = |(name, band): &(String, Range<u32>)| {
-        let bar = |group| {
-            format!(
-                "{:>7.1} {}",
-                sum(group, band),
-                "#".repeat((sum(group, band) / tallest * BAR).ceil() as usize)
-            )
-        };
-        vec![name.clone(), bar(groups[0]), bar(groups[1])]
-    };
+    let row = |(name, [masked, propagated]): (String, [f64; 2])| vec![name, bar(masked), bar(propagated)];
     let quartiles = |group: &Distribution| {
-        group
-            .quartiles
-            .map(|[_, low, middle, high, _]| format!("{low:.1}, {middle:.1}, {high:.1}"))
-            .unwrap_or_default()
+        let Some([_, low, middle, high, _]) = group.quartiles else { return String::new() };
+        format!("{low:.1}, {middle:.1}, {high:.1}")
     };
-    let mut rows: Vec<_> = bands.iter().map(row).collect();
+    let mut rows: Vec<_> = bands.into_iter().map(row).collect();
     if !rows.is_empty() {
         rows.insert(0, ["depth", " masked", " reach the output"].map(String::from).to_vec());
         rows.push(vec!["quartiles".into(), quartiles(groups[0]), quartiles(groups[1])]);
@@ -194,26 +164,14 @@ fn entropy(flows: &[Flow]) -> Table {
     lossy.sort_by(|one, other| other.loss().total_cmp(&one.loss()));
     let row = |flow: &&Flow| {
         let bound = if flow.is_saturated { "at least " } else { "" };
-        let bits = format!(
-            "{bound}{:.1} bits in, {:.1} out",
-            flow.entropy_in.unwrap_or_default().0,
-            flow.entropy_out.0
-        );
-        let model = flow
-            .model
-            .as_ref()
-            .map(|model| format!("; {} model {:.1}", model.name, model.entropy.0))
-            .unwrap_or_default();
-        vec![
-            short(&flow.function),
-            bits,
-            format!("{} of {} sampled{model}", flow.samples, count(flow.calls, "call")),
-        ]
+        let (bits_in, bits_out) = (flow.entropy_in.unwrap_or_default().0, flow.entropy_out.0);
+        let model = flow.model.as_ref().map(|model| format!("; {} model {:.1}", model.name, model.entropy.0));
+        let sample = format!("{} of {} sampled", flow.samples, count(flow.calls, "call"));
+        let bits = format!("{bound}{bits_in:.1} bits in, {bits_out:.1} out");
+        vec![short(&flow.function), bits, sample + &model.unwrap_or_default()]
     };
-    Table {
-        title: "Functions that lose the most information:".into(),
-        rows: lossy.iter().take(5).map(row).collect(),
-    }
+    let rows = lossy.iter().take(5).map(row).collect();
+    Table { title: "Functions that lose the most information:".into(), rows }
 }
 
 impl Results {
@@ -250,6 +208,7 @@ impl Presentation for Results {
             if known > 0 { " without the known" } else { "" },
             missed.map(|least| format!(", which is under {least}%")).unwrap_or_default()
         );
+        let no_score = "--fail-under has no score to judge, since no mutant could be tested";
         let tables = [
             shares(&format!("{}:", figures::OUTCOMES), &statistics.outcomes),
             shares("Where masked mutants vanish:", &statistics.mechanisms),
@@ -261,11 +220,8 @@ impl Presentation for Results {
             headline: Some(conclusion.clone()).filter(|_| diagnostics.len() > 1),
             diagnostics,
             tables: tables.into_iter().filter(|table| !table.rows.is_empty() && mutants.len() > 1).collect(),
-            warnings: summary.notices.iter().cloned().chain(summary.shard.map(|own| own.notice())).collect(),
-            failures: Vec::from_iter(
-                is_blind
-                    .then(|| "--fail-under has no score to judge, since no mutant could be tested".into()),
-            ),
+            warnings: summary.notices.iter().cloned().chain(summary.shard.map(Shard::notice)).collect(),
+            failures: Vec::from_iter(is_blind.then(|| no_score.into())),
             conclusion,
             exit_code: if is_blind { 3 } else { missed.is_some().into() },
         }
@@ -296,6 +252,7 @@ impl Presentation for Results {
     }
 
     fn figures(&self, outputs: &Path) -> Vec<Figure> {
-        figures::all(self, &crate::mutate::analysis::stacks_in(outputs))
+        let stacks = std::fs::read(outputs.join(PROFILE).join(STACKS)).unwrap_or_default();
+        figures::all(self, &String::from_utf8_lossy(&stacks))
     }
 }

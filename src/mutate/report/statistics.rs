@@ -87,7 +87,7 @@ fn mean_depth(mutant: &Mutant) -> f64 {
 fn distribution(mutants: &[&Mutant]) -> Distribution {
     let mut histogram: BTreeMap<u32, (f64, u64)> = BTreeMap::new();
     for mutant in mutants {
-        let total: u64 = mutant.infections_by_depth.iter().map(|own| own.1).sum();
+        let total: u64 = mutant.infections_by_depth.iter().map(|(_, count)| count).sum();
         for &(depth, count) in &mutant.infections_by_depth {
             let bar = histogram.entry(depth).or_default();
             *bar = (bar.0 + count as f64 / total as f64, bar.1 + count);
@@ -104,10 +104,8 @@ fn distribution(mutants: &[&Mutant]) -> Distribution {
 
 /// `share` is that of the masked among all, which is a half in the published test's equal samples.
 fn sign_test(masked: u64, propagated: u64, share: f64) -> f64 {
-    Binomial::new(share, masked + propagated)
-        .ok()
-        .zip(masked.checked_sub(1))
-        .map_or(1.0, |(chance, fewer)| chance.sf(fewer))
+    let chance = Binomial::new(share, masked + propagated).ok();
+    chance.zip(masked.checked_sub(1)).map_or(1.0, |(chance, fewer)| chance.sf(fewer))
 }
 
 pub fn score(killed: usize, survived: usize) -> Option<f64> {
@@ -133,31 +131,39 @@ fn tally<K: Ord>(keys: impl Iterator<Item = K>) -> BTreeMap<K, usize> {
 }
 
 impl Statistics {
+    /// Gives each band of depths its name, and its weight of masked mutants and of those that reach the output.
+    pub fn infections_by_band(&self) -> Vec<(String, [f64; 2])> {
+        let histograms = [&self.masked_depths.histogram, &self.propagated_depths.histogram];
+        let deepest = histograms.iter().flat_map(|histogram| histogram.keys()).copied().max().unwrap_or(0);
+        let weigh = |(name, band): (String, Range<u32>)| {
+            (name, histograms.map(|bars| bars.range(band.clone()).map(|(_, (weight, _))| weight).sum()))
+        };
+        depth_bands(deepest).into_iter().map(weigh).collect()
+    }
+
     pub fn of(mutants: &[Mutant]) -> Self {
         let number =
             |test: &dyn Fn(Outcome) -> bool| mutants.iter().filter(|mutant| test(mutant.outcome)).count();
-        let (killed, survived, masked) =
-            (number(&Outcome::is_killed), number(&Outcome::survives), number(&|own| own == Outcome::Masked));
+        let (killed, survived) = (number(&Outcome::is_killed), number(&Outcome::survives));
+        let masked = number(&|outcome| outcome == Outcome::Masked);
+        let non_equivalent =
+            number(&|outcome| !matches!(outcome, Outcome::IdenticalObject | Outcome::NotExecuted));
         let measured = |test: fn(Outcome) -> bool| -> Vec<_> {
-            mutants
-                .iter()
-                .filter(|mutant| test(mutant.outcome) && !mutant.infections_by_depth.is_empty())
-                .collect()
+            let infecting = mutants.iter().filter(|mutant| !mutant.infections_by_depth.is_empty());
+            infecting.filter(|mutant| test(mutant.outcome)).collect()
         };
         let groups = [measured(|outcome| outcome == Outcome::Masked), measured(Outcome::is_propagated)];
         let median = distribution(&groups.concat()).quartiles.map(|quartiles| quartiles[2] as u32);
+        let thresholds =
+            median.filter(|&median| median != PUBLISHED_DEPTH).into_iter().chain([PUBLISHED_DEPTH]);
         let test = |deeper_than: u32| {
             let is_deep =
-                |mutant: &&&Mutant| mutant.infections_by_depth.iter().any(|own| own.0 > deeper_than);
+                |mutant: &&&Mutant| mutant.infections_by_depth.iter().any(|&(depth, _)| depth > deeper_than);
             let [masked, propagated] =
                 groups.each_ref().map(|group| group.iter().filter(is_deep).count() as u64);
             let share = groups[0].len() as f64 / (groups[0].len() + groups[1].len()) as f64;
-            (masked + propagated > 0).then(|| SignTest {
-                deeper_than,
-                masked,
-                propagated,
-                p: sign_test(masked, propagated, share),
-            })
+            let p = sign_test(masked, propagated, share);
+            (masked + propagated > 0).then_some(SignTest { deeper_than, masked, propagated, p })
         };
         Self {
             mutants: mutants.len(),
@@ -168,20 +174,12 @@ impl Statistics {
             mechanisms: tally(mutants.iter().filter_map(|mutant| Some(mutant.masked_by.as_ref()?.mechanism))),
             failed_propagation: FailedPropagation {
                 of_all: Rate::new(masked, mutants.len()),
-                of_non_equivalent: Rate::new(
-                    masked,
-                    number(&|own| !matches!(own, Outcome::IdenticalObject | Outcome::NotExecuted)),
-                ),
+                of_non_equivalent: Rate::new(masked, non_equivalent),
                 of_infected: Rate::new(masked, masked + killed),
             },
             masked_depths: distribution(&groups[0]),
             propagated_depths: distribution(&groups[1]),
-            sign_tests: median
-                .filter(|&median| median != PUBLISHED_DEPTH)
-                .into_iter()
-                .chain([PUBLISHED_DEPTH])
-                .filter_map(test)
-                .collect(),
+            sign_tests: thresholds.filter_map(test).collect(),
         }
     }
 }

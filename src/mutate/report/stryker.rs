@@ -1,10 +1,10 @@
 //! A campaign in the report format of Stryker, for its viewer and dashboard.
 
-use super::presentation::change;
+use super::wording::change;
 use crate::failure::{Failure, Result};
 use crate::mutate::mutant::Mutant;
 use crate::mutate::outcome::Outcome;
-use crate::mutate::{NAME, analysis};
+use crate::mutate::{NAME, results::Results};
 use crate::report::{Baseline, Presentation, Snapshot, name_of, wide_column};
 use crate::store;
 use serde_json::{Map, Value, json};
@@ -55,17 +55,17 @@ pub fn stryker(folder: &Path, baseline: &Baseline) -> Result<(Value, u8)> {
         Failure::usage(format!("Stryker's format is for mutants, and {} has none", folder.display()))
             .help("run `errflow mutate`")
     };
-    let results = analysis::load(folder)?.ok_or_else(absent)?;
+    let results = Results::load(folder)?.ok_or_else(absent)?;
     let (report, marks) = (results.report(baseline), results.marks());
     let snapshot = store::sources::<Snapshot>(folder, NAME)?;
     let snapshot = snapshot.complete(report.diagnostics.iter().chain(&marks), Path::new("."));
     let mut mutants: Vec<_> = results.mutants.iter().collect();
     mutants.sort_by_key(|mutant| &mutant.file);
-    let file = |own: &[&Mutant]| {
-        let name = &own[0].file;
-        let lines = snapshot.lines(name).map_or_else(|| from_quotes(own), Vec::from);
+    let file = |in_file: &[&Mutant]| {
+        let name = &in_file[0].file;
+        let lines = snapshot.lines(name).map_or_else(|| from_quotes(in_file), Vec::from);
         let language = if name.ends_with(".c") { "c" } else { "cpp" };
-        let entries: Vec<_> = own.iter().map(|mutant| entry(mutant, &lines)).collect();
+        let entries: Vec<_> = in_file.iter().map(|mutant| entry(mutant, &lines)).collect();
         (name.clone(), json!({"language": language, "source": lines.join("\n"), "mutants": entries}))
     };
     let low = results.summary.fail_under.map_or(60, |least| least.ceil() as u32);

@@ -1,9 +1,16 @@
 //! What in one source file can be mutated, switched and probed.
 
+use crate::mutate::id::id;
 use crate::mutate::outcome::Mechanism;
 use crate::syntax::tokens::holds;
+use crate::toolchain::Unit;
 use std::ops::Range;
 use std::path::PathBuf;
+
+id!(FileId => Outline, "The index of a file among a campaign's sources.");
+id!(UnitId => Unit, "The index of a translation unit in the unmutated build.");
+id!(AnchorId => Anchor, "The index of an anchor in its file's outline.");
+id!(TableId => Table, "The index of a table in its file's outline.");
 
 pub const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 pub const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
@@ -11,7 +18,7 @@ pub const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
 /// A range of bytes in one source file, with the text that replaces it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Edit {
-    pub file: usize,
+    pub file: FileId,
     pub range: Range<usize>,
     pub replacement: String,
 }
@@ -42,7 +49,7 @@ pub enum Form {
     /// An operand of `?:`, `&&` or `||`, which may not be evaluated.
     Operand,
     /// This element of this one of [`Outline::tables`]. It is switched by writing over it at start-up.
-    Element(usize, usize),
+    Element(TableId, usize),
 }
 
 /// An array outside any function.
@@ -135,8 +142,8 @@ pub struct Outline {
     pub text: Vec<u8>,
     /// Where each line starts.
     pub lines: Vec<usize>,
-    /// The indices of the units that it is part of.
-    pub units: Vec<usize>,
+    /// The units that it is part of.
+    pub units: Vec<UnitId>,
     pub is_cxx: bool,
     pub functions: Vec<(String, Range<usize>)>,
     /// The uses of macros: sorted, and none within another.
@@ -149,8 +156,9 @@ pub struct Outline {
     pub gaps: Vec<(usize, Surroundings)>,
     /// In the order of the text.
     pub tokens: Vec<Token>,
-    /// How many variables are, or point to, floating-point numbers, and how many are not.
-    pub variables: [usize; 2],
+    /// How many variables are, or point to, floating-point numbers.
+    pub continuous_variables: usize,
+    pub discrete_variables: usize,
 }
 
 impl Outline {
@@ -169,6 +177,10 @@ impl Outline {
         let start = *self.lines.get(number.checked_sub(1)?)?;
         let end = self.lines.get(number).copied().unwrap_or(self.text.len());
         Some(start..start + self.text[start..end].trim_ascii_end().len())
+    }
+
+    pub fn line_text(&self, number: usize) -> Option<String> {
+        self.line(number).map(|line| self.words(&line))
     }
 
     pub fn words(&self, range: &Range<usize>) -> String {

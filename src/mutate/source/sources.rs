@@ -1,6 +1,6 @@
-//! The subject's own files, as the build's compiler saw them.
+//! The subject's units files, as the build's compiler saw them.
 
-use super::outline::Outline;
+use super::outline::{Outline, UnitId};
 use super::walk;
 use crate::failure::{OrCannot, Result};
 use crate::paths::{below, normalise};
@@ -15,19 +15,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-pub type Sources = Vec<Outline>;
-
-/// `resources` is the folder of clang's own headers. Only files that are `wanted` are outlined.
+/// `resources` is the folder of clang's units headers. Only files that are `wanted` are outlined.
 pub fn read(
     subject: &Subject,
     program: &Program,
     resources: &str,
     wanted: &(dyn Fn(&str) -> bool + Sync),
-) -> Result<Sources> {
+) -> Result<Vec<Outline>> {
     // By each file's name: the units that hold it, and its outline as the first of them saw it.
-    let holders: Mutex<BTreeMap<String, BTreeSet<usize>>> = Mutex::default();
+    let holders: Mutex<BTreeMap<String, BTreeSet<UnitId>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
-    let units: Vec<_> = program.units().iter().enumerate().collect();
+    let units: Vec<_> = UnitId::all(program.units()).collect();
     let mut lease = program.lease()?;
     let window = window(program, &lease.outside("/".as_ref()))?;
     let tree_name = program.tree().to_string_lossy();
@@ -53,9 +51,9 @@ pub fn read(
         let is_first = |origin: &str| {
             is_wanted(origin) && {
                 let mut holders = lock(&holders);
-                let own = holders.entry(locate(origin).0).or_default();
-                own.insert(index);
-                own.first() == Some(&index)
+                let units = holders.entry(locate(origin).0).or_default();
+                units.insert(index);
+                units.first() == Some(&index)
             }
         };
         let tree =
@@ -85,19 +83,17 @@ pub fn read(
     Ok(std::mem::take(&mut *lock(&outlines)).into_values().map(complete).collect())
 }
 
-/// Adds files that hold no code of their own, such as a header of macros. Any unit may include one.
+/// Adds files that hold no code of their units, such as a header of macros. Any unit may include one.
 pub fn add_named<'a>(
-    sources: &mut Sources,
+    sources: &mut Vec<Outline>,
     program: &Program,
     names: impl Iterator<Item = &'a String>,
 ) -> Result<()> {
     for name in names {
         let path = normalise(&program.tree().join(name));
         if program.read(&path).is_ok() && sources.iter().all(|outline| outline.name != *name) {
-            sources.push(Outline {
-                units: (0..program.units().len()).collect(),
-                ..outline_of(program, name.clone(), path)?
-            });
+            let units = (0..program.units().len()).map(UnitId).collect();
+            sources.push(Outline { units, ..outline_of(program, name.clone(), path)? });
         }
     }
     Ok(())

@@ -14,8 +14,14 @@ const FEWEST_TO_FIT: usize = 16;
 pub struct Samples<'a> {
     pub pairs: &'a [Sample],
     pub has_inputs: bool,
-    /// Whether the result is floating-point, and its width.
-    pub result: (bool, u32),
+    pub result: Number,
+}
+
+/// The type of the number that a function returns.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Number {
+    pub is_float: bool,
+    pub bits: u32,
 }
 
 /// Entropies are in bits.
@@ -72,7 +78,7 @@ fn fit(values: &[f64]) -> Option<(f64, f64)> {
     (count / 6.0 * (skewness.powi(2) + excess.powi(2) / 4.0) < 13.8).then(|| (mean, moment(2).sqrt()))
 }
 
-fn model(values: &[f64], (is_float, bits): (bool, u32)) -> Option<Model> {
+fn model(values: &[f64], Number { is_float, bits }: Number) -> Option<Model> {
     // An integer cannot hold more than its bits.
     let model = |name: &str, entropy: f64| Model {
         name: name.into(),
@@ -94,11 +100,12 @@ impl Flow {
         };
         let (inputs, outputs) = (histogram(|pair| pair.input), histogram(|pair| pair.output));
         let count = samples.pairs.len();
-        let value = |&Sample { output: bits, .. }: &Sample| match samples.result {
-            (true, 32) => f32::from_bits(bits as u32).into(),
-            (true, _) => f64::from_bits(bits),
-            (false, width) => ((bits as i64) << (64 - width.min(64)) >> (64 - width.min(64))) as f64,
-        };
+        let value =
+            |&Sample { output: bits, .. }: &Sample| match (samples.result.is_float, samples.result.bits) {
+                (true, 32) => f32::from_bits(bits as u32).into(),
+                (true, _) => f64::from_bits(bits),
+                (false, width) => ((bits as i64) << (64 - width.min(64)) >> (64 - width.min(64))) as f64,
+            };
         let values: Vec<_> = samples.pairs.iter().map(value).collect();
         Self {
             function: function.into(),
@@ -110,7 +117,7 @@ impl Flow {
             limit: Real((count as f64).log2()),
             is_saturated: calls > count as u64
                 && inputs.iter().filter(|&&seen| seen == 1.0).count() * 2 > count,
-            result: if samples.result.0 { "continuous" } else { "discrete" }.into(),
+            result: if samples.result.is_float { "continuous" } else { "discrete" }.into(),
             model: model(&values, samples.result).filter(|_| outputs.len() >= FEWEST_TO_FIT && count >= 100),
         }
     }
@@ -172,13 +179,9 @@ mod tests {
                 Sample { input: call, output: result.to_bits() }
             };
             let pairs: Vec<_> = (0..1000).map(&mut draw).collect();
-            let flow = Flow::estimate(
-                "f",
-                "f.c",
-                1000,
-                &Samples { pairs: &pairs, has_inputs: true, result: (true, 64) },
-            );
-            flow.model.map(|model| model.name)
+            let samples =
+                Samples { pairs: &pairs, has_inputs: true, result: Number { is_float: true, bits: 64 } };
+            Flow::estimate("f", "f.c", 1000, &samples).model.map(|model| model.name)
         };
         assert_eq!(name(|terms| terms.sum(), 50).unwrap(), "gaussian");
         assert_eq!(name(|terms| terms.product(), 50).unwrap(), "log-normal");

@@ -1,26 +1,35 @@
 //! Writes probes into the text, which leave it doing what it did and count what mutants would do. No I/O.
 
-use crate::mutate::source::outline::{ARITHMETIC, COMPARISONS, Edit, Form, Operation, Outline};
+use crate::mutate::building::placement::TrialId;
+use crate::mutate::id::id;
+use crate::mutate::source::outline::{
+    ARITHMETIC, AnchorId, COMPARISONS, Edit, FileId, Form, Operation, Outline, TableId,
+};
+use crate::syntax::tokens::{evaluate, flatten, holds};
 use crate::syntax::{Piece, Splice};
 use std::ops::Range;
 
-fn hit(probe: usize, is_infected: &str) -> String {
+/// Something that the survey counts: the runs of an anchor, the uses of a table, or a mutant's infections.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Probe {
+    Anchor(FileId, AnchorId),
+    Table(FileId, TableId),
+    Infection(TrialId),
+}
+
+id!(ProbeId => Probe, "A probe's number in the program, which is also the tag of its text.");
+
+fn hit(ProbeId(probe): ProbeId, is_infected: &str) -> String {
     format!("errflow_hit({probe}, {is_infected})")
 }
 
-fn wrap(probe: usize, range: Range<usize>, before: String, after: &str) -> Splice {
-    let pieces = vec![
-        Piece::Enter(probe),
-        Piece::text(before),
-        Piece::Source(range.clone()),
-        Piece::text(after),
-        Piece::Leave,
-    ];
-    Splice { range, pieces }
+fn wrap(probe: ProbeId, range: Range<usize>, before: String, after: &str) -> Splice {
+    let (before, source, after) = (Piece::text(before), Piece::Source(range.clone()), Piece::text(after));
+    Splice { range, pieces: vec![Piece::Enter(probe.0), before, source, after, Piece::Leave] }
 }
 
 /// Counts how often an anchor is reached.
-pub fn execution(outline: &Outline, anchor: usize, probe: usize) -> Option<Splice> {
+pub fn execution(outline: &Outline, anchor: AnchorId, probe: ProbeId) -> Option<Splice> {
     let (anchor, hit) = (&outline.anchors[anchor], hit(probe, "1"));
     Some(match anchor.form {
         Form::Element(..) => return None,
@@ -55,9 +64,7 @@ pub fn test_for<'a>(outline: &'a Outline, edit: &Edit) -> Option<Test<'a>> {
         edit.replacement.ends_with(sign) && outline.text[edit.range.end..].starts_with(sign.as_bytes())
     });
     match &operation.chain {
-        _ if !is_operator => {
-            crate::syntax::tokens::evaluate(&edit.replacement).map(|_| Test::Operation(operation))
-        }
+        _ if !is_operator => evaluate(&edit.replacement).map(|_| Test::Operation(operation)),
         _ if !is_known || fuses || is_comparison(&original) != is_comparison(&edit.replacement) => None,
         Some(chain) if binds_tightly(&original) != binds_tightly(&edit.replacement) => (chain.is_harmless
             && !["/", "%"].contains(&&*edit.replacement))
@@ -67,32 +74,30 @@ pub fn test_for<'a>(outline: &'a Outline, edit: &Edit) -> Option<Test<'a>> {
 }
 
 fn flat(code: &[u8]) -> String {
-    crate::syntax::tokens::flatten(code).unwrap_or_else(|| String::from_utf8_lossy(code).into())
+    flatten(code).unwrap_or_else(|| String::from_utf8_lossy(code).into())
 }
 
-pub fn chain(outline: &Outline, range: Range<usize>, edit: &Edit, probe: usize) -> Splice {
+pub fn chain(outline: &Outline, range: Range<usize>, edit: &Edit, probe: ProbeId) -> Splice {
     let (original, mutated) =
         (flat(&outline.text[range.clone()]), flat(&edit.applied(&outline.text, range.clone())));
     wrap(probe, range, format!("({}, ", hit(probe, &format!("({original}) != ({mutated})"))), ")")
 }
 
 /// `({ l = L; r = R; hit(l + r != l * r); l + r; })`, for all the mutants of one operation.
-pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(usize, &Edit)]) -> Splice {
-    let mut pieces = vec![Piece::Enter(mutants[0].0), Piece::text("__extension__({ ")];
+pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(ProbeId, &Edit)]) -> Splice {
+    let (ProbeId(first), _) = mutants[0];
+    let mut pieces = vec![Piece::Enter(first), Piece::text("__extension__({ ")];
     let names = [0, 1].map(|side| format!("errflow_{}_{side}", operation.operator.start));
     for (operand, name) in operation.operands.iter().zip(&names).filter(|(operand, _)| !operand.is_constant) {
         // The sign turns a bit-field into a number.
         let (keyword, sign) =
             (if outline.is_cxx { "auto" } else { "__auto_type" }, if operand.is_number { "+" } else { "" });
-        pieces.extend([
-            Piece::text(format!("{keyword} {name} = {sign}(")),
-            Piece::Source(operand.range.clone()),
-            Piece::text("); "),
-        ]);
+        let declaration = Piece::text(format!("{keyword} {name} = {sign}("));
+        pieces.extend([declaration, Piece::Source(operand.range.clone()), Piece::text("); ")]);
     }
     let operand = |side: usize, edit: Option<&Edit>| {
         let range = operation.operands[side].range.clone();
-        match edit.filter(|edit| crate::syntax::tokens::holds(&range, &edit.range)) {
+        match edit.filter(|edit| holds(&range, &edit.range)) {
             _ if !operation.operands[side].is_constant => names[side].clone(),
             Some(edit) => format!("({})", flat(&edit.applied(&outline.text, range))),
             None => format!("({})", flat(&outline.text[range])),
@@ -101,10 +106,8 @@ pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(usize, &E
     let operator = outline.words(&operation.operator);
     let original = format!("({} {operator} {})", operand(0, None), operand(1, None));
     for &(probe, edit) in mutants {
-        let (operator, right) = (
-            if edit.range == operation.operator { &edit.replacement } else { &operator },
-            operand(1, Some(edit)),
-        );
+        let operator = if edit.range == operation.operator { &edit.replacement } else { &operator };
+        let right = operand(1, Some(edit));
         let mutated = format!("({} {operator} {right})", operand(0, Some(edit)));
         let differs = match (operation.is_float, &**operator) {
             // The reciprocal tells the two zeros apart.
@@ -112,11 +115,7 @@ pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(usize, &E
             (false, "/" | "%") => format!("{right} == 0 || {right} == -1 || {original} != {mutated}"),
             _ => format!("{original} != {mutated}"),
         };
-        pieces.extend([
-            Piece::Enter(probe),
-            Piece::text(format!("{}; ", hit(probe, &differs))),
-            Piece::Leave,
-        ]);
+        pieces.extend([Piece::Enter(probe.0), Piece::text(hit(probe, &differs) + "; "), Piece::Leave]);
     }
     // The lines that it spanned stay, for `__LINE__`.
     let line = outline.line_of(operation.range.end);

@@ -1,9 +1,10 @@
 //! Probes whether any code that names a table ever runs. If none does, its elements' mutants need no run.
 
+use super::probes::ProbeId;
 use crate::llvm::{Builder, Linkage, Module, Value};
 
 /// Makes each function that names the table hit `probe`. Returns whether nothing else can reach the table.
-pub fn probe(module: &Module, table: &str, probe: usize) -> bool {
+pub fn probe(module: &Module, table: &str, probe: ProbeId) -> bool {
     let names = [table.to_owned(), format!("_ZL{}{table}", table.len())];
     let is_it =
         |global: &Value| global.linkage() == Linkage::LLVMInternalLinkage && names.contains(&global.name());
@@ -14,7 +15,7 @@ pub fn probe(module: &Module, table: &str, probe: usize) -> bool {
     let hit = module.declare("errflow_hit", int.function(&[int, int]));
     for function in functions {
         builder.go_before(function.entry().start());
-        builder.call(hit, &[int.integer(probe as u64), int.zero()]);
+        builder.call(hit, &[int.integer(probe.0 as u64), int.zero()]);
     }
     true
 }

@@ -14,12 +14,9 @@ fn names(files: &[&Outline]) -> String {
 /// Fails if none of them can, and else gives a notice of those that cannot. `base` has had its watched runs.
 pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> Result<Vec<String>> {
     let mutated: BTreeSet<_> = candidates.iter().map(|candidate| candidate.edit.file).collect();
-    let late: BTreeSet<_> = base
-        .late_units()?
-        .iter()
-        .flat_map(|unit| unit.inputs().unwrap_or(vec![unit.path()]))
-        .map(|path| base.relative(&path))
-        .collect();
+    let late_units = base.late_units()?;
+    let late_inputs = late_units.iter().flat_map(|unit| unit.inputs().unwrap_or(vec![unit.path()]));
+    let late: BTreeSet<_> = late_inputs.map(|path| base.relative(&path)).collect();
     let (mut unused, mut recompiled) = (Vec::new(), Vec::new());
     for file in mutated.iter().map(|&file| &sources[file]) {
         let mut verdicts = file.units.iter().map(|&unit| base.may_run(&base.units()[unit]));
@@ -32,21 +29,21 @@ pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> R
         return Err(Failure::evidence(format!("nothing that the run uses was linked with {}, so no mutant could be tested", names(&unused)))
             .help("check that the tests use the build's own library and not an installed one, or choose other --files"));
     }
+    let notice = |start: &str, files: &[&Outline], end: &str| {
+        (!files.is_empty()).then(|| format!("{start} {}, {end}", names(files)))
+    };
     let notices = [
-        (&unused, "nothing that the run uses was linked with", "so the mutants there are never executed"),
-        (
-            &recompiled,
+        notice(
+            "nothing that the run uses was linked with",
+            &unused,
+            "so the mutants there are never executed",
+        ),
+        notice(
             "the run itself compiles",
+            &recompiled,
             "and that copy has no mutants; build the tests in --build too",
         ),
     ];
-    let notices = notices.into_iter().filter(|(files, ..)| !files.is_empty());
-    let unrepeatable = base
-        .unrepeatable_files()
-        .iter()
-        .map(|name| format!("{name} has no mutants, since the build removes a file that it includes"));
-    Ok(notices
-        .map(|(files, start, end)| format!("{start} {}, {end}", names(files)))
-        .chain(unrepeatable)
-        .collect())
+    let removed = |name| format!("{name} has no mutants, since the build removes a file that it includes");
+    Ok(notices.into_iter().flatten().chain(base.unrepeatable_files().iter().map(removed)).collect())
 }

@@ -1,31 +1,26 @@
 //! Walks a mutant's events beside the original's, and finds where the last differing value dies. No I/O.
 
-use super::instrument::Action;
+use super::instrument::{Action, SiteId};
 use super::stacks::Stacks;
 use crate::mutate::abi::Event;
 use crate::mutate::outcome::Mechanism;
 use std::collections::{BTreeMap, HashMap};
 
-impl Event {
-    /// Two runs are in step while they are at the same site in the same frame.
-    pub fn place(&self) -> (u32, u32) {
-        (self.site, self.stack)
-    }
-}
-
-/// A mechanism, and the site at which it acts.
-pub type Fate = (Mechanism, u32);
+/// The mechanism that ends a difference, and the site at which it acts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Fate(pub Mechanism, pub SiteId);
 
 /// Memory that the two runs disagree on.
 struct Difference {
     values: [u64; 2],
     /// Where it was last written.
-    site: u32,
+    site: SiteId,
     was_read: bool,
 }
 
+/// How the differences between two runs came to an end.
 #[derive(Default)]
-pub struct Story {
+pub struct Endings {
     /// The last loss that ended a difference, or the last death of one that nothing had read.
     pub decisive: Option<Fate>,
     /// The last end of a difference that had been read, or of a differing path.
@@ -38,28 +33,25 @@ struct Walk<'a> {
     actions: &'a [Action],
     stacks: Stacks,
     differences: BTreeMap<u64, Difference>,
-    story: Story,
+    endings: Endings,
 }
 
 /// `is_whole` if both runs' events go on to their ends.
-pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story {
-    let is_return = |event: &&Event| actions.get(event.site as usize) == Some(&Action::Return);
+pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Endings {
+    let is_return = |event: &&Event| event.action(actions) == Some(Action::Return);
     let frames = runs.into_iter().flatten().filter(is_return).map(|event| (event.stack, event.values[1]));
-    let mut walk =
-        Walk { actions, stacks: Stacks::of(frames), differences: BTreeMap::new(), story: Story::default() };
+    let (differences, endings) = Default::default();
+    let mut walk = Walk { actions, stacks: Stacks::of(frames), differences, endings };
     let [mut original, mut mutant] = runs;
     while let (Some(one), Some(other)) = (original.first(), mutant.first()) {
         let steps = if one.place() == other.place() {
             if let Some(fate) = walk.together(one, other) {
-                return Story { decisive: Some(fate), ..Story::default() };
+                return Endings { decisive: Some(fate), ..Endings::default() };
             }
             [1, 1]
         } else {
-            let Some(steps) =
-                reunion([original, mutant]).or(is_whole.then_some([original.len(), mutant.len()]))
-            else {
-                break;
-            };
+            let to_the_end = is_whole.then_some([original.len(), mutant.len()]);
+            let Some(steps) = reunion([original, mutant]).or(to_the_end) else { break };
             walk.apart([&original[..steps[0]], &mutant[..steps[1]]]);
             steps
         };
@@ -69,9 +61,9 @@ pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Story 
     if let Some((&address, difference)) = unread.filter(|_| is_whole) {
         let mechanism =
             if walk.stacks.hold(address) { Mechanism::UnusedVariable } else { Mechanism::UnusedData };
-        walk.story.decisive = Some((mechanism, difference.site));
+        walk.endings.decisive = Some(Fate(mechanism, difference.site));
     }
-    Story { is_open: unread.is_some() && !is_whole, ..walk.story }
+    Endings { is_open: unread.is_some() && !is_whole, ..walk.endings }
 }
 
 /// The fewest events that each run must make by itself before both are at one site in one frame.
@@ -90,37 +82,30 @@ fn reunion(runs: [&[Event]; 2]) -> Option<[usize; 2]> {
 }
 
 impl Walk<'_> {
-    fn action(&self, event: &Event) -> Option<Action> {
-        self.actions.get(event.site as usize).copied()
-    }
-
     fn read(&mut self, address: u64) {
         self.differences.entry(address).and_modify(|difference| difference.was_read = true);
     }
 
-    fn ends(&mut self, difference: &Difference, unread: Fate, read: Fate) {
-        if difference.was_read {
-            self.story.incidental = Some(read)
-        } else {
-            self.story.decisive = Some(unread)
-        }
+    /// The end of a difference is decisive only if nothing has read it.
+    fn ends(&mut self, difference: &Difference, fate: Fate) {
+        let slot =
+            if difference.was_read { &mut self.endings.incidental } else { &mut self.endings.decisive };
+        *slot = Some(fate);
     }
 
-    fn leave_frame(&mut self, top: u64, site: u32) {
+    fn leave_frame(&mut self, top: u64, site: SiteId) {
         while let Some((&address, _)) = self.differences.range(self.stacks.below(top)).next() {
             if let Some(difference) = self.differences.remove(&address) {
-                self.ends(
-                    &difference,
-                    (Mechanism::UnusedVariable, difference.site),
-                    (Mechanism::OutOfScope, site),
-                );
+                let unused = Fate(Mechanism::UnusedVariable, difference.site);
+                let fate = if difference.was_read { Fate(Mechanism::OutOfScope, site) } else { unused };
+                self.ends(&difference, fate);
             }
         }
     }
 
     /// Returns a fate if the runs cannot be compared beyond it.
     fn together(&mut self, one: &Event, other: &Event) -> Option<Fate> {
-        let (site, action) = (one.site, self.action(one)?);
+        let (site, action) = (SiteId(one.site), one.action(self.actions)?);
         if one == other && self.differences.is_empty() {
             return None;
         }
@@ -138,7 +123,7 @@ impl Walk<'_> {
             }
             Action::Store => {
                 let old = self.differences.remove(&first)?;
-                self.ends(&old, (Mechanism::Overwritten, site), (Mechanism::Overwritten, site));
+                self.ends(&old, Fate(Mechanism::Overwritten, site));
                 None
             }
             Action::Load => {
@@ -149,16 +134,15 @@ impl Walk<'_> {
             }
             Action::Branch | Action::Return => {
                 if first != other_first {
-                    self.story.incidental = Some((
-                        if action == Action::Branch { Mechanism::Logic } else { Mechanism::OutOfScope },
-                        site,
-                    ));
+                    let mechanism =
+                        if action == Action::Branch { Mechanism::Logic } else { Mechanism::OutOfScope };
+                    self.endings.incidental = Some(Fate(mechanism, site));
                 }
                 self.leave_frame(second, site);
                 None
             }
             // Every later address would differ, for room that nothing uses.
-            Action::Allocate if operands_differ => return Some((Mechanism::UnusedData, site)),
+            Action::Allocate if operands_differ => return Some(Fate(Mechanism::UnusedData, site)),
             _ if !operands_differ || result != other_result => None,
             Action::Multiply if (first | other_first) << 1 == 0 || (second | other_second) << 1 == 0 => {
                 Some(Mechanism::MultipliedByZero)
@@ -167,11 +151,11 @@ impl Walk<'_> {
             Action::Clamp => Some(Mechanism::BoundedUse),
             Action::Logic => Some(Mechanism::Logic),
             Action::Call | Action::Allocate => {
-                self.story.incidental = Some((Mechanism::Unknown, site));
+                self.endings.incidental = Some(Fate(Mechanism::Unknown, site));
                 None
             }
         };
-        self.story.decisive = loss.map(|mechanism| (mechanism, site)).or(self.story.decisive);
+        self.endings.decisive = loss.map(|mechanism| Fate(mechanism, site)).or(self.endings.decisive);
         None
     }
 
@@ -179,28 +163,26 @@ impl Walk<'_> {
     fn apart(&mut self, runs: [&[Event]; 2]) {
         // For each address: whether it differed before, and which runs wrote to it.
         let mut touched: BTreeMap<u64, (bool, [bool; 2])> = BTreeMap::new();
-        for (side, event) in
-            runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)))
-        {
-            let [address, value, before] = event.values;
-            match self.action(event) {
+        let sides =
+            runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)));
+        for (side, event) in sides {
+            let ([address, value, before], site) = (event.values, SiteId(event.site));
+            match event.action(self.actions) {
                 Some(Action::Load) => self.read(address),
                 Some(Action::Store) => {
-                    touched
-                        .entry(address)
-                        .or_insert((self.differences.contains_key(&address), [false; 2]))
-                        .1[side] = true;
-                    let fresh = Difference { values: [before; 2], site: 0, was_read: false };
+                    let differed = self.differences.contains_key(&address);
+                    let (_, writers) = touched.entry(address).or_insert((differed, [false; 2]));
+                    writers[side] = true;
+                    let fresh = Difference { values: [before; 2], site, was_read: false };
                     let difference = self.differences.entry(address).or_insert(fresh);
-                    (difference.values[side], difference.site, difference.was_read) =
-                        (value, event.site, false);
+                    (difference.values[side], difference.site, difference.was_read) = (value, site, false);
                 }
                 _ => {}
             }
         }
         // What lies below the frame in which the runs meet again belonged to calls that have returned.
         let returns =
-            runs.iter().copied().flatten().filter(|event| self.action(event) == Some(Action::Return));
+            runs.iter().copied().flatten().filter(|event| event.action(self.actions) == Some(Action::Return));
         let mut tops = BTreeMap::new();
         for left in returns.map(|event| self.stacks.below(event.values[1])) {
             tops.entry(left.start).and_modify(|top: &mut u64| *top = left.end.max(*top)).or_insert(left.end);
@@ -216,7 +198,7 @@ impl Walk<'_> {
             if one == other && differed {
                 let mechanism =
                     if writers == [true; 2] { Mechanism::Overwritten } else { Mechanism::RedundantStatement };
-                self.story.decisive = Some((mechanism, site));
+                self.endings.decisive = Some(Fate(mechanism, site));
             }
         }
     }

@@ -18,19 +18,15 @@ pub fn is_switch(value: Value) -> bool {
 /// No run takes both ways of a switch, so any variable of the one may share its place with any of the other.
 pub fn overlay(function: Value) {
     let order = flow::order(function);
-    let switches: Vec<_> = order
-        .iter()
-        .filter(|block| {
-            block.terminator().is(Opcode::LLVMBr) && block.terminator().condition().is_some_and(is_switch)
-        })
-        .collect();
+    let is_choice = |end: Value| end.is(Opcode::LLVMBr) && end.condition().is_some_and(is_switch);
+    let switches: Vec<_> = order.iter().filter(|block| is_choice(block.terminator())).collect();
     if switches.is_empty() {
         return;
     }
     let dominance = Dominance::new(&order);
-    let is_fixed = |own: &Value| own.is(Opcode::LLVMAlloca) && own.operand(0).as_integer() == Some(1);
+    let is_fixed = |value: &Value| value.is(Opcode::LLVMAlloca) && value.operand(0).as_integer() == Some(1);
     let mut variables: Vec<_> = function.entry().instructions().filter(is_fixed).collect();
-    // Inner switches first, so that the original has only its own variables left.
+    // Inner switches first, so that the original has only its proper variables left.
     for switch in switches.into_iter().rev() {
         let within = |way: Block| -> Vec<_> {
             let is_within = |variable: &Value| {

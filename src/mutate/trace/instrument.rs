@@ -2,8 +2,10 @@
 
 use super::frames::{self, is_switch};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
-use crate::mutate::abi;
+use crate::mutate::abi::{self, Event};
+use crate::mutate::building::runtime::as_word;
 use crate::run::lock;
+use crate::toolchain::Unit;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -37,6 +39,22 @@ pub struct Site {
     pub action: Action,
 }
 
+/// The number by which a traced program names a site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SiteId(pub u32);
+
+impl Event {
+    /// Two runs are in step while they are at the same site in the same frame.
+    pub fn place(&self) -> (u32, u32) {
+        (self.site, self.stack)
+    }
+
+    pub fn action(&self, actions: &[Action]) -> Option<Action> {
+        actions.get(self.site as usize).copied()
+    }
+}
+
+/// The sites of all units, which are numbered as they are first instrumented.
 #[derive(Default)]
 pub struct Sites(Mutex<(HashMap<Site, u32>, Vec<Site>)>);
 
@@ -49,24 +67,12 @@ impl Sites {
         })
     }
 
-    pub fn get(&self, id: u32) -> Option<Site> {
+    pub fn get(&self, SiteId(id): SiteId) -> Option<Site> {
         lock(&self.0).1.get(id as usize).cloned()
     }
 
     pub fn actions(&self) -> Vec<Action> {
         lock(&self.0).1.iter().map(|site| site.action).collect()
-    }
-}
-
-/// The bits of a number or a pointer, in 64.
-pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
-    let context = value.ty().context();
-    match value.ty().kind() {
-        TypeKind::LLVMIntegerTypeKind => Some(builder.resize_integer(value, 64)),
-        TypeKind::LLVMPointerTypeKind => Some(builder.cast(Opcode::LLVMPtrToInt, value, context.int(64))),
-        TypeKind::LLVMDoubleTypeKind => Some(builder.bitcast(value, context.int(64))),
-        TypeKind::LLVMFloatTypeKind => as_word(builder, builder.bitcast(value, context.int(32))),
-        _ => None,
     }
 }
 
@@ -109,7 +115,7 @@ fn action_of_call(call: Value) -> Option<Action> {
         () if has(&["llvm.", "setjmp", "errflow_"]) => return None,
         () if has(&["alloc", "_Znw", "_Zna"]) => Action::Allocate,
         () if has(&["printf"])
-            && call.arguments().iter().any(|own| own.ty().kind() == TypeKind::LLVMDoubleTypeKind) =>
+            && call.arguments().iter().any(|value| value.ty().kind() == TypeKind::LLVMDoubleTypeKind) =>
         {
             Action::Round
         }
@@ -153,7 +159,7 @@ fn action_of(instruction: Value) -> Option<Action> {
     })
 }
 
-pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
+pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
     let (builder, word) = (Builder::new(module), module.context.int(64));
     let [note, hash] = [abi::NOTE, abi::HASH].map(|hook| hook.declare(module));
     for name in ["time", "clock"] {
@@ -165,19 +171,16 @@ pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
         frames::overlay(function);
         let mut place = (function.source_file().unwrap_or_default(), 0);
         // Decided before any is instrumented, since that gives values more users.
-        let actions: Vec<_> =
-            function.instructions().into_iter().filter_map(|own| Some((own, action_of(own)?))).collect();
-        for call in function.instructions().into_iter().filter(|&own| may_wake(own)) {
+        let instructions = function.instructions();
+        let actions: Vec<_> = instructions.iter().filter_map(|&at| Some((at, action_of(at)?))).collect();
+        for call in instructions.into_iter().filter(|&instruction| may_wake(instruction)) {
             builder.go_before(call.continuation());
             builder.call(abi::SETTLE.declare(module), &[]);
         }
         for (instruction, action) in actions {
-            place = instruction
-                .locations()
-                .next()
-                .filter(|own| own.line > 0)
-                .map_or(place, |own| (own.file, own.line));
-            let site = sites.id(Site { file: folder.join(&place.0), line: place.1, action });
+            let location = instruction.locations().next().filter(|location| location.line > 0);
+            place = location.map_or(place, |location| (location.file, location.line));
+            let site = sites.id(Site { file: Path::new(&unit.folder).join(&place.0), line: place.1, action });
             let is_before = matches!(action, Action::Store | Action::Branch | Action::Return);
             builder.go_before(if is_before { instruction } else { instruction.continuation() });
             let operands =
@@ -187,22 +190,18 @@ pub fn instrument(module: &Module, folder: &Path, sites: &Sites) {
             };
             let values = match action {
                 Action::Store if as_word(&builder, operands[0]).is_none() => continue,
-                Action::Store => [
-                    bits(operands.get(1)),
-                    bits(operands.first()),
-                    bits(Some(&builder.load(operands[0].ty(), operands[1], 1))),
-                ],
+                Action::Store => {
+                    let (address, value) = (bits(operands.get(1)), bits(operands.first()));
+                    [address, value, bits(Some(&builder.load(operands[0].ty(), operands[1], 1)))]
+                }
                 Action::Load => [bits(operands.first()), bits(Some(&instruction)), word.zero()],
                 Action::Branch if instruction.is(Opcode::LLVMBr) => {
                     [bits(instruction.condition().as_ref()), word.zero(), word.zero()]
                 }
                 Action::Branch => [bits(operands.first()), word.zero(), word.zero()],
                 Action::Return => {
-                    let frame = builder.intrinsic(
-                        "llvm.frameaddress",
-                        &[module.context.pointer()],
-                        &[module.context.int(32).zero()],
-                    );
+                    let (pointer, level) = (module.context.pointer(), module.context.int(32).zero());
+                    let frame = builder.intrinsic("llvm.frameaddress", &[pointer], &[level]);
                     [bits(operands.first()), bits(Some(&frame)), word.zero()]
                 }
                 // A format's length is no result of its numbers.

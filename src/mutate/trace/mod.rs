@@ -2,17 +2,19 @@
 
 mod fate;
 mod frames;
-pub mod instrument;
+mod instrument;
 mod recorder;
 mod stacks;
 
 use super::abi::CHUNK;
-use super::building::forge::{Goal, Objects, Texts, unoptimised_or_not};
+use super::building::builder::{Compiled, Goal, Level, Objects, unoptimised_or_not};
+use super::building::placement::TrialId;
 use super::building::runtime;
 use super::mutant::Masking;
 use super::outcome::Mechanism;
-use super::source::outline::{Edit, Outline};
-use super::testing::engine::{Engine, Trial};
+use super::source::outline::{Edit, FileId, Outline};
+use super::testing::engine::{Engine, Trials};
+use super::testing::tester::DatasetId;
 use crate::failure::{Result, tolerate};
 use crate::llvm::Module;
 use crate::paths::normalise;
@@ -20,18 +22,17 @@ use crate::run::Memo;
 use crate::subject::{Program, Relinked};
 use crate::syntax::{Piece, Splice};
 use crate::toolchain::Unit;
-use fate::Story;
-use instrument::Sites;
+use fate::{Endings, Fate};
+use instrument::{SiteId, Sites};
 use recorder::{Mode, Recorder, Reference, Variant, WINDOWS};
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 /// What tracing showed of a mutant's state.
 enum Seen {
     Nothing,
     Same,
-    Differing(Story),
+    Differing(Endings),
 }
 
 pub enum Explanation {
@@ -43,119 +44,93 @@ pub enum Explanation {
 pub struct Tracer<'a, 'b> {
     engine: &'b Engine<'a>,
     sites: Sites,
-    texts: Texts,
+    compiled: Compiled,
     /// The mutants that have a switch.
-    switched: BTreeSet<usize>,
-    is_optimised: bool,
+    switched: Trials,
+    level: Level,
     program: Program<'a>,
-    /// By the data set, and by the file that is linked apart.
-    references: Memo<(usize, Option<usize>), Result<Arc<Reference>>>,
-    noise: Mutex<BTreeSet<u32>>,
-    /// The objects of a file's units, without any edit.
-    objects: Objects,
+    /// The original's trace on each data set, and again for each file that is linked apart.
+    references: Memo<(DatasetId, Option<FileId>), Result<Arc<Reference>>>,
+    noise: Mutex<BTreeSet<SiteId>>,
 }
 
 impl<'a, 'b> Tracer<'a, 'b> {
-    pub fn new(engine: &'b Engine<'a>, masked: &[usize]) -> Result<Self> {
-        let (forge, sites) = (engine.forge, Sites::default());
-        let runtime = forge.runtime(runtime::TRACE)?;
-        let rewrite =
-            |module: &Module, unit: &Unit| instrument::instrument(module, Path::new(&unit.folder), &sites);
+    pub fn new(engine: &'b Engine<'a>, masked: &[TrialId]) -> Result<Self> {
+        let (builder, sites) = (engine.builder, Sites::default());
+        let runtime = builder.runtime(runtime::TRACE)?;
+        let rewrite = |module: &Module, unit: &Unit| instrument::instrument(module, unit, &sites);
         // A copy that is not exact still shows where a difference dies.
-        let mut switched: BTreeSet<_> =
-            masked.iter().copied().filter(|&index| engine.trials[index].placement.slot.is_some()).collect();
-        let (objects, texts, program, is_optimised) = unoptimised_or_not(|is_optimised| {
-            let work = (&forge.all_units(), Goal::Instrumented(&rewrite, is_optimised));
-            let (objects, texts) = engine.switch("building to trace", work, &mut switched, |_, _| {})?;
-            let program = forge.build(&objects, &[&engine.guard, &runtime])?;
-            Ok((objects, texts, program, is_optimised))
+        let mut switched: Trials =
+            masked.iter().copied().filter(|&id| engine.trials[id].placement.slot.is_some()).collect();
+        let (compiled, program, level) = unoptimised_or_not(|level| {
+            let (units, goal) = (builder.all_units(), Goal::Instrumented(&rewrite, level));
+            let (compiled, _) = engine.switch("building to trace", &units, goal, &mut switched)?;
+            let program = builder.build(&compiled.objects, &[&engine.guard, &runtime]);
+            Ok(program.map(|program| (compiled, program, level)))
         })?;
-        Ok(Self {
-            engine,
-            sites,
-            texts,
-            switched,
-            is_optimised,
-            program,
-            references: Memo::default(),
-            noise: Mutex::default(),
-            objects,
-        })
+        let (references, noise) = Default::default();
+        Ok(Self { engine, sites, compiled, switched, level, program, references, noise })
     }
 
-    /// `is_probed` if a probe has seen it infect.
-    pub fn explain(&self, index: usize, is_probed: bool) -> Result<Explanation> {
-        let trial = &self.engine.trials[index];
-        let (outline, range) =
-            (&self.engine.forge.sources[trial.candidate.edit.file], &trial.candidate.edit.range);
-        let line = outline.line_of(range.start);
-        let here = |mechanism| Masking {
-            mechanism,
-            file: outline.name.clone(),
-            line: line as u32,
-            source: outline.line(line).map(|line| outline.words(&line)),
+    /// `is_probed` says whether a probe has seen the mutant infect.
+    pub fn explain(&self, id: TrialId, is_probed: bool) -> Result<Explanation> {
+        let (trial, outline) = (&self.engine.trials[id], self.engine.outline(id));
+        let range = &trial.edit.range;
+        let (line, token) = (outline.line_of(range.start), outline.token(range));
+        let here = |mechanism| {
+            let (file, source) = (outline.name.clone(), outline.line_text(line));
+            Masking { mechanism, file, line: line as u32, source }
         };
-        let story = tolerate(self.story(&self.program, index))?.unwrap_or(Seen::Nothing);
-        if matches!(story, Seen::Nothing) {
-            return Ok(Explanation::Masked(here(Mechanism::Unknown)));
-        }
-        let token = outline.token(range);
-        let Seen::Differing(story) = story else {
-            return Ok(match token {
-                // It is in data that nothing loads.
-                Some(_) if trial.placement.anchor.is_none() => {
-                    Explanation::Masked(here(Mechanism::UnusedData))
+        Ok(Explanation::Masked(match (tolerate(self.compare(id))?.unwrap_or(Seen::Nothing), token) {
+            (Seen::Nothing, _) => here(Mechanism::Unknown),
+            (Seen::Same, None) => here(Mechanism::RedundantStatement),
+            // It is in data that nothing loads.
+            (Seen::Same, _) if trial.placement.anchor.is_none() => here(Mechanism::UnusedData),
+            (Seen::Same, Some(token)) => {
+                let absorber = token.absorber.unwrap_or(Mechanism::Logic);
+                let is_untestable = token.operation.is_none() && !outline.is_in_macro(range);
+                let may_infect = is_probed || is_untestable && absorber != Mechanism::Logic;
+                if !may_infect {
+                    return Ok(Explanation::NotInfected);
                 }
-                Some(token)
-                    if is_probed
-                        || token.operation.is_none()
-                            && !outline.is_in_macro(range)
-                            && token.absorber.is_some_and(|own| own != Mechanism::Logic) =>
-                {
-                    Explanation::Masked(here(token.absorber.unwrap_or(Mechanism::Logic)))
+                here(absorber)
+            }
+            (Seen::Differing(endings), _) => match (endings.decisive, endings.incidental) {
+                (Some(fate), _) => self.describe(fate),
+                _ if endings.is_open => here(Mechanism::Unknown),
+                _ if is_deleted_loop(outline, &trial.edit) => here(Mechanism::EmptyLoop),
+                (_, None | Some(Fate(Mechanism::Logic, _))) if token.is_none() => {
+                    here(Mechanism::RedundantStatement)
                 }
-                Some(_) => Explanation::NotInfected,
-                None => Explanation::Masked(here(Mechanism::RedundantStatement)),
-            });
-        };
-        Ok(Explanation::Masked(match (story.decisive, story.incidental) {
-            (Some(fate), _) => self.describe(fate),
-            _ if story.is_open => here(Mechanism::Unknown),
-            _ if is_deleted_loop(outline, trial) => here(Mechanism::EmptyLoop),
-            (_, None | Some((Mechanism::Logic, _))) if token.is_none() => here(Mechanism::RedundantStatement),
-            (_, Some(fate)) => self.describe(fate),
-            _ => here(Mechanism::Unknown),
+                (_, Some(fate)) => self.describe(fate),
+                _ => here(Mechanism::Unknown),
+            },
         }))
     }
 
-    fn describe(&self, (mechanism, site): fate::Fate) -> Masking {
+    fn describe(&self, Fate(mechanism, site): Fate) -> Masking {
         let (path, line) = self.sites.get(site).map(|site| (site.file, site.line)).unwrap_or_default();
-        let source = self.engine.forge.base.source_line(&path, line);
-        Masking { mechanism, file: self.engine.forge.base.relative(&path), line, source }
+        let source = self.engine.builder.base.source_line(&path, line);
+        Masking { mechanism, file: self.engine.builder.base.relative(&path), line, source }
     }
 
-    fn story(&self, program: &Program, index: usize) -> Result<Seen> {
-        let is_switched = self.switched.contains(&index);
-        let relinked = if is_switched { None } else { self.link_apart(program, index)? };
-        if !is_switched && relinked.is_none() {
-            return Ok(Seen::Nothing);
-        }
-        let original = Variant { relinked: relinked.as_ref().map(|[original, _]| original), mutant: None };
-        let mutant = Variant {
-            relinked: relinked.as_ref().map(|[_, edited]| edited),
-            mutant: is_switched.then_some(index),
+    /// Traces the mutant beside the original, on one data set after another until they differ.
+    fn compare(&self, id: TrialId) -> Result<Seen> {
+        let (is_switched, edit) = (self.switched.contains(&id), &self.engine.trials[id].edit);
+        let relinked = if is_switched { None } else { self.link_apart(edit)? };
+        let [original, mutant] = match &relinked {
+            Some(both) => both.each_ref().map(|side| Variant { relinked: Some(side), mutant: None }),
+            None if is_switched => [None, Some(id)].map(|mutant| Variant { relinked: None, mutant }),
+            None => return Ok(Seen::Nothing),
         };
-        let edit = &self.engine.trials[index].candidate.edit;
         let (apart, actions) = ((!is_switched).then_some(edit.file), self.sites.actions());
         let mut is_all_seen = true;
-        for dataset in 0..self.engine.forge.workshop.subject.datasets.len() {
-            let recorder = Recorder { engine: self.engine, program, dataset };
-            let key = (dataset, apart);
-            let reference = self
-                .references
-                .get(key, || recorder.reference(original, &actions, &self.noise).map(Arc::new))?;
+        for (dataset, _) in self.engine.tester.datasets() {
+            let recorder = Recorder { engine: self.engine, program: &self.program, dataset };
+            let record = || recorder.reference(original, &actions, &self.noise).map(Arc::new);
+            let reference = self.references.get((dataset, apart), record)?;
             is_all_seen &= !reference.noise.iter().any(|&site| self.is_at(site, edit));
-            if is_switched && reference.steady_chunks.is_none() && reference.never_reads(index) {
+            if is_switched && reference.steady_chunks.is_none() && reference.never_reads(id) {
                 continue;
             }
             let run = |variant, mode| recorder.run(variant, &reference, mode);
@@ -169,7 +144,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
                 return Ok(Seen::Nothing);
             }
             let room = reference.steady_chunks.map_or(u64::MAX, |steady| (steady - first_chunk) * CHUNK);
-            let mut story = Story::default();
+            let mut endings = Endings::default();
             for capacity in WINDOWS.map(|capacity| capacity.min(room)) {
                 let mode = Mode::KeepEvents { first_chunk, capacity };
                 let (one, other) = (run(original, mode)?, run(mutant, mode)?);
@@ -178,53 +153,45 @@ impl<'a, 'b> Tracer<'a, 'b> {
                     return Ok(Seen::Nothing);
                 }
                 let is_whole = !one.is_stopped && !other.is_stopped;
-                story = fate::follow([&one.events, &other.events], &actions, is_whole);
-                if is_whole
-                    || story.decisive.is_some()
-                    || story.incidental.is_some() && !story.is_open && capacity > WINDOWS[0]
-                {
+                endings = fate::follow([&one.events, &other.events], &actions, is_whole);
+                let is_settled = endings.incidental.is_some() && !endings.is_open && capacity > WINDOWS[0];
+                if is_whole || endings.decisive.is_some() || is_settled {
                     break;
                 }
             }
-            return Ok(Seen::Differing(story));
+            return Ok(Seen::Differing(endings));
         }
         Ok(if is_all_seen { Seen::Same } else { Seen::Nothing })
     }
 
-    fn is_at(&self, site: u32, edit: &Edit) -> bool {
-        let outline = &self.engine.forge.sources[edit.file];
+    fn is_at(&self, site: SiteId, edit: &Edit) -> bool {
+        let outline = &self.engine.builder.sources[edit.file];
         let lines = outline.line_of(edit.range.start)..=outline.line_of(edit.range.end);
         self.sites.get(site).is_some_and(|site| {
             lines.contains(&(site.line as usize)) && normalise(&site.file) == outline.path
         })
     }
 
-    /// For a mutant without a switch: the original and the mutant, linked alike so that their addresses agree.
-    fn link_apart(&self, program: &Program, index: usize) -> Result<Option<[Relinked; 2]>> {
-        let (forge, edit) = (self.engine.forge, &self.engine.trials[index].candidate.edit);
+    /// Links the original and a mutant that has no switch in the same way, so that their addresses agree.
+    fn link_apart(&self, edit: &Edit) -> Result<Option<[Relinked; 2]>> {
+        let builder = self.engine.builder;
         let mut splices = self.engine.switches(&self.switched, edit.file);
-        splices
-            .push(Splice { range: edit.range.clone(), pieces: vec![Piece::text(edit.replacement.clone())] });
-        let mut texts = self.texts.clone();
-        texts.insert(edit.file, forge.write(&forge.splice(edit.file, &splices).text)?);
-        let rewrite = |module: &Module, unit: &Unit| {
-            instrument::instrument(module, Path::new(&unit.folder), &self.sites)
-        };
-        let (mut original, mut edited) = (Vec::new(), Vec::new());
-        for &unit in &forge.sources[edit.file].units {
-            original.push((&forge.base.units()[unit], self.objects[&unit].clone()));
-            edited.push((
-                &forge.base.units()[unit],
-                forge.compile(unit, &texts, Goal::Instrumented(&rewrite, self.is_optimised))?,
-            ));
+        let pieces = vec![Piece::text(edit.replacement.clone())];
+        splices.push(Splice { range: edit.range.clone(), pieces });
+        let mut texts = self.compiled.texts.clone();
+        texts.insert(edit.file, builder.write(&builder.splice(edit.file, &splices).text)?);
+        let rewrite = |module: &Module, unit: &Unit| instrument::instrument(module, unit, &self.sites);
+        let (mut original, mut edited) = (Objects::new(), Objects::new());
+        for &unit in &builder.sources[edit.file].units {
+            original.insert(unit, self.compiled.objects[&unit].clone());
+            edited.insert(unit, builder.compile(unit, &texts, Goal::Instrumented(&rewrite, self.level))?);
         }
-        let (original, edited) = (program.relink(&original)?, program.relink(&edited)?);
-        Ok(original.zip(edited).map(Into::into))
+        let link = |objects| builder.relink(&self.program, objects);
+        Ok(link(&original)?.zip(link(&edited)?).map(Into::into))
     }
 }
 
-fn is_deleted_loop(outline: &Outline, trial: &Trial) -> bool {
-    let edit = &trial.candidate.edit;
+fn is_deleted_loop(outline: &Outline, edit: &Edit) -> bool {
     edit.replacement.trim().len() <= 1
         && outline.statements.iter().any(|statement| statement.is_loop && statement.range == edit.range)
 }

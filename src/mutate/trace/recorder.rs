@@ -1,12 +1,13 @@
 //! Runs a traced program, and finds out how far the original repeats itself.
 
-use super::instrument::Action;
+use super::instrument::{Action, SiteId};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::abi::{self, CHUNK, CHUNKS, Digest, Event, MUTES_OFFSET, STATES_OFFSET, TraceHeader};
+use crate::mutate::building::placement::TrialId;
 use crate::mutate::building::runtime;
 use crate::mutate::outcome::Outcome;
 use crate::mutate::testing::engine::Engine;
-use crate::mutate::testing::tester::choose;
+use crate::mutate::testing::tester::{DatasetId, choose};
 use crate::run::lock;
 use crate::subject::{Program, Relinked};
 use std::collections::BTreeSet;
@@ -41,7 +42,7 @@ pub struct Trace {
 #[derive(Clone, Copy)]
 pub struct Variant<'a> {
     pub relinked: Option<&'a Relinked>,
-    pub mutant: Option<usize>,
+    pub mutant: Option<TrialId>,
 }
 
 /// The original's hashes on one data set.
@@ -51,27 +52,32 @@ pub struct Reference {
     /// If it does not repeat itself to the end, the number of chunks for which it does.
     pub steady_chunks: Option<u64>,
     /// The sites whose values vary between runs, such as a clock's reading. Traces leave those values out.
-    pub noise: BTreeSet<u32>,
+    pub noise: BTreeSet<SiteId>,
 }
 
 impl Reference {
     /// Whether a mutant is in an element of a table that the original never loads.
-    pub fn never_reads(&self, mutant: usize) -> bool {
-        let (mut state, at) = ([0], STATES_OFFSET + mutant as u64 + 1);
+    pub fn never_reads(&self, mutant: TrialId) -> bool {
+        let (mut state, at) = ([0], STATES_OFFSET + mutant.number() as u64);
         self.hashes.as_file().read_exact_at(&mut state, at).is_ok() && state == [abi::UNREAD]
     }
 
-    /// Where to keep events from, given a run that stopped at its first difference. The differing value
-    /// may have been computed just before the chunk in which it is stored.
+    /// Counts the chunks that a run, which stopped at its first difference, has in common with this one.
+    fn common_chunks(&self, other: &Trace) -> u64 {
+        other.state.events.min(self.state.events).saturating_sub(1) / CHUNK
+    }
+
+    /// Gives the chunk to keep events from. The differing value may have been computed just before the
+    /// chunk in which it is stored.
     pub fn chunk_before(&self, other: &Trace) -> u64 {
-        (other.state.events.min(self.state.events).saturating_sub(1) / CHUNK).saturating_sub(1)
+        self.common_chunks(other).saturating_sub(1)
     }
 }
 
 pub struct Recorder<'a> {
     pub engine: &'a Engine<'a>,
     pub program: &'a Program<'a>,
-    pub dataset: usize,
+    pub dataset: DatasetId,
 }
 
 impl Recorder<'_> {
@@ -80,32 +86,25 @@ impl Recorder<'_> {
         &self,
         original: Variant,
         actions: &[Action],
-        known_noise: &Mutex<BTreeSet<u32>>,
+        known_noise: &Mutex<BTreeSet<SiteId>>,
     ) -> Result<Reference> {
         let hashes = self.shared_file(&[], MUTES_OFFSET + CHUNKS)?;
-        let mut reference = Reference {
-            hashes,
-            state: Digest { events: 0, hash: 0 },
-            steady_chunks: None,
-            noise: BTreeSet::new(),
-        };
+        let state = Digest { events: 0, hash: 0 };
+        let mut reference = Reference { hashes, state, steady_chunks: None, noise: BTreeSet::new() };
         for searches in 0.. {
             reference.noise = lock(known_noise).clone();
             for &site in &reference.noise {
                 let file = reference.hashes.as_file();
-                file.write_all_at(&[1], MUTES_OFFSET + u64::from(site))
+                file.write_all_at(&[1], MUTES_OFFSET + u64::from(site.0))
                     .or_cannot("write to", self.engine.shared)?;
             }
             let Some(parted) = self.repeat(original, &mut reference)? else { break };
             let mode =
                 Mode::KeepEvents { first_chunk: reference.chunk_before(&parted), capacity: MOST_EVENTS };
-            let found = noise(
-                [&self.run(original, &reference, mode)?, &self.run(original, &reference, mode)?],
-                actions,
-            );
+            let run = || self.run(original, &reference, mode);
+            let found = noise([&run()?, &run()?], actions);
             if found.is_empty() || searches == MOST_SEARCHES {
-                reference.steady_chunks =
-                    Some(parted.state.events.min(reference.state.events).saturating_sub(1) / CHUNK);
+                reference.steady_chunks = Some(reference.common_chunks(&parted));
                 break;
             }
             lock(known_noise).extend(found);
@@ -156,9 +155,8 @@ impl Recorder<'_> {
             // An idle thread must sleep, or the others would wait for it.
             ("OMP_WAIT_POLICY".into(), "passive".into()),
         ];
-        let difference =
-            self.engine.tester.observe(self.program, variant.relinked, self.dataset, variables)?;
-        if let Some((Outcome::Timeout, _)) = difference {
+        let kill = self.engine.tester.observe(self.program, variant.relinked, self.dataset, variables)?;
+        if kill.is_some_and(|kill| kill.outcome == Outcome::Timeout) {
             return Err(Failure::subject("the traced program does not end"));
         }
         let read = || {
@@ -173,11 +171,12 @@ impl Recorder<'_> {
 }
 
 /// The sites at which two runs of one program have other values, for as long as they take the same path.
-fn noise([one, other]: [&Trace; 2], actions: &[Action]) -> BTreeSet<u32> {
-    let is_branch = |event: &Event| actions.get(event.site as usize) == Some(&Action::Branch);
+fn noise([one, other]: [&Trace; 2], actions: &[Action]) -> BTreeSet<SiteId> {
+    let is_branch = |event: &Event| event.action(actions) == Some(Action::Branch);
     let pairs = one.events.iter().zip(&other.events);
     let together =
         pairs.take_while(|(one, other)| one.place() == other.place() && (!is_branch(one) || one == other));
     // What a store replaces may be anything that the stack once held.
-    together.filter(|(one, other)| one.values[..2] != other.values[..2]).map(|(one, _)| one.site).collect()
+    let differing = together.filter(|(one, other)| one.values[..2] != other.values[..2]);
+    differing.map(|(one, _)| SiteId(one.site)).collect()
 }

@@ -1,7 +1,7 @@
 //! Statements, conditions, gaps and tables: what a switch or a probe can attach to.
 
 use super::{LOOPS, Walker};
-use crate::mutate::source::outline::{Anchor, Form, Statement, Surroundings, Table};
+use crate::mutate::source::outline::{Anchor, Form, Statement, Surroundings, Table, TableId};
 use crate::syntax::tokens::{can_repeat, flatten, next_token};
 use crate::syntax::{Class, Kind, Node};
 use std::ops::Range;
@@ -28,27 +28,18 @@ impl Walker<'_> {
         };
         let head = self.outline.words(&(range.start..self.widen(list).start.max(range.start)));
         let is_ordinary = !["constexpr", "thread", "inline", "::"].iter().any(|word| head.contains(word));
-        if list.kind != Kind::List
-            || whole == *range
-            || !is_ordinary
-            || !list.children.iter().zip(&ranges).all(is_plain)
-        {
+        let is_list = list.kind == Kind::List && list.children.iter().zip(&ranges).all(is_plain);
+        if !is_list || !is_ordinary || whole == *range {
             return;
         }
-        let table = self.outline.tables.len();
+        let table = TableId(self.outline.tables.len());
         self.outline.tables.push(Table { name: variable.name.clone(), end: whole.end });
-        for (index, own) in ranges.iter().enumerate() {
-            let is_alone = (index == 0 || ranges[index - 1].end <= own.start)
-                && ranges.get(index + 1).is_none_or(|next| own.end <= next.start);
-            if is_alone
-                && *list.children[index].origin == *self.origin
-                && can_repeat(&self.outline.text[own.clone()])
-            {
-                self.outline.anchors.push(Anchor {
-                    range: own.clone(),
-                    form: Form::Element(table, index),
-                    is_copyable: true,
-                });
+        for (index, (child, range)) in list.children.iter().zip(&ranges).enumerate() {
+            let is_alone = (index == 0 || ranges[index - 1].end <= range.start)
+                && ranges.get(index + 1).is_none_or(|next| range.end <= next.start);
+            if is_alone && *child.origin == *self.origin && can_repeat(&self.outline.text[range.clone()]) {
+                let (range, form) = (range.clone(), Form::Element(table, index));
+                self.outline.anchors.push(Anchor { range, form, is_copyable: true });
             }
         }
     }
@@ -82,13 +73,8 @@ impl Walker<'_> {
                 Form::Condition
             }
             (Kind::Statement, "if") if index > 0 && after != Some(&b')') => Form::Statement,
-            (Kind::Statement, "do") => {
-                if is_last {
-                    Form::Condition
-                } else {
-                    Form::Statement
-                }
-            }
+            (Kind::Statement, "do") if is_last => Form::Condition,
+            (Kind::Statement, "do") => Form::Statement,
             (Kind::Statement, "for") if in_header && !is_last => match (before, after) {
                 (Some(b';'), Some(b';')) => Form::Condition,
                 (Some(b'('), _) | (_, Some(b')')) => Form::Effect,
@@ -108,11 +94,8 @@ impl Walker<'_> {
             self.gap(range.start, surroundings);
         }
         if node.kind != Kind::Statement || !["case", "label", ";"].contains(&&*node.name) {
-            let range = if node.kind == Kind::Block && self.outline.text[range.start] == b'{' {
-                range
-            } else {
-                self.with_semicolon(range)
-            };
+            let has_braces = node.kind == Kind::Block && self.outline.text[range.start] == b'{';
+            let range = if has_braces { range } else { self.with_semicolon(range) };
             self.statement(node, range, surroundings);
         }
     }
@@ -146,8 +129,8 @@ impl Walker<'_> {
 
     fn region(&self, node: &Node, statement: &Range<usize>) -> Range<usize> {
         let declared = node.declared_at.filter(|at| !statement.contains(at));
-        let own = declared.and_then(|at| Some(at + 1..*self.scope_ends.get(&at)?)).unwrap_or(0..usize::MAX);
+        let scope = declared.and_then(|at| Some(at + 1..*self.scope_ends.get(&at)?)).unwrap_or(0..usize::MAX);
         let inner = node.children.iter().map(|child| self.region(child, statement));
-        inner.fold(own, |all, one| all.start.max(one.start)..all.end.min(one.end))
+        inner.fold(scope, |all, one| all.start.max(one.start)..all.end.min(one.end))
     }
 }

@@ -94,7 +94,8 @@ impl Walker<'_> {
                 if context.is_whole && context.scope_end == 0 && node.kind == Kind::Static {
                     self.table(node, &range);
                 }
-                self.outline.variables[usize::from(!is_continuous(&node.ty))] += 1;
+                self.outline.continuous_variables += usize::from(is_continuous(&node.ty));
+                self.outline.discrete_variables += usize::from(!is_continuous(&node.ty));
                 self.scope_ends
                     .extend((node.kind != Kind::Parameter).then_some((node.range.start, context.scope_end)));
             }
@@ -104,15 +105,11 @@ impl Walker<'_> {
                 self.token(node.range.start, &node.name, TokenKind::Unary, None, context);
             }
             Kind::Block | Kind::Statement if node.name != "case" && node.name != "label" => {
-                inner = Context {
-                    scope_end: range.end,
-                    is_whole: context.is_whole,
-                    surroundings: context.surroundings,
-                    ..Context::default()
-                };
-                if let Some(own) = &mut inner.surroundings {
-                    own.can_continue |= LOOPS.contains(&&*node.name);
-                    own.can_break |= own.can_continue || node.name == "switch";
+                let Context { is_whole, surroundings, .. } = *context;
+                inner = Context { scope_end: range.end, is_whole, surroundings, ..Context::default() };
+                if let Some(inside) = &mut inner.surroundings {
+                    inside.can_continue |= LOOPS.contains(&&*node.name);
+                    inside.can_break |= inside.can_continue || node.name == "switch";
                 }
             }
             _ => {}
@@ -120,38 +117,32 @@ impl Walker<'_> {
         inner.absorber = absorber(node).or(inner.absorber);
         let ranges: Vec<_> = node.children.iter().map(|child| self.widen(child)).collect();
         let is_whole = |index: usize| {
-            let (own, is_expression) = (&ranges[index], matches!(node.kind, Kind::Implicit));
-            let overlaps = |other: Option<&Range<usize>>| {
-                other.is_some_and(|other| other.start < own.end && own.start < other.end)
-            };
-            let is_alone = !overlaps(ranges.get(index + 1))
-                && !overlaps(index.checked_sub(1).map(|before| &ranges[before]));
-            context.is_whole
-                && is_alone
-                && !own.is_empty()
-                && holds(&range, own)
-                && (*own != range || is_expression)
+            let part = &ranges[index];
+            let overlaps = |other: &Range<usize>| other.start < part.end && part.start < other.end;
+            let is_alone =
+                ![index.wrapping_sub(1), index + 1].iter().any(|&at| ranges.get(at).is_some_and(overlaps));
+            let is_inside =
+                !part.is_empty() && holds(&range, part) && (*part != range || node.kind == Kind::Implicit);
+            context.is_whole && is_alone && is_inside
         };
         let operation =
             self.binary(node, &ranges, context, ranges.len() == 2 && is_whole(0) && is_whole(1), &mut inner);
+        let comparison = operation.filter(|_| family(node) == Some(TokenKind::Comparison));
         for (index, child) in node.children.iter().enumerate() {
-            let mut own = Context { is_whole: is_whole(index), ..inner.clone() };
-            if let Some(operation) =
-                operation.as_ref().filter(|_| family(node) == Some(TokenKind::Comparison))
-            {
-                own.comparison =
-                    Some(operation.clone()).filter(|operation| operation.operands[index].is_constant);
+            let mut below = Context { is_whole: is_whole(index), ..inner.clone() };
+            if let Some(comparison) = &comparison {
+                below.comparison = comparison.operands[index].is_constant.then(|| comparison.clone());
             }
             if let Some(surroundings) =
-                own.surroundings.filter(|_| own.is_whole && &*child.origin == self.origin)
+                below.surroundings.filter(|_| below.is_whole && &*child.origin == self.origin)
             {
                 self.anchor(node, index, ranges[index].clone(), surroundings);
             }
             // The last statement of `({ ... })` is its value, which a switch would lose.
             if child.kind == Kind::Block && matches!(node.kind, Kind::Other | Kind::Implicit) {
-                own.surroundings = None;
+                below.surroundings = None;
             }
-            self.visit(child, &own);
+            self.visit(child, &below);
         }
         if let (Kind::Block, Some(surroundings), true) = (node.kind, inner.surroundings, context.is_whole)
             && !ranges.is_empty()

@@ -2,13 +2,13 @@
 
 use super::compiler::Compiler;
 use super::{runtime, schema};
-use crate::failure::{Failure, Kind, OrCannot, Result, tolerate};
+use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::llvm::{Module, Value};
 use crate::mutate::abi::PRELUDE;
-use crate::mutate::source::outline::Outline;
+use crate::mutate::source::outline::{FileId, Outline, UnitId};
 use crate::paths::normalise;
 use crate::run::{Memo, pool};
-use crate::subject::{Program, Workshop};
+use crate::subject::{Program, Relinked, Workshop};
 use crate::syntax::{Splice, Spliced};
 use crate::toolchain::pipeline::{self, FRONT_END};
 use crate::toolchain::{BuildSpec, Unit, support};
@@ -25,10 +25,25 @@ const PLAIN_ERRORS: [&str; 10] = [
     "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-Xclang", "-fno-diagnostics-use-presumed-location",
 ];
 
-/// The files that stand in for some of the sources, by their index.
-pub type Texts = BTreeMap<usize, PathBuf>;
-/// By the index of their unit.
-pub type Objects = BTreeMap<usize, PathBuf>;
+/// The files that the compiler reads in place of some of the sources.
+pub type Texts = BTreeMap<FileId, PathBuf>;
+/// The object files that take the place of some units' originals.
+pub type Objects = BTreeMap<UnitId, PathBuf>;
+/// A set of translation units.
+pub type Units = BTreeSet<UnitId>;
+
+/// The objects of some units, with the texts that they were compiled from.
+pub struct Compiled {
+    pub objects: Objects,
+    pub texts: Texts,
+}
+
+/// How far instrumented code is optimised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    O0,
+    O1,
+}
 
 /// What a unit is compiled to.
 #[derive(Clone, Copy)]
@@ -39,43 +54,46 @@ pub enum Goal<'a> {
     /// The same, for a text with switches.
     Switched,
     /// Rewritten before it is compiled, and optimised only if the build needs that to link.
-    Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), bool),
+    Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), Level),
 }
 
 /// What the compiler refused in a spliced text.
 pub struct Refusal {
-    pub file: usize,
+    pub file: FileId,
     /// `None` if it is in no splice.
     pub tag: Option<usize>,
     pub message: String,
 }
 
-pub struct Forge<'a> {
+pub struct MutantBuilder<'a> {
     pub workshop: &'a Workshop<'a>,
-    order: &'a BuildSpec,
+    spec: &'a BuildSpec,
     compiler: Compiler<'a>,
     /// The unmutated build.
     pub base: &'a Program<'a>,
     pub sources: &'a [Outline],
-    /// The bitcode of each unit that has no other text, by whether it is to be optimised.
-    untouched: Memo<(usize, bool), Result<PathBuf>>,
+    /// The bitcode of each unit that has no other text, at each level.
+    untouched: Memo<(UnitId, Level), Result<PathBuf>>,
 }
 
-impl<'a> Forge<'a> {
-    pub fn new(
-        workshop: &'a Workshop<'a>,
-        order: &'a BuildSpec,
-        base: &'a Program<'a>,
-        sources: &'a [Outline],
-    ) -> Result<Self> {
-        let compiler = Compiler::new(base, &order.toolset)?;
-        Ok(Self { workshop, order, compiler, base, sources, untouched: Memo::default() })
+impl<'a> MutantBuilder<'a> {
+    pub fn new(spec: &'a BuildSpec, base: &'a Program<'a>, sources: &'a [Outline]) -> Result<Self> {
+        let compiler = Compiler::new(base, &spec.toolset)?;
+        Ok(Self { workshop: base.workshop, spec, compiler, base, sources, untouched: Memo::default() })
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.workshop.subject.jobs
+    }
+
+    pub fn unit(&self, id: UnitId) -> &Unit {
+        &self.base.units()[id]
     }
 
     /// Compiles one of the [`runtime`]'s parts to an object.
     pub fn runtime(&self, source: &str) -> Result<PathBuf> {
         let flags = ["-O2", "-ftls-model=initial-exec"];
-        Ok(self.workshop.compile_runtime(&self.order.toolset, flags, &runtime::files(source))?.remove(0))
+        Ok(self.workshop.compile_runtime(&self.spec.toolset, flags, &runtime::files(source))?.remove(0))
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
@@ -83,49 +101,35 @@ impl<'a> Forge<'a> {
         fs::write(&file, text).or_cannot("write", &file).map(|()| file)
     }
 
-    pub fn splice(&self, file: usize, splices: &[Splice]) -> Spliced {
+    pub fn splice(&self, file: FileId, splices: &[Splice]) -> Spliced {
         Spliced::new(PRELUDE, &self.sources[file].text, splices.iter().collect())
     }
 
     /// Returns the object, unless the goal is only to check.
-    pub fn compile(&self, index: usize, texts: &Texts, goal: Goal) -> Result<PathBuf> {
-        let unit = &self.base.units()[index];
-        let own: Vec<_> = texts
-            .iter()
-            .filter(|(file, _)| self.sources[**file].units.contains(&index))
-            .map(|(&file, text)| (&*self.sources[file].path, &**text))
-            .collect();
-        let has_patch =
-            |(_, text): &(&Path, &Path)| fs::read(text).is_ok_and(|text| schema::has_patch(&text));
+    pub fn compile(&self, id: UnitId, texts: &Texts, goal: Goal) -> Result<PathBuf> {
+        let unit = self.unit(id);
+        let mut texts = texts.clone();
+        texts.retain(|&file, _| self.sources[file].units.contains(&id));
+        let has_patch = |text: &PathBuf| fs::read(text).is_ok_and(|text| schema::has_patch(&text));
+        let to_bitcode = |flags: &[&str]| self.translate(unit, &texts, "-c", &[flags, &FRONT_END].concat());
         match goal {
-            Goal::Check => self.translate(unit, &own, "-fsyntax-only", &[]),
-            Goal::Switched if own.iter().any(has_patch) => {
-                let bitcode = self.translate(unit, &own, "-c", &[&["-g0"], &FRONT_END[..]].concat())?;
-                self.finish(unit, &bitcode, |_| {}, unit.words.clone())
+            Goal::Check => self.translate(unit, &texts, "-fsyntax-only", &[]),
+            Goal::Switched if texts.values().any(has_patch) => {
+                self.finish(unit, &to_bitcode(&["-g0"])?, |_| {}, unit.words.clone())
             }
-            Goal::Object | Goal::Switched => self.translate(unit, &own, "-c", &["-g0"]),
-            Goal::Instrumented(rewrite, is_optimised) => {
-                let level = if is_optimised { "-O1" } else { "-O0" };
-                let translate = || {
-                    self.translate(
-                        unit,
-                        &own,
-                        "-c",
-                        &[&[level, "-gline-tables-only"], &FRONT_END[..]].concat(),
-                    )
-                };
-                let bitcode = if own.is_empty() {
-                    self.untouched.get((index, is_optimised), translate)
-                } else {
-                    translate()
-                }?;
+            Goal::Object | Goal::Switched => self.translate(unit, &texts, "-c", &["-g0"]),
+            Goal::Instrumented(rewrite, level) => {
+                let flag = format!("-{level:?}");
+                let translate = || to_bitcode(&[&flag, "-gline-tables-only"]);
+                let bitcode =
+                    if texts.is_empty() { self.untouched.get((id, level), translate) } else { translate() }?;
                 let is_machine = |word: &&OsString| {
                     word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
                 };
-                let compiler = [&self.order.toolset.cc[0], level, "-fPIC"].map(OsString::from).into_iter();
+                let compiler = [&self.spec.toolset.cc[0], &flag, "-fPIC"].map(OsString::from).into_iter();
                 let compiler = compiler.chain(unit.words.iter().filter(is_machine).cloned()).collect();
                 let object = self.finish(unit, &bitcode, |module| rewrite(module, unit), compiler);
-                if !own.is_empty() {
+                if !texts.is_empty() {
                     let _ = fs::remove_file(&bitcode);
                 }
                 object
@@ -133,19 +137,13 @@ impl<'a> Forge<'a> {
         }
     }
 
-    /// Takes a unit as far as `stop`. Of each pair of `texts`, the second is read in place of the first.
-    fn translate(
-        &self,
-        unit: &Unit,
-        texts: &[(&Path, &Path)],
-        stop: &str,
-        flags: &[&str],
-    ) -> Result<PathBuf> {
+    /// Takes a unit as far as `stop`. Its compiler reads `texts` in place of their sources.
+    fn translate(&self, unit: &Unit, texts: &Texts, stop: &str, flags: &[&str]) -> Result<PathBuf> {
         let output = self.workshop.new_folder()?.join("unit.o");
         let mut words = unit.command(stop, &output);
         words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
-        for (file, text) in texts {
-            words.extend(self.base.remapping(file, text)?);
+        for (&file, text) in texts {
+            words.extend(self.base.remapping(&self.sources[file].path, text)?);
         }
         self.compiler.run(&words, Path::new(&unit.folder)).map(|()| output)
     }
@@ -177,31 +175,30 @@ impl<'a> Forge<'a> {
     pub fn settle<S>(
         &self,
         label: &str,
-        (units, goal): (&BTreeSet<usize>, Goal),
+        units: &Units,
+        goal: Goal,
         state: &mut S,
-        splices: impl Fn(&S, usize) -> Vec<Splice>,
-        give_up: impl Fn(&mut S, &[Refusal]) -> bool,
-    ) -> Result<(Objects, Texts)> {
+        splices: impl Fn(&S, FileId) -> Vec<Splice>,
+        mut give_up: impl FnMut(&mut S, &[Refusal]) -> bool,
+    ) -> Result<Compiled> {
         let (mut objects, mut texts, mut spliced) = (Objects::new(), Texts::new(), BTreeMap::new());
-        let (mut stale, mut pending): (BTreeSet<_>, Vec<_>) =
-            ((0..self.sources.len()).collect(), units.iter().copied().collect());
+        let mut stale: BTreeSet<_> = self.files().collect();
+        let mut pending = Vec::from_iter(units.iter().copied());
         while !pending.is_empty() {
             for &file in &stale {
-                let own = splices(state, file);
+                let in_file = splices(state, file);
                 texts.remove(&file);
-                if !own.is_empty() {
-                    let text = self.splice(file, &own);
+                if !in_file.is_empty() {
+                    let text = self.splice(file, &in_file);
                     texts.insert(file, self.write(&text.text)?);
                     spliced.insert(file, text);
                 }
             }
-            // The largest first, so that no core waits for it at the end.
-            let size =
-                |&unit: &usize| fs::metadata(&self.base.units()[unit].object).map_or(0, |own| own.len());
+            // The largest go first, so that no core waits for it at the end.
+            let size = |&unit: &UnitId| fs::metadata(&self.unit(unit).object).map_or(0, |file| file.len());
             pending.sort_by_cached_key(|unit| Reverse(size(unit)));
-            let results = pool::map(label, self.workshop.subject.jobs, &pending, |&unit| {
-                tolerate(self.compile(unit, &texts, goal))
-            })?;
+            let compile = |&unit: &UnitId| tolerate(self.compile(unit, &texts, goal));
+            let results = pool::map(label, self.jobs(), &pending, compile)?;
             let (mut refusals, mut last_failure) = (Vec::new(), None);
             for (&unit, result) in pending.iter().zip(results) {
                 match result {
@@ -216,25 +213,21 @@ impl<'a> Forge<'a> {
                 return Err(failure);
             }
             stale = refusals.iter().map(|refusal| refusal.file).collect();
-            pending = units
-                .iter()
-                .copied()
-                .filter(|unit| stale.iter().any(|&file| self.sources[file].units.contains(unit)))
-                .collect();
+            pending = self.units_of(stale.iter().copied()).intersection(units).copied().collect();
         }
-        Ok((objects, texts))
+        Ok(Compiled { objects, texts })
     }
 
     /// An error inside a template or a system header belongs to the first of its notes that is in a splice.
     fn refusals(
         &self,
-        unit: usize,
+        unit: UnitId,
         failure: &Failure,
         texts: &Texts,
-        spliced: &BTreeMap<usize, Spliced>,
+        spliced: &BTreeMap<FileId, Spliced>,
     ) -> Vec<Refusal> {
-        let folder = Path::new(&self.base.units()[unit].folder);
-        let own = || texts.keys().copied().filter(|&file| self.sources[file].units.contains(&unit));
+        let folder = Path::new(&self.unit(unit).folder);
+        let files = || texts.keys().copied().filter(|&file| self.sources[file].units.contains(&unit));
         let (mut refusals, mut open) = (Vec::new(), None);
         for line in String::from_utf8_lossy(failure.log.as_deref().unwrap_or_default()).lines() {
             let Some((place, message)) = line.split_once(" error: ").or(line.split_once(": note: ")) else {
@@ -245,12 +238,9 @@ impl<'a> Forge<'a> {
             }
             let locate = || {
                 let mut parts = place.trim_end_matches("fatal").trim_end_matches([':', ' ']).rsplitn(3, ':');
-                let (column, line, path) = (
-                    parts.next()?.parse().ok()?,
-                    parts.next()?.parse().ok()?,
-                    normalise(&folder.join(parts.next()?)),
-                );
-                let file = own().find(|&file| self.sources[file].path == path)?;
+                let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+                let path = normalise(&folder.join(parts.next()?));
+                let file = files().find(|&file| self.sources[file].path == path)?;
                 Some((file, spliced[&file].tag_at(line, column)?))
             };
             if let Some((file, tag)) = locate().filter(|_| open.is_some()) {
@@ -258,47 +248,49 @@ impl<'a> Forge<'a> {
             }
         }
         if refusals.is_empty() {
-            refusals.extend(own().map(|file| Refusal { file, tag: None, message: failure.message.clone() }));
+            let message = &failure.message;
+            refusals.extend(files().map(|file| Refusal { file, tag: None, message: message.clone() }));
         }
         refusals
     }
 
     /// Runs the build with `objects` in place of its units' own, and with `runtimes` in every link.
     pub fn build(&self, objects: &Objects, runtimes: &[&Path]) -> Result<Program<'a>> {
-        let mut order = self.order.clone();
-        for (index, unit) in self.base.units().iter().enumerate() {
-            order.ready.insert(unit.key, objects.get(&index).unwrap_or(&unit.object).clone());
+        let mut spec = self.spec.clone();
+        for (id, unit) in UnitId::all(self.base.units()) {
+            spec.ready.insert(unit.key, objects.get(&id).unwrap_or(&unit.object).clone());
         }
-        order.linking.added.extend(runtimes.iter().map(Into::into));
-        order.linking.added.push(support::runtime_archive(&self.workshop.support()).into());
-        let program = self.workshop.build(order)?;
+        spec.linking.added.extend(runtimes.iter().map(Into::into));
+        spec.linking.added.push(support::runtime_archive(&self.workshop.support()).into());
+        let program = self.workshop.build(spec)?;
         // The shim compiles a unit that it does not know again, and so without its mutants.
         let is_taken = |unit: &&Unit| program.units().iter().any(|taken| taken.key == unit.key);
-        let mutated = self.units_of(0..self.sources.len());
-        match objects
-            .keys()
-            .filter(|index| mutated.contains(index))
-            .map(|&index| &self.base.units()[index])
-            .find(|unit| !is_taken(unit))
-        {
-            Some(unit) => Err(Failure::evidence(format!(
-                "the build compiles {} differently each time, so no mutant of it would get into the program",
-                self.base.relative(&unit.path())
-            ))
-            .help(
-                "look for a flag that holds the time or a random name, or leave the file out with --files",
-            )),
-            None => Ok(program),
-        }
+        let mutated = self.units_of(self.files());
+        let mut replaced = objects.keys().filter(|id| mutated.contains(id)).map(|&id| self.unit(id));
+        let Some(unit) = replaced.find(|unit| !is_taken(unit)) else { return Ok(program) };
+        Err(Failure::evidence(format!(
+            "the build compiles {} differently each time, so no mutant of it would get into the program",
+            self.base.relative(&unit.path())
+        ))
+        .help("look for a flag that holds the time or a random name, or leave the file out with --files"))
+    }
+
+    /// Links `program` again with these objects, if that can be done without its build command.
+    pub fn relink(&self, program: &Program, objects: &Objects) -> Result<Option<Relinked>> {
+        program.relink(&Vec::from_iter(objects.iter().map(|(&id, object)| (self.unit(id), object.clone()))))
+    }
+
+    fn files(&self) -> impl Iterator<Item = FileId> {
+        (0..self.sources.len()).map(FileId)
     }
 
     /// The units that hold any of these files.
-    pub fn units_of(&self, files: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+    pub fn units_of(&self, files: impl IntoIterator<Item = FileId>) -> Units {
         files.into_iter().flat_map(|file| self.sources[file].units.iter().copied()).collect()
     }
 
-    pub fn all_units(&self) -> BTreeSet<usize> {
-        (0..self.base.units().len()).collect()
+    pub fn all_units(&self) -> Units {
+        (0..self.base.units().len()).map(UnitId).collect()
     }
 }
 
@@ -314,10 +306,10 @@ fn unfold_patched_tables(module: &Module) {
     }
 }
 
+/// Tries without optimisation, and with it if the objects compile but the program does not build from them.
 /// An `inline` function without a definition elsewhere links only when it is optimised.
-pub fn unoptimised_or_not<T>(mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
-    match attempt(false) {
-        Err(Failure { kind: Kind::Subject, message, .. }) if message.contains("undefined") => attempt(true),
-        other => other,
-    }
+///
+/// `attempt` returns the failure to build as its inner error, and any other as its outer one.
+pub fn unoptimised_or_not<T>(mut attempt: impl FnMut(Level) -> Result<Result<T>>) -> Result<T> {
+    tolerate(attempt(Level::O0)?)?.or_else(|_| attempt(Level::O1)?)
 }
