@@ -207,7 +207,7 @@ impl<'a> Plan<'a> {
             urns.iter_mut().for_each(|urns| urns.retain(runs));
         }
         let candidates = generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), seed);
-        // A change that touches no code is no mistake.
+        // With --diff, a change that touches no code is not an error.
         if candidates.is_empty() && options.diff.is_none() {
             return Err(Failure::usage("there is nothing to mutate").help(
                 "--files, --function, --operators and --covered must leave some code that the build compiles",

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
+/// The place where a masked mutant's last difference vanishes, and the way in which it does.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateMasking")]
 pub struct Masking {
@@ -18,7 +19,7 @@ pub struct Masking {
     pub source: Option<String>,
 }
 
-/// Both are `None` for a mutant that never ran.
+/// The range of call depths at which a mutant runs. Both ends are absent if it never ran.
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateDepth")]
 pub struct Depth {
@@ -26,6 +27,7 @@ pub struct Depth {
     pub max: Option<u32>,
 }
 
+/// One edit of the source, with what became of it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateMutant")]
 pub struct Mutant {
@@ -62,6 +64,7 @@ pub struct Mutant {
     pub campaign: String,
 }
 
+/// The settings of a campaign, and what it found beyond its mutants.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateSummary")]
 pub struct Summary {

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
+/// The way in which mutants get into the program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MutateEngine")]
@@ -19,6 +20,7 @@ pub enum Engine {
     Rebuild,
 }
 
+/// The part of a run's behaviour that can kill a mutant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MutateCriterion")]
@@ -30,7 +32,7 @@ pub enum Criterion {
     Exit,
 }
 
-/// `usize::MAX` for all.
+/// The number of mutants to sample, which is `usize::MAX` for all.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "crate::config::Words")]
 #[schemars(with = "crate::config::Words", inline)]
@@ -59,6 +61,7 @@ fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a percentage from 0 to 100")
 }
 
+/// The settings of `mutate`.
 #[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "mutants_to_make")]
 #[command(next_help_heading = "Mutants")]

@@ -18,7 +18,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Every error, on one line that starts with its true place, whatever style the build has asked for.
+/// These flags print every error on one line that starts with its true place, whatever the build has asked for.
 #[rustfmt::skip]
 const PLAIN_ERRORS: [&str; 10] = [
     "-w", "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
@@ -45,26 +45,27 @@ pub enum Level {
     O1,
 }
 
-/// What a unit is compiled to.
+/// The product that a unit is compiled to.
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
     Check,
-    /// With the build's own flags, but no debug information, which would hold a hash of the text.
+    /// An object with the build's flags, but no debug information, which would hold a hash of the text.
     Object,
-    /// The same, for a text with switches.
+    /// The same kind of object, of a text with switches.
     Switched,
-    /// Rewritten before it is compiled, and optimised only if the build needs that to link.
+    /// An object of bitcode that this function has rewritten.
     Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), Level),
 }
 
-/// What the compiler refused in a spliced text.
+/// An error that the compiler found in a spliced text.
 pub struct Refusal {
     pub file: FileId,
-    /// `None` if it is in no splice.
+    /// The tag of the splice that the error is in, if it is in one.
     pub tag: Option<usize>,
     pub message: String,
 }
 
+/// The compiler and linker of variants of the unmutated build, in which sources have other texts.
 pub struct MutantBuilder<'a> {
     pub workshop: &'a Workshop<'a>,
     spec: &'a BuildSpec,
@@ -105,7 +106,7 @@ impl<'a> MutantBuilder<'a> {
         Spliced::new(PRELUDE, &self.sources[file].text, splices.iter().collect())
     }
 
-    /// Returns the object, unless the goal is only to check.
+    /// Compiles one unit, and returns the path of its object. A check leaves no file there.
     pub fn compile(&self, id: UnitId, texts: &Texts, goal: Goal) -> Result<PathBuf> {
         let unit = self.unit(id);
         let mut texts = texts.clone();
@@ -284,7 +285,7 @@ impl<'a> MutantBuilder<'a> {
         (0..self.sources.len()).map(FileId)
     }
 
-    /// The units that hold any of these files.
+    /// Gives the units that hold any of these files.
     pub fn units_of(&self, files: impl IntoIterator<Item = FileId>) -> Units {
         files.into_iter().flat_map(|file| self.sources[file].units.iter().copied()).collect()
     }

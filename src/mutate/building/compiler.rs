@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
+/// A pool of clang processes that stay loaded and fork for each compile.
 pub struct Compiler<'a> {
-    /// Its files are those that the compiler sees.
+    /// The build whose files the compiler sees.
     base: &'a Program<'a>,
     program: OsString,
-    /// `None` if it cannot be built or preloaded.
+    /// The library that keeps clang resident, unless it cannot be built or preloaded.
     library: Option<PathBuf>,
     idle: Mutex<Vec<Resident>>,
 }
@@ -41,7 +42,7 @@ impl<'a> Compiler<'a> {
         Resident::start(self.base.lease().ok()?, &task).ok()
     }
 
-    /// As [`Program::tool`], which also takes over if anything is amiss.
+    /// Runs a compile in a resident clang, and falls back on [`Program::tool`] if anything is amiss.
     pub fn run(&self, words: &[OsString], folder: &Path) -> Result<()> {
         let (workshop, idle) = (self.base.workshop, || lock(&self.idle).pop());
         if let Some(mut resident) =

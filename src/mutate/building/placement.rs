@@ -34,6 +34,7 @@ impl Trial {
     }
 }
 
+/// The anchors at which one mutant is switched and probed, and how faithful its switch would be.
 #[derive(Clone, Copy)]
 pub struct Placement {
     /// The anchor whose copy can hold the edit.

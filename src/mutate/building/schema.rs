@@ -5,7 +5,7 @@ use crate::mutate::source::outline::{AnchorId, Edit, Form, Outline, Table};
 use crate::syntax::{Piece, Splice};
 use std::{collections::BTreeMap, ops::Range};
 
-/// What the name of a constructor that patches a table starts with.
+/// The name of each constructor that patches a table starts with this.
 const PATCHER: &str = "errflow_table_";
 
 pub fn has_patch(text: &[u8]) -> bool {
@@ -68,7 +68,7 @@ pub fn switches<'a>(outline: &Outline, trials: impl Iterator<Item = (TrialId, &'
     slots.into_iter().map(switch).collect()
 }
 
-/// A constructor after the table's declaration, which offers each mutant's element to `errflow_patch`.
+/// Writes a constructor after the table's declaration, which offers each mutant's element to `errflow_patch`.
 fn patch(
     outline: &Outline,
     table: &Table,

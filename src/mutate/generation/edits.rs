@@ -15,7 +15,7 @@ use std::{fs, path::Path};
 const HELP: &str =
     "each edit needs `file` and `replacement`, with `start` and `end` or with `line` and `original`";
 
-/// Other fields are ignored, so that a report's `mutants` can be given back.
+/// One edit as the user wrote it. Other fields are ignored, so that a report's `mutants` can be given back.
 #[derive(Deserialize)]
 pub struct Written {
     pub file: Option<String>,
@@ -41,7 +41,7 @@ fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Resu
     }
 }
 
-/// JSON: a list, an object with `mutants`, or an object on each line. Or CSV with a header.
+/// Reads CSV with a header, or JSON: a list, an object with `mutants`, or an object on each line.
 pub fn read(path: &Path) -> Result<Vec<Written>> {
     let mut text = String::new();
     let file = fs::File::open(path).or_cannot("read", path)?;
@@ -77,7 +77,7 @@ fn json_items(text: &str) -> serde_json::Result<Vec<Value>> {
     Ok(items)
 }
 
-/// Each row below the header, as an object. Titles above the header and empty rows are left out.
+/// Makes an object of each row below the header. Titles above the header and empty rows are left out.
 fn csv_items(text: &str) -> std::result::Result<Vec<Value>, String> {
     let items = [b',', b';', b'\t', b'|'].into_iter().find_map(|delimiter| {
         let mut builder = csv::ReaderBuilder::new();
@@ -111,13 +111,13 @@ impl From<Mutant> for Written {
 }
 
 impl Written {
-    /// Relative to the subject's folder.
+    /// Gives the name of its file, relative to the subject's folder.
     pub fn name(&self, root: &Path) -> Option<String> {
         let path = normalise(Path::new(self.file.as_ref()?.trim()));
         Some(path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into())
     }
 
-    /// `number` counts the edits from 1.
+    /// Finds the edit's place in the sources. Messages call it `number`, which counts from 1.
     pub fn resolve(&self, number: usize, sources: &[Outline], root: &Path) -> Result<Candidate> {
         let bad = |problem: String| Failure::usage(format!("edit {number}: {problem}")).help(HELP);
         let name = self.name(root);
@@ -146,7 +146,7 @@ impl Written {
                         "`{original}` is {times} times on {name}:{line}, and must be once"
                     )));
                 };
-                // Else the next statement would become the body of an `if`.
+                // Without it, the next statement would become the body of an `if`.
                 if replacement.trim().is_empty() && original.ends_with(';') {
                     replacement.push(';');
                 }

@@ -21,7 +21,7 @@ const GROUPS: [(&str, Tone); 5] = [
     ("never run", Tone::Faint),
 ];
 
-/// An index into [`GROUPS`].
+/// Gives the index of an outcome's entry in [`GROUPS`].
 fn group(outcome: Outcome) -> usize {
     match outcome {
         Outcome::Masked => 0,
@@ -109,7 +109,7 @@ fn entropy_map(flows: &[Flow]) -> Option<Figure> {
     Some(Figure::new("Entropy map", note, Drawing::Plot { x, y, series }))
 }
 
-/// `folded` has a line for each stack.
+/// Draws each figure that has something to show. `folded` has a line for each stack.
 pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> {
     let statistics = Statistics::of(mutants);
     let figures = [

@@ -193,10 +193,10 @@ impl Presentation for Results {
         let diagnostics = baseline.sift(NAME, shown.into_iter().map(diagnostic));
         let known = diagnostics.iter().filter(|diagnostic| diagnostic.is_known).count();
         let score = super::statistics::score(statistics.killed, statistics.survived - known);
-        // A part of a campaign has no say.
+        // A shard is only a part of a campaign, so --fail-under does not judge it.
         let gate = summary.fail_under.filter(|_| summary.shard.is_none());
         let missed = gate.filter(|&least| score.is_some_and(|score| score < least));
-        // A change that touches no code has nothing to answer for.
+        // With --diff, a change that touches no code passes without a score.
         let is_excused = summary.diff.is_some() && mutants.is_empty();
         let is_blind = gate.is_some() && statistics.killed + statistics.survived == 0 && !is_excused;
         let conclusion = format!(

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, ops::Range};
 /// The depth beyond which the published study found most faults masked.
 const PUBLISHED_DEPTH: u32 = 30;
 
-/// A share, with its 95% Wilson interval.
+/// A share of the mutants, with its 95% Wilson interval.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MutateRate")]
 pub struct Rate {
@@ -31,7 +31,7 @@ impl Rate {
     }
 }
 
-/// Masked mutants, over three denominators.
+/// The share of masked mutants, over three denominators.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MutateFailedPropagation")]
 pub struct FailedPropagation {
@@ -41,6 +41,7 @@ pub struct FailedPropagation {
     pub of_infected: Option<Rate>,
 }
 
+/// The call depths at which a group of mutants infects.
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "MutateDistribution")]
 pub struct Distribution {
@@ -50,7 +51,7 @@ pub struct Distribution {
     pub quartiles: Option<[f64; 5]>,
 }
 
-/// Whether the mutants that infect beyond a depth are masked more often than the others.
+/// A test of whether the mutants that infect beyond a depth are masked more often than the others.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MutateSignTest")]
 pub struct SignTest {
@@ -61,6 +62,7 @@ pub struct SignTest {
     pub p: f64,
 }
 
+/// The figures that sum up a campaign.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "MutateStatistics")]
 pub struct Statistics {

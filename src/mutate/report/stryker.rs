@@ -40,7 +40,7 @@ fn entry(mutant: &Mutant, lines: &[String]) -> Value {
     })
 }
 
-/// What is known of a file that a build generated, or that has changed.
+/// Pieces a file together from its mutants' lines, for one that a build generated or that has changed.
 fn from_quotes(mutants: &[&Mutant]) -> Vec<String> {
     let end = |mutant: &&Mutant| mutant.line as usize + mutant.original.matches('\n').count();
     let mut lines = vec![String::new(); mutants.iter().map(end).max().unwrap_or(0)];

@@ -24,7 +24,7 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// The text of `within`, which holds the edit, with the edit made.
+    /// Gives the bytes of `within` with the edit made. The edit must lie in that range.
     pub fn applied(&self, text: &[u8], within: Range<usize>) -> Vec<u8> {
         [
             &text[within.start..self.range.start],
@@ -35,20 +35,20 @@ impl Edit {
     }
 }
 
-/// How a switch or a probe attaches to a piece of code.
+/// The way in which a switch or a probe attaches to a piece of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     Statement,
-    /// Braces would end its scope.
+    /// A declaration, which gets no braces since they would end its scope.
     Declaration,
-    /// Between two statements.
+    /// The empty place between two statements.
     Gap,
     Condition,
     /// An expression whose value is not used.
     Effect,
     /// An operand of `?:`, `&&` or `||`, which may not be evaluated.
     Operand,
-    /// This element of this one of [`Outline::tables`]. It is switched by writing over it at start-up.
+    /// An element of a table, given by its position. It is switched by writing over it at start-up.
     Element(TableId, usize),
 }
 
@@ -59,6 +59,7 @@ pub struct Table {
     pub end: usize,
 }
 
+/// A piece of code that a switch or a probe can wrap.
 pub struct Anchor {
     pub range: Range<usize>,
     pub form: Form,
@@ -66,15 +67,16 @@ pub struct Anchor {
     pub is_copyable: bool,
 }
 
-/// Where a statement stands, or would.
+/// The function and the loops around the place where a statement stands, or would.
 #[derive(Clone, Copy, Default)]
 pub struct Surroundings {
-    /// Its index in [`Outline::functions`].
+    /// The index of the function in [`Outline::functions`].
     pub function: usize,
     pub can_break: bool,
     pub can_continue: bool,
 }
 
+/// A statement in a function, with what decides whether it can be deleted or copied.
 pub struct Statement {
     pub range: Range<usize>,
     pub surroundings: Surroundings,
@@ -84,12 +86,13 @@ pub struct Statement {
     /// Whether it leaves, or goes on with, a loop around it.
     pub breaks: bool,
     pub continues: bool,
-    /// Where all the local variables that it uses are in scope.
+    /// The part of the file in which all the local variables that it uses are in scope.
     pub region: Range<usize>,
-    /// On one line, if it can be written so.
+    /// Its code on one line, if it can be written so.
     pub flat: Option<String>,
 }
 
+/// The family of operators or literals that a token belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TokenKind {
     Comparison,
@@ -99,6 +102,7 @@ pub enum TokenKind {
     Number,
 }
 
+/// An operator or a number that can be replaced.
 pub struct Token {
     pub range: Range<usize>,
     pub kind: TokenKind,
@@ -108,6 +112,7 @@ pub struct Token {
     pub absorber: Option<Mechanism>,
 }
 
+/// A binary operation that a probe can evaluate both as it is and as mutated.
 #[derive(Clone)]
 pub struct Operation {
     pub range: Range<usize>,
@@ -119,6 +124,7 @@ pub struct Operation {
     pub chain: Option<Chain>,
 }
 
+/// One side of an [`Operation`].
 #[derive(Clone)]
 pub struct Operand {
     pub range: Range<usize>,
@@ -126,6 +132,7 @@ pub struct Operand {
     pub is_number: bool,
 }
 
+/// A run of operators of one family without parentheses, which an edit may regroup.
 #[derive(Clone)]
 pub struct Chain {
     pub range: Range<usize>,
@@ -133,9 +140,10 @@ pub struct Chain {
     pub is_harmless: bool,
 }
 
+/// One source file, with all that can be mutated, switched and probed in it.
 #[derive(Default)]
 pub struct Outline {
-    /// In reports.
+    /// The name that reports give the file.
     pub name: String,
     /// Where the compiler reads it.
     pub path: PathBuf,
@@ -154,7 +162,7 @@ pub struct Outline {
     pub anchors: Vec<Anchor>,
     pub statements: Vec<Statement>,
     pub gaps: Vec<(usize, Surroundings)>,
-    /// In the order of the text.
+    /// The tokens are in the order of the text.
     pub tokens: Vec<Token>,
     /// How many variables are, or point to, floating-point numbers.
     pub continuous_variables: usize,
@@ -167,12 +175,12 @@ impl Outline {
         Self { name, path, text, lines, ..Self::default() }
     }
 
-    /// From 1.
+    /// Gives the number of the line that holds an offset, counting from 1.
     pub fn line_of(&self, offset: usize) -> usize {
         self.lines.partition_point(|&start| start <= offset)
     }
 
-    /// Without its ending.
+    /// Gives the bytes of a line, without the white space at its end.
     pub fn line(&self, number: usize) -> Option<Range<usize>> {
         let start = *self.lines.get(number.checked_sub(1)?)?;
         let end = self.lines.get(number).copied().unwrap_or(self.text.len());

@@ -8,6 +8,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use std::collections::HashMap;
 use std::ops::Range;
 
+/// The files, functions and changed lines to which the user has limited the mutants.
 pub struct Selection {
     files: GlobSet,
     functions: Vec<String>,
@@ -69,7 +70,7 @@ fn changes(workshop: &Workshop, revision: &str) -> Result<HashMap<String, Vec<Ra
     Ok(changed)
 }
 
-/// The new lines of `@@ -3,2 +4,5 @@`.
+/// Reads the range of new lines from a hunk's header, such as `@@ -3,2 +4,5 @@`.
 fn hunk(line: &str) -> Option<Range<usize>> {
     let numbers = line.strip_prefix("@@ ")?.split(' ').nth(1)?.strip_prefix('+')?;
     let (start, count) = numbers.split_once(',').unwrap_or((numbers, "1"));

@@ -22,7 +22,7 @@ pub fn read(
     resources: &str,
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Vec<Outline>> {
-    // By each file's name: the units that hold it, and its outline as the first of them saw it.
+    // For each file's name, these keep the units that hold it, and its outline as the first of them saw it.
     let holders: Mutex<BTreeMap<String, BTreeSet<UnitId>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     let units: Vec<_> = UnitId::all(program.units()).collect();

@@ -24,7 +24,7 @@ pub struct Number {
     pub bits: u32,
 }
 
-/// Entropies are in bits.
+/// The entropy, in bits, that goes into a function and comes out of it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateFlow")]
 pub struct Flow {
@@ -44,6 +44,7 @@ pub struct Flow {
     pub model: Option<Model>,
 }
 
+/// A distribution that fits a function's results.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateModel")]
 pub struct Model {
@@ -68,13 +69,13 @@ pub fn log_normal(mean: f64, deviation: f64) -> f64 {
     gaussian(deviation) + mean / LN_2
 }
 
-/// The mean and the deviation, if skewness and kurtosis are those of a Gaussian within sampling error.
+/// Gives the mean and the deviation, if skewness and kurtosis are those of a Gaussian within sampling error.
 fn fit(values: &[f64]) -> Option<(f64, f64)> {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let moment = |power| values.iter().map(|value| (value - mean).powi(power)).sum::<f64>() / count;
     let (skewness, excess) = (moment(3) / moment(2).powf(1.5), moment(4) / moment(2).powi(2) - 3.0);
-    // Jarque and Bera's statistic, at the 0.1% level.
+    // This is Jarque and Bera's test, at the 0.1% level.
     (count / 6.0 * (skewness.powi(2) + excess.powi(2) / 4.0) < 13.8).then(|| (mean, moment(2).sqrt()))
 }
 
@@ -122,7 +123,7 @@ impl Flow {
         }
     }
 
-    /// What its result no longer tells about its arguments.
+    /// Gives the bits of its arguments that its result no longer tells.
     pub fn loss(&self) -> f64 {
         self.entropy_in.map_or(0.0, |entropy| entropy.0 - self.entropy_out.0)
     }

@@ -23,7 +23,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
-/// The stacks with the most calls are kept.
+/// Only this many stacks are kept, which are those with the most calls.
 const MOST_STACKS: usize = 20_000;
 
 /// How often a probe was reached at one depth, and how often its mutant would have infected there.
@@ -60,7 +60,8 @@ struct Function {
     result: Option<Number>,
 }
 
-/// Keeps its probes and objects, so that a second survey compiles only the units that get more probes.
+/// The builder and runner of the program with probes. It keeps its objects, so that a second survey
+/// compiles only the units that get more probes.
 pub struct Surveyor<'a> {
     builder: &'a MutantBuilder<'a>,
     tester: &'a Tester<'a>,

@@ -45,11 +45,11 @@ fn binds_tightly(operator: &str) -> bool {
     !["+", "-", "==", "!="].contains(&operator)
 }
 
-/// How one mutant's infection can be seen.
+/// A way in which a probe can see one mutant's infection.
 pub enum Test<'a> {
-    /// By both results of one operation, from the same operands.
+    /// It compares both results of one operation, from the same operands.
     Operation(&'a Operation),
-    /// By both values of a run of operators that the edit regroups.
+    /// It compares both values of a run of operators that the edit regroups.
     Chain(Range<usize>),
 }
 
@@ -83,7 +83,7 @@ pub fn chain(outline: &Outline, range: Range<usize>, edit: &Edit, probe: ProbeId
     wrap(probe, range, format!("({}, ", hit(probe, &format!("({original}) != ({mutated})"))), ")")
 }
 
-/// `({ l = L; r = R; hit(l + r != l * r); l + r; })`, for all the mutants of one operation.
+/// Tests all the mutants of one operation, as in `({ l = L; r = R; hit(l + r != l * r); l + r; })`.
 pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(ProbeId, &Edit)]) -> Splice {
     let (ProbeId(first), _) = mutants[0];
     let mut pieces = vec![Piece::Enter(first), Piece::text("__extension__({ ")];

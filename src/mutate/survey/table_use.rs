@@ -20,7 +20,7 @@ pub fn probe(module: &Module, table: &str, probe: ProbeId) -> bool {
     true
 }
 
-/// `None` if its address is also in data.
+/// Finds the functions that use an address, or gives `None` if it is also stored in data.
 fn functions_using(address: Value) -> Option<Vec<Value>> {
     let mut functions = Vec::new();
     for user in address.users() {

@@ -11,7 +11,7 @@ fn names(files: &[&Outline]) -> String {
     files.iter().take(3).map(|file| &*file.name).collect::<Vec<_>>().join(", ") + &more
 }
 
-/// Fails if none of them can, and else gives a notice of those that cannot. `base` has had its watched runs.
+/// Fails if no mutant can reach the run, and else warns of those that cannot. `base` must have been run.
 pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> Result<Vec<String>> {
     let mutated: BTreeSet<_> = candidates.iter().map(|candidate| candidate.edit.file).collect();
     let late_units = base.late_units()?;

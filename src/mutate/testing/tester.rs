@@ -17,7 +17,7 @@ use std::time::{Duration, SystemTime};
 
 const MEBIBYTE: u64 = 1 << 20;
 
-/// How a run differed from the unmutated one.
+/// The way in which a run on one data set differed from the unmutated one.
 #[derive(Clone)]
 pub struct Kill {
     pub outcome: Outcome,
@@ -52,7 +52,7 @@ fn run_plainly(program: &Program, dataset: &Dataset) -> Result<subject::Outcome>
     program.run(&Job { is_watched: true, ..Job::new(dataset, program.workshop.subject.limits) })
 }
 
-/// The variable that switches a mutant on. Its length is fixed, so that the stack does not move.
+/// Gives the variable that switches a mutant on. Its length is fixed, so that the stack does not move.
 pub fn choose(mutant: Option<TrialId>) -> (String, OsString) {
     (abi::MUTANT_VARIABLE.into(), format!("{:09}", mutant.map_or(0, TrialId::number)).into())
 }
@@ -113,7 +113,7 @@ impl<'a> Tester<'a> {
         (limits, abi::Limits { milliseconds, large_kibibytes, growing_kibibytes, stack_bytes })
     }
 
-    /// `mutant` is the one to switch on, if the program has switches.
+    /// Runs the data sets until one kills. `mutant` is the one to switch on, if the program has switches.
     pub fn test(
         &self,
         program: &Program,

@@ -36,7 +36,7 @@ struct Walk<'a> {
     endings: Endings,
 }
 
-/// `is_whole` if both runs' events go on to their ends.
+/// Compares the original's events with the mutant's. `is_whole` says that both go on to the ends of their runs.
 pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Endings {
     let is_return = |event: &&Event| event.action(actions) == Some(Action::Return);
     let frames = runs.into_iter().flatten().filter(is_return).map(|event| (event.stack, event.values[1]));
@@ -66,7 +66,7 @@ pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Ending
     Endings { is_open: unread.is_some() && !is_whole, ..walk.endings }
 }
 
-/// The fewest events that each run must make by itself before both are at one site in one frame.
+/// Counts the fewest events that each run must make by itself before both are at one site in one frame.
 fn reunion(runs: [&[Event]; 2]) -> Option<[usize; 2]> {
     let mut seen = [HashMap::new(), HashMap::new()];
     for step in 0..runs[0].len().max(runs[1].len()) {
@@ -128,7 +128,7 @@ impl Walk<'_> {
             }
             Action::Load => {
                 [first, other_first].into_iter().for_each(|address| self.read(address));
-                // Two entries of a table that hold the same.
+                // The runs read two entries of a table that hold the same value.
                 (first != other_first && second == other_second && !self.stacks.hold(first))
                     .then_some(Mechanism::Logic)
             }
@@ -161,7 +161,7 @@ impl Walk<'_> {
 
     /// Applies what each run does by itself, and then sees what is still different.
     fn apart(&mut self, runs: [&[Event]; 2]) {
-        // For each address: whether it differed before, and which runs wrote to it.
+        // For each address, this keeps whether it differed before, and which runs wrote to it.
         let mut touched: BTreeMap<u64, (bool, [bool; 2])> = BTreeMap::new();
         let sides =
             runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)));

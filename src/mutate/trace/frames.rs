@@ -1,5 +1,5 @@
 //! Gives the variables in a mutant's copy of a statement the places that they have in the original.
-//! Else every store to one would look like a difference.
+//! Otherwise every store to one would look like a difference.
 
 use crate::llvm::flow::{self, Dominance};
 use crate::llvm::{Block, Opcode, Value};
@@ -26,7 +26,7 @@ pub fn overlay(function: Value) {
     let dominance = Dominance::new(&order);
     let is_fixed = |value: &Value| value.is(Opcode::LLVMAlloca) && value.operand(0).as_integer() == Some(1);
     let mut variables: Vec<_> = function.entry().instructions().filter(is_fixed).collect();
-    // Inner switches first, so that the original has only its proper variables left.
+    // Inner switches go first, so that the original has no variables of their copies left.
     for switch in switches.into_iter().rev() {
         let within = |way: Block| -> Vec<_> {
             let is_within = |variable: &Value| {

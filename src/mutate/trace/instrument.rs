@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// What an event's three values are.
+/// The kind of a traced instruction, which says what an event's three values are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Action {
     /// Address, value, the value before.
@@ -27,11 +27,11 @@ pub enum Action {
     Logic,
     Clamp,
     Allocate,
-    /// Of a function that is not traced.
+    /// A call of a function that is not traced.
     Call,
 }
 
-/// A line, not an instruction, so that a mutant's copy of the line has the same sites.
+/// An action on a line of source. It is not an instruction, so a mutant's copy of the line has the same sites.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Site {
     pub file: PathBuf,
@@ -76,7 +76,7 @@ impl Sites {
     }
 }
 
-/// The variable that a value was read from.
+/// Finds the variable that a value was read from.
 fn variable_of(value: Value) -> Option<Value> {
     match value.opcode()? {
         Opcode::LLVMLoad => Some(value.operand(0)),
@@ -170,7 +170,7 @@ pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
     for function in module.definitions() {
         frames::overlay(function);
         let mut place = (function.source_file().unwrap_or_default(), 0);
-        // Decided before any is instrumented, since that gives values more users.
+        // The actions are decided first, since instrumenting gives values more users.
         let instructions = function.instructions();
         let actions: Vec<_> = instructions.iter().filter_map(|&at| Some((at, action_of(at)?))).collect();
         for call in instructions.into_iter().filter(|&instruction| may_wake(instruction)) {

@@ -35,12 +35,14 @@ enum Seen {
     Differing(Endings),
 }
 
+/// What a trace shows of a mutant that ran and survived.
 pub enum Explanation {
     /// Nothing that it stores, decides or returns ever differs.
     NotInfected,
     Masked(Masking),
 }
 
+/// The traced build of the subject, which explains one masked mutant at a time.
 pub struct Tracer<'a, 'b> {
     engine: &'b Engine<'a>,
     sites: Sites,

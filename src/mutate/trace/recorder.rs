@@ -16,7 +16,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 use tempfile::NamedTempFile;
 
-/// How many events are compared: at first, and while that decides nothing.
+/// These many events are compared in turn, for as long as that decides nothing.
 pub const WINDOWS: [u64; 3] = [1 << 13, 1 << 16, MOST_EVENTS];
 const MOST_EVENTS: u64 = 1 << 19;
 /// How often the original is searched for more noise.
@@ -38,14 +38,14 @@ pub struct Trace {
     pub events: Vec<Event>,
 }
 
-/// A program, as one mutant or the original.
+/// The choice of what a traced run executes: the original or one mutant.
 #[derive(Clone, Copy)]
 pub struct Variant<'a> {
     pub relinked: Option<&'a Relinked>,
     pub mutant: Option<TrialId>,
 }
 
-/// The original's hashes on one data set.
+/// The hashes of the original's trace on one data set, which mutants are compared with.
 pub struct Reference {
     hashes: NamedTempFile,
     pub state: Digest,
@@ -74,6 +74,7 @@ impl Reference {
     }
 }
 
+/// The runner of a traced program on one data set.
 pub struct Recorder<'a> {
     pub engine: &'a Engine<'a>,
     pub program: &'a Program<'a>,
@@ -170,7 +171,7 @@ impl Recorder<'_> {
     }
 }
 
-/// The sites at which two runs of one program have other values, for as long as they take the same path.
+/// Finds the sites at which two runs of one program have other values, for as long as they take the same path.
 fn noise([one, other]: [&Trace; 2], actions: &[Action]) -> BTreeSet<SiteId> {
     let is_branch = |event: &Event| event.action(actions) == Some(Action::Branch);
     let pairs = one.events.iter().zip(&other.events);

@@ -8,7 +8,7 @@ const MAIN: u64 = 0x7fff_f800_0000;
 /// Two stacks have a guard page between them.
 const PAGE: u64 = 4096;
 
-/// Sorted, and apart from each other.
+/// The address ranges of the threads' stacks, sorted and apart from each other.
 pub struct Stacks(Vec<Range<u64>>);
 
 impl Stacks {
@@ -34,7 +34,7 @@ impl Stacks {
         self.around(address).is_some()
     }
 
-    /// What is given up when the frame with this top returns.
+    /// Gives the addresses that are released when the frame with this top returns.
     pub fn below(&self, top: u64) -> Range<u64> {
         self.around(top).map_or(top, |stack| stack.start)..top
     }

@@ -17,7 +17,7 @@ use tokens::{absorber, family};
 #[derive(Clone, Default)]
 struct Context {
     is_whole: bool,
-    /// `None` where no switch may stand, as in a `constexpr` function.
+    /// It is `None` where no switch may stand, as in a `constexpr` function.
     surroundings: Option<Surroundings>,
     /// Where the variables declared here go out of scope.
     scope_end: usize,
@@ -30,7 +30,7 @@ struct Context {
 struct Walker<'a> {
     outline: &'a mut Outline,
     origin: &'a str,
-    /// By where each is declared.
+    /// The end of each variable's scope, by the offset of its declaration.
     scope_ends: HashMap<usize, usize>,
 }
 
