@@ -1,7 +1,7 @@
 //! The parts of the C runtime, and the means to call them and to read what they write.
 
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
-use crate::mutate::abi::{HEADER, Hook};
+use crate::mutate::abi::{Calls, Event, HEADER, Hook, TraceHeader};
 use std::io::{self, Read};
 
 pub const GUARD: &str = include_str!("../../../runtime/mutate/guard.c");
@@ -38,5 +38,32 @@ pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
         TypeKind::LLVMDoubleTypeKind => Some(builder.bitcast(value, context.int(64))),
         TypeKind::LLVMFloatTypeKind => as_word(builder, builder.bitcast(value, context.int(32))),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_part_compiles_against_the_header_with_the_sizes_that_rust_has() {
+        let (folder, toolset) =
+            (tempfile::tempdir().unwrap(), crate::toolchain::Toolset::native_clang().unwrap());
+        let (calls, event, header) = (size_of::<Calls>(), size_of::<Event>(), size_of::<TraceHeader>());
+        let sizes = format!(
+            "sizeof(Calls) == {calls} && sizeof(Event) == {event} && sizeof(TraceHeader) == {header}"
+        );
+        for part in [GUARD, SURVEY, TRACE] {
+            for (name, text) in files(&format!("{part}_Static_assert({sizes}, \"\");\n")) {
+                std::fs::write(folder.path().join(name), text).unwrap();
+            }
+            let mut clang = std::process::Command::new(&toolset.cc[0]);
+            let output = clang
+                .args(["-fsyntax-only", "-Wall", "-Werror", "runtime.c"])
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        }
     }
 }
