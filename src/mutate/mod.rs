@@ -1,11 +1,16 @@
 //! The `mutate` analysis: follows faults in the source to the output, or to where they vanish.
 
+#[path = "../../runtime/mutate/abi.rs"]
+mod abi;
 mod analysis;
 mod building;
 mod generation;
+mod id;
 mod mutant;
 mod options;
+mod outcome;
 mod report;
+mod results;
 mod run;
 mod source;
 mod survey;
@@ -21,8 +26,7 @@ use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::report::Presentation;
 use schemars::{Schema, SchemaGenerator};
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const NAME: &str = "mutate";
 
@@ -36,7 +40,7 @@ impl Analysis for Options {
     }
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
-        analysis::latest(folder)
+        Ok(results::Results::load(folder)?.map(|results| Box::new(results) as _))
     }
 
     fn schema(generator: &mut SchemaGenerator) -> Schema {

@@ -1,6 +1,6 @@
 //! The command line, and the `[mutate]` table that it overrides.
 
-use super::mutant::Operator;
+use super::generation::operators::Operator;
 use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::toolchain::given_or;
@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
+/// The way in which mutants get into the program.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MutateEngine")]
@@ -19,6 +20,7 @@ pub enum Engine {
     Rebuild,
 }
 
+/// The part of a run's behaviour that can kill a mutant.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[schemars(rename = "MutateCriterion")]
@@ -30,7 +32,7 @@ pub enum Criterion {
     Exit,
 }
 
-/// `usize::MAX` for all.
+/// The number of mutants to sample, which is `usize::MAX` for all.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "crate::config::Words")]
 #[schemars(with = "crate::config::Words", inline)]
@@ -59,6 +61,7 @@ fn percentage(text: &str) -> std::result::Result<f64, &'static str> {
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a percentage from 0 to 100")
 }
 
+/// The settings of `mutate`.
 #[derive(Clone, Default, clap::Args, Deserialize, JsonSchema)]
 #[group(id = "mutants_to_make")]
 #[command(next_help_heading = "Mutants")]
@@ -117,20 +120,20 @@ pub struct Options {
 
 impl Options {
     pub fn over(&self, config: &ConfigFile) -> Result<Self> {
-        let (written, own) = (config.table::<Self>("mutate")?, self.clone());
+        let (written, given) = (config.table::<Self>("mutate")?, self.clone());
         Ok(Self {
-            mutants: own.mutants.or(written.mutants),
-            files: given_or(&own.files, written.files),
-            functions: given_or(&own.functions, written.functions),
-            diff: own.diff.or(written.diff),
-            covered: own.covered || written.covered,
-            operators: given_or(&own.operators, written.operators),
-            paper: own.paper || written.paper,
-            edits: own.edits.or(written.edits),
-            engine: own.engine.or(written.engine),
-            judge: own.judge.or(written.judge),
-            fail_under: own.fail_under.or(written.fail_under),
-            ..own
+            mutants: given.mutants.or(written.mutants),
+            files: given_or(&given.files, written.files),
+            functions: given_or(&given.functions, written.functions),
+            diff: given.diff.or(written.diff),
+            covered: given.covered || written.covered,
+            operators: given_or(&given.operators, written.operators),
+            paper: given.paper || written.paper,
+            edits: given.edits.or(written.edits),
+            engine: given.engine.or(written.engine),
+            judge: given.judge.or(written.judge),
+            fail_under: given.fail_under.or(written.fail_under),
+            ..given
         })
     }
 }

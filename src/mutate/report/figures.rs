@@ -1,8 +1,10 @@
 //! The figures of a campaign: outcomes by depth, the flame graph and the entropy map. This file is pure.
 
-use super::presentation::{Results, short};
-use super::statistics::{Distribution, Statistics, depth_bands};
-use crate::mutate::mutant::{Mutant, Outcome};
+use super::statistics::{Statistics, depth_bands};
+use super::wording::short;
+use crate::mutate::mutant::Mutant;
+use crate::mutate::outcome::Outcome;
+use crate::mutate::results::Results;
 use crate::mutate::survey::entropy::Flow;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Series, Tone};
 use crate::report::{count, name_of};
@@ -19,7 +21,7 @@ const GROUPS: [(&str, Tone); 5] = [
     ("never run", Tone::Faint),
 ];
 
-/// An index into [`GROUPS`].
+/// Gives the index of an outcome's entry in [`GROUPS`].
 fn group(outcome: Outcome) -> usize {
     match outcome {
         Outcome::Masked => 0,
@@ -31,11 +33,8 @@ fn group(outcome: Outcome) -> usize {
 }
 
 fn bars(groups: &[(&str, Tone)], rows: Vec<Bar>, is_stacked: bool) -> Drawing {
-    Drawing::Bars {
-        legend: groups.iter().map(|&(name, tone)| (name.into(), tone)).collect(),
-        rows,
-        is_stacked,
-    }
+    let legend = groups.iter().map(|&(name, tone)| (name.into(), tone)).collect();
+    Drawing::Bars { legend, rows, is_stacked }
 }
 
 fn outcomes(statistics: &Statistics) -> Figure {
@@ -50,33 +49,26 @@ fn outcomes_by_depth(mutants: &[Mutant]) -> Option<Figure> {
     let deepest = mutants.iter().filter_map(|mutant| mutant.depth.min).max()?;
     let row = |(label, band): (String, std::ops::Range<u32>)| {
         let mut values = vec![0.0; GROUPS.len()];
-        let within = mutants.iter().filter(|mutant| mutant.depth.min.is_some_and(|own| band.contains(&own)));
+        let within = mutants.iter().filter(|mutant| mutant.depth.min.is_some_and(|min| band.contains(&min)));
         within.for_each(|mutant| values[group(mutant.outcome)] += 1.0);
         Bar { label: format!("depth {label}"), values, place: None }
     };
     let note = "Each mutant counts at the least depth at which it runs; main is at depth 1.";
-    Some(Figure::new(
-        "Outcomes by call depth",
-        note,
-        bars(&GROUPS, depth_bands(deepest).into_iter().map(row).collect(), true),
-    ))
+    let rows = depth_bands(deepest).into_iter().map(row).collect();
+    Some(Figure::new("Outcomes by call depth", note, bars(&GROUPS, rows, true)))
 }
 
 fn infections(statistics: &Statistics) -> Option<Figure> {
-    let both = [&statistics.masked_depths, &statistics.propagated_depths];
-    let deepest = *both.iter().flat_map(|own| own.histogram.keys()).max()?;
-    let row = |(label, band): (String, std::ops::Range<u32>)| {
-        let sum = |own: &Distribution| own.histogram.range(band.clone()).map(|(_, bar)| bar.0).sum();
-        Bar { label: format!("depth {label}"), values: both.map(sum).into(), place: None }
-    };
+    let row =
+        |(label, weights)| Bar { label: format!("depth {label}"), values: Vec::from(weights), place: None };
     let tests = statistics.sign_tests.iter().map(|test| {
         let (depth, masked, propagated) = (test.deeper_than, test.masked, test.propagated);
         format!(" Beyond depth {depth}, {masked} are masked and {propagated} reach the output (sign test p = {:.2}).", test.p)
     });
     let note =
         "Each mutant is spread over the depths of its infections.".to_owned() + &tests.collect::<String>();
-    let rows = depth_bands(deepest).into_iter().map(row).collect();
-    Some(Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
+    let rows: Vec<_> = statistics.infections_by_band().into_iter().map(row).collect();
+    (!rows.is_empty()).then(|| Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
 }
 
 fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
@@ -100,9 +92,9 @@ fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
 
 fn entropy_map(flows: &[Flow]) -> Option<Figure> {
     let series = |name: &str, is_saturated: bool| {
-        let own = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
+        let members = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
         let point = |flow: &Flow| Some(([flow.entropy_in?.0, flow.entropy_out.0], short(&flow.function)));
-        let (points, labels) = own.filter_map(point).unzip();
+        let (points, labels) = members.filter_map(point).unzip();
         Series { labels, ..Series::dots(name, points) }
     };
     let most = flows.iter().filter_map(|flow| Some(flow.entropy_in?.0)).reduce(f64::max)?.max(1.0);
@@ -117,7 +109,7 @@ fn entropy_map(flows: &[Flow]) -> Option<Figure> {
     Some(Figure::new("Entropy map", note, Drawing::Plot { x, y, series }))
 }
 
-/// `folded` has a line for each stack.
+/// Draws each figure that has something to show. `folded` has a line for each stack.
 pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> {
     let statistics = Statistics::of(mutants);
     let figures = [
@@ -128,4 +120,38 @@ pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> 
         flame(mutants, folded),
     ];
     figures.into_iter().flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn mutant(outcome: &str, depth: u32) -> Mutant {
+        let stored = json!({
+            "id": "", "file": "a.c", "line": 1, "column": 1, "function": "f", "operator": "numeric",
+            "start": 0, "end": 1, "original": "0", "replacement": "1", "source": "", "campaign": "",
+            "outcome": outcome, "executions": 1, "infections": 1, "depth": {"min": depth, "max": depth},
+            "infections_by_depth": [[depth, 1]],
+        });
+        serde_json::from_value(stored).unwrap()
+    }
+
+    fn heights(figure: Option<Figure>) -> Vec<Vec<f64>> {
+        let Drawing::Bars { rows, .. } = figure.unwrap().drawing else { panic!("it has no bars") };
+        rows.into_iter().map(|bar| bar.values).collect()
+    }
+
+    #[test]
+    fn each_mutant_counts_at_its_depth_and_in_its_group() {
+        let mutants = [mutant("masked", 2), mutant("output-changed", 1), mutant("segfault", 2)];
+        assert_eq!(heights(outcomes_by_depth(&mutants)), [[0., 0., 1., 0., 0.], [1., 0., 0., 1., 0.]]);
+        assert_eq!(heights(infections(&Statistics::of(&mutants))), [[0., 1.], [1., 0.]]);
+    }
+
+    #[test]
+    fn a_figure_without_data_is_left_out() {
+        assert!(outcomes_by_depth(&[]).is_none() && infections(&Statistics::of(&[])).is_none());
+        assert!(flame(&[mutant("masked", 1)], "").is_none() && entropy_map(&[]).is_none());
+    }
 }

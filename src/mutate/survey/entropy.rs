@@ -1,5 +1,6 @@
 //! How much information goes into and comes out of a function, from a sample of its calls. No I/O.
 
+use crate::mutate::abi::Sample;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,15 +10,21 @@ use std::f64::consts::{E, LN_2, TAU};
 /// With fewer distinct values, no distribution is fitted.
 const FEWEST_TO_FIT: usize = 16;
 
+/// The sampled calls of one function, with what is needed to read them.
 pub struct Samples<'a> {
-    /// A hash of the numbers passed, and the bits returned.
-    pub pairs: &'a [[u64; 2]],
+    pub pairs: &'a [Sample],
     pub has_inputs: bool,
-    /// Whether the result is floating-point, and its width.
-    pub result: (bool, u32),
+    pub result: Number,
 }
 
-/// Entropies are in bits.
+/// The type of the number that a function returns.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Number {
+    pub is_float: bool,
+    pub bits: u32,
+}
+
+/// The entropy, in bits, that goes into a function and comes out of it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateFlow")]
 pub struct Flow {
@@ -37,6 +44,7 @@ pub struct Flow {
     pub model: Option<Model>,
 }
 
+/// A distribution that fits a function's results.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "MutateModel")]
 pub struct Model {
@@ -61,17 +69,17 @@ pub fn log_normal(mean: f64, deviation: f64) -> f64 {
     gaussian(deviation) + mean / LN_2
 }
 
-/// The mean and the deviation, if skewness and kurtosis are those of a Gaussian within sampling error.
+/// Gives the mean and the deviation, if skewness and kurtosis are those of a Gaussian within sampling error.
 fn fit(values: &[f64]) -> Option<(f64, f64)> {
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let moment = |power| values.iter().map(|value| (value - mean).powi(power)).sum::<f64>() / count;
     let (skewness, excess) = (moment(3) / moment(2).powf(1.5), moment(4) / moment(2).powi(2) - 3.0);
-    // Jarque and Bera's statistic, at the 0.1% level.
+    // This is Jarque and Bera's test, at the 0.1% level.
     (count / 6.0 * (skewness.powi(2) + excess.powi(2) / 4.0) < 13.8).then(|| (mean, moment(2).sqrt()))
 }
 
-fn model(values: &[f64], (is_float, bits): (bool, u32)) -> Option<Model> {
+fn model(values: &[f64], Number { is_float, bits }: Number) -> Option<Model> {
     // An integer cannot hold more than its bits.
     let model = |name: &str, entropy: f64| Model {
         name: name.into(),
@@ -86,17 +94,19 @@ fn model(values: &[f64], (is_float, bits): (bool, u32)) -> Option<Model> {
 
 impl Flow {
     pub fn estimate(function: &str, file: &str, calls: u64, samples: &Samples) -> Self {
-        let histogram = |side: usize| {
+        let histogram = |side: fn(&Sample) -> u64| {
             let mut counts = BTreeMap::new();
-            samples.pairs.iter().for_each(|pair| *counts.entry(pair[side]).or_insert(0.0) += 1.0);
+            samples.pairs.iter().for_each(|pair| *counts.entry(side(pair)).or_insert(0.0) += 1.0);
             counts.into_values().collect::<Vec<f64>>()
         };
-        let (inputs, outputs, count) = (histogram(0), histogram(1), samples.pairs.len());
-        let value = |&[_, bits]: &[u64; 2]| match samples.result {
-            (true, 32) => f32::from_bits(bits as u32).into(),
-            (true, _) => f64::from_bits(bits),
-            (false, width) => ((bits as i64) << (64 - width.min(64)) >> (64 - width.min(64))) as f64,
-        };
+        let (inputs, outputs) = (histogram(|pair| pair.input), histogram(|pair| pair.output));
+        let count = samples.pairs.len();
+        let value =
+            |&Sample { output: bits, .. }: &Sample| match (samples.result.is_float, samples.result.bits) {
+                (true, 32) => f32::from_bits(bits as u32).into(),
+                (true, _) => f64::from_bits(bits),
+                (false, width) => ((bits as i64) << (64 - width.min(64)) >> (64 - width.min(64))) as f64,
+            };
         let values: Vec<_> = samples.pairs.iter().map(value).collect();
         Self {
             function: function.into(),
@@ -108,12 +118,12 @@ impl Flow {
             limit: Real((count as f64).log2()),
             is_saturated: calls > count as u64
                 && inputs.iter().filter(|&&seen| seen == 1.0).count() * 2 > count,
-            result: if samples.result.0 { "continuous" } else { "discrete" }.into(),
+            result: if samples.result.is_float { "continuous" } else { "discrete" }.into(),
             model: model(&values, samples.result).filter(|_| outputs.len() >= FEWEST_TO_FIT && count >= 100),
         }
     }
 
-    /// What its result no longer tells about its arguments.
+    /// Gives the bits of its arguments that its result no longer tells.
     pub fn loss(&self) -> f64 {
         self.entropy_in.map_or(0.0, |entropy| entropy.0 - self.entropy_out.0)
     }
@@ -166,16 +176,13 @@ mod tests {
         let name = |combine: fn(&mut dyn Iterator<Item = f64>) -> f64, terms: usize| {
             let mut random = fastrand::Rng::with_seed(1);
             let mut draw = |call| {
-                [call, combine(&mut std::iter::repeat_with(|| 0.5 + random.f64()).take(terms)).to_bits()]
+                let result = combine(&mut std::iter::repeat_with(|| 0.5 + random.f64()).take(terms));
+                Sample { input: call, output: result.to_bits() }
             };
             let pairs: Vec<_> = (0..1000).map(&mut draw).collect();
-            let flow = Flow::estimate(
-                "f",
-                "f.c",
-                1000,
-                &Samples { pairs: &pairs, has_inputs: true, result: (true, 64) },
-            );
-            flow.model.map(|model| model.name)
+            let samples =
+                Samples { pairs: &pairs, has_inputs: true, result: Number { is_float: true, bits: 64 } };
+            Flow::estimate("f", "f.c", 1000, &samples).model.map(|model| model.name)
         };
         assert_eq!(name(|terms| terms.sum(), 50).unwrap(), "gaussian");
         assert_eq!(name(|terms| terms.product(), 50).unwrap(), "log-normal");

@@ -1,0 +1,316 @@
+//! Compiles a subject's units from other texts than their files', and builds programs of the objects.
+
+use super::compiler::Compiler;
+use super::{runtime, schema};
+use crate::failure::{Failure, OrCannot, Result, tolerate};
+use crate::llvm::{Module, Value};
+use crate::mutate::abi::PRELUDE;
+use crate::mutate::source::outline::{FileId, Outline, UnitId};
+use crate::paths::normalise;
+use crate::run::{Memo, pool};
+use crate::subject::{Program, Relinked, Workshop};
+use crate::syntax::{Splice, Spliced};
+use crate::toolchain::pipeline::{self, FRONT_END};
+use crate::toolchain::{BuildSpec, Unit, support};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// These flags print every error on one line that starts with its true place, whatever the build has asked for.
+#[rustfmt::skip]
+const PLAIN_ERRORS: [&str; 10] = [
+    "-w", "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
+    "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-Xclang", "-fno-diagnostics-use-presumed-location",
+];
+
+/// The files that the compiler reads in place of some of the sources.
+pub type Texts = BTreeMap<FileId, PathBuf>;
+/// The object files that take the place of some units' originals.
+pub type Objects = BTreeMap<UnitId, PathBuf>;
+/// A set of translation units.
+pub type Units = BTreeSet<UnitId>;
+
+/// The objects of some units, with the texts that they were compiled from.
+pub struct Compiled {
+    pub objects: Objects,
+    pub texts: Texts,
+}
+
+/// How far instrumented code is optimised.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level {
+    O0,
+    O1,
+}
+
+/// The product that a unit is compiled to.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    Check,
+    /// An object with the build's flags, but no debug information, which would hold a hash of the text.
+    Object,
+    /// The same kind of object, of a text with switches.
+    Switched,
+    /// An object of bitcode that this function has rewritten.
+    Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), Level),
+}
+
+/// An error that the compiler found in a spliced text.
+pub struct Refusal {
+    pub file: FileId,
+    /// The tag of the splice that the error is in, if it is in one.
+    pub tag: Option<usize>,
+    pub message: String,
+}
+
+/// The compiler and linker of variants of the unmutated build, in which sources have other texts.
+pub struct MutantBuilder<'a> {
+    pub workshop: &'a Workshop<'a>,
+    spec: &'a BuildSpec,
+    compiler: Compiler<'a>,
+    /// The unmutated build.
+    pub base: &'a Program<'a>,
+    pub sources: &'a [Outline],
+    /// The bitcode of each unit that has no other text, at each level.
+    untouched: Memo<(UnitId, Level), Result<PathBuf>>,
+}
+
+impl<'a> MutantBuilder<'a> {
+    pub fn new(spec: &'a BuildSpec, base: &'a Program<'a>, sources: &'a [Outline]) -> Result<Self> {
+        let compiler = Compiler::new(base, &spec.toolset)?;
+        Ok(Self { workshop: base.workshop, spec, compiler, base, sources, untouched: Memo::default() })
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.workshop.subject.jobs
+    }
+
+    pub fn unit(&self, id: UnitId) -> &Unit {
+        &self.base.units()[id]
+    }
+
+    /// Compiles one of the [`runtime`]'s parts to an object.
+    pub fn runtime(&self, source: &str) -> Result<PathBuf> {
+        let flags = ["-O2", "-ftls-model=initial-exec"];
+        Ok(self.workshop.compile_runtime(&self.spec.toolset, flags, &runtime::files(source))?.remove(0))
+    }
+
+    pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
+        let file = self.workshop.new_folder()?.join("text");
+        fs::write(&file, text).or_cannot("write", &file).map(|()| file)
+    }
+
+    pub fn splice(&self, file: FileId, splices: &[Splice]) -> Spliced {
+        Spliced::new(PRELUDE, &self.sources[file].text, splices.iter().collect())
+    }
+
+    /// Compiles one unit, and returns the path of its object. A check leaves no file there.
+    pub fn compile(&self, id: UnitId, texts: &Texts, goal: Goal) -> Result<PathBuf> {
+        let unit = self.unit(id);
+        let mut texts = texts.clone();
+        texts.retain(|&file, _| self.sources[file].units.contains(&id));
+        let has_patch = |text: &PathBuf| fs::read(text).is_ok_and(|text| schema::has_patch(&text));
+        let to_bitcode = |flags: &[&str]| self.translate(unit, &texts, "-c", &[flags, &FRONT_END].concat());
+        match goal {
+            Goal::Check => self.translate(unit, &texts, "-fsyntax-only", &[]),
+            Goal::Switched if texts.values().any(has_patch) => {
+                self.finish(unit, &to_bitcode(&["-g0"])?, |_| {}, unit.words.clone())
+            }
+            Goal::Object | Goal::Switched => self.translate(unit, &texts, "-c", &["-g0"]),
+            Goal::Instrumented(rewrite, level) => {
+                let flag = format!("-{level:?}");
+                let translate = || to_bitcode(&[&flag, "-gline-tables-only"]);
+                let bitcode =
+                    if texts.is_empty() { self.untouched.get((id, level), translate) } else { translate() }?;
+                let is_machine = |word: &&OsString| {
+                    word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
+                };
+                let compiler = [&self.spec.toolset.cc[0], &flag, "-fPIC"].map(OsString::from).into_iter();
+                let compiler = compiler.chain(unit.words.iter().filter(is_machine).cloned()).collect();
+                let object = self.finish(unit, &bitcode, |module| rewrite(module, unit), compiler);
+                if !texts.is_empty() {
+                    let _ = fs::remove_file(&bitcode);
+                }
+                object
+            }
+        }
+    }
+
+    /// Takes a unit as far as `stop`. Its compiler reads `texts` in place of their sources.
+    fn translate(&self, unit: &Unit, texts: &Texts, stop: &str, flags: &[&str]) -> Result<PathBuf> {
+        let output = self.workshop.new_folder()?.join("unit.o");
+        let mut words = unit.command(stop, &output);
+        words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
+        for (&file, text) in texts {
+            words.extend(self.base.remapping(&self.sources[file].path, text)?);
+        }
+        self.compiler.run(&words, Path::new(&unit.folder)).map(|()| output)
+    }
+
+    /// Makes an object of the bitcode, once that is rewritten.
+    fn finish(
+        &self,
+        unit: &Unit,
+        bitcode: &Path,
+        rewrite: impl Fn(&Module),
+        mut compiler: Vec<OsString>,
+    ) -> Result<PathBuf> {
+        let folder = self.workshop.new_folder()?;
+        let (object, source) = (folder.join("unit.o"), folder.join("unit.bc"));
+        pipeline::rewrite(bitcode, &source, |module| {
+            unfold_patched_tables(module);
+            rewrite(module);
+            module.run_passes("strip").map_err(Failure::subject)
+        })?;
+        compiler.push("-g0".into());
+        self.compiler.run(&pipeline::back_end(compiler, &source, &object), Path::new(&unit.folder))?;
+        let _ = fs::remove_file(&source);
+        Ok(object)
+    }
+
+    /// Compiles `units` with each file's splices, and again for as long as `give_up` drops what is refused.
+    ///
+    /// `splices` and `give_up` share `state`. `give_up` returns whether it changed anything.
+    pub fn settle<S>(
+        &self,
+        label: &str,
+        units: &Units,
+        goal: Goal,
+        state: &mut S,
+        splices: impl Fn(&S, FileId) -> Vec<Splice>,
+        mut give_up: impl FnMut(&mut S, &[Refusal]) -> bool,
+    ) -> Result<Compiled> {
+        let (mut objects, mut texts, mut spliced) = (Objects::new(), Texts::new(), BTreeMap::new());
+        let mut stale: BTreeSet<_> = self.files().collect();
+        let mut pending = Vec::from_iter(units.iter().copied());
+        while !pending.is_empty() {
+            for &file in &stale {
+                let in_file = splices(state, file);
+                texts.remove(&file);
+                if !in_file.is_empty() {
+                    let text = self.splice(file, &in_file);
+                    texts.insert(file, self.write(&text.text)?);
+                    spliced.insert(file, text);
+                }
+            }
+            // The largest go first, so that no core waits for it at the end.
+            let size = |&unit: &UnitId| fs::metadata(&self.unit(unit).object).map_or(0, |file| file.len());
+            pending.sort_by_cached_key(|unit| Reverse(size(unit)));
+            let compile = |&unit: &UnitId| tolerate(self.compile(unit, &texts, goal));
+            let results = pool::map(label, self.jobs(), &pending, compile)?;
+            let (mut refusals, mut last_failure) = (Vec::new(), None);
+            for (&unit, result) in pending.iter().zip(results) {
+                match result {
+                    Ok(object) => _ = objects.insert(unit, object),
+                    Err(failure) => {
+                        refusals.extend(self.refusals(unit, &failure, &texts, &spliced));
+                        last_failure = Some(failure);
+                    }
+                }
+            }
+            if let Some(failure) = last_failure.filter(|_| !give_up(state, &refusals)) {
+                return Err(failure);
+            }
+            stale = refusals.iter().map(|refusal| refusal.file).collect();
+            pending = self.units_of(stale.iter().copied()).intersection(units).copied().collect();
+        }
+        Ok(Compiled { objects, texts })
+    }
+
+    /// An error inside a template or a system header belongs to the first of its notes that is in a splice.
+    fn refusals(
+        &self,
+        unit: UnitId,
+        failure: &Failure,
+        texts: &Texts,
+        spliced: &BTreeMap<FileId, Spliced>,
+    ) -> Vec<Refusal> {
+        let folder = Path::new(&self.unit(unit).folder);
+        let files = || texts.keys().copied().filter(|&file| self.sources[file].units.contains(&unit));
+        let (mut refusals, mut open) = (Vec::new(), None);
+        for line in String::from_utf8_lossy(failure.log.as_deref().unwrap_or_default()).lines() {
+            let Some((place, message)) = line.split_once(" error: ").or(line.split_once(": note: ")) else {
+                continue;
+            };
+            if line.contains(" error: ") {
+                open = Some(message.to_owned());
+            }
+            let locate = || {
+                let mut parts = place.trim_end_matches("fatal").trim_end_matches([':', ' ']).rsplitn(3, ':');
+                let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+                let path = normalise(&folder.join(parts.next()?));
+                let file = files().find(|&file| self.sources[file].path == path)?;
+                Some((file, spliced[&file].tag_at(line, column)?))
+            };
+            if let Some((file, tag)) = locate().filter(|_| open.is_some()) {
+                refusals.push(Refusal { file, tag: Some(tag), message: open.take().unwrap_or_default() });
+            }
+        }
+        if refusals.is_empty() {
+            let message = &failure.message;
+            refusals.extend(files().map(|file| Refusal { file, tag: None, message: message.clone() }));
+        }
+        refusals
+    }
+
+    /// Runs the build with `objects` in place of its units' own, and with `runtimes` in every link.
+    pub fn build(&self, objects: &Objects, runtimes: &[&Path]) -> Result<Program<'a>> {
+        let mut spec = self.spec.clone();
+        for (id, unit) in UnitId::all(self.base.units()) {
+            spec.ready.insert(unit.key, objects.get(&id).unwrap_or(&unit.object).clone());
+        }
+        spec.linking.added.extend(runtimes.iter().map(Into::into));
+        spec.linking.added.push(support::runtime_archive(&self.workshop.support()).into());
+        let program = self.workshop.build(spec)?;
+        // The shim compiles a unit that it does not know again, and so without its mutants.
+        let is_taken = |unit: &&Unit| program.units().iter().any(|taken| taken.key == unit.key);
+        let mutated = self.units_of(self.files());
+        let mut replaced = objects.keys().filter(|id| mutated.contains(id)).map(|&id| self.unit(id));
+        let Some(unit) = replaced.find(|unit| !is_taken(unit)) else { return Ok(program) };
+        Err(Failure::evidence(format!(
+            "the build compiles {} differently each time, so no mutant of it would get into the program",
+            self.base.relative(&unit.path())
+        ))
+        .help("look for a flag that holds the time or a random name, or leave the file out with --files"))
+    }
+
+    /// Links `program` again with these objects, if that can be done without its build command.
+    pub fn relink(&self, program: &Program, objects: &Objects) -> Result<Option<Relinked>> {
+        program.relink(&Vec::from_iter(objects.iter().map(|(&id, object)| (self.unit(id), object.clone()))))
+    }
+
+    fn files(&self) -> impl Iterator<Item = FileId> {
+        (0..self.sources.len()).map(FileId)
+    }
+
+    /// Gives the units that hold any of these files.
+    pub fn units_of(&self, files: impl IntoIterator<Item = FileId>) -> Units {
+        files.into_iter().flat_map(|file| self.sources[file].units.iter().copied()).collect()
+    }
+
+    pub fn all_units(&self) -> Units {
+        (0..self.base.units().len()).map(UnitId).collect()
+    }
+}
+
+/// Makes each table that a mutant writes over a variable, so that the optimiser does not fold it.
+fn unfold_patched_tables(module: &Module) {
+    let patches =
+        ["errflow_patch", "\u{1}errflow_patch"].into_iter().filter_map(|name| module.function(name));
+    for call in patches.flat_map(Value::users).filter(|user| user.is_call()) {
+        let bases = std::iter::successors(Some(call.operand(1)), |place| {
+            place.is_indexing().then(|| place.operand(0))
+        });
+        bases.last().into_iter().for_each(Value::make_writable);
+    }
+}
+
+/// Tries without optimisation, and with it if the objects compile but the program does not build from them.
+/// An `inline` function without a definition elsewhere links only when it is optimised.
+///
+/// `attempt` returns the failure to build as its inner error, and any other as its outer one.
+pub fn unoptimised_or_not<T>(mut attempt: impl FnMut(Level) -> Result<Result<T>>) -> Result<T> {
+    tolerate(attempt(Level::O0)?)?.or_else(|_| attempt(Level::O1)?)
+}
