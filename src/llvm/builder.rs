@@ -126,6 +126,12 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Gives the pointer stored at `address` if `status` is zero, and a null pointer otherwise.
+    pub fn load_if_zero(&self, status: Value, address: Value) -> Value {
+        let stored = self.load(address.ty(), address, 1);
+        self.select(self.equal(status, status.ty().zero()), stored, stored.ty().zero())
+    }
+
     /// Shuffles `x` and `y` as `shuffle` does its own operands.
     pub fn shuffle_like(&self, shuffle: Value, x: Value, y: Value) -> Value {
         let index =

@@ -15,6 +15,7 @@ macro_rules! ffi {
 
 mod builder;
 mod debug;
+pub mod effects;
 pub mod flow;
 mod function;
 mod library;

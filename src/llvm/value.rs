@@ -1,5 +1,6 @@
 //! Constants and instructions.
 
+use super::effects::is_among;
 use super::{AtomicOperation, Block, Opcode, Opcode::*, RealPredicate, Type, list, text};
 use llvm_sys::{core::*, prelude::*};
 
@@ -179,6 +180,11 @@ impl Value {
     /// `None` unless this is a direct call.
     pub fn callee_name(self) -> Option<String> {
         (self.is_call() && self.callee().is_function()).then(|| self.callee().name())
+    }
+
+    /// Whether this calls a function whose name is among `patterns`, as [`is_among`] takes them.
+    pub fn calls(self, patterns: &str) -> bool {
+        self.callee_name().is_some_and(|name| is_among(&name, patterns))
     }
 
     pub fn called_signature(self) -> Type {

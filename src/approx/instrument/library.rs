@@ -6,7 +6,12 @@ use super::leaves;
 use crate::approx::abi::{Kind, Op, Role, Sign, Sink};
 use crate::approx::recording::table::{Nature, Place, Site};
 use crate::approx::replay::operation::Function;
+use crate::llvm::effects::{Effect, is_among, is_multiply_add, plain_name};
 use crate::llvm::{Opcode::*, Value};
+
+/// The table knows these functions, but the tape records them as it does any call of unknown code.
+const UNFOLLOWED: &str = "bcopy valloc mmap* reallocarray asprintf syslog *wprintf pwrite* \
+                          _ZNSi4read* _ZNSi10_M_extract* _ZNSo9_M_insert* _ZNSt*";
 
 /// What `errflow.h` says of a mark's elements: their size, and their class as `__builtin_classify_type` has it.
 fn element_kind(code: u64) -> Kind {
@@ -39,14 +44,13 @@ impl Visitor<'_, '_> {
         if !call.callee().is_function() || super::is_users(call.callee()) && call.callee().is_defined() {
             return false;
         }
-        let name = symbol.strip_prefix("llvm.").map_or(symbol, |own| own.split('.').next().unwrap_or(own));
-        let name = name.strip_suffix("_chk").map_or(name, |own| own.trim_start_matches('_'));
-        let (name, arguments) = (name.trim_end_matches("_unlocked"), call.arguments());
+        let (name, arguments) = (plain_name(symbol), call.arguments());
+        let effect = Effect::of(name, Some(arguments.len())).filter(|_| !is_among(name, UNFOLLOWED));
         let position = self.builder().go_before(call.continuation());
         let is_known = self.mark(call, name, &arguments).is_some()
-            || self.math(call, name, &arguments).is_some()
-            || self.memory(call, name, &arguments).is_some()
-            || self.output(call, name, &arguments).is_some();
+            || self.math(call, symbol, &arguments).is_some()
+            || effect.and_then(|effect| self.memory(call, effect, &arguments)).is_some()
+            || effect.and_then(|effect| self.output(call, name, effect, &arguments)).is_some();
         if !is_known {
             self.builder().go_before(position);
         } else if name.starts_with("errflow_mark_") {
@@ -88,20 +92,20 @@ impl Visitor<'_, '_> {
         Some(())
     }
 
-    fn math(&mut self, call: Value, name: &str, arguments: &[Value]) -> Option<()> {
+    fn math(&mut self, call: Value, symbol: &str, arguments: &[Value]) -> Option<()> {
         let is_like = |argument: &Value| argument.ty() == call.ty();
         if !leaves::kind_of(call.ty().scalar()).is_number() || !leaves::is_followed(call.ty()) {
             return None;
         }
-        let shadows = match (name, arguments) {
+        let shadows = match (plain_name(symbol), arguments) {
             ("expect" | "fence" | "arithmetic", [value, ..]) => self.shadows_of(*value),
-            ("fmuladd" | "fma" | "fmaf" | "fmal", &[x, y, z]) if arguments.iter().all(is_like) => {
+            (_, &[x, y, z]) if is_multiply_add(symbol) && arguments.iter().all(is_like) => {
                 let product = self.builder().fmul(x, y);
                 let shadows = self.operate(Op::Mul, 0, &[x, y], product);
                 self.shadows.insert(product, shadows);
                 self.operate(Op::Add, 0, &[product, z], call)
             }
-            _ => {
+            (name, _) => {
                 let (index, function) = Function::named(name)?;
                 let operands = arguments.get(..function.arity).filter(|own| own.iter().all(is_like))?;
                 if function.is_stepwise {
@@ -114,78 +118,55 @@ impl Visitor<'_, '_> {
         Some(())
     }
 
-    fn memory(&mut self, call: Value, name: &str, arguments: &[Value]) -> Option<()> {
-        let (none, is_new) = (self.unit.word(0), name.starts_with("_Znwm") || name.starts_with("_Znam"));
-        let product = |x: Value, y: Value| {
-            self.builder().mul(leaves::word(self.builder(), x), leaves::word(self.builder(), y))
-        };
-        let (hook, words) = match (name, arguments) {
-            ("memcpy" | "memmove" | "mempcpy", &[to, from, length, ..]) => ("copy", vec![to, from, length]),
-            ("memset", &[start, _, length, ..]) | ("bzero" | "explicit_bzero", &[start, length]) => {
-                ("clear", vec![start, length])
+    /// Multiplies `factors` as words.
+    fn product(&self, factors: impl Iterator<Item = Value>) -> Option<Value> {
+        factors.map(|factor| leaves::word(self.builder(), factor)).reduce(|x, y| self.builder().mul(x, y))
+    }
+
+    fn memory(&mut self, call: Value, effect: Effect, arguments: &[Value]) -> Option<()> {
+        let (none, at) = (self.unit.word(0), |index: usize| arguments.get(index).copied());
+        let bytes = |size: &[usize]| self.product(size.iter().filter_map(|&index| at(index)));
+        let (hook, words) = match effect {
+            Effect::Copy { to, from } => ("copy", vec![at(to)?, at(from)?, at(2)?]),
+            Effect::Fill { start, length, .. } => ("clear", vec![at(start)?, at(length)?]),
+            Effect::ReadElements => ("clear", vec![at(0)?, self.product([at(1)?, call].into_iter())?]),
+            Effect::Allocate { size } => ("allocate", vec![call, bytes(size)?, none]),
+            Effect::Reallocate { size } => ("allocate", vec![call, bytes(size)?, at(0)?]),
+            Effect::AllocateInto => {
+                self.unit.hook("allocate", &[self.builder().load_if_zero(call, at(0)?), at(2)?, none]);
+                ("point", vec![at(0)?])
             }
-            ("fread", &[start, size, _, _]) => ("clear", vec![start, product(size, call)]),
-            ("malloc", &[size]) | ("aligned_alloc" | "memalign", &[_, size]) => {
-                ("allocate", vec![call, size, none])
-            }
-            (_, &[size, ..]) if is_new && !name.ends_with("Pv") => ("allocate", vec![call, size, none]),
-            ("calloc", &[count, size]) => ("allocate", vec![call, product(count, size), none]),
-            ("realloc", &[earlier, size]) => ("allocate", vec![call, size, earlier]),
-            ("posix_memalign", &[result, _, size]) => {
-                let start = self.builder().load(result.ty(), result, 1);
-                let start = self.builder().select(
-                    self.builder().equal(call, call.ty().zero()),
-                    start,
-                    start.ty().zero(),
-                );
-                self.unit.hook("allocate", &[start, size, none]);
-                ("point", vec![result])
-            }
-            (_, &[start, ..])
-                if name == "free" || name.starts_with("_ZdlPv") || name.starts_with("_ZdaPv") =>
-            {
-                ("free", vec![start])
-            }
+            Effect::Free => ("free", vec![at(0)?]),
             // These fill a variable, which then counts as assigned when it is read.
-            _ if name.ends_with("scanf") || name.starts_with("_ZNSirsER") => return Some(()),
+            Effect::Scan | Effect::Extract => return Some(()),
             _ => return None,
         };
         self.unit.hook(hook, &words);
-        let filler = (name == "memset").then(|| arguments[1]);
+        let filler = if let Effect::Fill { byte, .. } = effect { byte.and_then(at) } else { None };
         for &argument in arguments {
             self.reach(call, if Some(argument) == filler { Sink::Step } else { Sink::Size }, argument);
         }
         Some(())
     }
 
-    fn output(&mut self, call: Value, name: &str, arguments: &[Value]) -> Option<()> {
-        let is_stream = name.starts_with("_ZNSolsE")
-            || name.starts_with("_ZStlsISt11char_traitsIcEE")
-            || name == "_ZNSo3putEc";
-        let (printed, written) = match (name, arguments) {
-            ("fwrite", &[start, size, count, _]) => (&[][..], Some((start, vec![size, count]))),
-            ("write" | "_ZNSo5writeEPKcl", &[_, start, length]) => (&[][..], Some((start, vec![length]))),
-            ("printf" | "fprintf" | "dprintf" | "sprintf" | "snprintf", _) => {
-                (arguments.get(call.called_signature().parameter_count().saturating_sub(1)..)?, None)
-            }
-            ("puts" | "fputs" | "putchar" | "putc" | "fputc", [first, ..]) => {
-                (std::slice::from_ref(first), None)
-            }
-            (_, [_, _]) if is_stream => (&arguments[1..], None),
+    fn output(&mut self, call: Value, name: &str, effect: Effect, arguments: &[Value]) -> Option<()> {
+        let printed = match effect {
+            Effect::Write { .. } => &[],
+            Effect::Print => arguments.get(call.called_signature().parameter_count().saturating_sub(1)..)?,
+            Effect::Put => arguments.get(..1)?,
+            Effect::Insert { .. } => &arguments[1..],
             _ => return None,
         };
         if arguments.iter().any(is_stderr) {
             return Some(());
         }
-        let site = |visitor: &mut Self| visitor.site(call, Site { callee: name.into(), ..Site::default() });
-        if let Some((start, factors)) = written {
-            factors.iter().for_each(|&factor| self.reach(call, Sink::Size, factor));
-            let length = factors
-                .iter()
-                .map(|&factor| leaves::word(self.builder(), factor))
-                .reduce(|x, y| self.builder().mul(x, y))?;
-            let site = site(self);
-            self.unit.hook("write", &[site, start, length]);
+        let callee = name.trim_end_matches("_unlocked");
+        let site = |visitor: &mut Self| visitor.site(call, Site { callee: callee.into(), ..Site::default() });
+        if let Effect::Write { buffer, size } = effect {
+            let factors = size.iter().map(|&index| arguments[index]);
+            factors.clone().for_each(|factor| self.reach(call, Sink::Size, factor));
+            let (length, site) = (self.product(factors)?, site(self));
+            self.unit.hook("write", &[site, arguments[buffer], length]);
         }
         for &value in printed {
             let kind = leaves::kind_of(value.ty());
@@ -193,16 +174,8 @@ impl Visitor<'_, '_> {
                 self.unit.hook("say", &[value]);
             } else if kind.is_number() {
                 let (site, sign) = (site(self), if kind == Kind::I8 { Sign::Unsigned } else { Sign::Signed });
-                self.unit.hook(
-                    "print",
-                    &[
-                        site,
-                        self.unit.word(kind as u8),
-                        self.unit.word(sign as u8),
-                        self.shadows_of(value)[0],
-                        value,
-                    ],
-                );
+                let [kind, sign] = [kind as u8, sign as u8].map(|code| self.unit.word(code));
+                self.unit.hook("print", &[site, kind, sign, self.shadows_of(value)[0], value]);
             }
         }
         Some(())

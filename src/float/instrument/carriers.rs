@@ -43,9 +43,7 @@ pub fn may_be_struct(function_or_call: Value, position: Position) -> bool {
 }
 
 fn is_ordinary_call(instruction: Value) -> bool {
-    instruction.is_call()
-        && !instruction.callee().is_assembly()
-        && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."))
+    instruction.is_call() && !instruction.callee().is_assembly() && !instruction.calls("llvm.*")
 }
 
 /// The values whose shadows an instruction needs.

@@ -1,12 +1,12 @@
 //! Visits the instructions of one function, and hands each to its rule.
 
 use super::carriers::{self, may_be_struct};
-use super::operation::Operation;
+use super::operation::{Operation, is_math_call};
 use super::runtime::StackSpace;
 use super::shadow::{Number, Parts, holds_numbers, precision};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{model, prepare, purpose};
+use super::{prepare, purpose};
 use crate::float::abi::Rounding;
 use crate::float::settings::Tricks;
 use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
@@ -104,13 +104,12 @@ impl Emitter<'_> {
     fn run(&mut self, instructions: &[Value]) {
         let returns = || instructions.iter().filter(|instruction| instruction.is(LLVMRet));
         let returns_shadow = returns().flat_map(|ret| ret.operands()).any(|value| self.is_tracked(value));
-        let starts_list =
-            |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("llvm.va_start"));
+        let computes = |value: Value| Operation::of(value).is_some() || is_math_call(value);
         let phis: Vec<_> =
             instructions.iter().copied().filter(|&phi| phi.is(LLVMPHI) && self.is_tracked(phi)).collect();
 
         self.b.go_before(self.function.entry().start());
-        self.receive_arguments(instructions.iter().any(starts_list));
+        self.receive_arguments(instructions.iter().any(|call| call.calls("llvm.va_start*")));
         for &instruction in instructions {
             self.current = instruction;
             self.visited.insert(instruction);
@@ -119,7 +118,7 @@ impl Emitter<'_> {
             self.b.go_before(if has_continuation { instruction.continuation() } else { instruction });
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
-            } else if !(self.marked.contains(&instruction) && model::computes(instruction)) {
+            } else if !(self.marked.contains(&instruction) && computes(instruction)) {
                 self.visit(instruction);
             } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
                 // It must still be spelt out.
@@ -168,9 +167,7 @@ impl Emitter<'_> {
             Some(LLVMAtomicCmpXchg) => self.visit_atomic_exchange(instruction),
             Some(LLVMCall | LLVMInvoke) => self.visit_call(instruction),
             Some(LLVMAlloca) => {
-                let has_lifetime =
-                    |user: Value| user.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime"));
-                if !instruction.users().into_iter().any(has_lifetime) {
+                if !instruction.users().into_iter().any(|user| user.calls("llvm.lifetime*")) {
                     self.clear_stack_slot(instruction);
                 }
             }

@@ -1,29 +1,48 @@
 //! The shadows of mathematical functions, which carry their arguments' error and add their own.
 
 use super::function::Emitter;
-use super::model::Model;
+
+use super::library::pointer_argument;
 use super::shadow::{Number, Parts, fields, precision};
-use crate::float::abi::{Math, Operand, Precision, Rule};
+use crate::float::abi::{Math, Operand, Precision, Rounding, Rule};
+use crate::llvm::effects::{MathFunction, Model};
 use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
+
+/// The runtime's code for a function whose model is [`Model::Real`] or [`Model::Complex`].
+fn code_of(name: &str) -> Option<Math> {
+    match name {
+        "powi" => Some(Math::Pow),
+        "cabs" => Some(Math::Hypot),
+        _ => Math::ALL.iter().copied().find(|function| function.name() == name),
+    }
+}
+
+fn rounding_of(name: &str) -> Rounding {
+    match name {
+        "floor" => Rounding::Down,
+        "ceil" => Rounding::Up,
+        "trunc" => Rounding::TowardZero,
+        "round" | "lround" | "llround" => Rounding::HalfAway,
+        _ => Rounding::HalfEven,
+    }
+}
 
 impl Emitter<'_> {
     /// Returns whether `call` is to a mathematical function.
     pub fn visit_math(&mut self, call: Value, name: &str) -> bool {
-        let Some((model, operation)) = Model::named(name).filter(|_| !call.callee().is_defined()) else {
-            return false;
-        };
-        let Some((inputs, outputs)) =
-            self.numbers_of(call, model, operation).filter(|_| !call.is_forced_tail_call())
+        let is_modelled = |_: &_| !call.callee().is_defined() && !call.is_forced_tail_call();
+        let Some(MathFunction { model, name: operation }) = MathFunction::named(name).filter(is_modelled)
         else {
             return false;
         };
+        let Some((inputs, outputs)) = self.numbers_of(call, model, operation) else { return false };
         if model == Model::MayFuse && !self.unit.fusing.contains(&self.function) {
             self.spell_out(call, operation, [inputs[0], inputs[1], inputs[2]]);
             return true;
         }
         // The program may define the function in another file; then that sends a shadow of its own.
         // The optimiser turns `sqrt` into an instruction either way.
-        let is_instruction = model == Model::Evaluated(Math::Sqrt)
+        let is_instruction = operation == "sqrt"
             && self.unit.options.optimised
             && !call.has_attribute(Position::Function, "nobuiltin");
         let mut sent = None;
@@ -48,7 +67,7 @@ impl Emitter<'_> {
         // A `float complex` travels as a vector of its two parts.
         let is_complex = matches!(model, Model::Complex(_) | Model::ComplexDivide | Model::Argument)
             || operation == "cabs";
-        let takes_integer = matches!(model, Model::Evaluated(Math::Jn | Math::Yn)) || operation == "powi";
+        let takes_integer = matches!(operation, "jn" | "yn" | "powi");
         let mut inputs = Vec::new();
         for argument in arguments {
             if argument.ty() == ty {
@@ -67,8 +86,7 @@ impl Emitter<'_> {
         };
         let outputs: Vec<_> =
             outputs.into_iter().filter(|output| output.ty() == inputs[0].native.ty()).collect();
-        let (takes, gives) = model.arity();
-        (inputs.len() >= takes && outputs.len() >= gives).then_some((inputs, outputs))
+        model.fits(inputs.len(), outputs.len()).then_some((inputs, outputs))
     }
 
     /// With FMA turned on for the shadows, `llvm.fmuladd` would fuse where plain clang does not.
@@ -108,20 +126,20 @@ impl Emitter<'_> {
         let y = inputs.get(1).copied().unwrap_or_else(|| self.zero_like(x));
         let z = outputs.first().copied().unwrap_or(x.native);
         let result = match model {
-            Model::Whole(rounding) => {
-                self.check_conversion(operation, rounding, x.native);
+            Model::Whole => {
+                self.check_conversion(operation, rounding_of(operation), x.native);
                 return None;
             }
             Model::SinCos => return self.sine_and_cosine(call, x, outputs),
-            Model::Complex(function) => {
-                let results = self.complex_function(function, operation, inputs, outputs);
+            Model::Complex(_) => {
+                let results = self.complex_function(code_of(operation)?, operation, inputs, outputs);
                 return Some(self.gather(call.ty(), &results));
             }
             Model::ComplexDivide => {
                 return Some(self.gather(call.ty(), &self.complex_quotient(inputs, outputs)));
             }
-            Model::Evaluated(Math::Sqrt) => self.square_root(operation, z, x),
-            Model::Evaluated(function) => self.evaluate(function, operation, z, x, y),
+            Model::Real(_) if operation == "sqrt" => self.square_root(operation, z, x),
+            Model::Real(_) => self.evaluate(code_of(operation)?, operation, z, x, y),
             Model::Argument => self.evaluate(Math::Atan2, operation, z, y, x),
             Model::Absolute => self.absolute(z, x),
             Model::CopySign => {
@@ -130,23 +148,18 @@ impl Emitter<'_> {
                     self.b.fcmp(LLVMRealOLT, self.with_sign(z.ty().real(1.0), y.native), z.ty().zero());
                 Number { native: z, ..self.choose(is_negative, self.negate(z, size), size) }
             }
-            Model::Extreme { largest } => self.extreme(largest, z, x, y),
+            Model::Largest | Model::Smallest => self.extreme(model == Model::Largest, z, x, y),
             Model::Fused | Model::MayFuse => {
                 self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z)
             }
             Model::Remainder => self.remainder(operation, z, x, y),
             Model::Scaled => self.scaled(z, x),
             Model::Shifted => {
-                if let Some(whole) = self.pointer_argument(call, 1) {
+                if let Some(whole) = pointer_argument(call, 1) {
                     self.forget(whole);
                 }
-                self.traced(
-                    Rule::Add,
-                    operation,
-                    self.with_error(z, self.or_zero(self.error(x))),
-                    x,
-                    self.zero_like(x),
-                )
+                let result = self.with_error(z, self.or_zero(self.error(x)));
+                self.traced(Rule::Add, operation, result, x, self.zero_like(x))
             }
         };
         // `llvm.frexp` and `llvm.modf` have a second, exact result.
@@ -192,7 +205,7 @@ impl Emitter<'_> {
     fn sine_and_cosine(&mut self, call: Value, x: Number, outputs: &[Value]) -> Option<Parts> {
         let mut parts = Vec::new();
         for (index, function) in [Math::Sin, Math::Cos].into_iter().enumerate() {
-            let pointer = self.pointer_argument(call, index + 1);
+            let pointer = pointer_argument(call, index + 1);
             let z = pointer
                 .map(|pointer| self.b.load(x.native.ty(), pointer, 1))
                 .or(outputs.get(index).copied())?;
@@ -266,5 +279,23 @@ impl Emitter<'_> {
             self.choose(self.is_finite(self.error(result)), result, self.exact(z))
         };
         tops.into_iter().zip(outputs).map(part).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_knows_every_function_that_the_runtime_evaluates() {
+        for &function in Math::ALL {
+            let expected = match function {
+                Math::Cpow => Model::Complex(2),
+                _ if function >= Math::Cexp => Model::Complex(1),
+                _ => Model::Real(if (Math::Pow..=Math::Yn).contains(&function) { 2 } else { 1 }),
+            };
+            let found = MathFunction::named(function.name()).unwrap();
+            assert_eq!((found.model, code_of(found.name)), (expected, Some(function)));
+        }
     }
 }

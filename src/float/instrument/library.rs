@@ -3,17 +3,13 @@
 use super::function::Emitter;
 use crate::float::abi::slot;
 use crate::float::site::Kind;
+use crate::llvm::effects::{Effect, plain_name};
 use crate::llvm::{Module, Value};
 use std::collections::HashMap;
 
 /// Its arguments are a location, a count, the region's function, and what that function gets after
 /// two of its own.
 const PARALLEL_REGION: &str = "__kmpc_fork_call";
-
-/// `memcpy` for the `__memcpy_chk` that `_FORTIFY_SOURCE` calls in its place.
-pub fn unfortified(name: &str) -> &str {
-    name.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(name)
-}
 
 pub fn mailboxes(module: &Module) -> HashMap<Value, Value> {
     let calls = module.function(PARALLEL_REGION).map(Value::users).unwrap_or_default();
@@ -23,13 +19,14 @@ pub fn mailboxes(module: &Module) -> HashMap<Value, Value> {
     regions.map(|region| (region, module.private_global(contents, false))).collect()
 }
 
-impl Emitter<'_> {
-    /// `None` if the call has no such argument: a program may use a library's name for its own function.
-    pub fn pointer_argument(&self, call: Value, index: usize) -> Option<Value> {
-        call.arguments().get(index).copied().filter(|argument| argument.ty().is_plain_pointer())
-    }
+/// Gives `None` if the call has no such argument, since a program may reuse a library's name.
+pub fn pointer_argument(call: Value, index: usize) -> Option<Value> {
+    call.arguments().get(index).copied().filter(|argument| argument.ty().is_plain_pointer())
+}
 
-    pub fn product_of_arguments(&self, call: Value, indices: &[usize]) -> Option<Value> {
+impl Emitter<'_> {
+    /// Multiplies the integer arguments at `indices`.
+    pub fn product(&self, call: Value, indices: &[usize]) -> Option<Value> {
         indices.iter().try_fold(self.size(1), |product, &index| {
             let factor = *call.arguments().get(index).filter(|factor| factor.ty().int_bits().is_some())?;
             let factor = self.b.resize_integer(factor, 64);
@@ -37,82 +34,60 @@ impl Emitter<'_> {
         })
     }
 
-    pub fn apply_effects(&mut self, call: Value, name: &str) -> Option<()> {
-        let name = match name.strip_prefix("llvm.") {
-            Some(intrinsic) if intrinsic.starts_with("lifetime.start") => {
-                self.clear_stack_slot(call.operand(0));
-                return Some(());
-            }
-            Some(intrinsic) => intrinsic.split('.').next().filter(|name| name.starts_with("mem"))?,
-            None => unfortified(name),
-        };
-        let pointer = |this: &Self, index| this.pointer_argument(call, index);
-        let length = |this: &Self, indices: &[usize]| this.product_of_arguments(call, indices);
-        let result = Some(call).filter(|call| call.ty().is_plain_pointer());
-        let count = call.arguments().len();
-        match name {
-            "memcpy" | "memmove" | "mempcpy" => {
-                self.copy(pointer(self, 0)?, pointer(self, 1)?, length(self, &[2])?)
-            }
-            "bcopy" => self.copy(pointer(self, 1)?, pointer(self, 0)?, length(self, &[2])?),
-            "memset" => self.clear(pointer(self, 0)?, length(self, &[2])?),
-            "bzero" | "explicit_bzero" | "errflow_mark_input" | "errflow_mark_symbolic" => {
-                self.clear(pointer(self, 0)?, length(self, &[1])?)
-            }
-            "read" | "pread" | "pread64" | "recv" if call.ty().int_bits().is_some() => {
-                self.clear(pointer(self, 1)?, call);
-            }
-            "fread" | "fread_unlocked" if count >= 4 && call.ty() == self.context.int(64) => {
-                self.clear(pointer(self, 0)?, self.b.mul(call, length(self, &[count - 3])?));
-            }
-            "_ZNSi4readEPcl" => self.clear(pointer(self, 1)?, length(self, &[2])?),
-            "malloc" | "valloc" => _ = self.runtime("allocated", &[result?, length(self, &[0])?]),
-            "calloc" => _ = self.runtime("allocated", &[result?, length(self, &[0, 1])?]),
-            "aligned_alloc" | "memalign" | "mmap" | "mmap64" => {
-                _ = self.runtime("allocated", &[result?, length(self, &[1])?])
-            }
-            "posix_memalign" if call.ty().int_bits().is_some() => {
-                let block = self.b.load(self.context.pointer(), pointer(self, 0)?, 1);
-                let block = self.b.select(self.b.equal(call, call.ty().zero()), block, block.ty().zero());
-                self.runtime("allocated", &[block, length(self, &[2])?]);
-            }
-            "realloc" | "reallocarray" => {
-                let length = length(self, &[1, 2][..if name == "realloc" { 1 } else { 2 }])?;
-                self.runtime(
-                    "reallocated",
-                    &[result?, pointer(self, 0)?, length, self.word(self.planes() as u32)],
-                );
-                self.copy_digits(result?, pointer(self, 0)?, length);
+    /// Updates shadow memory behind a call to a library, or to a mark of `errflow.h`.
+    pub fn apply_effects(&mut self, call: Value, symbol: &str) -> Option<()> {
+        let pointer = |index| pointer_argument(call, index);
+        match symbol {
+            _ if symbol.starts_with("llvm.lifetime.start") => self.clear_stack_slot(call.operand(0)),
+            "errflow_mark_input" | "errflow_mark_symbolic" => {
+                self.clear(pointer(0)?, self.product(call, &[1])?)
             }
             "errflow_mark_trick_begin" => {
-                self.list_trick(
-                    self.site(Kind::Trick, "marked"),
-                    self.context.int(1).integer(1u8),
-                    self.context.double().zero(),
-                );
+                let (always, constant) = (self.context.int(1).integer(1u8), self.context.double().zero());
+                self.list_trick(self.site(Kind::Trick, "marked"), always, constant);
             }
             // These two are for the driver that `--function` writes.
             "errflow_mark_begin_sample" => _ = self.runtime("begin_sample", &[]),
-            "errflow_mark_sample" if count == 2 => self.hand_over(pointer(self, 0)?, call.operand(1)),
+            "errflow_mark_sample" if call.arguments().len() == 2 => {
+                self.hand_over(pointer(0)?, call.operand(1))
+            }
             PARALLEL_REGION => {
                 let mailbox = *self.unit.mailboxes.get(call.arguments().get(2)?)?;
                 let resume = self.b.go_before(call);
                 self.fill_slots(self.slots_at(mailbox), call, 1);
                 self.b.go_before(resume);
             }
-            // `operator new` and `operator new[]`.
-            _ if name.starts_with("_Znwm") || name.starts_with("_Znam") => {
-                let is_placement = name.ends_with("Pv");
-                (!is_placement).then_some(())?;
-                self.runtime("allocated", &[result?, length(self, &[0])?]);
+            _ => self.follow(call, Effect::of(plain_name(symbol), None)?)?,
+        }
+        Some(())
+    }
+
+    fn follow(&mut self, call: Value, effect: Effect) -> Option<()> {
+        let pointer = |index| pointer_argument(call, index);
+        let result = Some(call).filter(|call| call.ty().is_plain_pointer());
+        let (count, returns_integer) = (call.arguments().len(), call.ty().int_bits().is_some());
+        match effect {
+            Effect::Copy { to, from } => self.copy(pointer(to)?, pointer(from)?, self.product(call, &[2])?),
+            Effect::Fill { start, length, .. } => self.clear(pointer(start)?, self.product(call, &[length])?),
+            Effect::ReadBytes if returns_integer => self.clear(pointer(1)?, call),
+            // A fortified `fread` has one more argument before the size of an element.
+            Effect::ReadElements if count >= 4 && call.ty() == self.context.int(64) => {
+                self.clear(pointer(0)?, self.b.mul(call, self.product(call, &[count - 3])?));
             }
-            // `operator>>`, and what it is inlined to.
-            _ if name.starts_with("_ZNSirsER") || name.starts_with("_ZNSi10_M_extractI") => {
-                self.forget(pointer(self, 1)?)
+            Effect::Allocate { size } => _ = self.runtime("allocated", &[result?, self.product(call, size)?]),
+            Effect::AllocateInto if returns_integer => {
+                let block = self.b.load_if_zero(call, pointer(0)?);
+                self.runtime("allocated", &[block, self.product(call, &[2])?]);
             }
-            _ if name.ends_with("scanf") && !call.callee().is_defined() => {
+            Effect::Reallocate { size } => {
+                let length = self.product(call, size)?;
+                self.runtime("reallocated", &[result?, pointer(0)?, length, self.word(self.planes() as u32)]);
+                self.copy_digits(result?, pointer(0)?, length);
+            }
+            Effect::Extract => self.forget(pointer(1)?),
+            Effect::Scan if !call.callee().is_defined() => {
                 for index in call.called_signature().parameter_count()..count {
-                    self.forget(pointer(self, index)?);
+                    self.forget(pointer(index)?);
                 }
             }
             _ => {}

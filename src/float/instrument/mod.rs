@@ -13,7 +13,7 @@ mod lanewise;
 mod libm;
 mod library;
 mod memory;
-mod model;
+
 mod operation;
 mod planes;
 mod prepare;
@@ -30,7 +30,7 @@ mod unit;
 use super::abi;
 use super::settings::{Bits, Tricks};
 use crate::failure::{Failure, Result};
-use crate::llvm::Module;
+use crate::llvm::{Module, effects::MathFunction};
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ struct Options {
 }
 
 pub fn is_math_function(name: &str) -> bool {
-    model::Model::named(name).is_some()
+    MathFunction::named(name).is_some()
 }
 
 pub fn cpu_has_fma() -> bool {

@@ -1,8 +1,7 @@
 //! Recognises floating-point operations, also in the form that `-frounding-math` gives them.
 
+use crate::llvm::effects::{CONSTRAINED, MathFunction};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
-
-pub const CONSTRAINED: &str = "llvm.experimental.constrained.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
@@ -71,4 +70,8 @@ impl Operation {
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Negate | Self::Widen)
     }
+}
+
+pub fn is_math_call(instruction: Value) -> bool {
+    instruction.callee_name().is_some_and(|name| MathFunction::named(&name).is_some())
 }

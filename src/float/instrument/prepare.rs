@@ -1,6 +1,6 @@
 //! Gets a module ready: variables into registers, small functions inlined, every rounding kept.
 
-use super::operation::Operation;
+use super::operation::{Operation, is_math_call};
 use super::shadow::{holds_numbers, precision};
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
 use crate::toolchain::is_system;
@@ -79,9 +79,7 @@ fn only_casts(function: Value, instructions: &[Value]) -> bool {
         matches!(
             instruction.opcode(),
             Some(LLVMAlloca | LLVMLoad | LLVMStore | LLVMGetElementPtr | LLVMBitCast | LLVMRet)
-        ) || instruction.callee_name().is_some_and(|name| {
-            name.starts_with("llvm.mem") || name.starts_with("llvm.lifetime") || name == "memcpy"
-        })
+        ) || instruction.calls("llvm.mem* llvm.lifetime* memcpy")
     };
     types.iter().any(|ty| ty.int_bits().is_some())
         && types.iter().any(|&ty| precision(ty).is_some())
@@ -91,10 +89,8 @@ fn only_casts(function: Value, instructions: &[Value]) -> bool {
 /// Keeps the passes from folding an operation away, with its rounding error, from running it where
 /// the program would not, and from merging it with its twin on another line.
 fn fence(builder: &Builder, instruction: Value) {
-    let is_math =
-        || instruction.callee_name().is_some_and(|name| super::model::Model::named(&name).is_some());
     let rounds = Operation::of(instruction).is_some_and(|operation| !operation.is_exact());
-    if rounds || is_math() {
+    if rounds || is_math_call(instruction) {
         let operands = instruction.operands();
         if let Some(index) = operands.iter().position(|operand| precision(operand.ty()).is_some()) {
             builder.go_before(instruction);
@@ -117,9 +113,7 @@ pub fn raise_target(module: &Module) -> bool {
     let lacks = |function: Value, feature| !has_feature(function, feature);
     let would_change = |instruction: &Value| {
         let function = instruction.block().function();
-        let passes_values = instruction.is(LLVMRet)
-            || instruction.is_call()
-                && !instruction.callee_name().is_some_and(|name| name.starts_with("llvm."));
+        let passes_values = instruction.is(LLVMRet) || instruction.is_call() && !instruction.calls("llvm.*");
         instruction.may_contract() && lacks(function, "+fma")
             || passes_values
                 && (is_wide(instruction) || instruction.operands().iter().any(is_wide))

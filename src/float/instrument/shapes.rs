@@ -7,7 +7,7 @@ use super::prepare::is_fence;
 use super::purpose::same;
 use super::shadow::precision;
 use crate::float::abi;
-use crate::llvm::{Block, Opcode::*, Value, flow};
+use crate::llvm::{Block, Opcode::*, Value, effects::is_multiply_add, flow};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -92,7 +92,7 @@ fn terms(sum: Value) -> Option<[Term; 2]> {
         Some(Operation::Subtract) => Some([term(true, sum.operand(0)), term(false, sum.operand(1))]),
         _ => sum
             .callee_name()
-            .is_some_and(|name| super::model::is_multiply_add(&name) && sum.arguments().len() >= 3)
+            .is_some_and(|name| is_multiply_add(&name) && sum.arguments().len() >= 3)
             .then(|| [(true, None), term(true, sum.operand(2))]),
     }
 }
@@ -141,9 +141,7 @@ fn ingredients(value: Value) -> Vec<Value> {
         return calls.filter_map(|call| call.arguments().get(index?).copied()).collect();
     }
     match value.opcode() {
-        Some(LLVMCall) if value.callee_name().is_some_and(|name| name.starts_with("llvm.")) => {
-            value.arguments()
-        }
+        Some(LLVMCall) if value.calls("llvm.*") => value.arguments(),
         Some(LLVMCall | LLVMLoad | LLVMInvoke | LLVMICmp) | None => Vec::new(),
         Some(_) => value.operands(),
     }

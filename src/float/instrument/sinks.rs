@@ -1,30 +1,17 @@
 //! The places where error is checked. A cheap test inline decides whether the runtime must look.
 
 use super::function::Emitter;
-use super::library::unfortified;
+use super::library::pointer_argument;
 use super::operation::Operation;
 use super::shadow::{Number, precision};
 use crate::float::abi::{NOT_FLOAT, Operand, Precision, Rounding, StreamLibrary, relation};
 use crate::float::site::Kind;
+use crate::llvm::effects::{Effect, plain_name};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 use std::mem::offset_of;
 
 /// Errors count slightly larger inline, so that a precise value right on a boundary is seen.
 const MARGIN: f64 = 1.0 + 1.0 / 4096.0;
-
-#[rustfmt::skip]
-const PRINTERS: &[&str] = &[
-    "printf", "fprintf", "dprintf", "sprintf", "snprintf", "asprintf", "syslog", "wprintf", "fwprintf", "swprintf",
-];
-
-/// The `operator<<` for numbers, and what it is inlined to, up to the letter for the type.
-const INSERTERS: &[(&str, StreamLibrary)] = &[
-    ("_ZNSolsE", StreamLibrary::Gnu),
-    ("_ZNSo9_M_insertI", StreamLibrary::Gnu),
-    ("_ZNSt13basic_ostreamIwSt11char_traitsIwEElsE", StreamLibrary::Gnu),
-    ("_ZNSt13basic_ostreamIwSt11char_traitsIwEE9_M_insertI", StreamLibrary::Gnu),
-    ("_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEElsE", StreamLibrary::Llvm),
-];
 
 impl Emitter<'_> {
     /// Calls `report` for each lane of `operands`, if `suspect` holds for any.
@@ -128,12 +115,42 @@ impl Emitter<'_> {
     }
 
     /// Checks the numbers that `call` prints or writes. Goes before it.
-    pub fn check_output(&mut self, call: Value, name: &str) {
-        let plain = unfortified(name);
-        _ = self
-            .check_print(call, plain)
-            .or_else(|| self.check_stream(call, name))
-            .or_else(|| self.check_write(call, plain));
+    pub fn check_output(&self, call: Value, symbol: &str) -> Option<()> {
+        let (name, arguments) = (plain_name(symbol), call.arguments());
+        if name == "errflow_mark_output" {
+            return self.check_write(call, "errflow_output", 0, &[1]);
+        }
+        let is_pointer = |value: &&Value| value.ty().is_plain_pointer();
+        let wide = self.word(name.ends_with("wprintf").into());
+        match Effect::of(name, None)? {
+            Effect::PrintList => {
+                let mut last = arguments.iter().rev().take_while(is_pointer);
+                let (&list, &format) = (last.next()?, last.next()?);
+                self.runtime("print_list", &[self.site(Kind::Output, name), format, wide, list]);
+            }
+            effect @ (Effect::Print | Effect::ToString) => {
+                let (fixed, values) = arguments.split_at(call.called_signature().parameter_count());
+                let name = if effect == Effect::Print { name } else { "to_string" };
+                self.check_print(name, *fixed.last().filter(is_pointer)?, wide, values)?;
+            }
+            Effect::ToChars => {
+                let format = self.unit.module.private_global(self.context.bytes(b"%a\0"), true);
+                self.check_print("to_chars", format, wide, arguments.get(2..)?)?;
+            }
+            Effect::Insert { is_libcxx } => {
+                let [stream, value] = arguments[..] else { return None };
+                precision(value.ty())?;
+                let library =
+                    self.word(if is_libcxx { StreamLibrary::Llvm } else { StreamLibrary::Gnu } as u32);
+                let packed = self.operands(&[self.as_written(value)]);
+                self.runtime("print_stream", &[self.site(Kind::Output, "<<"), stream, library, packed]);
+            }
+            Effect::Write { buffer, size } => {
+                self.check_write(call, if name.starts_with("_Z") { "write" } else { name }, buffer, size)?;
+            }
+            _ => {}
+        }
+        Some(())
     }
 
     /// Writes an `Operand` for a function's result, and behind it a slot with its own bits.
@@ -143,29 +160,7 @@ impl Emitter<'_> {
         self.fill_slot(self.operand_field(record, 1, 0), number.native, number.digits);
     }
 
-    fn check_print(&mut self, call: Value, name: &str) -> Option<()> {
-        let arguments = call.arguments();
-        let is_pointer = |value: &&Value| value.ty().is_plain_pointer();
-        let wide = self.word(name.ends_with("wprintf").into());
-        if name.strip_prefix('v').is_some_and(|name| PRINTERS.contains(&name)) {
-            let mut last = arguments.iter().rev().take_while(is_pointer);
-            let (&list, &format) = (last.next()?, last.next()?);
-            self.runtime("print_list", &[self.site(Kind::Output, name), format, wide, list]);
-            return Some(());
-        }
-        let (name, format, values) =
-            if name.strip_prefix("_ZSt8to_charsPcS_").is_some_and(|rest| rest.len() == 1) {
-                (
-                    "to_chars",
-                    self.unit.module.private_global(self.context.bytes(b"%a\0"), true),
-                    arguments.get(2..)?,
-                )
-            } else {
-                let is_to_string = name.starts_with("_ZN9__gnu_cxx12__to_xstring");
-                (is_to_string || PRINTERS.contains(&name)).then_some(())?;
-                let (fixed, values) = arguments.split_at(call.called_signature().parameter_count());
-                (if is_to_string { "to_string" } else { name }, *fixed.last().filter(is_pointer)?, values)
-            };
+    fn check_print(&self, name: &str, format: Value, wide: Value, values: &[Value]) -> Option<()> {
         let is_number = |value: Value| precision(value.ty()).is_some() && value.ty().lanes().is_none();
         values.iter().find(|&&value| is_number(value))?;
         let space = self.operand_space(values.len());
@@ -175,51 +170,20 @@ impl Emitter<'_> {
                 continue;
             }
             // An `int` may be the number of digits for a `*`.
-            let double = self.context.double();
-            let high = if value.ty() == self.context.int(32) {
-                self.b.cast(LLVMSIToFP, value, double)
-            } else {
-                double.zero()
-            };
-            self.b.store(high, self.operand_field(space, index, offset_of!(Operand, high)), 4);
-            self.b.store(
-                self.word(NOT_FLOAT),
-                self.operand_field(space, index, offset_of!(Operand, precision)),
-                4,
-            );
+            let (double, is_int) = (self.context.double(), value.ty() == self.context.int(32));
+            let high = if is_int { self.b.cast(LLVMSIToFP, value, double) } else { double.zero() };
+            let field = |offset| self.operand_field(space, index, offset);
+            self.b.store(high, field(offset_of!(Operand, high)), 4);
+            self.b.store(self.word(NOT_FLOAT), field(offset_of!(Operand, precision)), 4);
         }
-        self.runtime(
-            "print",
-            &[self.site(Kind::Output, name), format, wide, space, self.word(values.len() as u32)],
-        );
+        let count = self.word(values.len() as u32);
+        self.runtime("print", &[self.site(Kind::Output, name), format, wide, space, count]);
         Some(())
     }
 
-    fn check_stream(&mut self, call: Value, name: &str) -> Option<()> {
-        let &(_, library) = INSERTERS.iter().find(|(prefix, _)| name.starts_with(prefix))?;
-        let [stream, value] = call.arguments()[..] else { return None };
-        precision(value.ty())?;
-        let packed = self.operands(&[self.as_written(value)]);
-        self.runtime(
-            "print_stream",
-            &[self.site(Kind::Output, "<<"), stream, self.word(library as u32), packed],
-        );
-        Some(())
-    }
-
-    fn check_write(&mut self, call: Value, name: &str) -> Option<()> {
-        let (operation, buffer, factors): (_, _, &[usize]) = match name {
-            "fwrite" | "fwrite_unlocked" => (name, 0, &[1, 2]),
-            "write" | "pwrite" | "pwrite64" => (name, 1, &[2]),
-            "_ZNSo5writeEPKcl" | "_ZNSt3__113basic_ostreamIcNS_11char_traitsIcEEE5writeEPKcl" => {
-                ("write", 1, &[2])
-            }
-            "errflow_mark_output" => ("errflow_output", 0, &[1]),
-            _ => return None,
-        };
-        let (buffer, length) =
-            (self.pointer_argument(call, buffer)?, self.product_of_arguments(call, factors)?);
-        let label = self.pointer_argument(call, 2).unwrap_or(self.context.pointer().zero());
+    fn check_write(&self, call: Value, operation: &str, buffer: usize, size: &[usize]) -> Option<()> {
+        let (buffer, length) = (pointer_argument(call, buffer)?, self.product(call, size)?);
+        let label = pointer_argument(call, 2).unwrap_or(self.context.pointer().zero());
         self.runtime("write", &[self.site(Kind::Output, operation), buffer, length, label]);
         Some(())
     }
