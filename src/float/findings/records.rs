@@ -1,8 +1,9 @@
 //! Reads the record files that the runtime writes.
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::float::abi::{self, FileHeader, Observation, RecordHeader};
+use crate::float::abi::{self, CauseRecord, FileHeader, Observation, Operand, RecordHeader};
 use crate::float::site::Site;
+use bytemuck::{Pod, Zeroable};
 use std::collections::HashMap;
 use std::{fs, io, path::Path};
 
@@ -19,19 +20,34 @@ pub struct Records {
     pub lost: Option<io::Error>,
 }
 
-/// Structures for which any bytes are a valid value.
-pub trait Plain: Copy {
-    fn read(bytes: &[u8]) -> Option<Self> {
-        // SAFETY: there are enough bytes, and each implementor holds only integers and floats.
-        (bytes.len() >= size_of::<Self>()).then(|| unsafe { bytes.as_ptr().cast::<Self>().read_unaligned() })
-    }
+/// Implements [`Pod`] for structures of the ABI, which cannot derive it, since the runtime has no crates.
+/// It fails to compile if a field is not listed, or if the fields leave padding.
+macro_rules! plain_data {
+    ($($name:ident { $($field:ident)* })*) => {$(
+        // SAFETY: each of these holds only integers and floats, for which zero is a value.
+        unsafe impl Zeroable for $name {}
+        // SAFETY: each is also `repr(C)`, takes any bits, and has no padding, as is asserted below.
+        unsafe impl Pod for $name {}
+        const _: () = {
+            // SAFETY: it is `Zeroable`.
+            let $name { $($field),* } = unsafe { std::mem::zeroed() };
+            assert!(size_of::<$name>() == 0 $(+ size_of_val(&$field))*);
+        };
+    )*};
 }
 
-impl Plain for u64 {}
-impl Plain for abi::Operand {}
-impl Plain for FileHeader {}
-impl Plain for RecordHeader {}
-impl Plain for Observation {}
+plain_data! {
+    Operand { high low error story precision leading }
+    FileHeader { magic format used started lost run program }
+    RecordHeader { size tag }
+    CauseRecord { site role bits operands }
+    Observation { site count verdict precision relative_error native precise noise gap index name causes caller }
+}
+
+/// Reads a value from the start of `bytes`, which need not be aligned. Gives `None` if they are too few.
+pub fn read_start<T: Pod>(bytes: &[u8]) -> Option<T> {
+    bytes.get(..size_of::<T>()).map(bytemuck::pod_read_unaligned)
+}
 
 pub fn unpadded(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
@@ -45,12 +61,9 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
         other => other.or_cannot("read", &folder)?,
     };
     let mut files = Vec::new();
-    for path in entries
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.to_string_lossy().ends_with(abi::RECORD_SUFFIX))
-    {
-        match FileHeader::read(&fs::read(&path).or_cannot("read", &path)?) {
+    let paths = entries.flatten().map(|entry| entry.path());
+    for path in paths.filter(|path| path.to_string_lossy().ends_with(abi::RECORD_SUFFIX)) {
+        match read_start::<FileHeader>(&fs::read(&path).or_cannot("read", &path)?) {
             Some(header) if header.magic == abi::RECORD_MAGIC && header.format > abi::RECORD_FORMAT => {
                 return Err(Failure::usage(format!("{} was written by a newer errflow", path.display()))
                     .help("upgrade errflow"));
@@ -79,20 +92,52 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
 impl Records {
     fn add(&mut self, file: &[u8]) -> Option<()> {
         let mut rest = file.get(size_of::<FileHeader>()..)?;
-        while let Some(header) = RecordHeader::read(rest).filter(|header| header.size != 0) {
+        while let Some(header) = read_start::<RecordHeader>(rest).filter(|header| header.size != 0) {
             let body = rest.get(size_of::<RecordHeader>()..header.size as usize)?;
             match header.tag {
                 abi::SITE_TAG => {
-                    _ = self
-                        .sites
-                        .insert(u64::read(body)?, serde_json::from_slice(unpadded(&body[8..])).ok()?)
+                    let id = read_start(body)?;
+                    self.sites.insert(id, serde_json::from_slice(unpadded(&body[8..])).ok()?);
                 }
-                abi::OBSERVATION_TAG => self.observations.push(Observation::read(body)?),
+                abi::OBSERVATION_TAG => self.observations.push(read_start(body)?),
                 // The process died while it wrote this one.
                 _ => {}
             }
             rest = &rest[header.size as usize..];
         }
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(tag: u32, body: &[u8]) -> Vec<u8> {
+        let header = RecordHeader { size: (size_of::<RecordHeader>() + body.len()) as u32, tag };
+        [bytemuck::bytes_of(&header), body].concat()
+    }
+
+    #[test]
+    fn the_layout_of_stored_records_is_fixed() {
+        let sizes = [size_of::<FileHeader>(), size_of::<Observation>(), size_of::<Operand>()];
+        assert_eq!(sizes, [256, 224, 56]);
+    }
+
+    #[test]
+    fn an_unfinished_record_is_skipped_and_a_truncated_one_is_damage() {
+        let observation = Observation { site: 7, count: 3, ..Observation::default() };
+        let file = [
+            vec![0; size_of::<FileHeader>()],
+            record(abi::SITE_TAG, &[&7u64.to_le_bytes()[..], b"{\"line\":12}\0\0"].concat()),
+            record(0, &[0xff; 8]),
+            record(abi::OBSERVATION_TAG, bytemuck::bytes_of(&observation)),
+        ]
+        .concat();
+        let mut records = Records::default();
+        records.add(&file).unwrap();
+        assert_eq!((records.sites[&7].line, records.observations.len()), (12, 1));
+        assert_eq!(records.observations[0].count, 3);
+        assert!(Records::default().add(&file[..file.len() - 1]).is_none());
     }
 }

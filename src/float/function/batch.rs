@@ -3,7 +3,7 @@
 use super::decimal::Exact;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
-use crate::float::findings::records::Plain;
+use crate::float::findings::records::read_start;
 use crate::run::{Ending, Limits};
 use crate::subject::{Dataset, Job, Outcome, Program};
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -112,13 +112,13 @@ impl Batch {
             let values = results.chunks_exact(size).enumerate().filter_map(|(index, bytes)| {
                 Some(Value {
                     index,
-                    operand: Operand::read(bytes)?,
+                    operand: read_start(bytes)?,
                     digits: &bytes[size_of::<Operand>() + NATIVE_BYTES..],
                     bits: self.bits,
                 })
             });
             let worse = |worst: Value<'_>, next: &Value| next.relative_error() > worst.relative_error();
-            let fate = match u64::read(record).unwrap_or(0) as i32 {
+            let fate = match read_start::<u64>(record).unwrap_or(0) as i32 {
                 1 => values
                     .reduce(|worst, next| if worse(worst, &next) { next } else { worst })
                     .map_or(Fate::NoNumber, Fate::Done),
@@ -128,7 +128,7 @@ impl Batch {
                 status @ 0x200.. => Fate::Failed(Ending::Exited(status & 0xff)),
                 _ => Fate::NotRun,
             };
-            (inputs.chunks_exact(8).filter_map(u64::read).map(f64::from_bits), fate)
+            (inputs.chunks_exact(8).filter_map(read_start::<f64>), fate)
         })
     }
 
