@@ -5,9 +5,10 @@
 //!                             z' = fma(y', x + x', fma(x', y, fma(x, y, -z)))
 //! ```
 
+use super::engine::Step;
 use super::function::Emitter;
 use super::shadow::{Number, precision};
-use crate::float::abi::{Calculation, Math, Precision, Rule};
+use crate::float::abi::{Calculation, Precision, Rule};
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::LLVMRealUGT, Value};
 
@@ -69,6 +70,11 @@ impl Emitter<'_> {
         };
         let stories: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
         self.watch_inflation(site, Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }, x, y)
+    }
+
+    /// Lets the engine improve the shadow of `z`.
+    pub fn refined(&self, calculation: Calculation, z: Number, operands: &[Number]) -> Number {
+        self.engine.refine(self, Step::Arithmetic(calculation), z, operands)
     }
 
     pub fn zero_like(&self, x: Number) -> Number {
@@ -159,11 +165,8 @@ impl Emitter<'_> {
                 self.sum(&[self.product_less(negated, y.native, self.b.fneg(x.native)), x.shadow]);
             self.product_plus(negated, y.shadow, remainder)
         };
-        self.refined(
-            Calculation::Divide,
-            self.with_shadow(z, self.b.fdiv(dividend, self.precise(y))),
-            &[x, y],
-        )
+        let quotient = self.with_shadow(z, self.b.fdiv(dividend, self.precise(y)));
+        self.refined(Calculation::Divide, quotient, &[x, y])
     }
 
     pub fn divide(&mut self, z: Value, x: Number, y: Number) -> Number {
@@ -205,7 +208,7 @@ impl Emitter<'_> {
             self.b.fdiv(self.sum(&[remainder, x.shadow]), self.b.fadd(z, root))
         };
         let none = self.zero_like(x);
-        let result = self.refined(Math::Sqrt, self.with_shadow(z, shadow), &[x, none]);
+        let result = self.engine.refine(self, Step::SquareRoot, self.with_shadow(z, shadow), &[x, none]);
         let result = self.settle(operation, result, [x, none], |_| root);
         self.traced(Rule::Function, operation, result, x, none)
     }

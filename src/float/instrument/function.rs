@@ -1,6 +1,7 @@
 //! Visits the instructions of one function, and hands each to its rule.
 
 use super::carriers::{self, may_be_struct};
+use super::engine::Engine;
 use super::operation::{Operation, is_math_call};
 use super::runtime::StackSpace;
 use super::shadow::{Number, Parts, holds_numbers, precision};
@@ -16,6 +17,7 @@ use std::collections::{HashMap, HashSet};
 /// The state of one function's instrumentation. Each file of rules adds methods to it.
 pub struct Emitter<'a> {
     pub unit: &'a Unit<'a>,
+    pub engine: Box<dyn Engine>,
     pub context: Context,
     pub b: Builder<'a>,
     pub function: Value,
@@ -53,6 +55,7 @@ pub fn instrument(unit: &Unit, function: Value) {
         function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
     let mut emitter = Emitter {
         unit,
+        engine: unit.options.engine(),
         context: unit.module.context,
         b: Builder::new(unit.module),
         function,

@@ -1,8 +1,9 @@
 //! Inline assembly, and the SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
 
+use super::engine::Step;
 use super::function::Emitter;
 use super::shadow::{Number, holds_numbers, precision};
-use crate::float::abi::{Math, Rounding, Rule};
+use crate::float::abi::{Rounding, Rule};
 use crate::llvm::{RealPredicate::*, Value};
 
 impl Emitter<'_> {
@@ -37,7 +38,12 @@ impl Emitter<'_> {
         let root = |value: Value| self.b.intrinsic("llvm.sqrt", &[value.ty()], &[value]);
         let none = self.zero_like(x);
         let divisor = if operation.starts_with("rsqrt") {
-            self.refined(Math::Sqrt, self.with_shadow(root(x.native), root(x.shadow)), &[x, none])
+            self.engine.refine(
+                self,
+                Step::SquareRoot,
+                self.with_shadow(root(x.native), root(x.shadow)),
+                &[x, none],
+            )
         } else {
             x
         };

@@ -4,7 +4,7 @@ use super::function::Emitter;
 
 use super::library::pointer_argument;
 use super::shadow::{Number, Parts, fields, precision};
-use crate::float::abi::{Math, Operand, Precision, Rounding, Rule};
+use crate::float::abi::{Math, Operand, Rounding, Rule};
 use crate::llvm::effects::{MathFunction, Model};
 use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
 
@@ -169,35 +169,8 @@ impl Emitter<'_> {
     }
 
     fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        if let Some(bits) = self.unit.options.bits {
-            let result = self.refined(function, self.exact(z), &[x, y]);
-            let result = self.settle(operation, result, [x, y], |this| this.nearest_double(result, bits));
-            return self.traced(Rule::Function, operation, result, x, y);
-        }
-        let (b, code) = (&self.b, self.word(function as u32));
-        let lane = |((z, x), y): ((Value, Number), Number)| match x.precision() {
-            Precision::Single => {
-                // Adding a zero residual has lost the sign of a negative zero.
-                let [x, y] = [x, y].map(|number| {
-                    let native = self.widened(number.native);
-                    b.select(b.fcmp(LLVMRealUEQ, number.shadow, native), native, number.shadow)
-                });
-                self.runtime("math_wide", &[code, x, y])
-            }
-            Precision::Double => self.runtime("math", &[code, z, x.native, x.shadow, y.native, y.shadow]),
-            Precision::Extended => {
-                let quad = |value| b.resize_real(value, self.context.quad());
-                let [x, y] = [x, y]
-                    .map(|number| b.fsub(quad(number.native), quad(b.fsub(z.ty().zero(), number.shadow))));
-                let base = b.select(self.is_finite(z), z, z.ty().zero());
-                b.resize_real(b.fsub(self.runtime("math_quad", &[code, x, y]), quad(base)), z.ty())
-            }
-        };
-        let shadows: Vec<_> =
-            b.lanes(z).into_iter().zip(self.lanes(x)).zip(self.lanes(y)).map(lane).collect();
-        // Where the native result is not finite, each of the above gives the precise result itself.
-        let result = self.with_shadow(z, b.gather(z.ty(), &shadows));
-        let result = self.settle(operation, result, [x, y], |_| result.shadow);
+        let result = self.engine.evaluate(self, function, z, [x, y]);
+        let result = self.settle(operation, result, [x, y], |this| this.engine.beyond_range(this, result));
         self.traced(Rule::Function, operation, result, x, y)
     }
 

@@ -199,7 +199,7 @@ impl Emitter<'_> {
                 );
             }
         }
-        self.copy_digits(to, from, length);
+        self.engine.copy(self, to, from, length);
     }
 
     /// A new variable must not inherit the shadow of an earlier call's.

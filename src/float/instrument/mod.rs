@@ -2,17 +2,19 @@
 //!
 //! The program's instructions stay as they are. `function` visits each, and the files beside it
 //! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
-//! `sinks`. They are the fast engine; `digits` turns it into the MPFR engine.
+//! `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
 
 mod arithmetic;
 mod calls;
 mod carriers;
-mod digits;
+mod engine;
+mod fast;
 mod function;
 mod lanewise;
 mod libm;
 mod library;
 mod memory;
+mod mpfr;
 
 mod operation;
 mod planes;
@@ -57,6 +59,15 @@ struct Options {
     /// Shadows may use AVX2 and FMA even if the program does not.
     use_fma: bool,
     optimised: bool,
+}
+
+impl Options {
+    fn engine(&self) -> Box<dyn engine::Engine> {
+        match self.bits {
+            Some(bits) => Box::new(mpfr::Mpfr(bits)),
+            None => Box::new(fast::Fast),
+        }
+    }
 }
 
 pub fn is_math_function(name: &str) -> bool {
@@ -120,6 +131,6 @@ impl Instrumenter for Shadowing {
     }
 
     fn libraries(&self) -> &'static [&'static str] {
-        if self.0.bits.is_some() { &["-lm", "-l:libmpfr.so.6"] } else { &["-lm"] }
+        self.0.engine().libraries()
     }
 }

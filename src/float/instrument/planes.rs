@@ -130,19 +130,13 @@ impl Emitter<'_> {
     }
 
     pub fn load_plane(&self, ty: Type, place: Place, plane: usize) -> Value {
-        self.describe_access(
-            self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment),
-            place,
-            plane,
-        )
+        let load = self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment);
+        self.describe_access(load, place, plane)
     }
 
     pub fn store_plane(&self, value: Value, place: Place, plane: usize) {
-        self.describe_access(
-            self.b.store(value, self.in_plane(place.pointer, plane), place.alignment),
-            place,
-            plane,
-        );
+        let store = self.b.store(value, self.in_plane(place.pointer, plane), place.alignment);
+        self.describe_access(store, place, plane);
     }
 
     pub fn shifted(&self, place: Place, bytes: u64) -> Place {
@@ -159,18 +153,17 @@ impl Emitter<'_> {
         if place.is_private {
             let residual = self.load_plane(ty, place, RESIDUAL_PLANE);
             let number = self.with_error(value, self.widened(residual));
-            return self.load_digits(number, self.b.bitcast(residual, self.bits_type(ty)), place).parts();
+            let residual = self.b.bitcast(residual, self.bits_type(ty));
+            return self.engine.load(self, number, residual, place).parts();
         }
         if Self::has_planes(ty) {
             let planes: Vec<_> =
                 (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
             let parts = self.decode(value, &planes, valid);
-            return match precision(ty) {
-                Some(_) => {
-                    self.load_digits(Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts()
-                }
-                None => parts,
-            };
+            if precision(ty).is_none() {
+                return parts;
+            }
+            return self.engine.load(self, Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts();
         }
         let field = |(index, _)| {
             let place = self.shifted(place, self.unit.module.offset_of(ty, index));
@@ -184,13 +177,13 @@ impl Emitter<'_> {
         if place.is_private {
             let residual = self.encode(value, parts)[RESIDUAL_PLANE];
             self.store_plane(residual, place, RESIDUAL_PLANE);
-            return self.store_digits(Number::new(value, parts), residual, place);
+            return self.engine.store(self, Number::new(value, parts), residual, place);
         }
         if Self::has_planes(ty) {
             let planes = self.encode(value, parts);
             planes.iter().enumerate().for_each(|(plane, &bits)| self.store_plane(bits, place, plane));
             if precision(ty).is_some() {
-                self.store_digits(Number::new(value, parts), planes[RESIDUAL_PLANE], place);
+                self.engine.store(self, Number::new(value, parts), planes[RESIDUAL_PLANE], place);
             }
         }
         for (index, _) in fields(ty) {

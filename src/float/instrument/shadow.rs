@@ -75,7 +75,8 @@ impl Number {
 impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
         let story = self.unit.options.traced.then(|| self.context.int(128));
-        let extras = story.into_iter().chain(self.digits_type()).map(|scalar| ty.with_scalar(scalar));
+        let digits = self.engine.digits_width().map(|width| self.context.int(width));
+        let extras = story.into_iter().chain(digits).map(|scalar| ty.with_scalar(scalar));
         match precision(ty) {
             Some(Precision::Single) => {
                 [ty.with_scalar(self.context.double())].into_iter().chain(extras).collect()
@@ -194,6 +195,12 @@ impl Emitter<'_> {
             Number::new(native, &parts.iter().map(|part| part[index]).collect::<Parts>())
         };
         self.b.lanes(x.native).into_iter().enumerate().map(lane).collect()
+    }
+
+    /// Gives `x` the shadows that `rule` makes from each lane's index and scalar.
+    pub fn map_lanes(&self, x: Number, rule: impl Fn(usize, Number) -> Number) -> Number {
+        let lanes: Vec<_> = self.lanes(x).into_iter().zip(0..).map(|(x, lane)| rule(lane, x)).collect();
+        Number::new(x.native, &self.gather(x.native.ty(), &lanes))
     }
 
     /// The parts of a value of type `ty`, a scalar, a vector or a struct, whose scalars are `lanes`.
