@@ -8,6 +8,7 @@
 
 #[macro_use]
 pub mod abi;
+mod binary;
 mod entry;
 mod format;
 mod log;

@@ -1,6 +1,7 @@
 //! A native value with its error, in one form for all three types.
 
 use crate::abi::{self, Mode, Operand, Precision};
+use crate::binary::{exponent, power_of_two};
 use crate::story::Story;
 
 #[derive(Clone, Copy, Debug)]
@@ -88,16 +89,6 @@ pub fn from_leading([header, limb]: [u64; 2]) -> Option<f64> {
     let sign = if header & abi::HEADER_NEGATIVE == 0 { 1.0 } else { -1.0 };
     let exponent = header as i64 >> 2;
     (header != 0 && exponent.abs() < 950).then(|| sign * limb as f64 * power_of_two(exponent as i32 - 64))
-}
-
-/// 2 to the power `exponent`, clamped to the normal range.
-pub fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent.clamp(-1022, 1023) + 1023) as u64) << 52)
-}
-
-/// The floor of log2 |x|; -1023 for zero and 1024 for infinity.
-pub fn exponent(x: f64) -> i32 {
-    (x.to_bits() >> 52 & 0x7ff) as i32 - 1023
 }
 
 pub fn floor(x: f64) -> f64 {

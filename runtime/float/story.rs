@@ -2,7 +2,7 @@
 //! born, and the two places where it grew most. This file is pure.
 
 use crate::abi::{PackedStory, Precision, Role, Rule, STORY_WORDS};
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 
 /// A site's index in this process's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -5,7 +5,7 @@
 //! its error, and so does `sqrt(2^60 + 1) - 2^30`.
 
 use crate::abi::{self, CauseRecord, Observation, Precision, Site, Verdict, shift};
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 use crate::process::{Process, process};
 use crate::story::SiteNumber;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -1,8 +1,9 @@
 //! Decides whether a difference between a value and its shadow matters. This file is pure.
 
 use crate::abi::{Precision, Purpose, Rounding, Verdict, relation};
+use crate::binary::power_of_two;
 use crate::format::Shown;
-use crate::number::{Number, floor, power_of_two};
+use crate::number::{Number, floor};
 
 /// The relative error from which a value counts as wrong.
 #[derive(Clone, Copy)]

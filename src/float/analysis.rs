@@ -1,13 +1,13 @@
 //! Carries out the analysis, on each data set or on each block of a function's samples.
 
-use super::findings::finding::{self, Entry, Finding, Part, Summary};
-use super::findings::grouping;
+use super::findings::finding::{self, Entry, Finding, Part, Summary, Trick};
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
-use super::findings::tricks::{self, Trick};
+use super::findings::{grouping, tricks};
+
+use super::choices::{Engine, Tricks};
 use super::report::presentation::Results;
 use super::rounds::{self, Rounds};
-use super::settings::{Engine, Tricks};
 use super::{NAME, Options, Settings};
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Job, JobResult, Scope};

@@ -4,6 +4,7 @@
 #[macro_use]
 pub mod abi;
 mod analysis;
+mod choices;
 mod findings;
 mod function;
 pub mod instrument;

@@ -1,14 +1,13 @@
 //! The builds and runs of one analysis: a fast run finds what is wrong, and only then a traced run finds why.
 
-use super::findings::finding::{Finding, Part, Summary};
+use super::choices::Tricks;
+use super::findings::finding::{Finding, Part, Summary, Trick};
 use super::findings::grouping::Events;
 use super::findings::paper::{self, Detector};
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
-use super::findings::tricks::Trick;
 use super::function::Sampler;
 use super::instrument::Shadowing;
-use super::settings::Tricks;
 use super::{NAME, Options, Settings, abi};
 use crate::failure::{FULL_DISK_HELP, Failure, Kind, Result};
 use crate::run::{Ending, Limits, pool};

@@ -1,5 +1,8 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
+pub use super::choices::Threshold;
+
+use super::choices::{Bits, Engine, Tricks};
 use super::findings::finding::{Kind, Place};
 use super::findings::paper;
 use super::function;
@@ -7,7 +10,7 @@ use crate::config::ConfigFile;
 use crate::failure::Result;
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Analysis")]
@@ -36,61 +39,6 @@ pub struct Options {
     pub paper: paper::Options,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatEngine")]
-pub enum Engine {
-    /// Keep each value's error beside it, in its own type
-    #[default]
-    Fast,
-    /// Keep each precise value in MPFR; slower, but without limits on digits or range
-    Mpfr,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatTricks")]
-pub enum Tricks {
-    /// Recognise them by their structure and their constants, and follow their native result
-    #[default]
-    Auto,
-    /// Detect them statistically, as Wang et al. (FSE 2016) do
-    Paper,
-    /// Treat them as ordinary arithmetic
-    Off,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "i64")]
-#[schemars(with = "i64", inline)]
-pub struct Bits(pub u32);
-
-impl Bits {
-    pub const EXPECTED: &str = "a number of bits from 64 to 4096";
-}
-
-impl Default for Bits {
-    fn default() -> Self {
-        Self(super::abi::DEFAULT_BITS)
-    }
-}
-
-impl TryFrom<i64> for Bits {
-    type Error = String;
-
-    fn try_from(bits: i64) -> std::result::Result<Self, String> {
-        (64..=4096).contains(&bits).then_some(Self(bits as u32)).ok_or(format!("expected {}", Self::EXPECTED))
-    }
-}
-
-impl std::str::FromStr for Bits {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        text.parse().unwrap_or(0i64).try_into()
-    }
-}
-
 #[derive(Clone)]
 pub struct SourceLine {
     pub file: String,
@@ -111,35 +59,6 @@ impl std::str::FromStr for SourceLine {
 impl SourceLine {
     pub fn place(&self) -> u64 {
         super::site::place(&self.file, self.line)
-    }
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-#[schemars(with = "f64", inline)]
-pub struct Threshold(pub f64);
-
-impl TryFrom<f64> for Threshold {
-    type Error = &'static str;
-
-    fn try_from(error: f64) -> std::result::Result<Self, Self::Error> {
-        (error > 0.0 && error.is_finite())
-            .then_some(Self(error))
-            .ok_or("expected a positive number such as 1e-6")
-    }
-}
-
-impl std::fmt::Display for Threshold {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if (1e-3..1e3).contains(&self.0) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
-    }
-}
-
-impl std::str::FromStr for Threshold {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        text.parse().unwrap_or(0.0).try_into()
     }
 }
 

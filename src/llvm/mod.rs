@@ -25,6 +25,7 @@ mod value;
 mod variables;
 
 pub use builder::Builder;
+pub use debug::Location;
 pub use function::{Block, Position};
 pub use library::Library;
 pub use llvm_sys::{

@@ -3,7 +3,7 @@
 use super::segments::Tables;
 use super::twofold::Twofold;
 use crate::abi::Math;
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 use core::f64::consts::{FRAC_PI_2, LN_2, LN_10, SQRT_2};
 
 /// Each is the sum of its parts.

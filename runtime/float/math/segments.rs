@@ -4,7 +4,7 @@
 use super::glibc;
 use super::twofold::Twofold;
 use crate::abi::Math;
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 /// Arguments from 2^LOWEST to 2^(LOWEST + BINADES) have segments.

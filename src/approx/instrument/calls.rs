@@ -1,78 +1,10 @@
 //! Shadows through calls and returns. No signature changes, so instrumented and plain code mix.
 
 use super::function::Visitor;
-use super::layout::tidy;
-use super::unit::Unit;
-use super::{is_users, leaves};
-use crate::approx::abi::{Kind, MOST_ARGUMENTS};
-use crate::approx::recording::table::{Nature, Place, Site};
-use crate::llvm::{Opcode, Value};
-
-fn readable(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .and_then(|own| own.demangle().ok())
-        .filter(|_| symbol.starts_with("_Z"));
-    demangled.map_or(symbol.trim_start_matches('\u{1}').into(), |name| {
-        name.split('(').next().unwrap_or(&name).into()
-    })
-}
-
-/// Stores a value in a new slot, and loads it again. Gives the slot and the load.
-fn pass_through(unit: &Unit, function: Value, value: Value, before: Value) -> (Value, Value) {
-    unit.builder.go_before(function.entry().start());
-    let slot = unit.builder.stack_slot(value.ty());
-    unit.builder.go_before(before);
-    unit.builder.store(value, slot, 1);
-    (slot, unit.builder.load(value.ty(), slot, 1))
-}
-
-/// Gives places to what a function returns, and to the numbers that it gets from functions elsewhere.
-///
-/// Gives the slots, with their objects.
-pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
-    let mut name = |call: Value| {
-        let is_elsewhere = |name: &String| !call.callee().is_defined() && !name.starts_with("llvm.");
-        let (name, kind) = (call.callee_name().filter(is_elsewhere)?, leaves::kind_of(call.ty()));
-        let is_number = |value: &Value| leaves::kind_of(value.ty()).is_number();
-        let computes = kind.is_real()
-            || is_number(&call) && !call.arguments().is_empty() && call.arguments().iter().all(is_number);
-        let is_plain = kind != Kind::Truth && call.ty().int_bits().is_none_or(|bits| bits == kind.bits());
-        let place = call
-            .locations()
-            .next()
-            .filter(|_| computes && is_plain && !call.users().is_empty() && !call.is_forced_tail_call())?;
-        let (slot, load) = pass_through(unit, function, call, call.continuation());
-        call.replace_with(load);
-        load.previous()?.set_operand(0, call);
-        let place = Place {
-            nature: Nature::Result,
-            name: readable(&name),
-            file: tidy(&place.file),
-            line: place.line,
-            ..Place::default()
-        };
-        Some((slot, unit.layouts.of_number(place, kind)))
-    };
-    let Some(own) = function.definition().filter(|_| is_users(function)) else { return Vec::new() };
-    let mut slots: Vec<_> = function.instructions().into_iter().filter_map(&mut name).collect();
-    let kind = leaves::kind_of(function.signature().result());
-    let is_exit =
-        |exit: &Value| exit.is(Opcode::LLVMRet) && !exit.previous().is_some_and(Value::is_forced_tail_call);
-    for exit in function.instructions().into_iter().filter(is_exit).filter(|_| kind.is_real()) {
-        let (slot, load) = pass_through(unit, function, exit.operand(0), exit);
-        exit.set_operand(0, load);
-        let place = Place {
-            nature: Nature::Return,
-            name: own.function.clone(),
-            file: tidy(&own.file),
-            line: own.line,
-            ..Place::default()
-        };
-        slots.push((slot, unit.layouts.of_number(place, kind)));
-    }
-    slots
-}
+use super::{leaves, results::readable};
+use crate::approx::abi::MOST_ARGUMENTS;
+use crate::approx::recording::table::Site;
+use crate::llvm::Value;
 
 impl Visitor<'_, '_> {
     /// Gives how many slots it filled.

@@ -1,11 +1,11 @@
 //! Visits a function's instructions: its variables, memory and branches. `arithmetic` and `calls` do the rest.
 
-use super::layout::tidy;
+use super::layout::place_at;
 use super::unit::Unit;
 use super::{exits, is_users, leaves};
 use crate::approx::abi::{Kind, Sink, branch};
 use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
-use crate::llvm::{Builder, Opcode::*, RealPredicate, Value, flow};
+use crate::llvm::{Builder, Location, Opcode::*, RealPredicate, Value, flow};
 use std::collections::{HashMap, HashSet};
 
 pub struct Visitor<'a, 'b> {
@@ -32,7 +32,7 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let order = flow::order(function);
     // A library's sort or search ends, whatever its data.
     let roles = if is_users(function) { exits::roles(&order) } else { HashMap::new() };
-    let results = super::calls::name_results(unit, function);
+    let results = super::results::name_results(unit, function);
     let instructions: Vec<_> = order.iter().flat_map(|block| block.instructions()).collect();
     let mut visitor = Visitor::begin(unit, function, results);
     let phis: Vec<_> =
@@ -83,23 +83,15 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let (depth, (shadows, named)) = (unit.word(0), Default::default());
         let mut visitor =
             Self { unit, function, first_site, first_place, depth, frame: depth, shadows, named };
-        let place = match function.definition().filter(|_| is_users(function)) {
-            Some(own)
-                if !own.function.is_empty()
-                    && !own.function.starts_with("__")
-                    && !own.function.contains('.') =>
-            {
-                let nature = if own.function.starts_with(DRIVER) { Nature::Hidden } else { Nature::Function };
-                visitor.place(Place {
-                    nature,
-                    name: own.function,
-                    file: tidy(&own.file),
-                    line: own.line,
-                    ..Place::default()
-                })
-            }
-            _ => depth,
+        let is_named = |definition: &Location| {
+            let name = &definition.function;
+            is_users(function) && !name.is_empty() && !name.starts_with("__") && !name.contains('.')
         };
+        let place = function.definition().filter(is_named).map_or(depth, |definition| {
+            let nature =
+                if definition.function.starts_with(DRIVER) { Nature::Hidden } else { Nature::Function };
+            visitor.place(place_at(nature, definition.function.clone(), &definition))
+        });
         visitor.frame =
             visitor.builder().intrinsic("llvm.frameaddress", &[context.pointer()], &[context.int(32).zero()]);
         visitor.depth = visitor.unit.hook("enter", &[place, visitor.frame]);

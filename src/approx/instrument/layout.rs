@@ -2,7 +2,7 @@
 
 use crate::approx::abi::{Field, Kind, Object, Sign};
 use crate::approx::recording::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
-use crate::llvm::{DebugType, Tag, Variable};
+use crate::llvm::{DebugType, Location, Tag, Variable};
 use crate::paths::normalise;
 use crate::toolchain::is_system;
 use std::collections::HashMap;
@@ -40,6 +40,11 @@ struct Part {
 /// A path that is not UTF-8 would not go into the table.
 pub fn tidy(file: &std::path::Path) -> PathBuf {
     normalise(file).to_string_lossy().into_owned().into()
+}
+
+/// Describes a function, a block or a result that begins at `location`.
+pub fn place_at(nature: Nature, name: String, location: &Location) -> Place {
+    Place { nature, name, file: tidy(&location.file), line: location.line, ..Place::default() }
 }
 
 fn element(ty: DebugType) -> Option<DebugType> {

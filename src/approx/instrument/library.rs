@@ -1,7 +1,7 @@
 //! The calls whose effect is known: marks, libm, memory and output.
 
 use super::function::Visitor;
-use super::layout::tidy;
+use super::layout::place_at;
 use super::leaves;
 use crate::approx::abi::{Kind, Op, Role, Sign, Sink};
 use crate::approx::recording::table::{Nature, Place, Site};
@@ -67,15 +67,8 @@ impl Visitor<'_, '_> {
             ("output", [_, _, _, _]) => Role::Output,
             ("block_begin", [name]) => {
                 let (at, name) = (call.locations().next()?, name.as_text().unwrap_or_default());
-                let place = Place {
-                    nature: Nature::Block,
-                    name,
-                    function: at.function,
-                    file: tidy(&at.file),
-                    line: at.line,
-                    ..Place::default()
-                };
-                let place = self.place(place);
+                let place =
+                    self.place(Place { function: at.function.clone(), ..place_at(Nature::Block, name, &at) });
                 self.unit.hook("begin", &[place]);
                 return Some(());
             }

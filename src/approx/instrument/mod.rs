@@ -10,6 +10,7 @@ mod function;
 mod layout;
 mod leaves;
 mod library;
+mod results;
 mod unit;
 
 use crate::llvm::{Builder, Linkage, Module, Position, Value};

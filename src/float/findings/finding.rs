@@ -1,9 +1,8 @@
 //! The results of `float`, as the store keeps them and JSON shows them. Fields may be added, with
 //! a default, but never renamed.
 
-use super::tricks::Trick;
+use crate::float::choices::{Engine, Tricks};
 use crate::float::function::{Sample, Survey};
-use crate::float::settings::{Engine, Tricks};
 use crate::float::site::Site;
 use crate::report::Real;
 use schemars::JsonSchema;
@@ -149,6 +148,30 @@ impl Finding {
         let causes = self.causes.iter_mut().map(|cause| &mut cause.place);
         [&mut self.place].into_iter().chain(&mut self.reaches).chain(&mut self.called_from).chain(causes)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatPattern")]
+pub enum Pattern {
+    Rounding,
+    Split,
+    Bits,
+    Marked,
+    Statistical,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatTrick")]
+pub struct Trick {
+    /// Of its last operation.
+    #[serde(flatten)]
+    pub place: Place,
+    pub pattern: Pattern,
+    pub evidence: String,
+    /// Where a rounding trick adds its constant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub begins: Option<Place>,
 }
 
 /// What holds for a run as a whole.

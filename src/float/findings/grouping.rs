@@ -1,8 +1,8 @@
 //! Turns what the runtime observed into findings, one for each site. This file is pure.
 
-use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Type, Verdict};
+use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Trick, Type, Verdict};
 use super::records::{Records, unpadded};
-use super::tricks::{self, Trick};
+use super::tricks;
 use crate::float::abi::{self, Observation};
 use crate::float::site;
 use crate::report::Real;

@@ -3,11 +3,11 @@
 //!
 //! The runtime counts; this judges the counts after each run, and says what to fix in the next.
 
-use super::finding::Place;
+use super::finding::{Pattern, Place, Trick};
 use super::records::Records;
-use super::tricks::{Pattern, Trick};
+
 use crate::float::abi::{self, Verdict};
-use crate::float::settings::Threshold;
+use crate::float::choices::Threshold;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(clap::Args)]

@@ -1,34 +1,8 @@
 //! The precision-specific operations that a run met, and the evidence for each. This file is pure.
 
-use super::finding::Place;
+use super::finding::{Pattern, Place, Trick};
 use crate::float::abi::Observation;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatPattern")]
-pub enum Pattern {
-    Rounding,
-    Split,
-    Bits,
-    Marked,
-    Statistical,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatTrick")]
-pub struct Trick {
-    /// Of its last operation.
-    #[serde(flatten)]
-    pub place: Place,
-    pub pattern: Pattern,
-    pub evidence: String,
-    /// Where a rounding trick adds its constant.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub begins: Option<Place>,
-}
 
 /// As a power of two, or 1.5 times one, and what is left.
 fn describe(constant: f64) -> String {

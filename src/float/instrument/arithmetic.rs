@@ -5,9 +5,9 @@
 //!                             z' = fma(y', x + x', fma(x', y, fma(x, y, -z)))
 //! ```
 
+use super::emitter::Emitter;
 use super::engine::Step;
-use super::function::Emitter;
-use super::shadow::{Number, precision};
+use super::number::{Number, precision};
 use crate::float::abi::{Calculation, Precision, Rule};
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::LLVMRealUGT, Value};

@@ -4,9 +4,8 @@
 //! function that they are for or from, so a call from or to uninstrumented code starts afresh.
 
 use super::carriers::may_be_struct;
-use super::function::Emitter;
-use super::planes::Place;
-use super::shadow::{Parts, holds_numbers};
+use super::emitter::{Emitter, Place};
+use super::number::{Parts, holds_numbers};
 use crate::float::abi::{CHECK_PLANE, RESIDUAL_PLANE, slot};
 use crate::llvm::{Position, Value};
 

@@ -3,7 +3,7 @@
 //! Compilers copy unions and small structs as integers, and pass them in integer registers.
 //! Shadowing every integer would be slow, so only those between a source and a sink get one.
 
-use super::shadow::{holds_numbers, is_carrier};
+use super::number::{holds_numbers, is_carrier};
 use crate::llvm::{Opcode::*, Position, Value};
 use std::collections::HashSet;
 

@@ -1,8 +1,7 @@
 //! The seam between the rules of instrumentation and the engines that compute precise values.
 
-use super::function::Emitter;
-use super::planes::Place;
-use super::shadow::Number;
+use super::emitter::{Emitter, Place};
+use super::number::Number;
 use crate::float::abi::{Calculation, Math};
 use crate::llvm::Value;
 

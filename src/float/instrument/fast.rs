@@ -1,8 +1,8 @@
 //! The fast engine, which keeps nothing but the residuals that the rules compute.
 
+use super::emitter::Emitter;
 use super::engine::Engine;
-use super::function::Emitter;
-use super::shadow::Number;
+use super::number::Number;
 use crate::float::abi::{Math, Precision};
 use crate::llvm::{RealPredicate::LLVMRealUEQ, Value};
 

@@ -1,44 +1,18 @@
 //! Visits the instructions of one function, and hands each to its rule.
 
 use super::carriers::{self, may_be_struct};
-use super::engine::Engine;
+use super::emitter::{Emitter, StackSpace};
 use super::operation::{Operation, is_math_call};
-use super::runtime::StackSpace;
-use super::shadow::{Number, Parts, holds_numbers, precision};
+
+use super::number::{Number, Parts, holds_numbers, precision};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
 use super::{prepare, purpose};
 use crate::float::abi::Rounding;
-use crate::float::settings::Tricks;
-use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
+use crate::float::choices::Tricks;
+use crate::llvm::{Block, Builder, Opcode::*, Position, Value, flow};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-
-/// The state of one function's instrumentation. Each file of rules adds methods to it.
-pub struct Emitter<'a> {
-    pub unit: &'a Unit<'a>,
-    pub engine: Box<dyn Engine>,
-    pub context: Context,
-    pub b: Builder<'a>,
-    pub function: Value,
-    pub has_fma: bool,
-    /// The instruction being visited. New code goes behind it.
-    pub current: Value,
-    pub visited: HashSet<Value>,
-    /// A value without an entry is exact.
-    pub shadows: HashMap<Value, Parts>,
-    /// The factors of each product, by its value and its shadow, for the one sum that may use it.
-    pub factors: RefCell<HashMap<(Value, Value), [Number; 2]>>,
-    pub shadow_pointers: HashMap<Value, Value>,
-    pub open_pointer_phis: Vec<Value>,
-    pub operand_space: StackSpace,
-    pub frame: StackSpace,
-    pub shapes: Shapes,
-    /// The instructions that the user has marked as a trick.
-    pub marked: HashSet<Value>,
-    pub purposes: purpose::Purposes,
-    carriers: HashSet<Value>,
-}
 
 pub fn instrument(unit: &Unit, function: Value) {
     if function.has_attribute(Position::Function, "naked") {
@@ -169,11 +143,9 @@ impl Emitter<'_> {
             Some(LLVMAtomicRMW) => self.visit_atomic_update(instruction),
             Some(LLVMAtomicCmpXchg) => self.visit_atomic_exchange(instruction),
             Some(LLVMCall | LLVMInvoke) => self.visit_call(instruction),
-            Some(LLVMAlloca) => {
-                if !instruction.users().into_iter().any(|user| user.calls("llvm.lifetime*")) {
-                    self.clear_stack_slot(instruction);
-                }
-            }
+            // A slot with a lifetime is cleared where that starts.
+            Some(LLVMAlloca) if instruction.users().iter().any(|user| user.calls("llvm.lifetime*")) => {}
+            Some(LLVMAlloca) => self.clear_stack_slot(instruction),
             _ if self.is_tracked(instruction) => {
                 if let Some(parts) = self.edited(instruction).or_else(|| self.visit_move(instruction)) {
                     self.shadows.insert(instruction, parts);

@@ -1,8 +1,8 @@
 //! Inline assembly, and the SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
 
+use super::emitter::Emitter;
 use super::engine::Step;
-use super::function::Emitter;
-use super::shadow::{Number, holds_numbers, precision};
+use super::number::{Number, holds_numbers, precision};
 use crate::float::abi::{Rounding, Rule};
 use crate::llvm::{RealPredicate::*, Value};
 

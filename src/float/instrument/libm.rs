@@ -1,9 +1,9 @@
 //! The shadows of mathematical functions, which carry their arguments' error and add their own.
 
-use super::function::Emitter;
+use super::emitter::Emitter;
 
 use super::library::pointer_argument;
-use super::shadow::{Number, Parts, fields, precision};
+use super::number::{Number, Parts, fields, precision};
 use crate::float::abi::{Math, Operand, Rounding, Rule};
 use crate::llvm::effects::{MathFunction, Model};
 use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};

@@ -1,23 +1,10 @@
 //! What the C library, and OpenMP's, do to memory that has a shadow.
 
-use super::function::Emitter;
-use crate::float::abi::slot;
+use super::emitter::Emitter;
+use super::unit::PARALLEL_REGION;
 use crate::float::site::Kind;
+use crate::llvm::Value;
 use crate::llvm::effects::{Effect, plain_name};
-use crate::llvm::{Module, Value};
-use std::collections::HashMap;
-
-/// Its arguments are a location, a count, the region's function, and what that function gets after
-/// two of its own.
-const PARALLEL_REGION: &str = "__kmpc_fork_call";
-
-pub fn mailboxes(module: &Module) -> HashMap<Value, Value> {
-    let calls = module.function(PARALLEL_REGION).map(Value::users).unwrap_or_default();
-    let regions =
-        calls.into_iter().filter(|call| call.is_call()).filter_map(|call| call.arguments().get(2).copied());
-    let contents = module.context.int(8).array(slot::END).zero();
-    regions.map(|region| (region, module.private_global(contents, false))).collect()
-}
 
 /// Gives `None` if the call has no such argument, since a program may reuse a library's name.
 pub fn pointer_argument(call: Value, index: usize) -> Option<Value> {

@@ -3,9 +3,8 @@
 //! The shadow of `p[i]` is `shadow(p)[i]`: mapping each address would hide a loop's stride from
 //! the vectoriser.
 
-use super::function::Emitter;
-use super::planes::Place;
-use super::shadow::{holds_numbers, precision};
+use super::emitter::{Emitter, Place};
+use super::number::{Number, holds_numbers, precision};
 use crate::float::abi::{ADDRESS_MASK, CHECK_PLANE, RESIDUAL_PLANE, SHADOW_BASE};
 use crate::llvm::{AtomicOperation::*, Opcode::*, Value};
 
@@ -129,7 +128,7 @@ impl Emitter<'_> {
             return;
         }
         self.under_lock(update, |this, place| {
-            let old = super::shadow::Number::new(update, &this.load_shadow(update, place, None));
+            let old = Number::new(update, &this.load_shadow(update, place, None));
             let operand = this.number(update.operand(1));
             let new = match update.atomic_operation() {
                 LLVMAtomicRMWBinOpFAdd => this.add("add", this.b.fadd(update, operand.native), old, operand),

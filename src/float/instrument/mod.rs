@@ -4,9 +4,11 @@
 //! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
 //! `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
 
+mod aliasing;
 mod arithmetic;
 mod calls;
 mod carriers;
+mod emitter;
 mod engine;
 mod fast;
 mod function;
@@ -15,6 +17,7 @@ mod libm;
 mod library;
 mod memory;
 mod mpfr;
+mod number;
 
 mod operation;
 mod planes;
@@ -30,7 +33,7 @@ mod tricks;
 mod unit;
 
 use super::abi;
-use super::settings::{Bits, Tricks};
+use super::choices::{Bits, Tricks};
 use crate::failure::{Failure, Result};
 use crate::llvm::{Module, effects::MathFunction};
 use crate::toolchain::{Instrumenter, Notice};
@@ -127,6 +130,7 @@ impl Instrumenter for Shadowing {
         for function in module.definitions() {
             function::instrument(&unit, function);
         }
+        module.append_assembly(&runtime::start_up(unit.needs_fma));
         Ok(unit.finish())
     }
 

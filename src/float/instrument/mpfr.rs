@@ -4,10 +4,9 @@
 //! engine. Digits can in turn stand for "native plus residual", so whatever has no rule here falls
 //! back to the fast engine's accuracy.
 
+use super::emitter::{Emitter, Place};
 use super::engine::{Engine, Step};
-use super::function::Emitter;
-use super::planes::Place;
-use super::shadow::Number;
+use super::number::Number;
 use crate::float::abi::{self, Calculation, Math, NATIVE_BYTES, Precision, RESIDUAL_PLANE};
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
 

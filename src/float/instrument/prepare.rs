@@ -1,7 +1,7 @@
 //! Gets a module ready: variables into registers, small functions inlined, every rounding kept.
 
+use super::number::{holds_numbers, precision};
 use super::operation::{Operation, is_math_call};
-use super::shadow::{holds_numbers, precision};
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
 use crate::toolchain::is_system;
 

@@ -3,7 +3,7 @@
 //! Nothing can change such memory behind its shadow's back, so it needs no check plane, and a loop
 //! over it moves a third less data.
 
-use super::shadow::{holds_numbers, precision};
+use super::number::{holds_numbers, precision};
 use crate::llvm::{Module, Opcode::*, Value};
 use std::collections::HashSet;
 

@@ -1,8 +1,8 @@
 //! Works out what each comparison decides, so that harmless flips can be told from wrong ones.
 
+use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
-use super::shadow::precision;
 use crate::float::abi::{Precision, Purpose};
 use crate::llvm::{Block, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};

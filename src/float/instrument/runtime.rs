@@ -1,16 +1,13 @@
 //! Declares the runtime's entry points in a module, and packs values for them.
 
-use super::function::Emitter;
-use super::shadow::Number;
+use super::emitter::Emitter;
+use super::number::Number;
 use crate::float::abi::{self, NOT_FLOAT, Operand, Precision};
 use crate::llvm::{Context, Position, RealPredicate::*, Type, Value};
 use std::mem::offset_of;
 
 /// A `precision` that makes the runtime pass over an operand.
 const UNREADABLE: u32 = NOT_FLOAT - 1;
-
-/// An `alloca` and its size.
-pub type StackSpace = std::cell::Cell<Option<(Value, usize)>>;
 
 enum Effect {
     Pure,

@@ -2,10 +2,10 @@
 //! a constant that only the running program knows.
 
 use super::carriers::passed_on;
+use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
 use super::purpose::same;
-use super::shadow::precision;
 use crate::float::abi;
 use crate::llvm::{Block, Opcode::*, Value, effects::is_multiply_add, flow};
 use std::collections::{HashMap, HashSet};

@@ -1,9 +1,9 @@
 //! The places where error is checked. A cheap test inline decides whether the runtime must look.
 
-use super::function::Emitter;
+use super::emitter::Emitter;
 use super::library::pointer_argument;
+use super::number::{Number, precision};
 use super::operation::Operation;
-use super::shadow::{Number, precision};
 use crate::float::abi::{NOT_FLOAT, Operand, Precision, Rounding, StreamLibrary, relation};
 use crate::float::site::Kind;
 use crate::llvm::effects::{Effect, plain_name};

@@ -1,6 +1,6 @@
 //! Describes places in the source, as constants that the runtime copies to its log.
 
-use super::function::Emitter;
+use super::emitter::Emitter;
 use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
 use crate::paths::normalise;

@@ -2,12 +2,12 @@
 //!
 //! Their results are pinned: taken as exact. Only an edit of a sign or an exponent carries error on.
 
-use super::function::Emitter;
+use super::emitter::Emitter;
+use super::number::{Number, Parts};
 use super::operation::Operation;
-use super::shadow::{Number, Parts};
 use super::shapes;
 use crate::float::abi::{Precision, is_magic, shift};
-use crate::float::settings::Tricks;
+use crate::float::choices::Tricks;
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
 

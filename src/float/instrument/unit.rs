@@ -1,11 +1,23 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::planes::Aliasing;
-use super::{Options, library, prepare, private, runtime};
+use super::{Options, aliasing::Aliasing, prepare, private};
+use crate::float::abi::slot;
 use crate::llvm::{Linkage, Module, Value};
 use crate::toolchain::Notice;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
+
+/// Its arguments are a location, a count, the region's function, and what that function gets after
+/// two of its own.
+pub const PARALLEL_REGION: &str = "__kmpc_fork_call";
+
+fn mailboxes(module: &Module) -> HashMap<Value, Value> {
+    let calls = module.function(PARALLEL_REGION).map(Value::users).unwrap_or_default();
+    let regions =
+        calls.into_iter().filter(|call| call.is_call()).filter_map(|call| call.arguments().get(2).copied());
+    let contents = module.context.int(8).array(slot::END).zero();
+    regions.map(|region| (region, module.private_global(contents, false))).collect()
+}
 
 pub struct Unit<'a> {
     pub module: &'a Module,
@@ -20,7 +32,8 @@ pub struct Unit<'a> {
     /// The pointers into memory that needs no check plane.
     pub private: HashSet<Value>,
     pub sites: RefCell<HashMap<u64, Value>>,
-    needs_fma: bool,
+    /// Whether the shadows use instructions that the program itself does not need.
+    pub needs_fma: bool,
     unmodelled: RefCell<Vec<Notice>>,
 }
 
@@ -48,7 +61,7 @@ impl<'a> Unit<'a> {
                 .filter(|&function| prepare::has_feature(function, "+fma"))
                 .collect(),
             sealed,
-            mailboxes: library::mailboxes(module),
+            mailboxes: mailboxes(module),
             sites: RefCell::default(),
             needs_fma: options.use_fma && prepare::raise_target(module),
             unmodelled: RefCell::default(),
@@ -61,7 +74,6 @@ impl<'a> Unit<'a> {
     }
 
     pub fn finish(self) -> Vec<Notice> {
-        self.module.append_assembly(&runtime::start_up(self.needs_fma));
         Notice::merge(self.unmodelled.into_inner())
     }
 }

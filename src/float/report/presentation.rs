@@ -2,11 +2,10 @@
 
 use super::{figures, wording};
 use crate::float::NAME;
-use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Verdict};
-use crate::float::findings::tricks::Trick;
+use crate::float::choices::Engine;
+use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Trick, Verdict};
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
-use crate::float::settings::Engine;
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};

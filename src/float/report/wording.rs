@@ -1,7 +1,7 @@
 //! What a finding says, in words: what is wrong, why, and what to do.
 
+use crate::float::choices::Engine;
 use crate::float::findings::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
-use crate::float::settings::Engine;
 use crate::report::{Real, count};
 
 impl Type {

@@ -1,0 +1,88 @@
+//! The values that flags, `errflow.toml` and stored results have in common.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatEngine")]
+pub enum Engine {
+    /// Keep each value's error beside it, in its own type
+    #[default]
+    Fast,
+    /// Keep each precise value in MPFR; slower, but without limits on digits or range
+    Mpfr,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatTricks")]
+pub enum Tricks {
+    /// Recognise them by their structure and their constants, and follow their native result
+    #[default]
+    Auto,
+    /// Detect them statistically, as Wang et al. (FSE 2016) do
+    Paper,
+    /// Treat them as ordinary arithmetic
+    Off,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "i64")]
+#[schemars(with = "i64", inline)]
+pub struct Bits(pub u32);
+
+impl Bits {
+    pub const EXPECTED: &str = "a number of bits from 64 to 4096";
+}
+
+impl Default for Bits {
+    fn default() -> Self {
+        Self(super::abi::DEFAULT_BITS)
+    }
+}
+
+impl TryFrom<i64> for Bits {
+    type Error = String;
+
+    fn try_from(bits: i64) -> Result<Self, String> {
+        (64..=4096).contains(&bits).then_some(Self(bits as u32)).ok_or(format!("expected {}", Self::EXPECTED))
+    }
+}
+
+impl std::str::FromStr for Bits {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.parse().unwrap_or(0i64).try_into()
+    }
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(with = "f64", inline)]
+pub struct Threshold(pub f64);
+
+impl TryFrom<f64> for Threshold {
+    type Error = &'static str;
+
+    fn try_from(error: f64) -> Result<Self, Self::Error> {
+        (error > 0.0 && error.is_finite())
+            .then_some(Self(error))
+            .ok_or("expected a positive number such as 1e-6")
+    }
+}
+
+impl std::fmt::Display for Threshold {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if (1e-3..1e3).contains(&self.0) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
+    }
+}
+
+impl std::str::FromStr for Threshold {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(0.0).try_into()
+    }
+}

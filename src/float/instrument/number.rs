@@ -1,0 +1,63 @@
+//! Which types have shadows, and a number together with its shadow.
+
+use crate::float::abi::Precision;
+use crate::llvm::{Type, TypeKind::*, Value};
+
+pub type Parts = Vec<Value>;
+
+/// Clang keeps larger aggregates in memory.
+const MOST_FIELDS: u32 = 64;
+
+/// Of a number, or of the lanes of a vector.
+pub fn precision(ty: Type) -> Option<Precision> {
+    match ty.scalar().kind() {
+        LLVMFloatTypeKind => Some(Precision::Single),
+        LLVMDoubleTypeKind => Some(Precision::Double),
+        LLVMX86_FP80TypeKind => Some(Precision::Extended),
+        _ => None,
+    }
+}
+
+pub fn holds_numbers(ty: Type) -> bool {
+    ty.contains(&|ty| precision(ty).is_some())
+}
+
+/// An integer, or a vector of them, with room for a number.
+pub fn is_carrier(ty: Type) -> bool {
+    ty.int_bits().is_some_and(|bits| bits % 8 == 0 && bits <= 128 && bits * ty.lanes().unwrap_or(1) >= 32)
+}
+
+/// The fields that have shadows.
+pub fn fields(ty: Type) -> impl Iterator<Item = (u32, Type)> {
+    (0..ty.field_count().min(MOST_FIELDS)).map(move |index| (index, ty.field(index)))
+}
+
+/// A floating-point scalar or vector with its shadow.
+#[derive(Clone, Copy)]
+pub struct Number {
+    pub native: Value,
+    pub shadow: Value,
+    pub story: Option<Value>,
+    pub digits: Option<Value>,
+}
+
+impl Number {
+    pub fn new(native: Value, parts: &[Value]) -> Self {
+        let is_story = |part: &Value| part.ty().int_bits() == Some(128);
+        let mut rest = parts[1..].iter().copied().peekable();
+        Self { native, shadow: parts[0], story: rest.next_if(is_story), digits: rest.next() }
+    }
+
+    pub fn parts(self) -> Parts {
+        [self.shadow].into_iter().chain(self.story).chain(self.digits).collect()
+    }
+
+    pub fn precision(self) -> Precision {
+        precision(self.native.ty()).expect("a number has a floating-point type")
+    }
+
+    /// The shadow is the precise value, not a residual.
+    pub fn is_wide(self) -> bool {
+        self.precision() == Precision::Single
+    }
+}
