@@ -168,15 +168,15 @@ pub fn step(
     y: Term,
 ) -> Step {
     let shares = shares(rule, precision, &z, &x, &y);
-    let own = (z.error - shares[0] - shares[1]).abs();
+    let rounding = (z.error - shares[0] - shares[1]).abs();
     let (source, share) =
         if shares[0].abs() >= shares[1].abs() { (x, shares[0].abs()) } else { (y, shares[1].abs()) };
 
-    let own_noise = match (precision, rule) {
+    let fresh_noise = match (precision, rule) {
         _ if bits > 0 => (z.native + z.error).abs() * power_of_two(-bits),
         (Precision::Single, _) => (z.native.abs() * power_of_two(-51)).max(z.error.abs() * power_of_two(-24)),
         (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
-        _ => share.max(own) * power_of_two(-52),
+        _ => share.max(rounding) * power_of_two(-52),
     };
     let slopes = slopes(rule, &z, &x, &y, shares);
     let carried = |term: &Term, slope: f64| match term.story.is_sure() && bits > 0 {
@@ -184,13 +184,13 @@ pub fn step(
         true => slope * term.native.abs() * power_of_two(-bits),
         false => slope * term.story.noise(term.error),
     };
-    let noise = own_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
+    let noise = fresh_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
     // Rounding to the nearest power of two keeps long chains from drifting.
     let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u16;
 
     let relative = z.relative_error();
     let level = exponent(relative).clamp(-precision.bits(), 1);
-    if own >= share {
+    if rounding >= share {
         let story = Story {
             trusted,
             level: level as i8,

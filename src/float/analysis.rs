@@ -8,7 +8,7 @@ use super::findings::{grouping, tricks};
 use super::choices::{Engine, Tricks};
 use super::report::presentation::Results;
 use super::rounds::{self, Rounds};
-use super::{NAME, Options, Settings};
+use super::{NAME, Options, Settings, site};
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Job, JobResult, Scope};
 use crate::config::ConfigFile;
@@ -72,7 +72,7 @@ pub fn analyse(
     };
     let draft = Draft::begin(&scope.folder, NAME)?;
     let mut rounds = Rounds::new(workshop, options, &settings, &summary, seed, &draft)
-        .map_err(|own| draft.keep_log(own))?;
+        .map_err(|failure| draft.keep_log(failure))?;
     let parts = carry_out(&mut rounds, scope, &campaign)?;
 
     let mut tricks: Vec<_> = parts.iter().flat_map(|part| part.tricks.clone()).collect();
@@ -84,12 +84,10 @@ pub fn analyse(
     }
     let samples =
         rounds.sampler.as_ref().map(|sampler| sampler.conclude(&parts, &mut summary)).transpose()?;
-    let has_trick =
-        |place| tricks.iter().any(|own| super::site::place(&own.place.file, own.place.line) == place);
-    let unused = options.no_fix.iter().filter(|line| !has_trick(line.place()));
-    summary
-        .notices
-        .extend(unused.map(|own| format!("--no-fix names {}:{}, where no trick ran", own.file, own.line)));
+    let spots: Vec<_> = tricks.iter().map(|trick| site::place(&trick.place.file, trick.place.line)).collect();
+    for line in options.no_fix.iter().filter(|line| !spots.contains(&line.place())) {
+        summary.notices.push(format!("--no-fix names {}:{}, where no trick ran", line.file, line.line));
+    }
 
     let mut entries = conclude(parts.iter().flat_map(|part| part.findings.clone()).collect(), tricks);
     entries.extend(samples.into_iter().flatten().map(Entry::Sample));
@@ -105,23 +103,19 @@ fn add_new(list: &mut Vec<String>, more: &[String]) {
     }
 }
 
-/// The parts that are this run's, in order.
+/// Runs the jobs that fall to this run or shard, and gives their results in order.
 fn carry_out(rounds: &mut Rounds, scope: &Scope, campaign: &Campaign<Entry>) -> Result<Vec<Part>> {
     let jobs = rounds.jobs()?.into_iter().enumerate();
     let jobs: Vec<_> = jobs.map(|(batch, work)| Job { id: work.id.clone(), batch, work }).collect();
     let done = campaign.carry_out(&jobs, "blocks of samples", |open| {
-        let waves = open.chunks(if rounds.sampler.is_some() {
-            BLOCKS_IN_A_WAVE * rounds.subject.jobs
-        } else {
-            usize::MAX
-        });
+        let size = if rounds.sampler.is_some() { BLOCKS_IN_A_WAVE * rounds.subject.jobs } else { usize::MAX };
+        let waves = open.chunks(size);
         for (wave, number) in waves.clone().zip(1..) {
             let stage =
                 if waves.len() > 1 { format!(", wave {number} of {}", waves.len()) } else { String::new() };
-            rounds
-                .find(wave, &stage)?
-                .into_iter()
-                .try_for_each(|part| campaign.keep(&Entry::Part(part.into())))?;
+            for part in rounds.find(wave, &stage)? {
+                campaign.keep(&Entry::Part(part.into()))?;
+            }
         }
         Ok(())
     })?;
@@ -136,7 +130,7 @@ fn carry_out(rounds: &mut Rounds, scope: &Scope, campaign: &Campaign<Entry>) -> 
 
 /// Suppression has come first, so that a known cause in one data set cannot hide a new one in another.
 fn conclude(mut findings: Vec<Finding>, tricks: Vec<Trick>) -> Vec<Entry> {
-    // Such a doubt matters only where it might hide that something is wrong.
+    // A note that the shadow is unreliable warns of missed errors, so it is dropped once one has been found.
     if findings.iter().any(|finding| !finding.is_note()) {
         findings.retain(|finding| finding.kind != finding::Kind::Shadow);
     }

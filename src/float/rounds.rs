@@ -14,24 +14,21 @@ use crate::run::{Ending, Limits, pool};
 use crate::store::Draft;
 use crate::subject::{self, Dataset, Extras, Outcome, Program, Subject, Workshop};
 use crate::toolchain::BuildSpec;
-use std::ops::Range;
-use std::rc::Rc;
-use std::time::Duration;
+use std::{ops::Range, path::Path, rc::Rc, time::Duration};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// A traced run is slower by up to about this much.
 const TRACE_SLOWDOWN: u32 = 100;
 
 /// A data set, or a block of a function's samples.
-pub struct Job {
+pub struct Job<'a> {
     pub id: String,
-    /// An index into the subject's.
-    dataset: usize,
+    dataset: &'a Dataset,
     samples: Range<usize>,
 }
 
 struct Run<'j> {
-    job: &'j Job,
+    job: &'j Job<'j>,
     outcome: Outcome,
     /// `None` if no instrumented program started.
     records: Option<Records>,
@@ -50,7 +47,6 @@ pub struct Rounds<'a> {
     bits: Option<u32>,
     trick_mode: Tricks,
     threshold: Option<f64>,
-    is_paper: bool,
     detector: Detector<'a>,
     sources: Sources,
     fast: Rc<Program<'a>>,
@@ -85,16 +81,12 @@ impl<'a> Rounds<'a> {
         draft: &'a Draft,
     ) -> Result<Self> {
         let mut sampler = Sampler::new(&options.function, summary.bits, seed);
+        let shadowing = Shadowing::new(summary.bits, summary.trick_mode, false)?;
         Ok(Self {
-            fast: build(
-                workshop,
-                Shadowing::new(summary.bits, summary.trick_mode, false)?,
-                sampler.as_mut(),
-                "building",
-            )?,
+            fast: build(workshop, shadowing, sampler.as_mut(), "building")?,
             traced: None,
             threshold: summary.threshold,
-            is_paper: summary.trick_mode == Tricks::Paper,
+
             detector: Detector::new(&options.paper),
             sources: Sources::default(),
             subject: workshop.subject,
@@ -118,27 +110,21 @@ impl<'a> Rounds<'a> {
         events.tricks
     }
 
-    pub fn jobs(&self) -> Result<Vec<Job>> {
+    pub fn jobs(&self) -> Result<Vec<Job<'a>>> {
         let Some(sampler) = &self.sampler else {
-            let job =
-                |(dataset, own): (usize, &Dataset)| Job { id: own.name.clone(), dataset, samples: 0..0 };
-            return Ok(self.subject.datasets.iter().enumerate().map(job).collect());
+            let job = |dataset: &'a Dataset| Job { id: dataset.name.clone(), dataset, samples: 0..0 };
+            return Ok(self.subject.datasets.iter().map(job).collect());
         };
         let Subject { datasets, limits, config, .. } = self.subject;
         let written = config.table::<toml::Table>(NAME)?;
-        let settings = (
-            self.bits,
-            crate::report::name_of(self.trick_mode),
-            self.variables(),
-            self.options.no_trace,
-            written,
-        );
+        let trick_mode = crate::report::name_of(self.trick_mode);
+        let settings = (self.bits, trick_mode, self.variables(), self.options.no_trace, written);
         let shared = format!("{} {datasets:?} {:?} {settings:?}", self.subject.digest(), limits.time);
         let job = |samples: Range<usize>| {
             let id = xxh3_64(format!("{shared} {samples:?} {}", sampler.digest(samples.clone())).as_bytes());
-            Job { id: format!("{id:016x}"), dataset: 0, samples }
+            Job { id: format!("{id:016x}"), dataset: &datasets[0], samples }
         };
-        Ok(sampler.blocks(self.is_paper).into_iter().map(job).collect())
+        Ok(sampler.blocks(self.trick_mode == Tricks::Paper).into_iter().map(job).collect())
     }
 
     /// `stage` ends the labels of its progress.
@@ -159,38 +145,34 @@ impl<'a> Rounds<'a> {
     pub fn search(&mut self, parts: &[Part]) -> Result<Vec<Part>> {
         let (fast, variables, subject) = (self.fast.clone(), self.variables(), self.subject);
         let Some(sampler) = &mut self.sampler else { return Ok(Vec::new()) };
-        let found = sampler.search(&fast, (&subject.datasets[0], subject.limits), &variables, parts)?;
-        let Some(job) = found.map(|samples| Job { id: "search".into(), dataset: 0, samples }) else {
-            return Ok(Vec::new());
-        };
+        let dataset = &subject.datasets[0];
+        let found = sampler.search(&fast, (dataset, subject.limits), &variables, parts)?;
+        let Some(samples) = found else { return Ok(Vec::new()) };
+        let job = Job { id: "search".into(), dataset, samples };
         let runs = self.run(&fast, "running", &[(&job, subject.limits)])?;
         self.finish(runs, "")
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
-        let own = [
+        let threshold = self.threshold.map(|threshold| format!("{threshold:e}")).unwrap_or_default();
+        let fixed = [
             (abi::RUN_VARIABLE, NAME.into()),
-            (abi::THRESHOLD_VARIABLE, self.threshold.map(|own| format!("{own:e}")).unwrap_or_default()),
+            (abi::THRESHOLD_VARIABLE, threshold),
             (abi::NO_FIX_VARIABLE, paper::list(self.options.no_fix.iter().map(|line| line.place()))),
         ];
-        own.into_iter().chain(self.detector.variables()).collect()
+        fixed.into_iter().chain(self.detector.variables()).collect()
     }
 
     fn run<'j>(&mut self, build: &Program, label: &str, jobs: &[(&'j Job, Limits)]) -> Result<Vec<Run<'j>>> {
         let (variables, subject) = (self.variables(), self.subject);
-        let with_data = |&(job, limits): &(&Job, Limits)| (&subject.datasets[job.dataset], limits);
         let sampler = &self.sampler;
-        let outcomes = pool::map(label, subject.jobs, jobs, |job| match sampler {
-            Some(sampler) => sampler.run(build, with_data(job), &variables, job.0.samples.clone()),
-            None => {
-                let (dataset, limits) = with_data(job);
-                let variables =
-                    variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
-                Ok((
-                    String::new(),
-                    build.run(&subject::Job { variables, ..subject::Job::new(dataset, limits) })?,
-                ))
+        let outcomes = pool::map(label, subject.jobs, jobs, |&(job, limits)| {
+            if let Some(sampler) = sampler {
+                return sampler.run(build, (job.dataset, limits), &variables, job.samples.clone());
             }
+            let variables = variables.iter().map(|(name, value)| (name.to_string(), value.into())).collect();
+            let job = subject::Job { variables, ..subject::Job::new(job.dataset, limits) };
+            Ok((String::new(), build.run(&job)?))
         })?;
         let read = |(&(job, _), (samples, outcome)): (&(&'j Job, Limits), (String, Outcome))| {
             let mut records = records::read_latest(&outcome.results).map_err(|_| {
@@ -198,13 +180,9 @@ impl<'a> Rounds<'a> {
                     .help("look for a write through a stray pointer, with -fsanitize=address in a build of your own")
             })?;
             self.sampler.iter().zip(&mut records).for_each(|(sampler, records)| sampler.adopt(records));
-            let events = records.as_ref().map(|own| {
-                self.sources.interpret(
-                    own,
-                    |file| build.relative(file),
-                    |file| build.source_lines(file).to_vec(),
-                )
-            });
+            let (name, lines) =
+                (|file: &Path| build.relative(file), |file: &Path| build.source_lines(file).to_vec());
+            let events = records.as_ref().map(|records| self.sources.interpret(records, name, lines));
             let events = events.unwrap_or_default();
             Ok(Run { job, outcome, records, events, samples, notices: Vec::new() })
         };
@@ -213,7 +191,7 @@ impl<'a> Rounds<'a> {
 
     fn finish(&mut self, mut runs: Vec<Run>, stage: &str) -> Result<Vec<Part>> {
         // The paper's detector has a traced build from the start.
-        if !self.options.no_trace && !self.is_paper {
+        if !self.options.no_trace && self.trick_mode != Tricks::Paper {
             match self.trace(&mut runs, stage) {
                 Err(failure) if failure.kind == Kind::Interrupted => return Err(failure),
                 Err(failure) => runs[0]
@@ -223,7 +201,7 @@ impl<'a> Rounds<'a> {
             }
         }
         let part = |Run { job, outcome, records, mut events, samples, notices }: Run| {
-            let name = &self.subject.datasets[job.dataset].name;
+            let name = &job.dataset.name;
             let block =
                 if job.samples.start > 0 { format!("-from-{}", job.samples.start) } else { String::new() };
             self.draft.keep_outputs(&format!("{name}{block}"), &outcome.outputs)?;
@@ -232,8 +210,8 @@ impl<'a> Rounds<'a> {
             let failure = outcome.failure.or(records.as_ref().map_or(Some(unseen.into()), loss));
             self.sources.annotate(&mut events, &self.settings.suppress);
             let dataset = (self.subject.datasets.len() > 1 && self.sampler.is_none()).then(|| name.clone());
-            let findings =
-                events.findings.into_iter().map(|own| Finding { dataset: dataset.clone(), ..own }).collect();
+            let mut findings = events.findings;
+            findings.iter_mut().for_each(|finding| finding.dataset = dataset.clone());
             Ok(Part { id: job.id.clone(), findings, tricks: events.tricks, failure, notices, samples })
         };
         runs.into_iter().map(part).collect()
@@ -264,12 +242,10 @@ impl<'a> Rounds<'a> {
             outcome.discard();
             let same_end = outcome.ending == run.outcome.ending;
             let failure = outcome.failure.filter(|_| !same_end);
-            run.notices
-                .extend(failure.map(|own| format!("some causes may be missing: in the traced run, {own}")));
-            run.events.refine(
-                events,
-                same_end && matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_)),
-            );
+            let notice = |failure| format!("some causes may be missing: in the traced run, {failure}");
+            run.notices.extend(failure.map(notice));
+            let is_complete = same_end && matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_));
+            run.events.refine(events, is_complete);
         }
         Ok(())
     }

@@ -108,6 +108,6 @@ impl Suppression {
         (self.file.0.is_match(&place.file) || self.file.0.glob().glob() == place.file)
             && self.line.is_none_or(|line| line == place.line)
             && self.function.as_ref().is_none_or(|function| *function == place.function)
-            && self.kind.is_none_or(|own| own == kind)
+            && self.kind.is_none_or(|suppressed| suppressed == kind)
     }
 }

@@ -200,10 +200,8 @@ impl<'a> Builder<'a> {
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
         let types = overloads.as_ptr().cast_mut().cast();
-        self.call(
-            Value(ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()))),
-            arguments,
-        )
+        let function = ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()));
+        self.call(Value(function), arguments)
     }
 
     fn block_before(&self, block: Block) -> Block {

@@ -128,7 +128,13 @@ impl Value {
         ffi!(remove(self.0, Position::Function.index(), attribute_kind(name)));
     }
 
-    /// A function's string attribute, or nothing.
+    /// Keeps a function from being inlined or optimised.
+    pub fn keep_unoptimised(self) {
+        self.remove_attribute("alwaysinline");
+        ["noinline", "optnone"].iter().for_each(|name| self.add_attribute(Position::Function, name, 0));
+    }
+
+    /// Gives a function's string attribute, which is empty if it is not set.
     pub fn setting(self, key: &str) -> String {
         let index = Position::Function.index();
         let attribute =

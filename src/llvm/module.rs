@@ -172,12 +172,12 @@ impl Module {
         ffi!(LLVMDisposeBuilder(builder));
         let mut fields =
             [self.context.int(32).zero(), function, self.context.pointer().zero()].map(|field| field.0);
-        let own = Value(ffi!(LLVMConstStructInContext(self.context.0, fields.as_mut_ptr(), 3, 0)));
+        let entry = Value(ffi!(LLVMConstStructInContext(self.context.0, fields.as_mut_ptr(), 3, 0)));
         let earlier = Value::present(ffi!(LLVMGetNamedGlobal(self.raw, LIST.as_ptr())));
         let mut all = earlier.and_then(Value::initialiser).map(Value::operands).unwrap_or_default();
-        all.push(own);
+        all.push(entry);
         earlier.into_iter().for_each(|list| ffi!(LLVMDeleteGlobal(list.0)));
-        let all = Value(ffi!(LLVMConstArray2(own.ty().0, all.as_mut_ptr().cast(), all.len() as u64)));
+        let all = Value(ffi!(LLVMConstArray2(entry.ty().0, all.as_mut_ptr().cast(), all.len() as u64)));
         let list = Value(ffi!(LLVMAddGlobal(self.raw, all.ty().0, LIST.as_ptr())));
         list.set_initialiser(all);
         list.set_linkage(Linkage::LLVMAppendingLinkage);

@@ -100,7 +100,7 @@ impl DebugType {
     /// A record's fields and parents.
     pub fn members(self) -> Vec<Self> {
         let all = Value::present(self.0.operand(6).0).map(Value::operands).unwrap_or_default();
-        all.into_iter().map(Self).filter(|own| matches!(own.tag(), Tag::Member | Tag::Parent)).collect()
+        all.into_iter().map(Self).filter(|member| matches!(member.tag(), Tag::Member | Tag::Parent)).collect()
     }
 }
 

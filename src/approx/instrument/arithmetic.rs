@@ -12,10 +12,10 @@ fn operation(instruction: Value, opcode: Opcode) -> Option<(Op, bool)> {
             return Some(match instruction.int_predicate() {
                 LLVMIntEQ => (Op::Equal, false),
                 LLVMIntNE => (Op::Unequal, false),
-                own @ (LLVMIntSLT | LLVMIntSGT) => (Op::Less, own == LLVMIntSGT),
-                own @ (LLVMIntSLE | LLVMIntSGE) => (Op::LessOrEqual, own == LLVMIntSGE),
-                own @ (LLVMIntULT | LLVMIntUGT) => (Op::UnsignedLess, own == LLVMIntUGT),
-                own @ (LLVMIntULE | LLVMIntUGE) => (Op::UnsignedLessOrEqual, own == LLVMIntUGE),
+                predicate @ (LLVMIntSLT | LLVMIntSGT) => (Op::Less, predicate == LLVMIntSGT),
+                predicate @ (LLVMIntSLE | LLVMIntSGE) => (Op::LessOrEqual, predicate == LLVMIntSGE),
+                predicate @ (LLVMIntULT | LLVMIntUGT) => (Op::UnsignedLess, predicate == LLVMIntUGT),
+                predicate @ (LLVMIntULE | LLVMIntUGE) => (Op::UnsignedLessOrEqual, predicate == LLVMIntUGE),
             });
         }
         LLVMFCmp => match instruction.real_predicate() {
@@ -91,9 +91,9 @@ impl Visitor<'_, '_> {
             }
             LLVMExtractValue => return,
             LLVMInsertValue if is_followed => {
-                let (mut all, own) = (self.shadows_of(operands[0]), self.shadows_of(operands[1]));
-                all[leaves::position(operands[0].ty(), &instruction.indices())..][..own.len()]
-                    .copy_from_slice(&own);
+                let (mut all, inserted) = (self.shadows_of(operands[0]), self.shadows_of(operands[1]));
+                all[leaves::position(operands[0].ty(), &instruction.indices())..][..inserted.len()]
+                    .copy_from_slice(&inserted);
                 all
             }
             LLVMExtractElement if is_followed => {
@@ -103,11 +103,10 @@ impl Visitor<'_, '_> {
                 let lane = self.shadows_of(operands[1])[0];
                 self.builder().lanes(self.builder().with_lane(as_vector(operands[0]), lane, operands[2]))
             }
-            LLVMShuffleVector if is_followed => self.builder().lanes(self.builder().shuffle_like(
-                instruction,
-                as_vector(operands[0]),
-                as_vector(operands[1]),
-            )),
+            LLVMShuffleVector if is_followed => {
+                let [x, y] = [operands[0], operands[1]].map(as_vector);
+                self.builder().lanes(self.builder().shuffle_like(instruction, x, y))
+            }
             LLVMSelect => return self.select(instruction),
             _ => {
                 let is_modelled = operands.iter().chain([&instruction]).all(is_plain)
@@ -143,7 +142,7 @@ impl Visitor<'_, '_> {
                 self.shadows_of(select.operand(1)).into_iter().zip(self.shadows_of(select.operand(2)));
             let shadows = choices
                 .zip(conditions)
-                .map(|((then, otherwise), own)| self.builder().select(own, then, otherwise))
+                .map(|((then, otherwise), condition)| self.builder().select(condition, then, otherwise))
                 .collect();
             self.shadows.insert(select, shadows);
         }

@@ -7,19 +7,12 @@ use crate::approx::recording::table::Site;
 use crate::llvm::Value;
 
 impl Visitor<'_, '_> {
-    /// Gives how many slots it filled.
+    /// Hands `values` to the runtime's slots from `first` on, and returns how many it filled.
     fn put(&self, first: usize, values: &[Value]) -> usize {
         let parts: Vec<_> = values.iter().flat_map(|&value| self.parts(value)).take(MOST_ARGUMENTS).collect();
         for (index, &(shadow, value)) in parts.iter().enumerate() {
-            self.unit.hook(
-                "put",
-                &[
-                    self.unit.word(first + index),
-                    self.unit.word(leaves::kind_of(value.ty()) as u8),
-                    shadow,
-                    value,
-                ],
-            );
+            let kind = self.unit.word(leaves::kind_of(value.ty()) as u8);
+            self.unit.hook("put", &[self.unit.word(first + index), kind, shadow, value]);
         }
         parts.len()
     }
@@ -40,10 +33,8 @@ impl Visitor<'_, '_> {
         let mut slot = 0;
         for (index, parameter) in self.function.parameters().into_iter().enumerate() {
             if let Some(ty) = self.function.copied_type(index).filter(|_| slot < MOST_ARGUMENTS) {
-                self.unit.hook(
-                    "receive",
-                    &[self.unit.word(slot), parameter, self.unit.word(self.unit.module.size_of(ty))],
-                );
+                let size = self.unit.word(self.unit.module.size_of(ty));
+                self.unit.hook("receive", &[self.unit.word(slot), parameter, size]);
             }
             self.take(slot..MOST_ARGUMENTS, parameter);
             slot += self.shadows_of(parameter).len();
@@ -79,7 +70,7 @@ impl Visitor<'_, '_> {
         self.call_unknown(call, &arguments, Some(callee));
     }
 
-    /// Without a callee, it is an instruction that the tape has no operation for.
+    /// Records a call whose effect is unknown. An instruction that the tape lacks counts as one, with no callee.
     pub fn call_unknown(&mut self, call: Value, arguments: &[Value], callee: Option<Value>) {
         let count = self.put(0, arguments);
         self.builder().go_before(call.continuation());

@@ -37,13 +37,10 @@ pub fn unfold(
     sources: &mut HashMap<PathBuf, Vec<String>>,
 ) {
     let locals: Vec<_> = function.locals().into_iter().filter_map(of_local).collect();
+    let takes_numbers = |name: String| !name.starts_with("llvm.") || name.contains("fmuladd");
     for instruction in function.instructions() {
         let operands = match instruction.opcode() {
-            Some(LLVMCall | LLVMInvoke)
-                if instruction
-                    .callee_name()
-                    .is_some_and(|name| !name.starts_with("llvm.") || name.contains("fmuladd")) =>
-            {
+            Some(LLVMCall | LLVMInvoke) if instruction.callee_name().is_some_and(takes_numbers) => {
                 instruction.arguments()
             }
             Some(
@@ -56,27 +53,25 @@ pub fn unfold(
             _ => continue,
         };
         for (index, operand) in operands.into_iter().enumerate() {
-            let is_meant = |own: &&Constant| {
-                let Some(place) = instruction.locations().next().filter(|_| own.value == operand) else {
+            let is_meant = |Constant { variable, value }: &&Constant| {
+                let Some(place) = instruction.locations().next().filter(|_| *value == operand) else {
                     return false;
                 };
                 let lines = sources.entry(place.file).or_insert_with_key(|file| source_lines(file));
                 let line = lines.get((place.line as usize).wrapping_sub(1)).map_or("", String::as_str);
-                place.line > own.variable.line * u32::from(!own.variable.function.is_empty())
-                    && line
-                        .split(|c: char| !c.is_alphanumeric() && c != '_')
-                        .any(|word| word == own.variable.name)
+                let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+                place.line > variable.line * u32::from(!variable.function.is_empty())
+                    && words.any(|word| word == variable.name)
             };
-            if let Some(own) = locals.iter().rev().chain(globals).find(is_meant) {
+            if let Some(constant) = locals.iter().rev().chain(globals).find(is_meant) {
+                let storage = constant.variable.storage;
                 // A name in another scope must still find the value there.
-                if own.variable.storage.is(LLVMAlloca)
-                    && !own.variable.storage.next().is_some_and(|next| next.is(LLVMStore))
-                {
-                    builder.go_before(own.variable.storage.continuation());
-                    builder.store(operand, own.variable.storage, 1);
+                if storage.is(LLVMAlloca) && !storage.next().is_some_and(|next| next.is(LLVMStore)) {
+                    builder.go_before(storage.continuation());
+                    builder.store(operand, storage, 1);
                 }
                 builder.go_before(instruction);
-                instruction.set_operand(index, builder.load(operand.ty(), own.variable.storage, 1));
+                instruction.set_operand(index, builder.load(operand.ty(), storage, 1));
             }
         }
     }

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 
 /// Where an edge leads, seen through the block in which `&&` and `||` gather their result.
 fn destination(from: Block, to: Block) -> Block {
-    let gathered = to.terminator().condition().filter(|own| own.is(LLVMPHI) && own.block() == to);
+    let gathered = to.terminator().condition().filter(|test| test.is(LLVMPHI) && test.block() == to);
     let known = gathered.and_then(|phi| {
         phi.incoming().into_iter().find(|edge| edge.1 == from && edge.0.as_integer().is_some())
     });
@@ -26,13 +26,13 @@ fn uncast(value: Value) -> Value {
 }
 
 fn source(value: Value) -> Option<Value> {
-    Some(uncast(value)).filter(|own| own.is(LLVMLoad)).map(|load| load.operand(0))
+    Some(uncast(value)).filter(|value| value.is(LLVMLoad)).map(|load| load.operand(0))
 }
 
 /// The variables that a loop changes by a fixed step or factor.
 fn counters(body: &HashSet<Block>) -> HashSet<Value> {
     let stores: Vec<_> =
-        body.iter().flat_map(|block| block.instructions()).filter(|own| own.is(LLVMStore)).collect();
+        body.iter().flat_map(|block| block.instructions()).filter(|store| store.is(LLVMStore)).collect();
     let written: HashSet<_> = stores.iter().map(|store| store.operand(1)).collect();
     let is_fixed = |value: Value| {
         value.is_constant()
@@ -41,14 +41,9 @@ fn counters(body: &HashSet<Block>) -> HashSet<Value> {
     };
     let is_step = |store: &&Value| {
         let value = uncast(store.operand(0));
-        let is_change = matches!(
-            value.opcode(),
-            Some(LLVMAdd | LLVMSub | LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMGetElementPtr)
-        ) || matches!(
-            value.opcode(),
-            Some(LLVMMul | LLVMSDiv | LLVMUDiv | LLVMShl | LLVMAShr | LLVMLShr)
-        );
-        is_change
+        let changes = [LLVMAdd, LLVMSub, LLVMMul, LLVMSDiv, LLVMUDiv, LLVMShl, LLVMAShr, LLVMLShr];
+        let real_changes = [LLVMFAdd, LLVMFSub, LLVMFMul, LLVMFDiv];
+        changes.into_iter().chain(real_changes).chain([LLVMGetElementPtr]).any(|opcode| value.is(opcode))
             && value.operands().len() == 2
             && source(value.operand(0)) == Some(store.operand(1))
             && is_fixed(value.operand(1))
@@ -78,16 +73,16 @@ pub fn roles(order: &[Block]) -> HashMap<Value, u64> {
         let leaves = |from: Block, to: Block| !body.contains(&destination(from, to));
         let exit = |&block: &Block| {
             let branch =
-                Some(block.terminator()).filter(|own| own.is(LLVMBr) && own.condition().is_some())?;
+                Some(block.terminator()).filter(|last| last.is(LLVMBr) && last.condition().is_some())?;
             let ways = block.successors().into_iter().zip([branch::EXITS_IF_TRUE, branch::EXITS_IF_FALSE]);
             Some((branch, ways.filter(|way| leaves(block, way.0)).map(|way| way.1).sum::<u64>()))
-                .filter(|own| own.1 != 0)
+                .filter(|&(_, role)| role != 0)
         };
         let (counters, exits) = (counters(&body), body.iter().filter_map(exit));
         let (counting, others): (Vec<_>, Vec<_>) =
-            exits.partition(|own| own.0.condition().is_some_and(|test| tests_counter(test, &counters)));
+            exits.partition(|(exit, _)| exit.condition().is_some_and(|test| tests_counter(test, &counters)));
         let others = if counting.is_empty() { others } else { Vec::new() };
-        for (exit, role) in counting.into_iter().map(|own| (own.0, branch::COUNTS)).chain(others) {
+        for (exit, role) in counting.into_iter().map(|(exit, _)| (exit, branch::COUNTS)).chain(others) {
             *roles.entry(exit).or_default() |= role;
         }
     }

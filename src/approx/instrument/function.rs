@@ -1,6 +1,7 @@
 //! Visits a function's instructions: its variables, memory and branches. `arithmetic` and `calls` do the rest.
 
 use super::layout::place_at;
+use super::results::{Slot, name_results};
 use super::unit::Unit;
 use super::{exits, is_users, leaves};
 use crate::approx::abi::{Kind, Sink, branch};
@@ -25,18 +26,18 @@ pub struct Visitor<'a, 'b> {
 /// `chances` are those of its edges, in the order of its blocks.
 pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let mut chances = chances.iter().copied();
-    let terminators = function.instructions().into_iter().filter(|own| own.next().is_none());
+    let terminators = function.instructions().into_iter().filter(|last| last.next().is_none());
     let mut chances: HashMap<_, Vec<_>> = terminators
-        .map(|own| (own, chances.by_ref().take(own.block().successors().len()).collect()))
+        .map(|last| (last, chances.by_ref().take(last.block().successors().len()).collect()))
         .collect();
     let order = flow::order(function);
     // A library's sort or search ends, whatever its data.
     let roles = if is_users(function) { exits::roles(&order) } else { HashMap::new() };
-    let results = super::results::name_results(unit, function);
+    let results = name_results(unit, function);
     let instructions: Vec<_> = order.iter().flat_map(|block| block.instructions()).collect();
     let mut visitor = Visitor::begin(unit, function, results);
     let phis: Vec<_> =
-        instructions.iter().copied().filter(|own| own.is(LLVMPHI) && leaves::is_followed(own.ty())).collect();
+        instructions.iter().copied().filter(|phi| phi.is(LLVMPHI) && leaves::is_followed(phi.ty())).collect();
     for &phi in &phis {
         visitor.builder().go_before(phi);
         let shadows =
@@ -47,39 +48,32 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
         match instruction.condition() {
             Some(condition) => {
                 let role = roles.get(&instruction).copied().unwrap_or(0);
-                visitor.branch(
-                    instruction,
-                    condition,
-                    role,
-                    chances.remove(&instruction).unwrap_or_default(),
-                );
+                let chances = chances.remove(&instruction).unwrap_or_default();
+                visitor.branch(instruction, condition, role, chances);
             }
             None => visitor.visit(instruction),
         }
     }
     for phi in phis {
         for (value, block) in phi.incoming() {
-            visitor.shadows[&phi]
-                .iter()
-                .zip(visitor.shadows_of(value))
-                .for_each(|(own, shadow)| own.add_incoming(shadow, block));
+            for (shadow, incoming) in visitor.shadows[&phi].iter().zip(visitor.shadows_of(value)) {
+                shadow.add_incoming(incoming, block);
+            }
         }
     }
 }
 
 impl<'a, 'b> Visitor<'a, 'b> {
-    /// `slots` are stack slots of our own, with their objects.
-    fn begin(unit: &'b mut Unit<'a>, function: Value, mut slots: Vec<(Value, u32)>) -> Self {
+    /// Emits the function's prologue, which declares its variables and the `slots` that hold results.
+    fn begin(unit: &'b mut Unit<'a>, function: Value, mut slots: Vec<Slot>) -> Self {
         let locals = function.locals();
         let start = function.entry().start();
         unit.builder.go_before(start);
         let context = unit.module.context;
-        let [first_site, first_place] = [0, 4].map(|offset| {
-            unit.builder.resize_integer(
-                unit.builder.load(context.int(32), unit.builder.offset(unit.header, offset), 4),
-                64,
-            )
-        });
+        let header_field =
+            |offset| unit.builder.load(context.int(32), unit.builder.offset(unit.header, offset), 4);
+        let [first_site, first_place] =
+            [0, 4].map(|offset| unit.builder.resize_integer(header_field(offset), 64));
         let (depth, (shadows, named)) = (unit.word(0), Default::default());
         let mut visitor =
             Self { unit, function, first_site, first_place, depth, frame: depth, shadows, named };
@@ -97,25 +91,25 @@ impl<'a, 'b> Visitor<'a, 'b> {
         visitor.depth = visitor.unit.hook("enter", &[place, visitor.frame]);
 
         let parameters = function.parameters();
-        let copied =
-            |storage: Value| function.copied_type(parameters.iter().position(|&own| own == storage)?);
-        for variable in
-            locals.iter().filter(|own| own.storage.is(LLVMAlloca) || copied(own.storage).is_some())
-        {
+        let copied = |storage: Value| {
+            function.copied_type(parameters.iter().position(|&parameter| parameter == storage)?)
+        };
+        let is_in_memory = |storage: Value| storage.is(LLVMAlloca) || copied(storage).is_some();
+        for variable in locals.iter().filter(|variable| is_in_memory(variable.storage)) {
             let is_given_a_result = |user: Value| user.is(LLVMStore) && user.operand(0).is_call();
             let is_pointer =
                 variable.storage.is(LLVMAlloca) && variable.storage.allocated_type().is_plain_pointer();
             let may_own = !is_pointer || variable.storage.users().into_iter().any(is_given_a_result);
-            slots.extend(
-                visitor.unit.layouts.of_variable(variable, may_own).map(|object| (variable.storage, object)),
-            );
+            let object = visitor.unit.layouts.of_variable(variable, may_own);
+            slots.extend(object.map(|object| Slot { storage: variable.storage, object }));
         }
-        for &(slot, object) in slots.iter().filter(|own| !own.0.is(LLVMAlloca)) {
+        let (on_stack, passed): (Vec<_>, _) = slots.into_iter().partition(|slot| slot.storage.is(LLVMAlloca));
+        for Slot { storage: slot, object } in passed {
             let size = copied(slot).map_or(0, |ty| visitor.unit.module.size_of(ty));
             visitor.declare(slot, visitor.unit.word(size), object);
         }
         visitor.receive();
-        for (slot, object) in slots.into_iter().filter(|own| own.0.is(LLVMAlloca)) {
+        for Slot { storage: slot, object } in on_stack {
             slot.align_to_at_least(8);
             visitor.builder().go_before(slot.continuation());
             let each = visitor.unit.word(visitor.unit.module.size_of(slot.allocated_type()));
@@ -167,7 +161,7 @@ impl<'a, 'b> Visitor<'a, 'b> {
         // LLVM's estimate for C's `==` and `!=` on reals is the wrong way round: it calls equality likely.
         let equal_way = [RealPredicate::LLVMRealOEQ, RealPredicate::LLVMRealUNE]
             .iter()
-            .position(|&own| condition.is(LLVMFCmp) && condition.real_predicate() == own);
+            .position(|&predicate| condition.is(LLVMFCmp) && condition.real_predicate() == predicate);
         if equal_way.and_then(|way| chances.get(way)) == Some(&0.625) {
             chances.reverse();
         }
@@ -176,33 +170,25 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let cases = is_switch.then(|| {
             instruction.cases().iter().map(|case| kind.wrap(case.as_integer().unwrap_or(0))).collect()
         });
+        let role = self.unit.word(if is_switch { branch::IS_SWITCH } else { role });
         for (shadow, value) in self.parts(condition) {
-            let site = self.site(
-                instruction,
-                Site { chances: chances.clone(), cases: cases.clone(), ..Site::default() },
-            );
-            self.unit.hook(
-                "branch",
-                &[site, self.unit.word(if is_switch { branch::IS_SWITCH } else { role }), shadow, value],
-            );
+            let site = Site { chances: chances.clone(), cases: cases.clone(), ..Site::default() };
+            let site = self.site(instruction, site);
+            self.unit.hook("branch", &[site, role, shadow, value]);
         }
     }
 
     fn visit(&mut self, instruction: Value) {
-        let (Some(opcode), false) =
-            (instruction.opcode(), instruction.is(LLVMPHI) || instruction.is(LLVMLandingPad))
-        else {
-            return;
-        };
+        let is_ordinary = |opcode: &_| !matches!(opcode, LLVMPHI | LLVMLandingPad);
+        let Some(opcode) = instruction.opcode().filter(is_ordinary) else { return };
         self.builder().go_before(instruction);
         match opcode {
             LLVMLoad => self.load(instruction),
             LLVMStore => self.store(instruction),
             LLVMGetElementPtr | LLVMIntToPtr => {
-                instruction
-                    .operands()
-                    .into_iter()
-                    .for_each(|index| self.reach(instruction, Sink::Address, index));
+                for index in instruction.operands() {
+                    self.reach(instruction, Sink::Address, index);
+                }
             }
             LLVMAlloca => self.reach(instruction, Sink::Size, instruction.operand(0)),
             LLVMCall | LLVMInvoke => self.call(instruction),
@@ -226,16 +212,10 @@ impl<'a, 'b> Visitor<'a, 'b> {
     fn load(&mut self, load: Value) {
         let (address, unit) = (load.operand(0), &self.unit);
         if leaves::is_followed(load.ty()) && address.ty().is_plain_pointer() {
-            let shadow = |leaf: leaves::Leaf| match leaf.kind.is_number() {
-                true => unit.hook(
-                    "load",
-                    &[
-                        unit.builder.offset(address, leaf.offset),
-                        unit.word(leaf.kind as u8),
-                        unit.word(leaf.size),
-                    ],
-                ),
-                false => unit.word(0),
+            let shadow = |leaf: leaves::Leaf| {
+                let (kind, size) = (unit.word(leaf.kind as u8), unit.word(leaf.size));
+                let hook = || unit.hook("load", &[unit.builder.offset(address, leaf.offset), kind, size]);
+                if leaf.kind.is_number() { hook() } else { unit.word(0) }
             };
             let shadows = leaves::of(unit.module, load.ty()).into_iter().map(shadow).collect();
             self.shadows.insert(load, shadows);

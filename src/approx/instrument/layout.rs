@@ -127,8 +127,9 @@ impl Layouts {
             () => Nature::Number,
         };
         let declaration = Declaration { file: file.clone(), line: *line, name: name.clone() };
-        let (function, name) =
-            driven.map_or((function.clone(), name.clone()), |own| (own.0.into(), format!("{}[]", own.1)));
+        let (function, name) = driven.map_or((function.clone(), name.clone()), |(callee, array)| {
+            (callee.into(), format!("{array}[]"))
+        });
         let place = Place { nature, name, function, file, line: *line, declaration, ..Place::default() };
         self.last_field = self.fields.len() + MOST_FIELDS;
         self.object(*ty, &Part { place, hops: 0, is_opaque: false, may_own })

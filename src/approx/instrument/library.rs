@@ -26,8 +26,8 @@ fn element_kind(code: u64) -> Kind {
 /// A string literal, or a choice among some.
 fn is_literal(value: Value) -> bool {
     match value.opcode() {
-        Some(LLVMSelect) => value.operands()[1..].iter().all(|own| own.as_text().is_some()),
-        Some(LLVMPHI) => value.operands().iter().all(|own| own.as_text().is_some()),
+        Some(LLVMSelect) => value.operands()[1..].iter().all(|choice| choice.as_text().is_some()),
+        Some(LLVMPHI) => value.operands().iter().all(|choice| choice.as_text().is_some()),
         _ => value.as_text().is_some(),
     }
 }
@@ -100,7 +100,8 @@ impl Visitor<'_, '_> {
             }
             (name, _) => {
                 let (index, function) = Function::named(name)?;
-                let operands = arguments.get(..function.arity).filter(|own| own.iter().all(is_like))?;
+                let operands =
+                    arguments.get(..function.arity).filter(|operands| operands.iter().all(is_like))?;
                 if function.is_stepwise {
                     operands.iter().for_each(|&operand| self.reach(call, Sink::Step, operand));
                 }

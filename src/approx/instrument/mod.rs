@@ -28,10 +28,8 @@ fn is_users(function: Value) -> bool {
 }
 
 fn keep_as_written(function: Value) {
-    ["alwaysinline", "optsize", "minsize", "optdebug", "memory"]
-        .iter()
-        .for_each(|name| function.remove_attribute(name));
-    ["noinline", "optnone"].iter().for_each(|name| function.add_attribute(Position::Function, name, 0));
+    ["optsize", "minsize", "optdebug", "memory"].iter().for_each(|name| function.remove_attribute(name));
+    function.keep_unoptimised();
 }
 
 impl Instrumenter for Taping {
@@ -63,14 +61,18 @@ impl Instrumenter for Taping {
 
     /// Without lifetimes, `break` and `return` leave a loop directly, and not through a shared clean-up.
     fn flags(&self) -> Vec<&'static str> {
-        let own = [
+        let frontend = [
             "-Xclang",
             "-disable-lifetime-markers",
             "-Xclang",
             "-fexperimental-assignment-tracking=disabled",
         ];
         let strict = self.has_strict_pointers.then_some("-Werror=incompatible-pointer-types");
-        ["-g", "-fstandalone-debug", "-fkeep-static-consts"].into_iter().chain(own).chain(strict).collect()
+        ["-g", "-fstandalone-debug", "-fkeep-static-consts"]
+            .into_iter()
+            .chain(frontend)
+            .chain(strict)
+            .collect()
     }
 
     fn libraries(&self) -> &'static [&'static str] {

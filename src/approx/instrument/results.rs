@@ -9,28 +9,30 @@ use crate::llvm::{Opcode, Value};
 
 /// Gives a function's name as the source spells it.
 pub fn readable(symbol: &str) -> String {
-    let demangled = cpp_demangle::Symbol::new(symbol)
-        .ok()
-        .and_then(|own| own.demangle().ok())
-        .filter(|_| symbol.starts_with("_Z"));
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let demangled = parsed.and_then(|parsed| parsed.demangle().ok());
     demangled.map_or(symbol.trim_start_matches('\u{1}').into(), |name| {
         name.split('(').next().unwrap_or(&name).into()
     })
 }
 
-/// Stores a value in a new slot, and loads it again. Gives the slot and the load.
-fn pass_through(unit: &Unit, function: Value, value: Value, before: Value) -> (Value, Value) {
+/// A slot is memory that the runtime is told about, with the number of the object that describes it.
+pub struct Slot {
+    pub storage: Value,
+    pub object: u32,
+}
+
+/// Stores a value in a new stack slot, and gives the load that reads it back.
+fn pass_through(unit: &Unit, function: Value, value: Value, before: Value) -> Value {
     unit.builder.go_before(function.entry().start());
     let slot = unit.builder.stack_slot(value.ty());
     unit.builder.go_before(before);
     unit.builder.store(value, slot, 1);
-    (slot, unit.builder.load(value.ty(), slot, 1))
+    unit.builder.load(value.ty(), slot, 1)
 }
 
 /// Gives places to what a function returns, and to the numbers that it gets from functions elsewhere.
-///
-/// Gives the slots, with their objects.
-pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
+pub fn name_results(unit: &mut Unit, function: Value) -> Vec<Slot> {
     let mut name = |call: Value| {
         let is_elsewhere = |name: &String| !call.callee().is_defined() && !name.starts_with("llvm.");
         let (name, kind) = (call.callee_name().filter(is_elsewhere)?, leaves::kind_of(call.ty()));
@@ -42,11 +44,11 @@ pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
             .locations()
             .next()
             .filter(|_| computes && is_plain && !call.users().is_empty() && !call.is_forced_tail_call())?;
-        let (slot, load) = pass_through(unit, function, call, call.continuation());
+        let load = pass_through(unit, function, call, call.continuation());
         call.replace_with(load);
         load.previous()?.set_operand(0, call);
         let place = place_at(Nature::Result, readable(&name), &place);
-        Some((slot, unit.layouts.of_number(place, kind)))
+        Some(Slot { storage: load.operand(0), object: unit.layouts.of_number(place, kind) })
     };
     let Some(definition) = function.definition().filter(|_| is_users(function)) else { return Vec::new() };
     let mut slots: Vec<_> = function.instructions().into_iter().filter_map(&mut name).collect();
@@ -54,10 +56,10 @@ pub fn name_results(unit: &mut Unit, function: Value) -> Vec<(Value, u32)> {
     let is_exit =
         |exit: &Value| exit.is(Opcode::LLVMRet) && !exit.previous().is_some_and(Value::is_forced_tail_call);
     for exit in function.instructions().into_iter().filter(is_exit).filter(|_| kind.is_real()) {
-        let (slot, load) = pass_through(unit, function, exit.operand(0), exit);
+        let load = pass_through(unit, function, exit.operand(0), exit);
         exit.set_operand(0, load);
         let place = place_at(Nature::Return, definition.function.clone(), &definition);
-        slots.push((slot, unit.layouts.of_number(place, kind)));
+        slots.push(Slot { storage: load.operand(0), object: unit.layouts.of_number(place, kind) });
     }
     slots
 }

@@ -3,7 +3,7 @@
 use super::layout::{Layouts, tidy};
 use super::leaves;
 use crate::approx::abi;
-use crate::approx::recording::table::Site;
+use crate::approx::recording::table::{Site, Table};
 use crate::llvm::{Builder, Module, Value};
 use crate::toolchain::is_system;
 use std::collections::HashMap;
@@ -57,11 +57,8 @@ impl<'a> Unit<'a> {
 
     /// Writes the tables, and a constructor that hands them and the globals to the runtime.
     pub fn finish(mut self) {
-        let globals = self
-            .module
-            .globals()
-            .into_iter()
-            .filter(|own| own.initialiser().is_some() && own.is_ordinary_global());
+        let is_data = |global: &Value| global.initialiser().is_some() && global.is_ordinary_global();
+        let globals = self.module.globals().into_iter().filter(is_data);
         self.builder.go_before(self.module.add_constructor());
         self.hook("register", &[self.header]);
         for variable in globals.filter_map(Value::variable) {
@@ -69,18 +66,14 @@ impl<'a> Unit<'a> {
                 let (global, size) = (variable.storage, self.module.size_of(variable.storage.signature()));
                 global.make_writable();
                 global.align_to_at_least(16);
-                self.hook(
-                    "declare",
-                    &[global, self.word(size), self.header, self.word(object), self.word(0)],
-                );
+                let [size, object, no_frame] = [size, object.into(), 0].map(|number| self.word(number));
+                self.hook("declare", &[global, size, self.header, object, no_frame]);
             }
         }
         let Layouts { places, objects, fields, .. } = self.layouts;
         let keys: Vec<_> = places.iter().map(|place| place.key).collect();
-        let (sites, table) = (
-            self.sites.len(),
-            crate::approx::recording::table::Table { files: self.files, places, sites: self.sites },
-        );
+        let sites = self.sites.len();
+        let table = Table { files: self.files, places, sites: self.sites };
         let text = serde_json::json!(table).to_string() + "\n";
         let [sites, places, object_count, field_count, table] =
             [sites, keys.len(), objects.len(), fields.len(), text.len()].map(|count| count as u32);

@@ -8,11 +8,15 @@ use crate::float::site;
 use crate::report::Real;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Sites that differ only in their function, as instances of a template do, are one.
-type Key = (String, u32, u32, String, Kind);
+/// A key identifies a finding. It leaves out the function, so that the instances of a template are one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    place: Place,
+    kind: Kind,
+}
 
 fn key(place: &Place, kind: Kind) -> Key {
-    (place.file.clone(), place.line, place.column, place.operation.clone(), kind)
+    Key { place: Place { function: String::new(), source: None, ..place.clone() }, kind }
 }
 
 /// One run's results, not yet merged by site.
@@ -107,12 +111,8 @@ fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> O
     let place = places.get(&seen.site)?.clone();
     let cause = |record: &abi::CauseRecord| {
         let role = *[Role::Born, Role::Amplified, Role::Accumulated].get(record.role as usize)?;
-        Some(Cause {
-            place: places.get(&record.site)?.clone(),
-            role,
-            bits: record.bits,
-            operands: record.operands.map(Real),
-        })
+        let place = places.get(&record.site)?.clone();
+        Some(Cause { place, role, bits: record.bits, operands: record.operands.map(Real) })
     };
     let mut causes: Vec<_> = seen.causes.iter().filter_map(cause).collect();
     let reaches = if verdict == Verdict::Escaped { causes.pop() } else { None };
@@ -167,8 +167,9 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut merged: Vec<_> = by_site.into_values().rev().collect();
     // A library may format a number twice: first only to learn its width.
     merged.dedup_by(|a, b| {
-        let event =
-            |own: &Finding| (own.kind, own.place.file.clone(), own.native.0, own.precise.0, own.count);
+        let event = |finding: &Finding| {
+            (finding.kind, finding.place.file.clone(), finding.native.0, finding.precise.0, finding.count)
+        };
         a.kind == Kind::Output
             && a.called_from.is_some()
             && a.called_from == b.called_from

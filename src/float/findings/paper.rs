@@ -142,10 +142,8 @@ impl<'a> Detector<'a> {
                     "inflates the relative error by over {:e} in {inflated} of {ran} executions (round {})",
                     options.paper_inflation.0, self.rounds
                 );
-                self.detected.insert(
-                    id,
-                    Trick { place: place.clone(), pattern: Pattern::Statistical, evidence, begins: None },
-                );
+                let (place, pattern) = (place.clone(), Pattern::Statistical);
+                self.detected.insert(id, Trick { place, pattern, evidence, begins: None });
             }
         }
         self.detected.len() + self.cleared.len() > known

@@ -150,13 +150,15 @@ impl Value<'_> {
         self.operand.high + (self.operand.low + self.operand.error)
     }
 
-    /// The bits in the significand, and the smallest normal number.
-    fn format(&self) -> (i32, f64) {
-        let precision = Precision::from_code(self.operand.precision).unwrap_or(Precision::Extended);
-        (
-            precision.bits(),
-            if precision == Precision::Single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE },
-        )
+    fn precision(&self) -> Precision {
+        Precision::from_code(self.operand.precision).unwrap_or(Precision::Extended)
+    }
+
+    /// Gives the size against which error is measured, or `None` if the precise value is not finite.
+    fn magnitude(&self) -> Option<f64> {
+        let least =
+            if self.precision() == Precision::Single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        self.precise().is_finite().then(|| self.precise().abs().max(least))
     }
 
     /// The native result is finite, but its shadow is not.
@@ -167,17 +169,12 @@ impl Value<'_> {
     /// `None` unless both values are finite. Below the smallest normal number, error is measured
     /// against that number, since no result could do better.
     pub fn relative_error(&self) -> Option<f64> {
-        self.precise()
-            .is_finite()
-            .then(|| (self.operand.error.abs() / self.precise().abs().max(self.format().1)).min(f64::MAX))
+        Some((self.operand.error.abs() / self.magnitude()?).min(f64::MAX))
     }
 
     pub fn ulps(&self) -> Option<f64> {
-        let (bits, least) = self.format();
-        let binade = f64::from_bits(self.precise().abs().max(least).to_bits() >> 52 << 52);
-        self.precise()
-            .is_finite()
-            .then(|| (self.operand.error.abs() / binade * 2f64.powi(bits - 1)).min(f64::MAX))
+        let binade = f64::from_bits(self.magnitude()?.to_bits() >> 52 << 52);
+        Some((self.operand.error.abs() / binade * 2f64.powi(self.precision().bits() - 1)).min(f64::MAX))
     }
 
     /// The precise value in decimal.

@@ -107,10 +107,10 @@ impl Emitter<'_> {
             return shadow;
         }
         let y_part = b.fsub(z, x.native);
-        let own = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
+        let rounding = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
         // An accumulator's residual comes last, so that a loop waits for one addition and not two.
         let (first, last) = if x.shadow.is(LLVMPHI) { (y, x) } else { (x, y) };
-        self.sum(&[own, first.shadow, last.shadow])
+        self.sum(&[rounding, first.shadow, last.shadow])
     }
 
     /// One FMA gives both what a product lost when it was rounded and what it lost in the sum `z`.
@@ -118,13 +118,13 @@ impl Emitter<'_> {
         let b = &self.b;
         let [x, y] = *self.factors.borrow().get(&(product.native, product.shadow))?;
         let part = b.fsub(z, other.native);
-        let own = b.fsub(other.native, b.fsub(z, part));
-        Some(self.sum(&[own, self.precise_product_less(x, y, part), other.shadow]))
+        let rounding = b.fsub(other.native, b.fsub(z, part));
+        Some(self.sum(&[rounding, self.precise_product_less(x, y, part), other.shadow]))
     }
 
     fn precise_product_less(&self, x: Number, y: Number, near: Value) -> Value {
-        let own = self.product_less(x.native, y.native, near);
-        self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
+        let rounding = self.product_less(x.native, y.native, near);
+        self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, rounding))
     }
 
     pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
@@ -190,10 +190,8 @@ impl Emitter<'_> {
         let first = b.fmul(remainder, slope);
         let ratio = b.fmul(first, slope);
         let series = self.product_plus(b.fneg(first), ratio, first);
-        let fork = b.fork(
-            b.fcmp(LLVMRealUGT, b.fabs(ratio), z.ty().real(2f64.powi(-x.precision().bits() / 2 - 1))),
-            true,
-        );
+        let limit = z.ty().real(2f64.powi(-x.precision().bits() / 2 - 1));
+        let fork = b.fork(b.fcmp(LLVMRealUGT, b.fabs(ratio), limit), true);
         let exactly = self.root_of_any_error(operation, z, x).shadow;
         self.with_shadow(z, self.b.join(fork, &[exactly], &[series])[0])
     }

@@ -18,10 +18,8 @@ pub struct Slots {
 
 impl Emitter<'_> {
     pub fn slots_at(&self, address: Value) -> Slots {
-        Slots {
-            address,
-            place: Place { pointer: self.map(address), alignment: 16, volatile: false, is_private: false },
-        }
+        let place = Place { pointer: self.map(address), alignment: 16, volatile: false, is_private: false };
+        Slots { address, place }
     }
 
     fn thread_slots(&self) -> Slots {

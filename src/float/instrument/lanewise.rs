@@ -47,13 +47,8 @@ impl Emitter<'_> {
         } else {
             x
         };
-        self.traced(
-            Rule::Function,
-            operation,
-            self.quotient(z, self.exact(z.ty().real(1.0)), divisor),
-            x,
-            none,
-        )
+        let reciprocal = self.quotient(z, self.exact(z.ty().real(1.0)), divisor);
+        self.traced(Rule::Function, operation, reciprocal, x, none)
     }
 
     /// Returns whether `call` is to such an intrinsic.

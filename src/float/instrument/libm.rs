@@ -52,9 +52,9 @@ impl Emitter<'_> {
         }
         let fork = sent.map(|(sent, parts)| (self.b.fork(self.b.not(sent), false), parts));
         let mut parts = self.apply(call, model, operation, &inputs, &outputs);
-        if let Some((fork, own)) = fork {
+        if let Some((fork, sent_parts)) = fork {
             let modelled = parts.unwrap_or_else(|| self.exact_parts(call));
-            parts = Some(self.b.join(fork, &modelled, &own));
+            parts = Some(self.b.join(fork, &modelled, &sent_parts));
         }
         self.shadows.extend(parts.map(|parts| (call, parts)));
         true
@@ -100,13 +100,11 @@ impl Emitter<'_> {
             // MPFR's work is too much to do just in case.
             let fork = result.digits.map(|_| self.b.fork(is_folded, true));
             let [then, otherwise] = [self.rebased(result, folded), result].map(Number::parts);
-            result = Number::new(
-                native,
-                &match fork {
-                    Some(fork) => self.b.join(fork, &then, &otherwise),
-                    None => self.choose_parts(is_folded, &then, &otherwise),
-                },
-            );
+            let parts = match fork {
+                Some(fork) => self.b.join(fork, &then, &otherwise),
+                None => self.choose_parts(is_folded, &then, &otherwise),
+            };
+            result = Number::new(native, &parts);
         }
         call.replace_with(result.native);
         if !self.marked.contains(&call) {

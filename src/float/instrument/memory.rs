@@ -192,10 +192,8 @@ impl Emitter<'_> {
                 }
             }
             _ => {
-                self.runtime(
-                    "copy",
-                    &[to, from, self.b.resize_integer(length, 64), self.word(self.planes() as u32)],
-                );
+                let planes = self.word(self.planes() as u32);
+                self.runtime("copy", &[to, from, self.b.resize_integer(length, 64), planes]);
             }
         }
         self.engine.copy(self, to, from, length);

@@ -101,13 +101,8 @@ impl Shadowing {
     /// `bits` chooses the MPFR engine.
     pub fn new(bits: Option<u32>, tricks: Tricks, is_traced: bool) -> Result<Self> {
         let use_fma = !switch(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma();
-        Ok(Self(Options {
-            traced: is_traced || tricks == Tricks::Paper,
-            bits,
-            tricks,
-            use_fma,
-            optimised: false,
-        }))
+        let traced = is_traced || tricks == Tricks::Paper;
+        Ok(Self(Options { traced, bits, tricks, use_fma, optimised: false }))
     }
 
     pub fn from_environment() -> Result<Self> {
@@ -115,11 +110,8 @@ impl Shadowing {
             .unwrap_or_default();
         let bits =
             variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
-        Self::new(
-            switch(ENGINE_VARIABLE, "fast", "mpfr")?.then_some(bits.0),
-            tricks,
-            switch(TRACE_VARIABLE, "0", "1")?,
-        )
+        let is_mpfr = switch(ENGINE_VARIABLE, "fast", "mpfr")?;
+        Self::new(is_mpfr.then_some(bits.0), tricks, switch(TRACE_VARIABLE, "0", "1")?)
     }
 }
 

@@ -24,10 +24,7 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
         let returns_twice =
             |call: &Value| call.is_call() && call.has_attribute(Position::Function, "returns_twice");
         if !optimised && instructions.iter().any(returns_twice) {
-            function.remove_attribute("alwaysinline");
-            ["noinline", "optnone"]
-                .iter()
-                .for_each(|name| function.add_attribute(Position::Function, name, 0));
+            function.keep_unoptimised();
         } else if belongs_in_callers(function, &instructions, optimised) {
             function.remove_attribute("noinline");
             function.add_attribute(Position::Function, "alwaysinline", 0);

@@ -8,17 +8,12 @@ use crate::llvm::{Module, Opcode::*, Value};
 use std::collections::HashSet;
 
 fn is_allocation(value: Value) -> bool {
-    let is_allocator =
-        |name: String| ["malloc", "calloc", "aligned_alloc", "_Znwm", "_Znam"].contains(&&*name);
     value.is(LLVMAlloca) && holds_numbers(value.allocated_type())
-        || value.callee_name().is_some_and(is_allocator) && !value.callee().is_defined()
+        || value.calls("malloc calloc aligned_alloc _Znwm _Znam") && !value.callee().is_defined()
 }
 
-/// Calls that leave the memory's shadow right, and keep no pointer to it.
-fn is_harmless(name: &str) -> bool {
-    name == "free"
-        || ["llvm.lifetime.", "llvm.memset.", "_ZdlPv", "_ZdaPv"].iter().any(|start| name.starts_with(start))
-}
+/// These functions leave the memory's shadow right, and keep no pointer to it.
+const HARMLESS: &str = "free _ZdlPv* _ZdaPv* llvm.lifetime.* llvm.memset.*";
 
 /// The pointers that `pointer` may come from, or `None` if it may come from anywhere.
 fn origins(pointer: Value, sealed: &HashSet<Value>) -> Option<Vec<Value>> {
@@ -38,8 +33,13 @@ fn origins(pointer: Value, sealed: &HashSet<Value>) -> Option<Vec<Value>> {
     }
 }
 
-/// Every pointer into the same memory as `start`, and whether that memory is private.
-fn family(module: &Module, start: Value, sealed: &HashSet<Value>) -> (HashSet<Value>, bool) {
+/// A family is all the pointers into one piece of memory.
+struct Family {
+    members: HashSet<Value>,
+    is_private: bool,
+}
+
+fn family(module: &Module, start: Value, sealed: &HashSet<Value>) -> Family {
     let (mut members, mut pending) = (HashSet::new(), vec![start]);
     let (mut is_private, mut types) = (true, HashSet::new());
     while let Some(pointer) = pending.pop() {
@@ -72,15 +72,11 @@ fn family(module: &Module, start: Value, sealed: &HashSet<Value>) -> (HashSet<Va
                         pairs.filter(|&(argument, _)| argument == pointer).map(|(_, parameter)| parameter),
                     );
                 }
-                _ => {
-                    is_private &= user
-                        .callee_name()
-                        .is_some_and(|name| is_harmless(&name) && !user.callee().is_defined())
-                }
+                _ => is_private &= user.calls(HARMLESS) && !user.callee().is_defined(),
             }
         }
     }
-    (members, is_private && types.len() == 1)
+    Family { members, is_private: is_private && types.len() == 1 }
 }
 
 /// `sealed` are the functions whose callers are all known.
@@ -90,7 +86,7 @@ pub fn pointers(module: &Module, sealed: &HashSet<Value>) -> HashSet<Value> {
         module.definitions().into_iter().flat_map(Value::instructions).filter(|&value| is_allocation(value))
     {
         if !seen.contains(&allocation) {
-            let (members, is_private) = family(module, allocation, sealed);
+            let Family { members, is_private } = family(module, allocation, sealed);
             private.extend(members.iter().filter(|_| is_private));
             seen.extend(members);
         }

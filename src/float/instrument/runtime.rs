@@ -65,23 +65,20 @@ impl Emitter<'_> {
     pub fn runtime(&self, name: &str, arguments: &[Value]) -> Value {
         let symbol = format!("__errflow_{name}");
         let function = self.unit.module.function(&symbol).unwrap_or_else(|| {
-            let entry = ENTRY_POINTS
-                .iter()
-                .chain(MPFR_ENTRY_POINTS)
-                .find(|entry| entry.name == name)
-                .expect("abi.rs declares it");
+            let mut entries = ENTRY_POINTS.iter().chain(MPFR_ENTRY_POINTS);
+            let entry = entries.find(|entry| entry.name == name).expect("abi.rs declares it");
             let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(self.context, ty)).collect();
             let function =
                 self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
             function.hide();
-            ["nounwind", "willreturn"]
-                .iter()
-                .for_each(|name| function.add_attribute(Position::Function, name, 0));
+            let promise = |name, value| function.add_attribute(Position::Function, name, value);
+            promise("nounwind", 0);
+            promise("willreturn", 0);
             // Two bits, read and write, for arguments' memory and then for inaccessible memory.
             match entry.effect {
-                Effect::Pure => function.add_attribute(Position::Function, "memory", 0),
-                Effect::Private => function.add_attribute(Position::Function, "memory", 0b1111),
-                Effect::Reads => function.add_attribute(Position::Function, "memory", 0b01),
+                Effect::Pure => promise("memory", 0),
+                Effect::Private => promise("memory", 0b1111),
+                Effect::Reads => promise("memory", 0b01),
                 Effect::Shadow => {}
             }
             function

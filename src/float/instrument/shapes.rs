@@ -43,8 +43,8 @@ pub fn find(order: &[Block], loops: &[HashSet<Block>], thorough: bool) -> Shapes
             {
                 shapes.shifts.insert(z);
             }
-            if let Some((inner, big, small)) = cancelling_pair(terms) {
-                shapes.shifts.extend([z, inner].into_iter().filter(|_| constants.is_empty()));
+            if let Some(Cancellation { inner_sum, big, small }) = cancelling_pair(terms) {
+                shapes.shifts.extend([z, inner_sum].into_iter().filter(|_| constants.is_empty()));
                 shapes.splits.extend(small.and_then(|small| factor(big, small)).map(|factor| (z, factor)));
             }
         } else if z.is(LLVMBitCast) && precision(z.ty()).is_some() && z.ty().lanes().is_none() {
@@ -97,15 +97,26 @@ fn terms(sum: Value) -> Option<[Term; 2]> {
     }
 }
 
-/// Matches `(small + big) - big` in any order and with any signs; gives the inner sum first.
-fn cancelling_pair([first, second]: [Term; 2]) -> Option<(Value, Value, Option<Value>)> {
+/// A cancellation is `(small + big) - big`, in any order and with any signs.
+struct Cancellation {
+    inner_sum: Value,
+    big: Value,
+    /// It is `None` for the product of a multiply-add.
+    small: Option<Value>,
+}
+
+fn cancelling_pair([first, second]: [Term; 2]) -> Option<Cancellation> {
     [(first, second), (second, first)].into_iter().find_map(|((adds_inner, inner), (adds_big, big))| {
         let (inner, big) = (inner?, big?);
         let [x, y] = terms(inner)?;
         let cancels = |&((adds, term), _): &(Term, Term)| {
             (adds == adds_inner) != adds_big && term.is_some_and(|term| same(term, big))
         };
-        [(x, y), (y, x)].into_iter().find(cancels).map(|(_, (_, small))| (inner, big, small))
+        [(x, y), (y, x)].into_iter().find(cancels).map(|(_, (_, small))| Cancellation {
+            inner_sum: inner,
+            big,
+            small,
+        })
     })
 }
 

@@ -12,10 +12,10 @@ use xxhash_rust::xxh3::xxh3_64;
 fn describe(instruction: Value, inlined: usize, kind: Kind, operation: &str) -> Site {
     let site = Site { kind, operation: operation.into(), ..Site::default() };
     let function = instruction.block().function();
-    let users_own = instruction.locations().skip(inlined).find(|location| !is_system(&location.file));
+    let users_location = instruction.locations().skip(inlined).find(|location| !is_system(&location.file));
     let absolute =
         |file: &Path| normalise(&std::path::absolute(file).unwrap_or_default()).to_string_lossy().into();
-    match users_own.or_else(|| instruction.locations().next()) {
+    match users_location.or_else(|| instruction.locations().next()) {
         Some(place) => Site {
             file: absolute(&place.file),
             line: place.line,
@@ -42,19 +42,18 @@ impl Emitter<'_> {
     pub fn site_beside(&self, other: Value, pattern: &str) -> Value {
         let calls =
             |value: Value| value.locations().skip(1).map(|call| (call.line, call.column)).collect::<Vec<_>>();
-        let own = calls(self.current);
+        let current_calls = calls(self.current);
         let shared = |other: Value| {
-            own.iter().rev().zip(calls(other).iter().rev()).take_while(|(a, b)| a == b).count()
+            current_calls.iter().rev().zip(calls(other).iter().rev()).take_while(|(a, b)| a == b).count()
         };
-        let depth = self
-            .current
-            .operands()
-            .into_iter()
-            .filter(|operand| operand.opcode().is_some())
-            .chain([other])
-            .map(shared)
-            .max();
-        self.constant_for(&describe(self.current, own.len() - depth.unwrap_or(0), Kind::Trick, pattern))
+        let computed = self.current.operands().into_iter().filter(|operand| operand.opcode().is_some());
+        let depth = computed.chain([other]).map(shared).max();
+        self.constant_for(&describe(
+            self.current,
+            current_calls.len() - depth.unwrap_or(0),
+            Kind::Trick,
+            pattern,
+        ))
     }
 
     /// Tells a traced run which line has led into a header, where the instruction being visited or its

@@ -96,8 +96,10 @@ impl Emitter<'_> {
     /// An addition of a literal magic constant to something small only leaves a mark. In a hot loop
     /// that would cost more than all the rest, so after a while the constant stands for its sums.
     fn keep_asking(&self, x: Number, y: Number) -> Option<Asking> {
-        let magic = |term: Number| term.native.as_real().filter(|&own| is_magic(own, term.precision()));
-        let (constant, other) = magic(y).map(|own| (own, x.native)).or(magic(x).map(|own| (own, y.native)))?;
+        let magic =
+            |term: Number| term.native.as_real().filter(|&constant| is_magic(constant, term.precision()));
+        let (constant, other) =
+            magic(y).map(|constant| (constant, x.native)).or(magic(x).map(|constant| (constant, y.native)))?;
         other.ty().lanes().is_none().then_some(())?;
         let (b, counter) = (&self.b, self.unit.module.private_global(self.word(0), false));
         let count = b.load(self.context.int(32), counter, 4);

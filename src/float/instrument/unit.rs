@@ -49,17 +49,14 @@ impl<'a> Unit<'a> {
             function.linkage() == Linkage::LLVMInternalLinkage && function.users().into_iter().all(only_calls)
         };
         let sealed = functions.iter().copied().filter(is_sealed).collect();
+        let fuses = |function: &Value| prepare::has_feature(*function, "+fma");
         // New memory has only its residuals cleared, so stories rely on the check.
         Self {
             module,
             private: if options.traced { HashSet::new() } else { private::pointers(module, &sealed) },
             options,
             aliasing: Aliasing::new(module),
-            fusing: functions
-                .iter()
-                .copied()
-                .filter(|&function| prepare::has_feature(function, "+fma"))
-                .collect(),
+            fusing: functions.iter().copied().filter(fuses).collect(),
             sealed,
             mailboxes: mailboxes(module),
             sites: RefCell::default(),
