@@ -59,7 +59,7 @@ pub const SPECIAL_EXPONENT: i64 = -(1 << 40);
 /// The word that ties a cell to its number is the native bits XOR the residual's bits times this.
 pub const CELL_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// The cell of the number whose residual is at `a` is at `base + (a >> shift & mask) * bytes`.
+/// This lays out the cells: that of the residual at `a` is at `base + (a >> shift & mask) * bytes`.
 pub struct Cells {
     pub base: u64,
     pub shift: u32,
@@ -142,9 +142,10 @@ impl Precision {
 
 // ---- Values on their way to the runtime ----
 
-/// Where an error came from, packed into 96 bits. Zero in builds that are not traced.
+/// This says in 96 bits where an error came from. It is zero in builds that are not traced.
 pub type PackedStory = u128;
 
+/// An operand is a number with its shadow, in the form that the runtime takes.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Operand {
@@ -162,7 +163,7 @@ pub struct Operand {
 
 pub const NOT_FLOAT: u32 = u32::MAX;
 
-/// A place in the source. `length` bytes follow that only the errflow command interprets.
+/// A site is a place in the source. `length` bytes follow that only the errflow command interprets.
 #[repr(C)]
 pub struct Site {
     /// A hash of those bytes, never zero.
@@ -173,7 +174,7 @@ pub struct Site {
     pub place: u64,
 }
 
-/// How the code around a site was instrumented.
+/// A mode says how the code around a site was instrumented.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Mode {
@@ -293,7 +294,7 @@ macro_rules! declare_math {
 }
 with_math_functions!(declare_math);
 
-/// An IEEE binary128 number. The C ABI passes it as it does this vector.
+/// This is an IEEE binary128 number. The C ABI passes it as it does this vector.
 pub type Quad = core::arch::x86_64::__m128i;
 
 // ---- Entry points ----
@@ -371,8 +372,11 @@ macro_rules! export {
     )*};
 }
 
+/// An address points into the program's memory.
 pub type Address = *const u8;
+/// This points to the constant that describes a site.
 pub type SitePointer = *const Site;
+/// This points to an array of operands, whose length the entry point implies or is given.
 pub type Operands = *mut Operand;
 
 // ---- Record files ----
@@ -402,7 +406,7 @@ pub const RECORD_MAGIC: [u8; 8] = *b"errflow\0";
 /// The version of the structures below. Users keep these files, so old versions must stay readable.
 pub const RECORD_FORMAT: u32 = 1;
 
-/// Starts a record file, which the program keeps mapped: what it found outlives a crash or a kill.
+/// This starts a record file, which the program keeps mapped, so that its findings outlive a crash.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FileHeader {
@@ -419,7 +423,7 @@ pub struct FileHeader {
     pub program: [u8; 160],
 }
 
-/// Starts each record, at a multiple of 8 bytes. `tag` stays 0 until the record is whole.
+/// This starts each record, at a multiple of 8 bytes. `tag` stays 0 until the record is whole.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct RecordHeader {
@@ -466,6 +470,7 @@ codes!(
     Role { Born, Amplified, Accumulated }
 );
 
+/// This records one operation that is to blame for an observation.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CauseRecord {
@@ -478,7 +483,7 @@ pub struct CauseRecord {
     pub operands: [f64; 2],
 }
 
-/// All events with one verdict at one site, and the values of the worst.
+/// An observation counts all events with one verdict at one site, and has the values of the worst.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Observation {

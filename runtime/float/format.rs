@@ -1,6 +1,6 @@
 //! Reads `printf` formats: which argument each directive takes, and how many digits it shows.
 
-/// The digits of a number that reach the reader.
+/// This says which digits of a number reach the reader.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Shown {
     All,
@@ -29,7 +29,7 @@ impl Shown {
     }
 }
 
-/// How an argument travels in a `va_list`.
+/// A class says how an argument travels in a `va_list`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Class {
     Word,
@@ -44,7 +44,7 @@ enum Digits {
     InArgument(usize),
 }
 
-/// One use of an argument.
+/// This is one use that a format makes of an argument.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Use {
     pub index: usize,

@@ -23,7 +23,7 @@ struct Slot {
     listed: AtomicU32,
 }
 
-/// Which of errflow's lists name a site.
+/// This says which of errflow's lists name a site.
 #[derive(Clone, Copy)]
 pub struct Listed {
     pub no_fix: bool,
@@ -39,6 +39,7 @@ fn lists(variable: &str, wanted: u64) -> bool {
         .is_some_and(|list| list.to_bytes().split(|&byte| byte == b',').any(|digits| parse(digits) == wanted))
 }
 
+/// The log is a process's record file, with the table of the sites that it has met.
 #[repr(C)]
 pub struct Log {
     /// Guards the cells, and the worst values in each observation.

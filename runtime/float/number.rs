@@ -4,6 +4,7 @@ use crate::abi::{self, Mode, Operand, Precision};
 use crate::binary::{exponent, power_of_two};
 use crate::story::Story;
 
+/// A number is a native value of any of the three types, with its error.
 #[derive(Clone, Copy, Debug)]
 pub struct Number {
     pub high: f64,

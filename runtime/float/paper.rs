@@ -7,6 +7,7 @@ use crate::process::process;
 use crate::system;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+/// This is the state of the paper's detector in one process.
 pub struct Detector {
     /// In the order of `abi::PAPER_VARIABLES`.
     thresholds: [f64; 4],

@@ -11,6 +11,7 @@ use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
 const SIGNATURE: u64 = 0x6572_7266_0000_0000 | abi::VERSION as u64;
 const LENGTH: usize = (SHADOW_END - PROCESS_STATE) as usize;
 
+/// This is the state that all copies of the runtime in a process share.
 /// All zeros is a valid value, and untouched parts cost no memory.
 #[repr(C)]
 pub struct Process {

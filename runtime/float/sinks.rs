@@ -86,7 +86,7 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
     });
 }
 
-/// An argument of `printf`.
+/// This is one argument of a call to `printf`.
 #[derive(Clone, Copy)]
 pub enum Argument {
     Number(Number),

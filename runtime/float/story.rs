@@ -4,7 +4,7 @@
 use crate::abi::{PackedStory, Precision, Role, Rule, STORY_WORDS};
 use crate::binary::{exponent, power_of_two};
 
-/// A site's index in this process's table.
+/// This is a site's index in this process's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SiteNumber(pub u32);
 
@@ -18,7 +18,7 @@ const NOTABLE_BITS: i32 = 3;
 /// Six bits of it are in a story's first word, and four in the second.
 const MOST_TRUST: i32 = 1023;
 
-/// A place where the relative error grew.
+/// A growth is a site at which the relative error grew, and by how much.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Growth {
     pub site: SiteNumber,
@@ -27,6 +27,7 @@ pub struct Growth {
     pub gradual: bool,
 }
 
+/// A story says where the error of a value was born, and where it grew most.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Story {
     pub born: SiteNumber,
@@ -40,7 +41,7 @@ pub struct Story {
     growth: [Growth; 2],
 }
 
-/// An operand or a result.
+/// A term is an operand or a result, with its error and its story.
 #[derive(Clone, Copy)]
 pub struct Term {
     pub native: f64,
@@ -58,7 +59,7 @@ impl Term {
     }
 }
 
-/// What one operation did.
+/// A step is what one operation did to the story of an error.
 pub struct Step {
     pub story: Story,
     /// Bits of accuracy lost, if the story now names this operation.

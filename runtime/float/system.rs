@@ -6,6 +6,7 @@ use core::sync::atomic::{AtomicU32, Ordering};
 pub const PAGE: usize = 4096;
 const EEXIST: Errno = Errno(17);
 
+/// This is the error number of a system call that failed.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Errno(pub usize);
 
@@ -32,13 +33,14 @@ unsafe fn call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<u
     }
 }
 
-/// A zero-terminated string of bounded length. What does not fit is dropped.
+/// This is a zero-terminated string of bounded length. What does not fit is dropped.
 #[derive(Clone, Copy)]
 pub struct Text<const N: usize> {
     bytes: [u8; N],
     length: usize,
 }
 
+/// A path is a text with room for any file name that Linux takes.
 pub type Path = Text<4096>;
 
 impl<const N: usize> Text<N> {
@@ -205,6 +207,7 @@ pub fn heap_end() -> usize {
     unsafe { call(12, [0; 6]) }.unwrap_or(0)
 }
 
+/// Advice tells `madvise` how some pages will be used.
 #[derive(Clone, Copy)]
 pub enum Advice {
     /// Succeeds only on mapped memory.
@@ -222,7 +225,7 @@ pub unsafe fn advise(address: usize, length: usize, advice: Advice) -> bool {
     unsafe { call(28, [address, length, advice as usize]) }.is_ok()
 }
 
-/// A lock that gives up waiting in the end: its holder may be a thread that a `fork` left behind,
+/// This lock gives up waiting in the end, since its holder may be a thread that a `fork` left behind,
 /// or the code that a signal handler interrupted.
 #[repr(transparent)]
 pub struct Lock(AtomicU32);

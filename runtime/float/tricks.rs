@@ -13,7 +13,7 @@ use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const MARKS: usize = 1 << 14;
 const SITE_MASK: u64 = (1 << SiteNumber::BITS) - 1;
 
-/// Recent sums with a magic constant: a hash of each, and in its low bits the site that made it.
+/// This remembers recent sums with a magic constant: a hash of each, and in its low bits the site that made it.
 pub struct Shifted([AtomicU64; MARKS]);
 
 impl Shifted {

@@ -7,6 +7,7 @@ use crate::shadow;
 const INTEGER_REGISTERS_END: u32 = 48;
 const VECTOR_REGISTERS_END: u32 = 176;
 
+/// This is a `va_list`, as the System V ABI lays it out.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct List {

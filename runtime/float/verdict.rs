@@ -5,7 +5,7 @@ use crate::binary::power_of_two;
 use crate::format::Shown;
 use crate::number::{Number, floor};
 
-/// The relative error from which a value counts as wrong.
+/// The threshold is the relative error from which a value counts as wrong.
 #[derive(Clone, Copy)]
 pub struct Threshold(pub f64);
 

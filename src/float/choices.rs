@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// This names the engine that computes precise values.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatEngine")]
+#[schemars(rename = "FloatEngine", description = "")]
 pub enum Engine {
     /// Keep each value's error beside it, in its own type
     #[default]
@@ -14,9 +15,10 @@ pub enum Engine {
     Mpfr,
 }
 
+/// This says how precision-specific operations are recognised.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatTricks")]
+#[schemars(rename = "FloatTricks", description = "")]
 pub enum Tricks {
     /// Recognise them by their structure and their constants, and follow their native result
     #[default]
@@ -27,9 +29,10 @@ pub enum Tricks {
     Off,
 }
 
+/// This is the precision of the MPFR engine.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "i64")]
-#[schemars(with = "i64", inline)]
+#[schemars(with = "i64", inline, description = "")]
 pub struct Bits(pub u32);
 
 impl Bits {
@@ -58,9 +61,10 @@ impl std::str::FromStr for Bits {
     }
 }
 
+/// A threshold is a positive and finite number, such as a relative error.
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
-#[schemars(with = "f64", inline)]
+#[schemars(with = "f64", inline, description = "")]
 pub struct Threshold(pub f64);
 
 impl TryFrom<f64> for Threshold {

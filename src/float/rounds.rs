@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// A traced run is slower by up to about this much.
 const TRACE_SLOWDOWN: u32 = 100;
 
-/// A data set, or a block of a function's samples.
+/// A job is one run to make: a data set, or a block of a function's samples.
 pub struct Job<'a> {
     pub id: String,
     dataset: &'a Dataset,
@@ -37,6 +37,7 @@ struct Run<'j> {
     notices: Vec<String>,
 }
 
+/// This holds the builds of one analysis, and what its runs have learnt so far.
 pub struct Rounds<'a> {
     pub subject: &'a Subject,
     /// With `--function`, it stands in for the data sets.
@@ -127,7 +128,7 @@ impl<'a> Rounds<'a> {
         Ok(sampler.blocks(self.trick_mode == Tricks::Paper).into_iter().map(job).collect())
     }
 
-    /// `stage` ends the labels of its progress.
+    /// Runs the jobs and traces what they find. `stage` is appended to the labels of the progress bars.
     pub fn find(&mut self, jobs: &[&Job], stage: &str) -> Result<Vec<Part>> {
         let (fast, jobs) =
             (self.fast.clone(), Vec::from_iter(jobs.iter().map(|&job| (job, self.subject.limits))));
@@ -141,7 +142,7 @@ impl<'a> Rounds<'a> {
         self.finish(runs, stage)
     }
 
-    /// The worst input that a search finds, if one was asked for.
+    /// Searches for the worst input, if that was asked for, and analyses the run on it.
     pub fn search(&mut self, parts: &[Part]) -> Result<Vec<Part>> {
         let (fast, variables, subject) = (self.fast.clone(), self.variables(), self.subject);
         let Some(sampler) = &mut self.sampler else { return Ok(Vec::new()) };

@@ -12,6 +12,7 @@ use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// These are the flags of `errflow float`.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct Options {
@@ -39,6 +40,7 @@ pub struct Options {
     pub paper: paper::Options,
 }
 
+/// This is a line of a source file, as `--no-fix` takes it.
 #[derive(Clone)]
 pub struct SourceLine {
     pub file: String,
@@ -62,9 +64,10 @@ impl SourceLine {
     }
 }
 
+/// These are the keys of the `[float]` table.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(rename = "FloatSettings")]
+#[schemars(rename = "FloatSettings", description = "")]
 pub struct Settings {
     pub threshold: Option<Threshold>,
     pub engine: Option<Engine>,
@@ -79,9 +82,10 @@ impl Settings {
     }
 }
 
+/// A suppression sets aside the findings at some places, as known.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "FloatSuppression")]
+#[schemars(rename = "FloatSuppression", description = "")]
 pub struct Suppression {
     file: Pattern,
     line: Option<u32>,

@@ -5,6 +5,7 @@ use crate::toolchain::Language;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
+/// A site is an instrumented operation, with its position in the source.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Site {
@@ -24,6 +25,7 @@ pub struct Site {
     pub bits: Option<u32>,
 }
 
+/// The kind of a site says why the runtime watches it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {

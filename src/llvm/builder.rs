@@ -6,13 +6,14 @@ use std::{cell::Cell, ffi::c_char, ptr::null_mut};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
+/// A builder inserts instructions before a position that it remembers.
 pub struct Builder<'a> {
     raw: LLVMBuilderRef,
     module: &'a Module,
     before: Cell<Value>,
 }
 
-/// An `if` without an `else` whose body is being built.
+/// A fork is an `if` without an `else` whose body is being built.
 pub struct Fork {
     head: Block,
     body_end: Value,

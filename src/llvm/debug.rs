@@ -4,6 +4,7 @@ use super::{Value, text};
 use llvm_sys::{core::*, debuginfo::*, prelude::*};
 use std::path::PathBuf;
 
+/// A location is a position in the source, as debug information gives it.
 pub struct Location {
     pub file: PathBuf,
     pub line: u32,

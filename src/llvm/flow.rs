@@ -44,7 +44,7 @@ pub fn loops(order: &[Block]) -> Vec<HashSet<Block>> {
     (0..order.len()).filter_map(body).collect()
 }
 
-/// Which blocks must run before which.
+/// Dominance says which blocks must run before which.
 pub struct Dominance {
     rank: HashMap<Block, usize>,
     /// By rank, each block's nearest dominator.

@@ -3,6 +3,7 @@
 use super::{Linkage, Opcode::*, Type, Value, list, text};
 use llvm_sys::{core::*, prelude::*};
 
+/// A block is a handle to a basic block.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Block(pub(super) LLVMBasicBlockRef);
 
@@ -37,7 +38,7 @@ impl Block {
     }
 }
 
-/// What an attribute is about.
+/// A position says which part of a function or a call an attribute is about.
 #[derive(Clone, Copy)]
 pub enum Position {
     Function,
@@ -104,7 +105,7 @@ impl Value {
         ffi!(get(self.0, position.index(), attribute_kind(name)))
     }
 
-    /// Of a function or a call.
+    /// Whether a function or a call has an attribute.
     pub fn has_attribute(self, position: Position, name: &str) -> bool {
         !self.attribute(position, name).is_null()
     }
@@ -121,7 +122,7 @@ impl Value {
         ffi!(add(self.0, position.index(), attribute));
     }
 
-    /// From a function or a call.
+    /// Removes an attribute from a function or a call.
     pub fn remove_attribute(self, name: &str) {
         let remove =
             if self.is_call() { LLVMRemoveCallSiteEnumAttribute } else { LLVMRemoveEnumAttributeAtIndex };

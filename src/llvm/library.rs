@@ -10,7 +10,7 @@ use std::{error::Error, sync::LazyLock};
 
 const FILE_NAME: &str = "libLLVM.so.22.1";
 
-/// Proof that LLVM's functions can be called.
+/// A value of this type proves that LLVM's functions can be called.
 #[derive(Clone, Copy)]
 pub struct Library(());
 

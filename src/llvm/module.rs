@@ -23,6 +23,7 @@ fn c_string(text: &str) -> CString {
     CString::new(text).unwrap_or_default()
 }
 
+/// A context owns the types, constants and metadata of a module.
 #[derive(Clone, Copy)]
 pub struct Context(pub(super) LLVMContextRef);
 
@@ -63,6 +64,7 @@ impl Context {
     }
 }
 
+/// A module is the IR of one translation unit.
 pub struct Module {
     pub(super) raw: LLVMModuleRef,
     pub context: Context,

@@ -3,6 +3,7 @@
 use super::{Context, TypeKind, TypeKind::*, Value};
 use llvm_sys::{core::*, prelude::*};
 
+/// This is a handle to a type of LLVM's IR.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Type(pub(super) LLVMTypeRef);

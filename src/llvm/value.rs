@@ -4,6 +4,7 @@ use super::effects::is_among;
 use super::{AtomicOperation, Block, Opcode, Opcode::*, RealPredicate, Type, list, text};
 use llvm_sys::{core::*, prelude::*};
 
+/// A value is a handle to an instruction, a constant, a parameter, a global or metadata.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Value(pub(super) LLVMValueRef);

@@ -7,6 +7,7 @@ use super::{Context, Value, list, text};
 use llvm_sys::{LLVMDbgRecordKind, core::*, debuginfo::*, prelude::*};
 use std::path::PathBuf;
 
+/// A variable is a local or a global of the source, as debug information describes it.
 pub struct Variable {
     /// Its stack slot, its global, or a pointer that is passed to its function.
     pub storage: Value,
@@ -18,6 +19,7 @@ pub struct Variable {
     pub ty: DebugType,
 }
 
+/// A tag says what sort of type or member a [`DebugType`] is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tag {
     Base,
@@ -35,7 +37,7 @@ pub enum Tag {
     Other,
 }
 
-/// A type, or a member of one.
+/// This is a type of the source, or a member of one.
 #[derive(Clone, Copy, PartialEq)]
 pub struct DebugType(Value);
 

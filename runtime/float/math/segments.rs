@@ -39,6 +39,7 @@ struct Segment {
     low: [AtomicU64; WIDE_TERMS],
 }
 
+/// These tables hold the segments of each function, which are fitted on first use.
 #[repr(C)]
 pub struct Tables([[[[Segment; 1 << CUT_BITS]; BINADES]; 2]; Math::Lgamma as usize + 1]);
 

@@ -3,6 +3,7 @@
 use core::arch::x86_64::{_mm_cvtsd_f64, _mm_fmadd_sd, _mm_set_sd, _mm_sqrt_pd};
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
+/// This is a number held as the unevaluated sum of two doubles.
 #[derive(Clone, Copy, Debug)]
 pub struct Twofold<const FMA: bool> {
     pub high: f64,

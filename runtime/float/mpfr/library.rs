@@ -10,7 +10,7 @@ pub const INFINITY: i64 = i64::MIN + 3;
 /// Reducing a larger argument would take MPFR minutes, and no native type holds one.
 const LARGEST_EXPONENT: i64 = 1 << 15;
 
-/// `mpfr_t`: the limbs, as a fraction in [0.5, 1), times 2 to the exponent.
+/// This is MPFR's `mpfr_t`: the limbs, as a fraction in [0.5, 1), times 2 to the exponent.
 #[repr(C)]
 pub struct Float {
     pub precision: i64,

@@ -4,7 +4,7 @@
 /// The precisions that fill two limbs and leave room for the bits that decide a rounding.
 pub const BITS: core::ops::RangeInclusive<u32> = 65..=124;
 
-/// `significand`, which has its top bit set, times 2 to the power `exponent - 128`.
+/// This number is `significand`, which has its top bit set, times 2 to the power `exponent - 128`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quick {
     pub negative: bool,

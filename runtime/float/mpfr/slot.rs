@@ -5,7 +5,7 @@ use crate::library::*;
 use crate::quick::Quick;
 use core::arch::x86_64::__m128i;
 
-/// The methods rely on what [`Slot::new`] demands.
+/// A slot points to a native value and its digits. Its methods rely on what [`Slot::new`] demands.
 #[derive(Clone, Copy)]
 pub struct Slot {
     native: *const u128,

@@ -8,6 +8,7 @@ use crate::report::source_lines;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+/// A constant is a `const` number of the source, with its value.
 pub struct Constant {
     variable: Variable,
     value: Value,

@@ -9,6 +9,7 @@ use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
 use crate::llvm::{Builder, Location, Opcode::*, RealPredicate, Value, flow};
 use std::collections::{HashMap, HashSet};
 
+/// The visitor holds the state of one function's instrumentation.
 pub struct Visitor<'a, 'b> {
     pub unit: &'b mut Unit<'a>,
     pub function: Value,
@@ -18,12 +19,12 @@ pub struct Visitor<'a, 'b> {
     /// How many functions and blocks were open before this call.
     pub depth: Value,
     pub frame: Value,
-    /// One for each leaf. A value that is absent has none.
+    /// Each value has one shadow for each leaf. A value that is absent has no shadows.
     pub shadows: HashMap<Value, Vec<Value>>,
     named: HashSet<Value>,
 }
 
-/// `chances` are those of its edges, in the order of its blocks.
+/// Instruments a function. `chances` are the probabilities of its edges, in the order of its blocks.
 pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let mut chances = chances.iter().copied();
     let terminators = function.instructions().into_iter().filter(|last| last.next().is_none());

@@ -15,6 +15,7 @@ const MOST_FIELDS: usize = 4096;
 /// The runtime keeps an entry for each byte of an element.
 const LARGEST_ELEMENT: u64 = 1 << 24;
 
+/// These tables tell the runtime which place each byte of a module's variables belongs to.
 #[derive(Default)]
 pub struct Layouts {
     pub places: Vec<Place>,
@@ -78,7 +79,7 @@ fn number(ty: DebugType) -> Option<(Kind, Sign)> {
 }
 
 impl Layouts {
-    /// Its index in this unit. Places that agree in their name and their line are one.
+    /// Gives the place's index in this unit. Places that agree in their name and their line are one.
     pub fn add_place(&mut self, mut place: Place) -> u32 {
         // A template's instances, and a function's OpenMP regions, are one in the source.
         let function = if place.nature == Nature::Function { &mut place.name } else { &mut place.function };
@@ -95,7 +96,7 @@ impl Layouts {
         })
     }
 
-    /// An object that is one number.
+    /// Adds an object that is one number, and gives its number.
     pub fn of_number(&mut self, place: Place, kind: Kind) -> u32 {
         let (place, size) = (self.add_place(Place { kind: kind as u8, ..place }), kind.size() as u32);
         self.objects.push(Object {
@@ -108,7 +109,7 @@ impl Layouts {
         self.objects.len() as u32
     }
 
-    /// `None` for what is not the user's.
+    /// Adds a variable's object and gives its number, or `None` if the user did not declare the variable.
     pub fn of_variable(&mut self, variable: &Variable, may_own: bool) -> Option<u32> {
         let Variable { name, function, line, ty, .. } = variable;
         let is_made_up = name.starts_with("__")

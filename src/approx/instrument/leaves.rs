@@ -6,6 +6,7 @@ use crate::llvm::{Builder, Module, Opcode::*, Type, TypeKind::*, Value};
 /// A larger value is not followed.
 const MOST: usize = 64;
 
+/// A leaf is one scalar within a value, which may be a vector or a struct.
 #[derive(Clone, Copy)]
 pub struct Leaf {
     pub kind: Kind,

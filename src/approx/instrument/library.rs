@@ -39,7 +39,7 @@ fn is_stderr(stream: &Value) -> bool {
 }
 
 impl Visitor<'_, '_> {
-    /// Returns whether it knew the function.
+    /// Records what a library call does, and returns whether the function is known.
     pub fn call_library(&mut self, call: Value, symbol: &str) -> bool {
         if !call.callee().is_function() || super::is_users(call.callee()) && call.callee().is_defined() {
             return false;

@@ -16,7 +16,7 @@ mod unit;
 use crate::llvm::{Builder, Linkage, Module, Position, Value};
 use crate::toolchain::{Instrumenter, Notice, is_system};
 
-/// The instrumenter of `approx`.
+/// This is the instrumenter of `approx`.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Taping {
     /// Whether clang refuses a pointer of the wrong type, as gcc does not.

@@ -9,6 +9,7 @@ use crate::toolchain::is_system;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+/// A unit is a module that is being instrumented, with the tables that are gathered for it.
 pub struct Unit<'a> {
     pub module: &'a Module,
     pub builder: Builder<'a>,
@@ -41,7 +42,8 @@ impl<'a> Unit<'a> {
         self.module.context.int(64).integer(number.try_into().unwrap_or_default())
     }
 
-    /// Gives its index in this unit. Code from a system header is placed at the user's line, if it was inlined.
+    /// Gives the site's index in this unit.
+    /// Code from a system header is placed at the user's line, if it was inlined.
     pub fn add_site(&mut self, instruction: Value, site: Site) -> usize {
         let place =
             instruction.locations().find(|place| !is_system(&place.file)).or(instruction.locations().next());

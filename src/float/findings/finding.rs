@@ -1,5 +1,5 @@
 //! The results of `float`, as the store keeps them and JSON shows them. Fields may be added, with
-//! a default, but never renamed.
+//! a default, but never renamed. `description = ""` keeps a doc comment out of the published schema.
 
 use crate::float::choices::{Engine, Tricks};
 use crate::float::function::{Sample, Survey};
@@ -8,8 +8,9 @@ use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// A place is an operation in the user's source, as a report shows it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatPlace")]
+#[schemars(rename = "FloatPlace", description = "")]
 pub struct Place {
     /// Relative to the subject's folder.
     pub file: String,
@@ -22,9 +23,10 @@ pub struct Place {
     pub source: Option<String>,
 }
 
+/// The kind of a finding says what the error reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatKind")]
+#[schemars(rename = "FloatKind", description = "")]
 pub enum Kind {
     Output,
     Nan,
@@ -49,17 +51,19 @@ pub enum Verdict {
     Tie,
 }
 
+/// A role says what a cause did to the error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatRole")]
+#[schemars(rename = "FloatRole", description = "")]
 pub enum Role {
     Born,
     Amplified,
     Accumulated,
 }
 
+/// This is the C type of the value that a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatType")]
+#[schemars(rename = "FloatType", description = "")]
 pub enum Type {
     #[serde(rename = "float")]
     Float,
@@ -69,8 +73,9 @@ pub enum Type {
     LongDouble,
 }
 
+/// A cause is an operation that made the error of a finding, or made it grow.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatCause")]
+#[schemars(rename = "FloatCause", description = "")]
 pub struct Cause {
     #[serde(flatten)]
     pub place: Place,
@@ -81,8 +86,9 @@ pub struct Cause {
     pub operands: [Real; 2],
 }
 
+/// A pair is a value as the program computed it, and as it should be.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatPair")]
+#[schemars(rename = "FloatPair", description = "")]
 pub struct Pair {
     pub native: Real,
     pub precise: Real,
@@ -150,9 +156,10 @@ impl Finding {
     }
 }
 
+/// A pattern says how a trick was recognised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatPattern")]
+#[schemars(rename = "FloatPattern", description = "")]
 pub enum Pattern {
     Rounding,
     Split,
@@ -161,8 +168,9 @@ pub enum Pattern {
     Statistical,
 }
 
+/// A trick is an operation that relies on its type's precision, so that its rounding is not an error.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "FloatTrick")]
+#[schemars(rename = "FloatTrick", description = "")]
 pub struct Trick {
     /// Of its last operation.
     #[serde(flatten)]
@@ -196,7 +204,7 @@ pub struct Summary {
     pub shard: Option<crate::campaign::Shard>,
 }
 
-/// What came of one data set, or of one block of a function's samples.
+/// A part is the result of one data set, or of one block of a function's samples.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Part {
     /// A hash of all that it depends on.
@@ -210,7 +218,7 @@ pub struct Part {
     pub samples: String,
 }
 
-/// One line of the store.
+/// An entry is one line of the stored results.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Entry {

@@ -19,7 +19,7 @@ fn key(place: &Place, kind: Kind) -> Key {
     Key { place: Place { function: String::new(), source: None, ..place.clone() }, kind }
 }
 
-/// One run's results, not yet merged by site.
+/// These are one run's findings and tricks, before they are merged by site.
 #[derive(Default)]
 pub struct Events {
     pub findings: Vec<Finding>,

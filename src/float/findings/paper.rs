@@ -10,6 +10,7 @@ use crate::float::abi::{self, Verdict};
 use crate::float::choices::Threshold;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// These flags set the thresholds of the paper's detector.
 #[derive(clap::Args)]
 #[group(id = "paper")]
 #[command(next_help_heading = "With --tricks paper")]
@@ -71,10 +72,11 @@ struct Counts {
     tiny: u64,
 }
 
+/// The detector remembers, from round to round, which sites it has judged to be tricks.
 pub struct Detector<'a> {
     options: &'a Options,
     detected: BTreeMap<u64, Trick>,
-    /// Error terms. They no longer end an execution's data, or nothing behind them could be found.
+    /// These sites are error terms. They must not end the counting in an execution, or no later trick is found.
     cleared: BTreeSet<u64>,
     rounds: u32,
 }
@@ -88,7 +90,7 @@ impl<'a> Detector<'a> {
         Self { options, detected: BTreeMap::new(), cleared: BTreeSet::new(), rounds: 0 }
     }
 
-    /// For the next run.
+    /// Gives the environment that tells the next run what to count and what to fix.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let options = self.options;
         let drop_after = if options.paper_keep_data { f64::INFINITY } else { options.paper_inflation.0 };

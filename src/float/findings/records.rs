@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use std::collections::HashMap;
 use std::{fs, io, path::Path};
 
-/// What the processes of one run observed.
+/// These are the sites and observations that the processes of one run wrote.
 #[derive(Default)]
 pub struct Records {
     pub sites: HashMap<u64, Site>,

@@ -11,7 +11,7 @@ const COMMENT: &str = "errflow: ignore";
 /// Longer lines are generated, and are not shown.
 const LONGEST_LINE: usize = 2000;
 
-/// The lines of each file that a run named, by its name in the report.
+/// This holds the lines of each file that a run named, under the file's name in the report.
 #[derive(Default)]
 pub struct Sources(HashMap<String, Vec<String>>);
 

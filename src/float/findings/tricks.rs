@@ -4,7 +4,7 @@ use super::finding::{Pattern, Place, Trick};
 use crate::float::abi::Observation;
 use std::collections::BTreeMap;
 
-/// As a power of two, or 1.5 times one, and what is left.
+/// Spells a constant as a power of two, or 1.5 times one, plus the remainder.
 fn describe(constant: f64) -> String {
     let power = (constant.abs() * 1.1).log2().floor();
     let halves = (2.0 * constant.abs() / power.exp2()).round();

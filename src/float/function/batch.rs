@@ -17,6 +17,7 @@ pub fn result_bytes(bits: Option<u32>) -> usize {
     size_of::<Operand>() + NATIVE_BYTES + bits.map_or(0, |bits| 8 * abi::digit_words(bits))
 }
 
+/// A runner calls a function's driver on batches of samples.
 pub struct Runner<'a> {
     pub build: &'a Program<'a>,
     pub dataset: &'a Dataset,
@@ -27,7 +28,7 @@ pub struct Runner<'a> {
     pub bits: Option<u32>,
 }
 
-/// The driver's file after a run.
+/// A batch is the driver's file after a run, with the inputs and the results of each sample.
 pub struct Batch {
     words: Vec<u8>,
     width: usize,
@@ -35,6 +36,7 @@ pub struct Batch {
     bits: Option<u32>,
 }
 
+/// A fate says how the call for one sample ended.
 pub enum Fate<'a> {
     NotRun,
     /// The result with the largest error.
@@ -43,6 +45,7 @@ pub enum Fate<'a> {
     Failed(Ending),
 }
 
+/// A value is one result of a call, with its shadow.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub index: usize,

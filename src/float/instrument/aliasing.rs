@@ -3,8 +3,8 @@
 use crate::float::abi::PLANES;
 use crate::llvm::{Module, Value};
 
-/// Metadata that tells the optimiser that the planes and the program's memory never overlap.
-/// Scopes work without strict aliasing, and types still work after inlining.
+/// This is the metadata that keeps the planes apart. Scopes work without strict aliasing, and types
+/// still work after inlining.
 pub struct Aliasing {
     scopes: Vec<Value>,
     types: Option<Vec<Value>>,

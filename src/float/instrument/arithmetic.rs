@@ -155,7 +155,7 @@ impl Emitter<'_> {
         self.add(operation, self.b.fadd(product.native, addend.native), product, addend)
     }
 
-    /// Without the check for a NaN or infinity.
+    /// Shadows a division, without the check for a NaN or infinity.
     pub fn quotient(&self, z: Value, x: Number, y: Number) -> Number {
         let dividend = if x.is_wide() {
             x.shadow

@@ -9,7 +9,7 @@ use super::number::{Parts, holds_numbers};
 use crate::float::abi::{CHECK_PLANE, RESIDUAL_PLANE, slot};
 use crate::llvm::{Position, Value};
 
-/// The thread's slots, or an OpenMP mailbox.
+/// Slots carry the shadows of arguments and results. They are the thread's, or an OpenMP region's mailbox.
 #[derive(Clone, Copy)]
 pub struct Slots {
     address: Value,
@@ -77,7 +77,7 @@ impl Emitter<'_> {
         end
     }
 
-    /// Goes before `call`, whose target is `callee`.
+    /// Fills the slots for `callee`, with code that goes before `call`.
     pub fn send_arguments(&self, call: Value, callee: Value, guarded: bool) {
         let sealed = self.unit.sealed.contains(&callee);
         // Without a tag the callee takes its arguments to be exact.

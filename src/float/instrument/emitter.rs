@@ -7,7 +7,7 @@ use crate::llvm::{Builder, Context, Value};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-/// The state of one function's instrumentation. Each file of rules adds methods to it.
+/// The emitter holds the state of one function's instrumentation. Each file of rules adds methods to it.
 pub struct Emitter<'a> {
     pub unit: &'a Unit<'a>,
     pub engine: Box<dyn Engine>,
@@ -33,7 +33,7 @@ pub struct Emitter<'a> {
     pub carriers: HashSet<Value>,
 }
 
-/// An address in the first plane.
+/// A place is an address in the first plane of shadow memory, with how to access it.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub pointer: Value,
@@ -43,5 +43,5 @@ pub struct Place {
     pub is_private: bool,
 }
 
-/// An `alloca` and its size.
+/// This is an `alloca` that is made on first use, with its size in bytes.
 pub type StackSpace = std::cell::Cell<Option<(Value, usize)>>;

@@ -98,7 +98,7 @@ impl Emitter<'_> {
             } else if !(self.marked.contains(&instruction) && computes(instruction)) {
                 self.visit(instruction);
             } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
-                // It must still be spelt out.
+                // A marked multiply-add gets no shadow, but must still be spelt out so that it does not fuse.
                 self.visit(instruction);
                 self.shadows.remove(&instruction);
             }

@@ -48,7 +48,7 @@ const ENGINE_VARIABLE: &str = "ERRFLOW_ENGINE";
 const BITS_VARIABLE: &str = "ERRFLOW_BITS";
 const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";
 
-/// The instrumenter of both engines.
+/// This is the instrumenter of `float`, for any engine.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shadowing(Options);
 

@@ -3,12 +3,13 @@
 use crate::float::abi::Precision;
 use crate::llvm::{Type, TypeKind::*, Value};
 
+/// Parts are the values that make up one value's shadow; `shadow.rs` lists them for each type.
 pub type Parts = Vec<Value>;
 
 /// Clang keeps larger aggregates in memory.
 const MOST_FIELDS: u32 = 64;
 
-/// Of a number, or of the lanes of a vector.
+/// Gives the precision of a number, or of the lanes of a vector.
 pub fn precision(ty: Type) -> Option<Precision> {
     match ty.scalar().kind() {
         LLVMFloatTypeKind => Some(Precision::Single),
@@ -22,7 +23,7 @@ pub fn holds_numbers(ty: Type) -> bool {
     ty.contains(&|ty| precision(ty).is_some())
 }
 
-/// An integer, or a vector of them, with room for a number.
+/// Whether this is an integer, or a vector of them, with room for the bits of a number.
 pub fn is_carrier(ty: Type) -> bool {
     ty.int_bits().is_some_and(|bits| bits % 8 == 0 && bits <= 128 && bits * ty.lanes().unwrap_or(1) >= 32)
 }
@@ -32,7 +33,7 @@ pub fn fields(ty: Type) -> impl Iterator<Item = (u32, Type)> {
     (0..ty.field_count().min(MOST_FIELDS)).map(move |index| (index, ty.field(index)))
 }
 
-/// A floating-point scalar or vector with its shadow.
+/// A number is a floating-point scalar or vector with its shadow.
 #[derive(Clone, Copy)]
 pub struct Number {
     pub native: Value,
@@ -56,7 +57,7 @@ impl Number {
         precision(self.native.ty()).expect("a number has a floating-point type")
     }
 
-    /// The shadow is the precise value, not a residual.
+    /// Whether the shadow is the precise value, and not a residual.
     pub fn is_wide(self) -> bool {
         self.precision() == Precision::Single
     }

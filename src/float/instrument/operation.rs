@@ -3,6 +3,7 @@
 use crate::llvm::effects::{CONSTRAINED, MathFunction};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
+/// An operation is what a floating-point instruction, or its constrained intrinsic, computes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
     Add,
@@ -66,7 +67,7 @@ impl Operation {
         })
     }
 
-    /// It neither rounds nor decides anything.
+    /// Whether the operation neither rounds nor decides anything.
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Negate | Self::Widen)
     }

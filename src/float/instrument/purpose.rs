@@ -7,6 +7,7 @@ use crate::float::abi::{Precision, Purpose};
 use crate::llvm::{Block, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};
 
+/// This maps each comparison of a function to what it decides.
 pub type Purposes = HashMap<Value, Purpose>;
 
 /// How far to follow a condition, a jump or an address.

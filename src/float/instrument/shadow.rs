@@ -78,7 +78,7 @@ impl Emitter<'_> {
         if x.is_wide() { self.b.fsub(x.shadow, self.widened(x.native)) } else { x.shadow }
     }
 
-    /// Rounded to the type of [`Self::widened`].
+    /// Gives the precise value, rounded to the type of [`Self::widened`].
     pub fn precise(&self, x: Number) -> Value {
         if x.is_wide() { x.shadow } else { self.sum(&[x.native, x.shadow]) }
     }

@@ -10,6 +10,7 @@ use crate::float::abi;
 use crate::llvm::{Block, Opcode::*, Value, effects::is_multiply_add, flow};
 use std::collections::{HashMap, HashSet};
 
+/// These are the instructions of one function that may belong to a trick.
 #[derive(Default)]
 pub struct Shapes {
     /// The additions and subtractions that may add or remove a magic constant.
@@ -20,9 +21,10 @@ pub struct Shapes {
     pub edits: HashMap<Value, Edit>,
 }
 
+/// An edit names the casts that read the bits from which a new number is made.
 pub struct Edit {
     pub nearest: Value,
-    /// Those that have surely run before it.
+    /// These are the reading casts that have surely run before the number is made.
     pub sources: Vec<Value>,
 }
 

@@ -7,8 +7,8 @@ use crate::toolchain::Notice;
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-/// Its arguments are a location, a count, the region's function, and what that function gets after
-/// two of its own.
+/// This function starts an OpenMP region. It takes a location, a count, the region's function, and the
+/// arguments that follow the first two of that function.
 pub const PARALLEL_REGION: &str = "__kmpc_fork_call";
 
 fn mailboxes(module: &Module) -> HashMap<Value, Value> {
@@ -19,6 +19,7 @@ fn mailboxes(module: &Module) -> HashMap<Value, Value> {
     regions.map(|region| (region, module.private_global(contents, false))).collect()
 }
 
+/// A unit is a module that is being instrumented, with what is known about it as a whole.
 pub struct Unit<'a> {
     pub module: &'a Module,
     pub options: Options,

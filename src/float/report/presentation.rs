@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 const COLUMNS: &str = "kind file line column function verdict count max_relative_error native precise dataset \
                        causes/0/file causes/0/line causes/0/role message help";
 
+/// These are the results of one run, sorted into the lists that reports show.
 #[derive(Default)]
 pub struct Results {
     summary: Summary,

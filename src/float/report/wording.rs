@@ -141,7 +141,7 @@ pub fn label(finding: &Finding) -> String {
     }
 }
 
-/// A title and a label.
+/// Gives the title and the label that explain a cause.
 pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
     let operation = &*cause.place.operation;
     let is_sum = matches!(operation, "add" | "subtract" | "multiply-add");
