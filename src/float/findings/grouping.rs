@@ -183,3 +183,58 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     });
     merged
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use abi::Verdict::{Dismissed, Tie, Wrong};
+
+    /// Makes a run with one event for each line, verdict and relative error, each in another function.
+    fn events(seen: &[(u32, abi::Verdict, f64)]) -> Events {
+        let mut records = Records::default();
+        for (&(line, verdict, relative_error), id) in seen.iter().zip(1..) {
+            let function = format!("f<{id}>");
+            records
+                .sites
+                .insert(id, site::Site { line, function, kind: site::Kind::Branch, ..Default::default() });
+            let verdict = verdict as u32;
+            records.observations.push(Observation {
+                site: id,
+                count: 1,
+                verdict,
+                relative_error,
+                ..Default::default()
+            });
+        }
+        Events::new(&records, str::to_owned)
+    }
+
+    #[test]
+    fn a_site_keeps_its_gravest_verdict_with_the_worst_values() {
+        let merged = merge(events(&[(3, Wrong, 0.01), (3, Tie, 9.0), (3, Wrong, 0.02)]).findings);
+        let [finding] = &merged[..] else { panic!("{merged:?}") };
+        assert_eq!((finding.verdict, finding.count, finding.max_relative_error.0), (Verdict::Wrong, 2, 0.02));
+    }
+
+    #[test]
+    fn findings_without_correct_digits_come_first_in_source_order_and_notes_last() {
+        let merged =
+            merge(events(&[(1, Tie, 9.0), (2, Wrong, 1e-3), (4, Wrong, 5.0), (3, Wrong, 1.0)]).findings);
+        assert_eq!(merged.iter().map(|finding| finding.place.line).collect::<Vec<_>>(), [3, 4, 2, 1]);
+    }
+
+    #[test]
+    fn only_a_complete_traced_run_dismisses_a_finding() {
+        for (is_complete, left) in [(true, 0), (false, 1)] {
+            let mut fast = events(&[(3, Wrong, 1.0)]);
+            fast.refine(events(&[(3, Dismissed, 0.0)]), is_complete);
+            assert_eq!(fast.findings.len(), left);
+        }
+    }
+
+    #[test]
+    fn digits_below_the_noise_are_left_out() {
+        let seen = Observation { precise: [1.23456789, 0.0], noise: 0.1, ..Default::default() };
+        assert_eq!(trusted_digits(&seen), 1.2346);
+    }
+}

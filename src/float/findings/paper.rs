@@ -155,3 +155,50 @@ impl<'a> Detector<'a> {
         self.detected.values().cloned()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Teaches the detector one round in which a site ran 100 times.
+    fn learn(detector: &mut Detector, inflated: u64, tiny: u64) -> bool {
+        let seen = |(verdict, count)| abi::Observation {
+            site: 7,
+            verdict: verdict as u32,
+            count,
+            ..Default::default()
+        };
+        let counts = [(Verdict::Ran, 100), (Verdict::Inflated, inflated), (Verdict::Tiny, tiny)];
+        let records = Records { observations: counts.map(seen).into(), ..Records::default() };
+        detector.learn([(&records, &BTreeMap::from([(7, Place::default())]))].into_iter())
+    }
+
+    #[test]
+    fn a_site_is_a_trick_from_the_published_share_on() {
+        let options = Options::default();
+        let mut detector = Detector::new(&options);
+        assert!(!learn(&mut detector, 69, 0));
+        assert!(learn(&mut detector, 70, 0));
+        assert!(detector.variables().contains(&(abi::DETECTED_VARIABLE, "7".into())));
+        assert!(!learn(&mut detector, 70, 0), "nothing new needs no further round");
+    }
+
+    #[test]
+    fn an_error_term_is_cleared_for_good_unless_the_filter_is_off() {
+        for (paper_no_filter, tricks) in [(false, 0), (true, 1)] {
+            let options = Options { paper_no_filter, ..Options::default() };
+            let mut detector = Detector::new(&options);
+            assert!(learn(&mut detector, 100, 10));
+            learn(&mut detector, 100, 0);
+            assert_eq!(detector.tricks().count(), tricks);
+        }
+    }
+
+    #[test]
+    fn nothing_is_learnt_after_the_last_round() {
+        let options = Options { paper_rounds: 1, ..Options::default() };
+        let mut detector = Detector::new(&options);
+        learn(&mut detector, 0, 0);
+        assert!(!learn(&mut detector, 100, 0));
+    }
+}

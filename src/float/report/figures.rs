@@ -45,3 +45,34 @@ pub fn errors(samples: &[Sample]) -> Vec<Figure> {
     let in_order = || plot(samples, "sample number".into(), |index, _| Some(index as f64));
     if plots.is_empty() { in_order().into_iter().collect() } else { plots }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn sample(args: Value, ulps: Option<f64>) -> Sample {
+        serde_json::from_value(json!({"args": args, "native": 1.0, "shadow": "1", "ulps": ulps})).unwrap()
+    }
+
+    fn titles(samples: &[Sample]) -> Vec<String> {
+        errors(samples).into_iter().map(|figure| figure.title).collect()
+    }
+
+    #[test]
+    fn only_an_argument_that_varies_gets_a_plot() {
+        let samples = [1.0, 2.0].map(|y| sample(json!([5.0, y]), Some(0.5)));
+        assert_eq!(titles(&samples), ["Error against argument 2"]);
+    }
+
+    #[test]
+    fn arrays_are_plotted_in_the_order_of_the_samples() {
+        let samples = [1.0, 2.0].map(|x| sample(json!([[x, x]]), Some(0.5)));
+        assert_eq!(titles(&samples), ["Error against sample number"]);
+    }
+
+    #[test]
+    fn samples_without_a_finite_error_give_no_plot() {
+        assert!(titles(&[1.0, 2.0].map(|x| sample(json!([x]), None))).is_empty());
+    }
+}
