@@ -1,6 +1,6 @@
 //! Declares the runtime's entry points in a module, and packs values for them.
 
-use super::emitter::Emitter;
+use super::emitter::{Emitter, StackSpace};
 use super::number::Number;
 use crate::float::abi::{self, NOT_FLOAT, Operand, Precision};
 use crate::llvm::{Context, Position, RealPredicate::*, Type, Value};
