@@ -2,9 +2,9 @@
 //! born, and the two places where it grew most. This file is pure.
 
 use crate::abi::{PackedStory, Precision, Role, Rule, STORY_WORDS};
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 
-/// A site's index in this process's table.
+/// This is a site's index in this process's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SiteNumber(pub u32);
 
@@ -18,7 +18,7 @@ const NOTABLE_BITS: i32 = 3;
 /// Six bits of it are in a story's first word, and four in the second.
 const MOST_TRUST: i32 = 1023;
 
-/// A place where the relative error grew.
+/// A growth is a site at which the relative error grew, and by how much.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Growth {
     pub site: SiteNumber,
@@ -27,6 +27,7 @@ pub struct Growth {
     pub gradual: bool,
 }
 
+/// A story says where the error of a value was born, and where it grew most.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Story {
     pub born: SiteNumber,
@@ -40,7 +41,7 @@ pub struct Story {
     growth: [Growth; 2],
 }
 
-/// An operand or a result.
+/// A term is an operand or a result, with its error and its story.
 #[derive(Clone, Copy)]
 pub struct Term {
     pub native: f64,
@@ -58,7 +59,7 @@ impl Term {
     }
 }
 
-/// What one operation did.
+/// A step is what one operation did to the story of an error.
 pub struct Step {
     pub story: Story,
     /// Bits of accuracy lost, if the story now names this operation.
@@ -168,15 +169,15 @@ pub fn step(
     y: Term,
 ) -> Step {
     let shares = shares(rule, precision, &z, &x, &y);
-    let own = (z.error - shares[0] - shares[1]).abs();
+    let rounding = (z.error - shares[0] - shares[1]).abs();
     let (source, share) =
         if shares[0].abs() >= shares[1].abs() { (x, shares[0].abs()) } else { (y, shares[1].abs()) };
 
-    let own_noise = match (precision, rule) {
+    let fresh_noise = match (precision, rule) {
         _ if bits > 0 => (z.native + z.error).abs() * power_of_two(-bits),
         (Precision::Single, _) => (z.native.abs() * power_of_two(-51)).max(z.error.abs() * power_of_two(-24)),
         (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
-        _ => share.max(own) * power_of_two(-52),
+        _ => share.max(rounding) * power_of_two(-52),
     };
     let slopes = slopes(rule, &z, &x, &y, shares);
     let carried = |term: &Term, slope: f64| match term.story.is_sure() && bits > 0 {
@@ -184,13 +185,13 @@ pub fn step(
         true => slope * term.native.abs() * power_of_two(-bits),
         false => slope * term.story.noise(term.error),
     };
-    let noise = own_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
+    let noise = fresh_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
     // Rounding to the nearest power of two keeps long chains from drifting.
     let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u16;
 
     let relative = z.relative_error();
     let level = exponent(relative).clamp(-precision.bits(), 1);
-    if own >= share {
+    if rounding >= share {
         let story = Story {
             trusted,
             level: level as i8,

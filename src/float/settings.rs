@@ -1,5 +1,8 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
+pub use super::choices::Threshold;
+
+use super::choices::{Bits, Engine, Tricks};
 use super::findings::finding::{Kind, Place};
 use super::findings::paper;
 use super::function;
@@ -7,8 +10,9 @@ use crate::config::ConfigFile;
 use crate::failure::Result;
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+/// These are the flags of `errflow float`.
 #[derive(Default, clap::Args)]
 #[command(next_help_heading = "Analysis")]
 pub struct Options {
@@ -36,61 +40,7 @@ pub struct Options {
     pub paper: paper::Options,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatEngine")]
-pub enum Engine {
-    /// Keep each value's error beside it, in its own type
-    #[default]
-    Fast,
-    /// Keep each precise value in MPFR; slower, but without limits on digits or range
-    Mpfr,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(rename = "FloatTricks")]
-pub enum Tricks {
-    /// Recognise them by their structure and their constants, and follow their native result
-    #[default]
-    Auto,
-    /// Detect them statistically, as Wang et al. (FSE 2016) do
-    Paper,
-    /// Treat them as ordinary arithmetic
-    Off,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "i64")]
-#[schemars(with = "i64", inline)]
-pub struct Bits(pub u32);
-
-impl Bits {
-    pub const EXPECTED: &str = "a number of bits from 64 to 4096";
-}
-
-impl Default for Bits {
-    fn default() -> Self {
-        Self(super::abi::DEFAULT_BITS)
-    }
-}
-
-impl TryFrom<i64> for Bits {
-    type Error = String;
-
-    fn try_from(bits: i64) -> std::result::Result<Self, String> {
-        (64..=4096).contains(&bits).then_some(Self(bits as u32)).ok_or(format!("expected {}", Self::EXPECTED))
-    }
-}
-
-impl std::str::FromStr for Bits {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        text.parse().unwrap_or(0i64).try_into()
-    }
-}
-
+/// This is a line of a source file, as `--no-fix` takes it.
 #[derive(Clone)]
 pub struct SourceLine {
     pub file: String,
@@ -114,38 +64,10 @@ impl SourceLine {
     }
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-#[schemars(with = "f64", inline)]
-pub struct Threshold(pub f64);
-
-impl TryFrom<f64> for Threshold {
-    type Error = &'static str;
-
-    fn try_from(error: f64) -> std::result::Result<Self, Self::Error> {
-        (error > 0.0 && error.is_finite())
-            .then_some(Self(error))
-            .ok_or("expected a positive number such as 1e-6")
-    }
-}
-
-impl std::fmt::Display for Threshold {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if (1e-3..1e3).contains(&self.0) { self.0.fmt(f) } else { write!(f, "{:e}", self.0) }
-    }
-}
-
-impl std::str::FromStr for Threshold {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        text.parse().unwrap_or(0.0).try_into()
-    }
-}
-
+/// These are the keys of the `[float]` table.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(rename = "FloatSettings")]
+#[schemars(rename = "FloatSettings", description = "")]
 pub struct Settings {
     pub threshold: Option<Threshold>,
     pub engine: Option<Engine>,
@@ -160,9 +82,10 @@ impl Settings {
     }
 }
 
+/// A suppression sets aside the findings at some places, as known.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(rename = "FloatSuppression")]
+#[schemars(rename = "FloatSuppression", description = "")]
 pub struct Suppression {
     file: Pattern,
     line: Option<u32>,
@@ -189,6 +112,6 @@ impl Suppression {
         (self.file.0.is_match(&place.file) || self.file.0.glob().glob() == place.file)
             && self.line.is_none_or(|line| line == place.line)
             && self.function.as_ref().is_none_or(|function| *function == place.function)
-            && self.kind.is_none_or(|own| own == kind)
+            && self.kind.is_none_or(|suppressed| suppressed == kind)
     }
 }

@@ -6,13 +6,14 @@ use std::{cell::Cell, ffi::c_char, ptr::null_mut};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 
+/// A builder inserts instructions before a position that it remembers.
 pub struct Builder<'a> {
     raw: LLVMBuilderRef,
     module: &'a Module,
     before: Cell<Value>,
 }
 
-/// An `if` without an `else` whose body is being built.
+/// A fork is an `if` without an `else` whose body is being built.
 pub struct Fork {
     head: Block,
     body_end: Value,
@@ -126,6 +127,12 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Gives the pointer stored at `address` if `status` is zero, and a null pointer otherwise.
+    pub fn load_if_zero(&self, status: Value, address: Value) -> Value {
+        let stored = self.load(address.ty(), address, 1);
+        self.select(self.equal(status, status.ty().zero()), stored, stored.ty().zero())
+    }
+
     /// Shuffles `x` and `y` as `shuffle` does its own operands.
     pub fn shuffle_like(&self, shuffle: Value, x: Value, y: Value) -> Value {
         let index =
@@ -194,10 +201,8 @@ impl<'a> Builder<'a> {
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));
         let types = overloads.as_ptr().cast_mut().cast();
-        self.call(
-            Value(ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()))),
-            arguments,
-        )
+        let function = ffi!(LLVMGetIntrinsicDeclaration(self.module.raw, id, types, overloads.len()));
+        self.call(Value(function), arguments)
     }
 
     fn block_before(&self, block: Block) -> Block {

@@ -15,6 +15,7 @@ macro_rules! ffi {
 
 mod builder;
 mod debug;
+pub mod effects;
 pub mod flow;
 mod function;
 mod library;
@@ -24,6 +25,7 @@ mod value;
 mod variables;
 
 pub use builder::Builder;
+pub use debug::Location;
 pub use function::{Block, Position};
 pub use library::Library;
 pub use llvm_sys::{

@@ -4,7 +4,7 @@
 use super::glibc;
 use super::twofold::Twofold;
 use crate::abi::Math;
-use crate::number::{exponent, power_of_two};
+use crate::binary::{exponent, power_of_two};
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 /// Arguments from 2^LOWEST to 2^(LOWEST + BINADES) have segments.
@@ -39,6 +39,7 @@ struct Segment {
     low: [AtomicU64; WIDE_TERMS],
 }
 
+/// These tables hold the segments of each function, which are fitted on first use.
 #[repr(C)]
 pub struct Tables([[[[Segment; 1 << CUT_BITS]; BINADES]; 2]; Math::Lgamma as usize + 1]);
 

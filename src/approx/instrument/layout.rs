@@ -2,7 +2,7 @@
 
 use crate::approx::abi::{Field, Kind, Object, Sign};
 use crate::approx::recording::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
-use crate::llvm::{DebugType, Tag, Variable};
+use crate::llvm::{DebugType, Location, Tag, Variable};
 use crate::paths::normalise;
 use crate::toolchain::is_system;
 use std::collections::HashMap;
@@ -15,6 +15,7 @@ const MOST_FIELDS: usize = 4096;
 /// The runtime keeps an entry for each byte of an element.
 const LARGEST_ELEMENT: u64 = 1 << 24;
 
+/// These tables tell the runtime which place each byte of a module's variables belongs to.
 #[derive(Default)]
 pub struct Layouts {
     pub places: Vec<Place>,
@@ -40,6 +41,11 @@ struct Part {
 /// A path that is not UTF-8 would not go into the table.
 pub fn tidy(file: &std::path::Path) -> PathBuf {
     normalise(file).to_string_lossy().into_owned().into()
+}
+
+/// Describes a function, a block or a result that begins at `location`.
+pub fn place_at(nature: Nature, name: String, location: &Location) -> Place {
+    Place { nature, name, file: tidy(&location.file), line: location.line, ..Place::default() }
 }
 
 fn element(ty: DebugType) -> Option<DebugType> {
@@ -73,7 +79,7 @@ fn number(ty: DebugType) -> Option<(Kind, Sign)> {
 }
 
 impl Layouts {
-    /// Its index in this unit. Places that agree in their name and their line are one.
+    /// Gives the place's index in this unit. Places that agree in their name and their line are one.
     pub fn add_place(&mut self, mut place: Place) -> u32 {
         // A template's instances, and a function's OpenMP regions, are one in the source.
         let function = if place.nature == Nature::Function { &mut place.name } else { &mut place.function };
@@ -90,7 +96,7 @@ impl Layouts {
         })
     }
 
-    /// An object that is one number.
+    /// Adds an object that is one number, and gives its number.
     pub fn of_number(&mut self, place: Place, kind: Kind) -> u32 {
         let (place, size) = (self.add_place(Place { kind: kind as u8, ..place }), kind.size() as u32);
         self.objects.push(Object {
@@ -103,7 +109,7 @@ impl Layouts {
         self.objects.len() as u32
     }
 
-    /// `None` for what is not the user's.
+    /// Adds a variable's object and gives its number, or `None` if the user did not declare the variable.
     pub fn of_variable(&mut self, variable: &Variable, may_own: bool) -> Option<u32> {
         let Variable { name, function, line, ty, .. } = variable;
         let is_made_up = name.starts_with("__")
@@ -122,8 +128,9 @@ impl Layouts {
             () => Nature::Number,
         };
         let declaration = Declaration { file: file.clone(), line: *line, name: name.clone() };
-        let (function, name) =
-            driven.map_or((function.clone(), name.clone()), |own| (own.0.into(), format!("{}[]", own.1)));
+        let (function, name) = driven.map_or((function.clone(), name.clone()), |(callee, array)| {
+            (callee.into(), format!("{array}[]"))
+        });
         let place = Place { nature, name, function, file, line: *line, declaration, ..Place::default() };
         self.last_field = self.fields.len() + MOST_FIELDS;
         self.object(*ty, &Part { place, hops: 0, is_opaque: false, may_own })

@@ -1,21 +1,25 @@
 //! Turns what the runtime observed into findings, one for each site. This file is pure.
 
-use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Type, Verdict};
+use super::finding::{Cause, Finding, Kind, Pair, Place, Role, Trick, Type, Verdict};
 use super::records::{Records, unpadded};
-use super::tricks::{self, Trick};
+use super::tricks;
 use crate::float::abi::{self, Observation};
 use crate::float::site;
 use crate::report::Real;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Sites that differ only in their function, as instances of a template do, are one.
-type Key = (String, u32, u32, String, Kind);
-
-fn key(place: &Place, kind: Kind) -> Key {
-    (place.file.clone(), place.line, place.column, place.operation.clone(), kind)
+/// A key identifies a finding. It leaves out the function, so that the instances of a template are one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    place: Place,
+    kind: Kind,
 }
 
-/// One run's results, not yet merged by site.
+fn key(place: &Place, kind: Kind) -> Key {
+    Key { place: Place { function: String::new(), source: None, ..place.clone() }, kind }
+}
+
+/// These are one run's findings and tricks, before they are merged by site.
 #[derive(Default)]
 pub struct Events {
     pub findings: Vec<Finding>,
@@ -107,12 +111,8 @@ fn interpret(seen: &Observation, kind: Kind, places: &BTreeMap<u64, Place>) -> O
     let place = places.get(&seen.site)?.clone();
     let cause = |record: &abi::CauseRecord| {
         let role = *[Role::Born, Role::Amplified, Role::Accumulated].get(record.role as usize)?;
-        Some(Cause {
-            place: places.get(&record.site)?.clone(),
-            role,
-            bits: record.bits,
-            operands: record.operands.map(Real),
-        })
+        let place = places.get(&record.site)?.clone();
+        Some(Cause { place, role, bits: record.bits, operands: record.operands.map(Real) })
     };
     let mut causes: Vec<_> = seen.causes.iter().filter_map(cause).collect();
     let reaches = if verdict == Verdict::Escaped { causes.pop() } else { None };
@@ -167,8 +167,9 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
     let mut merged: Vec<_> = by_site.into_values().rev().collect();
     // A library may format a number twice: first only to learn its width.
     merged.dedup_by(|a, b| {
-        let event =
-            |own: &Finding| (own.kind, own.place.file.clone(), own.native.0, own.precise.0, own.count);
+        let event = |finding: &Finding| {
+            (finding.kind, finding.place.file.clone(), finding.native.0, finding.precise.0, finding.count)
+        };
         a.kind == Kind::Output
             && a.called_from.is_some()
             && a.called_from == b.called_from
@@ -181,4 +182,59 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         (a.is_note(), a.kind).cmp(&(b.is_note(), b.kind)).then(gravity(a).total_cmp(&gravity(b)))
     });
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use abi::Verdict::{Dismissed, Tie, Wrong};
+
+    /// Makes a run with one event for each line, verdict and relative error, each in another function.
+    fn events(seen: &[(u32, abi::Verdict, f64)]) -> Events {
+        let mut records = Records::default();
+        for (&(line, verdict, relative_error), id) in seen.iter().zip(1..) {
+            let function = format!("f<{id}>");
+            records
+                .sites
+                .insert(id, site::Site { line, function, kind: site::Kind::Branch, ..Default::default() });
+            let verdict = verdict as u32;
+            records.observations.push(Observation {
+                site: id,
+                count: 1,
+                verdict,
+                relative_error,
+                ..Default::default()
+            });
+        }
+        Events::new(&records, str::to_owned)
+    }
+
+    #[test]
+    fn a_site_keeps_its_gravest_verdict_with_the_worst_values() {
+        let merged = merge(events(&[(3, Wrong, 0.01), (3, Tie, 9.0), (3, Wrong, 0.02)]).findings);
+        let [finding] = &merged[..] else { panic!("{merged:?}") };
+        assert_eq!((finding.verdict, finding.count, finding.max_relative_error.0), (Verdict::Wrong, 2, 0.02));
+    }
+
+    #[test]
+    fn findings_without_correct_digits_come_first_in_source_order_and_notes_last() {
+        let merged =
+            merge(events(&[(1, Tie, 9.0), (2, Wrong, 1e-3), (4, Wrong, 5.0), (3, Wrong, 1.0)]).findings);
+        assert_eq!(merged.iter().map(|finding| finding.place.line).collect::<Vec<_>>(), [3, 4, 2, 1]);
+    }
+
+    #[test]
+    fn only_a_complete_traced_run_dismisses_a_finding() {
+        for (is_complete, left) in [(true, 0), (false, 1)] {
+            let mut fast = events(&[(3, Wrong, 1.0)]);
+            fast.refine(events(&[(3, Dismissed, 0.0)]), is_complete);
+            assert_eq!(fast.findings.len(), left);
+        }
+    }
+
+    #[test]
+    fn digits_below_the_noise_are_left_out() {
+        let seen = Observation { precise: [1.23456789, 0.0], noise: 0.1, ..Default::default() };
+        assert_eq!(trusted_digits(&seen), 1.2346);
+    }
 }

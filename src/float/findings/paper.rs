@@ -3,13 +3,14 @@
 //!
 //! The runtime counts; this judges the counts after each run, and says what to fix in the next.
 
-use super::finding::Place;
+use super::finding::{Pattern, Place, Trick};
 use super::records::Records;
-use super::tricks::{Pattern, Trick};
+
 use crate::float::abi::{self, Verdict};
-use crate::float::settings::Threshold;
+use crate::float::choices::Threshold;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// These flags set the thresholds of the paper's detector.
 #[derive(clap::Args)]
 #[group(id = "paper")]
 #[command(next_help_heading = "With --tricks paper")]
@@ -71,10 +72,11 @@ struct Counts {
     tiny: u64,
 }
 
+/// The detector remembers, from round to round, which sites it has judged to be tricks.
 pub struct Detector<'a> {
     options: &'a Options,
     detected: BTreeMap<u64, Trick>,
-    /// Error terms. They no longer end an execution's data, or nothing behind them could be found.
+    /// These sites are error terms. They must not end the counting in an execution, or no later trick is found.
     cleared: BTreeSet<u64>,
     rounds: u32,
 }
@@ -88,7 +90,7 @@ impl<'a> Detector<'a> {
         Self { options, detected: BTreeMap::new(), cleared: BTreeSet::new(), rounds: 0 }
     }
 
-    /// For the next run.
+    /// Gives the environment that tells the next run what to count and what to fix.
     pub fn variables(&self) -> Vec<(&'static str, String)> {
         let options = self.options;
         let drop_after = if options.paper_keep_data { f64::INFINITY } else { options.paper_inflation.0 };
@@ -142,10 +144,8 @@ impl<'a> Detector<'a> {
                     "inflates the relative error by over {:e} in {inflated} of {ran} executions (round {})",
                     options.paper_inflation.0, self.rounds
                 );
-                self.detected.insert(
-                    id,
-                    Trick { place: place.clone(), pattern: Pattern::Statistical, evidence, begins: None },
-                );
+                let (place, pattern) = (place.clone(), Pattern::Statistical);
+                self.detected.insert(id, Trick { place, pattern, evidence, begins: None });
             }
         }
         self.detected.len() + self.cleared.len() > known
@@ -153,5 +153,52 @@ impl<'a> Detector<'a> {
 
     pub fn tricks(&self) -> impl Iterator<Item = Trick> {
         self.detected.values().cloned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Teaches the detector one round in which a site ran 100 times.
+    fn learn(detector: &mut Detector, inflated: u64, tiny: u64) -> bool {
+        let seen = |(verdict, count)| abi::Observation {
+            site: 7,
+            verdict: verdict as u32,
+            count,
+            ..Default::default()
+        };
+        let counts = [(Verdict::Ran, 100), (Verdict::Inflated, inflated), (Verdict::Tiny, tiny)];
+        let records = Records { observations: counts.map(seen).into(), ..Records::default() };
+        detector.learn([(&records, &BTreeMap::from([(7, Place::default())]))].into_iter())
+    }
+
+    #[test]
+    fn a_site_is_a_trick_from_the_published_share_on() {
+        let options = Options::default();
+        let mut detector = Detector::new(&options);
+        assert!(!learn(&mut detector, 69, 0));
+        assert!(learn(&mut detector, 70, 0));
+        assert!(detector.variables().contains(&(abi::DETECTED_VARIABLE, "7".into())));
+        assert!(!learn(&mut detector, 70, 0), "nothing new needs no further round");
+    }
+
+    #[test]
+    fn an_error_term_is_cleared_for_good_unless_the_filter_is_off() {
+        for (paper_no_filter, tricks) in [(false, 0), (true, 1)] {
+            let options = Options { paper_no_filter, ..Options::default() };
+            let mut detector = Detector::new(&options);
+            assert!(learn(&mut detector, 100, 10));
+            learn(&mut detector, 100, 0);
+            assert_eq!(detector.tricks().count(), tricks);
+        }
+    }
+
+    #[test]
+    fn nothing_is_learnt_after_the_last_round() {
+        let options = Options { paper_rounds: 1, ..Options::default() };
+        let mut detector = Detector::new(&options);
+        learn(&mut detector, 0, 0);
+        assert!(!learn(&mut detector, 100, 0));
     }
 }

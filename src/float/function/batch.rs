@@ -3,7 +3,7 @@
 use super::decimal::Exact;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
-use crate::float::findings::records::Plain;
+use crate::float::findings::records::read_start;
 use crate::run::{Ending, Limits};
 use crate::subject::{Dataset, Job, Outcome, Program};
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -17,6 +17,7 @@ pub fn result_bytes(bits: Option<u32>) -> usize {
     size_of::<Operand>() + NATIVE_BYTES + bits.map_or(0, |bits| 8 * abi::digit_words(bits))
 }
 
+/// A runner calls a function's driver on batches of samples.
 pub struct Runner<'a> {
     pub build: &'a Program<'a>,
     pub dataset: &'a Dataset,
@@ -27,7 +28,7 @@ pub struct Runner<'a> {
     pub bits: Option<u32>,
 }
 
-/// The driver's file after a run.
+/// A batch is the driver's file after a run, with the inputs and the results of each sample.
 pub struct Batch {
     words: Vec<u8>,
     width: usize,
@@ -35,6 +36,7 @@ pub struct Batch {
     bits: Option<u32>,
 }
 
+/// A fate says how the call for one sample ended.
 pub enum Fate<'a> {
     NotRun,
     /// The result with the largest error.
@@ -43,6 +45,7 @@ pub enum Fate<'a> {
     Failed(Ending),
 }
 
+/// A value is one result of a call, with its shadow.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub index: usize,
@@ -112,13 +115,13 @@ impl Batch {
             let values = results.chunks_exact(size).enumerate().filter_map(|(index, bytes)| {
                 Some(Value {
                     index,
-                    operand: Operand::read(bytes)?,
+                    operand: read_start(bytes)?,
                     digits: &bytes[size_of::<Operand>() + NATIVE_BYTES..],
                     bits: self.bits,
                 })
             });
             let worse = |worst: Value<'_>, next: &Value| next.relative_error() > worst.relative_error();
-            let fate = match u64::read(record).unwrap_or(0) as i32 {
+            let fate = match read_start::<u64>(record).unwrap_or(0) as i32 {
                 1 => values
                     .reduce(|worst, next| if worse(worst, &next) { next } else { worst })
                     .map_or(Fate::NoNumber, Fate::Done),
@@ -128,7 +131,7 @@ impl Batch {
                 status @ 0x200.. => Fate::Failed(Ending::Exited(status & 0xff)),
                 _ => Fate::NotRun,
             };
-            (inputs.chunks_exact(8).filter_map(u64::read).map(f64::from_bits), fate)
+            (inputs.chunks_exact(8).filter_map(read_start::<f64>), fate)
         })
     }
 
@@ -150,13 +153,15 @@ impl Value<'_> {
         self.operand.high + (self.operand.low + self.operand.error)
     }
 
-    /// The bits in the significand, and the smallest normal number.
-    fn format(&self) -> (i32, f64) {
-        let precision = Precision::from_code(self.operand.precision).unwrap_or(Precision::Extended);
-        (
-            precision.bits(),
-            if precision == Precision::Single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE },
-        )
+    fn precision(&self) -> Precision {
+        Precision::from_code(self.operand.precision).unwrap_or(Precision::Extended)
+    }
+
+    /// Gives the size against which error is measured, or `None` if the precise value is not finite.
+    fn magnitude(&self) -> Option<f64> {
+        let least =
+            if self.precision() == Precision::Single { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        self.precise().is_finite().then(|| self.precise().abs().max(least))
     }
 
     /// The native result is finite, but its shadow is not.
@@ -167,17 +172,12 @@ impl Value<'_> {
     /// `None` unless both values are finite. Below the smallest normal number, error is measured
     /// against that number, since no result could do better.
     pub fn relative_error(&self) -> Option<f64> {
-        self.precise()
-            .is_finite()
-            .then(|| (self.operand.error.abs() / self.precise().abs().max(self.format().1)).min(f64::MAX))
+        Some((self.operand.error.abs() / self.magnitude()?).min(f64::MAX))
     }
 
     pub fn ulps(&self) -> Option<f64> {
-        let (bits, least) = self.format();
-        let binade = f64::from_bits(self.precise().abs().max(least).to_bits() >> 52 << 52);
-        self.precise()
-            .is_finite()
-            .then(|| (self.operand.error.abs() / binade * 2f64.powi(bits - 1)).min(f64::MAX))
+        let binade = f64::from_bits(self.magnitude()?.to_bits() >> 52 << 52);
+        Some((self.operand.error.abs() / binade * 2f64.powi(self.precision().bits() - 1)).min(f64::MAX))
     }
 
     /// The precise value in decimal.

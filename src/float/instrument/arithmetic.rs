@@ -5,9 +5,10 @@
 //!                             z' = fma(y', x + x', fma(x', y, fma(x, y, -z)))
 //! ```
 
-use super::function::Emitter;
-use super::shadow::{Number, precision};
-use crate::float::abi::{Calculation, Math, Precision, Rule};
+use super::emitter::Emitter;
+use super::engine::Step;
+use super::number::{Number, precision};
+use crate::float::abi::{Calculation, Precision, Rule};
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::LLVMRealUGT, Value};
 
@@ -71,6 +72,11 @@ impl Emitter<'_> {
         self.watch_inflation(site, Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }, x, y)
     }
 
+    /// Lets the engine improve the shadow of `z`.
+    pub fn refined(&self, calculation: Calculation, z: Number, operands: &[Number]) -> Number {
+        self.engine.refine(self, Step::Arithmetic(calculation), z, operands)
+    }
+
     pub fn zero_like(&self, x: Number) -> Number {
         self.exact(x.native.ty().zero())
     }
@@ -101,10 +107,10 @@ impl Emitter<'_> {
             return shadow;
         }
         let y_part = b.fsub(z, x.native);
-        let own = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
+        let rounding = b.fadd(b.fsub(x.native, b.fsub(z, y_part)), b.fsub(y.native, y_part));
         // An accumulator's residual comes last, so that a loop waits for one addition and not two.
         let (first, last) = if x.shadow.is(LLVMPHI) { (y, x) } else { (x, y) };
-        self.sum(&[own, first.shadow, last.shadow])
+        self.sum(&[rounding, first.shadow, last.shadow])
     }
 
     /// One FMA gives both what a product lost when it was rounded and what it lost in the sum `z`.
@@ -112,13 +118,13 @@ impl Emitter<'_> {
         let b = &self.b;
         let [x, y] = *self.factors.borrow().get(&(product.native, product.shadow))?;
         let part = b.fsub(z, other.native);
-        let own = b.fsub(other.native, b.fsub(z, part));
-        Some(self.sum(&[own, self.precise_product_less(x, y, part), other.shadow]))
+        let rounding = b.fsub(other.native, b.fsub(z, part));
+        Some(self.sum(&[rounding, self.precise_product_less(x, y, part), other.shadow]))
     }
 
     fn precise_product_less(&self, x: Number, y: Number, near: Value) -> Value {
-        let own = self.product_less(x.native, y.native, near);
-        self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, own))
+        let rounding = self.product_less(x.native, y.native, near);
+        self.product_plus(y.shadow, self.precise(x), self.product_plus(x.shadow, y.native, rounding))
     }
 
     pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
@@ -149,7 +155,7 @@ impl Emitter<'_> {
         self.add(operation, self.b.fadd(product.native, addend.native), product, addend)
     }
 
-    /// Without the check for a NaN or infinity.
+    /// Shadows a division, without the check for a NaN or infinity.
     pub fn quotient(&self, z: Value, x: Number, y: Number) -> Number {
         let dividend = if x.is_wide() {
             x.shadow
@@ -159,11 +165,8 @@ impl Emitter<'_> {
                 self.sum(&[self.product_less(negated, y.native, self.b.fneg(x.native)), x.shadow]);
             self.product_plus(negated, y.shadow, remainder)
         };
-        self.refined(
-            Calculation::Divide,
-            self.with_shadow(z, self.b.fdiv(dividend, self.precise(y))),
-            &[x, y],
-        )
+        let quotient = self.with_shadow(z, self.b.fdiv(dividend, self.precise(y)));
+        self.refined(Calculation::Divide, quotient, &[x, y])
     }
 
     pub fn divide(&mut self, z: Value, x: Number, y: Number) -> Number {
@@ -187,10 +190,8 @@ impl Emitter<'_> {
         let first = b.fmul(remainder, slope);
         let ratio = b.fmul(first, slope);
         let series = self.product_plus(b.fneg(first), ratio, first);
-        let fork = b.fork(
-            b.fcmp(LLVMRealUGT, b.fabs(ratio), z.ty().real(2f64.powi(-x.precision().bits() / 2 - 1))),
-            true,
-        );
+        let limit = z.ty().real(2f64.powi(-x.precision().bits() / 2 - 1));
+        let fork = b.fork(b.fcmp(LLVMRealUGT, b.fabs(ratio), limit), true);
         let exactly = self.root_of_any_error(operation, z, x).shadow;
         self.with_shadow(z, self.b.join(fork, &[exactly], &[series])[0])
     }
@@ -205,7 +206,7 @@ impl Emitter<'_> {
             self.b.fdiv(self.sum(&[remainder, x.shadow]), self.b.fadd(z, root))
         };
         let none = self.zero_like(x);
-        let result = self.refined(Math::Sqrt, self.with_shadow(z, shadow), &[x, none]);
+        let result = self.engine.refine(self, Step::SquareRoot, self.with_shadow(z, shadow), &[x, none]);
         let result = self.settle(operation, result, [x, none], |_| root);
         self.traced(Rule::Function, operation, result, x, none)
     }

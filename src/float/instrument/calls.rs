@@ -4,13 +4,12 @@
 //! function that they are for or from, so a call from or to uninstrumented code starts afresh.
 
 use super::carriers::may_be_struct;
-use super::function::Emitter;
-use super::planes::Place;
-use super::shadow::{Parts, holds_numbers};
+use super::emitter::{Emitter, Place};
+use super::number::{Parts, holds_numbers};
 use crate::float::abi::{CHECK_PLANE, RESIDUAL_PLANE, slot};
 use crate::llvm::{Position, Value};
 
-/// The thread's slots, or an OpenMP mailbox.
+/// Slots carry the shadows of arguments and results. They are the thread's, or an OpenMP region's mailbox.
 #[derive(Clone, Copy)]
 pub struct Slots {
     address: Value,
@@ -19,10 +18,8 @@ pub struct Slots {
 
 impl Emitter<'_> {
     pub fn slots_at(&self, address: Value) -> Slots {
-        Slots {
-            address,
-            place: Place { pointer: self.map(address), alignment: 16, volatile: false, is_private: false },
-        }
+        let place = Place { pointer: self.map(address), alignment: 16, volatile: false, is_private: false };
+        Slots { address, place }
     }
 
     fn thread_slots(&self) -> Slots {
@@ -80,7 +77,7 @@ impl Emitter<'_> {
         end
     }
 
-    /// Goes before `call`, whose target is `callee`.
+    /// Fills the slots for `callee`, with code that goes before `call`.
     pub fn send_arguments(&self, call: Value, callee: Value, guarded: bool) {
         let sealed = self.unit.sealed.contains(&callee);
         // Without a tag the callee takes its arguments to be exact.

@@ -1,42 +1,18 @@
 //! Visits the instructions of one function, and hands each to its rule.
 
 use super::carriers::{self, may_be_struct};
-use super::operation::Operation;
-use super::runtime::StackSpace;
-use super::shadow::{Number, Parts, holds_numbers, precision};
+use super::emitter::{Emitter, StackSpace};
+use super::operation::{Operation, is_math_call};
+
+use super::number::{Number, Parts, holds_numbers, precision};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{model, prepare, purpose};
+use super::{prepare, purpose};
 use crate::float::abi::Rounding;
-use crate::float::settings::Tricks;
-use crate::llvm::{Block, Builder, Context, Opcode::*, Position, Value, flow};
+use crate::float::choices::Tricks;
+use crate::llvm::{Block, Builder, Opcode::*, Position, Value, flow};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-
-/// The state of one function's instrumentation. Each file of rules adds methods to it.
-pub struct Emitter<'a> {
-    pub unit: &'a Unit<'a>,
-    pub context: Context,
-    pub b: Builder<'a>,
-    pub function: Value,
-    pub has_fma: bool,
-    /// The instruction being visited. New code goes behind it.
-    pub current: Value,
-    pub visited: HashSet<Value>,
-    /// A value without an entry is exact.
-    pub shadows: HashMap<Value, Parts>,
-    /// The factors of each product, by its value and its shadow, for the one sum that may use it.
-    pub factors: RefCell<HashMap<(Value, Value), [Number; 2]>>,
-    pub shadow_pointers: HashMap<Value, Value>,
-    pub open_pointer_phis: Vec<Value>,
-    pub operand_space: StackSpace,
-    pub frame: StackSpace,
-    pub shapes: Shapes,
-    /// The instructions that the user has marked as a trick.
-    pub marked: HashSet<Value>,
-    pub purposes: purpose::Purposes,
-    carriers: HashSet<Value>,
-}
 
 pub fn instrument(unit: &Unit, function: Value) {
     if function.has_attribute(Position::Function, "naked") {
@@ -53,6 +29,7 @@ pub fn instrument(unit: &Unit, function: Value) {
         function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
     let mut emitter = Emitter {
         unit,
+        engine: unit.options.engine(),
         context: unit.module.context,
         b: Builder::new(unit.module),
         function,
@@ -104,13 +81,12 @@ impl Emitter<'_> {
     fn run(&mut self, instructions: &[Value]) {
         let returns = || instructions.iter().filter(|instruction| instruction.is(LLVMRet));
         let returns_shadow = returns().flat_map(|ret| ret.operands()).any(|value| self.is_tracked(value));
-        let starts_list =
-            |call: &Value| call.callee_name().is_some_and(|name| name.starts_with("llvm.va_start"));
+        let computes = |value: Value| Operation::of(value).is_some() || is_math_call(value);
         let phis: Vec<_> =
             instructions.iter().copied().filter(|&phi| phi.is(LLVMPHI) && self.is_tracked(phi)).collect();
 
         self.b.go_before(self.function.entry().start());
-        self.receive_arguments(instructions.iter().any(starts_list));
+        self.receive_arguments(instructions.iter().any(|call| call.calls("llvm.va_start*")));
         for &instruction in instructions {
             self.current = instruction;
             self.visited.insert(instruction);
@@ -119,10 +95,10 @@ impl Emitter<'_> {
             self.b.go_before(if has_continuation { instruction.continuation() } else { instruction });
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
-            } else if !(self.marked.contains(&instruction) && model::computes(instruction)) {
+            } else if !(self.marked.contains(&instruction) && computes(instruction)) {
                 self.visit(instruction);
             } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
-                // It must still be spelt out.
+                // A marked multiply-add gets no shadow, but must still be spelt out so that it does not fuse.
                 self.visit(instruction);
                 self.shadows.remove(&instruction);
             }
@@ -167,13 +143,9 @@ impl Emitter<'_> {
             Some(LLVMAtomicRMW) => self.visit_atomic_update(instruction),
             Some(LLVMAtomicCmpXchg) => self.visit_atomic_exchange(instruction),
             Some(LLVMCall | LLVMInvoke) => self.visit_call(instruction),
-            Some(LLVMAlloca) => {
-                let has_lifetime =
-                    |user: Value| user.callee_name().is_some_and(|name| name.starts_with("llvm.lifetime"));
-                if !instruction.users().into_iter().any(has_lifetime) {
-                    self.clear_stack_slot(instruction);
-                }
-            }
+            // A slot with a lifetime is cleared where that starts.
+            Some(LLVMAlloca) if instruction.users().iter().any(|user| user.calls("llvm.lifetime*")) => {}
+            Some(LLVMAlloca) => self.clear_stack_slot(instruction),
             _ if self.is_tracked(instruction) => {
                 if let Some(parts) = self.edited(instruction).or_else(|| self.visit_move(instruction)) {
                     self.shadows.insert(instruction, parts);

@@ -1,8 +1,9 @@
 //! Inline assembly, and the SSE and AVX intrinsics that clang does not turn into ordinary vector instructions.
 
-use super::function::Emitter;
-use super::shadow::{Number, holds_numbers, precision};
-use crate::float::abi::{Math, Rounding, Rule};
+use super::emitter::Emitter;
+use super::engine::Step;
+use super::number::{Number, holds_numbers, precision};
+use crate::float::abi::{Rounding, Rule};
 use crate::llvm::{RealPredicate::*, Value};
 
 impl Emitter<'_> {
@@ -37,17 +38,17 @@ impl Emitter<'_> {
         let root = |value: Value| self.b.intrinsic("llvm.sqrt", &[value.ty()], &[value]);
         let none = self.zero_like(x);
         let divisor = if operation.starts_with("rsqrt") {
-            self.refined(Math::Sqrt, self.with_shadow(root(x.native), root(x.shadow)), &[x, none])
+            self.engine.refine(
+                self,
+                Step::SquareRoot,
+                self.with_shadow(root(x.native), root(x.shadow)),
+                &[x, none],
+            )
         } else {
             x
         };
-        self.traced(
-            Rule::Function,
-            operation,
-            self.quotient(z, self.exact(z.ty().real(1.0)), divisor),
-            x,
-            none,
-        )
+        let reciprocal = self.quotient(z, self.exact(z.ty().real(1.0)), divisor);
+        self.traced(Rule::Function, operation, reciprocal, x, none)
     }
 
     /// Returns whether `call` is to such an intrinsic.

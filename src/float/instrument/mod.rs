@@ -2,18 +2,23 @@
 //!
 //! The program's instructions stay as they are. `function` visits each, and the files beside it
 //! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
-//! `sinks`. They are the fast engine; `digits` turns it into the MPFR engine.
+//! `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
 
+mod aliasing;
 mod arithmetic;
 mod calls;
 mod carriers;
-mod digits;
+mod emitter;
+mod engine;
+mod fast;
 mod function;
 mod lanewise;
 mod libm;
 mod library;
 mod memory;
-mod model;
+mod mpfr;
+mod number;
+
 mod operation;
 mod planes;
 mod prepare;
@@ -28,9 +33,9 @@ mod tricks;
 mod unit;
 
 use super::abi;
-use super::settings::{Bits, Tricks};
+use super::choices::{Bits, Tricks};
 use crate::failure::{Failure, Result};
-use crate::llvm::Module;
+use crate::llvm::{Module, effects::MathFunction};
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
@@ -43,7 +48,7 @@ const ENGINE_VARIABLE: &str = "ERRFLOW_ENGINE";
 const BITS_VARIABLE: &str = "ERRFLOW_BITS";
 const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";
 
-/// The instrumenter of both engines.
+/// This is the instrumenter of `float`, for any engine.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shadowing(Options);
 
@@ -59,8 +64,17 @@ struct Options {
     optimised: bool,
 }
 
+impl Options {
+    fn engine(&self) -> Box<dyn engine::Engine> {
+        match self.bits {
+            Some(bits) => Box::new(mpfr::Mpfr(bits)),
+            None => Box::new(fast::Fast),
+        }
+    }
+}
+
 pub fn is_math_function(name: &str) -> bool {
-    model::Model::named(name).is_some()
+    MathFunction::named(name).is_some()
 }
 
 pub fn cpu_has_fma() -> bool {
@@ -87,13 +101,8 @@ impl Shadowing {
     /// `bits` chooses the MPFR engine.
     pub fn new(bits: Option<u32>, tricks: Tricks, is_traced: bool) -> Result<Self> {
         let use_fma = !switch(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma();
-        Ok(Self(Options {
-            traced: is_traced || tricks == Tricks::Paper,
-            bits,
-            tricks,
-            use_fma,
-            optimised: false,
-        }))
+        let traced = is_traced || tricks == Tricks::Paper;
+        Ok(Self(Options { traced, bits, tricks, use_fma, optimised: false }))
     }
 
     pub fn from_environment() -> Result<Self> {
@@ -101,11 +110,8 @@ impl Shadowing {
             .unwrap_or_default();
         let bits =
             variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
-        Self::new(
-            switch(ENGINE_VARIABLE, "fast", "mpfr")?.then_some(bits.0),
-            tricks,
-            switch(TRACE_VARIABLE, "0", "1")?,
-        )
+        let is_mpfr = switch(ENGINE_VARIABLE, "fast", "mpfr")?;
+        Self::new(is_mpfr.then_some(bits.0), tricks, switch(TRACE_VARIABLE, "0", "1")?)
     }
 }
 
@@ -116,10 +122,11 @@ impl Instrumenter for Shadowing {
         for function in module.definitions() {
             function::instrument(&unit, function);
         }
+        module.append_assembly(&runtime::start_up(unit.needs_fma));
         Ok(unit.finish())
     }
 
     fn libraries(&self) -> &'static [&'static str] {
-        if self.0.bits.is_some() { &["-lm", "-l:libmpfr.so.6"] } else { &["-lm"] }
+        self.0.engine().libraries()
     }
 }

@@ -1,9 +1,9 @@
 //! Recognises floating-point operations, also in the form that `-frounding-math` gives them.
 
+use crate::llvm::effects::{CONSTRAINED, MathFunction};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
-pub const CONSTRAINED: &str = "llvm.experimental.constrained.";
-
+/// An operation is what a floating-point instruction, or its constrained intrinsic, computes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Operation {
     Add,
@@ -67,8 +67,12 @@ impl Operation {
         })
     }
 
-    /// It neither rounds nor decides anything.
+    /// Whether the operation neither rounds nor decides anything.
     pub fn is_exact(self) -> bool {
         matches!(self, Self::Negate | Self::Widen)
     }
+}
+
+pub fn is_math_call(instruction: Value) -> bool {
+    instruction.callee_name().is_some_and(|name| MathFunction::named(&name).is_some())
 }

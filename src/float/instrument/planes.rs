@@ -1,65 +1,9 @@
 //! Shadows as they lie in memory: one integer of the value's own width in each plane.
 
-use super::function::Emitter;
-use super::shadow::{Number, Parts, fields, is_carrier, precision};
+use super::emitter::{Emitter, Place};
+use super::number::{Number, Parts, fields, is_carrier, precision};
 use crate::float::abi::{CHECK_PLANE, PLANE_STRIDE, PLANES, RESIDUAL_PLANE, STORY_PLANE, STORY_WORDS};
-use crate::llvm::{Module, Opcode::*, Type, Value};
-
-/// Metadata that tells the optimiser that the planes and the program's memory never overlap.
-/// Scopes work without strict aliasing, and types still work after inlining.
-pub struct Aliasing {
-    scopes: Vec<Value>,
-    types: Option<Vec<Value>>,
-}
-
-impl Aliasing {
-    pub fn new(module: &Module) -> Self {
-        let context = module.context;
-        let names = || (0..PLANES).map(|plane| context.metadata_text(&format!("errflow plane {plane}")));
-        let domain = context.metadata_node(&[context.metadata_text("errflow")]);
-        let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
-        let root = instructions.find_map(|instruction| instruction.metadata("tbaa")).and_then(|tag| {
-            std::iter::successors(Some(tag.operand(1)), |node| node.operands().get(1).copied()).last()
-        });
-        let offset = context.int(64).zero();
-        let tag = |root, name| {
-            let ty = context.metadata_node(&[name, root, offset]);
-            context.metadata_node(&[ty, ty, offset])
-        };
-        Self {
-            scopes: names().map(|name| context.metadata_node(&[name, domain])).collect(),
-            types: root.map(|root| names().map(|name| tag(root, name)).collect()),
-        }
-    }
-
-    pub fn mark_native(&self, access: Value) {
-        let earlier = access.metadata("noalias").map(Value::operands).unwrap_or_default();
-        access.set_metadata(
-            "noalias",
-            access.ty().context().metadata_node(&[&earlier[..], &self.scopes].concat()),
-        );
-    }
-
-    pub fn mark_shadow(&self, access: Value, plane: usize) {
-        let context = access.ty().context();
-        let mut others = self.scopes.clone();
-        access.set_metadata("alias.scope", context.metadata_node(&[others.remove(plane)]));
-        access.set_metadata("noalias", context.metadata_node(&others));
-        if let Some(types) = &self.types {
-            access.set_metadata("tbaa", types[plane]);
-        }
-    }
-}
-
-/// An address in the first plane.
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub pointer: Value,
-    pub alignment: u32,
-    pub volatile: bool,
-    /// Only the residual plane is in use.
-    pub is_private: bool,
-}
+use crate::llvm::{Opcode::*, Type, Value};
 
 impl Emitter<'_> {
     pub fn planes(&self) -> usize {
@@ -130,19 +74,13 @@ impl Emitter<'_> {
     }
 
     pub fn load_plane(&self, ty: Type, place: Place, plane: usize) -> Value {
-        self.describe_access(
-            self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment),
-            place,
-            plane,
-        )
+        let load = self.b.load(ty, self.in_plane(place.pointer, plane), place.alignment);
+        self.describe_access(load, place, plane)
     }
 
     pub fn store_plane(&self, value: Value, place: Place, plane: usize) {
-        self.describe_access(
-            self.b.store(value, self.in_plane(place.pointer, plane), place.alignment),
-            place,
-            plane,
-        );
+        let store = self.b.store(value, self.in_plane(place.pointer, plane), place.alignment);
+        self.describe_access(store, place, plane);
     }
 
     pub fn shifted(&self, place: Place, bytes: u64) -> Place {
@@ -159,18 +97,17 @@ impl Emitter<'_> {
         if place.is_private {
             let residual = self.load_plane(ty, place, RESIDUAL_PLANE);
             let number = self.with_error(value, self.widened(residual));
-            return self.load_digits(number, self.b.bitcast(residual, self.bits_type(ty)), place).parts();
+            let residual = self.b.bitcast(residual, self.bits_type(ty));
+            return self.engine.load(self, number, residual, place).parts();
         }
         if Self::has_planes(ty) {
             let planes: Vec<_> =
                 (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
             let parts = self.decode(value, &planes, valid);
-            return match precision(ty) {
-                Some(_) => {
-                    self.load_digits(Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts()
-                }
-                None => parts,
-            };
+            if precision(ty).is_none() {
+                return parts;
+            }
+            return self.engine.load(self, Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts();
         }
         let field = |(index, _)| {
             let place = self.shifted(place, self.unit.module.offset_of(ty, index));
@@ -184,13 +121,13 @@ impl Emitter<'_> {
         if place.is_private {
             let residual = self.encode(value, parts)[RESIDUAL_PLANE];
             self.store_plane(residual, place, RESIDUAL_PLANE);
-            return self.store_digits(Number::new(value, parts), residual, place);
+            return self.engine.store(self, Number::new(value, parts), residual, place);
         }
         if Self::has_planes(ty) {
             let planes = self.encode(value, parts);
             planes.iter().enumerate().for_each(|(plane, &bits)| self.store_plane(bits, place, plane));
             if precision(ty).is_some() {
-                self.store_digits(Number::new(value, parts), planes[RESIDUAL_PLANE], place);
+                self.engine.store(self, Number::new(value, parts), planes[RESIDUAL_PLANE], place);
             }
         }
         for (index, _) in fields(ty) {

@@ -1,12 +1,13 @@
 //! Works out what each comparison decides, so that harmless flips can be told from wrong ones.
 
+use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
-use super::shadow::precision;
 use crate::float::abi::{Precision, Purpose};
 use crate::llvm::{Block, Opcode::*, Value};
 use std::collections::{HashMap, HashSet};
 
+/// This maps each comparison of a function to what it decides.
 pub type Purposes = HashMap<Value, Purpose>;
 
 /// How far to follow a condition, a jump or an address.

@@ -2,14 +2,15 @@
 //! a constant that only the running program knows.
 
 use super::carriers::passed_on;
+use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
 use super::purpose::same;
-use super::shadow::precision;
 use crate::float::abi;
-use crate::llvm::{Block, Opcode::*, Value, flow};
+use crate::llvm::{Block, Opcode::*, Value, effects::is_multiply_add, flow};
 use std::collections::{HashMap, HashSet};
 
+/// These are the instructions of one function that may belong to a trick.
 #[derive(Default)]
 pub struct Shapes {
     /// The additions and subtractions that may add or remove a magic constant.
@@ -20,9 +21,10 @@ pub struct Shapes {
     pub edits: HashMap<Value, Edit>,
 }
 
+/// An edit names the casts that read the bits from which a new number is made.
 pub struct Edit {
     pub nearest: Value,
-    /// Those that have surely run before it.
+    /// These are the reading casts that have surely run before the number is made.
     pub sources: Vec<Value>,
 }
 
@@ -43,8 +45,8 @@ pub fn find(order: &[Block], loops: &[HashSet<Block>], thorough: bool) -> Shapes
             {
                 shapes.shifts.insert(z);
             }
-            if let Some((inner, big, small)) = cancelling_pair(terms) {
-                shapes.shifts.extend([z, inner].into_iter().filter(|_| constants.is_empty()));
+            if let Some(Cancellation { inner_sum, big, small }) = cancelling_pair(terms) {
+                shapes.shifts.extend([z, inner_sum].into_iter().filter(|_| constants.is_empty()));
                 shapes.splits.extend(small.and_then(|small| factor(big, small)).map(|factor| (z, factor)));
             }
         } else if z.is(LLVMBitCast) && precision(z.ty()).is_some() && z.ty().lanes().is_none() {
@@ -92,20 +94,31 @@ fn terms(sum: Value) -> Option<[Term; 2]> {
         Some(Operation::Subtract) => Some([term(true, sum.operand(0)), term(false, sum.operand(1))]),
         _ => sum
             .callee_name()
-            .is_some_and(|name| super::model::is_multiply_add(&name) && sum.arguments().len() >= 3)
+            .is_some_and(|name| is_multiply_add(&name) && sum.arguments().len() >= 3)
             .then(|| [(true, None), term(true, sum.operand(2))]),
     }
 }
 
-/// Matches `(small + big) - big` in any order and with any signs; gives the inner sum first.
-fn cancelling_pair([first, second]: [Term; 2]) -> Option<(Value, Value, Option<Value>)> {
+/// A cancellation is `(small + big) - big`, in any order and with any signs.
+struct Cancellation {
+    inner_sum: Value,
+    big: Value,
+    /// It is `None` for the product of a multiply-add.
+    small: Option<Value>,
+}
+
+fn cancelling_pair([first, second]: [Term; 2]) -> Option<Cancellation> {
     [(first, second), (second, first)].into_iter().find_map(|((adds_inner, inner), (adds_big, big))| {
         let (inner, big) = (inner?, big?);
         let [x, y] = terms(inner)?;
         let cancels = |&((adds, term), _): &(Term, Term)| {
             (adds == adds_inner) != adds_big && term.is_some_and(|term| same(term, big))
         };
-        [(x, y), (y, x)].into_iter().find(cancels).map(|(_, (_, small))| (inner, big, small))
+        [(x, y), (y, x)].into_iter().find(cancels).map(|(_, (_, small))| Cancellation {
+            inner_sum: inner,
+            big,
+            small,
+        })
     })
 }
 
@@ -141,9 +154,7 @@ fn ingredients(value: Value) -> Vec<Value> {
         return calls.filter_map(|call| call.arguments().get(index?).copied()).collect();
     }
     match value.opcode() {
-        Some(LLVMCall) if value.callee_name().is_some_and(|name| name.starts_with("llvm.")) => {
-            value.arguments()
-        }
+        Some(LLVMCall) if value.calls("llvm.*") => value.arguments(),
         Some(LLVMCall | LLVMLoad | LLVMInvoke | LLVMICmp) | None => Vec::new(),
         Some(_) => value.operands(),
     }

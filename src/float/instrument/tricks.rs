@@ -2,12 +2,12 @@
 //!
 //! Their results are pinned: taken as exact. Only an edit of a sign or an exponent carries error on.
 
-use super::function::Emitter;
+use super::emitter::Emitter;
+use super::number::{Number, Parts};
 use super::operation::Operation;
-use super::shadow::{Number, Parts};
 use super::shapes;
 use crate::float::abi::{Precision, is_magic, shift};
-use crate::float::settings::Tricks;
+use crate::float::choices::Tricks;
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
 
@@ -96,8 +96,10 @@ impl Emitter<'_> {
     /// An addition of a literal magic constant to something small only leaves a mark. In a hot loop
     /// that would cost more than all the rest, so after a while the constant stands for its sums.
     fn keep_asking(&self, x: Number, y: Number) -> Option<Asking> {
-        let magic = |term: Number| term.native.as_real().filter(|&own| is_magic(own, term.precision()));
-        let (constant, other) = magic(y).map(|own| (own, x.native)).or(magic(x).map(|own| (own, y.native)))?;
+        let magic =
+            |term: Number| term.native.as_real().filter(|&constant| is_magic(constant, term.precision()));
+        let (constant, other) =
+            magic(y).map(|constant| (constant, x.native)).or(magic(x).map(|constant| (constant, y.native)))?;
         other.ty().lanes().is_none().then_some(())?;
         let (b, counter) = (&self.b, self.unit.module.private_global(self.word(0), false));
         let count = b.load(self.context.int(32), counter, 4);

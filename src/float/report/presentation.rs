@@ -2,11 +2,10 @@
 
 use super::{figures, wording};
 use crate::float::NAME;
-use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Verdict};
-use crate::float::findings::tricks::Trick;
+use crate::float::choices::Engine;
+use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Trick, Verdict};
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
-use crate::float::settings::Engine;
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -16,6 +15,7 @@ use serde_json::{Value, json};
 const COLUMNS: &str = "kind file line column function verdict count max_relative_error native precise dataset \
                        causes/0/file causes/0/line causes/0/role message help";
 
+/// These are the results of one run, sorted into the lists that reports show.
 #[derive(Default)]
 pub struct Results {
     summary: Summary,

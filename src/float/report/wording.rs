@@ -1,7 +1,7 @@
 //! What a finding says, in words: what is wrong, why, and what to do.
 
+use crate::float::choices::Engine;
 use crate::float::findings::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
-use crate::float::settings::Engine;
 use crate::report::{Real, count};
 
 impl Type {
@@ -141,7 +141,7 @@ pub fn label(finding: &Finding) -> String {
     }
 }
 
-/// A title and a label.
+/// Gives the title and the label that explain a cause.
 pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
     let operation = &*cause.place.operation;
     let is_sum = matches!(operation, "add" | "subtract" | "multiply-add");
