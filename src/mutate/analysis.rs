@@ -122,15 +122,12 @@ impl<'a> Plan<'a> {
 
     fn read_sources(&self, original: &Original, selection: &Selection) -> Result<Vec<Outline>> {
         let &Context { subject, workshop, .. } = self.context;
-        let question = [original.spec.toolset.cc[0].clone().into(), "-print-resource-dir".into()];
-        let resources = workshop.tool(&question, &subject.root)?;
         let named: Vec<_> = self.written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
         let is_wanted = |name: &str| match self.written {
             Some(_) => named.iter().any(|file| file.as_ref().is_none_or(|file| file == name)),
             None => selection.has_file(name),
         };
-        let resources = String::from_utf8_lossy(&resources);
-        let mut sources = sources::read(subject, &original.program, resources.trim(), &is_wanted)?;
+        let mut sources = sources::read(subject, &original.program, &is_wanted)?;
         sources::add_named(&mut sources, &original.program, named.iter().flatten())?;
         Ok(sources)
     }

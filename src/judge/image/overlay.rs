@@ -41,6 +41,7 @@ impl Overlay {
         self.reference.size()
     }
 
+    #[inline]
     pub fn pixels(&self, x: usize, y: usize) -> [Pixel; 2] {
         let (mut candidate, candidate_scale) = (self.candidate.pixel(x, y), self.candidate.full_scale());
         if candidate_scale != self.full_scale {
@@ -50,6 +51,7 @@ impl Overlay {
     }
 
     /// Says whether the pixels differ.
+    #[inline]
     pub fn add(&self, [reference, candidate]: [Pixel; 2], deviation: &mut Deviation) -> bool {
         self.channels.iter().fold(false, |differ, &channel| {
             let (a, b) = (reference[channel], candidate[channel]);

@@ -73,6 +73,7 @@ impl Raster {
         if let Colour::Other(name) = self.colour { name } else { "RGB" }
     }
 
+    #[inline]
     pub fn full_scale(&self) -> f64 {
         match (&self.colour, self.encoding.kind) {
             (Colour::Palette { full_scale, .. }, _) => *full_scale,
@@ -88,10 +89,12 @@ impl Raster {
         [true, has_colours, has_colours, self.has_alpha()]
     }
 
+    #[inline]
     fn has_alpha(&self) -> bool {
         matches!(self.channels, 2 | 4)
     }
 
+    #[inline]
     pub fn row_bytes(&self) -> usize {
         let samples = if self.is_planar { self.width } else { self.width * self.channels };
         (samples * self.encoding.bits).div_ceil(8)

@@ -17,6 +17,7 @@ pub struct Gap {
 
 impl Gap {
     /// Whether the two could be padding. One tab more may be an empty field more, so that is not.
+    #[inline]
     pub fn pads_like(self, other: Self) -> bool {
         self.tabs == other.tabs || self.tabs + other.tabs == 1 && self.width().min(other.width()) > 0
     }
@@ -54,6 +55,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// After any `skip_` method, this is empty only at the end of the file.
+    #[inline]
     pub fn rest(&self) -> &[u8] {
         &self.window[self.position..]
     }
@@ -73,6 +75,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Passes what [`Token::measure`] measured.
+    #[inline]
     pub fn advance(&mut self, (bytes, characters): (usize, u64)) {
         self.position += bytes;
         self.column += characters;
@@ -108,6 +111,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    #[inline]
     pub fn skip_rest_of_line(&mut self) -> Result<()> {
         while !self.rest().is_empty() {
             if let Some(end) = memchr::memchr(b'\n', self.rest()) {

@@ -31,7 +31,7 @@ fn compare(inputs @ [reference, candidate]: &[Input; 2], options: &Options) -> R
     let (mut cursors, mut tally) = ([open(reference)?, open(candidate)?], Tally::default());
     loop {
         skip_identical_lines(&mut cursors)?;
-        let forms = cursors.each_ref().map(|cursor| cursor.source.form);
+        let forms = [cursors[0].source.form, cursors[1].source.form];
         if forms.iter().any(|form| form.has_binary) && options.read_as != Some(Comparator::Text) {
             return Ok(bytes::compare(inputs)?.remark("there is binary data among the text"));
         }
@@ -48,7 +48,7 @@ fn skip_identical_lines(cursors: &mut [Cursor; 2]) -> Result<()> {
     let mut length = 0;
     loop {
         cursors.iter_mut().try_for_each(|cursor| cursor.skip_lines(length))?;
-        let [reference, candidate] = cursors.each_ref().map(Cursor::rest);
+        let [reference, candidate] = [cursors[0].rest(), cursors[1].rest()];
         match memchr::memrchr(b'\n', &reference[..common_prefix(reference, candidate)]) {
             Some(end) => length = end + 1,
             None => return Ok(()),

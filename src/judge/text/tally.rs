@@ -23,6 +23,7 @@ pub struct Tally {
 
 impl Tally {
     /// Takes in two numbers that are not printed alike, and says whether they agree.
+    #[inline]
     pub fn add_numbers(&mut self, reference: &Number, candidate: &Number, options: &Options) -> bool {
         let Some(Distance { absolute, relative }) = reference.distance(candidate) else {
             self.saw_respelled_number = true;

@@ -40,11 +40,13 @@ impl<'a> Token<'a> {
         before == b',' || matches!(text[self.text.len()..], [b',', next, ..] if !next.is_ascii_whitespace())
     }
 
+    #[inline]
     pub fn is_integer(&self) -> bool {
         self.number.is_some() && self.text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'-' | b'+'))
     }
 
     /// Whether the two are one character, perhaps in two encodings.
+    #[inline]
     pub fn is_same_character(&self, other: &Self) -> bool {
         !self.text.is_ascii()
             && !other.text.is_ascii()
@@ -52,6 +54,7 @@ impl<'a> Token<'a> {
     }
 
     /// Its bytes and its characters.
+    #[inline]
     pub fn measure(&self) -> (usize, u64) {
         let is_ascii = self.text.first().is_none_or(u8::is_ascii);
         (self.text.len(), if is_ascii { self.text.len() as u64 } else { 1 })
@@ -76,15 +79,18 @@ impl<'a> Token<'a> {
     }
 }
 
+#[inline]
 fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+#[inline]
 fn split_while(text: &[u8], belongs: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
     text.split_at(text.iter().position(|&byte| !belongs(byte)).unwrap_or(text.len()))
 }
 
 /// The length of a word such as `x1`, `lib-1.10` or `2024-01-15T12:30`, or else of one character.
+#[inline]
 fn word(text: &[u8]) -> usize {
     let joiners: &[u8] = match text.first() {
         None => return 0,
@@ -135,6 +141,7 @@ fn decimal(negative: bool, text: &[u8], point: u8) -> Option<(Number<'_>, &[u8])
 }
 
 /// Whether `digits`, which have no point and no sign in an exponent, name something.
+#[inline]
 fn is_label(digits: &[u8], unit: &[u8], rest: &[u8]) -> bool {
     let is_padded = matches!(digits, [b'0', _, ..]);
     let is_digest = !unit.is_empty() && unit.iter().all(u8::is_ascii_hexdigit)

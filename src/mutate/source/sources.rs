@@ -2,32 +2,27 @@
 
 use super::outline::{Outline, UnitId};
 use super::walk;
-use crate::failure::{OrCannot, Result};
-use crate::paths::{below, normalise};
+use crate::failure::Result;
+use crate::paths::normalise;
 use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
 use crate::syntax::{self, Node};
 use crate::toolchain::Unit;
-use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// `resources` is the folder of clang's units headers. Only files that are `wanted` are outlined.
+/// Only files that are `wanted` are outlined.
 pub fn read(
     subject: &Subject,
     program: &Program,
-    resources: &str,
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Vec<Outline>> {
     // For each file's name, these keep the units that hold it, and its outline as the first of them saw it.
     let holders: Mutex<BTreeMap<String, BTreeSet<UnitId>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     let units: Vec<_> = UnitId::all(program.units()).collect();
-    let mut lease = program.lease()?;
-    let window = window(program, &lease.outside("/".as_ref()))?;
+    let view = program.parser_view()?;
     let tree_name = program.tree().to_string_lossy();
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
         let locate = |origin: &str| {
@@ -56,8 +51,10 @@ pub fn read(
                 units.first() == Some(&index)
             }
         };
-        let tree =
-            syntax::parse_part(&unit.path(), &[flags(unit, resources), window.clone()].concat(), &is_first)?;
+        let given =
+            unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
+        let flags: Vec<_> = given.cloned().chain(view.flags(&unit.folder, unit.is_cxx)).collect();
+        let tree = syntax::parse_part(&unit.path(), &flags, &is_first)?;
         let mut by_file: BTreeMap<&str, Vec<&Node>> =
             tree.macros.iter().map(|(file, _)| (&**file, Vec::new())).collect();
         tree.declarations.iter().for_each(|node| by_file.entry(&node.origin).or_default().push(node));
@@ -102,34 +99,4 @@ pub fn add_named<'a>(
 fn outline_of(program: &Program, name: String, path: PathBuf) -> Result<Outline> {
     let text = program.read(&path)?;
     Ok(Outline::new(name, path, text))
-}
-
-/// The flags with which libclang, which runs outside the sandbox, finds every file below `root`.
-fn window(program: &Program, root: &Path) -> Result<Vec<OsString>> {
-    if root == Path::new("/") {
-        return Ok(Vec::new());
-    }
-    // It crashes if `/` itself is remapped, and the system's headers are the same outside.
-    let tops = fs::read_dir("/").into_iter().flatten().flatten().map(|entry| entry.path());
-    let tops = tops.filter(|top| {
-        program.tree().starts_with(top) || !["/usr", "/proc"].iter().any(|same| top == Path::new(same))
-    });
-    let remap = |top: PathBuf| {
-        let (name, outside) = (top.to_str()?, below(root, &top));
-        (top.is_dir() && !top.is_symlink())
-            .then(|| json!({"type": "directory-remap", "name": name, "external-contents": outside}))
-    };
-    let text = json!({"version": 0, "use-external-names": false, "roots": tops.filter_map(remap).collect::<Vec<_>>()});
-    let file = program.workshop.new_folder()?.join("window.json");
-    fs::write(&file, text.to_string()).or_cannot("write", &file)?;
-    Ok(vec!["-ivfsoverlay".into(), file.into()])
-}
-
-fn flags(unit: &Unit, resources: &str) -> Vec<OsString> {
-    let given = unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
-    // As a flag of the driver, this would change the folder of the whole process.
-    let folder = ["-Xclang".into(), ["-working-directory".into(), unit.folder.clone()].join("=".as_ref())];
-    let rest =
-        [format!("-resource-dir={resources}").into(), if unit.is_cxx { "-xc++" } else { "-xc" }.into()];
-    given.cloned().chain(folder).chain(rest).collect()
 }
