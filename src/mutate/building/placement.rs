@@ -96,3 +96,32 @@ fn place(outline: &Outline, edit: &Edit, is_tame: bool) -> Placement {
         is_identical: original == edit.replacement || has_same_value && is_bare,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::source::walk::tests::{edit, outline};
+
+    #[test]
+    fn an_operand_is_probed_where_it_runs_and_switched_with_its_statement() {
+        let outline = outline("int f(int a) { return a ? a + 1 : 0; }");
+        let placement = place(&outline, &edit(&outline, "+", "-"), true);
+        let code = |id: Option<AnchorId>| outline.words(&outline.anchors[id.unwrap()].range);
+        assert_eq!([placement.anchor, placement.slot].map(code), ["a + 1", "return a ? a + 1 : 0;"]);
+        assert!(placement.can_switch() && !placement.is_identical);
+    }
+
+    #[test]
+    fn an_edit_that_opens_a_comment_or_adds_a_line_has_no_exact_switch() {
+        let outline = outline("int f(int a, int *p) { return a+*p; }");
+        assert!(place(&outline, &edit(&outline, "+", "/"), true).slot.is_none());
+        assert!(!place(&outline, &edit(&outline, "+", "-\n"), true).can_switch());
+    }
+
+    #[test]
+    fn a_number_of_the_same_value_is_identical() {
+        let outline = outline("int f(void) { return 0; }");
+        assert!(place(&outline, &edit(&outline, "0", "(0*2)"), true).is_identical);
+        assert!(!place(&outline, &edit(&outline, "0", "(0+1)"), true).is_identical);
+    }
+}

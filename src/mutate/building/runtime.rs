@@ -40,3 +40,31 @@ pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::abi::{Calls, Event, TraceHeader};
+
+    #[test]
+    fn each_part_compiles_against_the_header_with_the_sizes_that_rust_has() {
+        let (folder, toolset) =
+            (tempfile::tempdir().unwrap(), crate::toolchain::Toolset::native_clang().unwrap());
+        let (calls, event, header) = (size_of::<Calls>(), size_of::<Event>(), size_of::<TraceHeader>());
+        let sizes = format!(
+            "sizeof(Calls) == {calls} && sizeof(Event) == {event} && sizeof(TraceHeader) == {header}"
+        );
+        for part in [GUARD, SURVEY, TRACE] {
+            for (name, text) in files(&format!("{part}_Static_assert({sizes}, \"\");\n")) {
+                std::fs::write(folder.path().join(name), text).unwrap();
+            }
+            let mut clang = std::process::Command::new(&toolset.cc[0]);
+            let output = clang
+                .args(["-fsyntax-only", "-Wall", "-Werror", "runtime.c"])
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        }
+    }
+}

@@ -92,3 +92,35 @@ fn patch(
     pieces.extend([Piece::text(format!("}}\n#line {}\n", outline.line_of(table.end - 1))), Piece::Leave]);
     Splice { range: table.end..table.end, pieces }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::generation::{Candidate, operators::Operator};
+    use crate::mutate::source::walk::tests::{edit, outline};
+    use crate::syntax::Spliced;
+
+    fn switched(code: &str, original: &str, replacement: &str) -> Spliced {
+        let outline = outline(code);
+        let edit = edit(&outline, original, replacement);
+        let trial = Trial::new(&outline, Candidate { edit, operator: Operator::Edit, is_tame: true });
+        let splices = switches(&outline, [(TrialId(4), &trial)].into_iter());
+        Spliced::new("", &outline.text, splices.iter().collect())
+    }
+
+    #[test]
+    fn a_switch_holds_both_texts_on_the_originals_line_and_knows_whose_each_is() {
+        let spliced = switched("int f(int a) { return a + 1; }", "+", "-");
+        let expected = "int f(int a) { { if (errflow_mutant == 5) {\n#line 1\nreturn a - 1;} else {\n#line 1\nreturn a + 1;} } }";
+        assert_eq!(String::from_utf8_lossy(&spliced.text), expected);
+        assert!(matches!(spliced.tag_at(3, 1).map(Part::of_tag), Some(Part::Copy(TrialId(4)))));
+        assert!(matches!(spliced.tag_at(5, 1).map(Part::of_tag), Some(Part::Switch(TrialId(4)))));
+        assert!(!has_patch(&spliced.text));
+    }
+
+    #[test]
+    fn an_element_of_a_table_is_patched_at_start_up() {
+        let text = switched("static const int t[] = {3, 7};", "7", "8").text;
+        assert!(has_patch(&text) && String::from_utf8_lossy(&text).contains("errflow_patch(5, &t[1],"));
+    }
+}

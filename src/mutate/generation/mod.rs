@@ -84,3 +84,40 @@ impl Generator<'_> {
         chosen
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::source::walk::tests::outline;
+
+    fn sample(code: &str, operator: Operator, is_paper: bool, count: usize) -> Vec<String> {
+        let generator = Generator { sources: &[outline(code)], is_paper };
+        let candidates = generator.sample(vec![generator.urns(operator)], count, 1);
+        candidates.into_iter().map(|candidate| candidate.edit.replacement).collect()
+    }
+
+    #[test]
+    fn only_the_papers_mutants_may_change_nothing() {
+        let code = "int f(int a, int b) { return a + b; }";
+        assert_eq!(sample(code, Operator::Arithmetic, false, 100), ["%", "*", "-", "/"]);
+        assert_eq!(sample(code, Operator::Arithmetic, true, 100), ["%", "*", "+", "-", "/"]);
+        assert_eq!(sample(code, Operator::Arithmetic, false, 3).len(), 3);
+    }
+
+    #[test]
+    fn a_deletion_keeps_the_lines_and_spares_declarations() {
+        assert_eq!(
+            sample("void f(void) { int a; a =\n1; }", Operator::StatementDeletion, false, 100),
+            [";\n"]
+        );
+    }
+
+    #[test]
+    fn a_statement_is_copied_only_within_its_function() {
+        let code = "int a; void f(void) { a++; } void g(void) { a--; }";
+        assert_eq!(
+            sample(code, Operator::StatementInsertion, false, 100),
+            ["a++; ", "a++; ", "a--; ", "a--; "]
+        );
+    }
+}

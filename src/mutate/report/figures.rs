@@ -121,3 +121,37 @@ pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> 
     ];
     figures.into_iter().flatten().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn mutant(outcome: &str, depth: u32) -> Mutant {
+        let stored = json!({
+            "id": "", "file": "a.c", "line": 1, "column": 1, "function": "f", "operator": "numeric",
+            "start": 0, "end": 1, "original": "0", "replacement": "1", "source": "", "campaign": "",
+            "outcome": outcome, "executions": 1, "infections": 1, "depth": {"min": depth, "max": depth},
+            "infections_by_depth": [[depth, 1]],
+        });
+        serde_json::from_value(stored).unwrap()
+    }
+
+    fn heights(figure: Option<Figure>) -> Vec<Vec<f64>> {
+        let Drawing::Bars { rows, .. } = figure.unwrap().drawing else { panic!("it has no bars") };
+        rows.into_iter().map(|bar| bar.values).collect()
+    }
+
+    #[test]
+    fn each_mutant_counts_at_its_depth_and_in_its_group() {
+        let mutants = [mutant("masked", 2), mutant("output-changed", 1), mutant("segfault", 2)];
+        assert_eq!(heights(outcomes_by_depth(&mutants)), [[0., 0., 1., 0., 0.], [1., 0., 0., 1., 0.]]);
+        assert_eq!(heights(infections(&Statistics::of(&mutants))), [[0., 1.], [1., 0.]]);
+    }
+
+    #[test]
+    fn a_figure_without_data_is_left_out() {
+        assert!(outcomes_by_depth(&[]).is_none() && infections(&Statistics::of(&[])).is_none());
+        assert!(flame(&[mutant("masked", 1)], "").is_none() && entropy_map(&[]).is_none());
+    }
+}

@@ -122,3 +122,30 @@ pub fn operation(outline: &Outline, operation: &Operation, mutants: &[(ProbeId, 
     pieces.extend([Piece::text(format!("{original}; }})\n#line {line}\n")), Piece::Leave]);
     Splice { range: operation.range.clone(), pieces }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::source::walk::tests::{edit, outline};
+
+    #[test]
+    fn an_edit_that_regroups_is_tested_on_its_whole_chain_unless_it_could_trap() {
+        let outline = outline("int f(int a, int b, int c) { return a - b + c; }");
+        let test = |replacement| test_for(&outline, &edit(&outline, "+", replacement));
+        assert!(matches!(test("-"), Some(Test::Operation(_))));
+        assert!(matches!(test("*"), Some(Test::Chain(range)) if outline.words(&range) == "a - b + c"));
+        assert!(test("/").is_none() && test("<").is_none());
+    }
+
+    #[test]
+    fn a_probe_evaluates_each_operand_once_and_never_divides_by_zero() {
+        let outline = outline("int g(void); int f(int a) { return a * g(); }");
+        let edit = edit(&outline, "*", "/");
+        let Some(Test::Operation(product)) = test_for(&outline, &edit) else { panic!("it has no test") };
+        let splice = operation(&outline, product, &[(ProbeId(3), &edit)]);
+        let text =
+            String::from_utf8(crate::syntax::Spliced::new("", &outline.text, vec![&splice]).text).unwrap();
+        assert_eq!(text.matches("g()").count(), 1);
+        assert!(text.contains(&format!("errflow_hit(3, errflow_{}_1 == 0 ||", edit.range.start)), "{text}");
+    }
+}

@@ -203,3 +203,41 @@ impl Walk<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ACTIONS: [Action; 3] = [Action::Store, Action::Load, Action::Multiply];
+
+    fn event(site: u32, values: [u64; 3]) -> Event {
+        Event { site, stack: 0, values }
+    }
+
+    /// Both runs store another value at address 64, and then go on with `rest`.
+    fn after_a_wrong_store(rest: impl Fn(u64) -> Vec<Event>, is_whole: bool) -> Endings {
+        let [one, other] = [1, 2].map(|value| [vec![event(0, [64, value, 0])], rest(value)].concat());
+        follow([&one, &other], &ACTIONS, is_whole)
+    }
+
+    #[test]
+    fn a_value_that_is_stored_over_unread_is_overwritten() {
+        let endings = after_a_wrong_store(|value| vec![event(0, [64, 9, value])], true);
+        assert_eq!(endings.decisive, Some(Fate(Mechanism::Overwritten, SiteId(0))));
+    }
+
+    #[test]
+    fn a_product_with_zero_is_decisive_and_a_later_store_is_not() {
+        let rest = |value| vec![event(1, [64, value, 0]), event(2, [value, 0, 0]), event(0, [64, 9, value])];
+        let endings = after_a_wrong_store(rest, true);
+        assert_eq!(endings.decisive, Some(Fate(Mechanism::MultipliedByZero, SiteId(2))));
+        assert_eq!(endings.incidental, Some(Fate(Mechanism::Overwritten, SiteId(0))));
+    }
+
+    #[test]
+    fn an_unread_value_is_unused_only_if_the_runs_are_seen_to_their_ends() {
+        let [whole, part] = [true, false].map(|is_whole| after_a_wrong_store(|_| Vec::new(), is_whole));
+        assert_eq!(whole.decisive, Some(Fate(Mechanism::UnusedData, SiteId(0))));
+        assert!(part.is_open && part.decisive.is_none());
+    }
+}

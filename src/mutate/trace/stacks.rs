@@ -39,3 +39,25 @@ impl Stacks {
         self.around(top).map_or(top, |stack| stack.start)..top
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_main_stack_is_known_without_any_frame() {
+        let stacks = Stacks::of(std::iter::empty());
+        assert!(stacks.hold(MAIN + 8) && !stacks.hold(MAIN - 8));
+        assert_eq!(stacks.below(MAIN + 64), MAIN..MAIN + 64);
+    }
+
+    #[test]
+    fn near_frames_are_one_stack_and_a_guard_page_parts_two() {
+        let base = 0x7f00_0000_0000;
+        let stacks =
+            Stacks::of([(0x100, base + 0x200), (0x300, base + 0x400), (0x9000, base + 0x9100)].into_iter());
+        assert_eq!(stacks.below(base + 0x400), base + 0x100..base + 0x400);
+        assert_eq!(stacks.below(base + 0x9100), base + 0x9000..base + 0x9100);
+        assert!(!stacks.hold(base + 0x5000));
+    }
+}

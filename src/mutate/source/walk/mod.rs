@@ -152,3 +152,45 @@ impl Walker<'_> {
         }
     }
 }
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::mutate::source::outline::{Edit, FileId, Form};
+
+    /// Outlines a C file with this text.
+    pub fn outline(code: &str) -> Outline {
+        let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
+        std::fs::write(&file, code).unwrap();
+        let tree = crate::syntax::parse(file.path(), &["-w"]).unwrap();
+        let (origin, declarations) = (file.path().to_str().unwrap(), Vec::from_iter(&tree.declarations));
+        let macros = tree.macros.iter().filter(|(name, _)| &**name == origin).map(|(_, range)| range.clone());
+        let mut outline = Outline::new("a.c".into(), file.path().into(), code.into());
+        fill(&mut outline, origin, &declarations, macros.collect());
+        outline
+    }
+
+    /// Replaces the last occurrence of `original`.
+    pub fn edit(outline: &Outline, original: &str, replacement: &str) -> Edit {
+        let start = memchr::memmem::rfind(&outline.text, original.as_bytes()).unwrap();
+        Edit { file: FileId(0), range: start..start + original.len(), replacement: replacement.into() }
+    }
+
+    #[test]
+    fn a_macros_arguments_have_tokens_and_its_body_has_none() {
+        let outline = outline("#define TWICE(x) ((x) * 2)\nint f(int a) { return TWICE(a + 7) < 9; }");
+        let tokens: Vec<_> = outline.tokens.iter().map(|token| outline.words(&token.range)).collect();
+        assert_eq!(tokens, ["+", "7", "<", "9"]);
+    }
+
+    #[test]
+    fn each_part_of_a_loops_header_has_its_form() {
+        let outline = outline("void f(int i) { for (i = 0; i < 3; i++) break; }");
+        let form =
+            |code| outline.anchors.iter().find(|anchor| outline.words(&anchor.range) == code).unwrap().form;
+        assert_eq!(
+            ["i = 0", "i < 3", "i++", "break;"].map(form),
+            [Form::Effect, Form::Condition, Form::Effect, Form::Statement]
+        );
+    }
+}
