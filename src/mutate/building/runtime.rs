@@ -1,7 +1,7 @@
 //! The parts of the C runtime, and the means to call them and to read what they write.
 
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
-use crate::mutate::abi::{Calls, Event, HEADER, Hook, TraceHeader};
+use crate::mutate::abi::{HEADER, Hook};
 use std::io::{self, Read};
 
 pub const GUARD: &str = include_str!("../../../runtime/mutate/guard.c");
@@ -44,6 +44,7 @@ pub fn as_word(builder: &Builder, value: Value) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::mutate::abi::{Calls, Event, TraceHeader};
 
     #[test]
     fn each_part_compiles_against_the_header_with_the_sizes_that_rust_has() {

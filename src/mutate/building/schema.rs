@@ -2,7 +2,7 @@
 
 use super::placement::{Trial, TrialId};
 use crate::mutate::source::outline::{AnchorId, Edit, Form, Outline, Table};
-use crate::syntax::{Piece, Splice, Spliced};
+use crate::syntax::{Piece, Splice};
 use std::{collections::BTreeMap, ops::Range};
 
 /// The name of each constructor that patches a table starts with this.
@@ -98,6 +98,7 @@ mod tests {
     use super::*;
     use crate::mutate::generation::{Candidate, operators::Operator};
     use crate::mutate::source::walk::tests::{edit, outline};
+    use crate::syntax::Spliced;
 
     fn switched(code: &str, original: &str, replacement: &str) -> Spliced {
         let outline = outline(code);
