@@ -6,7 +6,7 @@ use crate::failure::{Kind, Result};
 use crate::judge::{self, Judge};
 use crate::report::{Presentation, Stale};
 use crate::store::{self, Draft};
-use crate::subject::{Request, Subject, Workshop, WorkshopSettings};
+use crate::subject::{Harness, HarnessSettings, Request, Subject};
 use crate::toolchain::Instrumenter;
 use crate::{approx, bench, float, logging, matrix, mutate};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -69,7 +69,7 @@ pub trait Analysis: Default {
 /// What an analysis works with.
 pub struct Context<'a> {
     pub subject: &'a Subject,
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     pub judge: &'a Judge,
     pub scope: &'a Scope,
     pub seed: u64,
@@ -78,7 +78,7 @@ pub struct Context<'a> {
 /// What the user asks of any analysis.
 pub struct Invocation<'a> {
     pub subject: &'a Request,
-    pub workshop: &'a WorkshopSettings,
+    pub harness: &'a HarnessSettings,
     pub comparing: &'a judge::Options,
     pub division: &'a Division,
     pub out: &'a Path,
@@ -162,13 +162,13 @@ fn attempt<A: Analysis>(
     }
     let scope = invocation.division.scope(A::NAME, &subject, invocation.subject.jobs, invocation.out)?;
     let mut settings =
-        WorkshopSettings { has_fixed_addresses: A::NEEDS_FIXED_ADDRESSES, ..invocation.workshop.clone() };
+        HarnessSettings { has_fixed_addresses: A::NEEDS_FIXED_ADDRESSES, ..invocation.harness.clone() };
     settings.writable.extend(A::writable(&subject.config)?);
-    let workshop = Workshop::open(&subject, &settings)?;
-    let judge = judge.within(&workshop.sandbox);
+    let harness = Harness::open(&subject, &settings)?;
+    let judge = judge.within(&harness.sandbox);
     analysis.analyse(&Context {
         subject: &subject,
-        workshop: &workshop,
+        harness: &harness,
         judge: &judge,
         scope: &scope,
         seed: invocation.seed,

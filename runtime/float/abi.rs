@@ -31,10 +31,10 @@ pub const PROCESS_STATE: u64 = 0x3000_0000_0000;
 pub const RESIDUAL_PLANE: usize = 0;
 /// The native bits, salted. A mismatch means that other code has overwritten the value.
 pub const CHECK_PLANE: usize = 1;
-/// The first of the planes that hold a story, one 32-bit word each. Only traced builds use them.
-pub const STORY_PLANE: usize = 2;
-pub const STORY_WORDS: usize = 3;
-pub const PLANES: usize = STORY_PLANE + STORY_WORDS;
+/// The first of the planes that hold a provenance, one 32-bit word each. Only traced builds use them.
+pub const PROVENANCE_PLANE: usize = 2;
+pub const PROVENANCE_WORDS: usize = 3;
+pub const PLANES: usize = PROVENANCE_PLANE + PROVENANCE_WORDS;
 
 /// The MPFR engine keeps each precise value in a cell behind the planes: a check word, then its digits.
 pub const CELL_BASE: u64 = (SHADOW_BASE + PLANES as u64 * PLANE_STRIDE).next_multiple_of(1 << 30);
@@ -143,7 +143,7 @@ impl Precision {
 // ---- Values on their way to the runtime ----
 
 /// This says in 96 bits where an error came from. It is zero in builds that are not traced.
-pub type PackedStory = u128;
+pub type PackedProvenance = u128;
 
 /// An operand is a number with its shadow, in the form that the runtime takes.
 #[derive(Clone, Copy)]
@@ -154,7 +154,7 @@ pub struct Operand {
     pub low: f64,
     /// Precise value less native value.
     pub error: f64,
-    pub story: [u32; STORY_WORDS],
+    pub provenance: [u32; PROVENANCE_WORDS],
     /// A `Precision`, or `NOT_FLOAT` for the other arguments of `printf`.
     pub precision: u32,
     /// In the MPFR engine, the header and the highest limb of the digits.
@@ -178,7 +178,7 @@ pub struct Site {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Mode {
-    /// 1 if values carry stories.
+    /// 1 if values carry provenances.
     pub traced: u16,
     /// The MPFR engine's precision; 0 for the fast engine.
     pub bits: u16,
@@ -324,7 +324,7 @@ macro_rules! with_entry_points {
             [Private] math_complex(function: u32, parts: Operands);
 
             [Private] step(site: SitePointer, rule: u32, z: f64, z_error: f64, x: f64, x_error: f64,
-                y: f64, y_error: f64, x_story: PackedStory, y_story: PackedStory) -> PackedStory;
+                y: f64, y_error: f64, x_provenance: PackedProvenance, y_provenance: PackedProvenance) -> PackedProvenance;
 
             [Private] shift(site: SitePointer, flags: u32, z: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> u32;
             [Private] trick(site: SitePointer, constant: f64) -> u32;

@@ -4,14 +4,14 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, Math, NOT_FLOAT, Operand, Operands, PackedStory, Precision, Purpose, Quad, Rounding, Rule,
+    Address, Math, NOT_FLOAT, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
     SitePointer, StreamLibrary,
 };
 use crate::format::Shown;
 use crate::number::Number;
 use crate::process::{self, process};
+use crate::provenance::{Provenance, SiteNumber, Term};
 use crate::sinks::{self, Argument};
-use crate::story::{SiteNumber, Story, Term};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
 use crate::{math, paper, shadow, tricks};
@@ -105,15 +105,15 @@ unsafe fn step(
     x_error: f64,
     y: f64,
     y_error: f64,
-    x_story: PackedStory,
-    y_story: PackedStory,
-) -> PackedStory {
+    x_provenance: PackedProvenance,
+    y_provenance: PackedProvenance,
+) -> PackedProvenance {
     let (Some(precision), Some(rule)) = (Precision::from_code(rule >> 8), Rule::from_code(rule & 0xff))
     else {
         return 0;
     };
-    let term = |native, error, story| Term { native, error, story: Story::unpack(story) };
-    let (z, x, y) = (term(z, z_error, 0), term(x, x_error, x_story), term(y, y_error, y_story));
+    let term = |native, error, provenance| Term { native, error, provenance: Provenance::unpack(provenance) };
+    let (z, x, y) = (term(z, z_error, 0), term(x, x_error, x_provenance), term(y, y_error, y_provenance));
     // SAFETY: see the top of this file.
     sinks::step(unsafe { &*site }, rule, precision, z, x, y).pack()
 }

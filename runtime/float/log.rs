@@ -3,7 +3,7 @@
 //! A forked child goes on with its parent's file, so space and counts are claimed atomically.
 
 use crate::abi::{self, FileHeader, Observation, RecordHeader, Site, Verdict};
-use crate::story::SiteNumber;
+use crate::provenance::SiteNumber;
 use crate::system::{self, Errno, Lock, Path, Text};
 use core::cell::Cell;
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::*};

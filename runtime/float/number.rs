@@ -2,7 +2,7 @@
 
 use crate::abi::{self, Mode, Operand, Precision};
 use crate::binary::{exponent, power_of_two};
-use crate::story::Story;
+use crate::provenance::Provenance;
 
 /// A number is a native value of any of the three types, with its error.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,7 @@ pub struct Number {
     pub error: f64,
     pub precision: Precision,
     /// `None` in a build that is not traced.
-    pub story: Option<Story>,
+    pub provenance: Option<Provenance>,
     /// The MPFR engine's precision, or 0.
     pub bits: i32,
     /// Its precise value, which `error` cannot give where it is far smaller than the native one.
@@ -27,7 +27,7 @@ impl Number {
             low: operand.low,
             error: operand.error,
             precision: Precision::from_code(operand.precision)?,
-            story: (mode.traced != 0).then(|| Story::from_words(operand.story)),
+            provenance: (mode.traced != 0).then(|| Provenance::from_words(operand.provenance)),
             bits: mode.bits.into(),
             exact: from_leading(operand.leading).filter(|_| mode.bits != 0),
         })
@@ -52,15 +52,16 @@ impl Number {
     /// How far the precise value may itself be off, at worst.
     pub fn doubt(&self) -> f64 {
         let lost_in_sum = if self.exact.is_some() { 0.0 } else { self.error.abs() * power_of_two(-50) };
-        self.story.map_or(self.noise(), |story| {
-            lost_in_sum.max(story.noise(self.error) * f64::from(!story.is_sure() || self.exact.is_none()))
+        self.provenance.map_or(self.noise(), |provenance| {
+            lost_in_sum
+                .max(provenance.noise(self.error) * f64::from(!provenance.is_sure() || self.exact.is_none()))
         })
     }
 
     /// How much of the error to put down to the shadow's own rounding.
     pub fn noise(&self) -> f64 {
         let assumed = self.error.abs() * power_of_two((8 - self.shadow_bits() / 2).max(-50));
-        let carried = self.story.map_or(0.0, |story| 8.0 * story.noise(self.error));
+        let carried = self.provenance.map_or(0.0, |provenance| 8.0 * provenance.noise(self.error));
         // A shadow that has drifted far from an ordinary value may be off, but the value surely is.
         let is_far = self.high != 0.0 && self.error.abs() > power_of_two(-26);
         if is_far { assumed } else { assumed.max(carried) }

@@ -1,8 +1,8 @@
 //! Shadow memory, for the jobs that are too large or too rare to do inline.
 
-use crate::abi::{self, CHECK_PLANE, Mode, Precision, RESIDUAL_PLANE, STORY_PLANE};
+use crate::abi::{self, CHECK_PLANE, Mode, PROVENANCE_PLANE, Precision, RESIDUAL_PLANE};
 use crate::number::{Number, from_leading, split_extended};
-use crate::story::Story;
+use crate::provenance::Provenance;
 use crate::system::{self, Advice, PAGE};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -77,8 +77,8 @@ pub fn copy(to: usize, from: usize, length: usize, planes: usize) {
         // A number may straddle two pieces, so the neighbouring bytes count too.
         let margin = offset.min(16);
         let around = margin + (size + 16).min(length - offset);
-        // A NaN has a story, but need not have a residual.
-        if planes <= STORY_PLANE && is_exact(from + offset - margin, around) {
+        // A NaN has a provenance, but need not have a residual.
+        if planes <= PROVENANCE_PLANE && is_exact(from + offset - margin, around) {
             clear(to + offset, size);
             continue;
         }
@@ -128,13 +128,13 @@ pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<N
     };
     let (high, low) = decode(bits)?;
     let (error, _) = decode(word(address, RESIDUAL_PLANE, precision.bytes()))?;
-    let words = || core::array::from_fn(|index| word(address, STORY_PLANE + index, 4) as u32);
+    let words = || core::array::from_fn(|index| word(address, PROVENANCE_PLANE + index, 4) as u32);
     Some(Number {
         high,
         low,
         error,
         precision,
-        story: (mode.traced != 0).then(|| Story::from_words(words())),
+        provenance: (mode.traced != 0).then(|| Provenance::from_words(words())),
         bits: mode.bits.into(),
         exact: precise_in_cell(address, precision, mode, bits as u64),
     })

@@ -6,8 +6,8 @@ use crate::abi::{
 use crate::format::{self, Class, Shown};
 use crate::number::Number;
 use crate::process::process;
+use crate::provenance::{self, Provenance, SiteNumber, Term};
 use crate::shadow;
-use crate::story::{self, SiteNumber, Story, Term};
 use crate::system::Text;
 use crate::varargs::List;
 use crate::verdict::{self, Threshold};
@@ -33,8 +33,8 @@ pub fn caller() -> &'static Cell<SiteNumber> {
 /// The details of an event whose error is that of `value`.
 fn details(value: &Number) -> Observation {
     let mut causes = [CauseRecord::default(); 3];
-    let story = value.story.filter(|_| value.error != 0.0).unwrap_or_default();
-    for (cause, (number, role, bits)) in causes.iter_mut().zip(story.causes()) {
+    let provenance = value.provenance.filter(|_| value.error != 0.0).unwrap_or_default();
+    for (cause, (number, role, bits)) in causes.iter_mut().zip(provenance.causes()) {
         let (site, operands) = process().log.describe(number);
         *cause = CauseRecord { site, role: role as u32, bits, operands };
     }
@@ -54,18 +54,21 @@ fn observe(site: &Site, verdict: Verdict, relative_error: f64, details: impl FnO
     log.observe(log.number(site), verdict, relative_error, details);
 }
 
-/// A NaN or infinity that reaches a sink is a finding at its birth, which only a story knows.
+/// A NaN or infinity that reaches a sink is a finding at its birth, which only a provenance knows.
 fn not_finite(site: &Site, value: &Number) {
-    let Some(story) = value.story else {
+    let Some(provenance) = value.provenance else {
         return observe(site, Verdict::Unsure, 0.0, || details(value));
     };
     observe(site, Verdict::Dismissed, 0.0, || details(value));
     let log = &process().log;
-    if story.born != SiteNumber::NONE {
-        let (_, operands) = log.describe(story.born);
+    if provenance.born != SiteNumber::NONE {
+        let (_, operands) = log.describe(provenance.born);
         let reached = CauseRecord { site: site.id, operands, ..CauseRecord::default() };
         let causes = [reached, CauseRecord::default(), CauseRecord::default()];
-        log.observe(story.born, Verdict::Escaped, f64::INFINITY, || Observation { causes, ..details(value) });
+        log.observe(provenance.born, Verdict::Escaped, f64::INFINITY, || Observation {
+            causes,
+            ..details(value)
+        });
     }
 }
 
@@ -75,7 +78,7 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
     }
     let Some(mut verdict) = verdict::output(&value, shown, threshold()) else { return };
     // A `float` that was only widened on its way out is held to a float's standard.
-    if value.story.is_some_and(Story::is_single) && f64::from(value.high as f32) == value.high {
+    if value.provenance.is_some_and(Provenance::is_single) && f64::from(value.high as f32) == value.high {
         value.precision = Precision::Single;
         verdict = verdict::output(&value, shown, threshold()).unwrap_or(Verdict::Dismissed);
     }
@@ -184,22 +187,22 @@ pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number)
 
 /// One operation of a traced build.
 #[inline]
-pub fn step(site: &Site, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Story {
+pub fn step(site: &Site, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Provenance {
     if !(z.native + x.native + y.native).is_finite()
-        && let Some(story) = step_beyond_range(site, rule, precision, z, x, y)
+        && let Some(provenance) = step_beyond_range(site, rule, precision, z, x, y)
     {
-        return story;
+        return provenance;
     }
     if z.error == 0.0 || !z.error.is_finite() {
-        return Story::default();
+        return Provenance::default();
     }
     let log = &process().log;
     let number = log.number(site);
-    let step = story::step(number, rule, precision, site.mode.bits.into(), z, x, y);
+    let step = provenance::step(number, rule, precision, site.mode.bits.into(), z, x, y);
     if let Some(bits) = step.blamed {
         log.keep_example(number, bits, [x.native, y.native]);
     }
-    step.story
+    step.provenance
 }
 
 #[cold]
@@ -210,9 +213,9 @@ fn step_beyond_range(
     z: Term,
     x: Term,
     y: Term,
-) -> Option<Story> {
+) -> Option<Provenance> {
     if let Some(earlier) = [x, y].into_iter().find(|term| !term.native.is_finite()) {
-        return Some(earlier.story);
+        return Some(earlier.provenance);
     }
     if z.native.is_finite() {
         return None;
@@ -222,9 +225,16 @@ fn step_beyond_range(
     log.keep_example(number, 0, [x.native, y.native]);
     // Divisions and functions have a check of their own, which has just run.
     if !matches!(rule, Rule::Divide | Rule::Function) {
-        let result =
-            Number { high: z.native, low: 0.0, error: 0.0, precision, story: None, bits: 0, exact: None };
+        let result = Number {
+            high: z.native,
+            low: 0.0,
+            error: 0.0,
+            precision,
+            provenance: None,
+            bits: 0,
+            exact: None,
+        };
         log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
     }
-    Some(Story::born_at(number))
+    Some(Provenance::born_at(number))
 }

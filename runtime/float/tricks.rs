@@ -7,7 +7,7 @@
 use crate::abi::{self, CauseRecord, Observation, Precision, Site, Verdict, shift};
 use crate::binary::{exponent, power_of_two};
 use crate::process::{Process, process};
-use crate::story::SiteNumber;
+use crate::provenance::SiteNumber;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const MARKS: usize = 1 << 14;

@@ -53,10 +53,10 @@ fn is_noise_around_zero(value: &Number) -> bool {
 }
 
 /// Native arithmetic gave exactly zero, and what the shadow holds is so small that it may be the
-/// shadow's own rounding. Without a story there is no telling.
+/// shadow's own rounding. Without a provenance there is no telling.
 pub fn may_be_shadow_noise(value: &Number) -> bool {
     let limit = power_of_two(-value.shadow_bits());
-    value.story.is_none() && value.high == 0.0 && value.error != 0.0 && value.error.abs() < limit
+    value.provenance.is_none() && value.high == 0.0 && value.error != 0.0 && value.error.abs() < limit
 }
 
 /// An ordinary quotient whose divisor has no correct digits. What has used up the native digits
@@ -112,7 +112,7 @@ pub fn comparison(
         return None;
     }
     if holds(native) == holds(precise) {
-        return x.story.map(|_| Verdict::Dismissed);
+        return x.provenance.map(|_| Verdict::Dismissed);
     }
     let limit = threshold.of(x.precision);
     let accurate = x.relative_error().max(y.relative_error()) <= limit;
@@ -179,7 +179,7 @@ pub fn conversion(rounding: Rounding, value: &Number, threshold: Threshold) -> O
     let verdict = if is_whole && value.relative_error() <= threshold.of(value.precision) {
         return None;
     } else if native == precise {
-        value.story.map(|_| Verdict::Dismissed)?
+        value.provenance.map(|_| Verdict::Dismissed)?
     } else if may_be_shadow_noise(value) {
         Verdict::Unsure
     } else {
@@ -205,7 +205,7 @@ mod tests {
     const DEFAULT: Threshold = Threshold(0.0);
 
     fn double(high: f64, error: f64) -> Number {
-        Number { high, low: 0.0, error, precision: Precision::Double, story: None, bits: 0, exact: None }
+        Number { high, low: 0.0, error, precision: Precision::Double, provenance: None, bits: 0, exact: None }
     }
 
     #[test]

@@ -33,16 +33,16 @@ pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>>
 
 pub fn analyse(
     options: &Options,
-    &Context { subject, workshop, judge, scope, seed }: &Context,
+    &Context { subject, harness, judge, scope, seed }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let given = options.settle(&subject.config, judge.relative_tolerance(), seed)?;
     let draft = Draft::begin(&scope.folder, NAME)?;
-    let (shared, mut settings) = (workshop.new_folder()?, given.clone());
-    let program = driver::build(workshop, &mut settings, Default::default(), false)
+    let (shared, mut settings) = (harness.new_folder()?, given.clone());
+    let program = driver::build(harness, &mut settings, Default::default(), false)
         .map_err(|failure| draft.keep_log(failure))?;
     let [plain, brief] =
         [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
-    let lab = Lab::new(workshop, program, &settings, &shared);
+    let lab = Lab::new(harness, program, &settings, &shared);
     let starts = match settings.function {
         Some(_) => {
             let inputs = lab.record(Start::new(&brief, Vec::new()))?.inputs;
@@ -181,7 +181,7 @@ impl<'a> Analysis<'a, '_> {
             let likelihood = (route.probability.ln() * 1e6) as i64;
             std::cmp::Reverse((share, recording.problem().is_none(), route.depth, likelihood))
         });
-        let folder = self.lab.workshop.new_folder()?;
+        let folder = self.lab.harness.new_folder()?;
         let finish = |(rank, Description { mut path, text, smt }): (usize, Description)| {
             for (extension, contents) in [("txt", text), ("smt2", smt)] {
                 fs::write(folder.join(format!("path-{}.{extension}", rank + 1)), contents)

@@ -16,17 +16,17 @@ use std::path::Path;
 
 pub fn analyse(
     options: &Options,
-    &Context { subject, workshop, judge, scope, seed }: &Context,
+    &Context { subject, harness, judge, scope, seed }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let settings = &Settings::read(options, &subject.config, seed)?;
     let draft = Draft::begin(&scope.folder, NAME)?;
     let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), judge);
     let checkers = subject.datasets.iter().map(checker).collect::<Result<_>>()?;
-    let variants = variant::build_all(workshop, settings).map_err(|failure| draft.keep_log(failure))?;
-    let series = Stopwatch::new(workshop, &variants, checkers, &draft).measure(settings)?;
-    let memory_floor = timing::memory_floor(workshop)?;
+    let variants = variant::build_all(harness, settings).map_err(|failure| draft.keep_log(failure))?;
+    let series = Stopwatch::new(harness, &variants, checkers, &draft).measure(settings)?;
+    let memory_floor = timing::memory_floor(harness)?;
     let groups: Vec<_> = series.chunks(variants.len()).collect();
-    let Findings { warnings, mut notices, .. } = pitfalls::inspect(workshop, &groups, settings)?;
+    let Findings { warnings, mut notices, .. } = pitfalls::inspect(harness, &groups, settings)?;
     notices.extend(variants.iter().flat_map(|variant| variant.notice.clone()));
 
     let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices };

@@ -4,7 +4,7 @@ use super::Common;
 use crate::bench::Options;
 use crate::failure::Result;
 use crate::judge;
-use crate::subject::{Request, WorkshopSettings};
+use crate::subject::{HarnessSettings, Request};
 
 /// Time a benchmark, check its output, and warn of measurement pitfalls
 #[derive(clap::Args)]
@@ -20,11 +20,11 @@ pub struct Arguments {
     #[command(flatten)]
     comparing: judge::Options,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, workshop, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, workshop, comparing, &Default::default())
+pub fn run(Arguments { subject, options, comparing, harness, common }: &Arguments) -> Result<u8> {
+    common.analyse(options, subject, harness, comparing, &Default::default())
 }

@@ -7,7 +7,7 @@ use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, Kind, Result};
 use crate::report::{self, Baseline, Document, Presentation, Report, Stopped, text};
 use crate::store::Draft;
-use crate::subject::{Request, Subject, WorkshopSettings, parse_seconds};
+use crate::subject::{HarnessSettings, Request, Subject, parse_seconds};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf, time::Duration};
@@ -32,7 +32,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
     #[command(flatten)]
     common: Common,
 }
@@ -80,10 +80,10 @@ impl Arguments {
     fn analyse(&self, analysis: Entry) -> Result<Box<dyn Presentation>> {
         let mut subject = Request::of_folder(&self.folder);
         (subject.jobs, subject.timeout) = (self.jobs, self.timeout);
-        let (workshop, Common { out, seed, .. }) = (&self.workshop, &self.common);
+        let (harness, Common { out, seed, .. }) = (&self.harness, &self.common);
         let invocation = Invocation {
             subject: &subject,
-            workshop,
+            harness,
             comparing: &Default::default(),
             division: &Default::default(),
             out,
@@ -99,7 +99,7 @@ impl Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<u8> {
     let common = &arguments.common;
-    crate::logging::start(arguments.workshop.verbose);
+    crate::logging::start(arguments.harness.verbose);
     let (subject, chosen, baseline) = common.or_excuse(NAME, arguments.plan())?;
     let mut done: Vec<(Box<dyn Presentation>, Report)> = Vec::new();
     for analysis in chosen {

@@ -4,7 +4,7 @@ use super::Common;
 use crate::campaign::Division;
 use crate::failure::Result;
 use crate::float::Options;
-use crate::subject::{Request, WorkshopSettings};
+use crate::subject::{HarnessSettings, Request};
 
 /// Find rounding error that reaches an output, a branch or a conversion
 #[derive(clap::Args)]
@@ -21,11 +21,11 @@ pub struct Arguments {
     #[command(flatten)]
     division: Division,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { subject, options, division, workshop, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, workshop, &Default::default(), division)
+pub fn run(Arguments { subject, options, division, harness, common }: &Arguments) -> Result<u8> {
+    common.analyse(options, subject, harness, &Default::default(), division)
 }

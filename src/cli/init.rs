@@ -2,7 +2,7 @@
 
 use crate::config::CONFIG_NAME;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::subject::{WorkshopSettings, root_of};
+use crate::subject::{HarnessSettings, root_of};
 use crate::{init, report, store};
 use std::path::PathBuf;
 
@@ -23,11 +23,11 @@ pub struct Arguments {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
 }
 
-pub fn run(Arguments { folder, build, run, force, workshop }: &Arguments) -> Result<u8> {
-    crate::logging::start(workshop.verbose);
+pub fn run(Arguments { folder, build, run, force, harness }: &Arguments) -> Result<u8> {
+    crate::logging::start(harness.verbose);
     let (root, path) = (root_of(folder)?, crate::paths::normalise(&folder.join(CONFIG_NAME)));
     let exists = path.symlink_metadata().is_ok();
     if exists && !force {
@@ -36,7 +36,7 @@ pub fn run(Arguments { folder, build, run, force, workshop }: &Arguments) -> Res
         );
     }
     let init::Proposal { text, account, problem } =
-        init::propose(&root, build.clone(), run.clone(), workshop)?;
+        init::propose(&root, build.clone(), run.clone(), harness)?;
     if exists {
         std::fs::rename(&path, path.with_extension("toml.old")).or_cannot("move", &path)?;
     }

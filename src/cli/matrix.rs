@@ -5,7 +5,7 @@ use crate::campaign::Division;
 use crate::failure::Result;
 use crate::judge;
 use crate::matrix::Options;
-use crate::subject::{Request, WorkshopSettings};
+use crate::subject::{HarnessSettings, Request};
 
 /// Build and run across platforms, compilers and flags, and name the cause of each difference
 #[derive(clap::Args)]
@@ -28,11 +28,11 @@ pub struct Arguments {
     #[command(flatten)]
     division: Division,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, division, workshop, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, workshop, comparing, division)
+pub fn run(Arguments { subject, options, comparing, division, harness, common }: &Arguments) -> Result<u8> {
+    common.analyse(options, subject, harness, comparing, division)
 }

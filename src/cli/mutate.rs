@@ -5,7 +5,7 @@ use crate::campaign::Division;
 use crate::failure::Result;
 use crate::judge;
 use crate::mutate::{self, Options};
-use crate::subject::{Request, WorkshopSettings};
+use crate::subject::{HarnessSettings, Request};
 
 /// Inject source faults, and follow each to the output or to where it vanishes
 #[derive(clap::Args)]
@@ -24,14 +24,14 @@ pub struct Arguments {
     #[command(flatten)]
     division: Division,
     #[command(flatten)]
-    workshop: WorkshopSettings,
+    harness: HarnessSettings,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Arguments { subject, options, comparing, division, workshop, common }: &Arguments) -> Result<u8> {
+pub fn run(Arguments { subject, options, comparing, division, harness, common }: &Arguments) -> Result<u8> {
     if let Some(id) = &options.show {
         return crate::report::print_exactly(&mutate::patch(&common.out, id, &subject.folder)?).map(|()| 0);
     }
-    common.analyse(options, subject, workshop, comparing, division)
+    common.analyse(options, subject, harness, comparing, division)
 }

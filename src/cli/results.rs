@@ -4,7 +4,7 @@ use super::joined;
 use crate::analysis::{self, Analysed, Analysis, Invocation};
 use crate::failure::Result;
 use crate::report::{self, Baseline, Presentation, Report, Stopped, text};
-use crate::subject::{Request, WorkshopSettings};
+use crate::subject::{HarnessSettings, Request};
 use crate::{campaign::Division, judge, store};
 use std::path::{Path, PathBuf};
 
@@ -53,13 +53,13 @@ impl Common {
         &self,
         settings: &A,
         subject: &Request,
-        workshop: &WorkshopSettings,
+        harness: &HarnessSettings,
         comparing: &judge::Options,
         division: &Division,
     ) -> Result<u8> {
         let invocation =
-            Invocation { subject, workshop, comparing, division, out: &self.out, seed: self.seed };
-        crate::logging::start(workshop.verbose);
+            Invocation { subject, harness, comparing, division, out: &self.out, seed: self.seed };
+        crate::logging::start(harness.verbose);
         let baseline = self.or_excuse(A::NAME, read_baseline(self.baseline.as_deref()))?;
         let (root, analysed) = (&subject.folder, analysis::carry_out(settings, &invocation));
         if analysed.is_err() && store::staleness(&self.out, A::NAME).is_ok_and(|reason| reason.is_some()) {

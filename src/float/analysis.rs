@@ -60,18 +60,18 @@ impl JobResult for Entry {
 
 pub fn analyse(
     options: &Options,
-    &Context { subject, workshop, scope, seed, .. }: &Context,
+    &Context { subject, harness, scope, seed, .. }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let settings = Settings::read(&subject.config)?;
     let mut summary = Summary { shard: scope.shard, ..configure(subject, options, &settings)? };
     let is_campaign = options.function.is_requested() && summary.trick_mode != Tricks::Paper;
-    let campaign = match is_campaign.then(|| Campaign::begin(scope, NAME, &workshop.sandbox)) {
+    let campaign = match is_campaign.then(|| Campaign::begin(scope, NAME, &harness.sandbox)) {
         // Several functions may be analysed at once with one folder; only one of them can then be resumed.
         Some(begun) if begun.is_ok() || !scope.is_plain() => begun?,
-        _ => Campaign::unrecorded(scope, &workshop.sandbox),
+        _ => Campaign::unrecorded(scope, &harness.sandbox),
     };
     let draft = Draft::begin(&scope.folder, NAME)?;
-    let mut rounds = Rounds::new(workshop, options, &settings, &summary, seed, &draft)
+    let mut rounds = Rounds::new(harness, options, &settings, &summary, seed, &draft)
         .map_err(|failure| draft.keep_log(failure))?;
     let parts = carry_out(&mut rounds, scope, &campaign)?;
 

@@ -12,7 +12,7 @@ use super::{NAME, Options, Settings, abi};
 use crate::failure::{FULL_DISK_HELP, Failure, Kind, Result};
 use crate::run::{Ending, Limits, pool};
 use crate::store::Draft;
-use crate::subject::{self, Dataset, Extras, Outcome, Program, Subject, Workshop};
+use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program, Subject};
 use crate::toolchain::BuildSpec;
 use std::{ops::Range, path::Path, rc::Rc, time::Duration};
 use xxhash_rust::xxh3::xxh3_64;
@@ -60,14 +60,14 @@ pub fn loss(records: &Records) -> Option<String> {
 }
 
 fn build<'a>(
-    workshop: &'a Workshop,
+    harness: &'a Harness,
     shadowing: Shadowing,
     sampler: Option<&mut Sampler>,
     label: &str,
 ) -> Result<Rc<Program<'a>>> {
-    let spec = BuildSpec::instrumented(NAME, shadowing, workshop.subject.jobs)?;
+    let spec = BuildSpec::instrumented(NAME, shadowing, harness.subject.jobs)?;
     let mut write = sampler.map(|sampler| |program: &Program| sampler.driver(program));
-    workshop
+    harness
         .build_with(
             spec,
             Extras { label, patch: Default::default(), driver: write.as_mut().map(|write| write as _) },
@@ -77,7 +77,7 @@ fn build<'a>(
 
 impl<'a> Rounds<'a> {
     pub fn new(
-        workshop: &'a Workshop,
+        harness: &'a Harness,
         options: &'a Options,
         settings: &'a Settings,
         summary: &Summary,
@@ -87,13 +87,13 @@ impl<'a> Rounds<'a> {
         let mut sampler = Sampler::new(&options.function, summary.bits, seed);
         let shadowing = Shadowing::new(summary.bits, summary.trick_mode, false)?;
         Ok(Self {
-            fast: build(workshop, shadowing, sampler.as_mut(), "building")?,
+            fast: build(harness, shadowing, sampler.as_mut(), "building")?,
             traced: None,
             threshold: summary.threshold,
 
             detector: Detector::new(&options.paper),
             sources: Sources::default(),
-            subject: workshop.subject,
+            subject: harness.subject,
             sampler,
             options,
             settings,
@@ -238,7 +238,7 @@ impl<'a> Rounds<'a> {
         let jobs: Vec<_> = runs.iter().map(|run| (run.job, limits(&run.outcome))).collect();
         let shadowing = Shadowing::new(self.bits, self.trick_mode, true)?;
         let make = || {
-            build(self.fast.workshop, shadowing, self.sampler.as_mut(), "building again to trace the causes")
+            build(self.fast.harness, shadowing, self.sampler.as_mut(), "building again to trace the causes")
         };
         let build = self.traced.get_or_insert_with(make).clone()?;
         let traced = self.run(&build, &format!("tracing{stage}"), &jobs)?;

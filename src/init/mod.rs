@@ -5,7 +5,7 @@ mod template;
 
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{Limits, progress::Progress};
-use crate::subject::{Job, Outcome, Program, Subject, Workshop, WorkshopSettings};
+use crate::subject::{Harness, HarnessSettings, Job, Outcome, Program, Subject};
 use crate::toolchain::{BuildSpec, Toolset};
 use std::{fs, path::Path, time::Duration};
 use system::{System, is_for_testing};
@@ -25,7 +25,7 @@ pub struct Proposal {
 }
 
 struct Trial<'a> {
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     program: Program<'a>,
 }
 
@@ -33,7 +33,7 @@ pub fn propose(
     root: &Path,
     build: Option<String>,
     run: Option<String>,
-    settings: &WorkshopSettings,
+    settings: &HarnessSettings,
 ) -> Result<Proposal> {
     let system = System::recognise(root);
     let recipe = match build.or(system.as_ref().map(|system| system.build.clone())) {
@@ -62,13 +62,13 @@ fn try_out(
     plan: &mut Plan,
     given: Option<String>,
     tests: &[String],
-    settings: &WorkshopSettings,
+    settings: &HarnessSettings,
 ) -> Result<()> {
     let toolset = Toolset::native_clang()?;
     let subject = Subject::described(root, &plan.recipe.for_trial())?;
-    let workshop = Workshop::open(&subject, settings)?;
+    let harness = Harness::open(&subject, settings)?;
     let building = Progress::start("building", 1);
-    let program = workshop.build(BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset, Vec::new()) })?;
+    let program = harness.build(BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset, Vec::new()) })?;
     drop(building);
 
     let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();
@@ -76,7 +76,7 @@ fn try_out(
     plan.has_marks = names.iter().any(|name| memchr::memmem::find(&text(name), b"errflow_output").is_some());
     plan.files = system::without_tests(names.into_iter().filter(|name| root.join(name).is_file()).collect());
 
-    let (trial, _progress) = (Trial { workshop: &workshop, program }, Progress::start("running it", 1));
+    let (trial, _progress) = (Trial { harness: &harness, program }, Progress::start("running it", 1));
     let Recipe::Commands { run, .. } = &mut plan.recipe else { return trial.demand(None) };
     if given.is_some() {
         return trial.demand(given.as_deref());
@@ -107,13 +107,13 @@ fn try_out(
 impl Trial<'_> {
     /// `command` is for a shell; source files need none.
     fn run(&self, command: Option<&str>, time: Duration) -> Result<Outcome> {
-        let subject = self.workshop.subject;
+        let subject = self.harness.subject;
         let dataset = subject.datasets[0].with_arguments(command.map(Into::into).into_iter().collect());
         self.program.run(&Job::new(&dataset, Limits { time, ..subject.limits }))
     }
 
     fn demand(&self, command: Option<&str>) -> Result<()> {
-        let Some(problem) = self.run(command, self.workshop.subject.limits.time)?.problem else {
+        let Some(problem) = self.run(command, self.harness.subject.limits.time)?.problem else {
             return Ok(());
         };
         Err(Failure::subject(format!(
@@ -127,7 +127,7 @@ impl Trial<'_> {
     fn passes_tests(&self, command: &str) -> Result<bool> {
         const IDLE: [&str; 6] =
             ["make", "Making ", "ninja:", "No tests", "No suitable tests", "Test project"];
-        let outcome = self.run(Some(&format!("{command} 2>&1")), self.workshop.subject.limits.time)?;
+        let outcome = self.run(Some(&format!("{command} 2>&1")), self.harness.subject.limits.time)?;
         let said = fs::read(outcome.outputs.join("stdout")).unwrap_or_default();
         let is_idle = |line: &str| line.trim().is_empty() || IDLE.iter().any(|start| line.starts_with(start));
         Ok(outcome.problem.is_none() && !String::from_utf8_lossy(&said).lines().all(is_idle))

@@ -52,11 +52,11 @@ impl JobResult for Cell {
 
 pub fn analyse(
     options: &Options,
-    &Context { subject, workshop, judge, scope, .. }: &Context,
+    &Context { subject, harness, judge, scope, .. }: &Context,
 ) -> Result<Box<dyn Presentation>> {
     let plan = Plan::new(subject, options)?;
-    let campaign = Campaign::begin(scope, NAME, &workshop.sandbox)?;
-    let lab = Lab::new(workshop, &plan)?;
+    let campaign = Campaign::begin(scope, NAME, &harness.sandbox)?;
+    let lab = Lab::new(harness, &plan)?;
     let (cures, places) = Default::default();
     let analysis =
         Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, scope, cures, places };
@@ -74,8 +74,8 @@ pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
 
 impl<'a> Analysis<'a> {
     fn run(&self) -> Result<(Vec<Cell>, Summary)> {
-        let Lab { plan, workshop, counts, .. } = self.assessor.lab;
-        let (jobs, had_earlier) = (workshop.subject.jobs, self.campaign.has_earlier());
+        let Lab { plan, harness, counts, .. } = self.assessor.lab;
+        let (jobs, had_earlier) = (harness.subject.jobs, self.campaign.has_earlier());
         // The cells of one build stay together.
         let setups = distinct(&plan.positions, |position| &position.setup);
         let batch =
@@ -117,7 +117,7 @@ impl<'a> Analysis<'a> {
         };
         let summary = Summary {
             reference: self.reference_in_words(),
-            datasets: workshop.subject.datasets.iter().map(|dataset| dataset.name.clone()).collect(),
+            datasets: harness.subject.datasets.iter().map(|dataset| dataset.name.clone()).collect(),
             notices: self.notices(&cells, had_earlier && resumed == 0),
             incomplete: cells.iter().any(|cell| cell.verdict() == Verdict::Unavailable && is_named(cell)),
             resumed,
@@ -130,8 +130,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn blank_cells(&self) -> Vec<(&'a Position, Cell)> {
-        let Lab { plan, workshop, .. } = self.assessor.lab;
-        let subject = workshop.subject;
+        let Lab { plan, harness, .. } = self.assessor.lab;
+        let subject = harness.subject;
         let given = plan.positions.first().filter(|_| plan.rules.given.is_some());
         let given =
             given.and_then(|position| self.assessor.absolute(position).ok()).map(|trial| trial.digest);
@@ -268,7 +268,7 @@ impl<'a> Analysis<'a> {
 
     /// Numbers the wrong cells of each data set, so that those which agree with each other share a number.
     fn group(&self, cells: &mut [Cell]) -> Result<()> {
-        let subject = self.assessor.lab.workshop.subject;
+        let subject = self.assessor.lab.harness.subject;
         let mut leaders: HashMap<String, Vec<Trial>> = HashMap::new();
         for cell in cells.iter_mut().filter(|cell| cell.verdict() == Verdict::Different) {
             let Some(name) = &cell.outputs else { continue };
@@ -285,11 +285,11 @@ impl<'a> Analysis<'a> {
 
     /// Keeps the user's reference beside the cells' outputs, for the report to show.
     fn keep_given(&self) -> Result<BTreeMap<String, String>> {
-        let Lab { plan, workshop, .. } = self.assessor.lab;
-        let (subject, mut kept) = (workshop.subject, BTreeMap::new());
+        let Lab { plan, harness, .. } = self.assessor.lab;
+        let (subject, mut kept) = (harness.subject, BTreeMap::new());
         let Some(given) = &plan.rules.given else { return Ok(kept) };
         for (index, dataset) in subject.datasets.iter().enumerate() {
-            let (folder, name) = (workshop.new_folder()?, format!("given-{}", index + 1));
+            let (folder, name) = (harness.new_folder()?, format!("given-{}", index + 1));
             subject.copy_given_results(given, dataset, &folder)?;
             self.campaign.journal().replace_outputs(&name, &folder)?;
             kept.insert(dataset.name.clone(), name);
@@ -302,7 +302,7 @@ impl<'a> Analysis<'a> {
         match &rules.given {
             _ if rules.local => "each target's gcc -O0".into(),
             Some(path) => {
-                crate::paths::relative(path, &self.assessor.lab.workshop.subject.root).display().to_string()
+                crate::paths::relative(path, &self.assessor.lab.harness.subject.root).display().to_string()
             }
             None => format!("{} gcc -O0", rules.reference_target),
         }
@@ -313,7 +313,7 @@ impl<'a> Analysis<'a> {
             let folder = cell.outputs.as_ref().map(|name| self.campaign.journal().outputs(name));
             folder.and_then(|folder| folder.join("stdout").metadata().ok()).is_none_or(|file| file.len() == 0)
         };
-        let has_no_result = self.assessor.lab.workshop.subject.outputs.is_empty()
+        let has_no_result = self.assessor.lab.harness.subject.outputs.is_empty()
             && !cells.is_empty()
             && cells.iter().all(is_silent);
         let no_result = "the program printed nothing, so only exit statuses were compared; name the files that it writes with --output";

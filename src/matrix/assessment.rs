@@ -38,7 +38,7 @@ impl<'a> Assessor<'a> {
     pub fn absolute(&self, position: &Position) -> Result<Arc<Trial>> {
         let rules = &self.lab.plan.rules;
         if let Some(path) = &rules.given {
-            let subject = self.lab.workshop.subject;
+            let subject = self.lab.harness.subject;
             let read = || Trial::of_files(subject.given_results(path, &subject.datasets[position.dataset])?);
             return self.given.get(position.dataset, || read().map(Arc::new));
         }

@@ -39,7 +39,7 @@ impl JobResult for Mutant {
 }
 
 pub fn analyse(options: &Options, context: &Context) -> Result<Box<dyn Presentation>> {
-    let &Context { subject, workshop, scope, .. } = context;
+    let &Context { subject, harness, scope, .. } = context;
     let options = &options.over(&subject.config)?;
     let written = match (&options.replay, &options.edits) {
         (Some(id), _) => Some(vec![patch::stored(&scope.folder, id)?.into()]),
@@ -48,11 +48,11 @@ pub fn analyse(options: &Options, context: &Context) -> Result<Box<dyn Presentat
         )?),
         _ => None,
     };
-    let shared = workshop.new_folder()?;
+    let shared = harness.new_folder()?;
     // A replay must not replace the campaign that it is from.
     let aside = Scope::whole(&shared);
     let scope = if options.replay.is_some() { &aside } else { scope };
-    let campaign = Campaign::begin(scope, NAME, &workshop.sandbox)?;
+    let campaign = Campaign::begin(scope, NAME, &harness.sandbox)?;
     let plan = Plan { context, options, written, shared: &shared, campaign: &campaign, scope };
     let results = plan.carry_out().map_err(|failure| campaign.journal().keep_log(failure))?;
     campaign.commit(&results.summary, &results.mutants, [PROFILE])?;
@@ -80,7 +80,7 @@ struct Original<'a> {
 
 impl<'a> Plan<'a> {
     fn carry_out(&self) -> Result<Results> {
-        let selection = Selection::new(self.options, self.context.workshop)?;
+        let selection = Selection::new(self.options, self.context.harness)?;
         let original = self.build_original()?;
         let sources = self.read_sources(&original, &selection)?;
         let Original { spec, program, tester } = &original;
@@ -107,11 +107,11 @@ impl<'a> Plan<'a> {
     }
 
     fn build_original(&self) -> Result<Original<'a>> {
-        let (&Context { subject, workshop, judge, .. }, toolset) = (self.context, Toolset::native_clang()?);
+        let (&Context { subject, harness, judge, .. }, toolset) = (self.context, Toolset::native_clang()?);
         let attempt = |flags| {
             let _progress = Progress::start("building", 1);
             let spec = BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset.clone(), flags) };
-            let program = workshop.build(spec.clone())?;
+            let program = harness.build(spec.clone())?;
             let tester = Tester::new(&program, judge, self.options.judge.unwrap_or_default());
             tolerate(tester.map(|tester| Original { spec, program, tester }))
         };
@@ -121,7 +121,7 @@ impl<'a> Plan<'a> {
     }
 
     fn read_sources(&self, original: &Original, selection: &Selection) -> Result<Vec<Outline>> {
-        let &Context { subject, workshop, .. } = self.context;
+        let &Context { subject, .. } = self.context;
         let named: Vec<_> = self.written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
         let is_wanted = |name: &str| match self.written {
             Some(_) => named.iter().any(|file| file.as_ref().is_none_or(|file| file == name)),
@@ -144,7 +144,7 @@ impl<'a> Plan<'a> {
 
     /// Decides the mutants that have no result yet, explains the masked, and sums them all up.
     fn run(&self, mut run: Run, surveyor: Surveyor, jobs: &[Job<TrialId>]) -> Result<Results> {
-        let (&Context { subject, workshop, seed, .. }, options) = (self.context, self.options);
+        let (&Context { subject, harness, seed, .. }, options) = (self.context, self.options);
         let mut rebuilt = 0;
         let Done { results: mut mutants, resumed } = self.campaign.carry_out(jobs, "mutants", |open| {
             rebuilt = run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
@@ -153,7 +153,7 @@ impl<'a> Plan<'a> {
         if !options.no_explain {
             or_notice(run.explain(&mut mutants), &mut run.notices, "masked mutants are not explained")?;
         }
-        let profile = workshop.new_folder()?;
+        let profile = harness.new_folder()?;
         std::fs::write(profile.join(STACKS), &run.survey.folded).or_cannot("write to", &profile)?;
         self.campaign.journal().replace_outputs(PROFILE, &profile)?;
         let sources = run.engine.builder.sources;

@@ -1,5 +1,5 @@
 //! Changes to the subject's files, as bytes. A patch can be shown as a diff, or built by giving it to
-//! the workshop; the user's files are never written. This file is pure.
+//! the harness; the user's files are never written. This file is pure.
 
 mod diff;
 

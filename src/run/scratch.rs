@@ -74,7 +74,7 @@ impl Scratch {
     }
 
     /// Makes a folder in the scratch folder go early.
-    pub fn own(&self, path: PathBuf) -> Folder {
+    pub fn adopt(&self, path: PathBuf) -> Folder {
         Folder { path, is_kept: self.is_kept() }
     }
 }

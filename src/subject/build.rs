@@ -1,7 +1,7 @@
 //! Builds a subject in the sandbox, with errflow as its compiler.
 
 use super::program::Record;
-use super::{Driver, Program, Workshop};
+use super::{Driver, Harness, Program};
 use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
 use crate::patch::Patch;
 use crate::paths::{normalise, stays_inside};
@@ -39,7 +39,7 @@ pub struct Extras<'a> {
 /// What writes the main program for a library, once that is built.
 pub type DriverWriter<'a> = &'a mut dyn FnMut(&Program) -> Result<Driver>;
 
-impl<'a> Workshop<'a> {
+impl<'a> Harness<'a> {
     pub fn build(&'a self, spec: BuildSpec) -> Result<Program<'a>> {
         self.build_with(spec, Extras::default())
     }
@@ -81,7 +81,7 @@ impl<'a> Workshop<'a> {
     /// A program that has its folders and its shims, and has yet to be built.
     fn set_up(&'a self, mut spec: BuildSpec, edits: &[(String, PathBuf)]) -> Result<Program<'a>> {
         let (recipe, scratch) = (&self.subject.recipe, &self.sandbox.scratch);
-        let folder = scratch.own(self.new_folder()?);
+        let folder = scratch.adopt(self.new_folder()?);
         let layer = recipe.build.as_ref().map(|_| Layer::new(&self.sandbox)).transpose()?;
         let commands = [&recipe.build, &recipe.run];
         spec.wraps_programs = !spec.toolset.runner.is_empty()
@@ -115,7 +115,7 @@ impl<'a> Workshop<'a> {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let (record, wiring, compiled_files, quoted) = Default::default();
         Ok(Program {
-            workshop: self,
+            harness: self,
             spec,
             layer,
             folder,
@@ -136,7 +136,7 @@ impl Program<'_> {
         command: &str,
         is_parallel: bool,
     ) -> Result<std::result::Result<(), (Failure, bool)>> {
-        let mut lease = self.workshop.sandbox.lease(Access::Build(self.layer()))?;
+        let mut lease = self.harness.sandbox.lease(Access::Build(self.layer()))?;
         let mut task =
             self.task(["/bin/sh", "-c", &self.spec.toolset.expand(command)].map(Into::into).into())?;
         if is_parallel {
@@ -175,8 +175,8 @@ impl Program<'_> {
 
     /// A command of the build, in the subject's folder.
     pub(super) fn task(&self, words: Vec<OsString>) -> Result<Task> {
-        let log = self.workshop.new_folder()?.join("log");
-        let task = Task::new(words, self.tree(), [&log; 2], self.workshop.build_limits());
+        let log = self.harness.new_folder()?.join("log");
+        let task = Task::new(words, self.tree(), [&log; 2], self.harness.build_limits());
         Ok(Task { variables: self.variables.clone(), is_watched: true, ..task })
     }
 
@@ -208,7 +208,7 @@ impl Program<'_> {
             match ending {
                 Ending::TimedOut => "raise `build_timeout` under [limits] in errflow.toml",
                 _ if text.contains("No space left on device") => crate::failure::FULL_DISK_HELP,
-                _ => self.workshop.sandbox.hint(&shown.join("\n")).unwrap_or(help),
+                _ => self.harness.sandbox.hint(&shown.join("\n")).unwrap_or(help),
             },
         ))
     }
@@ -235,7 +235,7 @@ impl Program<'_> {
         drop(lease);
         // A unit's paths start from the folder in which it was compiled.
         for folder in folders {
-            let mut lease = self.workshop.sandbox.lease(Access::Build(self.layer()))?;
+            let mut lease = self.harness.sandbox.lease(Access::Build(self.layer()))?;
             fs::create_dir_all(lease.outside(folder.as_ref())).or_cannot("create", folder)?;
         }
         Ok((units, names))
@@ -279,7 +279,7 @@ impl Program<'_> {
             "the build compiled {compiled} of its {} files, and took {reused} from the cache",
             record.units.len()
         );
-        self.workshop.has_compiled.fetch_or(compiled > 0, Relaxed);
+        self.harness.has_compiled.fetch_or(compiled > 0, Relaxed);
         record.notices = Notice::merge(record.notices);
         record.units.sort_by_cached_key(|unit| (unit.path(), unit.key));
         record.units.dedup_by_key(|unit| unit.key);

@@ -47,7 +47,7 @@ impl Program<'_> {
 
     /// With a build command, `file` also gets the flags that the build gave it.
     fn compiler_with_flags(&self, cxx: bool, file: Option<&Path>) -> Result<Vec<OsString>> {
-        let (mut command, recipe) = (self.compiler(cxx), &self.workshop.subject.recipe);
+        let (mut command, recipe) = (self.compiler(cxx), &self.harness.subject.recipe);
         if recipe.build.is_some() {
             let contexts = self.events()?.into_iter().filter_map(|event| match event {
                 Event::Context(context) => Some(context),
@@ -67,7 +67,7 @@ impl Program<'_> {
 
     /// The files that the user named or, if none, those of the built tree. The paths are absolute.
     pub fn source_files(&self) -> Result<Vec<PathBuf>> {
-        let recipe = &self.workshop.subject.recipe;
+        let recipe = &self.harness.subject.recipe;
         let mut files: Vec<_> = recipe.sources.iter().map(|file| self.tree().join(file)).collect();
         if files.is_empty() && recipe.build.is_some() {
             files = self.lease()?.files_in(self.tree());
@@ -102,14 +102,14 @@ impl Program<'_> {
 
     fn compile(&self, mut command: Vec<OsString>, file: &Path, what: &str, help: &str) -> Result<PathBuf> {
         let object =
-            self.workshop.new_folder()?.join(file.file_name().unwrap_or_default()).with_extension("o");
+            self.harness.new_folder()?.join(file.file_name().unwrap_or_default()).with_extension("o");
         command.extend(["-c".into(), file.into(), "-o".into(), (&object).into()]);
         let what = format!("compiling {what}: {}", self.compiler_name());
         self.step(self.lease()?, &self.task(command)?, &what, help).map(|()| object)
     }
 
     fn compile_driver(&self, driver: &Driver) -> Result<Vec<PathBuf>> {
-        let folder = self.workshop.new_folder()?;
+        let folder = self.harness.new_folder()?;
         let (main, glue) =
             (folder.join("main.c"), folder.join(if driver.is_cxx { "driver.cpp" } else { "driver.c" }));
         fs::write(&main, driver.main)
@@ -158,7 +158,7 @@ impl Program<'_> {
     }
 
     pub(super) fn compile_files(&self, label: &str, driver: Option<Driver>) -> Result<()> {
-        let recipe = &self.workshop.subject.recipe;
+        let recipe = &self.harness.subject.recipe;
         let is_cxx = |file: &PathBuf| Language::of_file(file) == Language::Cxx;
         let is_included =
             |file: &PathBuf| driver.iter().any(|driver| driver.includes == Some(self.tree().join(file)));

@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
     }
 }
 
-/// What came of one run. Its folders last as long as the workshop.
+/// What came of one run. Its folders last as long as the harness.
 pub struct Outcome {
     /// Why the run does not count as a good one, as the rest of a sentence.
     pub problem: Option<String>,
@@ -90,11 +90,11 @@ enum Launch {
 impl Program<'_> {
     /// Every run finds the files as the build left them.
     pub fn run(&self, job: &Job) -> Result<Outcome> {
-        let (workshop, Job { dataset, limits, .. }) = (self.workshop, job);
-        let (mut lease, for_runner) = workshop.lease_for(Access::Run(self.layer()), &self.spec.toolset)?;
-        let folder = workshop.new_folder()?;
+        let (harness, Job { dataset, limits, .. }) = (self.harness, job);
+        let (mut lease, for_runner) = harness.lease_for(Access::Run(self.layer()), &self.spec.toolset)?;
+        let folder = harness.new_folder()?;
         let (outputs, results) =
-            (workshop.sandbox.scratch.folder(folder.join("outputs"))?, folder.join("results"));
+            (harness.sandbox.scratch.folder(folder.join("outputs"))?, folder.join("results"));
         let (launch, arguments, tree) =
             (self.launch(&mut lease, job)?, self.arguments(dataset), lease.tree());
         let words = match &launch {
@@ -109,9 +109,9 @@ impl Program<'_> {
         dataset.environment.iter().for_each(|(name, value)| task.set(name, value));
         job.variables.iter().for_each(|(name, value)| task.set(name, value));
         task.set(crate::store::OUT_VARIABLE, &results);
-        (task.is_watched, task.has_fixed_addresses) = (job.is_watched, workshop.has_fixed_addresses);
-        let mut run = Task { stdin: workshop.stdin(dataset)?.map(Into::into), ..task.clone() };
-        run.outputs = workshop
+        (task.is_watched, task.has_fixed_addresses) = (job.is_watched, harness.has_fixed_addresses);
+        let mut run = Task { stdin: harness.stdin(dataset)?.map(Into::into), ..task.clone() };
+        run.outputs = harness
             .subject
             .outputs
             .iter()
@@ -132,7 +132,7 @@ impl Program<'_> {
             _ if !ended_well => Some(ending.describe(limits)),
             _ if is_void => Some(NEVER_STARTED.into()),
             Some(index) => {
-                Some(format!("did not write its output {}", workshop.subject.outputs[index].display()))
+                Some(format!("did not write its output {}", harness.subject.outputs[index].display()))
             }
             None => None,
         };
@@ -147,7 +147,7 @@ impl Program<'_> {
             }
             None => None,
         };
-        let is_kept = workshop.sandbox.scratch.is_kept();
+        let is_kept = harness.sandbox.scratch.is_kept();
         Ok(Outcome {
             problem,
             failure,
@@ -163,7 +163,7 @@ impl Program<'_> {
     }
 
     fn launch(&self, lease: &mut Lease, job: &Job) -> Result<Launch> {
-        if let Some(command) = &self.workshop.subject.recipe.run {
+        if let Some(command) = &self.harness.subject.recipe.run {
             return Ok(Launch::Shell(self.spec.toolset.expand(command)));
         }
         let (name, stand_in) =
@@ -177,15 +177,15 @@ impl Program<'_> {
     fn note_loaded(&self, opened: &[OsString]) -> bool {
         let products = opened.iter().map(Path::new).filter(|path| self.layer().product(path).is_some());
         let products: Vec<_> = products.map(|path| self.layer().original(path)).collect();
-        lock(&self.workshop.loaded).extend(products.iter().cloned());
+        lock(&self.harness.loaded).extend(products.iter().cloned());
         !products.is_empty() || self.builds_when_run()
     }
 
     /// A file that is far from the subject's folder is not that far from a copy.
     fn arguments(&self, dataset: &Dataset) -> Vec<OsString> {
         let locate = |argument: &OsString| {
-            let original = self.workshop.subject.root.join(argument);
-            let is_out_of_reach = !self.workshop.sandbox.has_overlays() && !stays_inside(argument.as_ref());
+            let original = self.harness.subject.root.join(argument);
+            let is_out_of_reach = !self.harness.sandbox.has_overlays() && !stays_inside(argument.as_ref());
             if is_out_of_reach && original.is_file() {
                 crate::paths::normalise(&original).into()
             } else {
@@ -216,12 +216,12 @@ impl Program<'_> {
     }
 
     fn explain(&self, dataset: &Dataset, problem: &str, ending: Ending, stderr: &Path) -> String {
-        let mut text = match self.workshop.subject.datasets.len() {
+        let mut text = match self.harness.subject.datasets.len() {
             1 => format!("the program {problem}"),
             _ => format!("on data set `{}` the program {problem}", dataset.name),
         };
         let last_words = self.with_last_words(String::new(), stderr);
-        match (self.workshop.sandbox.hint(&last_words), ending) {
+        match (self.harness.sandbox.hint(&last_words), ending) {
             (Some(hint), _) => text += &format!("; {hint}"),
             (_, Ending::TimedOut) => text += "; raise it with --timeout if the program needs longer",
             (_, Ending::Exited(code @ 1..126)) if code != i32::from(dataset.expect_exit) => {

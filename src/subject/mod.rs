@@ -4,20 +4,20 @@ mod build;
 mod compilation;
 mod execution;
 pub mod function;
+mod harness;
 mod parsing;
 mod program;
 mod relink;
 mod results;
-mod workshop;
 
 pub use build::Extras;
 pub use compilation::Driver;
 pub use execution::{Job, Outcome};
 pub use function::range::{InputRange, Range};
+pub use harness::{Harness, HarnessSettings};
 pub use program::Program;
 pub use relink::Relinked;
 pub use results::result_in;
-pub use workshop::{Workshop, WorkshopSettings};
 
 use crate::config::{CONFIG_NAME, ConfigFile, DatasetSettings, Settings, Words};
 use crate::failure::{Failure, OrCannot, Result};

@@ -52,7 +52,7 @@ impl Program<'_> {
         };
         let roots: Vec<_> = tops.filter_map(remap).collect();
         let text = json!({"version": 0, "use-external-names": false, "roots": roots}).to_string();
-        let file = self.workshop.new_folder()?.join("remapping.json");
+        let file = self.harness.new_folder()?.join("remapping.json");
         fs::write(&file, text).or_cannot("write", &file).map(|()| file)
     }
 }

@@ -1,6 +1,6 @@
 //! What one build made, and what can be learnt from it.
 
-use super::Workshop;
+use super::Harness;
 use super::relink::Wiring;
 use crate::failure::{OrCannot, Result};
 use crate::paths::{self, normalise};
@@ -20,7 +20,7 @@ use std::time::{Duration, SystemTime};
 
 /// One finished build of the subject. Any number of runs can use it at once.
 pub struct Program<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     pub(super) spec: BuildSpec,
     /// What a build command wrote. Source files need no layer, since all that they make is in `folder`.
     pub(super) layer: Option<Layer>,
@@ -133,7 +133,7 @@ impl Program<'_> {
     }
 
     pub(super) fn layer(&self) -> &Layer {
-        self.layer.as_ref().unwrap_or(self.workshop.sandbox.base())
+        self.layer.as_ref().unwrap_or(self.harness.sandbox.base())
     }
 
     /// What its compilers call the subject's folder.
@@ -158,23 +158,23 @@ impl Program<'_> {
 
     /// What to call a file that the compiler saw, relative to the subject's folder.
     pub fn relative(&self, file: &Path) -> String {
-        paths::relative(&self.layer().original(file), &self.workshop.subject.root).to_string_lossy().into()
+        paths::relative(&self.layer().original(file), &self.harness.subject.root).to_string_lossy().into()
     }
 
     /// A tool's output, with the user's paths and without the values of the environment.
     pub(super) fn as_in_subject(&self, output: &[u8]) -> String {
-        let root = self.workshop.subject.root.to_string_lossy();
+        let root = self.harness.subject.root.to_string_lossy();
         crate::secrets::mask(&String::from_utf8_lossy(output).replace(&*self.tree().to_string_lossy(), &root))
     }
 
     /// For looking at the files as the build left them.
     pub fn lease(&self) -> Result<Lease<'_>> {
-        self.workshop.sandbox.lease(Access::Read(self.layer()))
+        self.harness.sandbox.lease(Access::Read(self.layer()))
     }
 
-    /// As [`Workshop::tool`], among the files that the build left.
+    /// As [`Harness::tool`], among the files that the build left.
     pub fn tool(&self, words: &[OsString], folder: &Path) -> Result<Vec<u8>> {
-        self.workshop.tool_in(self.layer(), words, folder)
+        self.harness.tool_in(self.layer(), words, folder)
     }
 
     /// A file as the build left it.
@@ -211,7 +211,7 @@ impl Program<'_> {
         let mut name = file.to_owned();
         // Clang ends the name at the first `;`, but knows a file by its inode.
         if file.as_os_str().as_encoded_bytes().contains(&b';') {
-            name = self.workshop.new_folder()?.join("link");
+            name = self.harness.new_folder()?.join("link");
             std::os::unix::fs::symlink(file, &name).or_cannot("create", &name)?;
         }
         Ok([

@@ -102,7 +102,7 @@ impl Program<'_> {
                 object::File::parse(&*bytes).ok().filter(|file| file.kind() != ObjectKind::Relocatable)?;
             Some((name.clone(), names_in(&file)))
         };
-        Ok(Wiring { links: wired, loaded: lock(&self.workshop.loaded).iter().filter_map(describe).collect() })
+        Ok(Wiring { links: wired, loaded: lock(&self.harness.loaded).iter().filter_map(describe).collect() })
     }
 
     fn ingredient(
@@ -128,7 +128,7 @@ impl Program<'_> {
             let Some(content) = content else { return Ok(None) };
             hashes.push(xxh3_64(&content));
             if is_whole {
-                let file = self.workshop.new_folder()?.join("member.o");
+                let file = self.harness.new_folder()?.join("member.o");
                 fs::write(&file, content).or_cannot("write", &file)?;
                 files.push(file);
             }
@@ -151,9 +151,9 @@ impl Program<'_> {
 
     /// False only if the watched runs are known to have used nothing that holds the unit.
     pub fn may_run(&self, unit: &Unit) -> Result<bool> {
-        if !self.workshop.subject.runs_in_shell()
+        if !self.harness.subject.runs_in_shell()
             || self.builds_when_run()
-            || self.workshop.sandbox.files_read.is_blind()
+            || self.harness.sandbox.files_read.is_blind()
         {
             return Ok(true);
         }
@@ -178,7 +178,7 @@ impl Program<'_> {
             replaced.push((hash, object));
             names.extend(more);
         }
-        let folder = self.workshop.sandbox.scratch.own(self.workshop.new_folder()?);
+        let folder = self.harness.sandbox.scratch.adopt(self.harness.new_folder()?);
         let mut files = Vec::new();
         for (index, (link, WiredLink { ingredients, copies })) in
             self.record.links.iter().zip(&wiring.links).enumerate()

@@ -30,7 +30,7 @@ pub struct BuildSpec {
     /// How many files may be compiled at a time, by errflow or by `make`.
     pub jobs: usize,
     /// Whether a program that needs a runner is put behind a script that calls the runner.
-    /// The workshop decides this, and the places.
+    /// The harness decides this, and the places.
     pub wraps_programs: bool,
     pub places: Places,
 }

@@ -72,7 +72,7 @@ impl<'a> Visit<'a> {
 /// for the first path and for each new one.
 pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -> Result<Gaps> {
     let (mut gaps, _progress) = (Gaps::default(), Progress::start("exploring paths", 1));
-    let solver = Solver::new(&lab.workshop.sandbox).map_err(|failure| gaps.no_solver = Some(failure)).ok();
+    let solver = Solver::new(&lab.harness.sandbox).map_err(|failure| gaps.no_solver = Some(failure)).ok();
     let mut explorer =
         Explorer { lab, solver, deadline: Instant::now() + lab.settings.explore_time.saturating_sub(cost) };
     let (mut reached, mut listed, mut paths, mut leads, mut known) =

@@ -63,7 +63,7 @@ impl Solver {
     }
 
     fn ask(&self, query: &str, time: Duration) -> Result<Option<String>> {
-        let folder = self.sandbox.scratch.own(self.sandbox.scratch.new_folder()?);
+        let folder = self.sandbox.scratch.adopt(self.sandbox.scratch.new_folder()?);
         let [file, reply] = ["query.smt2", "reply"].map(|name| folder.path.join(name));
         fs::write(&file, query).or_cannot("write", &file)?;
         let options = ["pp.decimal=true", "pp.decimal_precision=40", "pp.max_width=1000000"].map(Into::into);

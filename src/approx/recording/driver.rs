@@ -12,7 +12,7 @@ use crate::subject::function::parameters::{
 };
 use crate::subject::function::range::name_in_order;
 use crate::subject::function::{self, quoted};
-use crate::subject::{Driver, Extras, Program, Range, Workshop};
+use crate::subject::{Driver, Extras, Harness, Program, Range};
 use crate::syntax::signature::Signature;
 use crate::toolchain::BuildSpec;
 
@@ -27,15 +27,15 @@ const HELP: &str =
 
 /// With `--function`, it also gives each range in the settings the name of its input.
 pub fn build<'a>(
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     settings: &mut Settings,
     patch: Patch,
     has_strict_pointers: bool,
 ) -> Result<Program<'a>> {
-    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, workshop.subject.jobs)?;
+    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, harness.subject.jobs)?;
     let mut writer =
         settings.function.clone().map(|name| move |program: &Program| write(program, &name, settings));
-    workshop.build_with(
+    harness.build_with(
         spec,
         Extras { label: "building", patch, driver: writer.as_mut().map(|writer| writer as _) },
     )

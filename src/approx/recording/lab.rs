@@ -7,7 +7,7 @@ use crate::approx::abi::{self, Disturbance, Request};
 use crate::approx::options::Settings;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{Ending, Limits};
-use crate::subject::{Dataset, Job, Outcome, Program, Workshop};
+use crate::subject::{Dataset, Harness, Job, Outcome, Program};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -19,7 +19,7 @@ const SPARE_STEPS: u64 = 200_000;
 
 /// An instrumented build, with what it takes to run it.
 pub struct Lab<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     pub program: Program<'a>,
     pub settings: &'a Settings,
     /// A folder that runs may write to.
@@ -146,21 +146,21 @@ const ENDLESS: &str = "did not end";
 
 impl<'a> Lab<'a> {
     pub fn new(
-        workshop: &'a Workshop<'a>,
+        harness: &'a Harness<'a>,
         program: Program<'a>,
         settings: &'a Settings,
         shared: &'a Path,
     ) -> Self {
-        Self { workshop, program, settings, shared, tables: Tables::default(), runs: AtomicUsize::new(0) }
+        Self { harness, program, settings, shared, tables: Tables::default(), runs: AtomicUsize::new(0) }
     }
 
     /// Makes a lab with the same settings for another build.
     pub fn beside(&self, program: Program<'a>) -> Self {
-        Self::new(self.workshop, program, self.settings, self.shared)
+        Self::new(self.harness, program, self.settings, self.shared)
     }
 
     pub fn jobs(&self) -> usize {
-        self.workshop.subject.jobs
+        self.harness.subject.jobs
     }
 
     /// How many runs there have been.
@@ -187,7 +187,7 @@ impl<'a> Lab<'a> {
             bytemuck::cast_slice(&disturbances),
         ];
         fs::write(folder.join("request"), parts.concat()).or_cannot("write to", self.shared)?;
-        let usual = self.workshop.subject.limits;
+        let usual = self.harness.subject.limits;
         let limits = Limits { time: start.time.map_or(usual.time, |time| time.min(usual.time)), ..usual };
         let variables = vec![(abi::FOLDER_VARIABLE.to_string_lossy().into(), folder.clone().into())];
         let outcome = self.program.run(&Job { variables, ..Job::new(start.dataset, limits) })?;

@@ -65,7 +65,7 @@ fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Gro
 
 impl Candidates {
     pub fn find(lab: &Lab, recordings: &[&Recording]) -> Self {
-        let (mut all, root) = (Self::default(), &lab.workshop.subject.root);
+        let (mut all, root) = (Self::default(), &lab.harness.subject.root);
         for (declarations, group) in tied(recordings) {
             let mut locate = |Declaration { file, line, name }: &Declaration| {
                 let file = lab.program.relative(file);

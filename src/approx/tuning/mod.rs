@@ -100,7 +100,7 @@ impl<'a> Tuner<'a, '_> {
     /// and only if the program had no such pointers before.
     fn build(&self, patch: Patch) -> Result<Option<Program<'a>>> {
         let attempt = |patch, is_strict| {
-            tolerate(driver::build(self.lab.workshop, &mut self.given.clone(), patch, is_strict))
+            tolerate(driver::build(self.lab.harness, &mut self.given.clone(), patch, is_strict))
                 .map(Result::ok)
         };
         match attempt(patch.clone(), true)? {
@@ -171,7 +171,7 @@ impl<'a> Tuner<'a, '_> {
             notices.push("the program already passes pointers of wrong types, so check the patch's pointers in code that did not run".into());
         }
         let text = candidates.lower(&chosen).diff();
-        let folder = self.lab.workshop.new_folder()?;
+        let folder = self.lab.harness.new_folder()?;
         fs::write(folder.join(PATCH), &text).or_cannot("write to", &folder)?;
         draft.keep_outputs("", &folder)?;
         let describe = |(index, group): (usize, candidates::Group)| Candidate {

@@ -52,7 +52,7 @@ pub type Refutations = HashMap<u64, String>;
 
 /// Compares the results in two folders, the right ones first, and gives the worst comparison.
 pub fn compare(lab: &Lab, judge: &Judge, folders: [&std::path::Path; 2]) -> Result<Option<Comparison>> {
-    let [right, tried] = folders.map(|folder| lab.workshop.subject.results_in(folder));
+    let [right, tried] = folders.map(|folder| lab.harness.subject.results_in(folder));
     let all = zip(right, tried).map(|((name, right), (_, tried))| judge.compare(&name, &right, &tried));
     Ok(all.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|comparison| comparison.verdict))
 }

@@ -4,7 +4,7 @@ use super::warning::{Place, Warning};
 use crate::bench::timing::Series;
 use crate::failure::{Result, or_notice};
 use crate::run::Limits;
-use crate::subject::{Dataset, Workshop};
+use crate::subject::{Dataset, Harness};
 use crate::toolchain::{BuildSpec, Compiler, targets::Target};
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ impl Findings {
 
 /// What a diagnostic build knows of the timed ones.
 pub struct Baseline<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     /// The first variant's series, one for each data set.
     pub series: Vec<&'a Series<'a>>,
 }
@@ -35,7 +35,7 @@ pub struct Baseline<'a> {
 impl Baseline<'_> {
     /// An unoptimised build of the first variant, with `flags` added.
     pub fn order(&self, target: &Target, compiler: &Compiler, flags: &[&str]) -> Result<BuildSpec> {
-        let toolset = self.workshop.toolset(target, compiler)?;
+        let toolset = self.harness.toolset(target, compiler)?;
         let added = ["-O0", "-fno-lto", "-w"].iter().chain(flags).map(|flag| flag.to_string());
         Ok(BuildSpec::new(toolset, self.series[0].variant.flags.iter().cloned().chain(added).collect()))
     }
@@ -48,7 +48,7 @@ impl Baseline<'_> {
 
     /// The subject's limits, with at most about `time`.
     pub fn limits(&self, time: Duration) -> Limits {
-        let usual = self.workshop.subject.limits;
+        let usual = self.harness.subject.limits;
         Limits { time: Duration::from_secs(time.as_secs()).min(usual.time), ..usual }
     }
 

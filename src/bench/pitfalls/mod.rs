@@ -17,27 +17,27 @@ use warning::{Pitfall, Warning};
 
 use crate::failure::Result;
 use crate::run::{pool, progress::Progress};
-use crate::subject::Workshop;
+use crate::subject::Harness;
 
 const BUSY: &str = "this machine was busy, and runs waited for a CPU; time them again when it is quiet";
 
 /// Each group is a data set's series, with the baseline first.
-pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -> Result<Findings> {
+pub fn inspect(harness: &Harness, groups: &[&[Series]], settings: &Settings) -> Result<Findings> {
     let mut findings = Findings::default();
-    let remote = network::pitfall(workshop.subject, &workshop.new_folder()?);
+    let remote = network::pitfall(harness.subject, &harness.new_folder()?);
     findings.warnings.extend(remote.map(|pitfall| pitfall.at(Vec::new())));
     let mut is_busy = false;
     for group in groups {
-        is_busy |= inspect_runs(workshop, group, &mut findings.warnings)?;
+        is_busy |= inspect_runs(harness, group, &mut findings.warnings)?;
     }
     findings.notices.extend(is_busy.then(|| BUSY.into()));
     let series: Vec<_> =
         groups.iter().map(|group| &group[0]).filter(|series| !series.runs.is_empty()).collect();
     if settings.diagnoses && !series.is_empty() {
-        let baseline = Baseline { workshop, series };
+        let baseline = Baseline { harness, series };
         let checks = [coverage::inspect, kernel::inspect];
         let label = "looking for pitfalls (--no-diagnostics skips this)";
-        for found in pool::map(label, workshop.subject.jobs, &checks, |check| check(&baseline))? {
+        for found in pool::map(label, harness.subject.jobs, &checks, |check| check(&baseline))? {
             for warning in &mut findings.warnings {
                 if let Pitfall::SmallIo { .. } = warning.pitfall {
                     warning.places.extend(found.transfers.iter().cloned());
@@ -52,7 +52,7 @@ pub fn inspect(workshop: &Workshop, groups: &[&[Series]], settings: &Settings) -
 
 /// Warns of each pitfall once for a data set, for the first variant that shows it. Returns whether
 /// the runs waited for a CPU.
-fn inspect_runs(workshop: &Workshop, group: &[Series], warnings: &mut Vec<Warning>) -> Result<bool> {
+fn inspect_runs(harness: &Harness, group: &[Series], warnings: &mut Vec<Warning>) -> Result<bool> {
     let timed = || group.iter().filter(|series| !series.runs.is_empty());
     let checks = [symptoms::too_short, symptoms::small_io, bias::environment, bias::link_order];
     let first_to_show =
@@ -64,7 +64,7 @@ fn inspect_runs(workshop: &Workshop, group: &[Series], warnings: &mut Vec<Warnin
     if let Some((series, gap)) = gaps.max_by(|(_, a), (_, b)| a.total_cmp(b)) {
         let _progress = Progress::start("watching a run", 1);
         let decide = |share: f64| symptoms::waiting(&series.runs, share.min(gap));
-        match decide(waiting::blocked_share(workshop, series, |share| decide(share).is_some())?) {
+        match decide(waiting::blocked_share(harness, series, |share| decide(share).is_some())?) {
             Some(pitfall) => io_time = Some((series, pitfall)),
             None => is_busy = true,
         }

@@ -6,7 +6,7 @@
 use crate::bench::timing::Series;
 use crate::failure::Result;
 use crate::run::processes::of_tasks;
-use crate::subject::{Job, Workshop};
+use crate::subject::{Harness, Job};
 use procfs::process::Process;
 use std::time::{Duration, Instant};
 use std::{sync::mpsc, thread};
@@ -16,18 +16,18 @@ const PAUSE: Duration = Duration::from_millis(1);
 const WATCHED_RUNS: usize = 2;
 
 /// The share of a run in which no thread of the program was able to run. Nothing else may be running.
-pub fn blocked_share(workshop: &Workshop, series: &Series, matters: impl Fn(f64) -> bool) -> Result<f64> {
+pub fn blocked_share(harness: &Harness, series: &Series, matters: impl Fn(f64) -> bool) -> Result<f64> {
     let mut least: f64 = 1.0;
     for _ in 0..WATCHED_RUNS {
         if matters(least) {
-            least = least.min(watch_run(workshop, series)?);
+            least = least.min(watch_run(harness, series)?);
         }
     }
     Ok(least)
 }
 
-fn watch_run(workshop: &Workshop, series: &Series) -> Result<f64> {
-    let job = Job::new(series.dataset, workshop.subject.limits);
+fn watch_run(harness: &Harness, series: &Series) -> Result<f64> {
+    let job = Job::new(series.dataset, harness.subject.limits);
     let (running, ended) = mpsc::channel::<()>();
     let watcher = thread::spawn(move || {
         let (mut blocked, mut was_blocked, mut since) = (Duration::ZERO, false, Instant::now());

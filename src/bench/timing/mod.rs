@@ -9,7 +9,7 @@ use super::settings::Settings;
 use crate::failure::{Failure, Result};
 use crate::run::{Task, Usage, progress::Progress, sandbox::Access};
 use crate::store::Draft;
-use crate::subject::{Dataset, Job, Workshop};
+use crate::subject::{Dataset, Harness, Job};
 use checker::Checker;
 use schedule::Layout;
 use statistics::median;
@@ -49,9 +49,9 @@ pub fn median_of(runs: &[Run], time: impl Fn(&Run) -> Duration) -> f64 {
 }
 
 /// The peak memory that a program which does nothing seems to have, since it starts as a copy of the supervisor.
-pub fn memory_floor(workshop: &Workshop) -> Result<u64> {
-    let (log, sandbox) = (workshop.new_folder()?.join("log"), &workshop.sandbox);
-    let task = Task::new(vec!["/bin/true".into()], "/".as_ref(), [&log; 2], workshop.subject.limits);
+pub fn memory_floor(harness: &Harness) -> Result<u64> {
+    let (log, sandbox) = (harness.new_folder()?.join("log"), &harness.sandbox);
+    let task = Task::new(vec!["/bin/true".into()], "/".as_ref(), [&log; 2], harness.subject.limits);
     Ok(sandbox.lease(Access::Read(sandbox.base()))?.run(&task)?.usage.peak_memory)
 }
 
@@ -82,7 +82,7 @@ enum Round {
 
 /// Runs and times every series, and has each output checked.
 pub struct Stopwatch<'a> {
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     draft: &'a Draft,
     checkers: Vec<Checker<'a>>,
     /// By data set, and within each by variant.
@@ -92,12 +92,12 @@ pub struct Stopwatch<'a> {
 impl<'a> Stopwatch<'a> {
     /// There is a checker for each data set.
     pub fn new(
-        workshop: &'a Workshop,
+        harness: &'a Harness,
         variants: &'a [Variant],
         checkers: Vec<Checker<'a>>,
         draft: &'a Draft,
     ) -> Self {
-        let series = workshop.subject.datasets.iter().enumerate().flat_map(|(group, dataset)| {
+        let series = harness.subject.datasets.iter().enumerate().flat_map(|(group, dataset)| {
             variants.iter().map(move |variant| Series {
                 variant,
                 dataset,
@@ -106,7 +106,7 @@ impl<'a> Stopwatch<'a> {
                 group,
             })
         });
-        Self { workshop, draft, checkers, series: series.collect() }
+        Self { harness, draft, checkers, series: series.collect() }
     }
 
     pub fn measure(mut self, settings: &Settings) -> Result<Vec<Series<'a>>> {
@@ -153,8 +153,8 @@ impl<'a> Stopwatch<'a> {
         // Watching shows that the built program is what runs, and would distort a timed run.
         let is_watched = sets_reference && matches!(round, Round::WarmUp(_));
         let (program, job) =
-            (&variant.programs[layout.link_order], Job::new(dataset, self.workshop.subject.limits));
-        if sets_reference && !is_watched && self.workshop.subject.runs_in_shell() {
+            (&variant.programs[layout.link_order], Job::new(dataset, self.harness.subject.limits));
+        if sets_reference && !is_watched && self.harness.subject.runs_in_shell() {
             let watched = program.run(&Job { is_watched: true, ..Job::new(dataset, job.limits) })?;
             watched.failure.map_or(Ok(()), |failure| Err(Failure::subject(failure)))?;
         }

@@ -3,7 +3,7 @@
 use crate::bench::settings::Settings;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::pool;
-use crate::subject::{Program, Workshop};
+use crate::subject::{Harness, Program};
 use crate::toolchain::BuildSpec;
 use crate::toolchain::targets::{NATIVE, Targets};
 use crate::toolchain::{Compiler, given_or};
@@ -32,13 +32,13 @@ fn name(compiler: &Compiler, flags: &[String]) -> String {
 }
 
 /// The first is the baseline.
-pub fn build_all<'a>(workshop: &'a Workshop<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
-    let subject = workshop.subject;
+pub fn build_all<'a>(harness: &'a Harness<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
+    let subject = harness.subject;
     let targets = Targets::read(&subject.config)?;
     let mut wanted: Vec<(Compiler, BuildSpec)> = Vec::new();
     for compiler in given_or(&settings.variants.compilers, vec![Compiler::gcc()]) {
         if wanted.iter().all(|(earlier, _)| *earlier != compiler) {
-            let toolset = workshop.toolset(targets.named(NATIVE)?, &compiler)?;
+            let toolset = harness.toolset(targets.named(NATIVE)?, &compiler)?;
             let sets = settings.variants.flag_sets(&[]).into_iter();
             wanted.extend(sets.map(|flags| (compiler.clone(), BuildSpec::new(toolset.clone(), flags))));
         }
@@ -48,8 +48,8 @@ pub fn build_all<'a>(workshop: &'a Workshop<'a>, settings: &Settings) -> Result<
             message: format!("{}: {}", name(compiler, &order.flags), failure.message),
             ..failure
         };
-        let mut programs = vec![workshop.build(order.clone()).map_err(named)?];
-        let relinked = tolerate(relink(workshop, order.clone(), settings, &mut programs))?;
+        let mut programs = vec![harness.build(order.clone()).map_err(named)?];
+        let relinked = tolerate(relink(harness, order.clone(), settings, &mut programs))?;
         let notice = relinked.err().map(|failure| named(failure).notice("the link order was not varied"));
         Ok(Variant { compiler: compiler.clone(), flags: order.flags.clone(), programs, notice })
     })
@@ -57,7 +57,7 @@ pub fn build_all<'a>(workshop: &'a Workshop<'a>, settings: &Settings) -> Result<
 
 /// Adds programs of the same objects in other orders.
 fn relink<'a>(
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     mut order: BuildSpec,
     settings: &Settings,
     programs: &mut Vec<Program<'a>>,
@@ -68,7 +68,7 @@ fn relink<'a>(
     let (mut random, mut fruitless) = (fastrand::Rng::with_seed(settings.seed), 0);
     while programs.len() < settings.link_orders.min(possible) && fruitless < MOST_FRUITLESS_BUILDS {
         order.linking.shuffle = Some(random.u64(..));
-        let program = workshop.build(order.clone())?;
+        let program = harness.build(order.clone())?;
         if programs.iter().any(|earlier| earlier.digest() == program.digest()) {
             // A shuffle always moves something, unless no link has two objects.
             fruitless += if programs.len() == 1 { MOST_FRUITLESS_BUILDS } else { 1 };

@@ -37,7 +37,7 @@ macro_rules! plain_data {
 }
 
 plain_data! {
-    Operand { high low error story precision leading }
+    Operand { high low error provenance precision leading }
     FileHeader { magic format used started lost run program }
     RecordHeader { size tag }
     CauseRecord { site role bits operands }

@@ -63,7 +63,7 @@ impl Runner<'_> {
             sample.iter().for_each(|value| records.extend(value.to_le_bytes()));
             records.resize(records.len() + room, 0);
         }
-        let file = self.build.workshop.new_folder()?.join("samples");
+        let file = self.build.harness.new_folder()?.join("samples");
         fs::write(&file, records).or_cannot("write", &file)?;
         let limits =
             Limits { time: time.map_or(self.limits.time, |time| time + self.limits.time), ..self.limits };

@@ -47,9 +47,9 @@ impl Emitter<'_> {
             .fold(first, |sum, &(x, y)| self.product_plus(x, y, sum))
     }
 
-    /// Gives `z` its story, in a traced build.
+    /// Gives `z` its provenance, in a traced build.
     pub fn traced(&self, rule: Rule, operation: &str, z: Number, x: Number, y: Number) -> Number {
-        if z.story.is_none() {
+        if z.provenance.is_none() {
             return z;
         }
         let site = self.site(Kind::Arithmetic, operation);
@@ -65,11 +65,16 @@ impl Emitter<'_> {
                 }
                 arguments.extend(pair.map(|value| self.b.resize_real(value, self.context.double())));
             }
-            arguments.extend(x.story.into_iter().chain(y.story));
+            arguments.extend(x.provenance.into_iter().chain(y.provenance));
             self.runtime("step", &arguments)
         };
-        let stories: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
-        self.watch_inflation(site, Number { story: Some(self.b.gather(z.native.ty(), &stories)), ..z }, x, y)
+        let provenances: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
+        self.watch_inflation(
+            site,
+            Number { provenance: Some(self.b.gather(z.native.ty(), &provenances)), ..z },
+            x,
+            y,
+        )
     }
 
     /// Lets the engine improve the shadow of `z`.
@@ -94,7 +99,7 @@ impl Emitter<'_> {
     pub fn scaled(&self, z: Value, x: Number) -> Number {
         let relative = self.b.fdiv(self.error(x), self.widened(x.native));
         let result = self.with_error(z, self.or_zero(self.b.fmul(relative, self.widened(z))));
-        self.refined(Calculation::Scale, Number { story: x.story, ..result }, &[x])
+        self.refined(Calculation::Scale, Number { provenance: x.provenance, ..result }, &[x])
     }
 
     /// The shadow of `z`, which is `x + y`.
@@ -142,7 +147,7 @@ impl Emitter<'_> {
         let is_shared = z.users().len() > 1;
         let shadow =
             if x.is_wide() { self.b.fmul(x.shadow, y.shadow) } else { self.precise_product_less(x, y, z) };
-        if self.has_fma_for(z) && x.story.is_none() && x.digits.is_none() && !is_shared {
+        if self.has_fma_for(z) && x.provenance.is_none() && x.digits.is_none() && !is_shared {
             self.factors.borrow_mut().insert((z, shadow), [x, y]);
         }
         let product = self.refined(Calculation::Multiply, self.with_shadow(z, shadow), &[x, y]);
@@ -181,7 +186,7 @@ impl Emitter<'_> {
 
     /// A series in the residual spares a second root, and a wait for a second division.
     pub fn square_root(&mut self, operation: &str, z: Value, x: Number) -> Number {
-        if x.is_wide() || x.digits.is_some() || x.story.is_some() {
+        if x.is_wide() || x.digits.is_some() || x.provenance.is_some() {
             return self.root_of_any_error(operation, z, x);
         }
         let b = &self.b;

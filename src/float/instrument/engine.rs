@@ -16,7 +16,7 @@ pub enum Step {
 ///
 /// The rules give every number a residual in its native type, whatever the engine. An engine may keep
 /// more beside that, in [`Number::digits`], and must then derive the residual from it, so that sinks,
-/// stories and tricks need not know the engine. The provided methods suit one that keeps nothing more.
+/// provenances and tricks need not know the engine. The provided methods suit one that keeps nothing more.
 /// Each method emits its code where `emitter` stands.
 pub trait Engine {
     /// Gives `z`, the native result of `function` on `operands`, its shadow.

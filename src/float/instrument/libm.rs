@@ -209,7 +209,7 @@ impl Emitter<'_> {
         let taken = self.with_error(b.fsub(x.native, z), self.or_zero(b.fmul(multiple, self.error(y))));
         let result = self.with_error(z, b.fsub(self.error(x), self.error(taken)));
         let result = self.settle(operation, result, [x, y], |this| this.widened(z));
-        self.traced(Rule::Subtract, operation, result, x, Number { story: y.story, ..taken })
+        self.traced(Rule::Subtract, operation, result, x, Number { provenance: y.provenance, ..taken })
     }
 
     fn complex_function(

@@ -54,7 +54,7 @@ pub struct Shadowing(Options);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Options {
-    /// Each value also carries the story of its error.
+    /// Each value also carries the provenance of its error.
     traced: bool,
     /// The MPFR engine's precision; `None` for the fast engine.
     bits: Option<u32>,

@@ -1,6 +1,6 @@
 //! The MPFR engine. Each number also has its precise digits, as one wide integer.
 //!
-//! Its ordinary shadow is then derived from those, so sinks, stories and tricks need not know the
+//! Its ordinary shadow is then derived from those, so sinks, provenances and tricks need not know the
 //! engine. Digits can in turn stand for "native plus residual", so whatever has no rule here falls
 //! back to the fast engine's accuracy.
 
@@ -68,13 +68,13 @@ impl Mpfr {
         emitter.runtime("error_of", &[emitter.word(precision as u32), emitter.word(self.0), slot])
     }
 
-    /// Reads the scalar in a slot, whose native value and story are those of `like`.
+    /// Reads the scalar in a slot, whose native value and provenance are those of `like`.
     fn number_in(&self, emitter: &Emitter, slot: Value, like: Number) -> Number {
         let (b, ty) = (&emitter.b, self.digits_width().map(|width| emitter.context.int(width)));
         let digits = ty.map(|ty| b.load(ty, b.offset(slot, NATIVE_BYTES as u64), 8));
         let error = self.error_in(emitter, slot, like.precision());
         let error = b.resize_real(error, emitter.widened(like.native).ty());
-        Number { digits, story: like.story, ..emitter.with_error(like.native, error) }
+        Number { digits, provenance: like.provenance, ..emitter.with_error(like.native, error) }
     }
 
     /// Has MPFR calculate the shadow of `z`. The code is that of a `Calculation`, or of a function.

@@ -38,19 +38,19 @@ pub fn fields(ty: Type) -> impl Iterator<Item = (u32, Type)> {
 pub struct Number {
     pub native: Value,
     pub shadow: Value,
-    pub story: Option<Value>,
+    pub provenance: Option<Value>,
     pub digits: Option<Value>,
 }
 
 impl Number {
     pub fn new(native: Value, parts: &[Value]) -> Self {
-        let is_story = |part: &Value| part.ty().int_bits() == Some(128);
+        let is_provenance = |part: &Value| part.ty().int_bits() == Some(128);
         let mut rest = parts[1..].iter().copied().peekable();
-        Self { native, shadow: parts[0], story: rest.next_if(is_story), digits: rest.next() }
+        Self { native, shadow: parts[0], provenance: rest.next_if(is_provenance), digits: rest.next() }
     }
 
     pub fn parts(self) -> Parts {
-        [self.shadow].into_iter().chain(self.story).chain(self.digits).collect()
+        [self.shadow].into_iter().chain(self.provenance).chain(self.digits).collect()
     }
 
     pub fn precision(self) -> Precision {

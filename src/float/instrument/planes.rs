@@ -2,12 +2,14 @@
 
 use super::emitter::{Emitter, Place};
 use super::number::{Number, Parts, fields, is_carrier, precision};
-use crate::float::abi::{CHECK_PLANE, PLANE_STRIDE, PLANES, RESIDUAL_PLANE, STORY_PLANE, STORY_WORDS};
+use crate::float::abi::{
+    CHECK_PLANE, PLANE_STRIDE, PLANES, PROVENANCE_PLANE, PROVENANCE_WORDS, RESIDUAL_PLANE,
+};
 use crate::llvm::{Opcode::*, Type, Value};
 
 impl Emitter<'_> {
     pub fn planes(&self) -> usize {
-        if self.unit.options.traced { PLANES } else { STORY_PLANE }
+        if self.unit.options.traced { PLANES } else { PROVENANCE_PLANE }
     }
 
     /// The integer type that holds a number's bits.
@@ -27,10 +29,11 @@ impl Emitter<'_> {
         let error = self.error(number);
         let residual = b.bitcast(b.resize_real(error, value.ty().scalar()), self.bits_type(value.ty()));
         let mut planes = vec![self.sticky(residual, error), self.check_of(value)];
-        if let Some(story) = number.story {
-            let word = |index: u32| b.resize_integer(b.lshr(story, story.ty().integer(32 * index)), 32);
+        if let Some(provenance) = number.provenance {
+            let word =
+                |index: u32| b.resize_integer(b.lshr(provenance, provenance.ty().integer(32 * index)), 32);
             let width = 8 * precision.bytes() as u32;
-            planes.extend((0..STORY_WORDS as u32).map(|index| b.resize_integer(word(index), width)));
+            planes.extend((0..PROVENANCE_WORDS as u32).map(|index| b.resize_integer(word(index), width)));
         }
         planes
     }
@@ -45,12 +48,13 @@ impl Emitter<'_> {
         }
         let fresh = if_valid(b.equal(planes[CHECK_PLANE], self.check_of(value)));
         let residual = b.bitcast(keep(fresh, planes[RESIDUAL_PLANE]), value.ty());
-        let words = planes[STORY_PLANE..].iter().zip(0u32..).map(|(&word, index)| {
+        let words = planes[PROVENANCE_PLANE..].iter().zip(0u32..).map(|(&word, index)| {
             let word = b.resize_integer(b.resize_integer(word, 32), 128);
             b.shl(word, word.ty().integer(32 * index))
         });
-        let story = words.reduce(|story, word| b.or(story, word)).map(|story| keep(fresh, story));
-        Number { story, ..self.with_error(value, self.widened(residual)) }.parts()
+        let provenance =
+            words.reduce(|provenance, word| b.or(provenance, word)).map(|provenance| keep(fresh, provenance));
+        Number { provenance, ..self.with_error(value, self.widened(residual)) }.parts()
     }
 
     /// The shadow of a `bitcast`.

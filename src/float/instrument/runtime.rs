@@ -41,7 +41,7 @@ fn lower(context: Context, rust_type: &str) -> Type {
         "" => context.void(),
         "u32" => context.int(32),
         "u64" => context.int(64),
-        "PackedStory" => context.int(128),
+        "PackedProvenance" => context.int(128),
         "f64" => context.double(),
         "Quad" => context.quad(),
         _ => context.pointer(),
@@ -135,7 +135,9 @@ impl Emitter<'_> {
             (offset_of!(Operand, error), b.resize_real(self.error(number), double)),
             (offset_of!(Operand, precision), precision),
         ];
-        let story = number.story.map(|story| (offset_of!(Operand, story), b.resize_integer(story, 96)));
+        let provenance = number
+            .provenance
+            .map(|provenance| (offset_of!(Operand, provenance), b.resize_integer(provenance, 96)));
         let leading = number.digits.zip(self.unit.options.bits).into_iter().flat_map(|(digits, bits)| {
             let word =
                 move |index: u32| b.resize_integer(b.lshr(digits, digits.ty().integer(64 * index)), 64);
@@ -144,7 +146,7 @@ impl Emitter<'_> {
                 (offset_of!(Operand, leading) + 8, word(bits.div_ceil(64))),
             ]
         });
-        for (offset, value) in fields.into_iter().chain(story).chain(leading) {
+        for (offset, value) in fields.into_iter().chain(provenance).chain(leading) {
             b.store(value, self.operand_field(space, index, offset), 4);
         }
     }

@@ -4,8 +4,8 @@
 //!
 //! | Value | Parts |
 //! |---|---|
-//! | `double`, `long double` | the residual; the story if traced; the digits for MPFR |
-//! | `float` | the precise value as a `double`; the story and the digits likewise |
+//! | `double`, `long double` | the residual; the provenance if traced; the digits for MPFR |
+//! | `float` | the precise value as a `double`; the provenance and the digits likewise |
 //! | an integer that may hold their bits | the planes of shadow memory, undecoded |
 //! | a struct | the parts of its fields |
 
@@ -16,9 +16,9 @@ use crate::llvm::{RealPredicate::*, Type, Value};
 
 impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
-        let story = self.unit.options.traced.then(|| self.context.int(128));
+        let provenance = self.unit.options.traced.then(|| self.context.int(128));
         let digits = self.engine.digits_width().map(|width| self.context.int(width));
-        let extras = story.into_iter().chain(digits).map(|scalar| ty.with_scalar(scalar));
+        let extras = provenance.into_iter().chain(digits).map(|scalar| ty.with_scalar(scalar));
         match precision(ty) {
             Some(Precision::Single) => {
                 [ty.with_scalar(self.context.double())].into_iter().chain(extras).collect()
@@ -83,10 +83,11 @@ impl Emitter<'_> {
         if x.is_wide() { x.shadow } else { self.sum(&[x.native, x.shadow]) }
     }
 
-    /// A number that has no story yet.
+    /// A number that has no provenance yet.
     pub fn with_shadow(&self, native: Value, shadow: Value) -> Number {
-        let story = self.unit.options.traced.then(|| native.ty().with_scalar(self.context.int(128)).zero());
-        let number = Number { native, shadow, story, digits: None };
+        let provenance =
+            self.unit.options.traced.then(|| native.ty().with_scalar(self.context.int(128)).zero());
+        let number = Number { native, shadow, provenance, digits: None };
         Number { digits: self.digits_for_error(|| self.error(number)), ..number }
     }
 
@@ -97,7 +98,7 @@ impl Emitter<'_> {
         Number { digits: self.digits_for_error(|| error), ..number }
     }
 
-    /// `x`'s precise value and story, for another native value that is close to `x`'s.
+    /// `x`'s precise value and provenance, for another native value that is close to `x`'s.
     pub fn rebased(&self, x: Number, native: Value) -> Number {
         let shadow =
             if x.is_wide() { x.shadow } else { self.b.fadd(self.b.fsub(x.native, native), x.shadow) };

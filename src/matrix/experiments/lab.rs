@@ -9,7 +9,7 @@ use crate::matrix::plan::{Plan, Position, Setup, Variable};
 use crate::matrix::platform::Platform;
 use crate::matrix::remedies::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
 use crate::run::{Limits, Memo};
-use crate::subject::{Job, Program, Workshop};
+use crate::subject::{Harness, Job, Program};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::targets::{Machine, Target};
 use crate::toolchain::{BuildSpec, Compiler, Toolset, Unit, install_help};
@@ -92,7 +92,7 @@ struct Memos<'a> {
 
 /// Carries out experiments, and remembers every build and run.
 pub struct Lab<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     pub plan: &'a Plan,
     pub treater: Treater<'a>,
     pub counts: Counts,
@@ -100,9 +100,9 @@ pub struct Lab<'a> {
 }
 
 impl<'a> Lab<'a> {
-    pub fn new(workshop: &'a Workshop<'a>, plan: &'a Plan) -> Result<Self> {
+    pub fn new(harness: &'a Harness<'a>, plan: &'a Plan) -> Result<Self> {
         let (counts, memos) = Default::default();
-        Ok(Self { workshop, plan, treater: Treater::new(workshop)?, counts, memos })
+        Ok(Self { harness, plan, treater: Treater::new(harness)?, counts, memos })
     }
 
     fn target(&self, setup: &Setup) -> Result<&Target> {
@@ -110,7 +110,7 @@ impl<'a> Lab<'a> {
     }
 
     pub fn toolset(&self, setup: &Setup) -> Result<Toolset> {
-        let find = || self.workshop.toolset(self.target(setup)?, &setup.compiler);
+        let find = || self.harness.toolset(self.target(setup)?, &setup.compiler);
         self.memos.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
     }
 
@@ -131,7 +131,7 @@ impl<'a> Lab<'a> {
                 ),
                 None => "run `sudo apt-get install gfortran`".into(),
             };
-            let (folder, program) = (self.workshop.new_folder()?, format!("./empty{}", toolset.exe));
+            let (folder, program) = (self.harness.new_folder()?, format!("./empty{}", toolset.exe));
             fs::write(folder.join(name), text).or_cannot("write to", &folder)?;
             let build =
                 [toolset.compiler(tool), &[name.into(), "-o".into(), program.clone()][..], &toolset.ldflags]
@@ -139,7 +139,7 @@ impl<'a> Lab<'a> {
             let run = [&toolset.runner[..], &[program]].concat();
             let tried = [build, run].into_iter().try_for_each(|words| {
                 let words: Vec<_> = words.into_iter().map(Into::into).collect();
-                self.workshop.tool_for(&toolset, &words, &folder).map(drop)
+                self.harness.tool_for(&toolset, &words, &folder).map(drop)
             });
             let message = |failure: &Failure| format!("not even an empty program works: {}", failure.message);
             tried.map_err(|failure| Failure { message: message(&failure), ..failure }.help(help))
@@ -148,7 +148,7 @@ impl<'a> Lab<'a> {
 
     fn build(&self, spec: BuildSpec) -> Result<Arc<Program<'a>>> {
         self.counts.builds.fetch_add(1, Relaxed);
-        self.workshop.build(spec).map(Arc::new)
+        self.harness.build(spec).map(Arc::new)
     }
 
     pub fn base(&self, setup: &Setup) -> Result<Arc<Base<'a>>> {
@@ -216,13 +216,13 @@ impl<'a> Lab<'a> {
     }
 
     fn run(&self, program: &Program, experiment: &Experiment, limits: Limits) -> Result<Trial> {
-        let (subject, rules) = (self.workshop.subject, &self.plan.rules);
+        let (subject, rules) = (self.harness.subject, &self.plan.rules);
         let mut variables = self.variables(experiment)?;
         let mut record = None;
         if let Some(replay) = &experiment.replay {
             variables.push((REPLAY_VARIABLE.into(), replay.into()));
         } else if experiment.remedies.contains(&Remedy::OneLibm) {
-            let file = record.insert(self.workshop.new_folder()?.join("libm"));
+            let file = record.insert(self.harness.new_folder()?.join("libm"));
             variables.push((RECORD_VARIABLE.into(), file.clone().into()));
         }
         self.counts.runs.fetch_add(1, Relaxed);
@@ -234,14 +234,14 @@ impl<'a> Lab<'a> {
 
     fn variables(&self, experiment: &Experiment) -> Result<Vec<(String, OsString)>> {
         let Position { setup, dataset, .. } = &experiment.position;
-        let given = self.workshop.subject.datasets[*dataset].environment.iter();
+        let given = self.harness.subject.datasets[*dataset].environment.iter();
         let given = given.map(|(name, value)| Variable { name: name.clone(), value: value.clone() });
         let (locale, other): (Vec<_>, Vec<_>) =
             given.chain(experiment.variable().cloned()).partition(Variable::sets_locale);
         let mut variables = Vec::new();
         if !locale.is_empty() {
             let is_big_endian = self.platform(setup)?.is_big_endian;
-            variables.extend(self.memos.locales.variables(self.workshop, &locale, is_big_endian)?);
+            variables.extend(self.memos.locales.variables(self.harness, &locale, is_big_endian)?);
         }
         variables.extend(other.into_iter().map(|variable| (variable.name, variable.value.into())));
         Ok(variables)
@@ -249,7 +249,7 @@ impl<'a> Lab<'a> {
 
     /// A cell that hangs should not cost minutes, so its limits follow from the reference's run.
     fn limits(&self, experiment: &Experiment) -> Result<Limits> {
-        let (subject, rules, position) = (self.workshop.subject, &self.plan.rules, &experiment.position);
+        let (subject, rules, position) = (self.harness.subject, &self.plan.rules, &experiment.position);
         let anchor = Experiment::plain(&position.anchor(&rules.reference_target));
         let is_cell = experiment.remedies.is_empty();
         if rules.given.is_some() || *experiment == anchor || is_cell && subject.has_time_limit {

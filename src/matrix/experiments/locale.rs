@@ -3,7 +3,7 @@
 use crate::failure::{Failure, Result};
 use crate::matrix::plan::Variable;
 use crate::run::Memo;
-use crate::subject::Workshop;
+use crate::subject::Harness;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -18,7 +18,7 @@ impl Locales {
     /// The variables under which `given` take effect, whatever errflow's own locale is.
     pub fn variables(
         &self,
-        workshop: &Workshop,
+        harness: &Harness,
         given: &[Variable],
         is_big_endian: bool,
     ) -> Result<Vec<(String, OsString)>> {
@@ -30,7 +30,7 @@ impl Locales {
             variables.push((name.clone(), value.into()));
             if !["", "C", "POSIX"].contains(&&**value) {
                 folders.push(
-                    self.0.get((value.clone(), is_big_endian), || compile(workshop, value, is_big_endian))?,
+                    self.0.get((value.clone(), is_big_endian), || compile(harness, value, is_big_endian))?,
                 );
             }
         }
@@ -40,7 +40,7 @@ impl Locales {
     }
 }
 
-fn compile(workshop: &Workshop, name: &str, is_big_endian: bool) -> Result<PathBuf> {
+fn compile(harness: &Harness, name: &str, is_big_endian: bool) -> Result<PathBuf> {
     let help = "run `sudo apt-get install locales`; /usr/share/i18n/SUPPORTED then lists the names";
     if name.contains('/') {
         return Err(Failure::subject(format!("`{name}` is not the name of a locale")).help(help));
@@ -49,10 +49,10 @@ fn compile(workshop: &Workshop, name: &str, is_big_endian: bool) -> Result<PathB
     let (language, charset) = rest.split_once('.').unwrap_or((rest, "ISO-8859-1"));
     let charset = if charset.eq_ignore_ascii_case("utf8") { "UTF-8".into() } else { charset.to_uppercase() };
     let (folder, order) =
-        (workshop.new_folder()?, if is_big_endian { "--big-endian" } else { "--little-endian" });
+        (harness.new_folder()?, if is_big_endian { "--big-endian" } else { "--little-endian" });
     let words =
         ["localedef", order, "-i", &format!("{language}{modifier}"), "-f", &charset, &format!("./{name}")];
-    match workshop.tool(&words.map(Into::into), &folder) {
+    match harness.tool(&words.map(Into::into), &folder) {
         Ok(_) => Ok(folder),
         Err(failure) => {
             Err(Failure { message: format!("cannot make the locale {name}: {}", failure.message), ..failure }

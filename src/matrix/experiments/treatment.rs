@@ -5,7 +5,7 @@ use crate::matrix::catalogue::{Remedies, Remedy};
 use crate::matrix::remedies::rewrite::{self, Rewrite, Site};
 use crate::matrix::remedies::stubs::{self, Stub};
 use crate::run::Memo;
-use crate::subject::{Program, Workshop};
+use crate::subject::{Harness, Program};
 use crate::syntax::{self, Node};
 use crate::toolchain::{BuildSpec, Unit};
 use std::ffi::OsString;
@@ -41,7 +41,7 @@ struct Parsed {
 
 /// Applies remedies to a program's units, and remembers each object that it compiles.
 pub struct Treater<'a> {
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     stub_folder: PathBuf,
     parsed: Memo<(u64, Vec<String>), Result<Arc<Parsed>>>,
     objects: Memo<(u64, Change), Result<PathBuf>>,
@@ -57,10 +57,10 @@ fn call(program: &Program, unit: &Unit, words: impl Iterator<Item = OsString>) -
 }
 
 impl<'a> Treater<'a> {
-    pub fn new(workshop: &'a Workshop<'a>) -> Result<Self> {
-        let (stub_folder, (parsed, objects, stubs)) = (workshop.new_folder()?, Default::default());
+    pub fn new(harness: &'a Harness<'a>) -> Result<Self> {
+        let (stub_folder, (parsed, objects, stubs)) = (harness.new_folder()?, Default::default());
         stubs::provide(&stub_folder)?;
-        Ok(Self { workshop, stub_folder, parsed, objects, stubs })
+        Ok(Self { harness, stub_folder, parsed, objects, stubs })
     }
 
     /// The specification of `program` with `remedies` applied. `base` is the one that built it.
@@ -142,7 +142,7 @@ impl<'a> Treater<'a> {
     /// Macros and headers are gone from preprocessed text, so that any expression can be rewritten.
     fn parse(&self, program: &Program, unit: &Unit, flags: &[String], triple: &str) -> Result<Arc<Parsed>> {
         self.parsed.get((unit.key, flags.to_vec()), || {
-            let file = self.workshop.new_folder()?.join("whole");
+            let file = self.harness.new_folder()?.join("whole");
             call(program, unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
             let dialect = unit.words.iter().filter_map(|word| word.to_str());
             let dialect =
@@ -161,7 +161,7 @@ impl<'a> Treater<'a> {
             if change.flags.is_empty() {
                 return Ok(unit.object.clone());
             }
-            let object = self.workshop.new_folder()?.join("treated.o");
+            let object = self.harness.new_folder()?.join("treated.o");
             let command = unit.command("-c", &object).into_iter().chain(words(&change.flags));
             return call(program, unit, command.chain(words(&["-w"]))).map(|()| object);
         }
@@ -190,7 +190,7 @@ impl<'a> Treater<'a> {
         if sites.is_empty() {
             return Ok(None);
         }
-        let object = self.workshop.new_folder()?.join("rewritten.o");
+        let object = self.harness.new_folder()?.join("rewritten.o");
         let source = object.with_extension(if unit.is_cxx { "ii" } else { "i" });
         fs::write(&source, rewrite::apply(text, &sites)).or_cannot("write", &source)?;
         let start = unit.words.iter().cloned().chain(words(&change.flags)).chain(words(&["-w", "-c", "-o"]));
@@ -202,7 +202,7 @@ impl<'a> Treater<'a> {
         let flags: Vec<_> = base.flags.iter().filter(is_abi).cloned().chain(definitions).collect();
         self.stubs.get([&base.toolset.cc[..], &flags].concat(), || {
             let flags = flags.iter().map(String::as_str).chain(["-O1", "-w", "-fno-builtin"]);
-            Ok(self.workshop.compile_runtime(&base.toolset, flags, &stubs::FILES)?.remove(0))
+            Ok(self.harness.compile_runtime(&base.toolset, flags, &stubs::FILES)?.remove(0))
         })
     }
 }

@@ -8,7 +8,7 @@ use crate::mutate::abi::PRELUDE;
 use crate::mutate::source::outline::{FileId, Outline, UnitId};
 use crate::paths::normalise;
 use crate::run::{Memo, pool};
-use crate::subject::{Program, Relinked, Workshop};
+use crate::subject::{Harness, Program, Relinked};
 use crate::syntax::{Splice, Spliced};
 use crate::toolchain::pipeline::{self, FRONT_END};
 use crate::toolchain::{BuildSpec, Unit, support};
@@ -67,7 +67,7 @@ pub struct Refusal {
 
 /// The compiler and linker of variants of the unmutated build, in which sources have other texts.
 pub struct MutantBuilder<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub harness: &'a Harness<'a>,
     spec: &'a BuildSpec,
     compiler: Compiler<'a>,
     /// The unmutated build.
@@ -80,11 +80,11 @@ pub struct MutantBuilder<'a> {
 impl<'a> MutantBuilder<'a> {
     pub fn new(spec: &'a BuildSpec, base: &'a Program<'a>, sources: &'a [Outline]) -> Result<Self> {
         let compiler = Compiler::new(base, &spec.toolset)?;
-        Ok(Self { workshop: base.workshop, spec, compiler, base, sources, untouched: Memo::default() })
+        Ok(Self { harness: base.harness, spec, compiler, base, sources, untouched: Memo::default() })
     }
 
     pub fn jobs(&self) -> usize {
-        self.workshop.subject.jobs
+        self.harness.subject.jobs
     }
 
     pub fn unit(&self, id: UnitId) -> &Unit {
@@ -94,11 +94,11 @@ impl<'a> MutantBuilder<'a> {
     /// Compiles one of the [`runtime`]'s parts to an object.
     pub fn runtime(&self, source: &str) -> Result<PathBuf> {
         let flags = ["-O2", "-ftls-model=initial-exec"];
-        Ok(self.workshop.compile_runtime(&self.spec.toolset, flags, &runtime::files(source))?.remove(0))
+        Ok(self.harness.compile_runtime(&self.spec.toolset, flags, &runtime::files(source))?.remove(0))
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
-        let file = self.workshop.new_folder()?.join("text");
+        let file = self.harness.new_folder()?.join("text");
         fs::write(&file, text).or_cannot("write", &file).map(|()| file)
     }
 
@@ -140,7 +140,7 @@ impl<'a> MutantBuilder<'a> {
 
     /// Takes a unit as far as `stop`. Its compiler reads `texts` in place of their sources.
     fn translate(&self, unit: &Unit, texts: &Texts, stop: &str, flags: &[&str]) -> Result<PathBuf> {
-        let output = self.workshop.new_folder()?.join("unit.o");
+        let output = self.harness.new_folder()?.join("unit.o");
         let mut words = unit.command(stop, &output);
         words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
         for (&file, text) in texts {
@@ -157,7 +157,7 @@ impl<'a> MutantBuilder<'a> {
         rewrite: impl Fn(&Module),
         mut compiler: Vec<OsString>,
     ) -> Result<PathBuf> {
-        let folder = self.workshop.new_folder()?;
+        let folder = self.harness.new_folder()?;
         let (object, source) = (folder.join("unit.o"), folder.join("unit.bc"));
         pipeline::rewrite(bitcode, &source, |module| {
             unfold_patched_tables(module);
@@ -262,8 +262,8 @@ impl<'a> MutantBuilder<'a> {
             spec.ready.insert(unit.key, objects.get(&id).unwrap_or(&unit.object).clone());
         }
         spec.linking.added.extend(runtimes.iter().map(Into::into));
-        spec.linking.added.push(support::runtime_archive(&self.workshop.support()).into());
-        let program = self.workshop.build(spec)?;
+        spec.linking.added.push(support::runtime_archive(&self.harness.support()).into());
+        let program = self.harness.build(spec)?;
         // The shim compiles a unit that it does not know again, and so without its mutants.
         let is_taken = |unit: &&Unit| program.units().iter().any(|taken| taken.key == unit.key);
         let mutated = self.units_of(self.files());

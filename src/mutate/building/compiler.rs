@@ -22,7 +22,7 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(base: &'a Program<'a>, toolset: &Toolset) -> Result<Self> {
-        let (folder, program) = (base.workshop.new_folder()?, OsString::from(&toolset.cc[0]));
+        let (folder, program) = (base.harness.new_folder()?, OsString::from(&toolset.cc[0]));
         let source = include_str!("../../../runtime/mutate/compiler.c");
         fs::write(folder.join("compiler.c"), source).or_cannot("write to", &folder)?;
         let flags = ["-shared", "-fPIC", "compiler.c", "-o", "compiler.so"].map(OsString::from);
@@ -34,7 +34,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn start(&self) -> Option<Resident> {
-        let (library, folder) = (self.library.as_ref()?, self.base.workshop.new_folder().ok()?);
+        let (library, folder) = (self.library.as_ref()?, self.base.harness.new_folder().ok()?);
         let limits = Limits { time: Duration::MAX, ..Limits::default() };
         let mut task = Task::new(vec![self.program.clone()], &folder, [&folder.join("log"); 2], limits);
         task.set("LC_ALL", "C");
@@ -44,14 +44,14 @@ impl<'a> Compiler<'a> {
 
     /// Runs a compile in a resident clang, and falls back on [`Program::tool`] if anything is amiss.
     pub fn run(&self, words: &[OsString], folder: &Path) -> Result<()> {
-        let (workshop, idle) = (self.base.workshop, || lock(&self.idle).pop());
+        let (harness, idle) = (self.base.harness, || lock(&self.idle).pop());
         if let Some(mut resident) =
             (words[0] == self.program).then(|| idle().or_else(|| self.start())).flatten()
         {
-            let log = workshop.new_folder()?.join("log");
-            if let Ok(ending) = resident.run(words, folder, &log, workshop.subject.build_time) {
+            let log = harness.new_folder()?.join("log");
+            if let Ok(ending) = resident.run(words, folder, &log, harness.subject.build_time) {
                 lock(&self.idle).push(resident);
-                return workshop.judge_tool(&words[0], ending, &fs::read(&log).unwrap_or_default());
+                return harness.judge_tool(&words[0], ending, &fs::read(&log).unwrap_or_default());
             }
         }
         self.base.tool(words, folder).map(drop)

@@ -3,7 +3,7 @@
 use super::outline::Outline;
 use crate::failure::{Failure, Result};
 use crate::mutate::options::Options;
-use crate::subject::Workshop;
+use crate::subject::Harness;
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -17,7 +17,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn new(options: &Options, workshop: &Workshop) -> Result<Self> {
+    pub fn new(options: &Options, harness: &Harness) -> Result<Self> {
         let mut files = GlobSetBuilder::new();
         let bad = |error| {
             Failure::usage(format!("bad pattern for --files: {error}"))
@@ -30,7 +30,7 @@ impl Selection {
                 files.add(Glob::new(&form).map_err(bad)?);
             }
         }
-        let changed = options.diff.as_ref().map(|revision| changes(workshop, revision)).transpose()?;
+        let changed = options.diff.as_ref().map(|revision| changes(harness, revision)).transpose()?;
         Ok(Self { files: files.build().map_err(bad)?, functions: options.functions.clone(), changed })
     }
 
@@ -49,13 +49,13 @@ impl Selection {
     }
 }
 
-fn changes(workshop: &Workshop, revision: &str) -> Result<HashMap<String, Vec<Range<usize>>>> {
+fn changes(harness: &Harness, revision: &str) -> Result<HashMap<String, Vec<Range<usize>>>> {
     #[rustfmt::skip]
     let words = [
         "git", "--no-optional-locks", "-c", "core.quotePath=false", "diff-index", "--patch", "--relative", "--no-prefix",
         "--no-ext-diff", "--unified=0", "--end-of-options", revision, "--",
     ];
-    let patch = workshop.tool(&words.map(Into::into), &workshop.subject.root).map_err(|failure| {
+    let patch = harness.tool(&words.map(Into::into), &harness.subject.root).map_err(|failure| {
         Failure::usage(format!("cannot compare with `{revision}`: {}", failure.message))
             .help("name a commit of the subject's git repository")
     })?;

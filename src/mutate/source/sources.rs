@@ -1,4 +1,4 @@
-//! The subject's units files, as the build's compiler saw them.
+//! The subject's own files, as the build's compiler saw them.
 
 use super::outline::{Outline, UnitId};
 use super::walk;
@@ -7,7 +7,6 @@ use crate::paths::normalise;
 use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
 use crate::syntax::{self, Node};
-use crate::toolchain::Unit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -80,7 +79,7 @@ pub fn read(
     Ok(std::mem::take(&mut *lock(&outlines)).into_values().map(complete).collect())
 }
 
-/// Adds files that hold no code of their units, such as a header of macros. Any unit may include one.
+/// Adds files that hold no code of their own, such as a header of macros. Any unit may include one.
 pub fn add_named<'a>(
     sources: &mut Vec<Outline>,
     program: &Program,

@@ -8,7 +8,7 @@ use crate::mutate::id::id;
 use crate::mutate::options::Criterion;
 use crate::mutate::outcome::Outcome;
 use crate::run::{Ending, Limits};
-use crate::subject::{self, Dataset, Job, Program, Relinked, Workshop};
+use crate::subject::{self, Dataset, Harness, Job, Program, Relinked};
 use signal_hook::consts::{SIGABRT, SIGFPE, SIGSEGV};
 use std::ffi::OsString;
 use std::fs;
@@ -40,7 +40,7 @@ id!(DatasetId => Dataset, "The index of one of the subject's data sets.");
 
 /// The judge of whether a run differs from the unmutated program's.
 pub struct Tester<'a> {
-    workshop: &'a Workshop<'a>,
+    harness: &'a Harness<'a>,
     judge: &'a Judge,
     criterion: Criterion,
     /// One for each data set.
@@ -49,7 +49,7 @@ pub struct Tester<'a> {
 }
 
 fn run_plainly(program: &Program, dataset: &Dataset) -> Result<subject::Outcome> {
-    program.run(&Job { is_watched: true, ..Job::new(dataset, program.workshop.subject.limits) })
+    program.run(&Job { is_watched: true, ..Job::new(dataset, program.harness.subject.limits) })
 }
 
 /// Gives the variable that switches a mutant on. Its length is fixed, so that the stack does not move.
@@ -60,18 +60,18 @@ pub fn choose(mutant: Option<TrialId>) -> (String, OsString) {
 impl<'a> Tester<'a> {
     /// Fails if the unmutated program does.
     pub fn new(program: &Program<'a>, judge: &'a Judge, criterion: Criterion) -> Result<Self> {
-        let workshop = program.workshop;
+        let harness = program.harness;
         let run = |dataset| run_plainly(program, dataset);
-        let baselines = workshop.subject.datasets.iter().map(run).collect::<Result<Vec<_>>>()?;
+        let baselines = harness.subject.datasets.iter().map(run).collect::<Result<Vec<_>>>()?;
         if let Some(failure) = baselines.iter().find_map(|baseline| baseline.failure.as_ref()) {
             return Err(Failure::subject(format!("without any mutant, {failure}"))
                 .help("the unmutated program must pass"));
         }
-        Ok(Self { workshop, judge, criterion, baselines, finished: SystemTime::now() })
+        Ok(Self { harness, judge, criterion, baselines, finished: SystemTime::now() })
     }
 
     pub fn datasets(&self) -> impl Iterator<Item = (DatasetId, &Dataset)> {
-        DatasetId::all(&self.workshop.subject.datasets)
+        DatasetId::all(&self.harness.subject.datasets)
     }
 
     /// Fails if the unmutated program does not repeat itself.
@@ -92,11 +92,11 @@ impl<'a> Tester<'a> {
 
     /// What a mutant may use follows from what the original did, unless the user said how long.
     fn limits(&self, baseline: &subject::Outcome) -> (Limits, abi::Limits) {
-        let given = self.workshop.subject.limits;
+        let given = self.harness.subject.limits;
         let mut time = baseline.elapsed * 20 + Duration::from_secs(3);
         let mut computing = baseline.usage.cpu() * 10 + Duration::from_millis(150);
-        if self.workshop.subject.has_time_limit {
-            (time, computing) = (given.time, given.time * self.workshop.subject.jobs as u32);
+        if self.harness.subject.has_time_limit {
+            (time, computing) = (given.time, given.time * self.harness.subject.jobs as u32);
         }
         let (written, peak) = (baseline.usage.writes.bytes * 10 + 32 * MEBIBYTE, baseline.usage.peak_memory);
         let limits = Limits {
@@ -149,7 +149,7 @@ impl<'a> Tester<'a> {
         id: DatasetId,
         variables: Vec<(String, OsString)>,
     ) -> Result<Option<Kill>> {
-        let (subject, baseline) = (self.workshop.subject, &self.baselines[id.0]);
+        let (subject, baseline) = (self.harness.subject, &self.baselines[id.0]);
         let limits = Limits { time: baseline.elapsed * 500 + Duration::from_secs(30), ..subject.limits };
         let dataset = &subject.datasets[id];
         let run = program.run(&Job { variables, relinked, ..Job::new(dataset, limits) })?;
@@ -159,7 +159,7 @@ impl<'a> Tester<'a> {
     }
 
     fn classify(&self, run: &subject::Outcome, id: DatasetId) -> Result<Option<Kill>> {
-        let (subject, baseline) = (self.workshop.subject, &self.baselines[id.0]);
+        let (subject, baseline) = (self.harness.subject, &self.baselines[id.0]);
         let kill = |outcome, detail: &str| {
             Ok(Some(Kill { outcome, dataset: subject.datasets[id].name.clone(), detail: detail.into() }))
         };
@@ -198,7 +198,7 @@ impl<'a> Tester<'a> {
         runs: [&subject::Outcome; 2],
         kill: impl Fn(Outcome, &str) -> Result<Option<Kill>>,
     ) -> Result<Option<Kill>> {
-        let [expected, actual] = runs.map(|run| self.workshop.subject.results_in(&run.outputs));
+        let [expected, actual] = runs.map(|run| self.harness.subject.results_in(&run.outputs));
         let size = |file: &Path| file.metadata().map_or(0, |file| file.len());
         let outputs = expected.into_iter().zip(actual).filter(|_| self.criterion == Criterion::Output);
         for ((name, expected), (_, actual)) in outputs {

@@ -33,7 +33,7 @@ pub struct Layer {
 pub(super) fn new_folder(scratch: &Scratch, kind: &str) -> Result<Folder> {
     static COUNTS: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
     let number = COUNTS[usize::from(kind == "layer")].fetch_add(1, Ordering::Relaxed);
-    Ok(scratch.own(scratch.folder(format!("{kind}-{number:07}"))?))
+    Ok(scratch.adopt(scratch.folder(format!("{kind}-{number:07}"))?))
 }
 
 impl Layer {

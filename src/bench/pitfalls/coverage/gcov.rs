@@ -52,13 +52,13 @@ impl<'a> Counted<'a> {
         let update =
             if baseline.has_threads() { "-fprofile-update=prefer-atomic" } else { "-fprofile-update=single" };
         let order = baseline.order(target, &Compiler::gcc(), &[flags, &["--coverage", update]].concat())?;
-        Ok(Self { baseline, target, program: baseline.workshop.build(order)? })
+        Ok(Self { baseline, target, program: baseline.harness.build(order)? })
     }
 
     /// The counts over all data sets, and how long the runs took. `limit` gets a timed run's time.
     pub fn run(&self, limit: impl Fn(Duration) -> Duration) -> Result<(Profile, Duration)> {
-        let (workshop, mut elapsed) = (self.baseline.workshop, Duration::ZERO);
-        let folder = workshop.new_folder()?;
+        let (harness, mut elapsed) = (self.baseline.harness, Duration::ZERO);
+        let folder = harness.new_folder()?;
         for (dataset, usual) in self.baseline.datasets() {
             let limits = self.baseline.limits(limit(usual));
             // Otherwise the counts would go to the tree, and vanish with the run.
@@ -87,7 +87,7 @@ impl<'a> Counted<'a> {
 
     /// The lines that have code, all with a count of zero.
     pub fn compiled(&self) -> Result<Profile> {
-        let folder = self.baseline.workshop.new_folder()?;
+        let folder = self.baseline.harness.new_folder()?;
         for (index, unit) in self.program.units().iter().enumerate() {
             let command = unit.command("-S", &folder.join(format!("{index}.s")));
             self.program.tool(&command, unit.folder.as_ref())?;
@@ -104,7 +104,7 @@ impl<'a> Counted<'a> {
         let command =
             [self.target.tool("gcov"), "--json-format".into(), "--stdout".into()].map(OsString::from);
         let command: Vec<_> = command.into_iter().chain(files.into_iter().map(Into::into)).collect();
-        let printed = self.baseline.workshop.tool(&command, folder)?;
+        let printed = self.baseline.harness.tool(&command, folder)?;
         let mut profile = Profile::default();
         for object in serde_json::Deserializer::from_slice(&printed).into_iter::<Object>() {
             let object =

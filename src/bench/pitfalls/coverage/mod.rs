@@ -27,7 +27,7 @@ const QUICK_TO_EMULATE: Duration = Duration::from_secs(1);
 const LONGEST_TO_EMULATE: Duration = Duration::from_secs(10);
 
 pub fn inspect(baseline: &Baseline) -> Result<Findings> {
-    let (mut findings, targets) = (Findings::default(), Targets::read(&baseline.workshop.subject.config)?);
+    let (mut findings, targets) = (Findings::default(), Targets::read(&baseline.harness.subject.config)?);
     let native = Counted::build(baseline, targets.named(NATIVE)?, &[])
         .and_then(|program| program.run(|usual| ALLOWANCE + usual * SLOWDOWN));
     if let Some((here, elapsed)) = findings.attempt("unexecuted code or one platform's work", native)? {
@@ -43,7 +43,7 @@ pub fn inspect(baseline: &Baseline) -> Result<Findings> {
 fn big_endian<'a>(baseline: &Baseline, targets: &'a Targets) -> Result<&'a Target> {
     let needs_cxx = baseline.has_cxx();
     let is_installed = |target: &&Target| {
-        let toolset = baseline.workshop.toolset(target, &Compiler::gcc());
+        let toolset = baseline.harness.toolset(target, &Compiler::gcc());
         toolset.is_ok_and(|toolset| !needs_cxx || std::path::Path::new(&toolset.cxx[0]).is_absolute())
     };
     let help = install_help(targets.named(BIG_ENDIAN[0])?);
@@ -59,7 +59,7 @@ fn compare(
     elapsed: Duration,
     notices: &mut Vec<String>,
 ) -> Result<Option<Warning>> {
-    let (target, headers) = (big_endian(baseline, targets)?, baseline.workshop.new_folder()?);
+    let (target, headers) = (big_endian(baseline, targets)?, baseline.harness.new_folder()?);
     fs::write(headers.join("endian.h"), ENDIAN_HEADER).or_cannot("write to", &headers)?;
     let program = Counted::build(baseline, target, &["-isystem", &headers.to_string_lossy()])?;
     let mut executed = None;

@@ -35,7 +35,7 @@ fn search(baseline: &Baseline, findings: &mut Findings) -> Result<()> {
                 findings.warnings.extend(
                     warnings.into_iter().map(|warning| Warning { dataset: dataset.clone(), ..warning }),
                 );
-                // Calls above and below this one, and other data sets, would tell the same story.
+                // Calls above and below this one, and other data sets, would show the same.
                 return Ok(());
             }
         }

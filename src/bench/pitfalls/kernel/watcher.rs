@@ -112,16 +112,16 @@ pub struct Watcher<'a> {
 
 impl<'a> Watcher<'a> {
     pub fn build(baseline: &'a Baseline) -> Result<Self> {
-        let (workshop, subject) = (baseline.workshop, baseline.workshop.subject);
-        let (targets, folder) = (Targets::read(&subject.config)?, workshop.new_folder()?);
+        let (harness, subject) = (baseline.harness, baseline.harness.subject);
+        let (targets, folder) = (Targets::read(&subject.config)?, harness.new_folder()?);
         let mut order = baseline.order(targets.named(NATIVE)?, &Compiler::clang(), &FLAGS)?;
         let objects =
-            workshop.compile_runtime(&order.toolset, ["-O2", "-fno-omit-frame-pointer"], &RUNTIME)?;
+            harness.compile_runtime(&order.toolset, ["-O2", "-fno-omit-frame-pointer"], &RUNTIME)?;
         // As flags the objects reach every link, and so a configure script's probes still work.
         for object in objects {
             order.flags.extend(["-Xlinker".into(), object.to_string_lossy().into()]);
         }
-        Ok(Self { baseline, program: workshop.build(order)?, folder })
+        Ok(Self { baseline, program: harness.build(order)?, folder })
     }
 
     /// Finds the sites that repeat.
@@ -154,7 +154,7 @@ impl<'a> Watcher<'a> {
 
     /// Also gives the run's problem, which is to be expected when the runtime ends it early.
     fn run(&self, dataset: &Dataset, budget: Duration, site: u64) -> Result<(Vec<Record>, Option<String>)> {
-        let log = self.baseline.workshop.new_folder()?.join("log");
+        let log = self.baseline.harness.new_folder()?.join("log");
         let variables = vec![
             ("ERRFLOW_WATCH_LOG".into(), log.clone().into()),
             ("ERRFLOW_WATCH_NANOSECONDS".into(), budget.as_nanos().to_string().into()),

@@ -1,7 +1,7 @@
-//! Blame. In a traced build each value carries the story of its error: where the largest part was
+//! Blame. In a traced build each value carries the provenance of its error: where the largest part was
 //! born, and the two places where it grew most. This file is pure.
 
-use crate::abi::{PackedStory, Precision, Role, Rule, STORY_WORDS};
+use crate::abi::{PROVENANCE_WORDS, PackedProvenance, Precision, Role, Rule};
 use crate::binary::{exponent, power_of_two};
 
 /// This is a site's index in this process's table.
@@ -15,7 +15,7 @@ impl SiteNumber {
 
 /// Growth below this many bits waits until there is more, so that slow growth is blamed too.
 const NOTABLE_BITS: i32 = 3;
-/// Six bits of it are in a story's first word, and four in the second.
+/// Six bits of it are in a provenance's first word, and four in the second.
 const MOST_TRUST: i32 = 1023;
 
 /// A growth is a site at which the relative error grew, and by how much.
@@ -27,9 +27,9 @@ pub struct Growth {
     pub gradual: bool,
 }
 
-/// A story says where the error of a value was born, and where it grew most.
+/// A provenance says where the error of a value was born, and where it grew most.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Story {
+pub struct Provenance {
     pub born: SiteNumber,
     /// How many bits of the error are themselves right.
     trusted: u16,
@@ -41,12 +41,12 @@ pub struct Story {
     growth: [Growth; 2],
 }
 
-/// A term is an operand or a result, with its error and its story.
+/// A term is an operand or a result, with its error and its provenance.
 #[derive(Clone, Copy)]
 pub struct Term {
     pub native: f64,
     pub error: f64,
-    pub story: Story,
+    pub provenance: Provenance,
 }
 
 impl Term {
@@ -59,19 +59,19 @@ impl Term {
     }
 }
 
-/// A step is what one operation did to the story of an error.
+/// A step is what one operation did to the provenance of an error.
 pub struct Step {
-    pub story: Story,
-    /// Bits of accuracy lost, if the story now names this operation.
+    pub provenance: Provenance,
+    /// Bits of accuracy lost, if the provenance now names this operation.
     pub blamed: Option<u32>,
 }
 
-impl Story {
+impl Provenance {
     pub fn born_at(site: SiteNumber) -> Self {
         Self { born: site, trusted: MOST_TRUST as u16, ..Self::default() }
     }
 
-    pub fn from_words(words: [u32; STORY_WORDS]) -> Self {
+    pub fn from_words(words: [u32; PROVENANCE_WORDS]) -> Self {
         let site = |word: u32| SiteNumber(word & ((1 << SiteNumber::BITS) - 1));
         let growth =
             |word: u32| Growth { site: site(word), bits: (word >> 24) as u8, gradual: word >> 23 & 1 == 1 };
@@ -84,11 +84,11 @@ impl Story {
         }
     }
 
-    pub fn unpack(packed: PackedStory) -> Self {
+    pub fn unpack(packed: PackedProvenance) -> Self {
         Self::from_words([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
     }
 
-    pub fn pack(self) -> PackedStory {
+    pub fn pack(self) -> PackedProvenance {
         let first = self.born.0
             | u32::from(self.trusted & 63) << SiteNumber::BITS
             | u32::from(self.level as u8) << 24;
@@ -105,12 +105,12 @@ impl Story {
         self.single
     }
 
-    /// The error has as many right bits as a story can count.
+    /// The error has as many right bits as a provenance can count.
     pub fn is_sure(self) -> bool {
         i32::from(self.trusted) == MOST_TRUST
     }
 
-    /// How far `error`, whose story this is, may itself be off.
+    /// How far `error`, whose provenance this is, may itself be off.
     pub fn noise(self, error: f64) -> f64 {
         match self.born {
             SiteNumber::NONE => 0.0,
@@ -157,7 +157,7 @@ impl Story {
     }
 }
 
-/// The story of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
+/// The provenance of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
 #[inline]
 pub fn step(
     site: SiteNumber,
@@ -180,10 +180,10 @@ pub fn step(
         _ => share.max(rounding) * power_of_two(-52),
     };
     let slopes = slopes(rule, &z, &x, &y, shares);
-    let carried = |term: &Term, slope: f64| match term.story.is_sure() && bits > 0 {
-        // MPFR's errors have more right bits than a story can count.
+    let carried = |term: &Term, slope: f64| match term.provenance.is_sure() && bits > 0 {
+        // MPFR's errors have more right bits than a provenance can count.
         true => slope * term.native.abs() * power_of_two(-bits),
-        false => slope * term.story.noise(term.error),
+        false => slope * term.provenance.noise(term.error),
     };
     let noise = fresh_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
     // Rounding to the nearest power of two keeps long chains from drifting.
@@ -192,35 +192,35 @@ pub fn step(
     let relative = z.relative_error();
     let level = exponent(relative).clamp(-precision.bits(), 1);
     if rounding >= share {
-        let story = Story {
+        let provenance = Provenance {
             trusted,
             level: level as i8,
             single: precision == Precision::Single,
-            ..Story::born_at(site)
+            ..Provenance::born_at(site)
         };
-        return Step { story, blamed: Some(0) };
+        return Step { provenance, blamed: Some(0) };
     }
-    let mut story = Story { trusted, ..source.story };
-    if story.born == SiteNumber::NONE {
+    let mut provenance = Provenance { trusted, ..source.provenance };
+    if provenance.born == SiteNumber::NONE {
         // The error comes from code that is not traced.
-        story = Story {
+        provenance = Provenance {
             trusted,
             level: exponent(source.relative_error()).clamp(-64, 1) as i8,
-            ..Story::born_at(site)
+            ..Provenance::born_at(site)
         };
     }
-    let change = level - i32::from(story.level);
+    let change = level - i32::from(provenance.level);
     let mut blamed = None;
     if change >= NOTABLE_BITS {
-        story.credit(site, change as u8, relative < 1.5 * source.relative_error());
+        provenance.credit(site, change as u8, relative < 1.5 * source.relative_error());
         blamed = Some(change as u32);
     } else if change <= -NOTABLE_BITS {
-        story.forgive(-change as u8);
+        provenance.forgive(-change as u8);
     }
     if change.abs() >= NOTABLE_BITS {
-        story.level = level as i8;
+        provenance.level = level as i8;
     }
-    Step { story, blamed }
+    Step { provenance, blamed }
 }
 
 /// How much a small change in each precise operand changes the precise result.
@@ -258,7 +258,7 @@ mod tests {
     use super::*;
 
     fn exact(native: f64) -> Term {
-        Term { native, error: 0.0, story: Story::default() }
+        Term { native, error: 0.0, provenance: Provenance::default() }
     }
 
     fn add(site: u32, x: Term, y: Term) -> Term {
@@ -266,12 +266,12 @@ mod tests {
         let part = native - x.native;
         let rounding = (x.native - (native - part)) + (y.native - part);
         let z = Term { error: rounding + x.error + y.error, ..exact(native) };
-        let story = step(SiteNumber(site), Rule::Add, Precision::Double, 0, z, x, y).story;
-        Term { story: Story::unpack(story.pack()), ..z }
+        let provenance = step(SiteNumber(site), Rule::Add, Precision::Double, 0, z, x, y).provenance;
+        Term { provenance: Provenance::unpack(provenance.pack()), ..z }
     }
 
     fn causes(term: Term) -> Vec<(u32, Role)> {
-        term.story.causes().map(|(site, role, _)| (site.0, role)).collect()
+        term.provenance.causes().map(|(site, role, _)| (site.0, role)).collect()
     }
 
     #[test]
@@ -298,8 +298,8 @@ mod tests {
     fn what_is_left_when_errors_cancel_is_not_trusted() {
         let third = add(1, exact(1.0), exact(1e-17));
         let rest = add(2, third, Term { native: -1.0, error: -1.0000000000000003e-17, ..third });
-        assert!(rest.error != 0.0 && rest.story.noise(rest.error) >= rest.error.abs() / 8.0);
+        assert!(rest.error != 0.0 && rest.provenance.noise(rest.error) >= rest.error.abs() / 8.0);
         let tiny = add(2, add(1, exact(1.0), exact(1e-40)), exact(-1.0));
-        assert!(tiny.story.noise(tiny.error) < 1e-50);
+        assert!(tiny.provenance.noise(tiny.error) < 1e-50);
     }
 }

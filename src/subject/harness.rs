@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 /// How builds and runs are confined, and what they keep.
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Builds and runs")]
-pub struct WorkshopSettings {
+pub struct HarnessSettings {
     /// A real folder to which builds and runs may write
     #[arg(long, value_name = "DIR")]
     pub writable: Vec<PathBuf>,
@@ -47,7 +47,7 @@ pub struct WorkshopSettings {
 }
 
 /// The place where a subject is built and run, for one analysis.
-pub struct Workshop<'a> {
+pub struct Harness<'a> {
     pub subject: &'a Subject,
     pub sandbox: Arc<Sandbox>,
     pub(super) has_fixed_addresses: bool,
@@ -68,8 +68,8 @@ fn real_folder(path: &Path) -> Result<PathBuf> {
     fs::create_dir_all(path).and_then(|()| path.canonicalize()).or_cannot("create", path)
 }
 
-impl<'a> Workshop<'a> {
-    pub fn open(subject: &'a Subject, settings: &WorkshopSettings) -> Result<Self> {
+impl<'a> Harness<'a> {
+    pub fn open(subject: &'a Subject, settings: &HarnessSettings) -> Result<Self> {
         let writable = settings.writable.iter().map(|folder| real_folder(&subject.root.join(folder)));
         let mut writable = writable.collect::<Result<Vec<_>>>()?;
         if writable.contains(&subject.root) {
@@ -126,7 +126,7 @@ impl<'a> Workshop<'a> {
         })
     }
 
-    /// An empty folder that lasts as long as the workshop. Builds and runs may write to it.
+    /// An empty folder that lasts as long as the harness. Builds and runs may write to it.
     pub fn new_folder(&self) -> Result<PathBuf> {
         self.sandbox.scratch.new_folder()
     }
@@ -246,7 +246,7 @@ impl<'a> Workshop<'a> {
     }
 }
 
-impl Drop for Workshop<'_> {
+impl Drop for Harness<'_> {
     fn drop(&mut self) {
         self.cache.iter().filter(|_| self.has_compiled.load(Relaxed)).for_each(Cache::trim);
     }
