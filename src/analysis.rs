@@ -30,15 +30,14 @@ pub trait Analysis: Default {
     const NEEDS_FIXED_ADDRESSES: bool = false;
     /// Its table in `errflow.toml`.
     type Table: JsonSchema;
+    /// The fields of its JSON document.
+    type Document: JsonSchema;
 
     /// Stores its results in the scope's folder, and also gives them.
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>>;
 
     /// What it last stored in a folder of results.
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>>;
-
-    /// That of its JSON document.
-    fn schema(generator: &mut SchemaGenerator) -> Schema;
 
     /// Whether it brings its own main program.
     fn is_for_library(&self) -> bool {
@@ -111,7 +110,7 @@ impl Entry {
         Self {
             name: A::NAME,
             carry_out: |invocation| carry_out(&A::default(), invocation),
-            schema: A::schema,
+            schema: |generator| crate::report::document_schema::<A::Document>(A::NAME, generator),
             table_schema: |generator| generator.subschema_for::<A::Table>(),
             instrumenter: A::instrumenter,
             latest: A::latest,

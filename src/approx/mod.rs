@@ -23,7 +23,6 @@ use crate::analysis::{Analysis, Context};
 use crate::failure::Result;
 use crate::report::Presentation;
 use crate::toolchain::Instrumenter;
-use schemars::{Schema, SchemaGenerator};
 use std::path::Path;
 
 pub const NAME: &str = "approx";
@@ -32,6 +31,7 @@ impl Analysis for Options {
     const NAME: &'static str = NAME;
     const NEEDS_FIXED_ADDRESSES: bool = true;
     type Table = Options;
+    type Document = report::presentation::Advice;
 
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         analysis::analyse(self, context)
@@ -39,10 +39,6 @@ impl Analysis for Options {
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
         analysis::latest(folder)
-    }
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        report::presentation::schema(generator)
     }
 
     fn is_for_library(&self) -> bool {

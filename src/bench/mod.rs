@@ -12,15 +12,14 @@ pub use settings::Options;
 use crate::analysis::{Analysis, Context};
 use crate::failure::Result;
 use crate::report::Presentation;
-use schemars::{Schema, SchemaGenerator};
 use std::path::Path;
 
 pub const NAME: &str = "bench";
 
 impl Analysis for Options {
     const NAME: &'static str = NAME;
-
     type Table = settings::Table;
+    type Document = report::presentation::Body<'static>;
 
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         analysis::analyse(self, context)
@@ -28,9 +27,5 @@ impl Analysis for Options {
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
         analysis::latest(folder)
-    }
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        report::presentation::schema(generator)
     }
 }

@@ -20,7 +20,6 @@ use crate::failure::Result;
 use crate::report::Presentation;
 use crate::subject::Subject;
 use crate::toolchain::Instrumenter;
-use schemars::{Schema, SchemaGenerator};
 use settings::Settings;
 use std::path::Path;
 
@@ -28,8 +27,8 @@ pub const NAME: &str = "float";
 
 impl Analysis for Options {
     const NAME: &'static str = NAME;
-
     type Table = Settings;
+    type Document = report::presentation::Body<'static>;
 
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         analysis::analyse(self, context)
@@ -37,10 +36,6 @@ impl Analysis for Options {
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
         analysis::latest(folder)
-    }
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        report::presentation::schema(generator)
     }
 
     fn is_for_library(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
-pub use super::choices::Threshold;
+use super::choices::Threshold;
 
 use super::choices::{Bits, Engine, Tricks};
 use super::findings::finding::{Kind, Place};

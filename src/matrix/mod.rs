@@ -16,15 +16,14 @@ pub use plan::Options;
 use crate::analysis::{Analysis, Context};
 use crate::failure::Result;
 use crate::report::Presentation;
-use schemars::{Schema, SchemaGenerator};
 use std::path::Path;
 
 pub const NAME: &str = "matrix";
 
 impl Analysis for Options {
     const NAME: &'static str = NAME;
-
     type Table = plan::Settings;
+    type Document = report::presentation::Body<'static>;
 
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         analysis::analyse(self, context)
@@ -32,9 +31,5 @@ impl Analysis for Options {
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
         analysis::latest(folder)
-    }
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        report::presentation::schema(generator)
     }
 }

@@ -25,7 +25,6 @@ use crate::analysis::{Analysis, Context};
 use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::report::Presentation;
-use schemars::{Schema, SchemaGenerator};
 use std::path::{Path, PathBuf};
 
 pub const NAME: &str = "mutate";
@@ -34,6 +33,7 @@ impl Analysis for Options {
     const NAME: &'static str = NAME;
     const NEEDS_FIXED_ADDRESSES: bool = true;
     type Table = Options;
+    type Document = report::presentation::Body<'static>;
 
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         analysis::analyse(self, context)
@@ -41,10 +41,6 @@ impl Analysis for Options {
 
     fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
         Ok(results::Results::load(folder)?.map(|results| Box::new(results) as _))
-    }
-
-    fn schema(generator: &mut SchemaGenerator) -> Schema {
-        report::presentation::schema(generator)
     }
 
     /// A replay must not replace the campaign that it is from.

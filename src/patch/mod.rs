@@ -1,9 +1,11 @@
-//! Changes to the subject's files, as bytes. A patch can be shown as a diff, or built by giving it to
-//! the harness; the user's files are never written. This file is pure.
+//! Changes to the subject's files, as bytes. A patch can be shown as a diff, and tried in the sandbox;
+//! the user's files are never written. This file is pure.
 
 mod diff;
+mod trial;
 
 pub use diff::hunks;
+pub use trial::{Runner, Trial};
 
 use std::collections::BTreeMap;
 use std::ops::Range;

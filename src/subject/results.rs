@@ -2,6 +2,7 @@
 
 use super::{Dataset, Subject};
 use crate::failure::{Failure, OrCannot, Result};
+use crate::judge::{Comparison, Judge};
 use std::path::{Path, PathBuf};
 
 const STDOUT: &str = "stdout";
@@ -18,7 +19,17 @@ impl Subject {
         [(STDOUT.into(), folder.join(STDOUT))].into_iter().chain(files).collect()
     }
 
-    /// The same for those results that `--reference` gives: a file, or a folder like a run's or like the user's.
+    /// Compares the results in the folders of two runs, the right one first, and gives the worst comparison.
+    pub fn compare_results(&self, judge: &Judge, folders: [&Path; 2]) -> Result<Option<Comparison>> {
+        let [right, tried] = folders.map(|folder| self.results_in(folder));
+        let all = right
+            .into_iter()
+            .zip(tried)
+            .map(|((name, right), (_, tried))| judge.compare(&name, &right, &tried));
+        Ok(all.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|comparison| comparison.verdict))
+    }
+
+    /// Like [`Self::results_in`], for those results that `--reference` gives: a file, or a folder like a run's or like the user's.
     pub fn given_results(&self, given: &Path, dataset: &Dataset) -> Result<Vec<(PathBuf, PathBuf)>> {
         let path = self.root.join(given);
         if !path.metadata().or_cannot("read", given)?.is_dir() {

@@ -7,11 +7,12 @@ use crate::approx::options::Settings;
 use crate::approx::{NAME, instrument::Taping};
 use crate::failure::{Failure, Result};
 use crate::patch::Patch;
-use crate::subject::function::parameters::{
-    Passing, USUAL_LENGTH, element_type, input_name, length_parameter, passing,
-};
+use crate::subject::function::parameters::{Passing, USUAL_LENGTH, input_name, length_parameter, passing};
 use crate::subject::function::range::name_in_order;
-use crate::subject::function::{self, quoted};
+use crate::subject::function::{
+    self,
+    driver::{Arguments, line_directive, pointer_to, quoted},
+};
 use crate::subject::{Driver, Extras, Harness, Program, Range};
 use crate::syntax::signature::Signature;
 use crate::toolchain::BuildSpec;
@@ -78,28 +79,23 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
             .help(format!("give a length from 1 to {LONGEST}")));
     }
 
-    let place = function::line_directive(signature);
-    let (mut before, mut arguments, mut after) = (String::new(), Vec::new(), String::new());
+    let place = line_directive(signature);
+    let (mut before, mut arguments, mut after) = (String::new(), Arguments::default(), String::new());
     for (index, parameter) in parameters.iter().enumerate() {
         let (variable, label) = (format!("{OWN_PREFIX}{}", name(index)), quoted(&name(index)));
         if Some(index) == counter {
-            arguments.push(given.unwrap_or(length).to_string());
+            arguments.0.push(given.unwrap_or(length).to_string());
             continue;
         }
-        let (size, range) = match is_array(index) {
-            true => (format!("[{}]", length + ROOM), format!("{variable}, {length}")),
-            false => (String::new(), format!("&{variable}, 1")),
-        };
-        before += &format!(
-            "{place}static {} {variable}{size}; errflow_input({range}, {label});\n",
-            element_type(parameter)
-        );
+        let range = if is_array(index) { format!("{variable}, {length}") } else { format!("&{variable}, 1") };
+        let declaration =
+            arguments.declare(Some(parameter), &variable, is_array(index).then_some(length + ROOM));
+        before += &format!("{place}static {declaration}; errflow_input({range}, {label});\n");
         if passings[index] == Passing::Writable {
             after += &format!("errflow_output({range}, {label});\n");
         }
-        arguments.push(variable);
     }
-    let call = format!("errflow_function({})", arguments.join(", "));
+    let call = arguments.call(None);
     let call = match signature.result.is_void_or_pointer() {
         true if after.is_empty() => {
             return Err(Failure::usage(format!("`{function}` gives no number")).help(HELP));
@@ -109,11 +105,11 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
             "__typeof_unqual__({call}) errflow_return = {call}; errflow_output(&errflow_return, 1, \"return\");"
         ),
     };
-    // A volatile pointer keeps the call from being taken for the compiler's built-in function of that name.
+    let pointer = pointer_to(function);
     let main = format!("int {DRIVER}{}(int errflow_brief)", function.rsplit("::").next().unwrap_or(function));
     Ok(format!(
         "{main} __asm__(\"main\");\n{main} {{\n{before}if (errflow_brief > 1) return 0;\n\
-         __typeof__(&{function}) volatile errflow_function = &{function};\n{place}{call}\n{after}return 0;\n}}\n"
+         {pointer}{place}{call}\n{after}return 0;\n}}\n"
     ))
 }
 

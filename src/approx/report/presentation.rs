@@ -9,8 +9,8 @@ use crate::approx::verdicts::wording::percent;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Real, Report, Severity, Table,
 };
-use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use crate::report::{count, csv::Sheet, figure::Figure, name_of};
+use schemars::JsonSchema;
 use serde_json::{Value, json};
 use std::iter::zip;
 use std::path::{Path, PathBuf};
@@ -28,10 +28,6 @@ pub struct Advice {
     /// The stored folder.
     #[serde(skip)]
     pub outputs: PathBuf,
-}
-
-pub fn schema(generator: &mut SchemaGenerator) -> Schema {
-    document_schema::<Advice>(NAME, generator)
 }
 
 /// The cell for a value that may be missing.

@@ -5,16 +5,15 @@ mod estimate;
 
 use super::options::Settings;
 use super::recording::driver;
-use super::recording::lab::{Experiment, Lab, Recording};
+use super::recording::lab::{Experiment, Lab, Recording, Run};
 use super::results::{Candidate, PATCH, Tuning};
-use super::verdicts::injection::compare;
 use crate::failure::{OrCannot, Result, tolerate};
-use crate::judge::{Judge, Verdict};
-use crate::patch::Patch;
+use crate::judge::Judge;
+use crate::patch::{Patch, Runner, Trial};
 use crate::report::Real;
 use crate::run::{pool, progress::Progress};
 use crate::store::Draft;
-use crate::subject::Program;
+use crate::subject::Outcome;
 use candidates::Candidates;
 use estimate::{Estimate, estimate};
 use std::{fs, sync::OnceLock, time::Instant};
@@ -96,41 +95,16 @@ impl<'a> Tuner<'a, '_> {
         order.into_iter().filter(|group| best.contains(group)).collect()
     }
 
-    /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
-    /// and only if the program had no such pointers before.
-    fn build(&self, patch: Patch) -> Result<Option<Program<'a>>> {
-        let attempt = |patch, is_strict| {
-            tolerate(driver::build(self.lab.harness, &mut self.given.clone(), patch, is_strict))
-                .map(Result::ok)
-        };
-        match attempt(patch.clone(), true)? {
-            None if self
-                .is_sloppy
-                .get_or_init(|| attempt(Patch::default(), true).map(|program| program.is_none()))
-                .clone()? =>
-            {
-                attempt(patch, false)
-            }
-            strict => Ok(strict),
-        }
-    }
-
     /// Builds and runs the edited program. Gives its error, if that is within the tolerance.
     fn confirm(&self, candidates: &Candidates, chosen: &[usize]) -> Result<Option<f64>> {
-        let Some(program) = self.build(candidates.lower(chosen))? else { return Ok(None) };
-        let (lab, mut worst) = (self.lab.beside(program), 0.0f64);
-        for recording in self.recordings {
-            let run = lab.disturb(&recording.start, &Experiment::default())?;
-            worst = worst.max(recording.effect_of(&run).error);
-            let results = [&*recording.run.outcome.outputs, &*run.outcome.outputs];
-            if self.judge.relative_tolerance().is_some()
-                && compare(&lab, self.judge, results)?
-                    .is_some_and(|comparison| comparison.verdict == Verdict::Different)
-            {
-                return Ok(None);
-            }
-        }
-        Ok((worst <= self.tolerance).then_some(worst))
+        let judge = self.judge.relative_tolerance().map(|_| self.judge);
+        let trial = Trial::of(candidates.lower(chosen), self, self.lab.harness.subject, judge)?;
+        let Some(Trial { error, time_ratio }) = trial else { return Ok(None) };
+        log::info!(
+            "with {} groups lowered the error is {error:e}, in {time_ratio:.2} of a recorded run's time",
+            chosen.len()
+        );
+        Ok((error <= self.tolerance).then_some(error))
     }
 
     /// Drops the groups that builds refute. Gives the rest, their error, and how many builds it took.
@@ -187,5 +161,39 @@ impl<'a> Tuner<'a, '_> {
             candidates,
             patch: String::from_utf8_lossy(&text).into(),
         })
+    }
+}
+
+impl<'a> Runner for Tuner<'a, '_> {
+    type Build = Lab<'a>;
+    type Run = Run;
+
+    /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
+    /// and only if the program had no such pointers before.
+    fn build(&self, patch: Patch) -> Result<Option<Lab<'a>>> {
+        let attempt = |patch, is_strict| -> Result<_> {
+            let built = tolerate(driver::build(self.lab.harness, &mut self.given.clone(), patch, is_strict))?;
+            Ok(built.ok().map(|program| self.lab.beside(program)))
+        };
+        match attempt(patch.clone(), true)? {
+            None if self
+                .is_sloppy
+                .get_or_init(|| attempt(Patch::default(), true).map(|lab| lab.is_none()))
+                .clone()? =>
+            {
+                attempt(patch, false)
+            }
+            strict => Ok(strict),
+        }
+    }
+
+    fn originals(&self) -> Vec<&Outcome> {
+        self.recordings.iter().map(|recording| &recording.run.outcome).collect()
+    }
+
+    fn repeat(&self, lab: &Lab<'a>, index: usize) -> Result<(Run, f64)> {
+        let run = lab.disturb(&self.recordings[index].start, &Experiment::default())?;
+        let error = self.recordings[index].effect_of(&run).error;
+        Ok((run, error))
     }
 }

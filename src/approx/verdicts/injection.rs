@@ -9,7 +9,7 @@ use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording, Start};
 use crate::approx::recording::table::Nature;
 use crate::approx::results::{Injection, PathInjection, Trials};
 use crate::failure::{Failure, Result, did_you_mean};
-use crate::judge::{Comparison, Judge};
+use crate::judge::Judge;
 use crate::report::{Real, count};
 use crate::run::pool;
 use crate::store::Draft;
@@ -50,13 +50,6 @@ struct InputPath<'a, 'b> {
 /// Why injection goes against the advice on some variables, by their places' keys.
 pub type Refutations = HashMap<u64, String>;
 
-/// Compares the results in two folders, the right ones first, and gives the worst comparison.
-pub fn compare(lab: &Lab, judge: &Judge, folders: [&std::path::Path; 2]) -> Result<Option<Comparison>> {
-    let [right, tried] = folders.map(|folder| lab.harness.subject.results_in(folder));
-    let all = zip(right, tried).map(|((name, right), (_, tried))| judge.compare(&name, &right, &tried));
-    Ok(all.collect::<Result<Vec<_>>>()?.into_iter().max_by_key(|comparison| comparison.verdict))
-}
-
 impl<'a, 'b> Injector<'a, 'b> {
     /// The results of the worst run that does not crash are kept as `keep`, and judged.
     fn run(&self, trials: &[Trial<'a, 'b>], keep: Option<&str>) -> Result<Trials> {
@@ -70,7 +63,7 @@ impl<'a, 'b> Injector<'a, 'b> {
         if let Some(((_, worst), name)) = ended.last().zip(keep) {
             let run = self.lab.disturb(&worst.start, &worst.experiment)?;
             let folders = [&*worst.reference.run.outcome.outputs, &run.outcome.outputs];
-            comparison = compare(self.lab, self.judge, folders)?;
+            comparison = self.lab.harness.subject.compare_results(self.judge, folders)?;
             self.draft.keep_outputs(name, &run.outcome.outputs)?;
         }
         let at = |index: usize| Real(ended.get(index).map_or(f64::NAN, |(effect, _)| effect.error));

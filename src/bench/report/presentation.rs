@@ -7,8 +7,8 @@ use crate::bench::results::{Entry, Measurement, Speedup, Summary, Times};
 use crate::bench::timing::{statistics::SIGNIFICANCE, time};
 use crate::report::figure::{Axis, Drawing, Figure, Strip};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table};
-use crate::report::{count, csv::Sheet, document_schema};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use crate::report::{count, csv::Sheet};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ pub struct Results {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Body<'a> {
+pub struct Body<'a> {
     summary: Counts<'a>,
     results: &'a [Measurement],
     warnings: Vec<Worded<'a>>,
@@ -49,10 +49,6 @@ struct Worded<'a> {
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u32>,
-}
-
-pub fn schema(generator: &mut SchemaGenerator) -> Schema {
-    document_schema::<Body>(NAME, generator)
 }
 
 impl Results {

@@ -2,8 +2,8 @@
 
 use super::call::{Call, Role, variable};
 use crate::subject::Driver;
-use crate::subject::function::parameters::element_type;
-use crate::subject::function::{Target, line_directive};
+use crate::subject::function::Target;
+use crate::subject::function::driver::{Arguments, element_type, line_directive, pointer_to};
 use crate::syntax::signature::Parameter;
 
 /// What the driver calls the function's result.
@@ -37,68 +37,59 @@ int errflow_call(double *, char *);
     errflow_out += ERRFLOW_RESULT_BYTES; }
 "#;
 
-/// The statements that make a parameter's argument, and the argument.
-fn argument(
-    index: usize,
+/// The statements that make the argument for a parameter. A sample's values for it begin at `start`.
+fn fill(
+    arguments: &mut Arguments,
     role: Role,
     parameter: Option<&Parameter>,
     start: usize,
     length: usize,
-) -> (String, String) {
-    let name = format!("errflow_{index}");
-    let element = parameter.map_or("double".into(), element_type);
-    let each =
-        format!("static {element} {name}[{length}];\nfor (errflow_i = 0; errflow_i < {length}; errflow_i++)");
+) -> String {
+    let name = format!("errflow_{}", arguments.0.len());
     // Each input is written back, since its type may round it.
-    let code = match role {
-        Role::Length => return (String::new(), length.to_string()),
+    let each = match role {
+        Role::Length => {
+            arguments.0.push(length.to_string());
+            return String::new();
+        }
         Role::Number(domain) => {
+            let (declaration, ty) = (arguments.declare(parameter, &name, None), element_type(parameter));
             let whole = if domain.is_integer { "(long long)" } else { "" };
-            return (
-                format!(
-                    "{element} {name} = ({element}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
-                ),
-                name,
+            return format!(
+                "{declaration} = ({ty}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
             );
         }
-        Role::Array { .. } => format!(
-            "{each} errflow_in[{start} + errflow_i] = {name}[errflow_i] = errflow_in[{start} + errflow_i];\n"
-        ),
-        Role::Room { .. } => format!("{each} __builtin_memset(&{name}[errflow_i], 0, sizeof *{name});\n"),
+        Role::Array { .. } => {
+            format!("errflow_in[{start} + errflow_i] = {name}[errflow_i] = errflow_in[{start} + errflow_i]")
+        }
+        Role::Room { .. } => format!("__builtin_memset(&{name}[errflow_i], 0, sizeof *{name})"),
     };
-    (
-        code + &format!("errflow_input({name}, {length}, \"\");\n"),
-        if parameter.is_some_and(|parameter| parameter.value.is_pointer()) {
-            name
-        } else {
-            format!("*{name}")
-        },
+    let declaration = arguments.declare(parameter, &name, Some(length));
+    format!(
+        "static {declaration};\nfor (errflow_i = 0; errflow_i < {length}; errflow_i++) {each};\n\
+         errflow_input({name}, {length}, \"\");\n"
     )
 }
 
 pub fn write(name: &str, target: &Target, call: &Call, result_bytes: usize) -> Driver {
-    let mut text = String::new();
-    let (mut body, mut arguments, mut start) = (String::new(), Vec::new(), 0);
+    let (mut text, mut body, mut arguments, mut start) =
+        (String::new(), String::new(), Arguments::default(), 0);
     for (index, &role) in call.roles.iter().enumerate() {
         let parameter = target.signature.as_ref().map(|signature| &signature.parameters[index]);
-        let (code, argument) = argument(index, role, parameter, start, call.length);
-        body += &code;
-        arguments.push(argument);
+        body += &fill(&mut arguments, role, parameter, start, call.length);
         start += call.share(role);
     }
-    // Findings are placed at the function's name. A volatile pointer keeps the call from being
-    // inlined, or taken for the compiler's built-in function of that name.
+    // Findings are placed at the function's name.
     let (place, indent, invocation) = match &target.signature {
         Some(signature) => {
-            body += &format!("__typeof__(&{name}) volatile errflow_function = &{name};\n");
+            body += &pointer_to(name);
             let is_libm = crate::float::instrument::is_math_function(name) && !target.defines;
-            let invocation =
-                format!("{}({})", if is_libm { name } else { "errflow_function" }, arguments.join(", "));
+            let invocation = arguments.call(is_libm.then_some(name));
             (line_directive(signature), " ".repeat(signature.place.column as usize - 1), invocation)
         }
         None => {
             text += if target.is_cxx { "#include <cmath>\n" } else { "#include <math.h>\n" };
-            for (index, argument) in arguments.iter().enumerate() {
+            for (index, argument) in arguments.0.iter().enumerate() {
                 let names = std::collections::BTreeSet::from([variable(index), format!("x{}", index + 1)]);
                 body.extend(names.iter().map(|name| format!("double {name} = {argument};\n")));
             }

@@ -11,9 +11,9 @@ mod survey;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
+use super::choices::Threshold;
 use super::findings::finding::{Part, Summary};
 use super::findings::records::Records;
-use super::settings::Threshold;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
 use crate::subject::{Dataset, Driver, InputRange, Outcome, Program, function};

@@ -7,8 +7,8 @@ use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Tric
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
-use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use crate::report::{count, csv::Sheet, figure::Figure, name_of};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ pub struct Results {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Body<'a> {
+pub struct Body<'a> {
     summary: Counts<'a>,
     findings: Vec<Worded<'a>>,
     /// What is probably harmless.
@@ -59,10 +59,6 @@ struct Worded<'a> {
     finding: &'a Finding,
     message: String,
     help: Option<&'a str>,
-}
-
-pub fn schema(generator: &mut SchemaGenerator) -> Schema {
-    document_schema::<Body>(NAME, generator)
 }
 
 fn annotation(place: &Place, title: String, label: String, step: u8) -> Annotation {

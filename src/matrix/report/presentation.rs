@@ -7,8 +7,8 @@ use crate::matrix::NAME;
 use crate::matrix::catalogue::{Advice, Kind};
 use crate::matrix::cell::{Cause, Cell, Summary, Verdict};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
-use crate::report::{count, csv::Sheet, document_schema, figure::Figure, name_of};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use crate::report::{count, csv::Sheet, figure::Figure, name_of};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub struct Results {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Body<'a> {
+pub struct Body<'a> {
     summary: Counts<'a>,
     cells: &'a [Cell],
 }
@@ -42,10 +42,6 @@ struct Counts<'a> {
     cells: usize,
     false_negatives: usize,
     false_positives: usize,
-}
-
-pub fn schema(generator: &mut SchemaGenerator) -> Schema {
-    document_schema::<Body>(NAME, generator)
 }
 
 /// The keys for a baseline. They name each cell, since a known cause on one more platform is news.

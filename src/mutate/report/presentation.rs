@@ -11,9 +11,9 @@ use crate::mutate::results::{PROFILE, Results, STACKS};
 use crate::mutate::survey::entropy::Flow;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity, Table, count, csv::Sheet,
-    document_schema, figure::Figure, name_of,
+    figure::Figure, name_of,
 };
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -21,7 +21,7 @@ use std::path::Path;
 const BAR: f64 = 20.0;
 
 #[derive(Serialize, JsonSchema)]
-struct Body<'a> {
+pub struct Body<'a> {
     summary: Figures,
     mutants: &'a [Mutant],
     entropy: &'a [Flow],
@@ -34,10 +34,6 @@ struct Figures {
     summary: Summary,
     #[serde(flatten)]
     statistics: Statistics,
-}
-
-pub fn schema(generator: &mut SchemaGenerator) -> Schema {
-    document_schema::<Body>(NAME, generator)
 }
 
 fn mechanism(mechanism: Mechanism) -> &'static str {

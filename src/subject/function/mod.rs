@@ -1,9 +1,10 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
+pub mod driver;
 pub mod parameters;
 pub mod range;
 
-use super::{Driver, Program};
+use super::Program;
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::syntax::signature::{Declaration, Form, Signature};
 use crate::toolchain::Language;
@@ -23,40 +24,6 @@ pub struct Target {
     pub defines: bool,
     /// `None` for an expression.
     pub signature: Option<Signature>,
-}
-
-/// The directive that has what follows blamed on the function's name.
-pub fn line_directive(signature: &Signature) -> String {
-    format!("#line {} {}\n", signature.place.line, quoted(&signature.place.file))
-}
-
-/// A C string literal.
-pub fn quoted(text: &str) -> String {
-    let escape = |byte: u8| {
-        if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") }
-    };
-    format!("\"{}\"", text.bytes().map(escape).collect::<String>())
-}
-
-impl Target {
-    /// `code` calls the function, which is declared before it, as are the marks.
-    pub fn driver(&self, main: &'static str, code: &str) -> Driver {
-        // An `#include` knows no escapes, so a name with a quote in it takes the other brackets.
-        let include = |file: &PathBuf| match file.to_string_lossy() {
-            file if file.contains('"') => format!("#include <{file}>\n"),
-            file => format!("#include \"{file}\"\n"),
-        };
-        let includes: String = self.includes.iter().map(include).collect();
-        Driver {
-            main,
-            glue: format!(
-                "#define main errflow_subject_main\n{includes}#undef main\n#include <errflow.h>\n{code}"
-            ),
-            is_cxx: self.is_cxx,
-            includes: self.includes.last().filter(|file| !is_header(file)).cloned(),
-            help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
-        }
-    }
 }
 
 fn is_word(c: char) -> bool {

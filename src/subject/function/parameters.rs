@@ -34,16 +34,6 @@ pub fn input_name(parameters: &[Parameter], index: usize) -> String {
     Some(parameters[index].name.clone()).filter(|name| !name.is_empty()).unwrap_or(format!("x{}", index + 1))
 }
 
-/// The type of the variable or the array's elements that a driver passes, as C.
-pub fn element_type(parameter: &Parameter) -> String {
-    let ty = &parameter.written;
-    match parameter.value.indirection {
-        Indirection::None => format!("__typeof_unqual__({ty})"),
-        Indirection::Pointer => format!("__typeof_unqual__(*({ty})0)"),
-        Indirection::Reference => format!("__remove_cvref({ty})"),
-    }
-}
-
 pub fn unsupported(function: &str, parameter: &Parameter) -> Failure {
     let name = if parameter.name.is_empty() { String::new() } else { format!(" `{}`", parameter.name) };
     Failure::usage(format!(
