@@ -1,10 +1,8 @@
 //! `errflow approx`.
 
-use super::Common;
+use super::results::{Absent, Analysing};
 use crate::approx::Options;
-use crate::failure::Result;
 use crate::judge;
-use crate::subject::{HarnessSettings, Request};
 
 /// Say which variables, inputs and paths tolerate error
 #[derive(clap::Args)]
@@ -15,17 +13,5 @@ use crate::subject::{HarnessSettings, Request};
   errflow approx solver.c --tune --tolerance 1e-6")]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Request,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    comparing: judge::Options,
-    #[command(flatten)]
-    harness: HarnessSettings,
-    #[command(flatten)]
-    common: Common,
-}
-
-pub fn run(Arguments { subject, options, comparing, harness, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, harness, comparing, &Default::default())
+    pub analysing: Analysing<Options, judge::Options, Absent>,
 }

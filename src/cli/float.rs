@@ -1,10 +1,7 @@
 //! `errflow float`.
 
-use super::Common;
-use crate::campaign::Division;
-use crate::failure::Result;
+use super::results::{Absent, Analysing};
 use crate::float::Options;
-use crate::subject::{HarnessSettings, Request};
 
 /// Find rounding error that reaches an output, a branch or a conversion
 #[derive(clap::Args)]
@@ -15,17 +12,5 @@ use crate::subject::{HarnessSettings, Request};
   errflow float      (with errflow.toml in this folder)")]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Request,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    division: Division,
-    #[command(flatten)]
-    harness: HarnessSettings,
-    #[command(flatten)]
-    common: Common,
-}
-
-pub fn run(Arguments { subject, options, division, harness, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, harness, &Default::default(), division)
+    pub analysing: Analysing<Options, Absent>,
 }

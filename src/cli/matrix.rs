@@ -1,11 +1,7 @@
 //! `errflow matrix`.
 
-use super::Common;
-use crate::campaign::Division;
-use crate::failure::Result;
-use crate::judge;
+use super::results::Analysing;
 use crate::matrix::Options;
-use crate::subject::{HarnessSettings, Request};
 
 /// Build and run across platforms, compilers and flags, and name the cause of each difference
 #[derive(clap::Args)]
@@ -20,19 +16,5 @@ Examples:
       --run \"{runner} frontend/lame{exe} --quiet in.wav out.mp3\" --output out.mp3")]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Request,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    comparing: judge::Options,
-    #[command(flatten)]
-    division: Division,
-    #[command(flatten)]
-    harness: HarnessSettings,
-    #[command(flatten)]
-    common: Common,
-}
-
-pub fn run(Arguments { subject, options, comparing, division, harness, common }: &Arguments) -> Result<u8> {
-    common.analyse(options, subject, harness, comparing, division)
+    pub analysing: Analysing<Options>,
 }

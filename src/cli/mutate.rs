@@ -1,11 +1,8 @@
 //! `errflow mutate`.
 
-use super::Common;
-use crate::campaign::Division;
+use super::results::Analysing;
 use crate::failure::Result;
-use crate::judge;
 use crate::mutate::{self, Options};
-use crate::subject::{HarnessSettings, Request};
 
 /// Inject source faults, and follow each to the output or to where it vanishes
 #[derive(clap::Args)]
@@ -16,22 +13,11 @@ use crate::subject::{HarnessSettings, Request};
   errflow mutate --show 3f2a9c")]
 pub struct Arguments {
     #[command(flatten)]
-    subject: Request,
-    #[command(flatten)]
-    options: Options,
-    #[command(flatten)]
-    comparing: judge::Options,
-    #[command(flatten)]
-    division: Division,
-    #[command(flatten)]
-    harness: HarnessSettings,
-    #[command(flatten)]
-    common: Common,
+    pub analysing: Analysing<Options>,
 }
 
-pub fn run(Arguments { subject, options, comparing, division, harness, common }: &Arguments) -> Result<u8> {
-    if let Some(id) = &options.show {
-        return crate::report::print_exactly(&mutate::patch(&common.out, id, &subject.folder)?).map(|()| 0);
-    }
-    common.analyse(options, subject, harness, comparing, division)
+pub fn run(Arguments { analysing }: &Arguments) -> Result<u8> {
+    let Some(id) = &analysing.options.show else { return analysing.run() };
+    crate::report::print_exactly(&mutate::patch(&analysing.common.out, id, &analysing.subject.folder)?)
+        .map(|()| 0)
 }

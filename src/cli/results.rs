@@ -6,10 +6,12 @@ use crate::failure::Result;
 use crate::report::{self, Baseline, Presentation, Report, Stopped, text};
 use crate::subject::{HarnessSettings, Request};
 use crate::{campaign::Division, judge, store};
+use clap::Args;
+use std::any::Any;
 use std::path::{Path, PathBuf};
 
 /// The flags that say where an analysis's results go, and how they are shown.
-#[derive(clap::Args)]
+#[derive(Args)]
 #[command(next_help_heading = "Results")]
 pub struct Common {
     /// Print one JSON document instead of text
@@ -48,31 +50,6 @@ impl Common {
         result
     }
 
-    /// Carries out an analysis, shows its report and writes the page.
-    pub fn analyse<A: Analysis>(
-        &self,
-        settings: &A,
-        subject: &Request,
-        harness: &HarnessSettings,
-        comparing: &judge::Options,
-        division: &Division,
-    ) -> Result<u8> {
-        let invocation =
-            Invocation { subject, harness, comparing, division, out: &self.out, seed: self.seed };
-        crate::logging::start(harness.verbose);
-        let baseline = self.or_excuse(A::NAME, read_baseline(self.baseline.as_deref()))?;
-        let (root, analysed) = (&subject.folder, analysis::carry_out(settings, &invocation));
-        if analysed.is_err() && store::staleness(&self.out, A::NAME).is_ok_and(|reason| reason.is_some()) {
-            joined::publish(&self.out, root, &[], &baseline);
-        }
-        let Analysed { results, folder } = self.or_excuse(A::NAME, analysed)?;
-        if division.is_task() {
-            return Ok(0);
-        }
-        let page = folder.and_then(|folder| joined::publish(&folder, root, &[&*results], &baseline));
-        self.show(&*results, &baseline).inspect(|_| joined::point_to(page.as_deref()))
-    }
-
     /// Returns the exit status.
     pub fn show(&self, results: &dyn Presentation, baseline: &Baseline) -> Result<u8> {
         let report = results.report(baseline);
@@ -81,5 +58,50 @@ impl Common {
             false => report::print(&text::render(&report, self.all))?,
         }
         Ok(report.exit_code)
+    }
+}
+
+/// The flags of an analysis's command: its options among those that all share.
+#[derive(Args)]
+pub struct Analysing<A: Args, Comparing: Args = judge::Options, Dividing: Args = Division> {
+    #[command(flatten)]
+    pub subject: Request,
+    #[command(flatten)]
+    pub options: A,
+    #[command(flatten)]
+    comparing: Comparing,
+    #[command(flatten)]
+    dividing: Dividing,
+    #[command(flatten)]
+    harness: HarnessSettings,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// A group of flags that a command does not have. Their defaults then hold.
+#[derive(Args)]
+pub struct Absent {}
+
+impl<A: Analysis + Args, Comparing: Args + Any, Dividing: Args + Any> Analysing<A, Comparing, Dividing> {
+    /// Carries out the analysis, shows its report and writes the page.
+    pub fn run(&self) -> Result<u8> {
+        let Self { subject, options, harness, common, .. } = self;
+        let (no_comparing, no_division) = Default::default();
+        let comparing = <dyn Any>::downcast_ref(&self.comparing).unwrap_or(&no_comparing);
+        let division = <dyn Any>::downcast_ref(&self.dividing).unwrap_or(&no_division);
+        let invocation =
+            Invocation { subject, harness, comparing, division, out: &common.out, seed: common.seed };
+        crate::logging::start(harness.verbose);
+        let baseline = common.or_excuse(A::NAME, read_baseline(common.baseline.as_deref()))?;
+        let (root, analysed) = (&subject.folder, analysis::carry_out(options, &invocation));
+        if analysed.is_err() && store::staleness(&common.out, A::NAME).is_ok_and(|reason| reason.is_some()) {
+            joined::publish(&common.out, root, &[], &baseline);
+        }
+        let Analysed { results, folder } = common.or_excuse(A::NAME, analysed)?;
+        if division.is_task() {
+            return Ok(0);
+        }
+        let page = folder.and_then(|folder| joined::publish(&folder, root, &[&*results], &baseline));
+        common.show(&*results, &baseline).inspect(|_| joined::point_to(page.as_deref()))
     }
 }

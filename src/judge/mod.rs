@@ -2,8 +2,6 @@
 //!
 //! A pair is an array of two: the reference, then the candidate.
 
-mod audio;
-mod bytes;
 mod command;
 mod comparison;
 mod deviation;
@@ -11,12 +9,10 @@ mod error;
 mod folder;
 mod format;
 mod illustration;
-mod image;
 mod input;
 mod options;
 mod quoting;
 mod sample;
-mod text;
 
 pub use comparison::{Comparison, Verdict};
 pub use illustration::illustrate;
@@ -34,9 +30,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::{path::Path, sync::Arc, time::Duration};
 
-/// Declares [`Comparator`], and ties each variant to the `METHOD` of its module.
+/// Declares each comparator's module and [`Comparator`], and ties each variant to the `METHOD` of its module.
 macro_rules! comparators {
     ($($name:ident in $module:ident,)*) => {
+        $(mod $module;)*
+
         /// A way to compare two outputs.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
         #[serde(rename_all = "lowercase")]

@@ -12,6 +12,7 @@ use std::{fs::File, path::Path};
 /// Users keep these files, so every earlier version must stay readable.
 const FORMAT: u32 = 1;
 
+/// What a baseline knows a finding by.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Identity {
     analysis: String,

@@ -1,6 +1,6 @@
 //! What the output would be with some `double`s as `float`s, by the tape alone. This file is pure.
 
-use crate::approx::abi::{Kind, Op};
+use crate::approx::abi::{Kind, Node, Op};
 use crate::approx::recording::lab::Recording;
 use std::collections::HashSet;
 
@@ -12,10 +12,9 @@ pub struct Estimate {
     pub turns: bool,
 }
 
-/// `keys` are those of the places. As in C, arithmetic is in `float` unless it has a `double` in it.
-fn one(recording: &Recording, keys: &HashSet<u64>) -> Estimate {
-    let (nodes, table) = (recording.tape.nodes(), &recording.tape.table);
-    let is_lowered: Vec<_> = table.places.iter().map(|place| keys.contains(&place.key)).collect();
+/// The nodes' values with some places lowered, and whether a branch would turn. As in C, arithmetic is in
+/// `float` unless it has a `double` in it.
+fn replay(nodes: &[Node], is_lowered: &[bool]) -> (Vec<u64>, bool) {
     let (mut values, mut is_narrow, mut turns) = (vec![0; nodes.len()], vec![true; nodes.len()], false);
     for (index, node) in nodes.iter().enumerate().skip(1) {
         let [a, b] = [node.a, node.b].map(|operand| operand as usize);
@@ -44,14 +43,30 @@ fn one(recording: &Recording, keys: &HashSet<u64>) -> Estimate {
         values[index] = if is_rounded { Kind::F32.real(f64::from_bits(value)) } else { value };
         turns |= matches!(node.op(), Op::Decision | Op::Pin) && !is_same;
     }
-    Estimate { error: recording.outputs.error_in(&values), turns }
+    (values, turns)
 }
 
-/// The worst over the data sets.
+/// The worst over the data sets. `keys` are those of the places that are lowered.
 pub fn estimate(recordings: &[&Recording], keys: &HashSet<u64>) -> Estimate {
-    let worse = |worst: Estimate, next: Estimate| Estimate {
-        error: worst.error.max(next.error),
-        turns: worst.turns || next.turns,
-    };
-    recordings.iter().map(|recording| one(recording, keys)).fold(Estimate::default(), worse)
+    recordings.iter().fold(Estimate::default(), |worst, Recording { tape, outputs, .. }| {
+        let is_lowered: Vec<_> = tape.table.places.iter().map(|place| keys.contains(&place.key)).collect();
+        let (values, turns) = replay(tape.nodes(), &is_lowered);
+        Estimate { error: worst.error.max(outputs.error_in(&values)), turns: worst.turns || turns }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::approx::fixtures::Sketch;
+
+    #[test]
+    fn a_sum_is_rounded_to_float_only_if_both_its_operands_are_floats() {
+        let mut sketch = Sketch::new(1.0, 2f64.powi(-30));
+        let (x, y) = (sketch.assign(0, Sketch::X), sketch.assign(1, Sketch::Y));
+        let sum = sketch.compute(Op::Add, x, y) as usize;
+        let sums = [[true, false], [true, true]]
+            .map(|lowered| f64::from_bits(replay(&sketch.nodes, &lowered).0[sum]));
+        assert_eq!(sums, [1.0 + 2f64.powi(-30), 1.0]);
+    }
 }

@@ -19,7 +19,9 @@ pub struct Results {
     warnings: Vec<Warning>,
 }
 
+/// The fields of the JSON document.
 #[derive(Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct Body<'a> {
     summary: Counts<'a>,
     results: &'a [Measurement],

@@ -26,6 +26,7 @@ use std::{num::NonZeroU32, ops};
 /// Samples times their arguments; more would not fit in memory.
 const MOST_VALUES: usize = 50_000_000;
 
+/// The flags that choose a function and its samples.
 #[derive(clap::Args)]
 #[group(id = "one function")]
 #[command(next_help_heading = "One function")]

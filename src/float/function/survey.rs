@@ -269,3 +269,21 @@ impl Survey {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_spread_of_huge_errors_stays_finite() {
+        let Spread { mean, median, max, .. } = Spread::of(vec![9.0, 1.0, 2.0]);
+        assert_eq!([mean, median, max], [4.0, 2.0, 9.0]);
+        assert!(Spread::of(vec![f64::MAX; 3]).mean.is_finite());
+    }
+
+    #[test]
+    fn a_gate_without_a_finite_result_is_missed() {
+        let survey = Survey { max_ulps: Some(1.0), ..Survey::default() };
+        assert!(survey.gate().is_some_and(|(is_passed, _)| !is_passed));
+    }
+}

@@ -26,7 +26,9 @@ pub struct Results {
     samples: Vec<Sample>,
 }
 
+/// The fields of the JSON document.
 #[derive(Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct Body<'a> {
     summary: Counts<'a>,
     findings: Vec<Worded<'a>>,

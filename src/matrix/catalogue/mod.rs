@@ -2,25 +2,6 @@
 //!
 //! A remedy is an experiment that takes one thing out of the platform's hands.
 
-mod aliasing;
-mod byte_order;
-mod char_sign;
-mod evaluation_order;
-mod fast_math;
-mod fma;
-mod libc_rand;
-mod libm;
-mod line_endings;
-mod locale;
-mod long_width;
-mod nondeterminism;
-mod pointer_width;
-mod signed_overflow;
-mod stack_size;
-mod uninitialised;
-mod unknown;
-mod x87;
-
 use super::remedies::rewrite::Rewrite;
 use super::remedies::stubs::{self, Stub};
 use super::{plan::Variable, platform::Platform};
@@ -28,9 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
-/// Declares [`Kind`] and [`Remedy`], and ties each variant to its constant in the cause's file.
+/// Declares each cause's module, [`Kind`] and [`Remedy`], and ties each variant to its constant in the cause's file.
 macro_rules! causes {
     ($($kind:ident in $file:ident { $($remedy:ident = $rank:literal: $entry:ident),* })*) => {
+        $(mod $file;)*
+
         /// A known cause of differences between platforms.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
         #[serde(rename_all = "kebab-case")]

@@ -23,7 +23,9 @@ pub struct Results {
     pub cells: Vec<Cell>,
 }
 
+/// The fields of the JSON document.
 #[derive(Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct Body<'a> {
     summary: Counts<'a>,
     cells: &'a [Cell],

@@ -20,7 +20,9 @@ use std::path::Path;
 
 const BAR: f64 = 20.0;
 
+/// The fields of the JSON document.
 #[derive(Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct Body<'a> {
     summary: Figures,
     mutants: &'a [Mutant],
