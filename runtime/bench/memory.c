@@ -27,7 +27,7 @@ struct page {
 /* A value that the earlier call changed, and this one read. */
 struct word { uintptr_t address, code; size_t size; uint64_t earlier, found, work; };
 
-/* The counts are of bytes. src/bench/kernel/watcher.rs says what each means. */
+/* The counts are of bytes. src/bench/pitfalls/kernel/watcher.rs says what each means. */
 static struct call {
     uint64_t same, carried, fed, fresh, discarded, began, count;
     struct word words[WORDS];

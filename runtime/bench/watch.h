@@ -1,4 +1,4 @@
-/* What the two halves of the kernel watcher share. src/bench/kernel/watcher.rs reads their log. */
+/* What the two halves of the kernel watcher share. src/bench/pitfalls/kernel/watcher.rs reads their log. */
 #ifndef ERRFLOW_WATCH_H
 #define ERRFLOW_WATCH_H
 

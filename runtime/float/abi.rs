@@ -178,7 +178,7 @@ pub struct Site {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Mode {
-    /// 1 if values carry provenances.
+    /// 1 if values carry their provenance.
     pub traced: u16,
     /// The MPFR engine's precision; 0 for the fast engine.
     pub bits: u16,

@@ -1,6 +1,6 @@
 //! The MPFR engine. Each number also has its precise digits, as one wide integer.
 //!
-//! Its ordinary shadow is then derived from those, so sinks, provenances and tricks need not know the
+//! Its ordinary shadow is then derived from those, so sinks, provenance and tricks need not know the
 //! engine. Digits can in turn stand for "native plus residual", so whatever has no rule here falls
 //! back to the fast engine's accuracy.
 

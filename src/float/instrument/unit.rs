@@ -51,7 +51,7 @@ impl<'a> Unit<'a> {
         };
         let sealed = functions.iter().copied().filter(is_sealed).collect();
         let fuses = |function: &Value| prepare::has_feature(*function, "+fma");
-        // New memory has only its residuals cleared, so provenances rely on the check.
+        // New memory has only its residuals cleared, so provenance relies on the check.
         Self {
             module,
             private: if options.traced { HashSet::new() } else { private::pointers(module, &sealed) },
