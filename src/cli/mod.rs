@@ -19,7 +19,6 @@ mod results;
 use crate::failure::Result;
 use crate::run::{SUPERVISE, supervisor};
 use clap::Parser;
-use results::Common;
 use std::{ffi::OsString, path::PathBuf};
 
 /// Shows where small errors inside a C or C++ program reach its output, and why
