@@ -53,10 +53,13 @@ fn fill(
             return String::new();
         }
         Role::Number(domain) => {
-            let (declaration, ty) = (arguments.declare(parameter, &name, None), element_type(parameter));
+            arguments.0.push(name.clone());
             let whole = if domain.is_integer { "(long long)" } else { "" };
+            // In C++, clang takes no statement that starts with `__typeof_unqual__`.
             return format!(
-                "{declaration} = ({ty}){whole}errflow_in[{start}];\nerrflow_in[{start}] = (double){name};\n"
+                "typedef {} {name}_t;\n{name}_t {name} = ({name}_t){whole}errflow_in[{start}];\n\
+                 errflow_in[{start}] = (double){name};\n",
+                element_type(parameter)
             );
         }
         Role::Array { .. } => {
