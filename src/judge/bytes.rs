@@ -80,7 +80,7 @@ fn visit_blocks(
 }
 
 /// How many bytes two slices start with in common.
-#[inline]
+#[inline(always)]
 pub fn common_prefix(left: &[u8], right: &[u8]) -> usize {
     const STRIDE: usize = 16;
     let strides = left.as_chunks::<STRIDE>().0.iter().zip(right.as_chunks::<STRIDE>().0);

@@ -113,8 +113,8 @@ fn comma_token<'a>(cursor: &'a Cursor) -> Option<Token<'a>> {
 
 /// `1,5` may be two fields. Unless the user says so, it is one number only opposite a fraction.
 fn next_tokens<'a>(cursors: &'a [Cursor; 2], commas_are_decimal: bool) -> [Token<'a>; 2] {
-    let first = |cursor: &'a Cursor| Token::first(cursor.before, cursor.rest());
-    let mut tokens = [first(&cursors[0]), first(&cursors[1])];
+    let [left, right] = cursors;
+    let mut tokens = [Token::first(left.before, left.rest()), Token::first(right.before, right.rest())];
     for (side, other) in [(0, 1), (1, 0)] {
         let (opposite, cursor) = (&tokens[other], &cursors[other]);
         let has_comma = cursors[side].rest().get(tokens[side].text.len()) == Some(&b',');

@@ -92,8 +92,10 @@ impl Decimal<'_> {
     #[inline(always)]
     fn few_digits(&self, zeros: usize) -> Option<u128> {
         let (integer, fraction) = self.parts();
-        let fits = integer.len() + fraction.len() + zeros <= FEW_DIGITS;
-        fits.then(|| digits::shift(digits::append(digits::append(0, integer), fraction), zeros))
+        if integer.len() + fraction.len() + zeros > FEW_DIGITS {
+            return None;
+        }
+        Some(digits::shift(digits::append(digits::append(0, integer), fraction), zeros))
     }
 
     /// Absolute and relative. The subtraction is exact, in units of the finer last digit.
