@@ -9,7 +9,7 @@ use crate::abi::{
 };
 use crate::format::Shown;
 use crate::number::Number;
-use crate::process::{self, process};
+use crate::process::{self, Process, process};
 use crate::provenance::{Provenance, SiteNumber, Term};
 use crate::sinks::{self, Argument};
 use crate::system::{self, Lock};
@@ -74,8 +74,10 @@ fn unlock(address: Address) {
 }
 
 fn math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
-    Math::from_code(function)
-        .map_or(0.0, |function| math::residual(function, native, [x, x_error], [y, y_error]))
+    let Process { tables, has_fma, .. } = process();
+    Math::from_code(function).map_or(0.0, |function| {
+        math::residual(tables, *has_fma, function, native, [x, x_error], [y, y_error])
+    })
 }
 
 fn math_wide(function: u32, x: f64, y: f64) -> f64 {
@@ -125,26 +127,29 @@ unsafe fn number(site: SitePointer, operands: Operands, index: usize) -> Option<
 
 unsafe fn shift(site: SitePointer, flags: u32, z: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> u32 {
     // SAFETY: see the top of this file.
-    tricks::shift(unsafe { &*site }, flags, z, [[x, x_error], [y, y_error]]).into()
+    tricks::shift(&process().log, &process().marks, unsafe { &*site }, flags, z, [[x, x_error], [y, y_error]])
+        .into()
 }
 
 unsafe fn trick(site: SitePointer, constant: f64) -> u32 {
     // SAFETY: see the top of this file.
-    tricks::list(unsafe { &*site }, constant, SiteNumber::NONE).into()
+    tricks::list(&process().log, unsafe { &*site }, constant, SiteNumber::NONE).into()
 }
 
 unsafe fn inflation(site: SitePointer, result_and_operands: Operands) -> u32 {
     // SAFETY: see the top of this file.
     unsafe {
         match [0, 1, 2].map(|index| number(site, result_and_operands, index)) {
-            [Some(z), Some(x), Some(y)] => paper::watch(&*site, &z, &x, &y).into(),
+            [Some(z), Some(x), Some(y)] => {
+                paper::watch(&process().log, &process().paper, &*site, [z, x, y]).into()
+            }
             _ => 0,
         }
     }
 }
 
 fn begin_sample() {
-    paper::begin_execution();
+    paper::begin_execution(&process().paper);
 }
 
 unsafe fn call_from(site: SitePointer) -> u32 {

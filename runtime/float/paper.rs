@@ -2,8 +2,8 @@
 //! The errflow command judges the counts, and runs the program again with what it has detected.
 
 use crate::abi::{self, Observation, Site, Verdict};
+use crate::log::Log;
 use crate::number::Number;
-use crate::process::process;
 use crate::system;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -22,13 +22,12 @@ impl Detector {
     }
 }
 
-pub fn begin_execution() {
-    process().paper.dropping.store(false, Relaxed);
+pub fn begin_execution(detector: &Detector) {
+    detector.dropping.store(false, Relaxed);
 }
 
 /// Counts one operation, and says whether to do it in the original precision.
-pub fn watch(site: &Site, z: &Number, x: &Number, y: &Number) -> bool {
-    let (log, detector) = (&process().log, &process().paper);
+pub fn watch(log: &Log, detector: &Detector, site: &Site, [z, x, y]: [Number; 3]) -> bool {
     let number = log.number(site);
     let listed = log.listed(site, number);
     if listed.detected || detector.dropping.load(Relaxed) {

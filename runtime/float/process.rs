@@ -5,7 +5,7 @@ use crate::log::Log;
 use crate::math::Tables;
 use crate::paper::Detector;
 use crate::system::{self, Advice, Lock};
-use crate::tricks::Shifted;
+use crate::tricks::Marks;
 use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
 
 const SIGNATURE: u64 = 0x6572_7266_0000_0000 | abi::VERSION as u64;
@@ -22,9 +22,7 @@ pub struct Process {
     /// Keep an atomic update and the update of its shadow together.
     pub atomics: [Lock; 64],
     pub paper: Detector,
-    pub shifted: Shifted,
-    /// The constants of additions that no longer leave marks.
-    pub settled: Shifted,
+    pub marks: Marks,
     pub log: Log,
     pub tables: Tables,
 }

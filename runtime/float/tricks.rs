@@ -6,7 +6,7 @@
 
 use crate::abi::{self, CauseRecord, Observation, Precision, Site, Verdict, shift};
 use crate::binary::{exponent, power_of_two};
-use crate::process::{Process, process};
+use crate::log::Log;
 use crate::provenance::SiteNumber;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -14,7 +14,14 @@ const MARKS: usize = 1 << 14;
 const SITE_MASK: u64 = (1 << SiteNumber::BITS) - 1;
 
 /// This remembers recent sums with a magic constant: a hash of each, and in its low bits the site that made it.
-pub struct Shifted([AtomicU64; MARKS]);
+struct Shifted([AtomicU64; MARKS]);
+
+/// These are the marks that additions have left in one process.
+pub struct Marks {
+    shifted: Shifted,
+    /// The constants of additions that no longer leave marks.
+    settled: Shifted,
+}
 
 impl Shifted {
     fn find(&self, sum: f64) -> (&AtomicU64, u64) {
@@ -36,8 +43,7 @@ impl Shifted {
 }
 
 /// Records a trick, and says whether to fix it.
-pub fn list(site: &Site, constant: f64, other_half: SiteNumber) -> bool {
-    let log = &process().log;
+pub fn list(log: &Log, site: &Site, constant: f64, other_half: SiteNumber) -> bool {
     let number = log.number(site);
     if !log.has_observed(number, Verdict::Trick) {
         let mut causes = [CauseRecord::default(); 3];
@@ -52,9 +58,9 @@ pub fn list(site: &Site, constant: f64, other_half: SiteNumber) -> bool {
 }
 
 /// `z` is the sum of the operands, each given with its error. Says whether to pin it.
-pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
+pub fn shift(log: &Log, marks: &Marks, site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
     let Some(precision) = Precision::from_code(flags & 0xff) else { return false };
-    let Process { log, shifted, settled, .. } = process();
+    let Marks { shifted, settled } = marks;
     for index in 0..2 {
         let ([constant, inexact], [other, error]) = (operands[index], operands[1 - index]);
         if inexact != 0.0 || flags & shift::ACCUMULATES << index != 0 || !abi::is_magic(constant, precision) {
@@ -71,7 +77,7 @@ pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
             if let Some(addition) =
                 known.or_else(|| shifted.maker(other)).or_else(|| settled.maker(-constant))
             {
-                return list(site, -constant, addition);
+                return list(log, site, -constant, addition);
             }
         }
         if other.abs() <= constant.abs() {
@@ -83,7 +89,7 @@ pub fn shift(site: &Site, flags: u32, z: f64, operands: [[f64; 2]; 2]) -> bool {
                 shifted.mark(f64::from(z as f32), number);
             }
             if flags & shift::BITS_ARE_READ != 0 && other.abs() < constant.abs() / 4.0 {
-                list(site, constant, SiteNumber::NONE);
+                list(log, site, constant, SiteNumber::NONE);
             }
         }
     }

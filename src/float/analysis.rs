@@ -1,13 +1,13 @@
 //! Carries out the analysis, on each data set or on each block of a function's samples.
 
-use super::findings::finding::{self, Entry, Finding, Part, Summary, Trick};
+use super::choices::{Engine, Tricks};
+use super::findings::finding::{self, Finding, Trick};
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
 use super::findings::{grouping, tricks};
-
-use super::choices::{Engine, Tricks};
 use super::report::presentation::Results;
 use super::rounds::{self, Rounds};
+use super::stored::{Entry, Part, Summary};
 use super::{NAME, Options, Settings, site};
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Job, JobResult, Scope};
@@ -82,15 +82,21 @@ pub fn analyse(
         add_new(&mut summary.notices, &part.notices);
         add_new(&mut summary.failures, part.failure.as_slice());
     }
-    let samples =
-        rounds.sampler.as_ref().map(|sampler| sampler.conclude(&parts, &mut summary)).transpose()?;
+    let mut samples = Vec::new();
+    if let Some(sampler) = &rounds.sampler {
+        let survey;
+        (survey, samples) = sampler.conclude(Part::samples(&parts), scope.shard.is_none())?;
+        summary.failures.extend(survey.failure());
+        summary.notices.extend(survey.doubt(summary.bits.is_some()));
+        summary.function = Some(survey);
+    }
     let spots: Vec<_> = tricks.iter().map(|trick| site::place(&trick.place.file, trick.place.line)).collect();
     for line in options.no_fix.iter().filter(|line| !spots.contains(&line.place())) {
         summary.notices.push(format!("--no-fix names {}:{}, where no trick ran", line.file, line.line));
     }
 
     let mut entries = conclude(parts.iter().flat_map(|part| part.findings.clone()).collect(), tricks);
-    entries.extend(samples.into_iter().flatten().map(Entry::Sample));
+    entries.extend(samples.into_iter().map(Entry::Sample));
     entries.extend(parts.into_iter().filter(|_| scope.shard.is_some()).map(|part| Entry::Part(part.into())));
     drop(rounds);
     campaign.commit_draft(draft, &summary, &entries)?;

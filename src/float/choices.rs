@@ -15,6 +15,20 @@ pub enum Engine {
     Mpfr,
 }
 
+/// The arithmetic of a build is an engine together with its precision.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Arithmetic {
+    Fast,
+    Mpfr(u32),
+}
+
+impl Arithmetic {
+    /// Gives the precision of the digits that each value keeps, if it keeps any.
+    pub fn bits(self) -> Option<u32> {
+        if let Self::Mpfr(bits) = self { Some(bits) } else { None }
+    }
+}
+
 /// This says how precision-specific operations are recognised.
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

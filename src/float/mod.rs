@@ -12,6 +12,7 @@ mod report;
 mod rounds;
 mod settings;
 mod site;
+mod stored;
 
 pub use settings::Options;
 

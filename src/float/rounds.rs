@@ -1,13 +1,14 @@
 //! The builds and runs of one analysis: a fast run finds what is wrong, and only then a traced run finds why.
 
-use super::choices::Tricks;
-use super::findings::finding::{Finding, Part, Summary, Trick};
+use super::choices::{Arithmetic, Tricks};
+use super::findings::finding::{Finding, Trick};
 use super::findings::grouping::Events;
 use super::findings::paper::{self, Detector};
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
 use super::function::Sampler;
 use super::instrument::Shadowing;
+use super::stored::{Part, Summary};
 use super::{NAME, Options, Settings, abi};
 use crate::failure::{FULL_DISK_HELP, Failure, Kind, Result};
 use crate::run::{Ending, Limits, pool};
@@ -45,7 +46,7 @@ pub struct Rounds<'a> {
     options: &'a Options,
     settings: &'a Settings,
     draft: &'a Draft,
-    bits: Option<u32>,
+    arithmetic: Arithmetic,
     trick_mode: Tricks,
     threshold: Option<f64>,
     detector: Detector<'a>,
@@ -85,12 +86,11 @@ impl<'a> Rounds<'a> {
         draft: &'a Draft,
     ) -> Result<Self> {
         let mut sampler = Sampler::new(&options.function, summary.bits, seed);
-        let shadowing = Shadowing::new(summary.bits, summary.trick_mode, false)?;
+        let shadowing = Shadowing::new(summary.arithmetic(), summary.trick_mode, false)?;
         Ok(Self {
             fast: build(harness, shadowing, sampler.as_mut(), "building")?,
             traced: None,
             threshold: summary.threshold,
-
             detector: Detector::new(&options.paper),
             sources: Sources::default(),
             subject: harness.subject,
@@ -98,7 +98,7 @@ impl<'a> Rounds<'a> {
             options,
             settings,
             draft,
-            bits: summary.bits,
+            arithmetic: summary.arithmetic(),
             trick_mode: summary.trick_mode,
         })
     }
@@ -122,7 +122,7 @@ impl<'a> Rounds<'a> {
         let Subject { datasets, limits, config, .. } = self.subject;
         let written = config.table::<toml::Table>(NAME)?;
         let trick_mode = crate::report::name_of(self.trick_mode);
-        let settings = (self.bits, trick_mode, self.variables(), self.options.no_trace, written);
+        let settings = (self.arithmetic, trick_mode, self.variables(), self.options.no_trace, written);
         let shared = format!("{} {datasets:?} {:?} {settings:?}", self.subject.digest(), limits.time);
         let job = |samples: Range<usize>| {
             let id = xxh3_64(format!("{shared} {samples:?} {}", sampler.digest(samples.clone())).as_bytes());
@@ -150,7 +150,7 @@ impl<'a> Rounds<'a> {
         let (fast, variables, subject) = (self.fast.clone(), self.variables(), self.subject);
         let Some(sampler) = &mut self.sampler else { return Ok(Vec::new()) };
         let dataset = &subject.datasets[0];
-        let found = sampler.search(&fast, (dataset, subject.limits), &variables, parts)?;
+        let found = sampler.search(&fast, (dataset, subject.limits), &variables, Part::samples(parts))?;
         let Some(samples) = found else { return Ok(Vec::new()) };
         let job = Job { id: "search".into(), dataset, samples };
         let runs = self.run(&fast, "running", &[(&job, subject.limits)])?;
@@ -236,7 +236,7 @@ impl<'a> Rounds<'a> {
             Limits { time: if outcome.ending == Ending::TimedOut { usual.time } else { needed }, ..usual }
         };
         let jobs: Vec<_> = runs.iter().map(|run| (run.job, limits(&run.outcome))).collect();
-        let shadowing = Shadowing::new(self.bits, self.trick_mode, true)?;
+        let shadowing = Shadowing::new(self.arithmetic, self.trick_mode, true)?;
         let make = || {
             build(self.fast.harness, shadowing, self.sampler.as_mut(), "building again to trace the causes")
         };

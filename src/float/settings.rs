@@ -1,8 +1,6 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
-use super::choices::Threshold;
-
-use super::choices::{Bits, Engine, Tricks};
+use super::choices::{Bits, Engine, Threshold, Tricks};
 use super::findings::finding::{Kind, Place};
 use super::findings::paper;
 use super::function;

@@ -9,35 +9,41 @@ pub use glibc::{complex_residual, in_double, in_quad};
 pub use segments::Tables;
 
 use crate::abi::Math;
-use crate::process::process;
 use twofold::Twofold;
 
 /// The error of `native`, which libm gave for two `double`s, each passed with its error.
 /// If `native` is not finite, this is the precise result instead.
 #[inline(always)]
-pub fn residual(function: Math, native: f64, [x, x_error]: [f64; 2], [y, y_error]: [f64; 2]) -> f64 {
+pub fn residual(
+    tables: &Tables,
+    has_fma: bool,
+    function: Math,
+    native: f64,
+    x: [f64; 2],
+    y: [f64; 2],
+) -> f64 {
     // With plain numbers as parameters, each of these jumps to the next, and the shortcut needs no stack.
     #[target_feature(enable = "fma")]
-    fn usual(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
-        match process().tables.shortcut(function, x, x_error) {
+    fn usual(tables: &Tables, function: Math, native: f64, x: f64, dx: f64, y: f64, dy: f64) -> f64 {
+        match tables.shortcut(function, x, dx) {
             Some(precise) => error_of(function, native, precise),
-            None => unusual(function, native, x, x_error, y, y_error),
+            None => unusual(tables, function, native, x, dx, y, dy),
         }
     }
     #[target_feature(enable = "fma")]
     #[inline(never)]
-    fn unusual(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
-        residual_from::<true>(&process().tables, function, native, [x, x_error], [y, y_error])
+    fn unusual(tables: &Tables, function: Math, native: f64, x: f64, dx: f64, y: f64, dy: f64) -> f64 {
+        residual_from::<true>(tables, function, native, [x, dx], [y, dy])
     }
     #[inline(never)]
-    fn without_fma(function: Math, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
-        residual_from::<false>(&process().tables, function, native, [x, x_error], [y, y_error])
+    fn without_fma(tables: &Tables, function: Math, native: f64, x: f64, dx: f64, y: f64, dy: f64) -> f64 {
+        residual_from::<false>(tables, function, native, [x, dx], [y, dy])
     }
-    if process().has_fma {
+    if has_fma {
         // SAFETY: the CPU has the feature.
-        unsafe { usual(function, native, x, x_error, y, y_error) }
+        unsafe { usual(tables, function, native, x[0], x[1], y[0], y[1]) }
     } else {
-        without_fma(function, native, x, x_error, y, y_error)
+        without_fma(tables, function, native, x[0], x[1], y[0], y[1])
     }
 }
 

@@ -1,8 +1,6 @@
-//! The results of `float`, as the store keeps them and JSON shows them. Fields may be added, with
+//! Findings and tricks, as the store keeps them and JSON shows them. Fields may be added, with
 //! a default, but never renamed. `description = ""` keeps a doc comment out of the published schema.
 
-use crate::float::choices::{Engine, Tricks};
-use crate::float::function::{Sample, Survey};
 use crate::float::site::Site;
 use crate::report::Real;
 use schemars::JsonSchema;
@@ -180,51 +178,4 @@ pub struct Trick {
     /// Where a rounding trick adds its constant.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub begins: Option<Place>,
-}
-
-/// What holds for a run as a whole.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "FloatSummary")]
-pub struct Summary {
-    pub engine: Engine,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub bits: Option<u32>,
-    pub trick_mode: Tricks,
-    /// `None` for each type's default.
-    pub threshold: Option<f64>,
-    pub datasets: Vec<String>,
-    /// Runs that crashed, met a limit or exited with the wrong status.
-    pub failures: Vec<String>,
-    /// What limits the results.
-    pub notices: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub function: Option<Survey>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shard: Option<crate::campaign::Shard>,
-}
-
-/// A part is the result of one data set, or of one block of a function's samples.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Part {
-    /// A hash of all that it depends on.
-    pub id: String,
-    /// Not yet merged by site.
-    pub findings: Vec<Finding>,
-    pub tricks: Vec<Trick>,
-    pub failure: Option<String>,
-    pub notices: Vec<String>,
-    /// The driver's file, in base 64.
-    pub samples: String,
-}
-
-/// An entry is one line of the stored results.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Entry {
-    Finding(Box<Finding>),
-    Trick(Box<Trick>),
-    Sample(Sample),
-    /// Only a shard, or a campaign that has not ended, has these.
-    Part(Box<Part>),
 }

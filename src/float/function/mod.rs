@@ -12,7 +12,6 @@ pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
 use super::choices::Threshold;
-use super::findings::finding::{Part, Summary};
 use super::findings::records::Records;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, progress::Progress};
@@ -153,7 +152,7 @@ impl<'a> Sampler<'a> {
         format!("{} {} {layout:?} {inputs}", env!("CARGO_PKG_VERSION"), self.name)
     }
 
-    /// Also gives the results, as [`Part::samples`] holds them.
+    /// Also gives the results, encoded as text.
     pub fn run(
         &self,
         build: &Program,
@@ -165,22 +164,17 @@ impl<'a> Sampler<'a> {
         Ok((batch.encode(), outcome))
     }
 
-    fn batch(&self, parts: &[Part]) -> Result<Batch> {
-        Batch::decode(
-            parts.iter().map(|part| &*part.samples),
-            self.call.width(),
-            self.call.results,
-            self.bits,
-        )
+    fn batch<'t>(&self, encoded: impl Iterator<Item = &'t str>) -> Result<Batch> {
+        Batch::decode(encoded, self.call.width(), self.call.results, self.bits)
     }
 
     /// Adds the worst input that a search finds, and says where.
-    pub fn search(
+    pub fn search<'t>(
         &mut self,
         build: &Program,
         job: (&Dataset, Limits),
         variables: &[(&str, String)],
-        parts: &[Part],
+        earlier: impl Iterator<Item = &'t str>,
     ) -> Result<Option<ops::Range<usize>>> {
         if !self.options.search {
             return Ok(None);
@@ -188,7 +182,7 @@ impl<'a> Sampler<'a> {
         let _progress = Progress::start("searching for the worst input", 1);
         let deadline = Instant::now() + Duration::from_secs_f64(self.options.search_time.0.min(1e9));
         let mut search = search::Search::new(self.call.domains(), self.random.fork());
-        search.learn(self.batch(parts)?.errors());
+        search.learn(self.batch(earlier)?.errors());
         let (mut size, mut tried) = (1024, 0);
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             let (batch, outcome) =
@@ -217,13 +211,14 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    pub fn conclude(&self, parts: &[Part], summary: &mut Summary) -> Result<Vec<Sample>> {
-        let (mut survey, samples) = survey::survey(self.name, &self.call, &self.batch(parts)?)?;
-        (survey.max_ulps, survey.searched) =
-            (self.options.max_ulps.filter(|_| summary.shard.is_none()), self.searched);
-        summary.failures.extend(survey.failure());
-        summary.notices.extend(survey.doubt(self.bits.is_some()));
-        summary.function = Some(survey);
-        Ok(samples)
+    /// Sums up what [`Self::run`] gave. `--max-ulps` holds only if that `is_whole`, and no mere shard.
+    pub fn conclude<'t>(
+        &self,
+        encoded: impl Iterator<Item = &'t str>,
+        is_whole: bool,
+    ) -> Result<(Survey, Vec<Sample>)> {
+        let (mut survey, samples) = survey::survey(self.name, &self.call, &self.batch(encoded)?)?;
+        (survey.max_ulps, survey.searched) = (self.options.max_ulps.filter(|_| is_whole), self.searched);
+        Ok((survey, samples))
     }
 }

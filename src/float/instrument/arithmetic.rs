@@ -79,7 +79,7 @@ impl Emitter<'_> {
 
     /// Lets the engine improve the shadow of `z`.
     pub fn refined(&self, calculation: Calculation, z: Number, operands: &[Number]) -> Number {
-        self.engine.refine(self, Step::Arithmetic(calculation), z, operands)
+        self.engine().refine(self, Step::Arithmetic(calculation), z, operands)
     }
 
     pub fn zero_like(&self, x: Number) -> Number {
@@ -211,7 +211,7 @@ impl Emitter<'_> {
             self.b.fdiv(self.sum(&[remainder, x.shadow]), self.b.fadd(z, root))
         };
         let none = self.zero_like(x);
-        let result = self.engine.refine(self, Step::SquareRoot, self.with_shadow(z, shadow), &[x, none]);
+        let result = self.engine().refine(self, Step::SquareRoot, self.with_shadow(z, shadow), &[x, none]);
         let result = self.settle(operation, result, [x, none], |_| root);
         self.traced(Rule::Function, operation, result, x, none)
     }

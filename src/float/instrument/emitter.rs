@@ -1,6 +1,5 @@
 //! The state that the rules share while one function is instrumented.
 
-use super::engine::Engine;
 use super::number::{Number, Parts};
 use super::{purpose::Purposes, shapes::Shapes, unit::Unit};
 use crate::llvm::{Builder, Context, Value};
@@ -10,7 +9,6 @@ use std::collections::{HashMap, HashSet};
 /// The emitter holds the state of one function's instrumentation. Each file of rules adds methods to it.
 pub struct Emitter<'a> {
     pub unit: &'a Unit<'a>,
-    pub engine: Box<dyn Engine>,
     pub context: Context,
     pub b: Builder<'a>,
     pub function: Value,

@@ -2,9 +2,8 @@
 
 use super::carriers::{self, may_be_struct};
 use super::emitter::{Emitter, StackSpace};
-use super::operation::{Operation, is_math_call};
-
 use super::number::{Number, Parts, holds_numbers, precision};
+use super::operation::{Operation, is_math_call};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
 use super::{prepare, purpose};
@@ -29,7 +28,6 @@ pub fn instrument(unit: &Unit, function: Value) {
         function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
     let mut emitter = Emitter {
         unit,
-        engine: unit.options.engine(),
         context: unit.module.context,
         b: Builder::new(unit.module),
         function,

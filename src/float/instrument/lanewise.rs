@@ -38,7 +38,7 @@ impl Emitter<'_> {
         let root = |value: Value| self.b.intrinsic("llvm.sqrt", &[value.ty()], &[value]);
         let none = self.zero_like(x);
         let divisor = if operation.starts_with("rsqrt") {
-            self.engine.refine(
+            self.engine().refine(
                 self,
                 Step::SquareRoot,
                 self.with_shadow(root(x.native), root(x.shadow)),

@@ -1,7 +1,6 @@
 //! The shadows of mathematical functions, which carry their arguments' error and add their own.
 
 use super::emitter::Emitter;
-
 use super::library::pointer_argument;
 use super::number::{Number, Parts, fields, precision};
 use crate::float::abi::{Math, Operand, Rounding, Rule};
@@ -167,8 +166,8 @@ impl Emitter<'_> {
     }
 
     fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        let result = self.engine.evaluate(self, function, z, [x, y]);
-        let result = self.settle(operation, result, [x, y], |this| this.engine.beyond_range(this, result));
+        let result = self.engine().evaluate(self, function, z, [x, y]);
+        let result = self.settle(operation, result, [x, y], |this| this.engine().beyond_range(this, result));
         self.traced(Rule::Function, operation, result, x, y)
     }
 

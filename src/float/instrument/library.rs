@@ -69,7 +69,7 @@ impl Emitter<'_> {
             Effect::Reallocate { size } => {
                 let length = self.product(call, size)?;
                 self.runtime("reallocated", &[result?, pointer(0)?, length, self.word(self.planes() as u32)]);
-                self.engine.copy(self, result?, pointer(0)?, length);
+                self.engine().copy(self, result?, pointer(0)?, length);
             }
             Effect::Extract => self.forget(pointer(1)?),
             Effect::Scan if !call.callee().is_defined() => {

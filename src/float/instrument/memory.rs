@@ -196,7 +196,7 @@ impl Emitter<'_> {
                 self.runtime("copy", &[to, from, self.b.resize_integer(length, 64), planes]);
             }
         }
-        self.engine.copy(self, to, from, length);
+        self.engine().copy(self, to, from, length);
     }
 
     /// A new variable must not inherit the shadow of an earlier call's.

@@ -18,8 +18,8 @@ mod library;
 mod memory;
 mod mpfr;
 mod number;
-
 mod operation;
+mod options;
 mod planes;
 mod prepare;
 mod private;
@@ -33,11 +33,12 @@ mod tricks;
 mod unit;
 
 use super::abi;
-use super::choices::{Bits, Tricks};
+use super::choices::{Arithmetic, Bits, Tricks};
 use crate::failure::{Failure, Result};
 use crate::llvm::{Module, effects::MathFunction};
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
+use options::Options;
 use serde::{Deserialize, Serialize};
 use std::{env, ffi::OsString};
 
@@ -52,24 +53,16 @@ const TRICKS_VARIABLE: &str = "ERRFLOW_TRICKS";
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Shadowing(Options);
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Options {
-    /// Each value also carries the provenance of its error.
-    traced: bool,
-    /// The MPFR engine's precision; `None` for the fast engine.
-    bits: Option<u32>,
-    tricks: Tricks,
-    /// Shadows may use AVX2 and FMA even if the program does not.
-    use_fma: bool,
-    optimised: bool,
+fn engine(arithmetic: Arithmetic) -> Box<dyn engine::Engine> {
+    match arithmetic {
+        Arithmetic::Fast => Box::new(fast::Fast),
+        Arithmetic::Mpfr(bits) => Box::new(mpfr::Mpfr(bits)),
+    }
 }
 
-impl Options {
+impl emitter::Emitter<'_> {
     fn engine(&self) -> Box<dyn engine::Engine> {
-        match self.bits {
-            Some(bits) => Box::new(mpfr::Mpfr(bits)),
-            None => Box::new(fast::Fast),
-        }
+        engine(self.unit.options.arithmetic)
     }
 }
 
@@ -98,11 +91,10 @@ fn switch(name: &str, off: &str, on: &str) -> Result<bool> {
 }
 
 impl Shadowing {
-    /// `bits` chooses the MPFR engine.
-    pub fn new(bits: Option<u32>, tricks: Tricks, is_traced: bool) -> Result<Self> {
+    pub fn new(arithmetic: Arithmetic, tricks: Tricks, is_traced: bool) -> Result<Self> {
         let use_fma = !switch(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma();
         let traced = is_traced || tricks == Tricks::Paper;
-        Ok(Self(Options { traced, bits, tricks, use_fma, optimised: false }))
+        Ok(Self(Options { traced, arithmetic, tricks, use_fma, optimised: false }))
     }
 
     pub fn from_environment() -> Result<Self> {
@@ -111,7 +103,8 @@ impl Shadowing {
         let bits =
             variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
         let is_mpfr = switch(ENGINE_VARIABLE, "fast", "mpfr")?;
-        Self::new(is_mpfr.then_some(bits.0), tricks, switch(TRACE_VARIABLE, "0", "1")?)
+        let arithmetic = if is_mpfr { Arithmetic::Mpfr(bits.0) } else { Arithmetic::Fast };
+        Self::new(arithmetic, tricks, switch(TRACE_VARIABLE, "0", "1")?)
     }
 }
 
@@ -127,6 +120,6 @@ impl Instrumenter for Shadowing {
     }
 
     fn libraries(&self) -> &'static [&'static str] {
-        self.0.engine().libraries()
+        engine(self.0.arithmetic).libraries()
     }
 }

@@ -13,7 +13,7 @@ use crate::llvm::{Opcode::*, RealPredicate::*, Value};
 impl Emitter<'_> {
     /// The digits that say "the native value plus this error".
     pub fn digits_for_error(&self, error: impl FnOnce() -> Value) -> Option<Value> {
-        let width = self.engine.digits_width()?;
+        let width = self.engine().digits_width()?;
         let error = self.b.resize_real(error(), self.context.double());
         let wide = self.b.resize_integer(self.b.bitcast(error, self.bits_type(error.ty())), width);
         Some(self.b.shl(wide, wide.ty().integer(64u8)))
@@ -38,7 +38,7 @@ impl Emitter<'_> {
 
     /// Gives the bits of a residual in memory. Beside digits, zero must mean "exact" even if the error underflows.
     pub fn sticky(&self, residual: Value, error: Value) -> Value {
-        if self.engine.digits_width().is_none() {
+        if self.engine().digits_width().is_none() {
             return residual;
         }
         let is_inexact = self.b.fcmp(LLVMRealUNE, error, error.ty().zero());

@@ -102,7 +102,7 @@ impl Emitter<'_> {
             let residual = self.load_plane(ty, place, RESIDUAL_PLANE);
             let number = self.with_error(value, self.widened(residual));
             let residual = self.b.bitcast(residual, self.bits_type(ty));
-            return self.engine.load(self, number, residual, place).parts();
+            return self.engine().load(self, number, residual, place).parts();
         }
         if Self::has_planes(ty) {
             let planes: Vec<_> =
@@ -111,7 +111,10 @@ impl Emitter<'_> {
             if precision(ty).is_none() {
                 return parts;
             }
-            return self.engine.load(self, Number::new(value, &parts), planes[RESIDUAL_PLANE], place).parts();
+            return self
+                .engine()
+                .load(self, Number::new(value, &parts), planes[RESIDUAL_PLANE], place)
+                .parts();
         }
         let field = |(index, _)| {
             let place = self.shifted(place, self.unit.module.offset_of(ty, index));
@@ -125,13 +128,13 @@ impl Emitter<'_> {
         if place.is_private {
             let residual = self.encode(value, parts)[RESIDUAL_PLANE];
             self.store_plane(residual, place, RESIDUAL_PLANE);
-            return self.engine.store(self, Number::new(value, parts), residual, place);
+            return self.engine().store(self, Number::new(value, parts), residual, place);
         }
         if Self::has_planes(ty) {
             let planes = self.encode(value, parts);
             planes.iter().enumerate().for_each(|(plane, &bits)| self.store_plane(bits, place, plane));
             if precision(ty).is_some() {
-                self.engine.store(self, Number::new(value, parts), planes[RESIDUAL_PLANE], place);
+                self.engine().store(self, Number::new(value, parts), planes[RESIDUAL_PLANE], place);
             }
         }
         for (index, _) in fields(ty) {

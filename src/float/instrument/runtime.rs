@@ -138,14 +138,15 @@ impl Emitter<'_> {
         let provenance = number
             .provenance
             .map(|provenance| (offset_of!(Operand, provenance), b.resize_integer(provenance, 96)));
-        let leading = number.digits.zip(self.unit.options.bits).into_iter().flat_map(|(digits, bits)| {
-            let word =
-                move |index: u32| b.resize_integer(b.lshr(digits, digits.ty().integer(64 * index)), 64);
-            [
-                (offset_of!(Operand, leading), word(0)),
-                (offset_of!(Operand, leading) + 8, word(bits.div_ceil(64))),
-            ]
-        });
+        let leading =
+            number.digits.zip(self.unit.options.arithmetic.bits()).into_iter().flat_map(|(digits, bits)| {
+                let word =
+                    move |index: u32| b.resize_integer(b.lshr(digits, digits.ty().integer(64 * index)), 64);
+                [
+                    (offset_of!(Operand, leading), word(0)),
+                    (offset_of!(Operand, leading) + 8, word(bits.div_ceil(64))),
+                ]
+            });
         for (offset, value) in fields.into_iter().chain(provenance).chain(leading) {
             b.store(value, self.operand_field(space, index, offset), 4);
         }

@@ -17,7 +17,7 @@ use crate::llvm::{RealPredicate::*, Type, Value};
 impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
         let provenance = self.unit.options.traced.then(|| self.context.int(128));
-        let digits = self.engine.digits_width().map(|width| self.context.int(width));
+        let digits = self.engine().digits_width().map(|width| self.context.int(width));
         let extras = provenance.into_iter().chain(digits).map(|scalar| ty.with_scalar(scalar));
         match precision(ty) {
             Some(Precision::Single) => {

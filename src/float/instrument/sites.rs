@@ -71,13 +71,13 @@ impl Emitter<'_> {
     }
 
     fn constant_for(&self, site: &Site) -> Value {
-        let text = serde_json::to_vec(&Site { bits: self.unit.options.bits, ..site.clone() })
+        let text = serde_json::to_vec(&Site { bits: self.unit.options.arithmetic.bits(), ..site.clone() })
             .expect("a site is plain data");
         let id = xxh3_64(&text).max(1);
         *self.unit.sites.borrow_mut().entry(id).or_insert_with(|| {
             let options = self.unit.options;
             let [traced, bits] =
-                [options.traced.into(), options.bits.unwrap_or(0) as u16].map(u16::to_le_bytes);
+                [options.traced.into(), options.arithmetic.bits().unwrap_or(0) as u16].map(u16::to_le_bytes);
             let (length, place) =
                 ((text.len() as u32).to_le_bytes(), site::place(&site.file, site.line).to_le_bytes());
             let bytes = [&id.to_le_bytes()[..], &length, &traced, &bits, &place, &text].concat();

@@ -1,6 +1,6 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{Options, aliasing::Aliasing, prepare, private};
+use super::{aliasing::Aliasing, options::Options, prepare, private};
 use crate::float::abi::slot;
 use crate::llvm::{Linkage, Module, Value};
 use crate::toolchain::Notice;

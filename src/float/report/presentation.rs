@@ -3,9 +3,10 @@
 use super::{figures, wording};
 use crate::float::NAME;
 use crate::float::choices::Engine;
-use crate::float::findings::finding::{Entry, Finding, Place, Role, Summary, Trick, Verdict};
+use crate::float::findings::finding::{Finding, Place, Role, Trick, Verdict};
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
+use crate::float::stored::{Entry, Summary};
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, figure::Figure, name_of};
 use schemars::JsonSchema;

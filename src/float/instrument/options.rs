@@ -1,0 +1,16 @@
+//! All that the instrumentation of one build depends on.
+
+use crate::float::choices::{Arithmetic, Tricks};
+use serde::{Deserialize, Serialize};
+
+/// These options say what the instrumenter puts beside the program's own code.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Options {
+    /// Each value also carries the provenance of its error.
+    pub traced: bool,
+    pub arithmetic: Arithmetic,
+    pub tricks: Tricks,
+    /// Shadows may use AVX2 and FMA even if the program does not.
+    pub use_fma: bool,
+    pub optimised: bool,
+}
