@@ -4,18 +4,15 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, Math, NOT_FLOAT, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
-    SitePointer, StreamLibrary,
+    Address, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule, SitePointer,
 };
-use crate::format::Shown;
 use crate::number::Number;
+use crate::printing::{print, print_list, print_stream, write};
 use crate::process::{self, Process, process};
 use crate::provenance::{Provenance, SiteNumber, Term};
-use crate::sinks::{self, Argument};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
-use crate::{math, paper, shadow, tricks};
-use core::ffi::CStr;
+use crate::{math, paper, shadow, sinks, tricks};
 
 with_entry_points!(export);
 
@@ -187,65 +184,5 @@ unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) {
         if let (Some(value), Some(rounding)) = (number(site, value, 0), Rounding::from_code(rounding)) {
             sinks::convert(&*site, rounding, &value);
         }
-    }
-}
-
-/// Reads a narrow or wide format, which may be null. The parser stops at the terminator.
-unsafe fn characters(format: Address, wide: u32) -> impl Fn(usize) -> u8 + Copy {
-    // SAFETY: see the top of this file.
-    move |index| unsafe {
-        match wide {
-            _ if format.is_null() => 0,
-            0 => *format.add(index),
-            _ => (*format.cast::<u32>().add(index)).min(0xff) as u8,
-        }
-    }
-}
-
-unsafe fn print(site: SitePointer, format: Address, wide: u32, arguments: Operands, count: u32) {
-    // SAFETY: see the top of this file.
-    let (site, format, arguments) =
-        unsafe { (&*site, characters(format, wide), core::slice::from_raw_parts(arguments, count as usize)) };
-    sinks::print(site, format, |index| match arguments.get(index) {
-        Some(integer) if integer.precision == NOT_FLOAT => Argument::Integer(integer.high as i32),
-        operand => operand
-            .and_then(|operand| Number::from_operand(operand, site.mode))
-            .map_or(Argument::Unknown, Argument::Number),
-    });
-}
-
-unsafe fn print_list(site: SitePointer, format: Address, wide: u32, list: Address) {
-    // SAFETY: see the top of this file.
-    unsafe { sinks::print_list(&*site, characters(format, wide), *list.cast::<List>()) };
-}
-
-unsafe fn print_stream(site: SitePointer, stream: Address, library: u32, value: Operands) {
-    const FIXED: u32 = 0x4;
-    const SCIENTIFIC: u32 = 0x100;
-    let (digits_at, flags_at) = if library == StreamLibrary::Gnu as u32 { (8, 24) } else { (16, 8) };
-    // SAFETY: see the top of this file. The vtable says where the virtual `ios_base` lies.
-    unsafe {
-        let base = stream.offset(*(*stream.cast::<*const isize>()).sub(3));
-        let digits = u32::try_from(*base.add(digits_at).cast::<i64>()).unwrap_or(6);
-        let shown = match *base.add(flags_at).cast::<u32>() & (FIXED | SCIENTIFIC) {
-            0 => Shown::Digits(digits),
-            FIXED => Shown::Decimals(digits),
-            SCIENTIFIC => Shown::Digits(digits.saturating_add(1)),
-            _ => Shown::All,
-        };
-        if let Some(value) = number(site, value, 0) {
-            sinks::output(&*site, value, shown, 0, b"");
-        }
-    }
-}
-
-unsafe fn write(site: SitePointer, address: Address, length: u64, name: Address) {
-    // SAFETY: see the top of this file.
-    unsafe {
-        let name = if name.is_null() { b"" } else { CStr::from_ptr(name.cast()).to_bytes() };
-        shadow::scan(address as usize, length as usize, (*site).mode, |offset, value| {
-            let index = offset / value.precision.bytes().next_power_of_two();
-            sinks::output(&*site, value, Shown::All, index, name);
-        });
     }
 }

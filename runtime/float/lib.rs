@@ -15,6 +15,7 @@ mod log;
 mod math;
 mod number;
 mod paper;
+mod printing;
 mod process;
 mod provenance;
 mod shadow;

@@ -3,18 +3,14 @@
 use crate::abi::{
     CauseRecord, Observation, Precision, Purpose, RESIDUAL_PLANE, Rounding, Rule, Site, Verdict, slot,
 };
-use crate::format::{self, Class, Shown};
+use crate::format::Shown;
 use crate::number::Number;
 use crate::process::process;
 use crate::provenance::{self, Provenance, SiteNumber, Term};
 use crate::shadow;
 use crate::system::Text;
-use crate::varargs::List;
 use crate::verdict::{self, Threshold};
 use core::cell::Cell;
-
-/// Arguments of `vprintf` beyond this many are not checked.
-const MOST_ARGUMENTS: usize = 128;
 
 fn threshold() -> Threshold {
     Threshold(process().threshold)
@@ -86,55 +82,6 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
         index: index as u64,
         name: Text::of(&[name]).padded(),
         ..details(&value)
-    });
-}
-
-/// This is one argument of a call to `printf`.
-#[derive(Clone, Copy)]
-pub enum Argument {
-    Number(Number),
-    Integer(i32),
-    Unknown,
-}
-
-pub fn print(site: &Site, format: impl Fn(usize) -> u8, argument: impl Fn(usize) -> Argument) {
-    format::parse(format, |used| {
-        if let (Class::Double | Class::LongDouble, Argument::Number(value)) =
-            (used.class, argument(used.index))
-        {
-            let shown = used.shown(|index| match argument(index) {
-                Argument::Integer(digits) => Some(digits),
-                _ => None,
-            });
-            output(site, value, shown, used.index, b"");
-        }
-    });
-}
-
-/// # Safety
-/// `list` must hold the arguments that `format` asks for.
-pub unsafe fn print_list(site: &Site, format: impl Fn(usize) -> u8 + Copy, mut list: List) {
-    let mut classes = [None; MOST_ARGUMENTS];
-    format::parse(format, |used| {
-        if let Some(class) = classes.get_mut(used.index) {
-            *class = Some(used.class);
-        }
-    });
-    let mut places = [None; MOST_ARGUMENTS];
-    for (place, class) in places.iter_mut().zip(classes.into_iter().map_while(|class| class)) {
-        *place = Some((list.next(class), class));
-    }
-    print(site, format, |index| {
-        // SAFETY: the caller vouches that an argument of this class is there.
-        let number = |address, precision| unsafe { shadow::read(address, precision, site.mode) };
-        let found = match places.get(index).copied().flatten() {
-            // SAFETY: as above.
-            Some((address, Class::Word)) => return Argument::Integer(unsafe { *(address as *const i32) }),
-            Some((address, Class::Double)) => number(address, Precision::Double),
-            Some((address, Class::LongDouble)) => number(address, Precision::Extended),
-            None => None,
-        };
-        found.map_or(Argument::Unknown, Argument::Number)
     });
 }
 

@@ -20,6 +20,7 @@ mod mpfr;
 mod number;
 mod operation;
 mod options;
+mod outputs;
 mod planes;
 mod prepare;
 mod private;
