@@ -5,13 +5,16 @@ mod diff;
 mod trial;
 
 pub use diff::hunks;
-pub use trial::{Runner, Trial};
+pub use trial::Trial;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The replacement of some bytes of a file.
-pub type Edit = (Range<usize>, String);
+pub struct Edit {
+    pub range: Range<usize>,
+    pub text: String,
+}
 
 /// The files that change, by their names from the subject's folder.
 #[derive(Clone, Default)]
@@ -27,8 +30,8 @@ impl Patch {
     /// Adds a file. Its edits must be in order, and must not overlap.
     pub fn with(mut self, name: &str, old: &[u8], edits: impl IntoIterator<Item = Edit>) -> Self {
         let (mut new, mut done) = (Vec::new(), 0);
-        for (range, replacement) in edits {
-            new.extend([&old[done..range.start], replacement.as_bytes()].concat());
+        for Edit { range, text } in edits {
+            new.extend([&old[done..range.start], text.as_bytes()].concat());
             done = range.end;
         }
         new.extend(&old[done..]);
@@ -65,7 +68,7 @@ mod tests {
         let names = ["a.c", "two words.c", "größe.c", "a\"b\\c.c", "tab\t.c", "-.c"];
         for (old, name) in texts.into_iter().zip(names) {
             let at = memchr::memmem::find(old, b"double").unwrap();
-            let patch = Patch::default().with(name, old, [(at..at + 6, "float".into())]);
+            let patch = Patch::default().with(name, old, [Edit { range: at..at + 6, text: "float".into() }]);
             for tool in ["patch -s -F0 -p1 < diff", "git apply --whitespace=nowarn diff"] {
                 let folder = tempfile::tempdir().unwrap();
                 fs::write(folder.path().join(name), old).unwrap();
@@ -79,6 +82,6 @@ mod tests {
 
     #[test]
     fn a_file_that_stays_the_same_is_left_out() {
-        assert!(Patch::default().with("a.c", b"x\n", [(0..1, "x".into())]).diff().is_empty());
+        assert!(Patch::default().with("a.c", b"x\n", [Edit { range: 0..1, text: "x".into() }]).diff().is_empty());
     }
 }

@@ -2,8 +2,10 @@
 
 use super::Program;
 use crate::failure::{OrCannot, Result};
-use crate::paths::below;
+use crate::paths::{below, normalise};
 use crate::run::sandbox::Lease;
+use crate::syntax::{self, Tree};
+use crate::toolchain::Unit;
 use serde_json::json;
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -23,6 +25,13 @@ impl ParserView<'_> {
         let folder = ["-Xclang".into(), ["-working-directory".as_ref(), folder].join("=".as_ref())];
         [&self.flags[..], &folder, &[if is_cxx { "-xc++" } else { "-xc" }.into()]].concat()
     }
+
+    /// Reads a unit with the flags that it was compiled with. `wanted` is as for [`syntax::parse_part`].
+    pub fn parse(&self, unit: &Unit, wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
+        let given = unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
+        let flags: Vec<_> = given.cloned().chain(self.flags(&unit.folder, unit.is_cxx)).collect();
+        syntax::parse_part(&unit.path(), &flags, wanted)
+    }
 }
 
 impl Program<'_> {
@@ -36,6 +45,13 @@ impl Program<'_> {
             flags.extend(["-ivfsoverlay".into(), self.write_remapping(&root)?.into()]);
         }
         Ok(ParserView { flags, _lease: lease })
+    }
+
+    /// The path of a file that a unit's tree calls `origin`.
+    pub fn path_of(&self, unit: &Unit, origin: &str) -> PathBuf {
+        // libclang's names have lost the bytes that are not UTF-8.
+        let inner = Path::new(origin).strip_prefix(&*self.tree().to_string_lossy());
+        normalise(&Path::new(&unit.folder).join(inner.map_or(origin.into(), |inner| self.tree().join(inner))))
     }
 
     /// Writes the file that has clang look for every path below `root`.

@@ -1,180 +1,163 @@
 //! Turns `double` into `float` in declarations. This file is pure.
 //!
-//! It goes by tokens and may be wrong, which the build and the runs of the patch then show.
+//! The tree says what is declared, and where. It has no node for a type as it is spelt, so that word is
+//! sought among the bytes before the first name.
 
+use super::{Class, Kind, Node, Tree, tokens};
 use crate::patch::Edit;
-use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::{ops::Range, sync::Arc};
 
 const QUALIFIERS: [&str; 9] =
     ["const", "volatile", "static", "extern", "register", "inline", "constexpr", "mutable", "thread_local"];
 
-/// The new text of tokens, by their indices.
-pub type Edits = BTreeMap<usize, String>;
-
-/// A file, as its tokens.
+/// A file, with those of its declarations whose type can be changed.
+#[derive(Default)]
 pub struct Source {
     pub text: Vec<u8>,
-    /// Without comments and directives.
-    tokens: Vec<Range<usize>>,
+    /// They are kept by their first byte, since each unit that includes the file shows them again.
+    declarations: BTreeMap<usize, Declaration>,
 }
 
-/// A name in a declaration, by the indices of tokens.
-#[derive(Clone)]
-pub struct Declarator {
-    specifiers: Range<usize>,
+/// Some specifiers, and the names that share them.
+struct Declaration {
+    specifiers: Vec<Range<usize>>,
     /// The specifier that says `double`, or names a type that does.
-    ty: usize,
-    /// All of the declaration's declarators, and which of them this is.
-    all: Vec<Range<usize>>,
-    index: usize,
-    /// For a parameter, its function and its position.
-    pub parameter: Option<(String, usize)>,
+    ty: Range<usize>,
+    declarators: Vec<Declarator>,
+}
+
+/// One name in a declaration.
+#[derive(Clone, PartialEq)]
+pub struct Declarator {
+    name: String,
+    name_at: usize,
+    /// The comma before it, unless it is the first.
+    comma: Option<usize>,
+    /// Each `double` in a pointer's initialiser, as in `(double *)malloc(n * sizeof(double))`.
+    mentions: Vec<Range<usize>>,
+    parameter: Option<Parameter>,
+}
+
+/// Which parameter of which function a declarator is.
+#[derive(Clone, PartialEq)]
+struct Parameter {
+    function: Arc<str>,
+    position: usize,
+    is_in_prototype: bool,
+}
+
+impl Declarator {
+    /// Whether this repeats the parameter `other` in a prototype, and so must change with it.
+    pub fn repeats(&self, other: &Self) -> bool {
+        let repeated = other.parameter.clone().map(|defined| Parameter { is_in_prototype: true, ..defined });
+        repeated.is_some() && self.parameter == repeated
+    }
 }
 
 impl Source {
     pub fn new(text: Vec<u8>) -> Self {
-        Self { tokens: super::tokens::split(&text), text }
+        Self { text, ..Self::default() }
     }
 
-    fn word(&self, token: usize) -> &str {
-        self.tokens
-            .get(token)
-            .and_then(|range| std::str::from_utf8(&self.text[range.clone()]).ok())
-            .unwrap_or_default()
+    /// Takes in the declarations that a tree has in this file, which it calls `origin`.
+    pub fn learn(&mut self, tree: &Tree, origin: &str) {
+        let macros = tree.macros.iter().filter(|(file, _)| &**file == origin);
+        let macros: Vec<_> = macros.map(|(_, range)| range).collect();
+        let nodes: Vec<_> = tree.declarations.iter().filter(|node| &*node.origin == origin).collect();
+        self.visit(&nodes, None, true, &macros);
     }
 
-    fn is_name(&self, token: usize) -> bool {
-        self.word(token).starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    }
-
-    /// The parts between commas, from a token to the end of its statement or its list.
-    fn split(&self, start: usize) -> Vec<Range<usize>> {
-        let (mut parts, mut begin, mut depth) = (Vec::new(), start, 0);
-        for token in start..=self.tokens.len() {
-            match (self.word(token), depth) {
-                ("(" | "[" | "{", _) => depth += 1,
-                (")" | "]" | "}", 1..) => depth -= 1,
-                (word @ ("," | ";" | ")" | "}" | ""), 0) => {
-                    parts.push(begin..token);
-                    begin = token + 1;
-                    if word != "," {
-                        break;
-                    }
-                }
-                _ => {}
-            }
-        }
-        parts
-    }
-
-    /// The first token of the statement, or of the list in parentheses, that holds a token.
-    fn start_of(&self, token: usize) -> usize {
-        let mut depth = 0;
-        for before in (0..token).rev() {
-            match (self.word(before), depth) {
-                ("}", 0) if self.word(before + 1) != "," => return before + 1,
-                (")" | "]" | "}", _) => depth += 1,
-                ("(" | "[" | "{" | ";" | ":", 0) => return before + 1,
-                ("(" | "[" | "{", _) => depth -= 1,
-                _ => {}
-            }
-        }
-        0
-    }
-
-    fn declarator_at(&self, name: usize) -> Option<Declarator> {
-        let start = self.start_of(name);
-        let (mut all, opener) = (self.split(start), start.wrapping_sub(1));
-        let (mut index, mut parameter) = (all.iter().position(|part| part.contains(&name))?, None);
-        if self.word(opener) == "(" && self.word(opener.wrapping_sub(1)) != "for" {
-            parameter = Some((self.word(opener.wrapping_sub(1)).into(), index));
-            (all, index) = (vec![all[index].clone()], 0);
-        } else if self.word(opener) == "(" && all.len() > 1 {
-            return None;
-        }
-        let is_first = |&token: &usize| {
-            matches!(self.word(token), "*" | "&" | "(")
-                || self.is_name(token)
-                    && matches!(self.word(token + 1), "=" | "," | ";" | "[" | ")" | "{" | ":")
-                || token == name
+    /// `may_split` is false in the head of a `for`, which has room for only one declaration.
+    fn visit(&mut self, nodes: &[&Node], parent: Option<&Node>, may_split: bool, macros: &[&Range<usize>]) {
+        let declares = |node: &&Node| matches!(node.kind, Kind::Local | Kind::Static | Kind::Parameter | Kind::Field);
+        let variables: Vec<_> = nodes.iter().copied().filter(declares).collect();
+        // In a statement, libclang may start each name but the first behind the specifiers.
+        let statement = parent.filter(|parent| parent.kind == Kind::Declaration);
+        let is_made = |node: &&Node| macros.iter().any(|range| range.contains(&node.name_at));
+        let parameter = |node: &Node| {
+            let mut parameters = variables.iter().filter(|other| other.kind == Kind::Parameter);
+            Some(Parameter {
+                function: parent?.identity.clone()?,
+                position: parameters.position(|other| other.name_at == node.name_at)?,
+                is_in_prototype: !nodes.iter().any(|body| matches!(body.kind, Kind::Block | Kind::Statement)),
+            })
         };
-        let specifiers = all[0].start..all[0].clone().find(is_first)?;
-        all[0].start = specifiers.end;
-        let named: Vec<_> =
-            specifiers.clone().filter(|&token| !QUALIFIERS.contains(&self.word(token))).collect();
+        for names in variables.chunk_by(|one, next| statement.is_some() || one.range.start == next.range.start) {
+            if (may_split || names.len() == 1) && !names.iter().any(is_made) {
+                self.declarations.extend(self.declaration(names, &parameter).map(|found| (names[0].range.start, found)));
+            }
+        }
+        let is_head = parent.is_some_and(|parent| ["for", "if", "switch"].contains(&&*parent.name));
+        for &node in nodes {
+            let inner: Vec<_> = node.children.iter().filter(|child| child.origin == node.origin).collect();
+            self.visit(&inner, Some(node), !(is_head && node.kind == Kind::Declaration), macros);
+        }
+    }
+
+    fn word(&self, token: &Range<usize>) -> &str {
+        std::str::from_utf8(&self.text[token.clone()]).unwrap_or_default()
+    }
+
+    fn tokens(&self, within: Range<usize>) -> impl DoubleEndedIterator<Item = Range<usize>> {
+        let tokens = tokens::split(self.text.get(within.clone()).unwrap_or_default());
+        tokens.into_iter().map(move |token| within.start + token.start..within.start + token.end)
+    }
+
+    fn declaration(&self, names: &[&Node], parameter: &dyn Fn(&Node) -> Option<Parameter>) -> Option<Declaration> {
+        let before = self.tokens(names[0].range.start..names[0].name_at);
+        let specifiers: Vec<_> = before.take_while(|token| !["*", "&", "("].contains(&self.word(token))).collect();
+        let named: Vec<_> = specifiers.iter().filter(|token| !QUALIFIERS.contains(&self.word(token))).collect();
         let ty = match named[..] {
-            [only] if self.is_name(only) && !matches!(self.word(only), "auto" | "return" | "else") => only,
-            _ if named.iter().any(|&token| matches!(self.word(token), "long" | "typedef")) => return None,
-            _ => named.into_iter().find(|&token| self.word(token) == "double")?,
+            _ if named.iter().any(|token| ["long", "auto"].contains(&self.word(token))) => return None,
+            [only] => only.clone(),
+            _ => named.into_iter().find(|token| self.word(token) == "double")?.clone(),
         };
-        Some(Declarator { specifiers, ty, all, index, parameter })
+        let declarator = |(index, node): (usize, &&Node)| {
+            let comma = |previous: &&Node| self.tokens(previous.range.end..node.name_at).rfind(|token| self.word(token) == ",");
+            let is_pointer = matches!(node.ty.class, Class::Pointer(_));
+            let rest = self.tokens(node.name_at..if is_pointer { node.range.end } else { 0 });
+            Some(Declarator {
+                name: node.name.clone(),
+                name_at: node.name_at,
+                comma: if index == 0 { None } else { Some(comma(&names[index - 1])?.start) },
+                mentions: rest.filter(|token| self.word(token) == "double").collect(),
+                parameter: parameter(node),
+            })
+        };
+        Some(Declaration { specifiers, ty, declarators: names.iter().enumerate().map(declarator).collect::<Option<_>>()? })
     }
 
     /// The declaration of a name on a line, if it is one that can be changed.
-    pub fn declarator(&self, line: u32, name: &str) -> Option<Declarator> {
-        let breaks = || memchr::memchr_iter(b'\n', &self.text);
-        let from = (line as usize).checked_sub(2).map_or(Some(0), |count| breaks().nth(count))?;
-        let to = breaks().nth(line.checked_sub(1)? as usize).unwrap_or(self.text.len());
-        let tokens = self.tokens.partition_point(|token| token.start < from)
-            ..self.tokens.partition_point(|token| token.start < to);
-        tokens.filter(|&token| self.word(token) == name).find_map(|token| self.declarator_at(token))
+    pub fn declarator(&self, line: u32, name: &str) -> Option<&Declarator> {
+        let all = self.declarations.values().flat_map(|declaration| &declaration.declarators);
+        all.filter(|found| found.name == name && !found.repeats(found))
+            .find(|found| tokens::newlines(&self.text[..found.name_at]) + 1 == line as usize)
     }
 
-    /// A declaration is split where only some of its names change.
-    pub fn lower(&self, declarators: &[&Declarator], edits: &mut Edits) {
-        let chosen: BTreeSet<_> = declarators.iter().map(|name| (name.ty, name.index)).collect();
-        for Declarator { specifiers, ty, all, .. } in declarators {
-            let is_lowered = |index: usize| chosen.contains(&(*ty, index));
-            for (index, part) in all.iter().enumerate() {
-                let spelt =
-                    |token: usize| if token == *ty && is_lowered(index) { "float" } else { self.word(token) };
-                if index == 0 {
-                    edits.insert(*ty, spelt(*ty).into());
-                } else if is_lowered(index) != is_lowered(index - 1) {
-                    let blank = if self.tokens[part.start - 1].end == self.tokens[part.start].start {
-                        " "
-                    } else {
-                        ""
-                    };
-                    edits.insert(
-                        part.start - 1,
-                        format!("; {}{blank}", specifiers.clone().map(spelt).collect::<Vec<_>>().join(" ")),
-                    );
+    /// The edits that make `float`s of some names. A declaration is split where only some of its names change.
+    pub fn lower(&self, is_lowered: impl Fn(&Declarator) -> bool) -> impl Iterator<Item = Edit> {
+        let mut edits = BTreeMap::new();
+        let mut edit = |range: Range<usize>, text: &str| _ = edits.insert(range.start, Edit { range, text: text.into() });
+        for Declaration { specifiers, ty, declarators } in self.declarations.values() {
+            let mut was_lowered = false;
+            for declarator in declarators {
+                let is_lowered = is_lowered(declarator);
+                let spelt = |token| if token == ty && is_lowered { "float" } else { self.word(token) };
+                match declarator.comma {
+                    _ if is_lowered == was_lowered => {}
+                    None => edit(ty.clone(), "float"),
+                    Some(comma) => {
+                        let blank = if tokens::next_token(&self.text, comma + 1) == comma + 1 { " " } else { "" };
+                        let words: Vec<_> = specifiers.iter().map(spelt).collect();
+                        edit(comma..comma + 1, &format!("; {}{blank}", words.join(" ")));
+                    }
                 }
-                // As in `(double *)malloc(n * sizeof(double))`.
-                if is_lowered(index) && self.word(part.start) == "*" {
-                    part.clone()
-                        .filter(|&token| self.word(token) == "double")
-                        .for_each(|token| _ = edits.insert(token, "float".into()));
-                }
+                declarator.mentions.iter().filter(|_| is_lowered).for_each(|token| edit(token.clone(), "float"));
+                was_lowered = is_lowered;
             }
         }
-    }
-
-    /// Lowers a parameter in each declaration of its function that has no body.
-    pub fn lower_in_prototypes(&self, (function, position): &(String, usize), edits: &mut Edits) {
-        for name in (1..self.tokens.len())
-            .filter(|&token| self.word(token) == function && self.word(token + 1) == "(")
-        {
-            let has_type = self.word(name - 1) == "*"
-                || self.is_name(name - 1) && !matches!(self.word(name - 1), "return" | "else" | "do");
-            let parts = self.split(name + 2);
-            let is_prototype = has_type && parts.last().is_some_and(|last| self.word(last.end + 1) == ";");
-            let part = parts.get(*position).cloned().filter(|_| is_prototype).unwrap_or_default();
-            if let Some(ty) = part
-                .into_iter()
-                .find(|&token| !QUALIFIERS.contains(&self.word(token)))
-                .filter(|&token| self.word(token) == "double")
-            {
-                edits.insert(ty, "float".into());
-            }
-        }
-    }
-
-    /// The edits as ranges of bytes, for a patch.
-    pub fn in_bytes(&self, edits: Edits) -> impl Iterator<Item = Edit> {
-        edits.into_iter().map(|(token, text)| (self.tokens[token].clone(), text))
+        edits.into_values()
     }
 }
 
@@ -182,28 +165,43 @@ impl Source {
 mod tests {
     use super::*;
 
+    const PRELUDE: &str = "typedef double real_t; extern \"C\" void *malloc(unsigned long); enum { n };\n\
+                           namespace std { template <class T> struct vector { vector(int); }; }\n\
+                           #define DECLARE(name) double name\n#define SAME(value) value\n";
+
     /// `None` if a name cannot be lowered. The names are on the last line.
     fn lowered(text: &str, names: &[&str]) -> Option<String> {
-        let (source, mut edits) = (Source::new(text.into()), Edits::new());
-        let found = names
-            .iter()
-            .map(|name| source.declarator(text.lines().count() as u32, name))
-            .collect::<Option<Vec<_>>>()?;
-        source.lower(&found.iter().collect::<Vec<_>>(), &mut edits);
-        found
-            .iter()
-            .flat_map(|declarator| &declarator.parameter)
-            .for_each(|parameter| source.lower_in_prototypes(parameter, &mut edits));
-        let patch = crate::patch::Patch::default().with("", &source.text, source.in_bytes(edits));
-        String::from_utf8(patch.files().next()?.1.into()).ok()
+        let (text, file) = (format!("{PRELUDE}{text}"), tempfile::NamedTempFile::new().unwrap());
+        std::fs::write(&file, &text).unwrap();
+        let mut source = Source::new(text.clone().into());
+        source.learn(&crate::syntax::parse(file.path(), &["-xc++"]).unwrap(), file.path().to_str().unwrap());
+        let found = names.iter().map(|name| source.declarator(text.lines().count() as u32, name));
+        let found = found.collect::<Option<Vec<_>>>()?;
+        let edits = source.lower(|any| found.iter().any(|&chosen| any == chosen || any.repeats(chosen)));
+        let patch = crate::patch::Patch::default().with("", &source.text, edits);
+        String::from_utf8(patch.files().next()?.1[PRELUDE.len()..].into()).ok()
+    }
+
+    #[test]
+    fn fields_and_variables_behind_a_macro_are_found() {
+        let text = "struct s { double a, *b; };";
+        assert_eq!(lowered(text, &["b"]).unwrap(), "struct s { double a; float *b; };");
+        let text = "void g() { double a = SAME(1), b; }";
+        assert_eq!(lowered(text, &["a"]).unwrap(), "void g() { float a = SAME(1); double b; }");
+    }
+
+    #[test]
+    fn the_prototype_of_an_overload_stays() {
+        let text = "void f(double, int); void f(real_t x);\nvoid f(double x) {}";
+        assert_eq!(lowered(text, &["x"]).unwrap(), "void f(double, int); void f(float x);\nvoid f(float x) {}");
     }
 
     #[test]
     fn a_declaration_is_split_only_where_the_type_changes() {
-        let text = "{ static double a = f(1, 2), b[2] = {1, 2}, c; /* double b */ }";
+        let text = "int f(int, int); void g() { static double a = f(1, 2), b[2] = {1, 2}, c; /* double b */ }";
         assert_eq!(
             lowered(text, &["b"]).unwrap(),
-            "{ static double a = f(1, 2); static float b[2] = {1, 2}; static double c; /* double b */ }"
+            "int f(int, int); void g() { static double a = f(1, 2); static float b[2] = {1, 2}; static double c; /* double b */ }"
         );
         assert_eq!(lowered(text, &["a", "b", "c"]).unwrap(), text.replacen("double", "float", 1));
         assert_eq!(lowered("real_t x,y;", &["x"]).unwrap(), "float x; real_t y;");
@@ -227,8 +225,8 @@ mod tests {
         for text in [
             "auto x = 1.0;",
             "long double x;",
-            "for (double y = 0, x = 1;;) {}",
-            "#define x double\nDECLARE(x);",
+            "void g() { for (double y = 0, x = 1;;) {} }",
+            "DECLARE(x);",
         ] {
             assert_eq!(lowered(text, &["x"]), None, "{text}");
         }

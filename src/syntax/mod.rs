@@ -49,6 +49,8 @@ pub enum Kind {
     /// Its name is its keyword. A range's `for` is "each", and a label is "label".
     Statement,
     Parameter,
+    /// The declaration of a member of a struct, a union or a class.
+    Field,
     Other,
 }
 
@@ -69,6 +71,10 @@ pub struct Node {
     pub origin: Arc<str>,
     /// Its bytes there. What a macro's body makes is at the macro's use.
     pub range: Range<usize>,
+    /// Where its name stands there, or would if it had one.
+    pub name_at: usize,
+    /// For a function, what all its declarations have in common and no other function has.
+    pub identity: Option<Arc<str>>,
     /// For the use of a local variable, where that is declared.
     pub declared_at: Option<usize>,
     /// As line markers have it.

@@ -81,12 +81,6 @@ pub struct Effect {
     pub disturbed: u64,
 }
 
-impl AsRef<Outcome> for Run {
-    fn as_ref(&self) -> &Outcome {
-        &self.outcome
-    }
-}
-
 impl Drop for Run {
     fn drop(&mut self) {
         self.outcome.discard();

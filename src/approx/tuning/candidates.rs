@@ -4,21 +4,32 @@ use crate::approx::abi::Kind;
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Declaration, Nature};
 use crate::approx::results::Declared;
+use crate::failure::{OrCannot, Result};
 use crate::patch::Patch;
-use crate::syntax::declarations::{Declarator, Edits, Source};
-use crate::toolchain::Language;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::{fs, path::Path};
+use crate::run::{lock, pool};
+use crate::syntax::declarations::{Declarator, Source};
+use std::collections::{BTreeMap, BTreeSet, HashSet, btree_map::Entry};
+use std::{fs, path::Path, sync::Mutex};
 
-/// How many of the subject's files are looked through for headers.
-const MOST_FILES: usize = 20_000;
+/// The position of a [`Group`] among the candidates.
+#[derive(Clone, Copy, PartialEq)]
+pub struct GroupId(pub usize);
 
 /// Variables that point to the same memory, and so must have the same type.
 #[derive(Default)]
 pub struct Group {
     pub names: BTreeSet<String>,
+    /// The keys of their places.
     pub keys: HashSet<u64>,
-    pub declarations: Vec<(Declared, Declarator)>,
+    /// Their declarations, as the debug information has them.
+    recorded: BTreeSet<Declaration>,
+    pub declarations: Vec<Located>,
+}
+
+/// A declaration, as results name it and as its file has it.
+pub struct Located {
+    pub declared: Declared,
+    declarator: Declarator,
 }
 
 /// All that tuning can change, and the files in which it is declared.
@@ -30,83 +41,80 @@ pub struct Candidates {
     sources: BTreeMap<String, Source>,
 }
 
-/// Sets of declarations, where each that ran has the names and the keys of its places.
-fn tied<'a>(recordings: &[&'a Recording]) -> Vec<(BTreeSet<&'a Declaration>, Group)> {
-    let mut sets: Vec<(BTreeSet<&Declaration>, Group)> = Vec::new();
+/// Groups the `double`s that ran by the declarations that they share.
+fn tied(recordings: &[&Recording]) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
     for tape in recordings.iter().map(|recording| &recording.tape) {
-        let (places, uses) = (&tape.table.places, tape.uses());
-        for (place, used) in places.iter().zip(uses).filter(|(place, _)| {
-            place.kind == Kind::F64 as u8 && !matches!(place.nature, Nature::Result | Nature::Return)
-        }) {
-            let aliases = [Some(place), Some(&places[used.alias as usize]).filter(|_| used.alias != 0)];
-            if used.count == 0 && used.alias == 0 {
+        let places = &tape.table.places;
+        for (place, used) in places.iter().zip(tape.uses()) {
+            let is_variable = !matches!(place.nature, Nature::Result | Nature::Return);
+            if place.kind != Kind::F64 as u8 || !is_variable || used.count == 0 && used.alias == 0 {
                 continue;
             }
-            let mut set = (
-                aliases.into_iter().flatten().map(|alias| &alias.declaration).collect::<BTreeSet<_>>(),
-                Group::default(),
-            );
-            set.1.keys.insert(place.key);
-            set.1.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| place.full_name()));
-            for (declarations, group) in
-                sets.extract_if(.., |other| !other.0.is_disjoint(&set.0)).collect::<Vec<_>>()
-            {
-                set.0.extend(declarations);
-                set.1.keys.extend(group.keys);
-                set.1.names.extend(group.names);
+            let mut group = Group { keys: [place.key].into(), ..Group::default() };
+            let alias = (used.alias != 0).then(|| &places[used.alias as usize]);
+            group.recorded.extend(alias.into_iter().chain([place]).map(|place| place.declaration.clone()));
+            group.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| place.full_name()));
+            for other in groups.extract_if(.., |other| !other.recorded.is_disjoint(&group.recorded)).collect::<Vec<_>>() {
+                group.recorded.extend(other.recorded);
+                group.keys.extend(other.keys);
+                group.names.extend(other.names);
             }
-            sets.push(set);
+            groups.push(group);
         }
     }
-    sets.retain(|set| !set.1.names.is_empty());
-    sets.sort_by_key(|set| set.0.first().copied());
-    sets
+    groups.retain(|group| !group.names.is_empty());
+    groups.sort_by(|one, other| one.recorded.first().cmp(&other.recorded.first()));
+    groups
+}
+
+/// Reads the subject's files that the build compiled. A prototype may be in one that never ran.
+fn read_sources(lab: &Lab) -> Result<BTreeMap<String, Source>> {
+    let (program, root) = (&lab.program, &lab.harness.subject.root);
+    let (view, sources) = (program.parser_view()?, Mutex::new(BTreeMap::new()));
+    pool::map("reading the source", lab.jobs(), program.units(), |unit| {
+        let name = |origin: &str| program.relative(&program.path_of(unit, origin));
+        let is_subjects = |name: String| Path::new(&name).is_relative() && root.join(name).is_file();
+        let tree = view.parse(unit, &|origin| is_subjects(name(origin)))?;
+        for origin in tree.declarations.iter().map(|node| &*node.origin).collect::<BTreeSet<_>>() {
+            let path = root.join(name(origin));
+            match lock(&sources).entry(name(origin)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Source::new(fs::read(&path).or_cannot("read", &path)?)),
+            }
+            .learn(&tree, origin);
+        }
+        Ok(())
+    })?;
+    Ok(std::mem::take(&mut *lock(&sources)))
 }
 
 impl Candidates {
-    pub fn find(lab: &Lab, recordings: &[&Recording]) -> Self {
-        let (mut all, root) = (Self::default(), &lab.harness.subject.root);
-        for (declarations, group) in tied(recordings) {
-            let mut locate = |Declaration { file, line, name }: &Declaration| {
+    pub fn find(lab: &Lab, recordings: &[&Recording]) -> Result<Self> {
+        let mut all = Self { sources: read_sources(lab)?, ..Self::default() };
+        for group in tied(recordings) {
+            let locate = |Declaration { file, line, name }: &Declaration| {
                 let file = lab.program.relative(file);
-                let declarator = all.read(root, &file)?.declarator(*line, name)?;
-                Some((Declared { file, line: *line, name: name.clone() }, declarator))
+                let declarator = all.sources.get(&file)?.declarator(*line, name)?.clone();
+                Some(Located { declared: Declared { file, line: *line, name: name.clone() }, declarator })
             };
-            match declarations.into_iter().map(&mut locate).collect() {
+            match group.recorded.iter().map(locate).collect() {
                 Some(declarations) => all.groups.push(Group { declarations, ..group }),
                 None => all.fixed.extend(group.names),
             }
         }
-        // Prototypes are in the headers, and in the files that call the functions.
-        let entries =
-            walkdir::WalkDir::new(root).into_iter().flatten().take(MOST_FILES).map(|entry| entry.into_path());
-        let ran = recordings
-            .iter()
-            .flat_map(|recording| recording.tape.table.files.clone())
-            .filter(|file| !crate::toolchain::is_system(file));
-        for file in entries.filter(|file| Language::of_file(file) == Language::Header).chain(ran) {
-            all.read(root, &lab.program.relative(&file));
-        }
-        all
-    }
-
-    fn read(&mut self, root: &Path, name: &str) -> Option<&Source> {
-        if !self.sources.contains_key(name) && Path::new(name).is_relative() && root.join(name).is_file() {
-            self.sources.insert(name.into(), Source::new(fs::read(root.join(name)).ok()?));
-        }
-        self.sources.get(name)
+        Ok(all)
     }
 
     /// The patch that makes `float`s of these groups.
-    pub fn lower(&self, chosen: &[usize]) -> Patch {
-        let declarations = || chosen.iter().flat_map(|&group| &self.groups[group].declarations);
+    pub fn lower(&self, chosen: &[GroupId]) -> Patch {
         self.sources.iter().fold(Patch::default(), |patch, (name, source)| {
-            let (mut edits, here) = (Edits::new(), declarations().filter(|(place, _)| place.file == *name));
-            source.lower(&here.map(|(_, declarator)| declarator).collect::<Vec<_>>(), &mut edits);
-            for parameter in declarations().flat_map(|(_, declarator)| &declarator.parameter) {
-                source.lower_in_prototypes(parameter, &mut edits);
-            }
-            patch.with(name, &source.text, source.in_bytes(edits))
+            let edits = source.lower(|any| {
+                chosen.iter().flat_map(|group| &self.groups[group.0].declarations).any(|chosen| {
+                    *any == chosen.declarator && chosen.declared.file == *name || any.repeats(&chosen.declarator)
+                })
+            });
+            patch.with(name, &source.text, edits)
         })
     }
 }

@@ -5,16 +5,15 @@ mod estimate;
 
 use super::options::Settings;
 use super::recording::driver;
-use super::recording::lab::{Experiment, Lab, Recording, Run};
+use super::recording::lab::{Experiment, Lab, Recording};
 use super::results::{Candidate, PATCH, Tuning};
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::judge::Judge;
-use crate::patch::{Patch, Runner, Trial};
+use crate::patch::{Patch, Trial};
 use crate::report::Real;
 use crate::run::{pool, progress::Progress};
 use crate::store::Draft;
-use crate::subject::Outcome;
-use candidates::Candidates;
+use candidates::{Candidates, GroupId};
 use estimate::{Estimate, estimate};
 use std::{fs, sync::OnceLock, time::Instant};
 
@@ -36,25 +35,32 @@ pub struct Tuner<'a, 'b> {
     pub is_sloppy: OnceLock<Result<bool>>,
 }
 
+/// The groups that builds have confirmed, the error with them, and how many builds that took.
+struct Settled {
+    chosen: Vec<GroupId>,
+    error: f64,
+    builds: usize,
+}
+
 impl<'a> Tuner<'a, '_> {
-    fn estimate(&self, candidates: &Candidates, chosen: &[usize]) -> Estimate {
+    fn estimate(&self, candidates: &Candidates, chosen: &[GroupId]) -> Estimate {
         estimate(
             self.recordings,
-            &chosen.iter().flat_map(|&group| candidates.groups[group].keys.iter().copied()).collect(),
+            &chosen.iter().flat_map(|&group| candidates.groups[group.0].keys.iter().copied()).collect(),
         )
     }
 
     /// The groups that the tape finds room for, the safest first. `alone` has the estimate for each by itself.
-    fn choose(&self, candidates: &Candidates, alone: &[Estimate]) -> Vec<usize> {
+    fn choose(&self, candidates: &Candidates, alone: &[Estimate]) -> Vec<GroupId> {
         let (mut order, deadline): (Vec<_>, _) =
-            ((0..alone.len()).collect(), Instant::now() + self.lab.settings.trial_time);
+            ((0..alone.len()).map(GroupId).collect(), Instant::now() + self.lab.settings.trial_time);
         order.sort_by(|&one, &other| {
-            alone[one].turns.cmp(&alone[other].turns).then(alone[one].error.total_cmp(&alone[other].error))
+            alone[one.0].turns.cmp(&alone[other.0].turns).then(alone[one.0].error.total_cmp(&alone[other.0].error))
         });
-        let fits = |chosen: &[usize]| {
+        let fits = |chosen: &[GroupId]| {
             Instant::now() < deadline && self.estimate(candidates, chosen).error <= self.tolerance
         };
-        let fill = |mut chosen: Vec<usize>, order: &[usize]| {
+        let fill = |mut chosen: Vec<GroupId>, order: &[GroupId]| {
             // Errors can cancel, so one that did not fit may after all.
             loop {
                 let before = chosen.len();
@@ -85,7 +91,7 @@ impl<'a> Tuner<'a, '_> {
                         .iter()
                         .copied()
                         .take(2)
-                        .filter(|&group| alone[group].error <= 2.0 * self.tolerance),
+                        .filter(|&group| alone[group.0].error <= 2.0 * self.tolerance),
                 )
                 .collect();
             if !others.is_empty() && fits(&start) {
@@ -95,11 +101,33 @@ impl<'a> Tuner<'a, '_> {
         order.into_iter().filter(|group| best.contains(group)).collect()
     }
 
+    /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
+    /// and only if the program had no such pointers before.
+    fn build(&self, patch: Patch) -> Result<Option<Lab<'a>>> {
+        let attempt = |patch, is_strict| -> Result<_> {
+            let built = tolerate(driver::build(self.lab.harness, &mut self.given.clone(), patch, is_strict))?;
+            Ok(built.ok().map(|program| self.lab.beside(program)))
+        };
+        let fails_unpatched = || attempt(Patch::default(), true).map(|lab| lab.is_none());
+        match attempt(patch.clone(), true)? {
+            None if self.is_sloppy.get_or_init(fails_unpatched).clone()? => attempt(patch, false),
+            strict => Ok(strict),
+        }
+    }
+
     /// Builds and runs the edited program. Gives its error, if that is within the tolerance.
-    fn confirm(&self, candidates: &Candidates, chosen: &[usize]) -> Result<Option<f64>> {
+    fn confirm(&self, candidates: &Candidates, chosen: &[GroupId]) -> Result<Option<f64>> {
+        let Some(lab) = self.build(candidates.lower(chosen))? else { return Ok(None) };
         let judge = self.judge.relative_tolerance().map(|_| self.judge);
-        let trial = Trial::of(candidates.lower(chosen), self, self.lab.harness.subject, judge)?;
-        let Some(Trial { error, time_ratio }) = trial else { return Ok(None) };
+        let (mut trial, mut error) = (Trial::default(), 0.0f64);
+        for recording in self.recordings {
+            let run = lab.disturb(&recording.start, &Experiment::default())?;
+            if !trial.admits(lab.harness.subject, judge, &recording.run.outcome, &run.outcome)? {
+                return Ok(None);
+            }
+            error = error.max(recording.effect_of(&run).error);
+        }
+        let time_ratio = trial.time_ratio();
         log::info!(
             "with {} groups lowered the error is {error:e}, in {time_ratio:.2} of a recorded run's time",
             chosen.len()
@@ -107,8 +135,8 @@ impl<'a> Tuner<'a, '_> {
         Ok((error <= self.tolerance).then_some(error))
     }
 
-    /// Drops the groups that builds refute. Gives the rest, their error, and how many builds it took.
-    fn settle(&self, candidates: &Candidates, mut chosen: Vec<usize>) -> Result<(Vec<usize>, f64, usize)> {
+    /// Drops the groups that builds refute.
+    fn settle(&self, candidates: &Candidates, mut chosen: Vec<GroupId>) -> Result<Settled> {
         // The first `good` pass, and the first `bad` are known not to.
         let (mut good, mut bad, mut error, mut builds, mut step) = (0, None, 0.0, 0, 1);
         while good < chosen.len() && builds < MOST_BUILDS {
@@ -125,19 +153,19 @@ impl<'a> Tuner<'a, '_> {
             }
         }
         chosen.truncate(good);
-        Ok((chosen, error, builds))
+        Ok(Settled { chosen, error, builds })
     }
 
     pub fn tune(&self, draft: &Draft, notices: &mut Vec<String>) -> Result<Tuning> {
-        let candidates = Candidates::find(self.lab, self.recordings);
-        let groups: Vec<_> = (0..candidates.groups.len()).collect();
+        let candidates = Candidates::find(self.lab, self.recordings)?;
+        let groups: Vec<_> = (0..candidates.groups.len()).map(GroupId).collect();
         let alone = pool::map("estimating", self.lab.jobs(), &groups, |&group| {
             Ok(self.estimate(&candidates, &[group]))
         })?;
         let progress = Progress::start("choosing floats", 1);
         let chosen = self.choose(&candidates, &alone);
         drop(progress);
-        let (chosen, error, builds) = self.settle(&candidates, chosen)?;
+        let Settled { chosen, error, builds } = self.settle(&candidates, chosen)?;
         if !candidates.fixed.is_empty() {
             notices.push(format!("tuning cannot change the declarations of {}", candidates.fixed.join(", ")));
         }
@@ -150,8 +178,8 @@ impl<'a> Tuner<'a, '_> {
         draft.keep_outputs("", &folder)?;
         let describe = |(index, group): (usize, candidates::Group)| Candidate {
             variables: group.names.into_iter().collect(),
-            declarations: group.declarations.into_iter().map(|(place, _)| place).collect(),
-            lowered: chosen.contains(&index),
+            declarations: group.declarations.into_iter().map(|located| located.declared).collect(),
+            lowered: chosen.contains(&GroupId(index)),
             estimated_error: Real(alone[index].error),
         };
         let candidates = candidates.groups.into_iter().enumerate().map(describe).collect();
@@ -161,39 +189,5 @@ impl<'a> Tuner<'a, '_> {
             candidates,
             patch: String::from_utf8_lossy(&text).into(),
         })
-    }
-}
-
-impl<'a> Runner for Tuner<'a, '_> {
-    type Build = Lab<'a>;
-    type Run = Run;
-
-    /// Code that never ran may still pass a `double *` for what is now a `float *`. Only the compiler can tell,
-    /// and only if the program had no such pointers before.
-    fn build(&self, patch: Patch) -> Result<Option<Lab<'a>>> {
-        let attempt = |patch, is_strict| -> Result<_> {
-            let built = tolerate(driver::build(self.lab.harness, &mut self.given.clone(), patch, is_strict))?;
-            Ok(built.ok().map(|program| self.lab.beside(program)))
-        };
-        match attempt(patch.clone(), true)? {
-            None if self
-                .is_sloppy
-                .get_or_init(|| attempt(Patch::default(), true).map(|lab| lab.is_none()))
-                .clone()? =>
-            {
-                attempt(patch, false)
-            }
-            strict => Ok(strict),
-        }
-    }
-
-    fn originals(&self) -> Vec<&Outcome> {
-        self.recordings.iter().map(|recording| &recording.run.outcome).collect()
-    }
-
-    fn repeat(&self, lab: &Lab<'a>, index: usize) -> Result<(Run, f64)> {
-        let run = lab.disturb(&self.recordings[index].start, &Experiment::default())?;
-        let error = self.recordings[index].effect_of(&run).error;
-        Ok((run, error))
     }
 }

@@ -3,7 +3,7 @@
 use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::NAME;
 use crate::mutate::mutant::{Mutant, Summary};
-use crate::{patch::Patch, store};
+use crate::{patch::Edit, patch::Patch, store};
 use std::{fs, path::Path};
 
 /// The start of an id is enough.
@@ -28,5 +28,5 @@ pub fn patch(out: &Path, id: &str, folder: &Path) -> Result<Vec<u8>> {
         return Err(Failure::usage(format!("{file} has changed since the campaign"))
             .help("run `errflow mutate` again"));
     }
-    Ok(Patch::default().with(&file, &text, [(start..end, replacement)]).diff())
+    Ok(Patch::default().with(&file, &text, [Edit { range: start..end, text: replacement }]).diff())
 }

@@ -181,6 +181,7 @@ fn kind_of(cursor: CXCursor) -> Kind {
         CXCursor_CompoundStmt => Kind::Block,
         CXCursor_DeclStmt => Kind::Declaration,
         CXCursor_ParmDecl => Kind::Parameter,
+        CXCursor_FieldDecl => Kind::Field,
         _ if keyword(cursor).is_some() => Kind::Statement,
         _ => Kind::Other,
     }
@@ -277,6 +278,8 @@ impl Reader {
             name: keyword(cursor).map_or(name, String::from),
             origin: self.origin(start),
             range: bytes_of(cursor),
+            name_at: offset(ffi!(clang_getCursorLocation(cursor))),
+            identity: (kind == Kind::Function).then(|| text(ffi!(clang_getCursorUSR(cursor))).into()),
             declared_at: variable.filter(is_local).map(|variable| bytes_of(variable).start),
             file,
             line,
