@@ -6,7 +6,7 @@ use crate::failure::Result;
 use crate::paths::normalise;
 use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
-use crate::syntax::{self, Node};
+use crate::syntax::Node;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -22,14 +22,9 @@ pub fn read(
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     let units: Vec<_> = UnitId::all(program.units()).collect();
     let view = program.parser_view()?;
-    let tree_name = program.tree().to_string_lossy();
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
         let locate = |origin: &str| {
-            // libclang's names have lost the bytes that are not UTF-8.
-            let exact = Path::new(origin)
-                .strip_prefix(&*tree_name)
-                .map_or(origin.into(), |inner| program.tree().join(inner));
-            let path = normalise(&Path::new(&unit.folder).join(exact));
+            let path = program.path_of(unit, origin);
             (program.relative(&path), path)
         };
         let is_wanted = |origin: &str| {
@@ -50,10 +45,7 @@ pub fn read(
                 units.first() == Some(&index)
             }
         };
-        let given =
-            unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
-        let flags: Vec<_> = given.cloned().chain(view.flags(&unit.folder, unit.is_cxx)).collect();
-        let tree = syntax::parse_part(&unit.path(), &flags, &is_first)?;
+        let tree = view.parse(unit, &is_first)?;
         let mut by_file: BTreeMap<&str, Vec<&Node>> =
             tree.macros.iter().map(|(file, _)| (&**file, Vec::new())).collect();
         tree.declarations.iter().for_each(|node| by_file.entry(&node.origin).or_default().push(node));
