@@ -9,9 +9,11 @@ use crate::approx::replay::operation::Function;
 use crate::llvm::effects::{Effect, is_among, is_multiply_add, plain_name};
 use crate::llvm::{Opcode::*, Value};
 
-/// The table knows these functions, but the tape records them as it does any call of unknown code.
-const UNFOLLOWED: &str = "bcopy valloc mmap* reallocarray asprintf syslog *wprintf pwrite* \
-                          _ZNSi4read* _ZNSi10_M_extract* _ZNSo9_M_insert* _ZNSt*";
+/// The tape records these as calls of unknown code, whatever the table says. A mapping may be a file or a
+/// vast reservation and not a new block, and the system's log is no more a result than stderr is.
+const UNFOLLOWED: &str = "mmap* syslog";
+/// The streams for errors, of C, libstdc++ and libc++.
+const STDERR: &str = "stderr _ZSt4cerr _ZSt4clog _ZSt5wcerr _ZSt5wclog _ZNSt3__14cerrE _ZNSt3__14clogE";
 
 /// What `errflow.h` says of a mark's elements: their size, and their class as `__builtin_classify_type` has it.
 fn element_kind(code: u64) -> Kind {
@@ -34,7 +36,7 @@ fn is_literal(value: Value) -> bool {
 
 fn is_stderr(stream: &Value) -> bool {
     let stream = if stream.is(LLVMLoad) { stream.operand(0) } else { *stream };
-    stream.is_constant() && ["stderr", "_ZSt4cerr", "_ZSt4clog"].contains(&&*stream.name())
+    stream.is_constant() && is_among(&stream.name(), STDERR)
         || stream.is_call() && stream.arguments().first().is_some_and(is_stderr)
 }
 
@@ -98,14 +100,14 @@ impl Visitor<'_, '_> {
                 self.shadows.insert(product, shadows);
                 self.operate(Op::Add, 0, &[product, z], call)
             }
-            (name, _) => {
-                let (index, function) = Function::named(name)?;
+            _ => {
+                let function = Function::named(symbol)?;
                 let operands =
                     arguments.get(..function.arity).filter(|operands| operands.iter().all(is_like))?;
                 if function.is_stepwise {
                     operands.iter().for_each(|&operand| self.reach(call, Sink::Step, operand));
                 }
-                self.operate(Op::Math, index, operands, call)
+                self.operate(Op::Math, function.index, operands, call)
             }
         };
         self.shadows.insert(call, shadows);

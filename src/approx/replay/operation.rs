@@ -1,6 +1,8 @@
 //! What each operation on the tape computes, and how its result moves with its operands. This file is pure.
 
 use crate::approx::abi::{Kind, Node, Op, Sign};
+use crate::llvm::effects::{MathFunction, Model, plain_name};
+use std::sync::LazyLock;
 
 unsafe extern "C" {
     safe fn erf(x: f64) -> f64;
@@ -8,52 +10,59 @@ unsafe extern "C" {
     safe fn tgamma(x: f64) -> f64;
 }
 
-/// A function of libm.
+/// A function of libm that a tape can hold, since a replay can compute it.
 pub struct Function {
+    /// What a node has for its site.
+    pub index: usize,
     pub name: &'static str,
     pub arity: usize,
     /// Whether its derivative can miss what an error does.
     pub is_stepwise: bool,
-    evaluate: fn(f64, f64) -> f64,
+    evaluate: Evaluator,
 }
 
-macro_rules! functions {
-    ($($name:literal $arity:literal $is_stepwise:literal $evaluate:expr,)*) => {
-        const FUNCTIONS: &[Function] =
-            &[$(Function { name: $name, arity: $arity, is_stepwise: $is_stepwise, evaluate: $evaluate }),*];
+type Evaluator = fn(f64, f64) -> f64;
+
+/// How to compute each function. All else about it comes from the table in `effects`.
+#[rustfmt::skip]
+const EVALUATORS: &[(&str, Evaluator)] = &[
+    ("sqrt", |x, _| x.sqrt()), ("cbrt", |x, _| x.cbrt()), ("fabs", |x, _| x.abs()), ("exp", |x, _| x.exp()),
+    ("exp2", |x, _| x.exp2()), ("expm1", |x, _| x.exp_m1()), ("log", |x, _| x.ln()), ("log2", |x, _| x.log2()),
+    ("log10", |x, _| x.log10()), ("log1p", |x, _| x.ln_1p()), ("sin", |x, _| x.sin()), ("cos", |x, _| x.cos()),
+    ("tan", |x, _| x.tan()), ("asin", |x, _| x.asin()), ("acos", |x, _| x.acos()), ("atan", |x, _| x.atan()),
+    ("sinh", |x, _| x.sinh()), ("cosh", |x, _| x.cosh()), ("tanh", |x, _| x.tanh()), ("asinh", |x, _| x.asinh()),
+    ("acosh", |x, _| x.acosh()), ("atanh", |x, _| x.atanh()), ("erf", |x, _| erf(x)), ("erfc", |x, _| erfc(x)),
+    ("tgamma", |x, _| tgamma(x)), ("pow", f64::powf), ("hypot", f64::hypot), ("atan2", f64::atan2),
+    ("fmod", |x, y| x % y), ("copysign", f64::copysign), ("fmin", f64::min), ("fmax", f64::max),
+    ("floor", |x, _| x.floor()), ("ceil", |x, _| x.ceil()), ("trunc", |x, _| x.trunc()),
+    ("round", |x, _| x.round()), ("rint", |x, _| x.round_ties_even()),
+];
+
+static FUNCTIONS: LazyLock<Vec<Function>> = LazyLock::new(|| {
+    let describe = |(index, &(name, evaluate))| {
+        let (arity, is_stepwise) = match MathFunction::named(name)?.model {
+            // `atan2` jumps where it crosses the negative axis.
+            Model::Real(arity) => (arity, name == "atan2"),
+            Model::Absolute => (1, false),
+            Model::Whole => (1, true),
+            _ => (2, true),
+        };
+        Some(Function { index, name, arity, is_stepwise, evaluate })
     };
-}
-
-functions! {
-    "sqrt" 1 false |x, _| x.sqrt(), "cbrt" 1 false |x, _| x.cbrt(), "fabs" 1 false |x, _| x.abs(),
-    "exp" 1 false |x, _| x.exp(), "exp2" 1 false |x, _| x.exp2(), "expm1" 1 false |x, _| x.exp_m1(),
-    "log" 1 false |x, _| x.ln(), "log2" 1 false |x, _| x.log2(), "log10" 1 false |x, _| x.log10(),
-    "log1p" 1 false |x, _| x.ln_1p(), "sin" 1 false |x, _| x.sin(), "cos" 1 false |x, _| x.cos(),
-    "tan" 1 false |x, _| x.tan(), "asin" 1 false |x, _| x.asin(), "acos" 1 false |x, _| x.acos(),
-    "atan" 1 false |x, _| x.atan(), "sinh" 1 false |x, _| x.sinh(), "cosh" 1 false |x, _| x.cosh(),
-    "tanh" 1 false |x, _| x.tanh(), "asinh" 1 false |x, _| x.asinh(), "acosh" 1 false |x, _| x.acosh(),
-    "atanh" 1 false |x, _| x.atanh(), "erf" 1 false |x, _| erf(x), "erfc" 1 false |x, _| erfc(x),
-    "tgamma" 1 false |x, _| tgamma(x), "pow" 2 false f64::powf, "hypot" 2 false f64::hypot,
-    "atan2" 2 true f64::atan2, "fmod" 2 true |x, y| x % y, "copysign" 2 true f64::copysign,
-    "fmin" 2 true f64::min, "fmax" 2 true f64::max, "floor" 1 true |x, _| x.floor(),
-    "ceil" 1 true |x, _| x.ceil(), "trunc" 1 true |x, _| x.trunc(), "round" 1 true |x, _| x.round(),
-    "rint" 1 true |x, _| x.round_ties_even(),
-}
+    EVALUATORS.iter().enumerate().map_while(describe).collect()
+});
 
 impl Function {
-    /// Finds a function and its index, by its name for any type or by that of LLVM's intrinsic.
-    pub fn named(name: &str) -> Option<(usize, &'static Self)> {
-        let find = |name| {
-            let name = match name {
-                "abs" | "labs" | "llabs" => "fabs",
-                "minnum" | "smin" => "fmin",
-                "maxnum" | "smax" => "fmax",
-                "nearbyint" | "roundeven" => "rint",
-                other => other,
-            };
-            FUNCTIONS.iter().enumerate().find(|(_, function)| function.name == name)
+    /// Finds a function by any symbol that the table knows for it, or by that of its twin for integers.
+    pub fn named(symbol: &str) -> Option<&'static Self> {
+        let name = match MathFunction::named(symbol).map_or(plain_name(symbol), |found| found.name) {
+            "abs" | "labs" | "llabs" => "fabs",
+            "minnum" | "smin" => "fmin",
+            "maxnum" | "smax" => "fmax",
+            "nearbyint" | "roundeven" => "rint",
+            other => other,
         };
-        find(name).or_else(|| find(name.strip_suffix(['f', 'l'])?))
+        FUNCTIONS.iter().find(|function| function.name == name)
     }
 
     pub fn of(node: &Node) -> &'static Self {
@@ -128,7 +137,7 @@ impl Node {
             Op::Math => {
                 let function = Function::of(self);
                 let slope =
-                    |at, function: &dyn Fn(f64) -> f64| slope(at, function, Function::of(self).is_stepwise);
+                    |at, along: &dyn Fn(f64) -> f64| slope(at, along, function.is_stepwise);
                 let second = if function.arity > 1 { slope(y, &|y| (function.evaluate)(x, y)) } else { 0.0 };
                 [slope(x, &|x| (function.evaluate)(x, y)), second]
             }
@@ -223,8 +232,15 @@ mod tests {
     #[test]
     fn a_function_is_found_by_its_name_for_any_type() {
         let found =
-            ["sqrtf", "erf", "ceil", "maxnum", "puts"].map(|name| Some(Function::named(name)?.1.name));
+            ["__sqrtf_finite", "erf", "ceill", "llvm.maxnum.f64", "puts"].map(|name| Some(Function::named(name)?.name));
         assert_eq!(found, [Some("sqrt"), Some("erf"), Some("ceil"), Some("fmax"), None]);
+    }
+
+    #[test]
+    fn the_table_knows_every_function_that_a_replay_computes() {
+        assert_eq!(FUNCTIONS.len(), EVALUATORS.len());
+        let shape = |name| Function::named(name).map(|found| (found.arity, found.is_stepwise)).unwrap();
+        assert_eq!(["fabs", "pow", "fmod", "rint"].map(shape), [(1, false), (2, false), (2, true), (1, true)]);
     }
 
     #[test]

@@ -91,7 +91,7 @@ impl Terms {
     }
 
     fn call(&mut self, name: &str, a: Term, b: Term) -> Term {
-        self.operate(Op::Math, Kind::F64, Function::named(name).map_or(0, |(index, _)| index as u32), a, b)
+        self.operate(Op::Math, Kind::F64, Function::named(name).map_or(0, |function| function.index as u32), a, b)
     }
 
     fn is(&self, term: Term, number: f64) -> bool {
