@@ -7,7 +7,8 @@ use crate::approx::options::Settings;
 use crate::approx::{NAME, instrument::Taping};
 use crate::failure::{Failure, Result};
 use crate::patch::Patch;
-use crate::subject::function::parameters::{Passing, USUAL_LENGTH, input_name, length_parameter, passing};
+use crate::subject::function::inputs::{Ranges, Reading};
+use crate::subject::function::parameters::{Passing, USUAL_LENGTH, input_name, unsupported};
 use crate::subject::function::range::name_in_order;
 use crate::subject::function::{
     self,
@@ -53,18 +54,14 @@ fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver>
 /// With an argument, the program ends once it has marked its inputs.
 fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Result<String> {
     let parameters = &signature.parameters;
-    let passings =
-        parameters.iter().map(|parameter| passing(function, parameter, HELP)).collect::<Result<Vec<_>>>()?;
+    if let Some(parameter) = parameters.iter().find(|parameter| Passing::of(parameter).is_none()) {
+        return Err(unsupported(function, parameter).help(HELP));
+    }
     let name = |index| input_name(parameters, index);
     let is_array = |index: usize| parameters[index].value.is_pointer();
-    let counter = length_parameter(parameters).filter(|_| (0..parameters.len()).any(is_array));
-    let unnamed = settings.ranges.iter().filter(|range| range.name.is_none()).count();
-    let is_named = |&index: &usize| settings.ranges.iter().any(|range| range.name == Some(name(index)));
-    // The length is an input only if there are ranges enough for it.
-    let mut inputs: Vec<_> = (0..parameters.len()).filter(|index| !is_named(index)).collect();
-    let skipped = counter.filter(|_| unnamed < inputs.len());
-    inputs.retain(|&index| Some(index) != skipped);
-    if !name_in_order(&mut settings.ranges, inputs.into_iter().map(name)) {
+    let reading = Reading::choose(parameters, &settings.ranges, Ranges::Optional);
+    let counter = reading.as_ref().and_then(|reading| reading.counter);
+    if !name_in_order(&mut settings.ranges, reading.iter().flat_map(|reading| reading.names(parameters))) {
         let (ranges, parameters) = (settings.ranges.len(), parameters.len());
         return Err(Failure::usage(format!(
             "there are {ranges} ranges, but `{function}` has only {parameters} parameters"
@@ -91,7 +88,7 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
         let declaration =
             arguments.declare(Some(parameter), &variable, is_array(index).then_some(length + ROOM));
         before += &format!("{place}static {declaration}; errflow_input({range}, {label});\n");
-        if passings[index] == Passing::Writable {
+        if Passing::of(parameter) == Some(Passing::Writable) {
             after += &format!("errflow_output({range}, {label});\n");
         }
     }

@@ -4,7 +4,8 @@ use super::sampling::Domain;
 use crate::failure::{Failure, Result};
 use crate::subject::InputRange;
 use crate::subject::function::Target;
-use crate::subject::function::parameters::{self, Passing, USUAL_LENGTH, input_name, length_parameter};
+use crate::subject::function::inputs::{self, Ranges, Reading};
+use crate::subject::function::parameters::{self, Passing, USUAL_LENGTH};
 use crate::subject::function::range::one_for_each;
 use crate::syntax::signature::{Base, Parameter};
 use std::num::NonZeroU32;
@@ -48,20 +49,9 @@ pub struct Call {
 
 /// A struct can take a result, but cannot be an input.
 fn passing(function: &str, parameter: &Parameter) -> Result<Passing> {
-    let passing = parameters::passing(function, parameter, EXPRESSION_HELP)?;
-    if parameter.value.base == Base::Composite && passing != Passing::Writable {
-        return Err(parameters::unsupported(function, parameter).help(EXPRESSION_HELP));
-    }
-    Ok(passing)
-}
-
-/// One way to take a signature. Parameters are known by their positions.
-struct Reading {
-    /// How many of the writable pointers are arrays of inputs.
-    filled: usize,
-    /// The arrays' length, if it gets no range.
-    implied: Option<usize>,
-    inputs: Vec<usize>,
+    Passing::of(parameter)
+        .filter(|&passing| parameter.value.base != Base::Composite || passing == Passing::Writable)
+        .ok_or_else(|| parameters::unsupported(function, parameter).help(EXPRESSION_HELP))
 }
 
 /// The name of an expression's variable.
@@ -95,51 +85,19 @@ impl Call {
             .map(|parameter| passing(name, parameter))
             .collect::<Result<Vec<_>>>()?;
         let value = |index: usize| &signature.parameters[index].value;
-        let writable: Vec<_> = (0..passings.len())
-            .filter(|&index| passings[index] == Passing::Writable && !value(index).is_integer())
-            .collect();
+        let writable = inputs::writable(&signature.parameters);
         let returns_result =
             !signature.result.is_void_or_pointer() && (!signature.result.is_integer() || writable.is_empty());
-        let counter = length_parameter(&signature.parameters);
         if passings.is_empty() || !returns_result && writable.is_empty() {
             let lack = if passings.is_empty() { "takes no argument" } else { "gives no number" };
             return Err(Failure::usage(format!("the signature of `{name}` is not supported: it {lack}"))
                 .help(EXPRESSION_HELP));
         }
 
-        // A pointer that is not `const` may be an array or room for a result, and the length may or
-        // may not have a range. The number of ranges tells which reading is meant.
-        let mut readings = Vec::new();
-        for filled in 0..=writable.len() {
-            let is_array =
-                |index: usize| passings[index] == Passing::Readable || writable[..filled].contains(&index);
-            let has_arrays = (0..passings.len()).any(is_array);
-            for implied in [None, counter.filter(|_| has_arrays)] {
-                let is_input = |&index: &usize| {
-                    is_array(index) || passings[index] == Passing::Value && implied != Some(index)
-                };
-                readings.push(Reading {
-                    filled,
-                    implied,
-                    inputs: (0..passings.len()).filter(is_input).collect(),
-                });
-            }
-        }
-        // With a length at hand, the first pointer is more likely an array than not.
-        if counter.is_some()
-            && !passings.contains(&Passing::Readable)
-            && (0..passings.len()).all(|index| passings[index] != Passing::Value || value(index).is_integer())
-        {
-            readings.sort_by_key(|reading| reading.filled == 0);
-        }
-        readings.retain(|reading| !reading.inputs.is_empty());
-        let fitted = readings.iter().find_map(|reading| {
-            let names: Vec<_> =
-                reading.inputs.iter().map(|&index| input_name(&signature.parameters, index)).collect();
-            Some((reading, one_for_each(ranges, &names)?))
-        });
-        let Some((Reading { filled, implied, inputs }, ranges)) = fitted else {
-            let wanted = readings.first().map_or(&writable, |reading| &reading.inputs);
+        let reading = Reading::choose(&signature.parameters, ranges, Ranges::Required);
+        let fitted = reading.as_ref().and_then(|reading| one_for_each(ranges, &reading.names(&signature.parameters)));
+        let (Some(Reading { filled, counter, inputs }), Some(ranges)) = (&reading, fitted) else {
+            let wanted = reading.as_ref().map_or(&writable, |reading| &reading.inputs);
             let list: Vec<_> = wanted
                 .iter()
                 .map(|&index| &signature.parameters[index])
@@ -163,7 +121,7 @@ impl Call {
             Ok(match range.transpose()? {
                 Some(domain) if passings[index] == Passing::Value => Role::Number(domain),
                 Some(elements) => Role::Array { elements, is_result },
-                None if *implied == Some(index) => Role::Length,
+                None if *counter == Some(index) => Role::Length,
                 None => Role::Room { is_result },
             })
         };

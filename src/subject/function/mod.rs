@@ -1,6 +1,7 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
 pub mod driver;
+pub mod inputs;
 pub mod parameters;
 pub mod range;
 

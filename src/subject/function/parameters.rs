@@ -1,6 +1,6 @@
 //! What a function's parameters hold, and how they are passed. This file is pure.
 
-use crate::failure::{Failure, Result};
+use crate::failure::Failure;
 use crate::syntax::signature::{Base, Indirection, Parameter};
 
 /// How many elements an array has if nothing says otherwise.
@@ -16,16 +16,15 @@ pub enum Passing {
     Writable,
 }
 
-/// Fails for what no driver could make up: a callback, a string, `void *`, or a pointer to pointers.
-pub fn passing(function: &str, parameter: &Parameter, help: &str) -> Result<Passing> {
-    let value = &parameter.value;
-    match (value.base, value.indirection) {
-        (Base::Opaque | Base::Void, _) | (Base::Char, Indirection::Pointer) => {
-            Err(unsupported(function, parameter).help(help))
+impl Passing {
+    /// `None` for what no driver could make up: a callback, a string, `void *`, or a pointer to pointers.
+    pub fn of(Parameter { value, .. }: &Parameter) -> Option<Self> {
+        match (value.base, value.indirection) {
+            (Base::Opaque | Base::Void, _) | (Base::Char, Indirection::Pointer) => None,
+            (_, Indirection::Pointer) if value.is_const => Some(Self::Readable),
+            (_, Indirection::Pointer | Indirection::Reference) if !value.is_const => Some(Self::Writable),
+            _ => Some(Self::Value),
         }
-        (_, Indirection::Pointer) if value.is_const => Ok(Passing::Readable),
-        (_, Indirection::Pointer | Indirection::Reference) if !value.is_const => Ok(Passing::Writable),
-        _ => Ok(Passing::Value),
     }
 }
 
@@ -46,7 +45,7 @@ pub fn unsupported(function: &str, parameter: &Parameter) -> Failure {
 pub fn length_parameter(parameters: &[Parameter]) -> Option<usize> {
     let is_count = |&index: &usize| {
         let parameter = &parameters[index];
-        parameter.value.is_integer() && matches!(passing("", parameter, ""), Ok(Passing::Value))
+        parameter.value.is_integer() && Passing::of(parameter) == Some(Passing::Value)
     };
     let integers = || (0..parameters.len()).filter(is_count);
     let is_named = |&index: &usize| {
@@ -78,7 +77,7 @@ pub mod tests {
         .parameters;
         let found: Vec<_> = parameters
             .iter()
-            .map(|parameter| (passing("f", parameter, "").unwrap(), parameter.value.is_integer()))
+            .map(|parameter| (Passing::of(parameter).unwrap(), parameter.value.is_integer()))
             .collect();
         use Passing::*;
         assert_eq!(
@@ -97,7 +96,7 @@ pub mod tests {
     #[test]
     fn strings_callbacks_and_pointers_to_pointers_are_refused_behind_a_typedef_too() {
         let code = "typedef char text; typedef double *row; void f(const text *, row *, void *, double (*)(double), double a[2][2]);";
-        assert!(signature(code).parameters.iter().all(|parameter| passing("f", parameter, "").is_err()));
+        assert!(signature(code).parameters.iter().all(|parameter| Passing::of(parameter).is_none()));
     }
 
     #[test]
