@@ -1,35 +1,9 @@
 //! Names each block of the heap after a pointer to it, and notes which pointers share a `double`.
 
 use crate::abi::Kind;
+use crate::blocks::Block;
 use crate::memory::{self, Owner};
 use crate::state::State;
-
-const BLOCKS: usize = 65521;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Block {
-    start: usize,
-    size: usize,
-    owner: Owner,
-    /// The depth of the call that named it.
-    depth: u32,
-}
-
-/// The blocks that the program has allocated. One that a later block pushes out of this table keeps its
-/// name, but cannot get another.
-#[repr(C)]
-pub struct Heap([Block; BLOCKS]);
-
-impl Heap {
-    fn slot(&mut self, start: usize) -> &mut Block {
-        &mut self.0[start / 16 % BLOCKS]
-    }
-
-    fn find(&mut self, start: usize) -> Option<&mut Block> {
-        Some(self.slot(start)).filter(|block| start != 0 && block.start == start)
-    }
-}
 
 impl State {
     /// `earlier` is the block that this one replaces, for `realloc`.

@@ -1,8 +1,7 @@
-//! Takes in each compiled file's tables, and says which field of which variable a byte is in.
+//! Says which field of which variable a byte is in.
 
-use crate::abi::{self, Field, Kind, Object, Sign, Unit};
+use crate::abi::{Field, Kind, Object, Sign, Unit};
 use crate::memory::Owner;
-use crate::state::{REGION, State};
 
 /// One byte of an object. The kind is that of the value that starts there.
 #[derive(Clone, Copy)]
@@ -22,14 +21,15 @@ pub struct Layouts {
     pub entries: [Entry; 1 << 30],
 }
 
-struct Parts {
-    keys: &'static [u64],
+/// The arrays that follow a unit in memory.
+pub struct Parts {
+    pub keys: &'static [u64],
     objects: &'static mut [Object],
     fields: &'static [Field],
-    table: &'static [u8],
+    pub table: &'static [u8],
 }
 
-fn parts(unit: *mut Unit) -> Parts {
+pub fn parts(unit: *mut Unit) -> Parts {
     use core::slice::{from_raw_parts, from_raw_parts_mut};
     // SAFETY: the instrumenter laid these out after the unit, in writable memory.
     unsafe {
@@ -83,30 +83,3 @@ impl Layouts {
     }
 }
 
-impl State {
-    pub fn register(&mut self, unit: *mut Unit) {
-        let (Parts { keys, table, .. }, first_place) = (parts(unit), self.file().header.places);
-        // SAFETY: as in `parts`.
-        let unit = unsafe { &mut *unit };
-        (unit.first_site, unit.first_place) = (self.sites, first_place);
-        self.sites += unit.sites;
-        self.file().header.places += unit.places;
-        for (key, place) in keys.iter().zip(first_place as usize..abi::MOST_PLACES) {
-            if let Ok(index) = self.disturbances().binary_search_by_key(key, |wanted| wanted.key) {
-                self.orders[place] = index as u32 + 1;
-            } else if *key == self.request().region {
-                self.orders[place] = REGION;
-            }
-        }
-        if self.records {
-            let file = self.file();
-            file.tables[file.header.tables as usize..][..table.len()].copy_from_slice(table);
-            file.header.tables += table.len() as u32;
-        }
-    }
-
-    #[inline]
-    pub fn entry_at(&mut self, address: usize) -> Entry {
-        self.layouts.entries[self.memory.entry(address) as usize]
-    }
-}

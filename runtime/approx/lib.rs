@@ -6,6 +6,7 @@
 #![cfg_attr(not(test), no_std)]
 
 mod abi;
+mod blocks;
 mod calls;
 #[path = "../variables.rs"]
 mod environment;
@@ -15,8 +16,11 @@ mod labels;
 mod layout;
 mod marks;
 mod memory;
+mod shadow;
 mod state;
 mod tape;
+mod thread;
+mod units;
 mod variables;
 
 #[cfg(not(test))]

@@ -3,7 +3,7 @@
 use crate::abi::{self, Kind, Mark, Op, Role, Sign};
 use crate::memory;
 use crate::state::State;
-use crate::tape::Shadow;
+use crate::shadow::Shadow;
 
 impl State {
     /// The index of a name, which is kept if it is new.

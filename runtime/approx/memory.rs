@@ -1,7 +1,7 @@
 //! The shadow of the program's memory: whose each byte is, and what is known of the value in it.
 
 use crate::abi::Kind;
-use crate::tape::Shadow;
+use crate::shadow::Shadow;
 
 const PAGE: usize = 4096;
 const WORD: usize = 4;
@@ -41,6 +41,15 @@ pub struct Memory {
     used: usize,
     pages: [Page; (1 << 47) / PAGE],
     cells: [Cell; 1 << 34],
+}
+
+/// A value on its way through a copy, whose two ends may overlap.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Moved {
+    pub address: usize,
+    pub shadow: Shadow,
+    pub kind: Kind,
 }
 
 impl Owner {

@@ -1,7 +1,7 @@
 //! What a process keeps, at a fixed address so that every library's copy of the runtime shares it.
 
 use crate::abi::{self, Disturbance, File, Request};
-use crate::{calls::Thread, heap::Heap, labels::Labels, layout::Layouts, memory::Memory, variables::Moved};
+use crate::{blocks::Heap, labels::Labels, layout::Layouts, memory::Memory, memory::Moved, thread::Thread};
 use core::ffi::{c_char, c_int, c_void};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 

@@ -2,20 +2,16 @@
 
 use crate::abi::{self, Disturbance, Kind, Op, Sink};
 use crate::layout::Entry;
-use crate::memory;
+use crate::memory::{self, Moved};
 use crate::state::State;
-use crate::tape::Shadow;
-
-/// A value on its way through a copy, whose two ends may overlap.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Moved {
-    address: usize,
-    shadow: Shadow,
-    kind: Kind,
-}
+use crate::shadow::Shadow;
 
 impl State {
+    #[inline]
+    pub fn entry_at(&mut self, address: usize) -> Entry {
+        self.layouts.entries[self.memory.entry(address) as usize]
+    }
+
     #[inline]
     fn disturbance(&mut self, place: u32) -> Option<&'static Disturbance> {
         let order = self.disturbances().get((self.orders[place as usize] as usize).wrapping_sub(1))?;

@@ -9,6 +9,7 @@ mod parsing;
 mod program;
 mod relink;
 mod results;
+mod wiring;
 
 pub use build::Extras;
 pub use compilation::Driver;

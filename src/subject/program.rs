@@ -1,7 +1,7 @@
 //! What one build made, and what can be learnt from it.
 
 use super::Harness;
-use super::relink::Wiring;
+use super::wiring::Wiring;
 use crate::failure::{OrCannot, Result};
 use crate::paths::{self, normalise};
 use crate::report::lines_of;

@@ -2,6 +2,7 @@
 
 use super::Program;
 use super::program::read_all;
+use super::wiring::{Ingredient, Names, WiredLink, Wiring};
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::run::lock;
 use crate::run::sandbox::Lease;
@@ -22,32 +23,6 @@ pub struct Relinked {
     pub(super) files: Vec<[PathBuf; 2]>,
     _folder: Folder,
 }
-
-/// How a build's objects get into what its runs use.
-pub(super) struct Wiring {
-    links: Vec<WiredLink>,
-    /// The programs and libraries that runs use, by the user's names.
-    loaded: HashMap<PathBuf, Option<Names>>,
-}
-
-struct WiredLink {
-    ingredients: Vec<Ingredient>,
-    /// Where its result ended up. A build may have moved or copied it, so it is sought by its content.
-    copies: Vec<PathBuf>,
-}
-
-/// An object or an archive that a link names.
-struct Ingredient {
-    /// Its place among the link's spelt-out words.
-    word: usize,
-    /// The hash of each object that it is or holds.
-    hashes: Vec<u64>,
-    /// Those objects as files, if the link takes them all.
-    files: Option<Vec<PathBuf>>,
-}
-
-/// The names of the source files and the exported functions in compiled code.
-type Names = HashSet<Vec<u8>>;
 
 /// `None` if it has been stripped of them.
 fn names_in(file: &object::File) -> Option<Names> {

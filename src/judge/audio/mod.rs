@@ -7,7 +7,7 @@ pub mod mp3;
 mod pcm;
 mod waveform;
 
-pub use pcm::Layout;
+pub use pcm::{Layout, Sound};
 
 use super::comparison::{Difference, Place};
 use super::error::{Attempt, Decoded};
@@ -19,19 +19,6 @@ pub(super) const METHOD: Method = Method { accepts, compare, draw: Some(waveform
 
 fn accepts(inputs: &[Input; 2], options: &Options) -> bool {
     options.raw.is_some() || matches!(Input::formats(inputs), [Format::Audio(_), Format::Audio(_)])
-}
-
-/// Fills an empty list with the next samples, from -1 to 1. At the end it stays empty.
-type ReadBlock = dyn FnMut(&mut Vec<f64>) -> Decoded<()>;
-
-/// An open audio file, which gives its samples a block at a time.
-pub struct Sound {
-    /// Raw audio has none.
-    rate: Option<u32>,
-    channels: u64,
-    /// In the file's own levels.
-    full_scale: f64,
-    read_block: Box<ReadBlock>,
 }
 
 impl Sound {

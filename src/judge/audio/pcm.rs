@@ -1,6 +1,5 @@
-//! Samples that follow each other without compression.
+//! Samples without compression: as every decoder gives them, and as some files hold them.
 
-use super::Sound;
 use crate::judge::error::Decoded;
 use crate::judge::sample::{Encoding, Kind};
 use schemars::JsonSchema;
@@ -8,6 +7,19 @@ use serde::Deserialize;
 use std::{io::Read, num::NonZeroU16, str::FromStr};
 
 const SAMPLES_PER_BLOCK: usize = 8192;
+
+/// Fills an empty list with the next samples, from -1 to 1. At the end it stays empty.
+pub type ReadBlock = dyn FnMut(&mut Vec<f64>) -> Decoded<()>;
+
+/// An open audio file, which gives its samples a block at a time.
+pub struct Sound {
+    /// Raw audio has none.
+    pub rate: Option<u32>,
+    pub channels: u64,
+    /// In the file's own levels.
+    pub full_scale: f64,
+    pub read_block: Box<ReadBlock>,
+}
 
 /// How uncompressed audio is stored: the encoding of a sample, and the number of channels.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]

@@ -17,6 +17,7 @@ mod workspace;
 
 pub use layer::Layer;
 pub use lease::{Access, Lease};
+pub use plan::Scene;
 pub use preparation::Rebuild;
 pub use reading::FilesRead;
 pub use resident::Resident;
@@ -43,20 +44,6 @@ pub enum Protection {
     Landlock,
     /// A copy, and nothing else.
     None,
-}
-
-/// What a sandbox is for. All paths are absolute and have no links.
-pub struct Scene<'a> {
-    /// The subject's folder.
-    pub root: &'a Path,
-    /// Real folders that tasks may change, besides the scratch folder.
-    pub writable: Vec<PathBuf>,
-    /// Folders that errflow changes while tasks read them, which an overlay would not show.
-    pub live: Vec<PathBuf>,
-    /// For a subject with a build of its own.
-    pub rebuild: Option<Rebuild>,
-    /// Whether to go on where the kernel offers no protection.
-    pub may_lack_protection: bool,
 }
 
 /// The confinement of all builds and runs of one analysis, with its idle supervisors.

@@ -1,11 +1,26 @@
 //! Which folders get an overlay, and which are shown as they are.
 
-use super::Scene;
+use super::Rebuild;
 use crate::failure::{Failure, Result};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
+
+/// What a sandbox is for. All paths are absolute and have no links.
+pub struct Scene<'a> {
+    /// The subject's folder.
+    pub root: &'a Path,
+    /// Real folders that tasks may change, besides the scratch folder.
+    pub writable: Vec<PathBuf>,
+    /// Folders that errflow changes while tasks read them, which an overlay would not show.
+    pub live: Vec<PathBuf>,
+    /// For a subject with a build of its own.
+    pub rebuild: Option<Rebuild>,
+    /// Whether to go on where the kernel offers no protection.
+    pub may_lack_protection: bool,
+}
+
 
 /// What a folder is in the sandbox. An overlay cannot show a folder that has mounts within it.
 #[derive(Clone, Debug, PartialEq)]

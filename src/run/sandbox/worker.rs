@@ -1,10 +1,11 @@
 //! errflow's end of the line to one supervisor.
 
-use super::{Sandbox, bubblewrap};
+use super::bubblewrap;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::run::protocol::{Request, SUPERVISE, View};
+use crate::run::protocol::{Request, SUPERVISE, Setup, View};
 use crate::run::{interrupt, processes};
 use serde::{Serialize, de::DeserializeOwned};
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::{net::UnixStream, process::CommandExt};
@@ -35,11 +36,9 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn start(sandbox: &Sandbox) -> Result<Self> {
-        let home = sandbox.scratch.new_folder()?;
-        let mut words = sandbox.launcher.clone();
+    pub fn start(home: PathBuf, mut words: Vec<OsString>, has_overlays: bool, setup: &Setup) -> Result<Self> {
         if !words.is_empty() {
-            words.extend(bubblewrap::conclusion(sandbox.has_overlays().then_some(&home)));
+            words.extend(bubblewrap::conclusion(has_overlays.then_some(&home)));
         }
         let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
         words.extend([errflow.into(), SUPERVISE.into(), home.join("variables").into()]);
@@ -60,7 +59,7 @@ impl Worker {
         let (line, view) = (BufReader::new(line), View::default());
         let mut worker =
             Self { process, line, resident_line, home, view, is_used: false, is_broken: false, window: None };
-        worker.ask::<()>(&sandbox.setup).map(|()| worker)
+        worker.ask::<()>(setup).map(|()| worker)
     }
 
     pub fn tell(&mut self, request: &impl Serialize) {

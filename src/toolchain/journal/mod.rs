@@ -4,20 +4,14 @@ pub mod link;
 pub mod notice;
 pub mod unit;
 
+pub use super::targets::toolset::Tool;
+
 use super::command_line::context::Context;
 use super::{Link, Notice, Unit};
 use crate::failure::{Failure, OrCannot, Result};
 use serde::{Deserialize, Serialize};
 use std::io::{self, Write};
 use std::{ffi::OsString, fs, path::Path};
-
-/// Which of a toolset's compilers a build called.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Tool {
-    C,
-    Cxx,
-    Fortran,
-}
 
 /// One thing that a shim records in the journal of a build.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

@@ -4,11 +4,18 @@ use super::clang::{Clang, real_compiler};
 use super::powerpc;
 use super::{Machine, Target};
 use crate::failure::{Failure, Result};
-use crate::toolchain::journal::Tool;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// Which of a toolset's compilers a build called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Tool {
+    C,
+    Cxx,
+    Fortran,
+}
 
 /// The name of a compiler: `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

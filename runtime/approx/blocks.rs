@@ -1,0 +1,32 @@
+//! The table of the program's blocks on the heap.
+
+use crate::memory::Owner;
+
+const BLOCKS: usize = 65521;
+
+/// One allocation, with the variable that it is named after.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Block {
+    pub start: usize,
+    pub size: usize,
+    pub owner: Owner,
+    /// The depth of the call that named it.
+    pub depth: u32,
+}
+
+/// The blocks that the program has allocated. One that a later block pushes out of this table keeps its
+/// name, but cannot get another.
+#[repr(C)]
+pub struct Heap([Block; BLOCKS]);
+
+impl Heap {
+    pub fn slot(&mut self, start: usize) -> &mut Block {
+        &mut self.0[start / 16 % BLOCKS]
+    }
+
+    pub fn find(&mut self, start: usize) -> Option<&mut Block> {
+        Some(self.slot(start)).filter(|block| start != 0 && block.start == start)
+    }
+}
+
