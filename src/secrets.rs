@@ -18,14 +18,17 @@ const SHORTEST_SENSITIVE: usize = 4;
 /// Of a word this long in a value, any [`SHORTEST`] bytes are hidden in a quote.
 const TOKEN_LENGTH: usize = 12;
 
+/// The values of an environment, and what finds them. Few runs need the finders of parts and pieces.
 struct Secrets {
     values: AhoCorasick,
-    /// Any [`TOKEN_LENGTH`] bytes of a word in a value, and their finder once it is needed.
-    parts: (HashSet<Vec<u8>>, OnceLock<AhoCorasick>),
-    /// What stands for each of them.
+    /// What stands for each of the values.
     masks: Vec<String>,
+    /// The name and the value of each variable that is hidden even without its name.
+    telling: Vec<(String, Vec<u8>)>,
+    /// Finds any [`TOKEN_LENGTH`] bytes of a word in such a value.
+    parts: OnceLock<AhoCorasick>,
     /// The name of the variable that each piece is from.
-    pieces: HashMap<[u8; SHORTEST], String>,
+    pieces: OnceLock<HashMap<[u8; SHORTEST], String>>,
     /// All values, with zeros between.
     text: Vec<u8>,
 }
@@ -41,9 +44,7 @@ fn finder(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
 
 impl Secrets {
     fn of(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
-        let (mut values, mut masks, mut pieces, mut text) =
-            (Vec::new(), Vec::new(), HashMap::new(), Vec::new());
-        let mut parts = HashSet::new();
+        let (mut values, mut masks, mut telling, mut text) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (name, whole) in variables.filter(|(_, value)| !value.is_empty()) {
             let (name, value) = (name.to_string_lossy().into_owned(), whole.as_encoded_bytes());
             values.push([name.as_bytes(), b"=", value].concat());
@@ -63,20 +64,27 @@ impl Secrets {
             if is_telling && !is_path {
                 values.push(value.into());
                 masks.push(format!("${{{name}}}"));
-                let tokens =
-                    value.split(|byte| byte.is_ascii_whitespace()).filter(|word| word.len() >= TOKEN_LENGTH);
-                let words = value.split(|byte| byte.is_ascii_whitespace() || b"/:".contains(byte));
-                parts.extend(words.flat_map(|word| word.windows(TOKEN_LENGTH)).map(<[u8]>::to_vec));
-                let windows = tokens.flat_map(|word| word.windows(SHORTEST));
-                pieces.extend(windows.filter_map(|piece| Some((piece.try_into().ok()?, name.clone()))));
+                telling.push((name, value.to_vec()));
             }
         }
-        Self { values: finder(values), parts: (parts, OnceLock::new()), masks, pieces, text }
+        Self { values: finder(values), masks, telling, parts: OnceLock::new(), pieces: OnceLock::new(), text }
     }
 
     fn is_in(&self, bytes: &[u8]) -> bool {
-        let (parts, parts_finder) = &self.parts;
-        self.values.is_match(bytes) || parts_finder.get_or_init(|| finder(parts)).is_match(bytes)
+        let parts = || {
+            let is_break = |byte: &u8| byte.is_ascii_whitespace() || b"/:".contains(byte);
+            let words = self.telling.iter().flat_map(|(_, value)| value.split(is_break));
+            finder(words.flat_map(|word| word.windows(TOKEN_LENGTH)).collect::<HashSet<_>>())
+        };
+        self.values.is_match(bytes) || self.parts.get_or_init(parts).is_match(bytes)
+    }
+
+    fn cut_pieces(&self) -> HashMap<[u8; SHORTEST], String> {
+        let pieces = self.telling.iter().flat_map(|(name, value)| {
+            let tokens = value.split(u8::is_ascii_whitespace).filter(|word| word.len() >= TOKEN_LENGTH);
+            tokens.flat_map(|word| word.windows(SHORTEST)).filter_map(|piece| Some((piece.try_into().ok()?, name.clone())))
+        });
+        pieces.collect()
     }
 
     fn mask(&self, bytes: &[u8]) -> Vec<u8> {
@@ -85,8 +93,9 @@ impl Secrets {
 
     fn mask_pieces(&self, bytes: &[u8]) -> Vec<u8> {
         let (bytes, mut masked, mut hidden_to) = (self.mask(bytes), Vec::new(), 0);
+        let pieces = self.pieces.get_or_init(|| self.cut_pieces());
         for at in 0..bytes.len() {
-            if let Some(name) = bytes[at..].first_chunk().and_then(|piece| self.pieces.get(piece)) {
+            if let Some(name) = bytes[at..].first_chunk().and_then(|piece| pieces.get(piece)) {
                 masked.extend(if at >= hidden_to { format!("${{{name}}}") } else { String::new() }.bytes());
                 hidden_to = at + SHORTEST;
             } else if at >= hidden_to {

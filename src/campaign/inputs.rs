@@ -17,7 +17,7 @@ const LARGEST_HASHED: u64 = 16 << 20;
 /// A file that a campaign read, recorded to tell whether its results still hold.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Input {
-    /// From the subject's folder, if it is near.
+    /// The path starts from the subject's folder, if it is near.
     #[serde(with = "any_bytes")]
     file: PathBuf,
     #[serde(flatten)]
@@ -55,13 +55,16 @@ fn is_checked_out(file: &Path) -> bool {
     stays_inside(file) && !file.iter().any(|part| part == ".git")
 }
 
-fn hash(path: &Path) -> io::Result<String> {
-    let (mut reader, mut hash) = (io::BufReader::with_capacity(1 << 16, fs::File::open(path)?), Xxh3::new());
+/// Adds a file's bytes to a hash, and returns how many there were.
+pub fn absorb(path: &Path, hash: &mut Xxh3) -> io::Result<u64> {
+    let (mut reader, mut length) = (io::BufReader::with_capacity(1 << 16, fs::File::open(path)?), 0);
     loop {
-        match reader.fill_buf().inspect(|bytes| hash.update(bytes))?.len() {
-            0 => return Ok(format!("{:032x}", hash.digest128())),
-            count => reader.consume(count),
+        let count = reader.fill_buf().inspect(|bytes| hash.update(bytes))?.len();
+        if count == 0 {
+            return Ok(length);
         }
+        reader.consume(count);
+        length += count as u64;
     }
 }
 
@@ -79,11 +82,18 @@ impl Input {
         let stamp = match () {
             () if !is_system && is_result() => return None,
             () if path.starts_with(root) || !is_system && details.len() <= LARGEST_HASHED => {
-                Stamp::Content(hash(path).ok()?)
+                let mut hash = Xxh3::new();
+absorb(path, &mut hash).ok()?;
+Stamp::Content(format!("{:032x}", hash.digest128()))
             }
             () => Stamp::Version(details.len(), details.mtime(), details.mtime_nsec()),
         };
         Some(Self { file: paths::relative(path, root), stamp })
+    }
+
+    /// Such files hold the settings and the caches of a machine's tools.
+    fn is_hidden(&self) -> bool {
+        self.file.iter().any(|part| part != ".." && part.as_encoded_bytes().starts_with(b"."))
     }
 }
 
@@ -113,11 +123,4 @@ pub fn objection(inputs: Option<&[Input]>, origin: Origin, root: &Path, read: &[
     read.iter()
         .find(is_new)
         .map(|path| format!("{} is read now, and was not before", paths::relative(path, root).display()))
-}
-
-impl Input {
-    /// Such files hold the settings and the caches of a machine's tools.
-    fn is_hidden(&self) -> bool {
-        self.file.iter().any(|part| part != ".." && part.as_encoded_bytes().starts_with(b"."))
-    }
 }

@@ -8,6 +8,7 @@ mod inputs;
 mod scope;
 mod slurm;
 
+pub use inputs::absorb;
 pub use division::{Cluster, Division};
 pub use scope::{Scope, Shard, find_shards};
 

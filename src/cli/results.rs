@@ -7,7 +7,6 @@ use crate::report::{self, Baseline, Presentation, Report, Stopped, text};
 use crate::subject::{HarnessSettings, Request};
 use crate::{campaign::Division, judge, store};
 use clap::Args;
-use std::any::Any;
 use std::path::{Path, PathBuf};
 
 /// The flags that say where an analysis's results go, and how they are shown.
@@ -82,13 +81,28 @@ pub struct Analysing<A: Args, Comparing: Args = judge::Options, Dividing: Args =
 #[derive(Args)]
 pub struct Absent {}
 
-impl<A: Analysis + Args, Comparing: Args + Any, Dividing: Args + Any> Analysing<A, Comparing, Dividing> {
+/// What a command has in the place of the flags `T`: those flags, or [`Absent`].
+pub trait Group<T>: Args {
+    fn given(&self) -> Option<&T> {
+        None
+    }
+}
+
+impl<T: Default> Group<T> for Absent {}
+
+impl<T: Args> Group<T> for T {
+    fn given(&self) -> Option<&T> {
+        Some(self)
+    }
+}
+
+impl<A: Analysis + Args, Comparing: Group<judge::Options>, Dividing: Group<Division>> Analysing<A, Comparing, Dividing> {
     /// Carries out the analysis, shows its report and writes the page.
     pub fn run(&self) -> Result<u8> {
         let Self { subject, options, harness, common, .. } = self;
         let (no_comparing, no_division) = Default::default();
-        let comparing = <dyn Any>::downcast_ref(&self.comparing).unwrap_or(&no_comparing);
-        let division = <dyn Any>::downcast_ref(&self.dividing).unwrap_or(&no_division);
+        let comparing = self.comparing.given().unwrap_or(&no_comparing);
+        let division = self.dividing.given().unwrap_or(&no_division);
         let invocation =
             Invocation { subject, harness, comparing, division, out: &common.out, seed: common.seed };
         crate::logging::start(harness.verbose);

@@ -87,11 +87,8 @@ impl Program<'_> {
         name: &str,
     ) -> Result<Vec<Declaration>> {
         let mut flags = self.compiler_with_flags(cxx, Some(file))?.split_off(1);
-        flags.extend([
-            "-D__ERRFLOW__".into(),
-            "-idirafter".into(),
-            support::include_folder(&self.spec.places.support).into(),
-        ]);
+        flags.push(support::MARKS_FLAG.into());
+        flags.extend(support::include_flags(&self.spec.places.support));
         flags.extend(view.flags(self.tree().as_os_str(), cxx));
         syntax::declarations(file, &flags, name).map_err(|failure| {
             let error = self.as_in_subject(failure.message.as_bytes());

@@ -1,16 +1,23 @@
 //! The folder that holds errflow.h and the runtime archive on disk, where clang can read them.
 
 use crate::failure::{OrCannot, Result};
-use std::fs;
+use std::{ffi::OsString, fs};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// The flag that has errflow.h declare the marks.
+pub const MARKS_FLAG: &str = "-D__ERRFLOW__";
 const HEADER: &[u8] = include_bytes!("../../include/errflow.h");
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
 
 pub fn include_folder(support: &Path) -> PathBuf {
     support.join("include")
+}
+
+/// The flags that let a compiler find errflow.h, unless the user has another.
+pub fn include_flags(support: &Path) -> [OsString; 2] {
+    ["-idirafter".into(), include_folder(support).into()]
 }
 
 pub fn runtime_archive(support: &Path) -> PathBuf {

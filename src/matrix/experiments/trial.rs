@@ -1,5 +1,6 @@
 //! What came of one run, and how it compares with another.
 
+use crate::campaign::absorb;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::judge::Judge;
 use crate::matrix::cell::{Judgement, Output, Verdict};
@@ -7,7 +8,7 @@ use crate::run::Ending;
 use crate::subject::{Outcome, Subject};
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufRead, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::Xxh3;
@@ -176,18 +177,6 @@ impl Trial {
         let Some(judge) = judge else { return Ok(false) };
         let outputs = self.differences(other, judge)?;
         Ok(outputs.iter().all(|output| !Verdict::from(output.comparison.verdict).is_wrong()))
-    }
-}
-
-fn absorb(path: &Path, hash: &mut Xxh3) -> io::Result<u64> {
-    let (mut reader, mut length) = (io::BufReader::with_capacity(1 << 16, File::open(path)?), 0);
-    loop {
-        let count = reader.fill_buf().inspect(|bytes| hash.update(bytes))?.len();
-        if count == 0 {
-            return Ok(length);
-        }
-        reader.consume(count);
-        length += count as u64;
     }
 }
 

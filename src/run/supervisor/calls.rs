@@ -17,13 +17,13 @@ pub struct Referee {
     writable: Option<Vec<PathBuf>>,
     scratch: PathBuf,
     opened: Mutex<HashSet<PathBuf>>,
-    /// The real path of each of the system's files that was asked for. Every compiler asks for the same.
-    system_files: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
+    /// The real path of each installed file that was asked for. Every compiler asks for the same.
+    installed: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Referee {
     pub fn new(writable: Option<Vec<PathBuf>>, scratch: PathBuf) -> Self {
-        Self { writable, scratch, opened: Mutex::default(), system_files: Mutex::default() }
+        Self { writable, scratch, opened: Mutex::default(), installed: Mutex::default() }
     }
 
     pub fn is_guarding(&self) -> bool {
@@ -44,20 +44,15 @@ impl Referee {
     pub fn take_opened(&self) -> Vec<OsString> {
         let mut files = HashSet::new();
         for path in std::mem::take(&mut *lock(&self.opened)) {
-            files.extend(self.real_file(&path));
+            files.extend(self.remembered(&path).unwrap_or_else(|| real_file(&path)));
             files.insert(normalise(&path));
         }
         files.into_iter().map(Into::into).collect()
     }
 
-    /// Its path without links, if it is a file.
-    fn real_file(&self, path: &Path) -> Option<PathBuf> {
-        let find = || path.is_file().then(|| path.canonicalize().ok()).flatten();
-        if is_system(path) {
-            lock(&self.system_files).entry(path.into()).or_insert_with(find).clone()
-        } else {
-            find()
-        }
+    /// What [`real_file`] gave for a path that cannot change. `None` for any other path.
+    fn remembered(&self, path: &Path) -> Option<Option<PathBuf>> {
+        is_installed(path).then(|| lock(&self.installed).entry(path.into()).or_insert_with(|| real_file(path)).clone())
     }
 
     fn decide(&self, call: &Call) -> Answer {
@@ -88,7 +83,7 @@ impl Referee {
         if flags & not_for_content == 0
             && let Some(path) = file_named(call, naming)
             && !lock(&self.opened).contains(&path)
-            && if is_system(&path) { self.real_file(&path).is_some() } else { path.is_file() }
+            && self.remembered(&path).map_or_else(|| path.is_file(), |real| real.is_some())
         {
             lock(&self.opened).insert(path);
         }
@@ -106,8 +101,13 @@ impl Referee {
     }
 }
 
+/// The path without links, if it is that of a file.
+fn real_file(path: &Path) -> Option<PathBuf> {
+    path.is_file().then(|| path.canonicalize().ok()).flatten()
+}
+
 /// Whether no task can change the file, since it is among the machine's programs, libraries or headers.
-fn is_system(path: &Path) -> bool {
+fn is_installed(path: &Path) -> bool {
     ["/usr/bin/", "/usr/lib/", "/usr/include/", "/lib/"]
         .iter()
         .any(|start| path.as_os_str().as_bytes().starts_with(start.as_bytes()))
@@ -150,7 +150,7 @@ fn read_text(thread: u32, mut address: usize) -> Option<Vec<u8>> {
     None
 }
 
-/// Absolute.
+/// The absolute path of the file that a call is about.
 fn file_named(call: &Call, naming: Naming) -> Option<PathBuf> {
     let process = PathBuf::from(format!("/proc/{}", call.thread));
     let (folder, address) = match naming {

@@ -43,7 +43,7 @@ impl Plan<'_> {
     fn start(&self, defines_marks: bool) -> Vec<OsString> {
         let (spec, mut ours) = (self.spec, Vec::<OsString>::new());
         if self.driver.is_some() {
-            ours.extend(["-idirafter".into(), support::include_folder(&spec.places.support).into()]);
+            ours.extend(support::include_flags(&spec.places.support));
             if spec.places.tree != spec.places.root {
                 // `__FILE__` must not tell one copy from another.
                 let parts = [
@@ -57,7 +57,7 @@ impl Plan<'_> {
         }
         // Nothing defines the marks, so only code that reaches the instrumenter may see them.
         if defines_marks && !self.is_probe && spec.instrumentation.is_some() {
-            ours.push("-D__ERRFLOW__".into());
+            ours.push(support::MARKS_FLAG.into());
         }
         if self.stands_in_for_gcc() {
             ours.extend(leniency::opening(self.line, self.is_probe));
