@@ -56,11 +56,8 @@ impl Secrets {
             let is_sensitive =
                 name.split('_').any(|word| SENSITIVE.iter().any(|part| word.to_uppercase().ends_with(part)));
             let is_number = value.iter().all(|byte| b"0123456789.+-".contains(byte));
-            let is_telling = if is_sensitive {
-                value.len() >= SHORTEST_SENSITIVE
-            } else {
-                value.len() >= SHORTEST && !is_number
-            };
+            let shortest = if is_sensitive { SHORTEST_SENSITIVE } else { SHORTEST };
+            let is_telling = value.len() >= shortest && (is_sensitive || !is_number);
             if is_telling && !is_path {
                 values.push(value.into());
                 masks.push(format!("${{{name}}}"));
@@ -82,7 +79,9 @@ impl Secrets {
     fn cut_pieces(&self) -> HashMap<[u8; SHORTEST], String> {
         let pieces = self.telling.iter().flat_map(|(name, value)| {
             let tokens = value.split(u8::is_ascii_whitespace).filter(|word| word.len() >= TOKEN_LENGTH);
-            tokens.flat_map(|word| word.windows(SHORTEST)).filter_map(|piece| Some((piece.try_into().ok()?, name.clone())))
+            tokens
+                .flat_map(|word| word.windows(SHORTEST))
+                .filter_map(|piece| Some((piece.try_into().ok()?, name.clone())))
         });
         pieces.collect()
     }

@@ -29,4 +29,3 @@ impl Heap {
         Some(self.slot(start)).filter(|block| start != 0 && block.start == start)
     }
 }
-

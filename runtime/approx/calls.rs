@@ -2,8 +2,8 @@
 
 use crate::abi::{Kind, MOST_ARGUMENTS, Op, Sink};
 use crate::memory::Owner;
-use crate::state::{REGION, State};
 use crate::shadow::Shadow;
+use crate::state::{REGION, State};
 
 impl State {
     /// `frame` is 0 for a global.

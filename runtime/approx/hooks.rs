@@ -1,9 +1,9 @@
 //! What instrumented code calls. Every argument and result is a 64-bit word.
 
 use crate::abi::{Kind, MOST_ARGUMENTS, Op, Role, Sign, Sink, Unit, scramble};
-use crate::thread::Slot;
-use crate::state::{self, State};
 use crate::shadow::Shadow;
+use crate::state::{self, State};
+use crate::thread::Slot;
 use core::ffi::{CStr, c_char};
 
 macro_rules! hooks {

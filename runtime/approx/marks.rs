@@ -2,8 +2,8 @@
 
 use crate::abi::{self, Kind, Mark, Op, Role, Sign};
 use crate::memory;
-use crate::state::State;
 use crate::shadow::Shadow;
+use crate::state::State;
 
 impl State {
     /// The index of a name, which is kept if it is new.
@@ -53,12 +53,8 @@ impl State {
             };
             let usual = if kind == Kind::I8 { Sign::Unsigned } else { Sign::Signed };
             if kind.is_number() && address + kind.size() <= start + length {
-                self.mark_element(
-                    role,
-                    name,
-                    address,
-                    (kind, if entry.kind == kind { entry.sign } else { usual }),
-                );
+                let sign = if entry.kind == kind { entry.sign } else { usual };
+                self.mark_element(role, name, address, (kind, sign));
             }
             address += kind.size();
         }

@@ -28,4 +28,3 @@ impl Shadow {
         self.0 as u32
     }
 }
-

@@ -57,4 +57,3 @@ impl Thread {
         if slot.value == value { core::mem::take(&mut slot.shadow) } else { Shadow::default() }
     }
 }
-

@@ -3,8 +3,8 @@
 use crate::abi::{self, Disturbance, Kind, Op, Sink};
 use crate::layout::Entry;
 use crate::memory::{self, Moved};
-use crate::state::State;
 use crate::shadow::Shadow;
+use crate::state::State;
 
 impl State {
     #[inline]

@@ -101,9 +101,8 @@ impl<'a> Analysis<'a, '_> {
         let complete = notices.is_empty() && failures.is_empty();
         notices.extend(repeated?);
         notices.extend(notices::others(settings, &visits[..starts.len()]));
-        notices.extend(
-            lab.program.notices().iter().filter(|notice| notice.is_warning()).map(ToString::to_string),
-        );
+        let warnings = lab.program.notices().iter().filter(|notice| notice.is_warning());
+        notices.extend(warnings.map(ToString::to_string));
 
         let mut judged = study::join(&studies[..starts.len()]);
         judged.retain(|variable| variable.place.nature != Nature::Result);
@@ -114,10 +113,9 @@ impl<'a> Analysis<'a, '_> {
         // The budget, injection and tuning compare runs with the data sets' outputs, so those must be good.
         let can_compare = failures.is_empty() && recordings.iter().any(|exact| !exact.outputs.is_empty());
         let tolerance = settings.tolerance.filter(|_| can_compare);
-        let (shares, error_with_bits) = tolerance
-            .map(|tolerance| budget::share(lab, &recordings, &judged, tolerance))
-            .transpose()?
-            .unzip();
+        let budget = tolerance.map(|tolerance| budget::share(lab, &recordings, &judged, tolerance));
+        let (shares, error_with_bits) =
+            budget.transpose()?.map(|budget| (budget.shares, budget.error)).unzip();
         let injector = settings.inject.filter(|_| can_compare).map(|level| Injector {
             lab,
             judge: self.judge,

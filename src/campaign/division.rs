@@ -100,11 +100,8 @@ impl Division {
         let words =
             [written.sbatch, self.cluster.sbatch.clone()].into_iter().flatten().flat_map(|words| words.0);
         let options = jobs.map(|jobs| format!("--cpus-per-task={jobs}")).into_iter().chain(words);
-        let array = Array::new(
-            &store::shards_folder(out).join(format!("slurm-{analysis}")),
-            tasks,
-            options.collect(),
-        )?;
+        let folder = store::shards_folder(out).join(format!("slurm-{analysis}"));
+        let array = Array::new(&folder, tasks, options.collect())?;
         let folders: Vec<_> =
             (1..=tasks).map(|number| Shard { number, of: tasks }.folder(out, analysis)).collect();
         // Tasks always resume, for the sake of those that are lost.

@@ -73,18 +73,13 @@ impl Input {
     pub fn of(path: &Path, root: &Path) -> Option<Self> {
         let details = path.metadata().ok().filter(|details| details.is_file())?;
         let is_system = SYSTEM.iter().any(|folder| path.starts_with(folder));
-        let is_result = || {
-            path.ancestors()
-                .skip(1)
-                .take_while(|folder| !root.starts_with(folder))
-                .any(crate::store::is_only_results)
-        };
+        let mut folders = path.ancestors().skip(1).take_while(|folder| !root.starts_with(folder));
         let stamp = match () {
-            () if !is_system && is_result() => return None,
+            () if !is_system && folders.any(crate::store::is_only_results) => return None,
             () if path.starts_with(root) || !is_system && details.len() <= LARGEST_HASHED => {
                 let mut hash = Xxh3::new();
-absorb(path, &mut hash).ok()?;
-Stamp::Content(format!("{:032x}", hash.digest128()))
+                absorb(path, &mut hash).ok()?;
+                Stamp::Content(format!("{:032x}", hash.digest128()))
             }
             () => Stamp::Version(details.len(), details.mtime(), details.mtime_nsec()),
         };

@@ -8,8 +8,8 @@ mod inputs;
 mod scope;
 mod slurm;
 
-pub use inputs::absorb;
 pub use division::{Cluster, Division};
+pub use inputs::absorb;
 pub use scope::{Scope, Shard, find_shards};
 
 use crate::failure::Result;

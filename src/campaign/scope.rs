@@ -92,11 +92,8 @@ impl Scope {
         let of: usize = self.merged.iter().rev().find_map(count).unwrap_or(1);
         let shards: std::collections::BTreeSet<_> = missing.iter().map(|index| index % of + 1).collect();
         let shards: Vec<_> = shards.into_iter().take(20).map(|number| format!("{number}/{of}")).collect();
-        Err(Failure::usage(format!(
-            "the shards lack {} of the {what}, from {}",
-            missing.len(),
-            shards.join(", ")
-        ))
-        .help("run those with the same source and flags, or add --resume to do the rest here"))
+        let problem = format!("the shards lack {} of the {what}, from {}", missing.len(), shards.join(", "));
+        Err(Failure::usage(problem)
+            .help("run those with the same source and flags, or add --resume to do the rest here"))
     }
 }

@@ -96,7 +96,9 @@ impl<T: Args> Group<T> for T {
     }
 }
 
-impl<A: Analysis + Args, Comparing: Group<judge::Options>, Dividing: Group<Division>> Analysing<A, Comparing, Dividing> {
+impl<A: Analysis + Args, Comparing: Group<judge::Options>, Dividing: Group<Division>>
+    Analysing<A, Comparing, Dividing>
+{
     /// Carries out the analysis, shows its report and writes the page.
     pub fn run(&self) -> Result<u8> {
         let Self { subject, options, harness, common, .. } = self;

@@ -5,7 +5,7 @@ use super::error::Attempt;
 use super::input::Input;
 use super::{Comparison, Method, Options, format::Format};
 use crate::failure::OrCannot;
-use crate::report::figure::Drawing;
+use crate::report::figure::{Drawing, Line};
 use similar::ChangeTag;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
@@ -99,7 +99,8 @@ fn lines(both: [Vec<String>; 2], number: impl Fn(usize) -> usize, hidden: usize)
             let skip = if change.value().len() > WIDTH { hidden } else { 0 };
             let text =
                 (skip > 0).then_some('…').into_iter().chain(change.value().chars().skip(skip).take(WIDTH));
-            (sign, number(change.old_index().or(change.new_index()).unwrap_or(0)), text.collect())
+            let number = number(change.old_index().or(change.new_index()).unwrap_or(0));
+            Line { sign, number, text: text.collect() }
         }));
     }
     lines.truncate(SHOWN);

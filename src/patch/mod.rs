@@ -82,6 +82,8 @@ mod tests {
 
     #[test]
     fn a_file_that_stays_the_same_is_left_out() {
-        assert!(Patch::default().with("a.c", b"x\n", [Edit { range: 0..1, text: "x".into() }]).diff().is_empty());
+        assert!(
+            Patch::default().with("a.c", b"x\n", [Edit { range: 0..1, text: "x".into() }]).diff().is_empty()
+        );
     }
 }

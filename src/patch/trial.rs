@@ -14,10 +14,17 @@ pub struct Trial {
 
 impl Trial {
     /// Counts a pair of runs, and returns whether the judge, if there is one, accepts the patched results.
-    pub fn admits(&mut self, subject: &Subject, judge: Option<&Judge>, original: &Outcome, patched: &Outcome) -> Result<bool> {
+    pub fn admits(
+        &mut self,
+        subject: &Subject,
+        judge: Option<&Judge>,
+        original: &Outcome,
+        patched: &Outcome,
+    ) -> Result<bool> {
         self.before += original.usage.cpu();
         self.after += patched.usage.cpu();
-        let comparison = judge.map(|judge| subject.compare_results(judge, [&original.outputs, &patched.outputs]));
+        let comparison =
+            judge.map(|judge| subject.compare_results(judge, [&original.outputs, &patched.outputs]));
         Ok(comparison.transpose()?.flatten().is_none_or(|worst| worst.verdict != Verdict::Different))
     }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 pub struct Figure {
     pub title: String,
-    /// How to read it.
+    /// The note says how to read it.
     pub note: String,
     #[serde(flatten)]
     pub drawing: Drawing,
@@ -22,7 +22,7 @@ pub enum Drawing {
         series: Vec<Series>,
     },
     Bars {
-        legend: Vec<(String, Tone)>,
+        legend: Vec<Key>,
         rows: Vec<Bar>,
         is_stacked: bool,
     },
@@ -35,22 +35,19 @@ pub enum Drawing {
     Tree {
         nodes: Vec<Node>,
     },
-    /// Each stack with its weight, and for some functions a share from 0 to 1 with its explanation.
     Flame {
-        stacks: Vec<(String, u64)>,
-        heat: Vec<(String, f64, String)>,
+        stacks: Vec<Stack>,
+        heat: Vec<Heat>,
     },
     /// The first row and column are headings.
     Grid {
         rows: Vec<Vec<Square>>,
     },
-    /// Each with its sign (`-`, `+` or a space) and its number.
     Lines {
-        lines: Vec<(char, usize, String)>,
+        lines: Vec<Line>,
     },
-    /// Each with its caption, as PNG in base 64.
     Pictures {
-        pictures: Vec<(&'static str, String)>,
+        pictures: Vec<Picture>,
     },
 }
 
@@ -63,6 +60,47 @@ pub enum Tone {
     Doubtful,
     Bad,
     Faint,
+}
+
+/// One entry of a legend: a name, and its colour.
+#[derive(Serialize)]
+pub struct Key(pub String, pub Tone);
+
+/// The line of source that a row leads to.
+#[derive(Serialize)]
+pub struct Link {
+    pub file: String,
+    pub line: u32,
+}
+
+/// Functions from the outermost caller on, with `;` between them, and how many calls ended in the last.
+#[derive(Serialize)]
+pub struct Stack {
+    pub names: String,
+    pub calls: u64,
+}
+
+/// How red a function is in a flame graph, from 0 to 1, and why.
+#[derive(Serialize)]
+pub struct Heat {
+    pub name: String,
+    pub share: f64,
+    pub note: String,
+}
+
+/// One line of a difference. Its sign is `-`, `+` or a space.
+#[derive(Serialize)]
+pub struct Line {
+    pub sign: char,
+    pub number: usize,
+    pub text: String,
+}
+
+/// A picture, as PNG in base 64.
+#[derive(Serialize)]
+pub struct Picture {
+    pub caption: &'static str,
+    pub png: String,
 }
 
 /// One axis of a plot.
@@ -89,7 +127,7 @@ pub struct Bar {
     pub label: String,
     /// One for each entry of the legend.
     pub values: Vec<f64>,
-    pub place: Option<(String, u32)>,
+    pub place: Option<Link>,
 }
 
 /// One row of samples, drawn as dots along an axis.
@@ -108,7 +146,7 @@ pub struct Node {
     pub label: String,
     pub note: String,
     pub tone: Tone,
-    pub place: Option<(String, u32)>,
+    pub place: Option<Link>,
 }
 
 /// One cell of a grid.

@@ -28,7 +28,8 @@ impl ParserView<'_> {
 
     /// Reads a unit with the flags that it was compiled with. `wanted` is as for [`syntax::parse_part`].
     pub fn parse(&self, unit: &Unit, wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
-        let given = unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
+        let given =
+            unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
         let flags: Vec<_> = given.cloned().chain(self.flags(&unit.folder, unit.is_cxx)).collect();
         syntax::parse_part(&unit.path(), &flags, wanted)
     }

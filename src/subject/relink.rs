@@ -10,7 +10,7 @@ use crate::run::scratch::Folder;
 use crate::toolchain::{Link, Mention, Unit};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSymbol, SymbolKind};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

@@ -29,4 +29,3 @@ pub struct Ingredient {
 
 /// The names of the source files and the exported functions in compiled code.
 pub type Names = HashSet<Vec<u8>>;
-

@@ -12,7 +12,6 @@ const QUALIFIERS: [&str; 9] =
     ["const", "volatile", "static", "extern", "register", "inline", "constexpr", "mutable", "thread_local"];
 
 /// A file, with those of its declarations whose type can be changed.
-#[derive(Default)]
 pub struct Source {
     pub text: Vec<u8>,
     /// They are kept by their first byte, since each unit that includes the file shows them again.
@@ -57,7 +56,7 @@ impl Declarator {
 
 impl Source {
     pub fn new(text: Vec<u8>) -> Self {
-        Self { text, ..Self::default() }
+        Self { text, declarations: BTreeMap::new() }
     }
 
     /// Takes in the declarations that a tree has in this file, which it calls `origin`.
@@ -70,7 +69,8 @@ impl Source {
 
     /// `may_split` is false in the head of a `for`, which has room for only one declaration.
     fn visit(&mut self, nodes: &[&Node], parent: Option<&Node>, may_split: bool, macros: &[&Range<usize>]) {
-        let declares = |node: &&Node| matches!(node.kind, Kind::Local | Kind::Static | Kind::Parameter | Kind::Field);
+        let declares =
+            |node: &&Node| matches!(node.kind, Kind::Local | Kind::Static | Kind::Parameter | Kind::Field);
         let variables: Vec<_> = nodes.iter().copied().filter(declares).collect();
         // In a statement, libclang may start each name but the first behind the specifiers.
         let statement = parent.filter(|parent| parent.kind == Kind::Declaration);
@@ -83,10 +83,10 @@ impl Source {
                 is_in_prototype: !nodes.iter().any(|body| matches!(body.kind, Kind::Block | Kind::Statement)),
             })
         };
-        for names in variables.chunk_by(|one, next| statement.is_some() || one.range.start == next.range.start) {
-            if (may_split || names.len() == 1) && !names.iter().any(is_made) {
-                self.declarations.extend(self.declaration(names, &parameter).map(|found| (names[0].range.start, found)));
-            }
+        let are_one = |one: &&Node, next: &&Node| statement.is_some() || one.range.start == next.range.start;
+        for names in variables.chunk_by(are_one).filter(|names| may_split || names.len() == 1) {
+            let found = self.declaration(names, &parameter).filter(|_| !names.iter().any(is_made));
+            self.declarations.extend(found.map(|found| (names[0].range.start, found)));
         }
         let is_head = parent.is_some_and(|parent| ["for", "if", "switch"].contains(&&*parent.name));
         for &node in nodes {
@@ -104,17 +104,25 @@ impl Source {
         tokens.into_iter().map(move |token| within.start + token.start..within.start + token.end)
     }
 
-    fn declaration(&self, names: &[&Node], parameter: &dyn Fn(&Node) -> Option<Parameter>) -> Option<Declaration> {
+    fn declaration(
+        &self,
+        names: &[&Node],
+        parameter: &dyn Fn(&Node) -> Option<Parameter>,
+    ) -> Option<Declaration> {
         let before = self.tokens(names[0].range.start..names[0].name_at);
-        let specifiers: Vec<_> = before.take_while(|token| !["*", "&", "("].contains(&self.word(token))).collect();
-        let named: Vec<_> = specifiers.iter().filter(|token| !QUALIFIERS.contains(&self.word(token))).collect();
+        let specifiers: Vec<_> =
+            before.take_while(|token| !["*", "&", "("].contains(&self.word(token))).collect();
+        let named: Vec<_> =
+            specifiers.iter().filter(|token| !QUALIFIERS.contains(&self.word(token))).collect();
         let ty = match named[..] {
             _ if named.iter().any(|token| ["long", "auto"].contains(&self.word(token))) => return None,
             [only] => only.clone(),
             _ => named.into_iter().find(|token| self.word(token) == "double")?.clone(),
         };
         let declarator = |(index, node): (usize, &&Node)| {
-            let comma = |previous: &&Node| self.tokens(previous.range.end..node.name_at).rfind(|token| self.word(token) == ",");
+            let comma = |previous: &&Node| {
+                self.tokens(previous.range.end..node.name_at).rfind(|token| self.word(token) == ",")
+            };
             let is_pointer = matches!(node.ty.class, Class::Pointer(_));
             let rest = self.tokens(node.name_at..if is_pointer { node.range.end } else { 0 });
             Some(Declarator {
@@ -125,7 +133,8 @@ impl Source {
                 parameter: parameter(node),
             })
         };
-        Some(Declaration { specifiers, ty, declarators: names.iter().enumerate().map(declarator).collect::<Option<_>>()? })
+        let declarators = names.iter().enumerate().map(declarator).collect::<Option<_>>()?;
+        Some(Declaration { specifiers, ty, declarators })
     }
 
     /// The declaration of a name on a line, if it is one that can be changed.
@@ -138,7 +147,9 @@ impl Source {
     /// The edits that make `float`s of some names. A declaration is split where only some of its names change.
     pub fn lower(&self, is_lowered: impl Fn(&Declarator) -> bool) -> impl Iterator<Item = Edit> {
         let mut edits = BTreeMap::new();
-        let mut edit = |range: Range<usize>, text: &str| _ = edits.insert(range.start, Edit { range, text: text.into() });
+        let mut edit = |range: Range<usize>, text: &str| {
+            _ = edits.insert(range.start, Edit { range, text: text.into() })
+        };
         for Declaration { specifiers, ty, declarators } in self.declarations.values() {
             let mut was_lowered = false;
             for declarator in declarators {
@@ -148,12 +159,14 @@ impl Source {
                     _ if is_lowered == was_lowered => {}
                     None => edit(ty.clone(), "float"),
                     Some(comma) => {
-                        let blank = if tokens::next_token(&self.text, comma + 1) == comma + 1 { " " } else { "" };
+                        let blank =
+                            if tokens::next_token(&self.text, comma + 1) == comma + 1 { " " } else { "" };
                         let words: Vec<_> = specifiers.iter().map(spelt).collect();
                         edit(comma..comma + 1, &format!("; {}{blank}", words.join(" ")));
                     }
                 }
-                declarator.mentions.iter().filter(|_| is_lowered).for_each(|token| edit(token.clone(), "float"));
+                let mentions = declarator.mentions.iter().filter(|_| is_lowered);
+                mentions.for_each(|token| edit(token.clone(), "float"));
                 was_lowered = is_lowered;
             }
         }
@@ -193,12 +206,16 @@ mod tests {
     #[test]
     fn the_prototype_of_an_overload_stays() {
         let text = "void f(double, int); void f(real_t x);\nvoid f(double x) {}";
-        assert_eq!(lowered(text, &["x"]).unwrap(), "void f(double, int); void f(float x);\nvoid f(float x) {}");
+        assert_eq!(
+            lowered(text, &["x"]).unwrap(),
+            "void f(double, int); void f(float x);\nvoid f(float x) {}"
+        );
     }
 
     #[test]
     fn a_declaration_is_split_only_where_the_type_changes() {
-        let text = "int f(int, int); void g() { static double a = f(1, 2), b[2] = {1, 2}, c; /* double b */ }";
+        let text =
+            "int f(int, int); void g() { static double a = f(1, 2), b[2] = {1, 2}, c; /* double b */ }";
         assert_eq!(
             lowered(text, &["b"]).unwrap(),
             "int f(int, int); void g() { static double a = f(1, 2); static float b[2] = {1, 2}; static double c; /* double b */ }"
@@ -222,12 +239,9 @@ mod tests {
 
     #[test]
     fn what_cannot_be_changed_is_left_alone() {
-        for text in [
-            "auto x = 1.0;",
-            "long double x;",
-            "void g() { for (double y = 0, x = 1;;) {} }",
-            "DECLARE(x);",
-        ] {
+        for text in
+            ["auto x = 1.0;", "long double x;", "void g() { for (double y = 0, x = 1;;) {} }", "DECLARE(x);"]
+        {
             assert_eq!(lowered(text, &["x"]), None, "{text}");
         }
     }

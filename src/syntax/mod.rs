@@ -18,14 +18,14 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Function,
-    /// One that is initialised when it is reached.
+    /// A variable that is initialised when it is reached.
     Local,
     /// A global or static variable, or an enumerator: C needs its value while compiling.
     Static,
-    /// The callee is its first child.
+    /// A call, whose first child is the callee.
     Call,
     Binary,
-    /// Such as `+=`.
+    /// An assignment with an operator, such as `+=`.
     Compound,
     Prefix,
     Postfix,
@@ -39,7 +39,7 @@ pub enum Kind {
     /// The use of a variable.
     Reference,
     Literal,
-    /// `?:`.
+    /// The conditional operator, `?:`.
     Choice,
     Lambda,
     /// An initialiser in braces.
@@ -77,7 +77,7 @@ pub struct Node {
     pub identity: Option<Arc<str>>,
     /// For the use of a local variable, where that is declared.
     pub declared_at: Option<usize>,
-    /// As line markers have it.
+    /// Its file and line as line markers have them.
     pub file: Arc<str>,
     pub line: u32,
     pub ty: Arc<Type>,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 pub enum Width {
     Fixed,
     Long,
-    /// As `size_t` does.
+    /// It follows a pointer's, as that of `size_t` does.
     Pointer,
 }
 
@@ -43,7 +43,7 @@ pub enum Class {
 #[derive(Default)]
 pub struct Type {
     pub class: Class,
-    /// In bytes; 0 if it has none.
+    /// Its size in bytes, or 0 if it has none.
     pub size: u64,
     /// For a number, its type's name without typedefs or qualifiers.
     pub name: &'static str,

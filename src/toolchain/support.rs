@@ -1,9 +1,9 @@
 //! The folder that holds errflow.h and the runtime archive on disk, where clang can read them.
 
 use crate::failure::{OrCannot, Result};
-use std::{ffi::OsString, fs};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{ffi::OsString, fs};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The flag that has errflow.h declare the marks.

@@ -66,16 +66,8 @@ fn number(ty: DebugType) -> Option<(Kind, Sign)> {
             *[Kind::I8, Kind::I16, Kind::I32, Kind::I64].iter().find(|kind| kind.size() as u64 == size)?
         }
     };
-    Some((
-        kind,
-        if has("ool") {
-            Sign::Boolean
-        } else if has("unsigned") {
-            Sign::Unsigned
-        } else {
-            Sign::Signed
-        },
-    ))
+    let sign = if has("unsigned") { Sign::Unsigned } else { Sign::Signed };
+    Some((kind, if has("ool") { Sign::Boolean } else { sign }))
 }
 
 impl Layouts {
@@ -99,14 +91,16 @@ impl Layouts {
     /// Adds an object that is one number, and gives its number.
     pub fn of_number(&mut self, place: Place, kind: Kind) -> u32 {
         let (place, size) = (self.add_place(Place { kind: kind as u8, ..place }), kind.size() as u32);
-        self.objects.push(Object {
-            stride: size,
-            first_field: self.fields.len() as u32,
-            fields: 1,
-            first_entry: 0,
-        });
-        self.fields.push(Field { size, place, kind: kind as u16, ..Field::default() });
+        let object = self.store(size, vec![Field { size, place, kind: kind as u16, ..Field::default() }]);
+        self.objects.push(object);
         self.objects.len() as u32
+    }
+
+    /// Keeps an object's fields, and describes the object.
+    fn store(&mut self, stride: u32, fields: Vec<Field>) -> Object {
+        let first_field = self.fields.len() as u32;
+        self.fields.extend(&fields);
+        Object { stride, first_field, fields: fields.len() as u32, first_entry: 0 }
     }
 
     /// Adds a variable's object and gives its number, or `None` if the user did not declare the variable.
@@ -148,13 +142,7 @@ impl Layouts {
         self.spread(ty, 0, part, &mut fields);
         self.open.pop();
         fields.retain(|field| u64::from(field.offset) + u64::from(field.size) <= stride);
-        self.objects[object - 1] = Object {
-            stride: stride as u32,
-            first_field: self.fields.len() as u32,
-            fields: fields.len() as u32,
-            first_entry: 0,
-        };
-        self.fields.extend(fields);
+        self.objects[object - 1] = self.store(stride as u32, fields);
         Some(object as u32)
     }
 
@@ -178,10 +166,8 @@ impl Layouts {
                 fields.push(Field { size: 8, place, pointee, kind: Kind::Pointer as u16, ..at });
             }
             Tag::Record | Tag::Union => {
-                let part = Part {
-                    is_opaque: part.is_opaque || is_system(&ty.file()) || ty.name().starts_with("__"),
-                    ..part.clone()
-                };
+                let is_opaque = part.is_opaque || is_system(&ty.file()) || ty.name().starts_with("__");
+                let part = Part { is_opaque, ..part.clone() };
                 let most = if ty.tag() == Tag::Union { 1 } else { usize::MAX };
                 for member in ty.members().into_iter().take(most) {
                     if let Some((inner, within)) = member.inner().zip(member.offset()) {
@@ -196,9 +182,8 @@ impl Layouts {
 
     fn pointee(&mut self, pointer: DebugType, part: &Part) -> Option<u32> {
         let target = element(pointer.inner()?)?;
-        if let Some(&(_, object)) =
-            self.open.iter().find(|open| open.0 == target && target.tag() == Tag::Record)
-        {
+        let open = self.open.iter().find(|(record, _)| *record == target && target.tag() == Tag::Record);
+        if let Some(&(_, object)) = open {
             return Some(object);
         }
         let is_simple = target.tag() == Tag::Base || part.is_opaque;
@@ -208,10 +193,8 @@ impl Layouts {
         // A container and its elements are one variable to its user.
         let name = if part.is_opaque { part.place.name.clone() } else { format!("{}[]", part.place.name) };
         let whole = part.place.whole.clone().filter(|_| part.is_opaque);
-        self.object(
-            target,
-            &Part { place: Place { name, whole, ..part.place.clone() }, hops: part.hops + 1, ..part.clone() },
-        )
+        let place = Place { name, whole, ..part.place.clone() };
+        self.object(target, &Part { place, hops: part.hops + 1, ..*part })
     }
 }
 

@@ -61,18 +61,11 @@ impl Instrumenter for Taping {
 
     /// Without lifetimes, `break` and `return` leave a loop directly, and not through a shared clean-up.
     fn flags(&self) -> Vec<&'static str> {
-        let frontend = [
-            "-Xclang",
-            "-disable-lifetime-markers",
-            "-Xclang",
-            "-fexperimental-assignment-tracking=disabled",
-        ];
+        let frontend = ["-disable-lifetime-markers", "-fexperimental-assignment-tracking=disabled"];
+        let frontend = frontend.into_iter().flat_map(|flag| ["-Xclang", flag]);
         let strict = self.has_strict_pointers.then_some("-Werror=incompatible-pointer-types");
-        ["-g", "-fstandalone-debug", "-fkeep-static-consts"]
-            .into_iter()
-            .chain(frontend)
-            .chain(strict)
-            .collect()
+        let debug = ["-g", "-fstandalone-debug", "-fkeep-static-consts"];
+        debug.into_iter().chain(frontend).chain(strict).collect()
     }
 
     fn libraries(&self) -> &'static [&'static str] {

@@ -9,6 +9,7 @@ pub use route::Route;
 use super::abi::{Node, Op};
 use super::recording::lab::{Lab, Recording};
 use super::symbolic::smt::Theory;
+use crate::approx::recording::table::SiteId;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{pool, progress::Progress};
 use goal::Goal;
@@ -33,8 +34,8 @@ pub struct Gaps {
     pub has_more_paths: bool,
     pub is_out_of_time: bool,
     /// The sites of the forks that the solver had no time for, and of those that were neither taken nor ruled out.
-    pub timed_out: Vec<u32>,
-    pub not_found: Vec<u32>,
+    pub timed_out: Vec<SiteId>,
+    pub not_found: Vec<SiteId>,
     /// Why there is no solver.
     pub no_solver: Option<Failure>,
 }

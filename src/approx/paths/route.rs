@@ -2,7 +2,7 @@
 
 use crate::approx::abi::{Kind, Node, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
-use crate::approx::recording::table::{Site, Table, Way};
+use crate::approx::recording::table::{Site, SiteId, Table, Way};
 use crate::approx::symbolic::{Term, Terms};
 use std::collections::{BTreeMap, HashSet};
 
@@ -17,7 +17,7 @@ pub struct Fork {
     /// Names the start of a route that goes this way.
     pub id: u64,
     pub probability: f64,
-    pub site: u32,
+    pub site: SiteId,
 }
 
 /// The branches that one run took, as conditions on its inputs, and the forks that lead off them.
@@ -33,7 +33,7 @@ pub struct Route {
     /// Whether it has more conditions than were kept.
     pub is_cut: bool,
     /// A site at which an input was used as an address or a size, which then is one of the conditions.
-    pub pin: Option<u32>,
+    pub pin: Option<SiteId>,
     /// The id of each of its prefixes, and in `ways` the way with which that prefix ends.
     pub starts: Vec<u64>,
     pub ways: Vec<Way>,
@@ -43,7 +43,7 @@ pub struct Route {
 }
 
 fn extend(id: u64, Way { site, index }: Way) -> u64 {
-    scramble(id ^ u64::from(site) << 32 ^ index as u64)
+    scramble(id ^ u64::from(site.0) << 32 ^ index as u64)
 }
 
 fn condition(terms: &mut Terms, tested: Term, site: &Site, way: usize) -> Term {
@@ -69,13 +69,13 @@ impl Route {
         let (mut seen, mut is_full) = (HashSet::new(), false);
         let decides = |node: &Node| node.is_symbolic != 0 && matches!(node.op(), Op::Decision | Op::Pin);
         for (index, node) in nodes.iter().enumerate().filter(|(_, node)| decides(node)) {
-            let (site, way) = (table.site(node.site), table.way_of(node));
+            let (site, way) = (table.site(SiteId(node.site)), table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))
                 .flatten();
             is_full = tested.is_none();
             if node.op() == Op::Pin {
-                route.pin.get_or_insert(node.site);
+                route.pin.get_or_insert(way.site);
                 let pinned = tested.map(|tested| route.terms.equals(tested, node.value));
                 route.conditions.extend(pinned.filter(|&term| seen.insert(term)));
                 continue;

@@ -55,11 +55,8 @@ fn value_of(line: &str, kind: Kind, nearest: impl Fn(f64) -> u64) -> Option<u64>
 
 impl Solver {
     pub fn new(sandbox: &Arc<Sandbox>) -> Result<Self> {
-        Ok(Self {
-            program: std::path::absolute(find()?).or_cannot("find", "z3")?,
-            sandbox: Arc::clone(sandbox),
-            replies: Memo::default(),
-        })
+        let program = std::path::absolute(find()?).or_cannot("find", "z3")?;
+        Ok(Self { program, sandbox: Arc::clone(sandbox), replies: Memo::default() })
     }
 
     fn ask(&self, query: &str, time: Duration) -> Result<Option<String>> {

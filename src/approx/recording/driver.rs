@@ -37,10 +37,8 @@ pub fn build<'a>(
     let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, harness.subject.jobs)?;
     let mut writer =
         settings.function.clone().map(|name| move |program: &Program| write(program, &name, settings));
-    harness.build_with(
-        spec,
-        Extras { label: "building", patch, driver: writer.as_mut().map(|writer| writer as _) },
-    )
+    let driver = writer.as_mut().map(|writer| writer as _);
+    harness.build_with(spec, Extras { label: "building", patch, driver })
 }
 
 fn write(build: &Program, name: &str, settings: &mut Settings) -> Result<Driver> {

@@ -122,12 +122,8 @@ impl Recording<'_> {
     /// How another run differs from this one.
     pub fn effect_of(&self, run: &Run) -> Effect {
         let disturbed = run.tape.as_ref().map_or(0, |tape| tape.header().disturbed);
-        let broken = |problem: &str, is_crash| Effect {
-            error: f64::INFINITY,
-            problem: Some(problem.into()),
-            is_crash,
-            disturbed,
-        };
+        let failed = Effect { error: f64::INFINITY, disturbed, ..Effect::default() };
+        let broken = |problem: &str, is_crash| Effect { problem: Some(problem.into()), is_crash, ..failed };
         match &run.tape {
             Some(tape) if tape.header().is_endless != 0 => broken(ENDLESS, true),
             _ if run.outcome.ending != self.run.outcome.ending => {

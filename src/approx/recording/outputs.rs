@@ -14,8 +14,14 @@ pub struct Outputs {
     /// What each one's error is multiplied by.
     pub weights: Vec<f64>,
     is_marked: bool,
-    /// How many numbers and texts are printed, and a hash of the texts.
-    printed: (usize, u64),
+    printed: Printed,
+}
+
+/// How many numbers and texts a run prints, and a hash of the texts.
+#[derive(Default)]
+struct Printed {
+    count: usize,
+    text: u64,
 }
 
 pub fn number(mark: &Mark, value: u64) -> f64 {
@@ -34,9 +40,10 @@ fn select(marks: &[Mark], is_marked: bool) -> impl Iterator<Item = &Mark> + Clon
     })
 }
 
-fn printed(marks: &[Mark]) -> (usize, u64) {
+fn printed(marks: &[Mark]) -> Printed {
     let text = |mark: &Mark| if Role::of(mark.role) == Role::Text { mark.name.into() } else { 1 };
-    select(marks, false).fold((0, 0), |(count, hash), mark| (count + 1, scramble(hash ^ text(mark))))
+    let add = |all: Printed, mark| Printed { count: all.count + 1, text: scramble(all.text ^ text(mark)) };
+    select(marks, false).fold(Printed::default(), add)
 }
 
 impl Outputs {
@@ -91,12 +98,12 @@ impl Outputs {
     /// The error of another run, from its marks. Fails if its output has another length or other text.
     pub fn error_of(&self, marks: &[Mark]) -> Result<f64, &'static str> {
         let others = || select(marks, self.is_marked);
-        let (count, text) = printed(marks);
+        let Printed { count, text } = printed(marks);
         match () {
-            () if others().count() != self.marks.len() || count != self.printed.0 => {
+            () if others().count() != self.marks.len() || count != self.printed.count => {
                 Err("gave an output of another length")
             }
-            () if text != self.printed.1 => Err("printed other text"),
+            () if text != self.printed.text => Err("printed other text"),
             () => Ok(self.error(others().map(|mark| number(mark, mark.value)))),
         }
     }

@@ -72,10 +72,18 @@ pub fn qualified(function: &str, name: &str) -> String {
     if function.is_empty() { name.into() } else { format!("{function}:{name}") }
 }
 
+/// The position of a [`Place`] in its table, which an assignment's node has for its site.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct PlaceId(pub u32);
+
+/// The position of a [`Site`] in its table. 0 stands for none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SiteId(pub u32);
+
 /// One of the directions in which a branch can go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Way {
-    pub site: u32,
+    pub site: SiteId,
     /// Counts the branch's ways in the order of [`Site::chances`].
     pub index: usize,
 }
@@ -143,11 +151,11 @@ impl Table {
 
     /// The way that a decision on the tape went.
     pub fn way_of(&self, node: &Node) -> Way {
-        Way { site: node.site, index: self.site(node.site).way(node.value) }
+        Way { site: SiteId(node.site), index: self.site(SiteId(node.site)).way(node.value) }
     }
 
-    pub fn site(&self, site: u32) -> &Site {
-        self.sites.get(site as usize).unwrap_or(&self.sites[0])
+    pub fn site(&self, site: SiteId) -> &Site {
+        self.sites.get(site.0 as usize).unwrap_or(&self.sites[0])
     }
 }
 
@@ -162,7 +170,7 @@ mod tests {
             serde_json::to_string(&unit).unwrap() + "\n"
         };
         let table = Table::parse((unit("a.c") + &unit("b.c")).as_bytes()).unwrap();
-        let files = [1, 2, 99].map(|site| table.files[table.site(site).file].to_str().unwrap());
+        let files = [1, 2, 99].map(|site| table.files[table.site(SiteId(site)).file].to_str().unwrap());
         assert_eq!(files, ["a.c", "b.c", ""]);
         assert!(Table::parse(b"{").is_none());
     }

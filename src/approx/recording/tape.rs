@@ -1,6 +1,6 @@
 //! The file that a run leaves, checked so that a program that wrote over it cannot mislead us.
 
-use super::table::{Nature, Place, Table};
+use super::table::{Nature, Place, PlaceId, SiteId, Table};
 use crate::approx::abi::{self, File, Header, Mark, Node, Op, Sink, Use};
 use crate::run::Memo;
 use memmap2::Mmap;
@@ -32,14 +32,15 @@ pub struct Tape {
 /// A variable, a function or a block that ran. A header gives one a place in each file that includes it.
 pub struct Used<'a> {
     pub place: &'a Place,
-    pub ids: Vec<u32>,
+    pub ids: Vec<PlaceId>,
     pub all: Use,
 }
 
 impl Used<'_> {
-    /// Where it decides an address, a size, a loop's end or a case.
-    pub fn structural_use(&self) -> Option<(Sink, u32)> {
-        Sink::ALL.iter().copied().zip(self.all.sinks).find(|&(sink, site)| sink != Sink::Step && site != 0)
+    /// Gives the first use in which it decides an address, a size, a loop's end or a case.
+    pub fn structural_use(&self) -> Option<(Sink, SiteId)> {
+        let mut uses = Sink::ALL.iter().copied().zip(self.all.sinks.map(SiteId));
+        uses.find(|&(sink, site)| sink != Sink::Step && site.0 != 0)
     }
 
     pub fn crosses_a_step(&self) -> bool {
@@ -120,7 +121,7 @@ impl Tape {
             if part.count > 0 && place.nature != Nature::Hidden {
                 let empty = Used { place, ids: Vec::new(), all: Use { count: 0, ..*part } };
                 let Used { ids, all, .. } = by_key.entry(place.key).or_insert(empty);
-                ids.push(id);
+                ids.push(PlaceId(id));
                 all.count = all.count.saturating_add(part.count);
                 all.last = all.last.max(part.last);
                 all.is_read |= part.is_read;

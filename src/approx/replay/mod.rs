@@ -5,7 +5,7 @@ pub mod lanes;
 pub mod operation;
 
 use super::abi::{Node, Op};
-use super::recording::table::Table;
+use super::recording::table::{SiteId, Table};
 
 /// Why a replay stopped.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,7 +20,7 @@ pub enum Departure {
 #[inline(always)]
 pub fn step(node: &Node, index: usize, table: &Table, a: u64, b: u64) -> Result<u64, Departure> {
     match node.op() {
-        Op::Decision if table.site(node.site).way(a) == table.site(node.site).way(node.value) => Ok(a),
+        Op::Decision if table.site(SiteId(node.site)).way(a) == table.way_of(node).index => Ok(a),
         Op::Decision | Op::Pin => Err(Departure::Turn(index)),
         Op::Argument | Op::Foreign => Err(Departure::Unknown),
         Op::Input => Ok(a),

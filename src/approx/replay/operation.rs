@@ -136,8 +136,7 @@ impl Node {
             Op::Rem if self.kind().is_real() => [1.0, -(x / y).trunc()],
             Op::Math => {
                 let function = Function::of(self);
-                let slope =
-                    |at, along: &dyn Fn(f64) -> f64| slope(at, along, function.is_stepwise);
+                let slope = |at, along: &dyn Fn(f64) -> f64| slope(at, along, function.is_stepwise);
                 let second = if function.arity > 1 { slope(y, &|y| (function.evaluate)(x, y)) } else { 0.0 };
                 [slope(x, &|x| (function.evaluate)(x, y)), second]
             }
@@ -154,11 +153,8 @@ fn slope(at: f64, function: &dyn Fn(f64) -> f64, may_jump: bool) -> f64 {
         return ahead;
     }
     let behind = (here - function(at - step)) / step;
-    [ahead, behind]
-        .into_iter()
-        .filter(|slope| slope.is_finite())
-        .min_by(|a, b| a.abs().total_cmp(&b.abs()))
-        .unwrap_or(0.0)
+    let finite = [ahead, behind].into_iter().filter(|slope| slope.is_finite());
+    finite.min_by(|a, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
 }
 
 #[inline(always)]
@@ -231,8 +227,8 @@ mod tests {
 
     #[test]
     fn a_function_is_found_by_its_name_for_any_type() {
-        let found =
-            ["__sqrtf_finite", "erf", "ceill", "llvm.maxnum.f64", "puts"].map(|name| Some(Function::named(name)?.name));
+        let found = ["__sqrtf_finite", "erf", "ceill", "llvm.maxnum.f64", "puts"]
+            .map(|name| Some(Function::named(name)?.name));
         assert_eq!(found, [Some("sqrt"), Some("erf"), Some("ceil"), Some("fmax"), None]);
     }
 
@@ -240,7 +236,10 @@ mod tests {
     fn the_table_knows_every_function_that_a_replay_computes() {
         assert_eq!(FUNCTIONS.len(), EVALUATORS.len());
         let shape = |name| Function::named(name).map(|found| (found.arity, found.is_stepwise)).unwrap();
-        assert_eq!(["fabs", "pow", "fmod", "rint"].map(shape), [(1, false), (2, false), (2, true), (1, true)]);
+        assert_eq!(
+            ["fabs", "pow", "fmod", "rint"].map(shape),
+            [(1, false), (2, false), (2, true), (1, true)]
+        );
     }
 
     #[test]

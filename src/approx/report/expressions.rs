@@ -48,11 +48,9 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
     let (recording, route, sensitivity) =
         (&study.visit.recording, &study.visit.route, &study.findings.sensitivity);
     let (mut terms, inputs) = (route.terms.clone(), &recording.inputs);
-    let values: Vec<_> = study
-        .used
-        .iter()
-        .map(|used| (used.all.last != 0).then(|| terms.import(recording.tape.nodes(), used.all.last, inputs)))
-        .collect();
+    let lasts = study.used.iter().map(|used| used.all.last);
+    let import = |last| (last != 0).then(|| terms.import(recording.tape.nodes(), last, inputs));
+    let values: Vec<_> = lasts.map(import).collect();
     let (zero, mut errors) = (terms.real(0.0), Errors::new(&mut terms, inputs));
     let disturbed: Vec<_> = route.conditions.iter().map(|&term| errors.of(term).disturbed).collect();
     let relative: Vec<_> = values

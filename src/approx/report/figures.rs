@@ -3,7 +3,7 @@
 use super::wording::cut;
 use crate::approx::results::{Curve, Input, Path, Results, Variable};
 use crate::approx::verdicts::wording::percent;
-use crate::report::figure::{Axis, Bar, Drawing, Figure, Node, Series, Tone};
+use crate::report::figure::{Axis, Bar, Drawing, Figure, Key, Link, Node, Series, Tone};
 
 const MOST_BARS: usize = 25;
 const MOST_PLOTS: usize = 8;
@@ -34,7 +34,7 @@ fn tree(paths: &[Path]) -> Option<Figure> {
             label: cut(turn.spot.source.as_deref().unwrap_or("a branch").trim()),
             note: format!("goes {}", turn.way),
             tone: Tone::Faint,
-            place: Some((turn.spot.file.clone(), turn.spot.line)),
+            place: Some(Link { file: turn.spot.file.clone(), line: turn.spot.line }),
         }));
         nodes.push(leaf(path, rank));
         previous = &path.turns;
@@ -50,10 +50,10 @@ fn gains(variables: &[Variable], limit: f64) -> Option<Figure> {
     let bar = |&(gain, variable): &(f64, &Variable)| Bar {
         label: variable.full_name(),
         values: if variable.is_approximable() { vec![gain, 0.0] } else { vec![0.0, gain] },
-        place: Some((variable.spot.file.clone(), variable.spot.line)),
+        place: Some(Link { file: variable.spot.file.clone(), line: variable.spot.line }),
     };
     let rows: Vec<_> = measured.iter().take(MOST_BARS).map(bar).collect();
-    let legend = vec![("approximable".into(), Tone::Good), ("critical".into(), Tone::Bad)];
+    let legend = vec![Key("approximable".into(), Tone::Good), Key("critical".into(), Tone::Bad)];
     let note =
         format!("The output's relative error over the variable's. Beyond {limit} a variable is critical.");
     (!rows.is_empty())
@@ -76,11 +76,8 @@ fn sensitivity(input: &Input, rank: usize) -> Figure {
 }
 
 pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {
-    let inputs = results
-        .paths
-        .iter()
-        .zip(1..)
-        .flat_map(|(path, rank)| path.inputs.iter().map(move |input| (input, rank)));
+    let ranked = results.paths.iter().zip(1..);
+    let inputs = ranked.flat_map(|(path, rank)| path.inputs.iter().map(move |input| (input, rank)));
     let plots = inputs.filter(|(input, _)| !input.curves.is_empty()).take(MOST_PLOTS);
     let first = [tree(&results.paths), gains(variables, results.summary.max_gain)];
     first.into_iter().flatten().chain(plots.map(|(input, rank)| sensitivity(input, rank))).collect()

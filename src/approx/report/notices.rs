@@ -4,6 +4,7 @@ use crate::approx::options::Settings;
 use crate::approx::paths::{Gaps, Visit};
 use crate::approx::recording::inputs::MOST_SEPARATE_ERRORS;
 use crate::approx::recording::lab::{Effect, Lab, Recording};
+use crate::approx::recording::table::SiteId;
 use crate::approx::verdicts::study::Judged;
 use crate::approx::verdicts::verdict::PROBE;
 use crate::approx::verdicts::wording::{Wording, percent};
@@ -23,27 +24,24 @@ pub fn check_names(settings: &Settings, visits: &[Visit]) -> Result<()> {
         true => "mark one with errflow_input, or use --function".into(),
         false => format!("the inputs are {}", known.iter().copied().collect::<Vec<_>>().join(", ")),
     };
-    Err(Failure::usage(format!(
-        "a flag or errflow.toml names the input `{unknown}`, which the program does not have"
-    ))
-    .help(did_you_mean(unknown, known.into_iter()).unwrap_or(list)))
+    let problem =
+        format!("a flag or errflow.toml names the input `{unknown}`, which the program does not have");
+    Err(Failure::usage(problem).help(did_you_mean(unknown, known.into_iter()).unwrap_or(list)))
 }
 
 /// What keeps the paths from being all that there are. Exploration is complete if there is nothing.
 pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], gaps: &Gaps) -> Vec<String> {
     let table = &visits[0].recording.tape.table;
-    let places = |sites: &[u32]| {
+    let places = |sites: &[SiteId]| {
         let all: BTreeSet<_> = sites.iter().map(|&site| wording.position(table, site)).collect();
-        format!(
-            "{}, at {}",
-            count(sites.len() as u64, "way"),
-            all.into_iter().take(5).collect::<Vec<_>>().join(", ")
-        )
+        let first: Vec<_> = all.into_iter().take(5).collect();
+        format!("{}, at {}", count(sites.len() as u64, "way"), first.join(", "))
     };
-    let first = |find: &dyn Fn(&Visit) -> Option<u32>| {
+    let first = |find: &dyn Fn(&Visit) -> Option<SiteId>| {
         visits.iter().find_map(|visit| Some((&visit.recording.tape.table, find(visit)?)))
     };
-    let escape = first(&|visit| Some(visit.recording.tape.header().escape).filter(|&site| site != 0));
+    let escape =
+        first(&|visit| Some(visit.recording.tape.header().escape).filter(|&site| site != 0).map(SiteId));
     let open = !gaps.timed_out.is_empty() || !gaps.not_found.is_empty();
     let all = [
         visits.iter().all(|visit| visit.recording.inputs.elements.is_empty()).then(|| {
@@ -64,7 +62,7 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
         }),
         escape.map(|(table, site)| {
             let what = match (site, &*table.site(site).callee) {
-                (1, "") => "code that takes a number's bytes apart".into(),
+                (SiteId(1), "") => "code that takes a number's bytes apart".into(),
                 (_, "") => format!("the code at {}", wording.position(table, site)),
                 (_, callee) => format!("`{callee}` at {}", wording.position(table, site)),
             };

@@ -223,30 +223,25 @@ fn conclusion(results: &Results, outputs: &Path) -> String {
         if summary.complete { ", and there are no others" } else { "; there may be others" },
     );
     if let Some((tolerance, error)) = summary.tolerance.zip(summary.error_with_bits) {
-        text += &format!(
-            "\nWith every real at its bits the output is off by {}, of the {} allowed.",
-            error.to_digits(2),
-            Real(tolerance).to_digits(6)
-        );
+        let (error, allowed) = (error.to_digits(2), Real(tolerance).to_digits(6));
+        text +=
+            &format!("\nWith every real at its bits the output is off by {error}, of the {allowed} allowed.");
     }
     if let Some(tuning) = &results.tuning {
         let size = |candidate: &Candidate| candidate.variables.len() as u64;
         let floats: u64 = tuning.candidates.iter().filter(|candidate| candidate.lowered).map(size).sum();
         let doubles = count(tuning.candidates.iter().map(size).sum(), "double");
         text += &format!("\n{floats} of {doubles} can be float");
-        text += &match tuning.patch.is_empty() {
-            true => ".".into(),
-            false => format!(
-                "; the output is then off by {}. To apply: patch -p1 < {}",
-                tuning.error.to_digits(2),
-                outputs.join(PATCH).display()
-            ),
-        };
+        if !tuning.patch.is_empty() {
+            let (error, patch) = (tuning.error.to_digits(2), outputs.join(PATCH));
+            text +=
+                &format!("; the output is then off by {error}. To apply: patch -p1 < {}", patch.display());
+        } else {
+            text += ".";
+        }
     }
-    text + &format!(
-        "\nConditions and error expressions, as text and SMT-LIB: {}",
-        outputs.join("paths").display()
-    )
+    let paths = outputs.join("paths");
+    format!("{text}\nConditions and error expressions, as text and SMT-LIB: {}", paths.display())
 }
 
 impl Presentation for Advice {

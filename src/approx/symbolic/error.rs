@@ -122,11 +122,8 @@ impl<'a> Errors<'a> {
     fn input(&mut self, term: Term, ordinal: usize) -> Error {
         let element = &self.inputs.elements[ordinal];
         let Some(source) = element.source else { return self.operand(term) };
-        let conversion = if element.sign == Sign::Signed || element.kind.is_real() {
-            Op::Convert
-        } else {
-            Op::UnsignedConvert
-        };
+        let is_signed = element.sign == Sign::Signed || element.kind.is_real();
+        let conversion = if is_signed { Op::Convert } else { Op::UnsignedConvert };
         let value = if element.kind == Kind::F64 {
             term
         } else {

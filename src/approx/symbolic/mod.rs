@@ -22,8 +22,19 @@ const MOST: usize = 60_000;
 #[derive(Clone)]
 pub struct Terms {
     pub nodes: Vec<Node>,
-    known: HashMap<(u64, [u32; 3], [u8; 3]), Term>,
+    known: HashMap<Key, Term>,
+    /// The term for each node of the tape that has been taken in.
     imported: HashMap<u32, Term>,
+}
+
+/// What makes two nodes the same term.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key {
+    value: u64,
+    /// The operands and the site.
+    fields: [u32; 3],
+    /// The operation, and the kinds of its result and its operands.
+    codes: [u8; 3],
 }
 
 /// A free variable of an expression: an input by its ordinal, or an error by its source.
@@ -54,23 +65,16 @@ impl Default for Terms {
 impl Terms {
     pub fn add(&mut self, node: Node) -> Term {
         let value = if matches!(node.op(), Op::Constant | Op::Foreign) { node.value } else { 0 };
-        *self
-            .known
-            .entry((value, [node.a, node.b, node.site], [node.op, node.kind, node.from]))
-            .or_insert_with(|| {
-                self.nodes.push(node);
-                self.nodes.len() as Term - 1
-            })
+        let key = Key { value, fields: [node.a, node.b, node.site], codes: [node.op, node.kind, node.from] };
+        *self.known.entry(key).or_insert_with(|| {
+            self.nodes.push(node);
+            self.nodes.len() as Term - 1
+        })
     }
 
     pub fn constant(&mut self, kind: Kind, value: u64) -> Term {
-        self.add(Node {
-            value,
-            op: Op::Constant as u8,
-            kind: kind as u8,
-            from: kind as u8,
-            ..Node::default()
-        })
+        let kind = kind as u8;
+        self.add(Node { value, op: Op::Constant as u8, kind, from: kind, ..Node::default() })
     }
 
     pub fn real(&mut self, number: f64) -> Term {
@@ -91,7 +95,8 @@ impl Terms {
     }
 
     fn call(&mut self, name: &str, a: Term, b: Term) -> Term {
-        self.operate(Op::Math, Kind::F64, Function::named(name).map_or(0, |function| function.index as u32), a, b)
+        let site = Function::named(name).map_or(0, |function| function.index as u32);
+        self.operate(Op::Math, Kind::F64, site, a, b)
     }
 
     fn is(&self, term: Term, number: f64) -> bool {

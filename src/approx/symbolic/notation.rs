@@ -3,7 +3,7 @@
 use super::{Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op};
 use crate::approx::recording::inputs::Inputs;
-use crate::approx::recording::table::Table;
+use crate::approx::recording::table::{SiteId, Table};
 use crate::approx::replay::operation::Function;
 use std::collections::HashMap;
 
@@ -37,7 +37,7 @@ impl Names<'_> {
     }
 
     pub fn callee(&self, node: &Node) -> &str {
-        Some(&*self.table.site(node.site).callee).filter(|name| !name.is_empty()).unwrap_or("unknown")
+        Some(&*self.table.site(SiteId(node.site)).callee).filter(|name| !name.is_empty()).unwrap_or("unknown")
     }
 }
 

@@ -64,11 +64,8 @@ impl<'a> Script<'a> {
     /// What an input is declared as.
     pub fn input(&self, ordinal: usize) -> String {
         let group = &self.names.inputs.groups[self.names.inputs.elements[ordinal].group];
-        quoted(&format!(
-            "input {}{}",
-            self.names.inputs.name(ordinal),
-            if group.is_constant { format!(" {ordinal}") } else { String::new() }
-        ))
+        let suffix = if group.is_constant { format!(" {ordinal}") } else { String::new() };
+        quoted(&format!("input {}{suffix}", self.names.inputs.name(ordinal)))
     }
 
     pub fn name(&self, term: Term) -> String {
@@ -139,11 +136,8 @@ impl<'a> Script<'a> {
             .take(if node.op() == Op::Mul { 2 } else { 1 })
             .find(|&(term, _)| is_factor(term));
         if let Some((factor, x)) = scaled {
-            let order = if (self.terms[factor].number().abs() >= 1.0) == (node.op() == Op::Mul) {
-                "fp.geq"
-            } else {
-                "fp.leq"
-            };
+            let grows = (self.terms[factor].number().abs() >= 1.0) == (node.op() == Op::Mul);
+            let order = if grows { "fp.geq" } else { "fp.leq" };
             facts +=
                 &format!(" (= (fp.isNaN {result}) (fp.isNaN {x})) (=> (fp.isZero {x}) (fp.isZero {result}))");
             facts += &format!(" (or (fp.isNaN {x}) ({order} (fp.abs {result}) (fp.abs {x})))");
@@ -156,13 +150,8 @@ impl<'a> Script<'a> {
         let ((least, most), kind, sign) =
             (inputs.bounds(ordinal), inputs.elements[ordinal].kind, inputs.elements[ordinal].sign);
         let is_reals = self.theory == Theory::Reals;
-        let sort = if !is_reals {
-            format!("(_ BitVec {})", width(kind))
-        } else if kind.is_real() {
-            "Real".into()
-        } else {
-            "Int".into()
-        };
+        let number = if kind.is_real() { "Real" } else { "Int" };
+        let sort = if is_reals { number.into() } else { format!("(_ BitVec {})", width(kind)) };
         let (value, order) = match (is_reals, kind.is_real()) {
             (true, true) => (name.clone(), "<="),
             (true, false) => (format!("(to_real {name})"), "<="),

@@ -55,7 +55,10 @@ fn tied(recordings: &[&Recording]) -> Vec<Group> {
             let alias = (used.alias != 0).then(|| &places[used.alias as usize]);
             group.recorded.extend(alias.into_iter().chain([place]).map(|place| place.declaration.clone()));
             group.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| place.full_name()));
-            for other in groups.extract_if(.., |other| !other.recorded.is_disjoint(&group.recorded)).collect::<Vec<_>>() {
+            for other in groups
+                .extract_if(.., |other| !other.recorded.is_disjoint(&group.recorded))
+                .collect::<Vec<_>>()
+            {
                 group.recorded.extend(other.recorded);
                 group.keys.extend(other.keys);
                 group.names.extend(other.names);
@@ -108,13 +111,12 @@ impl Candidates {
 
     /// The patch that makes `float`s of these groups.
     pub fn lower(&self, chosen: &[GroupId]) -> Patch {
+        let chosen: Vec<_> = chosen.iter().flat_map(|group| &self.groups[group.0].declarations).collect();
         self.sources.iter().fold(Patch::default(), |patch, (name, source)| {
-            let edits = source.lower(|any| {
-                chosen.iter().flat_map(|group| &self.groups[group.0].declarations).any(|chosen| {
-                    *any == chosen.declarator && chosen.declared.file == *name || any.repeats(&chosen.declarator)
-                })
-            });
-            patch.with(name, &source.text, edits)
+            let changes = |any: &Declarator, Located { declared, declarator }: &Located| {
+                any == declarator && declared.file == *name || any.repeats(declarator)
+            };
+            patch.with(name, &source.text, source.lower(|any| chosen.iter().any(|one| changes(any, one))))
         })
     }
 }

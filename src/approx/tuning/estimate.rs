@@ -12,22 +12,20 @@ pub struct Estimate {
     pub turns: bool,
 }
 
-/// The nodes' values with some places lowered, and whether a branch would turn. As in C, arithmetic is in
-/// `float` unless it has a `double` in it.
-fn replay(nodes: &[Node], is_lowered: &[bool]) -> (Vec<u64>, bool) {
+/// The nodes' values with some places lowered, and whether a branch would turn.
+struct Replayed {
+    values: Vec<u64>,
+    turns: bool,
+}
+
+/// As in C, arithmetic is in `float` unless it has a `double` in it.
+fn replay(nodes: &[Node], is_lowered: &[bool]) -> Replayed {
     let (mut values, mut is_narrow, mut turns) = (vec![0; nodes.len()], vec![true; nodes.len()], false);
     for (index, node) in nodes.iter().enumerate().skip(1) {
         let [a, b] = [node.a, node.b].map(|operand| operand as usize);
         let is_same = values[a] == nodes[a].value && values[b] == nodes[b].value;
-        let value = if is_same {
-            node.value
-        } else {
-            node.apply(values[a], values[b]).unwrap_or(if node.op() == Op::Input {
-                values[a]
-            } else {
-                node.value
-            })
-        };
+        let unchanged = if node.op() == Op::Input { values[a] } else { node.value };
+        let value = if is_same { node.value } else { node.apply(values[a], values[b]).unwrap_or(unchanged) };
         is_narrow[index] = match node.op() {
             Op::Assign => is_lowered[node.site as usize],
             Op::Input | Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Neg => {
@@ -37,20 +35,19 @@ fn replay(nodes: &[Node], is_lowered: &[bool]) -> (Vec<u64>, bool) {
             Op::Convert | Op::UnsignedConvert => true,
             _ => false,
         };
-        let is_rounded = is_narrow[index]
-            && node.kind() == Kind::F64
-            && !matches!(node.op(), Op::Convert | Op::UnsignedConvert);
+        let is_conversion = matches!(node.op(), Op::Convert | Op::UnsignedConvert);
+        let is_rounded = is_narrow[index] && node.kind() == Kind::F64 && !is_conversion;
         values[index] = if is_rounded { Kind::F32.real(f64::from_bits(value)) } else { value };
         turns |= matches!(node.op(), Op::Decision | Op::Pin) && !is_same;
     }
-    (values, turns)
+    Replayed { values, turns }
 }
 
-/// The worst over the data sets. `keys` are those of the places that are lowered.
+/// Gives the worst estimate over the data sets. `keys` are those of the places that are lowered.
 pub fn estimate(recordings: &[&Recording], keys: &HashSet<u64>) -> Estimate {
     recordings.iter().fold(Estimate::default(), |worst, Recording { tape, outputs, .. }| {
         let is_lowered: Vec<_> = tape.table.places.iter().map(|place| keys.contains(&place.key)).collect();
-        let (values, turns) = replay(tape.nodes(), &is_lowered);
+        let Replayed { values, turns } = replay(tape.nodes(), &is_lowered);
         Estimate { error: worst.error.max(outputs.error_in(&values)), turns: worst.turns || turns }
     })
 }
@@ -66,7 +63,7 @@ mod tests {
         let (x, y) = (sketch.assign(0, Sketch::X), sketch.assign(1, Sketch::Y));
         let sum = sketch.compute(Op::Add, x, y) as usize;
         let sums = [[true, false], [true, true]]
-            .map(|lowered| f64::from_bits(replay(&sketch.nodes, &lowered).0[sum]));
+            .map(|lowered| f64::from_bits(replay(&sketch.nodes, &lowered).values[sum]));
         assert_eq!(sums, [1.0 + 2f64.powi(-30), 1.0]);
     }
 }

@@ -44,18 +44,17 @@ struct Settled {
 
 impl<'a> Tuner<'a, '_> {
     fn estimate(&self, candidates: &Candidates, chosen: &[GroupId]) -> Estimate {
-        estimate(
-            self.recordings,
-            &chosen.iter().flat_map(|&group| candidates.groups[group.0].keys.iter().copied()).collect(),
-        )
+        let keys = chosen.iter().flat_map(|group| &candidates.groups[group.0].keys);
+        estimate(self.recordings, &keys.copied().collect())
     }
 
     /// The groups that the tape finds room for, the safest first. `alone` has the estimate for each by itself.
     fn choose(&self, candidates: &Candidates, alone: &[Estimate]) -> Vec<GroupId> {
-        let (mut order, deadline): (Vec<_>, _) =
-            ((0..alone.len()).map(GroupId).collect(), Instant::now() + self.lab.settings.trial_time);
-        order.sort_by(|&one, &other| {
-            alone[one.0].turns.cmp(&alone[other.0].turns).then(alone[one.0].error.total_cmp(&alone[other.0].error))
+        let deadline = Instant::now() + self.lab.settings.trial_time;
+        let mut order: Vec<_> = (0..alone.len()).map(GroupId).collect();
+        order.sort_by(|one, other| {
+            let (one, other) = (alone[one.0], alone[other.0]);
+            one.turns.cmp(&other.turns).then(one.error.total_cmp(&other.error))
         });
         let fits = |chosen: &[GroupId]| {
             Instant::now() < deadline && self.estimate(candidates, chosen).error <= self.tolerance
@@ -75,25 +74,16 @@ impl<'a> Tuner<'a, '_> {
             }
         };
         let most = (0..=order.len()).rev().map(|count| &order[..count]).find(|chosen| fits(chosen));
-        let (mut best, mut random) = (
-            fill(most.unwrap_or_default().to_vec(), &order),
-            fastrand::Rng::with_seed(self.lab.settings.seed),
-        );
+        let mut best = fill(most.unwrap_or_default().to_vec(), &order);
+        let mut random = fastrand::Rng::with_seed(self.lab.settings.seed);
         // Then some are swapped in at random, for as long as that is cheap.
         let nodes: usize = self.recordings.iter().map(|recording| recording.tape.nodes().len()).sum();
         for _ in 0..(WORK / nodes / order.len().max(1)).min(MOST_SWAPS) {
             let mut others: Vec<_> = order.iter().copied().filter(|group| !best.contains(group)).collect();
             random.shuffle(&mut others);
             let kept = best.iter().copied().filter(|_| random.u8(..4) != 0);
-            let start: Vec<_> = kept
-                .chain(
-                    others
-                        .iter()
-                        .copied()
-                        .take(2)
-                        .filter(|&group| alone[group.0].error <= 2.0 * self.tolerance),
-                )
-                .collect();
+            let is_near = |group: &&GroupId| alone[group.0].error <= 2.0 * self.tolerance;
+            let start: Vec<_> = kept.chain(others.iter().take(2).filter(is_near).copied()).collect();
             if !others.is_empty() && fits(&start) {
                 best = [best, fill(start, &order)].into_iter().max_by_key(Vec::len).unwrap_or_default();
             }
@@ -183,11 +173,7 @@ impl<'a> Tuner<'a, '_> {
             estimated_error: Real(alone[index].error),
         };
         let candidates = candidates.groups.into_iter().enumerate().map(describe).collect();
-        Ok(Tuning {
-            runs: 1 + builds,
-            error: Real(error),
-            candidates,
-            patch: String::from_utf8_lossy(&text).into(),
-        })
+        let patch = String::from_utf8_lossy(&text).into();
+        Ok(Tuning { runs: 1 + builds, error: Real(error), candidates, patch })
     }
 }

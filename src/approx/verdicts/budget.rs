@@ -13,6 +13,12 @@ use crate::run::pool;
 /// these bits, since its gain does not say what a larger error does.
 const PROBED_BITS: u32 = 9;
 
+/// Each variable's share of the tolerance, and the output's error when every real has just its bits.
+pub struct Budget {
+    pub shares: Vec<Share>,
+    pub error: f64,
+}
+
 fn mantissa(judged: &Judged) -> u32 {
     if Kind::of(judged.place.kind) == Kind::F32 { 23 } else { 52 }
 }
@@ -50,13 +56,12 @@ fn fewest_bits<'a>(
     Ok(passing)
 }
 
-/// Each variable's share, and the output's error when every real has just its bits.
 pub fn share<'a>(
     lab: &Lab<'a>,
     recordings: &[&Recording<'a>],
     all: &[Judged],
     tolerance: f64,
-) -> Result<(Vec<Share>, f64)> {
+) -> Result<Budget> {
     let gain =
         |judged: &Judged| judged.assessment.gain.filter(|gain| gain.is_finite() && !judged.is_structural);
     let reals = all.iter().filter(|judged| judged.place.is_real());
@@ -90,5 +95,5 @@ pub fn share<'a>(
             fewest_bits: searches.then(|| fewest_bits(lab, recordings, judged, tolerance)).transpose()?,
         })
     };
-    Ok((pool::map("searching for the fewest bits", lab.jobs(), all, one)?, error))
+    Ok(Budget { shares: pool::map("searching for the fewest bits", lab.jobs(), all, one)?, error })
 }

@@ -49,6 +49,13 @@ pub struct Regions {
     pub blocks: Vec<Region>,
 }
 
+/// A region, with the first study that runs it and the ranks of all the paths that do.
+struct Found<'a, 'b> {
+    study: &'b Study<'a, 'b>,
+    place: &'b Place,
+    ranks: Vec<usize>,
+}
+
 /// Tries each function and block on the first study that runs it. `ranks` has each study's index in `paths`.
 pub fn regions<'a>(
     lab: &Lab<'a>,
@@ -64,13 +71,13 @@ pub fn regions<'a>(
         for place in places.filter(|place| place.is_region()).chain(callees) {
             let position = *positions.entry(place.key).or_insert(found.len());
             if position == found.len() {
-                found.push((study, place, Vec::new()));
+                found.push(Found { study, place, ranks: Vec::new() });
             }
-            found[position].2.push(rank + 1);
+            found[position].ranks.push(rank + 1);
         }
     }
     let deadline = Instant::now() + lab.settings.trial_time;
-    let describe = |(study, place, ranks): &(&Study<'a, '_>, &Place, Vec<usize>)| {
+    let describe = |Found { study, place, ranks }: &Found<'a, '_>| {
         let has_source = place.nature != Nature::Result;
         let error =
             if has_source { "an error of 0.1% in its data" } else { "an error of 0.1% in its result" };
@@ -86,7 +93,7 @@ pub fn regions<'a>(
     };
     let described = pool::map("trying functions", lab.jobs(), &found, describe)?;
     let mut all = Regions::default();
-    for (region, (_, place, _)) in described.into_iter().zip(&found) {
+    for (region, Found { place, .. }) in described.into_iter().zip(&found) {
         if place.nature == Nature::Block { &mut all.blocks } else { &mut all.functions }.push(region);
     }
     Ok(all)

@@ -4,7 +4,7 @@
 use crate::approx::abi::{Node, Op, Sign};
 use crate::approx::options::{Regression, Settings};
 use crate::approx::recording::lab::{Lab, Recording};
-use crate::approx::recording::table::{Nature, Way};
+use crate::approx::recording::table::{Nature, SiteId, Way};
 use crate::approx::recording::tape::Used;
 use crate::approx::replay::Departure;
 use crate::approx::replay::lanes::Lanes;
@@ -32,6 +32,13 @@ const MOST_CURVES: usize = 6;
 
 /// Each variable's relative error, or else the node at which the path was left.
 type Observation = std::result::Result<Vec<f64>, usize>;
+
+/// One error of one source, which is known by its index.
+#[derive(Clone, Copy)]
+struct Trial {
+    source: usize,
+    error: f64,
+}
 
 /// The errors that each source is given, in order.
 pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
@@ -63,13 +70,12 @@ fn observe_run<'a>(
     let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
     let turn = |node: &Node| match node.op() {
         Op::Decision => Some((table.way_of(node), 0)),
-        Op::Pin => Some((Way { site: node.site, index: 0 }, node.value)),
+        Op::Pin => Some((Way { site: SiteId(node.site), index: 0 }, node.value)),
         _ => None,
     };
     let mut theirs = other.tape.nodes().iter().filter_map(turn);
-    if let Some(index) =
-        nodes.iter().position(|node| turn(node).is_some_and(|ours| theirs.next() != Some(ours)))
-    {
+    let parts = |node| turn(node).is_some_and(|ours| theirs.next() != Some(ours));
+    if let Some(index) = nodes.iter().position(parts) {
         return Ok(Err(index));
     }
     let last = |used: &Used| (used.place.key, other.tape.nodes()[used.all.last as usize].value);
@@ -78,20 +84,20 @@ fn observe_run<'a>(
     Ok(Ok(relative_errors(nodes, used, values)))
 }
 
-/// Makes an observation for each trial, which is a source and its error.
+/// Makes an observation for each trial.
 fn observe<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
     used: &[Used],
-    trials: &[(usize, f64)],
+    trials: &[Trial],
     jobs: usize,
 ) -> Result<Vec<Observation>> {
-    let (Recording { inputs, tape, .. }, wanted): (_, Vec<_>) =
-        (recording, used.iter().map(|used| used.all.last).collect());
+    let Recording { inputs, tape, .. } = recording;
+    let wanted: Vec<_> = used.iter().map(|used| used.all.last).collect();
     let lanes = Lanes::new(tape.nodes(), &tape.table, &wanted);
-    let replay = |trials: &&[(usize, f64)]| {
+    let replay = |trials: &&[Trial]| {
         let input = |node: &Node, lane: usize| {
-            let ((source, error), element) = (trials[lane], inputs.elements.get(node.site as usize));
+            let (Trial { source, error }, element) = (trials[lane], inputs.elements.get(node.site as usize));
             let erring = element.filter(|element| element.source == Some(source));
             erring.map_or(node.value, |element| element.with_error(error))
         };
@@ -102,13 +108,16 @@ fn observe<'a>(
         })
     };
     let replayed = pool::map("", jobs, &trials.chunks(lanes.width()).collect::<Vec<_>>(), replay)?.concat();
-    pool::map("", jobs, &trials.iter().zip(replayed).collect::<Vec<_>>(), |((source, error), replayed)| {
-        match replayed {
+    pool::map(
+        "",
+        jobs,
+        &trials.iter().zip(replayed).collect::<Vec<_>>(),
+        |(Trial { source, error }, replayed)| match replayed {
             Ok(values) => Ok(Ok(relative_errors(tape.nodes(), used, values.iter().copied()))),
             Err(Departure::Turn(index)) => Ok(Err(*index)),
             Err(Departure::Unknown) => observe_run(lab, recording, used, inputs.with_error(*source, *error)),
-        }
-    })
+        },
+    )
 }
 
 /// The steepest slope among the pieces. The points are in order of their first number.
@@ -127,10 +136,8 @@ fn slope(points: &[(f64, f64)], settings: &Settings) -> Option<f64> {
     };
     let pieces = settings.pieces.min(points.len() / 2);
     let piece = |index: usize| &points[index * points.len() / pieces..(index + 1) * points.len() / pieces];
-    (0..pieces)
-        .map(|index| fit(piece(index)))
-        .reduce(f64::max)
-        .filter(|_| points.iter().any(|point| point.1 != 0.0))
+    let steepest = (0..pieces).map(|index| fit(piece(index))).reduce(f64::max);
+    steepest.filter(|_| points.iter().any(|point| point.1 != 0.0))
 }
 
 /// `firsts` has the node at which each way is first taken.
@@ -145,7 +152,7 @@ pub fn analyse<'a>(
     let mut result = Sensitivity { slopes: vec![None; used.len()], ..Sensitivity::default() };
     let sources = (0..inputs.sources.len()).filter(|_| !recording.is_endless());
     let trials: Vec<_> =
-        sources.flat_map(|source| errors.iter().map(move |&error| (source, error))).collect();
+        sources.flat_map(|source| errors.iter().map(move |&error| Trial { source, error })).collect();
     for seen in observe(lab, recording, used, &trials, jobs)?.chunks(errors.len()) {
         let kept = || errors.iter().zip(seen).filter_map(|(&error, seen)| Some((error, seen.as_ref().ok()?)));
         result.kept.push(kept().count() as f64 / errors.len() as f64);

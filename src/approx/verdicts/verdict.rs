@@ -2,7 +2,7 @@
 
 use crate::approx::abi::{Disturbance, Node, Op, Sign, Sink, direction};
 use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording};
-use crate::approx::recording::table::Nature;
+use crate::approx::recording::table::{Nature, PlaceId, SiteId};
 use crate::approx::recording::tape::Used;
 use crate::approx::replay::{gain::gains, replay};
 use crate::failure::Result;
@@ -25,7 +25,7 @@ pub enum Ground {
     /// With an error in it, the program did this.
     Breaks(String),
     /// Its value reaches this sink at this site.
-    Flows(Sink, u32),
+    Flows(Sink, SiteId),
     Pointer,
     /// It is a constant whose uses the compiler has replaced by its value.
     Folded,
@@ -121,7 +121,7 @@ pub fn assess<'a>(
 impl Assessor<'_, '_> {
     fn assess(&self, used: &Used) -> Result<Assessment> {
         let (limit, tape) = (self.lab.settings.max_gain, &self.recording.tape);
-        let gain = used.ids.iter().fold(0.0, |all: f64, &id| all.hypot(self.gains[id as usize]));
+        let gain = used.ids.iter().fold(0.0, |all: f64, &id| all.hypot(self.gains[id.0 as usize]));
         let gain = Some(gain).filter(|gain| gain.is_finite() && used.kind().is_real());
         let is_smooth = tape.is_whole() && !used.crosses_a_step() && self.recording.problem().is_none();
         let ground = match (used.structural_use(), gain) {
@@ -146,9 +146,9 @@ impl Assessor<'_, '_> {
     /// By a replay if the tape has the variable and the path holds, and otherwise by a run.
     fn try_out(&self, used: &Used, seed: u64) -> Result<Effect> {
         let (Recording { tape, outputs, .. }, mut count) = (self.recording, 0);
-        let is_taped = used.ids.iter().map(|&id| self.taped[id as usize]).sum::<u64>() == used.all.count;
+        let is_taped = used.ids.iter().map(|&id| self.taped[id.0 as usize]).sum::<u64>() == used.all.count;
         let change = |node: &Node, value| {
-            if !used.ids.contains(&node.site) {
+            if !used.ids.contains(&PlaceId(node.site)) {
                 return value;
             }
             count += 1;

@@ -3,7 +3,7 @@
 use super::study::Judged;
 use super::verdict::{Assessment, Ground, PROBE};
 use crate::approx::abi::Sink;
-use crate::approx::recording::table::{Nature, Place, Table};
+use crate::approx::recording::table::{Nature, Place, SiteId, Table};
 use crate::approx::results::{Advice, Share, Spot, Variable};
 use crate::report::Real;
 use crate::subject::Program;
@@ -47,13 +47,13 @@ impl<'a, 'b> Wording<'a, 'b> {
         Spot { column: at.map_or(0, |at| at as u32 + 1), ..spot }
     }
 
-    pub fn site(&self, table: &Table, site: u32) -> Spot {
+    pub fn site(&self, table: &Table, site: SiteId) -> Spot {
         let site = table.site(site);
         self.spot(table.files.get(site.file).map_or("".as_ref(), PathBuf::as_path), site.line, site.column)
     }
 
     /// A site's file and line, such as `solve.c:12`.
-    pub fn position(&self, table: &Table, site: u32) -> String {
+    pub fn position(&self, table: &Table, site: SiteId) -> String {
         let spot = self.site(table, site);
         format!("{}:{}", spot.file, spot.line)
     }
@@ -70,7 +70,8 @@ impl<'a, 'b> Wording<'a, 'b> {
             _ => format!("{error} moves the output by {}", percent(gain * PROBE)),
         };
         let used_at = if let Ground::Flows(_, site) = assessment.ground { Some(site) } else { None };
-        let flows = |what: &str| format!("it {what} at {}", self.position(table, used_at.unwrap_or(0)));
+        let flows =
+            |what: &str| format!("it {what} at {}", self.position(table, used_at.unwrap_or(SiteId(0))));
         let (ground, reason) = match &assessment.ground {
             Ground::Unread => ("unread", "nothing reads it".into()),
             Ground::Gain => ("small-gain", moves()),

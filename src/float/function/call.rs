@@ -95,7 +95,8 @@ impl Call {
         }
 
         let reading = Reading::choose(&signature.parameters, ranges, Ranges::Required);
-        let fitted = reading.as_ref().and_then(|reading| one_for_each(ranges, &reading.names(&signature.parameters)));
+        let fitted =
+            reading.as_ref().and_then(|reading| one_for_each(ranges, &reading.names(&signature.parameters)));
         let (Some(Reading { filled, counter, inputs }), Some(ranges)) = (&reading, fitted) else {
             let wanted = reading.as_ref().map_or(&writable, |reading| &reading.inputs);
             let list: Vec<_> = wanted

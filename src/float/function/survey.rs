@@ -178,7 +178,7 @@ impl Survey {
     pub fn figure(&self) -> Option<Figure> {
         let row = |bar: &Bar| figure::Bar { label: bar.name(), values: vec![bar.count as f64], place: None };
         let (legend, rows) =
-            (vec![("samples".into(), Tone::Neutral)], self.used_bars().iter().map(row).collect());
+            (vec![figure::Key("samples".into(), Tone::Neutral)], self.used_bars().iter().map(row).collect());
         self.worst
             .is_some()
             .then(|| Figure::new(HISTOGRAM, "", Drawing::Bars { legend, rows, is_stacked: true }))

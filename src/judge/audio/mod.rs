@@ -10,7 +10,7 @@ mod waveform;
 pub use pcm::{Layout, Sound};
 
 use super::comparison::{Difference, Place};
-use super::error::{Attempt, Decoded};
+use super::error::Attempt;
 use super::format::{AudioFormat, Format};
 use super::{Comparator, Comparison, Method, Options, deviation::Deviation, input::Input};
 use crate::report::{Real, count};

@@ -3,7 +3,7 @@
 use super::{overlay::Overlay, pages::Pages};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::judge::{deviation::Deviation, error::Attempt, input::Input};
-use crate::report::figure::Drawing;
+use crate::report::figure::{Drawing, Picture};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use image::{ImageFormat, Rgb, RgbImage};
 use std::{fs, io, path::Path};
@@ -59,9 +59,8 @@ pub fn pictures(inputs: &[Input; 2]) -> Attempt<Drawing> {
         let pixels = block.map(|(x, y)| whole[(x as u32, y as u32)]);
         pixels.max_by_key(|pixel| pixel[0] - pixel[1]).unwrap_or(Rgb([0; 3]))
     };
-    let pictures =
-        vec![("reference", plain(0)?), ("this cell", plain(1)?), ("difference", shrunk(&reddest)?)];
-    Ok(Drawing::Pictures { pictures })
+    let pictures = [("reference", plain(0)?), ("this cell", plain(1)?), ("difference", shrunk(&reddest)?)];
+    Ok(Drawing::Pictures { pictures: pictures.map(|(caption, png)| Picture { caption, png }).into() })
 }
 
 fn paint(overlay: &Overlay, largest: f64) -> RgbImage {

@@ -6,7 +6,7 @@ use crate::mutate::mutant::Mutant;
 use crate::mutate::outcome::Outcome;
 use crate::mutate::results::Results;
 use crate::mutate::survey::entropy::Flow;
-use crate::report::figure::{Axis, Bar, Drawing, Figure, Series, Tone};
+use crate::report::figure::{Axis, Bar, Drawing, Figure, Heat, Key, Series, Stack, Tone};
 use crate::report::{count, name_of};
 use std::collections::BTreeMap;
 
@@ -33,7 +33,7 @@ fn group(outcome: Outcome) -> usize {
 }
 
 fn bars(groups: &[(&str, Tone)], rows: Vec<Bar>, is_stacked: bool) -> Drawing {
-    let legend = groups.iter().map(|&(name, tone)| (name.into(), tone)).collect();
+    let legend = groups.iter().map(|&(name, tone)| Key(name.into(), tone)).collect();
     Drawing::Bars { legend, rows, is_stacked }
 }
 
@@ -73,7 +73,8 @@ fn infections(statistics: &Statistics) -> Option<Figure> {
 
 fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
     let stack = |line: &str| {
-        line.rsplit_once(' ').and_then(|(names, calls)| Some((names.into(), calls.parse().ok()?)))
+        let (names, calls) = line.rsplit_once(' ')?;
+        Some(Stack { names: names.into(), calls: calls.parse().ok()? })
     };
     let stacks: Vec<_> = folded.lines().filter_map(stack).collect();
     let mut functions = BTreeMap::<_, (u64, u64)>::new();
@@ -82,7 +83,8 @@ fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
         *tally = (tally.0 + u64::from(mutant.outcome.survives()), tally.1 + 1);
     }
     let heat = functions.into_iter().map(|(name, (survived, all))| {
-        (name.into(), survived as f64 / all as f64, format!("{survived} of {} survive", count(all, "mutant")))
+        let note = format!("{survived} of {} survive", count(all, "mutant"));
+        Heat { name: name.into(), share: survived as f64 / all as f64, note }
     });
     let note = "The calls of the unmutated run, with callers on top. A function is as wide as the calls to and \
                 below it, and the redder the more of its mutants survive. Choose one to zoom in.";

@@ -1,8 +1,8 @@
 // Figures without axes, and tables.
 
 function linked(label, place) {
-  const file = place && findFile(place[0]);
-  return file ? html("a", { href: address({ ...fileAddress(file), line: place[1] }) }, label) : label;
+  const file = place && findFile(place.file);
+  return file ? html("a", { href: address({ ...fileAddress(file), line: place.line }) }, label) : label;
 }
 
 function drawBars({ legend: entries, rows, is_stacked: isStacked }) {
@@ -36,17 +36,17 @@ function drawTree({ nodes }) {
 function drawFlame({ stacks, heat }) {
   const frame = (name, parent) => ({ name, parent, calls: 0, total: 0, children: new Map() });
   const root = frame("all calls");
-  for (const [stack, calls] of stacks) {
+  for (const { names, calls } of stacks) {
     let node = root;
     node.total += calls;
-    for (const name of stack.split(";")) {
+    for (const name of names.split(";")) {
       if (!node.children.has(name)) node.children.set(name, frame(name, node));
       node = node.children.get(name);
       node.total += calls;
     }
     node.calls += calls;
   }
-  const heats = new Map(heat.map(([name, ...rest]) => [name, rest]));
+  const heats = new Map(heat.map(({ name, share, note }) => [name, [share, note]]));
   const graph = html("div.flame");
   function zoom(top) {
     const boxes = [];
@@ -84,12 +84,12 @@ function drawGrid({ rows: [head, ...rows] }) {
 
 function drawLines({ lines }) {
   const tones = { "-": "good", "+": "bad" };
-  const row = ([sign, line, text]) => html(`div.${tones[sign] ?? ""}`, html("span.number", line), `${sign} ${text}`);
+  const row = ({ sign, number: line, text }) => html(`div.${tones[sign] ?? ""}`, html("span.number", line), `${sign} ${text}`);
   return [html("div.lines.scroll", lines.map(row)), legend([["- reference", "good"], ["+ this cell", "bad"]])];
 }
 
 function drawPictures({ pictures }) {
-  const picture = ([name, png]) => html("div", html("img", { src: `data:image/png;base64,${png}`, alt: name }), name);
+  const picture = ({ caption: name, png }) => html("div", html("img", { src: `data:image/png;base64,${png}`, alt: name }), name);
   return html("div.pictures", pictures.map(picture));
 }
 

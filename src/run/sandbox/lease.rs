@@ -59,7 +59,8 @@ impl Sandbox {
             };
             (0..idle.len()).max_by_key(|&index| merit(&idle[index])).map(|index| idle.remove(index))
         };
-        let start = || Worker::start(self.scratch.new_folder()?, self.launcher.clone(), self.has_overlays(), &self.setup);
+        let home = || self.scratch.new_folder();
+        let start = || Worker::start(home()?, self.launcher.clone(), self.has_overlays(), &self.setup);
         let mut worker = idle.map_or_else(start, Ok)?;
         if self.has_overlays() {
             worker.enter(view)?;

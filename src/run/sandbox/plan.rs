@@ -21,7 +21,6 @@ pub struct Scene<'a> {
     pub may_lack_protection: bool,
 }
 
-
 /// What a folder is in the sandbox. An overlay cannot show a folder that has mounts within it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cover {

@@ -52,7 +52,8 @@ impl Referee {
 
     /// What [`real_file`] gave for a path that cannot change. `None` for any other path.
     fn remembered(&self, path: &Path) -> Option<Option<PathBuf>> {
-        is_installed(path).then(|| lock(&self.installed).entry(path.into()).or_insert_with(|| real_file(path)).clone())
+        is_installed(path)
+            .then(|| lock(&self.installed).entry(path.into()).or_insert_with(|| real_file(path)).clone())
     }
 
     fn decide(&self, call: &Call) -> Answer {
@@ -163,11 +164,7 @@ fn file_named(call: &Call, naming: Naming) -> Option<PathBuf> {
     if name.is_absolute() {
         return Some(name.strip_prefix("/proc/self").map_or(name.into(), |rest| process.join(rest)));
     }
-    let start = fs::read_link(process.join(if folder == libc::AT_FDCWD {
-        "cwd".into()
-    } else {
-        format!("fd/{folder}")
-    }))
-    .ok()?;
+    let link = if folder == libc::AT_FDCWD { "cwd".into() } else { format!("fd/{folder}") };
+    let start = fs::read_link(process.join(link)).ok()?;
     start.is_absolute().then(|| if name.as_os_str().is_empty() { start } else { start.join(name) })
 }

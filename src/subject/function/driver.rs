@@ -21,11 +21,8 @@ impl Arguments {
     ) -> String {
         let is_pointer = parameter.is_some_and(|parameter| parameter.value.is_pointer());
         self.0.push(format!("{}{variable}", if elements.is_some() && !is_pointer { "*" } else { "" }));
-        format!(
-            "{} {variable}{}",
-            element_type(parameter),
-            elements.map_or(String::new(), |count| format!("[{count}]"))
-        )
+        let bounds = elements.map_or(String::new(), |count| format!("[{count}]"));
+        format!("{} {variable}{bounds}", element_type(parameter))
     }
 
     /// The call of the pointer that [`pointer_to`] declares, or else of `callee` itself.

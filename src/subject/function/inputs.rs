@@ -27,14 +27,17 @@ pub struct Reading {
 
 /// The parameters through which a function can give results that are not integers.
 pub fn writable(parameters: &[Parameter]) -> Vec<usize> {
-    let is_writable = |parameter: &Parameter| Passing::of(parameter) == Some(Passing::Writable) && !parameter.value.is_integer();
+    let is_writable = |parameter: &Parameter| {
+        Passing::of(parameter) == Some(Passing::Writable) && !parameter.value.is_integer()
+    };
     (0..parameters.len()).filter(|&index| is_writable(&parameters[index])).collect()
 }
 
 impl Reading {
     /// The reading that suits the ranges, or else the likeliest. `None` if none has an input.
     pub fn choose(parameters: &[Parameter], ranges: &[InputRange], rule: Ranges) -> Option<Self> {
-        let (writable, length, all) = (writable(parameters), length_parameter(parameters), 0..parameters.len());
+        let (writable, length, all) =
+            (writable(parameters), length_parameter(parameters), 0..parameters.len());
         let is = |passing, index: usize| Passing::of(&parameters[index]) == Some(passing);
         let (mut readings, fills_all) = (Vec::new(), rule == Ranges::Optional);
         for filled in if fills_all { writable.len() } else { 0 }..=writable.len() {
@@ -44,7 +47,9 @@ impl Reading {
             };
             let counter = length.filter(|_| all.clone().any(is_array));
             for implied in [None, counter] {
-                let is_input = |&index: &usize| implied != Some(index) && (fills_all || is_array(index) || is(Passing::Value, index));
+                let is_input = |&index: &usize| {
+                    implied != Some(index) && (fills_all || is_array(index) || is(Passing::Value, index))
+                };
                 readings.push(Self { inputs: all.clone().filter(is_input).collect(), counter, filled });
             }
         }
@@ -54,13 +59,15 @@ impl Reading {
             readings.sort_by_key(|reading| reading.filled == 0);
         }
         readings.retain(|reading| !reading.inputs.is_empty());
+        let unnamed = ranges.iter().filter(|range| range.name.is_none()).count();
         let suits = |reading: &Self| {
             let names = reading.names(parameters);
-            let is_open = |name: &&String| ranges.iter().all(|range| range.name.as_ref() != Some(name));
+            let open =
+                names.iter().filter(|&name| ranges.iter().all(|range| range.name.as_ref() != Some(name)));
+            let asks_for_length = reading.counter.is_some_and(|counter| reading.inputs.contains(&counter));
             match rule {
                 Ranges::Required => one_for_each(ranges, &names).is_some(),
-                Ranges::Optional => reading.counter.is_none_or(|counter| !reading.inputs.contains(&counter))
-                    || names.iter().filter(is_open).count() <= ranges.iter().filter(|range| range.name.is_none()).count(),
+                Ranges::Optional => !asks_for_length || open.count() <= unnamed,
             }
         };
         let chosen = readings.iter().position(suits).unwrap_or(0);

@@ -21,14 +21,19 @@ pub struct Target {
     /// What the driver must include: headers, and at most one source file, which comes last.
     pub includes: Vec<PathBuf>,
     pub is_cxx: bool,
-    /// What is included has the function's body.
+    /// Whether what is included has the function's body.
     pub defines: bool,
-    /// `None` for an expression.
+    /// An expression has no signature.
     pub signature: Option<Signature>,
 }
 
 fn is_word(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
+}
+
+/// The word that some code ends with, which is empty if it ends otherwise.
+fn last_word(code: &str) -> &str {
+    code.trim_end().rsplit(|c| !is_word(c)).next().unwrap_or_default()
 }
 
 fn text_of(build: &Program, file: &Path) -> String {
@@ -92,10 +97,7 @@ fn for_expression(
     files: Vec<PathBuf>,
     is_cxx: impl Fn(&Path) -> bool,
 ) -> Target {
-    let called: Vec<_> = expression
-        .split(['(', '<'])
-        .filter_map(|before| before.trim_end().rsplit(|c| !is_word(c)).next())
-        .collect();
+    let called: Vec<_> = expression.split(['(', '<']).map(last_word).collect();
     let called = &called[..called.len().saturating_sub(1)];
     let relevant = files
         .into_iter()
@@ -105,12 +107,8 @@ fn for_expression(
     if includes.is_empty() {
         includes.extend(sources.into_iter().next());
     }
-    Target {
-        is_cxx: includes.is_empty() || includes.iter().any(|file| is_cxx(file)),
-        includes,
-        defines: false,
-        signature: None,
-    }
+    let is_cxx = includes.is_empty() || includes.iter().any(|file| is_cxx(file));
+    Target { includes, is_cxx, ..Target::default() }
 }
 
 /// The signature of a declaration, if its name is enough to call it. `others` have the same name.
@@ -130,11 +128,7 @@ fn callable(name: &str, declaration: Declaration, others: &[Declaration]) -> Res
 }
 
 fn unknown(build: &Program, name: &str, files: &[PathBuf]) -> Failure {
-    let called = |text: &str| -> Vec<String> {
-        text.split('(')
-            .filter_map(|before| Some(before.trim_end().rsplit(|c| !is_word(c)).next()?.into()))
-            .collect()
-    };
+    let called = |text: &str| text.split('(').map(|before| last_word(before).into()).collect::<Vec<_>>();
     let names: BTreeSet<String> =
         files.iter().flat_map(|file| called(&text_of(build, file))).filter(|other| other != name).collect();
     let help = did_you_mean(name, names.iter().map(String::as_str))

@@ -101,10 +101,6 @@ fn value(ty: CXType) -> Value {
         _ => Base::Opaque,
     };
     let is_const = ffi!(clang_isConstQualifiedType(inner)) != 0;
-    Value {
-        base,
-        indirection,
-        is_const,
-        canonical: text(ffi!(clang_getTypeSpelling(clang_getUnqualifiedType(outer)))),
-    }
+    let canonical = text(ffi!(clang_getTypeSpelling(clang_getUnqualifiedType(outer))));
+    Value { base, indirection, is_const, canonical }
 }

@@ -41,12 +41,12 @@ fn load() -> Result<()> {
     Ok(())
 }
 
-/// What does not compile is left out.
+/// Reads the user's code in a file and its headers. What does not compile is left out.
 pub fn parse(file: &Path, flags: &[impl AsRef<OsStr>]) -> Result<Tree> {
     parse_part(file, flags, &|_| true)
 }
 
-/// Only what is in the files that are `wanted`, which is asked once about each that holds anything.
+/// Reads only what is in the files that are `wanted`, which is asked once about each that holds anything.
 pub fn parse_part(file: &Path, flags: &[impl AsRef<OsStr>], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
     with_unit(file, flags, |unit| Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)), wanted))
 }
@@ -65,20 +65,10 @@ fn with_unit<T>(
         .chain(["-ferror-limit=0", "-Wno-everything"].map(str::as_bytes));
     let flags: Vec<_> = flags.filter_map(|flag| CString::new(flag).ok()).collect();
     let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-    let (index, count, options) = (
-        ffi!(clang_createIndex(0, 0)),
-        pointers.len() as i32,
-        CXTranslationUnit_KeepGoing | CXTranslationUnit_DetailedPreprocessingRecord,
-    );
-    let unit = ffi!(clang_parseTranslationUnit(
-        index,
-        name.as_ptr(),
-        pointers.as_ptr(),
-        count,
-        null_mut(),
-        0,
-        options
-    ));
+    let (index, count) = (ffi!(clang_createIndex(0, 0)), pointers.len() as i32);
+    let options = CXTranslationUnit_KeepGoing | CXTranslationUnit_DetailedPreprocessingRecord;
+    let (name, flags) = (name.as_ptr(), pointers.as_ptr());
+    let unit = ffi!(clang_parseTranslationUnit(index, name, flags, count, null_mut(), 0, options));
     let result = (!unit.is_null()).then(|| read(unit)).inspect(|_| ffi!(clang_disposeTranslationUnit(unit)));
     ffi!(clang_disposeIndex(index));
     result.ok_or_else(cannot)
@@ -105,15 +95,8 @@ fn children(cursor: CXCursor) -> Vec<CXCursor> {
 
 /// Whether the cursor holds declarations, as a namespace, a class or `extern "C"` does.
 fn is_scope(cursor: CXCursor) -> bool {
-    matches!(
-        cursor.kind,
-        CXCursor_Namespace
-            | CXCursor_LinkageSpec
-            | CXCursor_UnexposedDecl
-            | CXCursor_StructDecl
-            | CXCursor_ClassDecl
-            | CXCursor_ClassTemplate
-    )
+    let is_class = matches!(cursor.kind, CXCursor_StructDecl | CXCursor_ClassDecl | CXCursor_ClassTemplate);
+    is_class || matches!(cursor.kind, CXCursor_Namespace | CXCursor_LinkageSpec | CXCursor_UnexposedDecl)
 }
 
 fn offset(location: CXSourceLocation) -> usize {
@@ -208,7 +191,7 @@ fn named_width(mut ty: CXType) -> Option<Width> {
 struct Reader {
     files: HashMap<String, Arc<str>>,
     origins: HashMap<CXFile, Arc<str>>,
-    /// By libclang's handle, and by whether fields were wanted.
+    /// The types seen so far, by libclang's handle and by whether fields were wanted.
     types: HashMap<(*mut c_void, bool), Arc<Type>>,
 }
 

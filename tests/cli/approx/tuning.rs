@@ -66,3 +66,16 @@ fn a_build_overrules_the_tape() {
             && report["tuning"]["patch"].as_str().unwrap().contains("float half")
     );
 }
+
+#[test]
+fn a_function_is_tuned_with_its_prototype() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("scale.h", "typedef double real;\nreal scale(real);\n");
+    sandbox.write(
+        "scale.c",
+        "#include \"scale.h\"\nreal scale(double x) {\nreal k = 3, y = k * x;\nreturn y;\n}\n",
+    );
+    let report = approx(&sandbox, "scale.c --function scale --tune --tolerance 1e-5").exits(0).json();
+    let patch = report["tuning"]["patch"].as_str().unwrap();
+    assert!(patch.contains("+real scale(float);") && patch.contains("+float k = 3, y"), "{patch}");
+}

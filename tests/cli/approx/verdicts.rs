@@ -161,3 +161,27 @@ fn a_library_that_is_named_with_isystem_keeps_its_variables_to_itself() {
     verdicts.sort();
     assert_eq!(verdicts, ["column (integers) critical", "column approximable"]);
 }
+
+#[test]
+fn the_rarer_functions_of_libc_are_followed_as_their_common_twins_are() {
+    let sandbox = Sandbox::with(&[]);
+    let grounds = |body: &str| {
+        let headers =
+            ["errflow", "stdio", "stdlib", "string", "wchar"].map(|name| format!("#include <{name}.h>\n"));
+        let start =
+            "int main(void) {\ndouble x = 1.5; errflow_input(&x, 1, \"x\");\ndouble near = x - 1.499;";
+        sandbox.write("copy.c", &format!("{}{start}\n{body}\n}}\n", headers.concat()));
+        approx(&sandbox, "copy.c").exits(0).json()
+    };
+    for body in [
+        r#"double *p = realloc(0, 8); memcpy(p, &near, 8); printf("%.17g\n", *p);"#,
+        r#"double *p = reallocarray(0, 1, 8); memcpy(p, &near, 8); wprintf(L"%.17g\n", *p);"#,
+    ] {
+        let report = grounds(body);
+        assert_grounds(&report, "near=small-gain p[]=small-gain");
+        assert_eq!(named(&report["variables"], "x")["verdict"], "critical");
+        assert_eq!(report["summary"]["complete"], true, "{body}");
+    }
+    let unprinted = grounds(r#"fwprintf(stderr, L"%.17g\n", near); printf("%.17g\n", x);"#);
+    assert_grounds(&unprinted, "x=small-gain");
+}

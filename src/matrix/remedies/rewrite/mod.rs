@@ -88,7 +88,7 @@ impl Rewrite {
         for node in declarations {
             match node.kind {
                 Kind::Function => self.search(node, &Scope { function: node, text, is_cxx }, &mut sites),
-                Kind::Other => sites.extend(self.sites(&node.children, text, is_cxx)),
+                Kind::Other | Kind::Field => sites.extend(self.sites(&node.children, text, is_cxx)),
                 _ => {}
             }
         }
