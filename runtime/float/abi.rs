@@ -94,6 +94,8 @@ pub mod slot {
     pub const VARIADIC_END: u64 = 16;
     /// The number of the site that called the header's code that is running. Only the runtime uses it.
     pub const CALLER: u64 = 24;
+    /// The SSE control word that a disturbed call into foreign code has replaced, or 0. Also the runtime's own.
+    pub const CONTROL_WORD: u64 = 28;
     pub const RESULT: u64 = 64;
     pub const ARGUMENTS: u64 = 320;
     /// Arguments start at multiples of this.
@@ -134,10 +136,20 @@ impl Precision {
         [4, 8, 10][self as usize]
     }
 
+    /// The relative error from which a value is wrong by default: half of its digits.
+    pub const fn threshold(self) -> f64 {
+        1.0 / (1u64 << (self.bits() / 2)) as f64
+    }
+
     /// XORed into the check, so that a buffer of unknown types tells where its numbers start.
     pub const fn salt(self) -> u128 {
         [0x7fa3_5c96, 0x7ff4_c1e2_8b37_d069, 0x7fff_2e71_b8d4_059a_63cb][self as usize]
     }
+}
+
+/// Whether a wrong value is as small as a residual is, and its error negligible beside 1.
+pub fn is_slight(size: f64, error: f64, precision: Precision) -> bool {
+    size <= 1.0 / f64::from(1 << (precision.bits() / 5)) && error <= precision.threshold()
 }
 
 // ---- Values on their way to the runtime ----
@@ -179,7 +191,9 @@ pub struct Site {
 #[repr(C)]
 pub struct Mode {
     /// 1 if values carry their provenance.
-    pub traced: u16,
+    pub traced: u8,
+    /// 1 for an output that takes its numbers as arguments, each of which is judged by itself.
+    pub has_arguments: u8,
     /// The MPFR engine's precision; 0 for the fast engine.
     pub bits: u16,
 }
@@ -297,6 +311,19 @@ with_math_functions!(declare_math);
 /// This is an IEEE binary128 number. The C ABI passes it as it does this vector.
 pub type Quad = core::arch::x86_64::__m128i;
 
+/// These bytes stand before each instrumented function that other code can call.
+pub const PREFIX: [u8; 16] = *b"errflow analysed";
+
+codes!(
+    /// Which way a disturbed run moves each inexact result.
+    Bias {
+        /// A hash of the operands and the seed decides.
+        None,
+        AwayFromZero,
+        TowardZero,
+    }
+);
+
 // ---- Entry points ----
 
 /// Run before the program's constructors. They take the `VERSION` of the code that calls them.
@@ -334,8 +361,16 @@ macro_rules! with_entry_points {
             [Private] return_to(earlier: u32);
 
             [Private] birth(site: SitePointer, precise: f64, result_and_operands: Operands);
-            [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands);
-            [Private] convert(site: SitePointer, rounding: u32, value: Operands);
+            [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands) -> u32;
+            [Private] convert(site: SitePointer, rounding: u32, value: Operands) -> f64;
+            [Private] reach(site: SitePointer, verdict: u32);
+            [Shadow] call_out(site: SitePointer, callee: Address);
+
+            [Shadow] arm(site: SitePointer, precision: u32, factors: Address) -> u32;
+            [Shadow] enter_foreign(callee: Address, factor: f64);
+            [Shadow] leave_foreign();
+            [Shadow] marked_elements(site: SitePointer, address: Address, length: u64, name: Address, ty: u32);
+
             [Private] print(site: SitePointer, format: Address, wide: u32, arguments: Operands, count: u32);
             [Shadow] print_list(site: SitePointer, format: Address, wide: u32, list: Address);
             [Shadow] print_stream(site: SitePointer, stream: Address, library: u32, value: Operands);
@@ -397,14 +432,26 @@ pub const NO_FIX_VARIABLE: &str = "ERRFLOW_NO_FIX";
 /// The `id`s of the sites that the paper's detector has found, and of those that it has cleared.
 pub const DETECTED_VARIABLE: &str = "ERRFLOW_DETECTED";
 pub const CLEARED_VARIABLE: &str = "ERRFLOW_CLEARED";
-/// Its thresholds: for inflation, for the native and the precise value of an error term, and for the
+/// The `id`s of the comparisons and conversions that are to go the precise way, or [`STEER_ALL`].
+pub const STEER_VARIABLE: &str = "ERRFLOW_STEER";
+/// It stands for every decision, also for those whose flips seem harmless.
+pub const STEER_ALL: u64 = 0;
+/// A seed, and perhaps a [`Bias`] and the least and the greatest `id` of the sites to disturb.
+pub const DISTURB_VARIABLE: &str = "ERRFLOW_DISTURB";
+/// The `place`s that a disturbed run leaves alone, since tricks have run there.
+pub const SPARE_VARIABLE: &str = "ERRFLOW_SPARE";
+/// If it is set, a process records its first [`MOST_VALUES`] outputs one by one.
+pub const VALUES_VARIABLE: &str = "ERRFLOW_VALUES";
+pub const MOST_VALUES: u32 = 1 << 18;
+/// The paper's thresholds: for inflation, for the native and the precise value of an error term, and for the
 /// inflation after which the rest of an execution is dropped.
 pub const PAPER_VARIABLES: [&str; 4] =
     ["ERRFLOW_PAPER_E", "ERRFLOW_PAPER_VO", "ERRFLOW_PAPER_VH", "ERRFLOW_PAPER_DROP"];
 
 pub const RECORD_MAGIC: [u8; 8] = *b"errflow\0";
 /// The version of the structures below. Users keep these files, so old versions must stay readable.
-pub const RECORD_FORMAT: u32 = 1;
+/// The second version only added tags and verdicts.
+pub const RECORD_FORMAT: u32 = 2;
 
 /// This starts a record file, which the program keeps mapped, so that its findings outlive a crash.
 #[derive(Clone, Copy)]
@@ -435,6 +482,8 @@ pub struct RecordHeader {
 pub const SITE_TAG: u32 = 1;
 /// An `Observation`.
 pub const OBSERVATION_TAG: u32 = 2;
+/// A `ValueRecord`.
+pub const VALUE_TAG: u32 = 3;
 
 codes!(
     /// What the runtime made of a value that differs from its shadow.
@@ -462,6 +511,16 @@ codes!(
         Ran,
         Inflated,
         Tiny,
+        /// It is wrong, but by little: a small output, or a whole number beyond its type's last place.
+        Slight,
+        /// An output was checked, or a decision reached. The error is that of the worst value.
+        Checked,
+        /// A zero that has no error, though a term may have vanished from the shadow too.
+        Zero,
+        /// The CPU has flagged an underflow. It does not say where, so there is no site.
+        Underflow,
+        /// Error could not be followed here.
+        Blind,
     }
 );
 
@@ -508,4 +567,20 @@ pub struct Observation {
     pub causes: [CauseRecord; 3],
     /// The id of the site that called into a header, or 0.
     pub caller: u64,
+}
+
+/// This records one value that left the program.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct ValueRecord {
+    pub site: u64,
+    pub caller: u64,
+    /// As in an `Observation`.
+    pub index: u64,
+    pub name: [u8; 32],
+    pub precision: u64,
+    pub native: f64,
+    pub error: f64,
+    /// The worth of the last digit that was shown; 0 if all were.
+    pub last_place: f64,
 }

@@ -4,8 +4,10 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule, SitePointer,
+    Address, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
+    SitePointer, Verdict,
 };
+use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
 use crate::number::Number;
 use crate::printing::{print, print_list, print_stream, write};
 use crate::process::{self, Process, process};
@@ -167,22 +169,47 @@ unsafe fn birth(site: SitePointer, precise: f64, result_and_operands: Operands) 
     }
 }
 
-unsafe fn compare(site: SitePointer, relations: u32, purpose: u32, both: Operands) {
+unsafe fn compare(site: SitePointer, relations: u32, purpose: u32, both: Operands) -> u32 {
     // SAFETY: see the top of this file.
     unsafe {
-        if let (Some(x), Some(y), Some(purpose)) =
-            (number(site, both, 0), number(site, both, 1), Purpose::from_code(purpose))
-        {
-            sinks::compare(&*site, relations, purpose, &x, &y);
+        match (number(site, both, 0), number(site, both, 1), Purpose::from_code(purpose)) {
+            (Some(x), Some(y), Some(purpose)) => sinks::compare(&*site, relations, purpose, &x, &y).into(),
+            _ => 0,
         }
     }
 }
 
-unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) {
+/// Gives what to add to the result. Adding a negative zero changes nothing.
+unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) -> f64 {
+    // SAFETY: see the top of this file.
+    let excess =
+        || unsafe { sinks::convert(&*site, Rounding::from_code(rounding)?, &number(site, value, 0)?) };
+    excess().unwrap_or(-0.0)
+}
+
+unsafe fn reach(site: SitePointer, verdict: u32) {
+    // SAFETY: see the top of this file.
+    Verdict::from_code(verdict).into_iter().for_each(|verdict| sinks::reach(unsafe { &*site }, verdict));
+}
+
+unsafe fn call_out(site: SitePointer, callee: Address) {
     // SAFETY: see the top of this file.
     unsafe {
-        if let (Some(value), Some(rounding)) = (number(site, value, 0), Rounding::from_code(rounding)) {
-            sinks::convert(&*site, rounding, &value);
+        if disturbance::is_foreign(callee) {
+            sinks::reach(&*site, Verdict::Blind);
         }
     }
 }
+
+/// An underflow may have changed nothing but a decision, after the last real output.
+#[cfg(not(test))]
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        if process::has_started() {
+            sinks::note_underflow();
+        }
+    }
+    at_exit
+};

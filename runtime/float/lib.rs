@@ -9,6 +9,7 @@
 #[macro_use]
 pub mod abi;
 mod binary;
+mod disturbance;
 mod entry;
 mod format;
 mod log;

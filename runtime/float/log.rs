@@ -2,7 +2,7 @@
 //!
 //! A forked child goes on with its parent's file, so space and counts are claimed atomically.
 
-use crate::abi::{self, FileHeader, Observation, RecordHeader, Site, Verdict};
+use crate::abi::{self, FileHeader, Observation, RecordHeader, Site, ValueRecord, Verdict};
 use crate::provenance::SiteNumber;
 use crate::system::{self, Errno, Lock, Path, Text};
 use core::cell::Cell;
@@ -15,6 +15,8 @@ const LARGEST_FILE: usize = 1 << 20;
 #[repr(C)]
 struct Slot {
     id: AtomicU64,
+    /// For one strand of a site's events, the site's id. `id` is then the strand's.
+    strand_of: AtomicU64,
     observations: [AtomicPtr<Observation>; Verdict::ALL.len()],
     /// The most bits that one execution lost here, and its operands.
     worst_loss: AtomicU32,
@@ -29,14 +31,14 @@ pub struct Listed {
     pub no_fix: bool,
     pub detected: bool,
     pub cleared: bool,
+    /// Its decisions go the precise way, unless their flips seem harmless.
+    pub steered: bool,
+    /// All of them do.
+    pub always_steered: bool,
 }
 
 fn lists(variable: &str, wanted: u64) -> bool {
-    let parse = |digits: &[u8]| {
-        digits.iter().fold(0u64, |sum, digit| sum.wrapping_mul(10).wrapping_add(u64::from(digit & 15)))
-    };
-    system::variable(variable)
-        .is_some_and(|list| list.to_bytes().split(|&byte| byte == b',').any(|digits| parse(digits) == wanted))
+    system::numbers_in(variable).any(|number| number == wanted)
 }
 
 /// The log is a process's record file, with the table of the sites that it has met.
@@ -49,6 +51,8 @@ pub struct Log {
     file: Cell<*mut FileHeader>,
     file_size: Cell<usize>,
     failed: Cell<bool>,
+    /// How many more values to record one by one.
+    values_left: AtomicU32,
     slots: [Slot; SLOTS],
 }
 
@@ -84,6 +88,8 @@ impl Log {
             run: run.padded(),
             program: system::program_name().padded(),
         };
+        self.values_left =
+            AtomicU32::new(system::variable(abi::VALUES_VARIABLE).map_or(0, |_| abi::MOST_VALUES));
         self.next_file();
     }
 
@@ -159,25 +165,56 @@ impl Log {
         if home != 0 && self.slots[home].id.load(Relaxed) == site.id {
             return SiteNumber(home as u32);
         }
-        self.find_or_add(site, home)
+        self.find_or_add(site.id, || {
+            // SAFETY: the instrumenter puts `length` bytes behind every site.
+            let text = unsafe {
+                core::slice::from_raw_parts(core::ptr::from_ref(site).add(1).cast(), site.length as usize)
+            };
+            self.lock.hold(|| self.append(abi::SITE_TAG, site.id, text));
+        })
     }
 
-    fn find_or_add(&self, site: &Site, home: usize) -> SiteNumber {
+    /// Gives a number under which some of a site's events are observed apart from the others, such as those
+    /// of one caller. `strand` tells them apart, and is 0 for the site's own.
+    pub fn strand(&self, site: &Site, strand: u64) -> SiteNumber {
+        let whole = self.number(site);
+        if strand == 0 {
+            return whole;
+        }
+        let id = (site.id ^ strand.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32)).max(1);
+        match self.find_or_add(id, || {}) {
+            SiteNumber::NONE => whole,
+            number => {
+                self.slot(number).strand_of.store(site.id, Relaxed);
+                number
+            }
+        }
+    }
+
+    fn find_or_add(&self, wanted: u64, added: impl Fn()) -> SiteNumber {
+        let home = wanted as usize % SLOTS;
         // Number 0 stands for "no site", which is also what a full table gives.
         for index in (home..home + 4096).map(|index| index % SLOTS).filter(|&index| index != 0) {
             let id = &self.slots[index].id;
-            if id.load(Relaxed) == 0 && id.compare_exchange(0, site.id, Relaxed, Relaxed).is_ok() {
-                // SAFETY: the instrumenter puts `length` bytes behind every site.
-                let text = unsafe {
-                    core::slice::from_raw_parts(core::ptr::from_ref(site).add(1).cast(), site.length as usize)
-                };
-                self.lock.hold(|| self.append(abi::SITE_TAG, site.id, text));
+            if id.load(Relaxed) == 0 && id.compare_exchange(0, wanted, Relaxed, Relaxed).is_ok() {
+                added();
             }
-            if id.load(Relaxed) == site.id {
+            if id.load(Relaxed) == wanted {
                 return SiteNumber(index as u32);
             }
         }
         SiteNumber::NONE
+    }
+
+    /// Whether errflow has asked for the values one by one, and there is room for more.
+    pub fn wants_values(&self) -> bool {
+        self.values_left.load(Relaxed) != 0
+    }
+
+    pub fn keep_value(&self, value: ValueRecord) {
+        if self.values_left.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
+            self.lock.hold(|| self.append(abi::VALUE_TAG, value, &[]));
+        }
     }
 
     fn slot(&self, number: SiteNumber) -> &Slot {
@@ -188,6 +225,8 @@ impl Log {
         let known = &self.slot(number).listed;
         if known.load(Relaxed) == 0 {
             let all = [
+                (abi::STEER_VARIABLE, abi::STEER_ALL),
+                (abi::STEER_VARIABLE, site.id),
                 (abi::NO_FIX_VARIABLE, site.place),
                 (abi::DETECTED_VARIABLE, site.id),
                 (abi::CLEARED_VARIABLE, site.id),
@@ -198,7 +237,9 @@ impl Log {
             );
         }
         let flags = known.load(Relaxed);
-        Listed { no_fix: flags & 4 != 0, detected: flags & 2 != 0, cleared: flags & 1 != 0 }
+        let [always_steered, steered, no_fix, detected, cleared] =
+            [16, 8, 4, 2, 1].map(|flag| flags & flag != 0);
+        Listed { no_fix, detected, cleared, steered, always_steered }
     }
 
     pub fn has_observed(&self, number: SiteNumber, verdict: Verdict) -> bool {
@@ -238,7 +279,10 @@ impl Log {
             kept.is_null() || relative_error > unsafe { (&raw const (*kept).relative_error).read_volatile() }
         };
         if is_worse(pointer.load(Acquire)) {
-            let site = slot.id.load(Relaxed);
+            let site = match slot.strand_of.load(Relaxed) {
+                0 => slot.id.load(Relaxed),
+                site => site,
+            };
             let new = Observation { site, verdict: verdict as u32, relative_error, ..details() };
             self.lock.hold(|| match pointer.load(Acquire) {
                 kept if kept.is_null() => {

@@ -7,6 +7,7 @@ use crate::paper::Detector;
 use crate::system::{self, Advice, Lock};
 use crate::tricks::Marks;
 use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const SIGNATURE: u64 = 0x6572_7266_0000_0000 | abi::VERSION as u64;
 const LENGTH: usize = (SHADOW_END - PROCESS_STATE) as usize;
@@ -32,14 +33,18 @@ pub fn process() -> &'static Process {
     unsafe { &*(PROCESS_STATE as *const Process) }
 }
 
+static STARTED: AtomicBool = AtomicBool::new(false);
+
+pub fn has_started() -> bool {
+    STARTED.load(Relaxed)
+}
+
 /// Maps shadow memory and opens the log, unless another module or library has done so.
 pub fn start(version: u32) {
-    static mut STARTED: bool = false;
     if version != abi::VERSION {
         refuse_mixture();
     }
-    // SAFETY: the loader runs constructors one at a time.
-    if unsafe { (&raw mut STARTED).replace(true) } {
+    if STARTED.swap(true, Relaxed) {
         return;
     }
     let address = PROCESS_STATE as usize;

@@ -15,6 +15,19 @@ pub fn locate(address: usize, plane: usize) -> *mut u8 {
     (abi::SHADOW_BASE + (address as u64 & abi::ADDRESS_MASK) + plane as u64 * abi::PLANE_STRIDE) as *mut u8
 }
 
+/// One of the slots that lie in the shadow of this thread's control block.
+///
+/// # Safety
+/// The slot must hold a `T`, for which all zeros is a value.
+pub unsafe fn of_this_thread<T>(slot: u64) -> &'static core::cell::Cell<T> {
+    let thread: usize;
+    // SAFETY: a control block starts with its own address, and no other thread uses its shadow.
+    unsafe {
+        core::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly));
+        &*locate(thread + slot as usize, RESIDUAL_PLANE).cast()
+    }
+}
+
 /// Failed calls give lengths such as -1.
 fn is_plausible(address: usize, length: usize) -> bool {
     address != 0 && length < abi::SLACK as usize

@@ -1,15 +1,15 @@
 //! The places where error is checked: takes each value to its verdict, and that to the log.
 
 use crate::abi::{
-    CauseRecord, Observation, Precision, Purpose, RESIDUAL_PLANE, Rounding, Rule, Site, Verdict, slot,
+    CauseRecord, Observation, Precision, Purpose, Rounding, Rule, Site, ValueRecord, Verdict, slot,
 };
 use crate::format::Shown;
 use crate::number::Number;
 use crate::process::process;
 use crate::provenance::{self, Provenance, SiteNumber, Term};
 use crate::shadow;
-use crate::system::Text;
-use crate::verdict::{self, Threshold};
+use crate::system::{self, Text};
+use crate::verdict::{self, Rounded, Threshold};
 use core::cell::Cell;
 
 fn threshold() -> Threshold {
@@ -18,12 +18,26 @@ fn threshold() -> Threshold {
 
 /// This thread's `slot::CALLER`.
 pub fn caller() -> &'static Cell<SiteNumber> {
-    let thread: usize;
-    // SAFETY: a control block starts with its own address, and no other thread uses its shadow.
-    unsafe {
-        core::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly));
-        &*shadow::locate(thread + slot::CALLER as usize, RESIDUAL_PLANE).cast()
+    // SAFETY: the slot holds nothing else, and zero is a number.
+    unsafe { shadow::of_this_thread(slot::CALLER) }
+}
+
+/// The CPU keeps a flag for each thread. Shadows can raise it too, when they near the end of their range.
+pub fn note_underflow() {
+    const UNDERFLOW: u32 = 1 << 4;
+    let log = &process().log;
+    if system::control_word() & UNDERFLOW != 0 && !log.has_observed(SiteNumber::NONE, Verdict::Underflow) {
+        log.observe(SiteNumber::NONE, Verdict::Underflow, 0.0, Observation::default);
     }
+}
+
+/// Records that the program has come to a site.
+pub fn reach(site: &Site, verdict: Verdict) {
+    let log = &process().log;
+    log.observe(log.number(site), verdict, 0.0, || Observation {
+        caller: log.describe(caller().get()).0,
+        ..Observation::default()
+    });
 }
 
 /// The details of an event whose error is that of `value`.
@@ -47,7 +61,7 @@ fn details(value: &Number) -> Observation {
 
 fn observe(site: &Site, verdict: Verdict, relative_error: f64, details: impl FnOnce() -> Observation) {
     let log = &process().log;
-    log.observe(log.number(site), verdict, relative_error, details);
+    log.observe(log.strand(site, caller().get().0.into()), verdict, relative_error, details);
 }
 
 /// A NaN or infinity that reaches a sink is a finding at its birth, which only a provenance knows.
@@ -68,25 +82,65 @@ fn not_finite(site: &Site, value: &Number) {
     }
 }
 
+/// `index` says which argument or element `value` is.
 pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: &[u8]) {
-    if !value.high.is_finite() {
-        return not_finite(site, &value);
+    let log = &process().log;
+    let argument = if site.mode.has_arguments == 0 { 0 } else { index as u64 };
+    let start = u64::from(caller().get().0) << 32 | argument;
+    let strand =
+        log.strand(site, name.iter().fold(start, |hash, &byte| hash.rotate_left(7) ^ u64::from(byte)));
+    let observe = |verdict, relative_error, value: &Number| {
+        log.observe(strand, verdict, relative_error, || Observation {
+            index: index as u64,
+            name: Text::of(&[name]).padded(),
+            ..details(value)
+        });
+    };
+    if log.wants_values() {
+        log.keep_value(ValueRecord {
+            site: site.id,
+            caller: log.describe(caller().get()).0,
+            index: index as u64,
+            name: Text::of(&[name]).padded(),
+            precision: value.precision as u64,
+            native: value.high,
+            error: value.error,
+            last_place: shown.last_place(value.high.abs().min(f64::MAX)),
+        });
     }
-    let Some(mut verdict) = verdict::output(&value, shown, threshold()) else { return };
+    if index == 0 {
+        note_underflow();
+    }
     // A `float` that was only widened on its way out is held to a float's standard.
+    let is_suspect = value.high.is_finite() && verdict::output(&value, shown, threshold()).is_some();
     if value.provenance.is_some_and(Provenance::is_single) && f64::from(value.high as f32) == value.high {
         value.precision = Precision::Single;
-        verdict = verdict::output(&value, shown, threshold()).unwrap_or(Verdict::Dismissed);
     }
-    observe(site, verdict, value.relative_error(), || Observation {
-        index: index as u64,
-        name: Text::of(&[name]).padded(),
-        ..details(&value)
-    });
+    observe(Verdict::Checked, verdict::visible_error(&value, shown), &value);
+    if !value.high.is_finite() {
+        not_finite(site, &value);
+    } else if is_suspect {
+        let verdict = verdict::output(&value, shown, threshold()).unwrap_or(Verdict::Dismissed);
+        observe(verdict, value.relative_error(), &value);
+    } else if value.high == 0.0 && value.error == 0.0 {
+        observe(Verdict::Zero, 0.0, &value);
+    }
 }
 
-pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Number) {
-    let Some(verdict) = verdict::comparison(relations, purpose, x, y, threshold()) else { return };
+/// Whether errflow wants this decision taken the precise way.
+fn is_steered(site: &Site, verdict: Verdict) -> bool {
+    let log = &process().log;
+    let listed = log.listed(site, log.number(site));
+    match verdict {
+        Verdict::Wrong | Verdict::Slight | Verdict::Unsure => listed.steered || listed.always_steered,
+        Verdict::Convergence | Verdict::Tie => listed.always_steered,
+        _ => false,
+    }
+}
+
+/// Says whether the program is to go on with the other answer.
+pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Number) -> bool {
+    let Some(verdict) = verdict::comparison(relations, purpose, x, y, threshold()) else { return false };
     let worse = if x.error.abs() >= y.error.abs() { x } else { y };
     observe(site, verdict, worse.relative_error(), || Observation {
         native: [x.high, y.high],
@@ -94,20 +148,23 @@ pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Nu
         gap: verdict::gap(x, y),
         ..details(worse)
     });
+    is_steered(site, verdict)
 }
 
-pub fn convert(site: &Site, rounding: Rounding, value: &Number) {
+/// Gives what the program is to add to its whole number, if it is to go on with the precise one.
+pub fn convert(site: &Site, rounding: Rounding, value: &Number) -> Option<f64> {
     if !value.high.is_finite() {
-        return not_finite(site, value);
+        not_finite(site, value);
+        return None;
     }
-    if let Some((verdict, [native, precise])) = verdict::conversion(rounding, value, threshold()) {
-        observe(site, verdict, value.relative_error(), || Observation {
-            native: [value.high, native],
-            precise: [value.precise(), precise],
-            gap: value.error,
-            ..details(value)
-        });
-    }
+    let Rounded { verdict, native, excess } = verdict::conversion(rounding, value, threshold())?;
+    observe(site, verdict, value.relative_error(), || Observation {
+        native: [value.high, native],
+        precise: [value.precise(), native + excess],
+        gap: value.error,
+        ..details(value)
+    });
+    is_steered(site, verdict).then_some(excess)
 }
 
 /// An operation gave `result`, which may not be finite, where precise operands give `precise`.

@@ -106,6 +106,22 @@ pub fn set_variable(name: &str, value: &Text<64>) {
     unsafe { setenv(name.address() as _, value.address() as _, 1) };
 }
 
+/// The whole numbers that a variable lists, with commas between.
+pub fn numbers_in(name: &str) -> impl Iterator<Item = u64> {
+    let parse = |digits: &[u8]| {
+        digits.iter().fold(0u64, |sum, digit| sum.wrapping_mul(10).wrapping_add(u64::from(digit & 15)))
+    };
+    variable(name).into_iter().flat_map(|list| list.to_bytes().split(|&byte| byte == b',')).map(parse)
+}
+
+/// The SSE unit's control and status word.
+pub fn control_word() -> u32 {
+    let mut word = 0;
+    // SAFETY: it only writes the four bytes that it is given.
+    unsafe { core::arch::asm!("stmxcsr [{}]", in(reg) &raw mut word, options(nostack)) };
+    word
+}
+
 pub fn parse_number(text: &CStr) -> Option<f64> {
     let mut end = core::ptr::null_mut();
     // SAFETY: the text is terminated, and `end` comes back pointing into it.

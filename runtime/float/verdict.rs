@@ -1,6 +1,6 @@
 //! Decides whether a difference between a value and its shadow matters. This file is pure.
 
-use crate::abi::{Precision, Purpose, Rounding, Verdict, relation};
+use crate::abi::{self, Precision, Purpose, Rounding, Verdict, relation};
 use crate::binary::power_of_two;
 use crate::format::Shown;
 use crate::number::{Number, floor};
@@ -12,11 +12,7 @@ pub struct Threshold(pub f64);
 impl Threshold {
     /// The user's, or half of the type's digits.
     fn of(self, precision: Precision) -> f64 {
-        match precision {
-            _ if self.0 > 0.0 => self.0,
-            Precision::Double => power_of_two(-26),
-            other => power_of_two(-other.bits() / 2),
-        }
+        if self.0 > 0.0 { self.0 } else { precision.threshold() }
     }
 }
 
@@ -37,9 +33,18 @@ pub fn output(value: &Number, shown: Shown, threshold: Threshold) -> Option<Verd
         Verdict::NoiseAroundZero
     } else if may_be_shadow_noise(value) {
         Verdict::Unsure
+    } else if abi::is_slight(native, value.error.abs(), value.precision) {
+        Verdict::Slight
     } else {
         Verdict::Wrong
     })
+}
+
+/// The relative error of an output. A value that its format shows as zero is measured against the last place.
+pub fn visible_error(value: &Number, shown: Shown) -> f64 {
+    let least = if let Shown::Decimals(_) = shown { shown.last_place(1.0) } else { 0.0 };
+    let size = value.precise().abs().max(least);
+    if value.error.abs() > value.noise() { value.error.abs() / size } else { 0.0 }
 }
 
 /// A small value whose precise counterpart is zero as far as a shadow can tell, or a value near
@@ -167,25 +172,41 @@ fn round(rounding: Rounding, high: f64, rest: f64, resolution: f64) -> f64 {
     if up { above } else { below }
 }
 
-/// Judges the rounding of a finite value to a whole number, and gives the native and precise results.
-pub fn conversion(rounding: Rounding, value: &Number, threshold: Threshold) -> Option<(Verdict, [f64; 2])> {
+/// This is the verdict on a conversion, with the whole number that it gave.
+pub struct Rounded {
+    pub verdict: Verdict,
+    pub native: f64,
+    /// The precise whole number less the native one. Their sum may be no `double`.
+    pub excess: f64,
+}
+
+/// Judges the rounding of a finite value to a whole number.
+pub fn conversion(rounding: Rounding, value: &Number, threshold: Threshold) -> Option<Rounded> {
     if !value.error.is_finite() {
         return None;
     }
-    let native = round(rounding, value.high, value.low, 0.0);
-    let precise = round(rounding, value.high, value.low + value.error, resolution(value));
-    // From here on the type holds only whole numbers, so the conversion itself decides nothing.
+    // A double this large is whole, and an even part of it can stay out of the rounding.
+    let kept = if value.high < 0.0 { -power_of_two(20) } else { power_of_two(20) };
+    let is_huge = value.high.abs() >= power_of_two(52) && value.error.abs() < value.high.abs() / 2.0;
+    let (high, rounding) = match rounding {
+        Rounding::TowardZero if is_huge && value.high < 0.0 => (kept, Rounding::Up),
+        Rounding::TowardZero if is_huge => (kept, Rounding::Down),
+        _ => (if is_huge { kept } else { value.high }, rounding),
+    };
+    let excess = round(rounding, high, value.low + value.error, resolution(value).min(0.25))
+        - round(rounding, high, value.low, 0.0);
+    // From here on the type holds only whole numbers, so the conversion itself loses nothing.
     let is_whole = value.high.abs() >= power_of_two(value.precision.bits() - 1);
-    let verdict = if is_whole && value.relative_error() <= threshold.of(value.precision) {
-        return None;
-    } else if native == precise {
+    let verdict = if excess == 0.0 {
         value.provenance.map(|_| Verdict::Dismissed)?
+    } else if is_whole && value.relative_error() <= threshold.of(value.precision) {
+        Verdict::Slight
     } else if may_be_shadow_noise(value) {
         Verdict::Unsure
     } else {
         Verdict::Wrong
     };
-    Some((verdict, [native, precise]))
+    Some(Rounded { verdict, native: round(rounding, value.high, value.low, 0.0), excess })
 }
 
 /// Judges a NaN or infinity made from finite operands, given what precise operands give.
@@ -225,7 +246,7 @@ mod tests {
         assert_eq!(judge(4e-16, -4e-16), Some(Verdict::NoiseAroundZero));
         assert_eq!(judge(6e-6, 9e-14 - 6e-6), Some(Verdict::Wrong));
         assert_eq!(judge(2.0, -2.0), Some(Verdict::Wrong));
-        assert_eq!(judge(0.0, 5e-17), Some(Verdict::Wrong));
+        assert_eq!(judge(0.0, 5e-17), Some(Verdict::Slight));
         assert_eq!(judge(0.0, 3e-33), Some(Verdict::Unsure));
     }
 
@@ -245,6 +266,15 @@ mod tests {
     fn a_gap_that_is_the_shadows_own_rounding_is_none() {
         assert_eq!(gap(&double(-2e-16, 1.9999999999999996e-16), &double(0.0, 0.0)), 0.0);
         assert_eq!(gap(&double(1.0, -1e-18), &double(1.0, 0.0)), -1e-18);
+    }
+
+    #[test]
+    fn a_huge_number_is_rounded_to_the_unit() {
+        let excess =
+            |rounding, high, error| conversion(rounding, &double(high, error), DEFAULT).unwrap().excess;
+        assert_eq!(excess(Rounding::Down, 3e17, 21.3), 21.0);
+        assert_eq!(excess(Rounding::TowardZero, -3e17, 21.3), 22.0);
+        assert_eq!(excess(Rounding::TowardZero, 3e25, -4e8 - 0.5), -4e8 - 1.0);
     }
 
     #[test]

@@ -13,6 +13,8 @@ pub enum Engine {
     Fast,
     /// Keep each precise value in MPFR; slower, but without limits on digits or range
     Mpfr,
+    /// Keep no precise values; see how far the outputs move when roundings are disturbed
+    Random,
 }
 
 /// The arithmetic of a build is an engine together with its precision.
@@ -20,9 +22,17 @@ pub enum Engine {
 pub enum Arithmetic {
     Fast,
     Mpfr(u32),
+    /// No shadows, but results that a run can disturb. Disturbing an underflow to zero costs more.
+    Disturbed {
+        with_underflow: bool,
+    },
 }
 
 impl Arithmetic {
+    pub fn is_disturbed(self) -> bool {
+        matches!(self, Self::Disturbed { .. })
+    }
+
     /// Gives the precision of the digits that each value keeps, if it keeps any.
     pub fn bits(self) -> Option<u32> {
         if let Self::Mpfr(bits) = self { Some(bits) } else { None }

@@ -5,9 +5,11 @@
 pub mod abi;
 mod analysis;
 mod choices;
+mod experiments;
 mod findings;
 mod function;
 pub mod instrument;
+mod lab;
 mod report;
 mod rounds;
 mod settings;

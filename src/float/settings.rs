@@ -1,7 +1,7 @@
 //! The flags of `errflow float`, and the `[float]` table of `errflow.toml`.
 
 use super::choices::{Bits, Engine, Threshold, Tricks};
-use super::findings::finding::{Kind, Place};
+use super::findings::finding::{Finding, Kind, Place};
 use super::findings::paper;
 use super::function;
 use crate::config::ConfigFile;
@@ -9,6 +9,7 @@ use crate::failure::Result;
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use std::num::NonZeroU32;
 
 /// These are the flags of `errflow float`.
 #[derive(Default, clap::Args)]
@@ -17,12 +18,18 @@ pub struct Options {
     /// The relative error from which a value is wrong [default: half of its type's digits]
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
     pub threshold: Option<Threshold>,
-    /// How to compute precise values [default: fast]
+    /// How to find the error [default: fast]
     #[arg(long, value_enum)]
     pub engine: Option<Engine>,
     /// The precision of the MPFR engine, which this also chooses [default: 120]
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     pub bits: Option<Bits>,
+    /// How many disturbed runs to make, where any are [default: 8]
+    #[arg(long, value_name = "N")]
+    pub runs: Option<NonZeroU32>,
+    /// Exit with 1 if an output has fewer correct digits; it also sets the threshold
+    #[arg(long, value_name = "N")]
+    pub min_digits: Option<NonZeroU32>,
     /// What to do about precision-specific operations such as (x+n)-n [default: auto]
     #[arg(long, value_enum)]
     pub tricks: Option<Tricks>,
@@ -70,6 +77,8 @@ pub struct Settings {
     pub threshold: Option<Threshold>,
     pub engine: Option<Engine>,
     pub bits: Option<Bits>,
+    pub runs: Option<NonZeroU32>,
+    pub min_digits: Option<NonZeroU32>,
     pub tricks: Option<Tricks>,
     pub suppress: Vec<Suppression>,
 }
@@ -89,6 +98,8 @@ pub struct Suppression {
     line: Option<u32>,
     function: Option<String>,
     kind: Option<Kind>,
+    /// Which of the values that one call prints, from 1.
+    value: Option<NonZeroU32>,
     pub reason: Option<String>,
 }
 
@@ -106,10 +117,11 @@ impl TryFrom<String> for Pattern {
 }
 
 impl Suppression {
-    pub fn covers(&self, kind: Kind, place: &Place) -> bool {
+    pub fn covers(&self, finding: &Finding, place: &Place) -> bool {
         (self.file.0.is_match(&place.file) || self.file.0.glob().glob() == place.file)
             && self.line.is_none_or(|line| line == place.line)
             && self.function.as_ref().is_none_or(|function| *function == place.function)
-            && self.kind.is_none_or(|suppressed| suppressed == kind)
+            && self.kind.is_none_or(|suppressed| suppressed == finding.kind)
+            && self.value.is_none_or(|value| finding.key().argument == Some(u64::from(value.get()) - 1))
     }
 }

@@ -23,6 +23,32 @@ pub struct Site {
     /// The precision of the MPFR engine, if that is the one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bits: Option<u32>,
+    /// Whether its build has no shadows, and so knows no errors.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_disturbed: bool,
+    /// For an output that takes its numbers as arguments, how each is computed. It may list none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forms: Option<Vec<Form>>,
+}
+
+/// A form is what the code shows of how an output is computed. Of several parts, the last here prevails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Form {
+    /// It is a literal or a whole number.
+    Exact,
+    #[default]
+    Unknown,
+    /// It is the size of a difference, or a norm or a maximum of such sizes.
+    Distance,
+    /// It takes a formula's leading term away again, as in `exp(x) - 1`.
+    Cancellation,
+}
+
+impl Site {
+    pub fn form(&self, index: u64) -> Form {
+        self.forms.as_ref().and_then(|forms| forms.get(index as usize)).copied().unwrap_or_default()
+    }
 }
 
 /// The kind of a site says why the runtime watches it.
@@ -39,6 +65,8 @@ pub enum Kind {
     Trick,
     /// A source file's call of code in a header.
     Call,
+    /// Error cannot be followed here; `operation` says through what.
+    Blind,
 }
 
 /// A finding in a header, such as a template library's, means little without the line that called it.

@@ -17,6 +17,7 @@ mod sample;
 pub use comparison::{Comparison, Verdict};
 pub use illustration::illustrate;
 pub use options::Options;
+pub use text::numbers;
 
 use crate::config::ConfigFile;
 use crate::failure::{Failure, OrCannot, Result};

@@ -103,6 +103,10 @@ impl<'a> Builder<'a> {
         Value(ffi!(LLVMBuildExtractValue(self.raw, aggregate.0, index, UNNAMED)))
     }
 
+    pub fn with_field(&self, aggregate: Value, field: Value, index: u32) -> Value {
+        Value(ffi!(LLVMBuildInsertValue(self.raw, aggregate.0, field.0, index, UNNAMED)))
+    }
+
     pub fn lane(&self, vector: Value, index: Value) -> Value {
         Value(ffi!(LLVMBuildExtractElement(self.raw, vector.0, index.0, UNNAMED)))
     }

@@ -73,6 +73,11 @@ impl Value {
         ffi!(LLVMSetLinkage(self.0, linkage));
     }
 
+    /// Puts a constant just before a function's first instruction.
+    pub fn set_prefix(self, data: Self) {
+        ffi!(LLVMSetPrefixData(self.0, data.0));
+    }
+
     pub fn hide(self) {
         ffi!(LLVMSetVisibility(self.0, llvm_sys::LLVMVisibility::LLVMHiddenVisibility));
     }

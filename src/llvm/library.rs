@@ -57,7 +57,7 @@ functions! {
     LLVMAddIncoming LLVMAppendBasicBlockInContext LLVMAppendModuleInlineAsm LLVMArrayType2
     LLVMBasicBlockAsValue LLVMBuildAlloca LLVMBuildBinOp LLVMBuildBr LLVMBuildCall2 LLVMBuildCast
     LLVMBuildCondBr LLVMBuildExtractElement LLVMBuildExtractValue LLVMBuildFCmp LLVMBuildFNeg LLVMBuildFPCast
-    LLVMBuildFreeze LLVMBuildICmp LLVMBuildInBoundsGEP2 LLVMBuildInsertElement LLVMBuildIntCast2
+    LLVMBuildFreeze LLVMBuildICmp LLVMBuildInBoundsGEP2 LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2
     LLVMBuildLoad2 LLVMBuildMemMove LLVMBuildMemSet LLVMBuildNot LLVMBuildPhi LLVMBuildRetVoid LLVMBuildSelect
     LLVMBuildShuffleVector LLVMBuildStore LLVMCanValueUseFastMathFlags LLVMConstArray2
     LLVMConstIntGetZExtValue LLVMConstIntOfArbitraryPrecision LLVMConstNull LLVMConstReal
@@ -101,8 +101,8 @@ functions! {
     LLVMParseIRInContext2 LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex
     LLVMReplaceAllUsesWith LLVMRunPasses LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant
-    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetValueName2
-    LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf LLVMValueAsMetadata
-    LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule LLVMVoidTypeInContext
-    LLVMWriteBitcodeToMemoryBuffer
+    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetPrefixData
+    LLVMSetValueName2 LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf
+    LLVMValueAsMetadata LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule
+    LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
 }

@@ -51,3 +51,10 @@ fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl 
     let present = |item: *mut T| (!item.is_null()).then_some(item);
     std::iter::successors(present(first), move |&item| present(ffi!(next(item))))
 }
+
+/// Gives a C++ symbol's name without its parameters, and any other symbol as it is.
+pub fn demangled(symbol: &str) -> String {
+    let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
+    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
+    parsed.and_then(|parsed| parsed.demangle_with_options(&options).ok()).unwrap_or_else(|| symbol.into())
+}

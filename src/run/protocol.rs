@@ -85,6 +85,8 @@ pub struct Task {
     pub replacements: Vec<[OsString; 2]>,
     /// Files that it must write: each one's place, and where a copy goes.
     pub outputs: Vec<[OsString; 2]>,
+    /// Where to copy all other files that it writes in its folder, if anywhere.
+    pub written_to: Option<OsString>,
 }
 
 impl Task {
@@ -102,6 +104,7 @@ impl Task {
             is_resident: false,
             replacements: Vec::new(),
             outputs: Vec::new(),
+            written_to: None,
         }
     }
 

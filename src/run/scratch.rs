@@ -9,6 +9,7 @@ use std::io::{self, Read, Seek};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, SystemTime};
 use walkdir::WalkDir;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -104,6 +105,24 @@ pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
             }
         } else if entry.path().is_file() {
             copy_file(entry.path(), &copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// Copies the files under `from` that were written since a time, unless `to` has them already.
+pub fn copy_newer(from: &Path, since: SystemTime, to: &Path) -> Result<()> {
+    // Files get their times from a clock that lags by up to a tick.
+    let since = since - Duration::from_millis(10);
+    let is_newer = |file: &fs::Metadata| file.is_file() && file.modified().is_ok_and(|time| time >= since);
+    for entry in WalkDir::new(from)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)))
+    {
+        let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        if !copy.exists() {
+            copy_files(entry.path(), &copy)?;
         }
     }
     Ok(())

@@ -5,6 +5,7 @@ use crate::failure::{Failure, Result};
 use crate::paths::stays_inside;
 use crate::run::sandbox::{Access, Lease};
 use crate::run::{Ending, Finished, Limits, Task, Usage, lock, scratch};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -28,11 +29,21 @@ pub struct Job<'a> {
     pub is_watched: bool,
     /// Files that stand in for the build's own.
     pub relinked: Option<&'a Relinked>,
+    /// Whether to keep every file that it writes in the subject's folder, beside the declared ones.
+    pub keeps_written: bool,
 }
 
 impl<'a> Job<'a> {
     pub fn new(dataset: &'a Dataset, limits: Limits) -> Self {
-        Self { dataset, limits, variables: Vec::new(), check: None, is_watched: false, relinked: None }
+        Self {
+            dataset,
+            limits,
+            variables: Vec::new(),
+            check: None,
+            is_watched: false,
+            relinked: None,
+            keeps_written: false,
+        }
     }
 }
 
@@ -57,6 +68,18 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Gives each file of [`Self::outputs`], by the name that the user knows it by.
+    pub fn files(&self) -> BTreeMap<String, PathBuf> {
+        let folder = self.outputs.join("files");
+        let entries =
+            walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let named = |path: PathBuf| {
+            (path.strip_prefix(&folder).unwrap_or(&path).to_string_lossy().into_owned(), path)
+        };
+        let streams = ["stdout", "stderr"].map(|name| (name.into(), self.outputs.join(name)));
+        entries.map(|entry| named(entry.into_path())).chain(streams).collect()
+    }
+
     /// Frees its folders early.
     pub fn discard(&self) {
         self.outputs.parent().into_iter().filter(|_| !self.is_kept).for_each(scratch::remove);
@@ -117,6 +140,7 @@ impl Program<'_> {
             .iter()
             .map(|name| [tree.join(name).into(), outputs.join("files").join(name).into()])
             .collect();
+        run.written_to = job.keeps_written.then(|| outputs.join("files").into());
         if let (Launch::Shell(_), Some(relinked)) = (&launch, job.relinked) {
             run.replacements =
                 relinked.files.iter().map(|[place, file]| [lease.place(place).into(), file.into()]).collect();

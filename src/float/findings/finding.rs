@@ -1,13 +1,14 @@
 //! Findings and tricks, as the store keeps them and JSON shows them. Fields may be added, with
 //! a default, but never renamed. `description = ""` keeps a doc comment out of the published schema.
 
+use crate::float::abi::Precision;
 use crate::float::site::Site;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A place is an operation in the user's source, as a report shows it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "FloatPlace", description = "")]
 pub struct Place {
     /// Relative to the subject's folder.
@@ -22,7 +23,7 @@ pub struct Place {
 }
 
 /// The kind of a finding says what the error reached.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "FloatKind", description = "")]
 pub enum Kind {
@@ -47,6 +48,8 @@ pub enum Verdict {
     NoiseAroundZero,
     Convergence,
     Tie,
+    SelfCheck,
+    NoEffect,
 }
 
 /// A role says what a cause did to the error.
@@ -57,6 +60,8 @@ pub enum Role {
     Born,
     Amplified,
     Accumulated,
+    /// Disturbing this operation moves the result. Its operands are not known.
+    Disturbed,
 }
 
 /// This is the C type of the value that a finding is about.
@@ -69,6 +74,42 @@ pub enum Type {
     Double,
     #[serde(rename = "long double")]
     LongDouble,
+}
+
+impl From<Precision> for Type {
+    fn from(precision: Precision) -> Self {
+        [Self::Float, Self::Double, Self::LongDouble][precision as usize]
+    }
+}
+
+impl Type {
+    /// Gives the correct digits of a value with this relative error.
+    pub fn correct_digits(self, relative_error: f64) -> u32 {
+        (-relative_error.log10() as u32).min([7, 16, 19][self as usize])
+    }
+}
+
+/// This names an experiment on the whole program.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "FloatExperiment", description = "")]
+pub enum Experiment {
+    /// Flipped decisions were taken the precise way.
+    Steered,
+    /// Inexact results were moved by their last place.
+    Disturbed,
+    /// The program was built with its own fast-math flags.
+    FastMath,
+}
+
+/// What an experiment did to the program's result.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "FloatEffect")]
+pub struct Effect {
+    pub experiment: Experiment,
+    /// The largest relative change; infinite if more than numbers changed, and 0 if nothing did.
+    pub change: Real,
+    pub description: String,
 }
 
 /// A cause is an operation that made the error of a finding, or made it grow.
@@ -134,6 +175,25 @@ pub struct Finding {
     /// Why the user set it aside.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub suppressed: Option<String>,
+    /// `None` if no experiment ran.
+    #[serde(default)]
+    pub effect: Option<Effect>,
+    /// Only the shadow speaks for it, and a flipped decision or its own rounding may have misled that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unconfirmed: bool,
+    /// Whether `index` counts arguments, each of which is a finding of its own, and not elements.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_argument: bool,
+}
+
+/// A key identifies a finding or an output. It leaves out the function, so that the instances of a template are one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    pub place: Place,
+    pub kind: Kind,
+    pub called_from: Option<Place>,
+    pub argument: Option<u64>,
+    pub name: Option<String>,
 }
 
 impl Place {
@@ -141,9 +201,59 @@ impl Place {
         let Site { line, column, function, operation, .. } = site.clone();
         Self { file, line, column, function, operation, source: None }
     }
+
+    /// Leaves only what tells it from other operations.
+    pub fn bare(&self) -> Self {
+        Self { function: String::new(), source: None, ..self.clone() }
+    }
 }
 
 impl Finding {
+    /// Makes one event without values, causes or experiments.
+    pub fn new(kind: Kind, place: Place, verdict: Verdict, ty: Type) -> Self {
+        let (max_relative_error, native, precise, doubt, other, gap, index, name) = Default::default();
+        let (reaches, called_from, dataset, causes, suppressed, effect, unconfirmed, is_argument) =
+            Default::default();
+        Self {
+            kind,
+            place,
+            verdict,
+            count: 1,
+            max_relative_error,
+            ty,
+            native,
+            precise,
+            doubt,
+            other,
+            gap,
+            index,
+            name,
+            reaches,
+            called_from,
+            dataset,
+            causes,
+            suppressed,
+            effect,
+            unconfirmed,
+            is_argument,
+        }
+    }
+
+    pub fn key(&self) -> Key {
+        Key {
+            place: self.place.bare(),
+            kind: self.kind,
+            called_from: self.called_from.as_ref().map(Place::bare),
+            argument: self.index.filter(|_| self.is_argument),
+            name: self.name.clone(),
+        }
+    }
+
+    /// Whether it is a comparison or a conversion that precise values would take another way.
+    pub fn is_flip(&self) -> bool {
+        matches!(self.kind, Kind::Branch | Kind::Conversion) && self.other.is_some()
+    }
+
     pub fn is_note(&self) -> bool {
         self.verdict > Verdict::Escaped
     }

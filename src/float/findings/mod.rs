@@ -1,5 +1,8 @@
 //! Turns the runtime's records into findings and tricks, at their places in the source.
 
+pub mod checks;
+pub mod coverage;
+pub mod events;
 pub mod finding;
 pub mod grouping;
 pub mod paper;

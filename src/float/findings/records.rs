@@ -1,7 +1,7 @@
 //! Reads the record files that the runtime writes.
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::float::abi::{self, CauseRecord, FileHeader, Observation, Operand, RecordHeader};
+use crate::float::abi::{self, CauseRecord, FileHeader, Observation, Operand, RecordHeader, ValueRecord};
 use crate::float::site::Site;
 use bytemuck::{Pod, Zeroable};
 use std::collections::HashMap;
@@ -12,10 +12,14 @@ use std::{fs, io, path::Path};
 pub struct Records {
     pub sites: HashMap<u64, Site>,
     pub observations: Vec<Observation>,
+    /// The outputs one by one, if errflow asked for them.
+    pub values: Vec<ValueRecord>,
     /// When the last process started, in nanoseconds since 1970.
     pub started: u64,
     /// The precision of the MPFR engine, if that made any of them.
     pub bits: Option<u32>,
+    /// Records of the first format do not say what was checked.
+    pub counts_checks: bool,
     /// Why a process could not write all that it found.
     pub lost: Option<io::Error>,
 }
@@ -40,6 +44,7 @@ plain_data! {
     Operand { high low error provenance precision leading }
     FileHeader { magic format used started lost run program }
     RecordHeader { size tag }
+    ValueRecord { site caller index name precision native error last_place }
     CauseRecord { site role bits operands }
     Observation { site count verdict precision relative_error native precise noise gap index name causes caller }
 }
@@ -75,7 +80,8 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
     }
     files.sort_by(|a, b| (a.0.started, &a.1).cmp(&(b.0.started, &b.1)));
     let Some(&(latest, _)) = files.last() else { return Ok(None) };
-    let mut records = Records { started: latest.started, ..Records::default() };
+    let mut records =
+        Records { started: latest.started, counts_checks: latest.format > 1, ..Records::default() };
     for (header, path) in files.iter().filter(|(header, _)| header.run == latest.run) {
         if header.lost != 0 {
             records.lost = Some(io::Error::from_raw_os_error(header.lost as i32));
@@ -100,6 +106,7 @@ impl Records {
                     self.sites.insert(id, serde_json::from_slice(unpadded(&body[8..])).ok()?);
                 }
                 abi::OBSERVATION_TAG => self.observations.push(read_start(body)?),
+                abi::VALUE_TAG => self.values.push(read_start(body)?),
                 // The process died while it wrote this one.
                 _ => {}
             }

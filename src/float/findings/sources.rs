@@ -1,9 +1,11 @@
 //! Looks findings up in the user's source: for the lines to show, and for what is suppressed.
 
-use super::finding::{Finding, Place};
-use super::grouping::Events;
+use super::checks::Labels;
+use super::events::{Candidate, Events};
+use super::finding::{Finding, Place, Verdict};
 use super::records::Records;
 use crate::float::settings::Suppression;
+use crate::float::site::Form;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -52,13 +54,37 @@ impl Sources {
             .chain(&finding.called_from)
             .chain(finding.causes.first().map(|cause| &cause.place))
             .find_map(|place| {
-                let rule = rules.iter().find(|rule| rule.covers(finding.kind, place));
+                let rule = rules.iter().find(|rule| rule.covers(finding, place));
                 let by_comment =
                     self.comment_for(place).map(|reason| if reason.is_empty() { COMMENT } else { reason });
                 by_comment
                     .or(rule.map(|rule| rule.reason.as_deref().unwrap_or("errflow.toml")))
                     .map(String::from)
             })
+    }
+
+    /// Whether a small output, at the place of `event`, is the program's check on itself.
+    pub fn is_check(&self, event: &Finding, form: Form, value: f64, labels: &Labels) -> bool {
+        let lines = event
+            .called_from
+            .iter()
+            .chain([&event.place])
+            .filter_map(|place| self.line(&place.file, place.line));
+        // The line that a function's result is placed at is its declaration.
+        event.place.operation != "return" && labels.is_check(form, value, lines)
+    }
+
+    /// Makes each slight output a finding or a note, and drops the zeros that are checks.
+    pub fn tell_checks(&self, events: &mut Events, labels: &Labels) {
+        for Candidate { finding, form } in std::mem::take(&mut events.slight) {
+            let verdict = if self.is_check(&finding, form, finding.native.0, labels) {
+                Verdict::SelfCheck
+            } else {
+                Verdict::Wrong
+            };
+            events.findings.push(Finding { verdict, ..finding });
+        }
+        events.zeros.retain(|zero| !self.is_check(&zero.finding, zero.form, 0.0, labels));
     }
 
     pub fn annotate(&self, events: &mut Events, rules: &[Suppression]) {

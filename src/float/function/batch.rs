@@ -1,5 +1,6 @@
 //! Hands samples to the driver, and reads what became of each.
 
+use super::call::Call;
 use super::decimal::Exact;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, NATIVE_BYTES, Operand, Precision};
@@ -17,14 +18,13 @@ pub fn result_bytes(bits: Option<u32>) -> usize {
     size_of::<Operand>() + NATIVE_BYTES + bits.map_or(0, |bits| 8 * abi::digit_words(bits))
 }
 
-/// A runner calls a function's driver on batches of samples.
-pub struct Runner<'a> {
+/// A launch says how to start a function's driver.
+pub struct Launch<'a> {
     pub build: &'a Program<'a>,
     pub dataset: &'a Dataset,
     pub limits: Limits,
     pub variables: &'a [(&'a str, String)],
-    pub width: usize,
-    pub results: usize,
+    /// The precision of the build's MPFR engine, if it has that one.
     pub bits: Option<u32>,
 }
 
@@ -54,11 +54,12 @@ pub struct Value<'a> {
     bits: Option<u32>,
 }
 
-impl Runner<'_> {
-    pub fn run(&self, inputs: &[f64], time: Option<Duration>) -> Result<(Batch, Outcome)> {
-        let room = self.results * result_bytes(self.bits);
-        let mut records = Vec::with_capacity(inputs.len() / self.width * (8 + 8 * self.width + room));
-        for sample in inputs.chunks(self.width) {
+impl Launch<'_> {
+    pub fn run(&self, call: &Call, inputs: &[f64], time: Option<Duration>) -> Result<(Batch, Outcome)> {
+        let (width, results) = (call.width(), call.results);
+        let room = results * result_bytes(self.bits);
+        let mut records = Vec::with_capacity(inputs.len() / width * (8 + 8 * width + room));
+        for sample in inputs.chunks(width) {
             records.extend([0; 8]);
             sample.iter().for_each(|value| records.extend(value.to_le_bytes()));
             records.resize(records.len() + room, 0);
@@ -68,7 +69,7 @@ impl Runner<'_> {
         let limits =
             Limits { time: time.map_or(self.limits.time, |time| time + self.limits.time), ..self.limits };
         let times = [(self.limits.time / CALL_SHARE).max(LEAST_CALL_LIMIT), time.unwrap_or(2 * limits.time)];
-        let numbers = [inputs.len() / self.width, self.width, room]
+        let numbers = [inputs.len() / width, width, room]
             .into_iter()
             .chain(times.map(|time| time.as_millis() as usize));
         let arguments =
@@ -81,7 +82,7 @@ impl Runner<'_> {
         let words = fs::read(&file)
             .and_then(|words| fs::remove_file(&file).map(|()| words))
             .or_cannot("read", &file)?;
-        Ok((Batch { words, width: self.width, results: self.results, bits: self.bits }, outcome))
+        Ok((Batch { words, width, results, bits: self.bits }, outcome))
     }
 }
 

@@ -8,15 +8,16 @@ mod sampling;
 mod search;
 mod survey;
 
+pub use batch::Launch;
 pub use glue::RESULT_NAME;
 pub use survey::{Sample, Survey};
 
 use super::choices::Threshold;
 use super::findings::records::Records;
 use crate::failure::{Failure, Result};
-use crate::run::{Limits, progress::Progress};
-use crate::subject::{Dataset, Driver, InputRange, Outcome, Program, function};
-use batch::{Batch, Runner};
+use crate::run::progress::Progress;
+use crate::subject::{Driver, InputRange, Outcome, Program, function};
+use batch::Batch;
 use call::Call;
 use sampling::Sampling;
 use std::time::{Duration, Instant};
@@ -99,7 +100,8 @@ impl<'a> Sampler<'a> {
         })
     }
 
-    pub fn driver(&mut self, build: &Program) -> Result<Driver> {
+    /// `bits` is the precision of the build's MPFR engine, which may be another than that of the samples.
+    pub fn driver(&mut self, build: &Program, bits: Option<u32>) -> Result<Driver> {
         let target = function::find(build, self.name)?;
         self.call = Call::plan(self.name, &target, &self.options.ranges, self.options.length)?;
         if self.inputs.is_empty() {
@@ -114,24 +116,7 @@ impl<'a> Sampler<'a> {
             self.inputs =
                 self.options.sampling.unwrap_or(usual).choose(&self.call.domains(), count, &mut self.random);
         }
-        Ok(glue::write(self.name, &target, &self.call, batch::result_bytes(self.bits)))
-    }
-
-    fn runner<'r>(
-        &'r self,
-        build: &'r Program,
-        job: (&'r Dataset, Limits),
-        variables: &'r [(&'r str, String)],
-    ) -> Runner<'r> {
-        Runner {
-            build,
-            dataset: job.0,
-            limits: job.1,
-            variables,
-            width: self.call.width(),
-            results: self.call.results,
-            bits: self.bits,
-        }
+        Ok(glue::write(self.name, &target, &self.call, batch::result_bytes(bits)))
     }
 
     /// They depend on nothing but the number of samples, so that every way to run them gives the same findings.
@@ -153,14 +138,8 @@ impl<'a> Sampler<'a> {
     }
 
     /// Also gives the results, encoded as text.
-    pub fn run(
-        &self,
-        build: &Program,
-        job: (&Dataset, Limits),
-        variables: &[(&str, String)],
-        samples: ops::Range<usize>,
-    ) -> Result<(String, Outcome)> {
-        let (batch, outcome) = self.runner(build, job, variables).run(self.inputs(samples), None)?;
+    pub fn run(&self, launch: &Launch, samples: ops::Range<usize>) -> Result<(String, Outcome)> {
+        let (batch, outcome) = launch.run(&self.call, self.inputs(samples), None)?;
         Ok((batch.encode(), outcome))
     }
 
@@ -171,9 +150,7 @@ impl<'a> Sampler<'a> {
     /// Adds the worst input that a search finds, and says where.
     pub fn search<'t>(
         &mut self,
-        build: &Program,
-        job: (&Dataset, Limits),
-        variables: &[(&str, String)],
+        launch: &Launch,
         earlier: impl Iterator<Item = &'t str>,
     ) -> Result<Option<ops::Range<usize>>> {
         if !self.options.search {
@@ -185,8 +162,7 @@ impl<'a> Sampler<'a> {
         search.learn(self.batch(earlier)?.errors());
         let (mut size, mut tried) = (1024, 0);
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            let (batch, outcome) =
-                self.runner(build, job, variables).run(&search.propose(size), Some(left))?;
+            let (batch, outcome) = launch.run(&self.call, &search.propose(size), Some(left))?;
             outcome.discard();
             tried += batch.errors().count() as u64;
             search.learn(batch.errors());

@@ -27,6 +27,8 @@ pub struct Emitter<'a> {
     pub shapes: Shapes,
     /// The instructions that the user has marked as a trick.
     pub marked: HashSet<Value>,
+    /// The subtractions outside loops that take a formula's leading term away again.
+    pub cancellations: HashSet<Value>,
     pub purposes: Purposes,
     pub carriers: HashSet<Value>,
 }

@@ -3,10 +3,10 @@
 use super::carriers::{self, may_be_struct};
 use super::emitter::{Emitter, StackSpace};
 use super::number::{Number, Parts, holds_numbers, precision};
-use super::operation::{Operation, is_math_call};
+use super::operation::{Operation, is_math_call, rounding_call};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{prepare, purpose};
+use super::{forms, prepare, purpose};
 use crate::float::abi::Rounding;
 use crate::float::choices::Tricks;
 use crate::llvm::{Block, Builder, Opcode::*, Position, Value, flow};
@@ -46,10 +46,20 @@ pub fn instrument(unit: &Unit, function: Value) {
             Tricks::Off => Shapes::default(),
         },
         marked: marked_as_trick(&order),
+        cancellations: instructions
+            .iter()
+            .copied()
+            .filter(|&sum| forms::cancels(sum) && loops.iter().all(|body| !body.contains(&sum.block())))
+            .collect(),
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
     };
-    emitter.run(&instructions);
+    if unit.options.arithmetic.is_disturbed() {
+        emitter.disturb(&instructions);
+    } else {
+        emitter.run(&instructions);
+    }
+    emitter.remove_replaced();
 }
 
 /// The instructions between `errflow_trick_begin()` and `errflow_trick_end()`.
@@ -103,7 +113,6 @@ impl Emitter<'_> {
         }
         phis.into_iter().for_each(|phi| self.close_phi(phi));
         self.close_pointer_phis();
-        self.remove_replaced();
     }
 
     fn close_phi(&self, phi: Value) {
@@ -132,6 +141,7 @@ impl Emitter<'_> {
         if let Some(operation) = Operation::of(instruction) {
             if let Some(result) = self.visit_operation(instruction, operation) {
                 self.shadows.insert(instruction, result.parts());
+                self.check_cancellation(result);
             }
             return;
         }
@@ -160,7 +170,7 @@ impl Emitter<'_> {
         }
         let keeps_type = matches!(operation, Operation::ToInteger | Operation::Compare(_));
         if precision(first.ty()).is_none() || !keeps_type && precision(z.ty()).is_none() {
-            self.unit.unmodelled("half or quadruple precision");
+            self.blind("half or quadruple precision");
             return None;
         }
         let x = self.number(first);
@@ -223,6 +233,8 @@ impl Emitter<'_> {
             if let Some(parts) = self.shadows.get(&call.operand(0)).cloned() {
                 self.shadows.insert(call, parts);
             }
+        } else if let Some((operation, rounding)) = rounding_call(call) {
+            self.check_conversion(operation, rounding, call.operand(0));
         } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) {
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);
@@ -232,12 +244,13 @@ impl Emitter<'_> {
             let callee = Some(call.callee()).filter(|callee| callee.is_function());
             let earlier = if may_report { self.enter_header(callee) } else { None };
             self.check_output(call, &name);
+            self.check_call_out(call);
             self.b.go_before(resume);
             self.leave_header(earlier);
             if !name.starts_with("llvm.") && !name.starts_with("errflow_mark_") {
                 self.visit_plain_call(call);
             } else if holds_numbers(call.ty()) {
-                self.unit.unmodelled(format!("the intrinsic {name}"));
+                self.blind(format!("the intrinsic {name}"));
             }
             if !call.is_forced_tail_call() {
                 self.apply_effects(call, &name);

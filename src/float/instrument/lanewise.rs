@@ -28,7 +28,7 @@ impl Emitter<'_> {
             (&[word], &[x, y]) if is(word, "max") || is(word, "min") => {
                 self.extreme(is(word, "max"), call, self.number(x), self.number(y)).parts()
             }
-            _ => return self.unit.unmodelled("inline assembly"),
+            _ => return self.blind("inline assembly"),
         };
         self.shadows.insert(call, parts);
     }
@@ -63,7 +63,11 @@ impl Emitter<'_> {
             let rounding =
                 if operation.starts_with("cvtt") { Rounding::TowardZero } else { Rounding::HalfEven };
             let count = if call.ty().lanes().is_some() { xs.len() } else { 1 };
-            xs[..count].iter().for_each(|&x| self.check_rounding("convert", rounding, x));
+            let users = call.users();
+            let mut excess: Vec<_> =
+                xs[..count].iter().map(|&x| self.check_rounding("convert", rounding, x)).collect();
+            excess.resize(call.ty().lanes().unwrap_or(1) as usize, self.context.double().zero());
+            self.steer_conversion(&users, self.b.gather(call.ty(), &excess));
             return true;
         }
         let is_idle = |lane: usize| matches!(form, "ss" | "sd") && lane > 0;

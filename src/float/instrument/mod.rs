@@ -3,14 +3,18 @@
 //! The program's instructions stay as they are. `function` visits each, and the files beside it
 //! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
 //! `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
+//! A build without shadows has the rules of `disturbance` instead.
 
 mod aliasing;
 mod arithmetic;
 mod calls;
 mod carriers;
+mod disturbance;
 mod emitter;
 mod engine;
 mod fast;
+mod foreign;
+mod forms;
 mod function;
 mod lanewise;
 mod libm;
@@ -34,7 +38,7 @@ mod tricks;
 mod unit;
 
 use super::abi;
-use super::choices::{Arithmetic, Bits, Tricks};
+use super::choices::{Arithmetic, Bits, Engine, Tricks};
 use crate::failure::{Failure, Result};
 use crate::llvm::{Module, effects::MathFunction};
 use crate::toolchain::{Instrumenter, Notice};
@@ -56,7 +60,7 @@ pub struct Shadowing(Options);
 
 fn engine(arithmetic: Arithmetic) -> Box<dyn engine::Engine> {
     match arithmetic {
-        Arithmetic::Fast => Box::new(fast::Fast),
+        Arithmetic::Fast | Arithmetic::Disturbed { .. } => Box::new(fast::Fast),
         Arithmetic::Mpfr(bits) => Box::new(mpfr::Mpfr(bits)),
     }
 }
@@ -95,7 +99,16 @@ impl Shadowing {
     pub fn new(arithmetic: Arithmetic, tricks: Tricks, is_traced: bool) -> Result<Self> {
         let use_fma = !switch(abi::CPU_VARIABLE, "native", "baseline")? && cpu_has_fma();
         let traced = is_traced || tricks == Tricks::Paper;
-        Ok(Self(Options { traced, arithmetic, tricks, use_fma, optimised: false }))
+        let has_avx512 = is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512dq");
+        let use_avx512 = use_fma && has_avx512 && arithmetic.is_disturbed();
+        Ok(Self(Options {
+            traced: traced && !arithmetic.is_disturbed(),
+            arithmetic,
+            tricks,
+            use_fma,
+            use_avx512,
+            optimised: false,
+        }))
     }
 
     pub fn from_environment() -> Result<Self> {
@@ -103,8 +116,14 @@ impl Shadowing {
             .unwrap_or_default();
         let bits =
             variable(BITS_VARIABLE, Bits::EXPECTED, |text| text.parse::<Bits>().ok())?.unwrap_or_default();
-        let is_mpfr = switch(ENGINE_VARIABLE, "fast", "mpfr")?;
-        let arithmetic = if is_mpfr { Arithmetic::Mpfr(bits.0) } else { Arithmetic::Fast };
+        let engine = variable(ENGINE_VARIABLE, "`fast`, `mpfr` or `random`", |name| {
+            Engine::from_str(name, false).ok()
+        })?;
+        let arithmetic = match engine.unwrap_or_default() {
+            Engine::Fast => Arithmetic::Fast,
+            Engine::Mpfr => Arithmetic::Mpfr(bits.0),
+            Engine::Random => Arithmetic::Disturbed { with_underflow: false },
+        };
         Self::new(arithmetic, tricks, switch(TRACE_VARIABLE, "0", "1")?)
     }
 }
@@ -116,8 +135,10 @@ impl Instrumenter for Shadowing {
         for function in module.definitions() {
             function::instrument(&unit, function);
         }
+        foreign::mark_as_analysed(&unit);
+        disturbance::arm_at_start(&unit);
         module.append_assembly(&runtime::start_up(unit.needs_fma));
-        Ok(unit.finish())
+        Ok(Vec::new())
     }
 
     fn libraries(&self) -> &'static [&'static str] {

@@ -1,5 +1,7 @@
 //! Recognises floating-point operations, also in the form that `-frounding-math` gives them.
 
+use super::number::precision;
+use crate::float::abi::Rounding;
 use crate::llvm::effects::{CONSTRAINED, MathFunction};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
@@ -75,4 +77,26 @@ impl Operation {
 
 pub fn is_math_call(instruction: Value) -> bool {
     instruction.callee_name().is_some_and(|name| MathFunction::named(&name).is_some())
+}
+
+/// Recognises a call that rounds to a whole number. Gives the function's name, and how it rounds.
+pub fn rounding_call(call: Value) -> Option<(&'static str, Rounding)> {
+    const NAMES: [(&str, Rounding); 11] = [
+        ("floor", Rounding::Down),
+        ("ceil", Rounding::Up),
+        ("trunc", Rounding::TowardZero),
+        ("round", Rounding::HalfAway),
+        ("lround", Rounding::HalfAway),
+        ("llround", Rounding::HalfAway),
+        ("rint", Rounding::HalfEven),
+        ("lrint", Rounding::HalfEven),
+        ("llrint", Rounding::HalfEven),
+        ("nearbyint", Rounding::HalfEven),
+        ("roundeven", Rounding::HalfEven),
+    ];
+    let symbol = call.callee_name().filter(|_| !call.callee().is_defined() && !call.is_forced_tail_call())?;
+    let function = MathFunction::named(&symbol)?;
+    precision(call.arguments().first()?.ty())?;
+    (precision(call.ty()).is_some() || call.ty().int_bits().is_some()).then_some(())?;
+    NAMES.into_iter().find(|&(name, _)| name == function.name)
 }

@@ -12,5 +12,7 @@ pub struct Options {
     pub tricks: Tricks,
     /// Shadows may use AVX2 and FMA even if the program does not.
     pub use_fma: bool,
+    /// A disturbed build may use AVX-512 as well, whose masks spare it several instructions.
+    pub use_avx512: bool,
     pub optimised: bool,
 }

@@ -100,7 +100,7 @@ fn fence(builder: &Builder, instruction: Value) {
 
 /// Lets shadows use AVX2 and FMA, unless that could change what the program computes or how it
 /// passes vectors. Returns whether the module now needs such a CPU.
-pub fn raise_target(module: &Module) -> bool {
+pub fn raise_target(module: &Module, with_avx512: bool) -> bool {
     let functions = module.definitions();
     let instructions: Vec<_> = functions.iter().flat_map(|function| function.instructions()).collect();
     let is_wide = |value: &Value| {
@@ -128,6 +128,9 @@ pub fn raise_target(module: &Module) -> bool {
     }
     for function in functions {
         let features = function.setting("target-features") + ",+avx,+avx2,+fma";
+        // Vectors of 512 bits would be passed otherwise, but a module that has wide ones has AVX of its own.
+        let is_plain = lacks(function, "+avx");
+        let features = features + if with_avx512 && is_plain { ",+avx512f,+avx512vl,+avx512dq" } else { "" };
         function.set("target-features", features.trim_start_matches(','));
     }
     true

@@ -3,7 +3,7 @@
 use super::emitter::{Emitter, StackSpace};
 use super::number::Number;
 use crate::float::abi::{self, NOT_FLOAT, Operand, Precision};
-use crate::llvm::{Context, Position, RealPredicate::*, Type, Value};
+use crate::llvm::{Context, Module, Position, RealPredicate::*, Type, Value};
 use std::mem::offset_of;
 
 /// A `precision` that makes the runtime pass over an operand.
@@ -61,29 +61,31 @@ pub fn start_up(needs_fma: bool) -> String {
     )
 }
 
+pub fn declare(module: &Module, name: &str) -> Value {
+    let symbol = format!("__errflow_{name}");
+    module.function(&symbol).unwrap_or_else(|| {
+        let mut entries = ENTRY_POINTS.iter().chain(MPFR_ENTRY_POINTS);
+        let entry = entries.find(|entry| entry.name == name).expect("abi.rs declares it");
+        let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(module.context, ty)).collect();
+        let function = module.declare(&symbol, lower(module.context, entry.result).function(&parameters));
+        function.hide();
+        let promise = |name, value| function.add_attribute(Position::Function, name, value);
+        promise("nounwind", 0);
+        promise("willreturn", 0);
+        // Two bits, read and write, for arguments' memory and then for inaccessible memory.
+        match entry.effect {
+            Effect::Pure => promise("memory", 0),
+            Effect::Private => promise("memory", 0b1111),
+            Effect::Reads => promise("memory", 0b01),
+            Effect::Shadow => {}
+        }
+        function
+    })
+}
+
 impl Emitter<'_> {
     pub fn runtime(&self, name: &str, arguments: &[Value]) -> Value {
-        let symbol = format!("__errflow_{name}");
-        let function = self.unit.module.function(&symbol).unwrap_or_else(|| {
-            let mut entries = ENTRY_POINTS.iter().chain(MPFR_ENTRY_POINTS);
-            let entry = entries.find(|entry| entry.name == name).expect("abi.rs declares it");
-            let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(self.context, ty)).collect();
-            let function =
-                self.unit.module.declare(&symbol, lower(self.context, entry.result).function(&parameters));
-            function.hide();
-            let promise = |name, value| function.add_attribute(Position::Function, name, value);
-            promise("nounwind", 0);
-            promise("willreturn", 0);
-            // Two bits, read and write, for arguments' memory and then for inaccessible memory.
-            match entry.effect {
-                Effect::Pure => promise("memory", 0),
-                Effect::Private => promise("memory", 0b1111),
-                Effect::Reads => promise("memory", 0b01),
-                Effect::Shadow => {}
-            }
-            function
-        });
-        self.b.call(function, arguments)
+        self.b.call(declare(self.unit.module, name), arguments)
     }
 
     pub fn word(&self, value: u32) -> Value {

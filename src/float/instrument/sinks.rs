@@ -3,25 +3,44 @@
 use super::emitter::Emitter;
 use super::number::{Number, precision};
 use super::operation::Operation;
-use crate::float::abi::{Precision, Rounding, relation};
+use crate::float::abi::{Precision, Rounding, Verdict, relation};
 use crate::float::site::Kind;
-use crate::llvm::{RealPredicate, RealPredicate::*, Value};
+use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
 /// Errors count slightly larger inline, so that a precise value right on a boundary is seen.
 const MARGIN: f64 = 1.0 + 1.0 / 4096.0;
 
+pub fn replace_in(users: &[Value], old: Value, new: Value) {
+    for user in users {
+        let operands = user.operands().into_iter().enumerate();
+        operands.filter(|&(_, operand)| operand == old).for_each(|(index, _)| user.set_operand(index, new));
+    }
+}
+
 impl Emitter<'_> {
-    /// Calls `report` for each lane of `operands`, if `suspect` holds for any.
-    fn when_suspect(&mut self, suspect: Value, operands: &[Number], report: impl Fn(&Self, Value)) {
+    /// Calls `report` for each lane of `operands`, if `suspect` holds for any. Gives what it answers in each
+    /// lane, or else `usual`.
+    fn when_suspect(
+        &self,
+        suspect: Value,
+        operands: &[Number],
+        usual: Value,
+        report: impl Fn(Value) -> Value,
+    ) -> Value {
         let fork = self.b.fork(suspect, true);
         let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
         let earlier = self.enter_header(None);
-        for lane in 0..lanes[0].len() {
-            let packed = self.operands(&lanes.iter().map(|operand| operand[lane]).collect::<Vec<_>>());
-            report(self, packed);
-        }
+        let ask = |lane| {
+            report(self.operands(&lanes.iter().map(|operand: &Vec<_>| operand[lane]).collect::<Vec<_>>()))
+        };
+        let answers = self.b.gather(suspect.ty(), &(0..lanes[0].len()).map(ask).collect::<Vec<_>>());
         self.leave_header(earlier);
-        self.b.join(fork, &[], &[]);
+        self.b.join(fork, &[answers], &[usual])[0]
+    }
+
+    /// Lets the program go on with `new` in place of the instruction being visited. `users` are its own.
+    pub fn hand_on(&self, users: &[Value], new: Value) {
+        replace_in(users, self.current, new);
     }
 
     /// A `float` that was only widened is held to a float's standard.
@@ -39,6 +58,8 @@ impl Emitter<'_> {
         if symbol.is_empty() || x == y || is_infinite(x) || is_infinite(y) || !has_error(x) && !has_error(y) {
             return;
         }
+        let (users, site) = (self.current.users(), self.site(Kind::Branch, symbol));
+        self.reach(site, Verdict::Checked);
         let (b, numbers) = (&self.b, [x, y].map(|value| self.number(value)));
         let native = b.fsub(self.widened(x), self.widened(y));
         let error = b.fsub(self.error(numbers[0]), self.error(numbers[1]));
@@ -49,20 +70,43 @@ impl Emitter<'_> {
             b.xor(self.current, b.fcmp(predicate, b.fadd(native, error), native.ty().zero()))
         };
         let purpose = self.purposes[&self.current] as u32;
-        let details = [self.site(Kind::Branch, symbol), self.word(relations), self.word(purpose)];
+        let details = [site, self.word(relations), self.word(purpose)];
         let numbers = [x, y].map(|value| self.as_written(value));
-        self.when_suspect(suspect, &numbers, |this, both| {
-            _ = this.runtime("compare", &[&details[..], &[both]].concat())
+        let is_steered = self.when_suspect(suspect, &numbers, suspect.ty().zero(), |both| {
+            b.resize_integer(self.runtime("compare", &[&details[..], &[both]].concat()), 1)
         });
+        self.hand_on(&users, b.xor(self.current, is_steered));
     }
 
+    /// Checks the instruction being visited, which makes a whole number of `value`.
     pub fn check_conversion(&mut self, operation: &str, rounding: Rounding, value: Value) {
         if self.shadows.contains_key(&value) {
-            self.check_rounding(operation, rounding, self.as_written(value));
+            let users = self.current.users();
+            let excess = self.check_rounding(operation, rounding, self.as_written(value));
+            self.steer_conversion(&users, excess);
         }
     }
 
-    pub fn check_rounding(&mut self, operation: &str, rounding: Rounding, x: Number) {
+    /// Adds what [`Self::check_rounding`] gave to the instruction being visited. `users` are its own.
+    pub fn steer_conversion(&mut self, users: &[Value], excess: Value) {
+        let (b, whole) = (&self.b, self.current);
+        if precision(whole.ty()).is_none() {
+            return self.hand_on(users, b.binary(LLVMAdd, whole, b.cast(LLVMFPToSI, excess, whole.ty())));
+        }
+        let added = b.resize_real(excess, whole.ty().scalar());
+        let steered = b.fadd(whole, added);
+        self.hand_on(users, steered);
+        // A whole number may be too large to take up all of the excess. Nothing else gives it an error.
+        let lost = b.fsub(added, b.fsub(steered, whole));
+        let lost = b.select(b.fcmp(LLVMRealOEQ, added, added.ty().zero()), added.ty().zero(), lost);
+        let shadow = self.with_error(steered, self.widened(lost)).parts();
+        self.shadows.insert(steered, shadow);
+    }
+
+    /// Gives, as a `double` in each lane, what a steered run is to add to the whole number made of `x`.
+    pub fn check_rounding(&self, operation: &str, rounding: Rounding, x: Number) -> Value {
+        let site = self.site(Kind::Conversion, operation);
+        self.reach(site, Verdict::Checked);
         let (b, native) = (&self.b, self.widened(x.native));
         let ty = native.ty();
         // Adding and removing this rounds to a whole number, on any CPU and without libm.
@@ -72,8 +116,21 @@ impl Emitter<'_> {
             distance = b.fsub(ty.real(0.5), distance);
         }
         let suspect = b.fcmp(LLVMRealUGT, b.fmul(b.fabs(self.error(x)), ty.real(MARGIN)), distance);
-        let [site, rounding] = [self.site(Kind::Conversion, operation), self.word(rounding as u32)];
-        self.when_suspect(suspect, &[x], |this, value| _ = this.runtime("convert", &[site, rounding, value]));
+        let (rounding, nothing) =
+            (self.word(rounding as u32), ty.with_scalar(self.context.double()).real(-0.0));
+        self.when_suspect(suspect, &[x], nothing, |value| self.runtime("convert", &[site, rounding, value]))
+    }
+
+    /// A formula whose leading terms cancel whole may have lost a term that was too small for the shadow too.
+    pub fn check_cancellation(&self, z: Number) {
+        if self.cancellations.contains(&self.current) {
+            let is_zero = |value: Value| self.b.fcmp(LLVMRealOEQ, value, value.ty().zero());
+            let had_size = self.b.not(is_zero(self.current.operand(0)));
+            let fork =
+                self.b.fork(self.b.and(self.b.and(is_zero(z.native), is_zero(z.shadow)), had_size), true);
+            self.reach(self.site(Kind::Arithmetic, "subtract"), Verdict::Zero);
+            self.b.join(fork, &[], &[]);
+        }
     }
 
     /// Follows a division or a function. These make NaNs and infinities, which are reported, and

@@ -1,6 +1,7 @@
 //! Describes places in the source, as constants that the runtime copies to its log.
 
-use super::emitter::Emitter;
+use super::{emitter::Emitter, forms};
+use crate::float::abi::Verdict;
 use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
 use crate::paths::normalise;
@@ -34,7 +35,28 @@ fn describe(instruction: Value, inlined: usize, kind: Kind, operation: &str) -> 
 impl Emitter<'_> {
     /// An `abi::Site` for the instruction being visited.
     pub fn site(&self, kind: Kind, operation: &str) -> Value {
-        self.constant_for(&describe(self.current, 0, kind, operation))
+        let forms = self.unit.forms.get(&self.current).filter(|_| kind == Kind::Output).cloned();
+        self.constant_for(&Site { forms, ..describe(self.current, 0, kind, operation) })
+    }
+
+    /// Runs the code that `body` emits only the first time that the program comes here.
+    pub fn once(&self, body: impl FnOnce()) {
+        let (b, byte) = (&self.b, self.context.int(8));
+        let flag = self.unit.module.private_global(byte.zero(), false);
+        let fork = b.fork(b.equal(b.load(byte, flag, 1), byte.zero()), true);
+        b.store(byte.integer(1u8), flag, 1);
+        body();
+        b.join(fork, &[], &[]);
+    }
+
+    /// Records that the program has come to a site.
+    pub fn reach(&self, site: Value, verdict: Verdict) {
+        self.once(|| _ = self.runtime("reach", &[site, self.word(verdict as u32)]));
+    }
+
+    /// Records that error is not followed through `what`, if the program comes here.
+    pub fn blind(&self, what: impl AsRef<str>) {
+        self.reach(self.site(Kind::Blind, what.as_ref()), Verdict::Blind);
     }
 
     /// The site of a trick, in the innermost function that holds both `other` and the instruction
@@ -56,10 +78,11 @@ impl Emitter<'_> {
         ))
     }
 
-    /// Tells a traced run which line has led into a header, where the instruction being visited or its
-    /// `callee` is. The result is for [`Self::leave_header`].
+    /// Tells the runtime which line has led into a header, where the instruction being visited or its `callee`
+    /// is. Only a traced build pays for that on the way to a decision. The result is for [`Self::leave_header`].
     pub fn enter_header(&self, callee: Option<Value>) -> Option<Value> {
-        self.unit.options.traced.then_some(())?;
+        let may_print = |callee| self.unit.printers.contains(&callee) || forms::may_be_output(self.current);
+        (self.unit.options.traced || callee.is_some_and(may_print)).then_some(())?;
         let depth = self.current.locations().position(|location| !site::is_header(&location.file))?;
         (depth > 0 || site::is_header(&callee?.source_file()?)).then_some(())?;
         let site = self.constant_for(&describe(self.current, depth, Kind::Call, "call"));
@@ -71,16 +94,17 @@ impl Emitter<'_> {
     }
 
     fn constant_for(&self, site: &Site) -> Value {
-        let text = serde_json::to_vec(&Site { bits: self.unit.options.arithmetic.bits(), ..site.clone() })
-            .expect("a site is plain data");
+        let options = self.unit.options;
+        let (bits, is_disturbed) = (options.arithmetic.bits(), options.arithmetic.is_disturbed());
+        let text =
+            serde_json::to_vec(&Site { bits, is_disturbed, ..site.clone() }).expect("a site is plain data");
         let id = xxh3_64(&text).max(1);
         *self.unit.sites.borrow_mut().entry(id).or_insert_with(|| {
-            let options = self.unit.options;
-            let [traced, bits] =
-                [options.traced.into(), options.arithmetic.bits().unwrap_or(0) as u16].map(u16::to_le_bytes);
+            let flags = [options.traced, site.forms.is_some()].map(u8::from);
+            let bits = (bits.unwrap_or(0) as u16).to_le_bytes();
             let (length, place) =
                 ((text.len() as u32).to_le_bytes(), site::place(&site.file, site.line).to_le_bytes());
-            let bytes = [&id.to_le_bytes()[..], &length, &traced, &bits, &place, &text].concat();
+            let bytes = [&id.to_le_bytes()[..], &length, &flags, &bits, &place, &text].concat();
             self.unit.module.private_global(self.context.bytes(&bytes), true)
         })
     }

@@ -80,7 +80,7 @@ impl Emitter<'_> {
     }
 
     /// Holds for all that [`is_magic`], and seldom otherwise. Size alone would not do: audio is full of large numbers.
-    fn may_be_magic(&self, term: Number) -> Value {
+    pub fn may_be_magic(&self, term: Number) -> Value {
         let (b, ty) = (&self.b, term.native.ty());
         let is_large = b.fcmp(LLVMRealOGE, b.fabs(term.native), ty.real(shift::LEAST_MAGIC));
         if term.precision() == Precision::Extended {

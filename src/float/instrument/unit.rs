@@ -1,10 +1,10 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{aliasing::Aliasing, options::Options, prepare, private};
-use crate::float::abi::slot;
+use super::{aliasing::Aliasing, forms, options::Options, prepare, private};
+use crate::float::abi::{Precision, slot};
+use crate::float::site::Form;
 use crate::llvm::{Linkage, Module, Value};
-use crate::toolchain::Notice;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 
 /// This function starts an OpenMP region. It takes a location, a count, the region's function, and the
@@ -17,6 +17,14 @@ fn mailboxes(module: &Module) -> HashMap<Value, Value> {
         calls.into_iter().filter(|call| call.is_call()).filter_map(|call| call.arguments().get(2).copied());
     let contents = module.context.int(8).array(slot::END).zero();
     regions.map(|region| (region, module.private_global(contents, false))).collect()
+}
+
+/// These are the two factors by which a disturbed build multiplies the inexact results of one site.
+#[derive(Clone, Copy)]
+pub struct Factors {
+    pub site: Value,
+    pub precision: Precision,
+    pub memory: Value,
 }
 
 /// A unit is a module that is being instrumented, with what is known about it as a whole.
@@ -35,7 +43,14 @@ pub struct Unit<'a> {
     pub sites: RefCell<HashMap<u64, Value>>,
     /// Whether the shadows use instructions that the program itself does not need.
     pub needs_fma: bool,
-    unmodelled: RefCell<Vec<Notice>>,
+    /// How the arguments of each call that may be an output are computed.
+    pub forms: HashMap<Value, Vec<Form>>,
+    /// The functions that may print or write a number, themselves or through others of this module.
+    pub printers: HashSet<Value>,
+    /// In a disturbed build, the memory that holds each site's factors.
+    pub factors: RefCell<Vec<Factors>>,
+    /// And the word by which it hashes operands.
+    pub multiplier: OnceCell<Value>,
 }
 
 impl<'a> Unit<'a> {
@@ -54,24 +69,22 @@ impl<'a> Unit<'a> {
         // New memory has only its residuals cleared, so provenance relies on the check.
         Self {
             module,
-            private: if options.traced { HashSet::new() } else { private::pointers(module, &sealed) },
+            private: if options.traced || options.arithmetic.is_disturbed() {
+                HashSet::new()
+            } else {
+                private::pointers(module, &sealed)
+            },
             options,
             aliasing: Aliasing::new(module),
             fusing: functions.iter().copied().filter(fuses).collect(),
             sealed,
             mailboxes: mailboxes(module),
             sites: RefCell::default(),
-            needs_fma: options.use_fma && prepare::raise_target(module),
-            unmodelled: RefCell::default(),
+            needs_fma: options.use_fma && prepare::raise_target(module, options.use_avx512),
+            forms: forms::of_calls(module),
+            printers: forms::printers(module),
+            factors: RefCell::default(),
+            multiplier: OnceCell::new(),
         }
-    }
-
-    /// Tells the user that error stops at `what`.
-    pub fn unmodelled(&self, what: impl Into<String>) {
-        self.unmodelled.borrow_mut().push(Notice::Unmodelled { what: what.into(), count: 1 });
-    }
-
-    pub fn finish(self) -> Vec<Notice> {
-        Notice::merge(self.unmodelled.into_inner())
     }
 }

@@ -1,8 +1,9 @@
 //! Turns findings, tricks and samples into the report's plain data.
 
-use super::{figures, wording};
+use super::{advice, coverage, figures, wording};
 use crate::float::NAME;
-use crate::float::choices::Engine;
+use crate::float::choices::{Engine, Tricks};
+use crate::float::findings::coverage::Output;
 use crate::float::findings::finding::{Finding, Place, Role, Trick, Verdict};
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
@@ -14,7 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 const COLUMNS: &str = "kind file line column function verdict count max_relative_error native precise dataset \
-                       causes/0/file causes/0/line causes/0/role message help";
+                       causes/0/file causes/0/line causes/0/role message help effect/description";
 
 /// These are the results of one run, sorted into the lists that reports show.
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Results {
     suppressed: Vec<Finding>,
     tricks: Vec<Trick>,
     samples: Vec<Sample>,
+    outputs: Vec<Output>,
 }
 
 /// The fields of the JSON document.
@@ -37,6 +39,7 @@ pub struct Body<'a> {
     notes: Vec<Worded<'a>>,
     suppressed: Vec<Worded<'a>>,
     tricks: &'a [Trick],
+    outputs: &'a [Output],
     /// These two come with `--function`.
     #[serde(skip_serializing_if = "Option::is_none")]
     worst: Option<&'a Option<Sample>>,
@@ -84,6 +87,7 @@ impl Results {
                 Entry::Finding(finding) => all.findings.push(*finding),
                 Entry::Trick(trick) => all.tricks.push(*trick),
                 Entry::Sample(sample) => all.samples.push(sample),
+                Entry::Output(output) => all.outputs.push(output),
                 Entry::Part(_) => {}
             }
         }
@@ -107,7 +111,13 @@ impl Results {
             keys: vec![finding.place.operation.clone()],
             subject: annotation(&finding.place, wording::title(finding), wording::label(finding), 2),
             reasons: reasons.chain(reaches).chain(caller).collect(),
-            help: wording::help(finding, self.summary.engine).map(String::from),
+            remarks: finding
+                .effect
+                .iter()
+                .filter(|_| finding.verdict != Verdict::NoEffect)
+                .map(|effect| effect.description.clone())
+                .collect(),
+            help: advice::help(finding, self.summary.engine).map(String::from),
             ..Diagnostic::default()
         }
     }
@@ -115,8 +125,11 @@ impl Results {
     fn worded<'a>(&self, findings: &'a [Finding]) -> Vec<Worded<'a>> {
         let one = |finding| Worded {
             finding,
-            message: format!("{}: {}", wording::title(finding), wording::label(finding)),
-            help: wording::help(finding, self.summary.engine),
+            message: [wording::title(finding), wording::label(finding)]
+                .join(": ")
+                .trim_end_matches(": ")
+                .into(),
+            help: advice::help(finding, self.summary.engine),
         };
         findings.iter().map(one).collect()
     }
@@ -129,6 +142,14 @@ impl Results {
         if summary.datasets.is_empty() && !findings.is_empty() && findings.iter().all(is_unexplained) {
             warnings.push(format!("to see the causes, build with {TRACE_VARIABLE}=1 and run again"));
         }
+        let is_drop_in = summary.datasets.is_empty();
+        if is_drop_in && findings.iter().any(|finding| finding.unconfirmed) {
+            warnings.push("only the shadow speaks for the unconfirmed findings; `errflow float` tests them by experiments".into());
+        }
+        warnings.extend(coverage::warning(
+            &summary.blind_spots,
+            !is_drop_in && summary.trick_mode != Tricks::Paper,
+        ));
         if notes.iter().any(|note| note.verdict == Verdict::Unreliable) {
             let way_out =
                 if summary.engine == Engine::Fast { "`--engine mpfr`" } else { "a larger `--bits`" };
@@ -147,7 +168,7 @@ impl Presentation for Results {
     }
 
     fn report(&self, baseline: &Baseline) -> Report {
-        let Self { summary, findings, notes, suppressed, tricks, .. } = self;
+        let Self { summary, findings, notes, suppressed, tricks, outputs, .. } = self;
         let mut counts = vec![match findings.len() {
             0 if summary.failures.is_empty() => "no findings".into(),
             0 => "no findings in what ran".into(),
@@ -158,18 +179,30 @@ impl Presentation for Results {
         counts.extend((!suppressed.is_empty()).then(|| format!("{} suppressed", suppressed.len())));
         let gate = summary.function.as_ref().and_then(|survey| survey.gate());
         counts.extend(gate.as_ref().map(|(_, sentence)| sentence.clone()));
+        let digits_gate = summary
+            .min_digits
+            .filter(|_| summary.shard.is_none())
+            .map(|least| coverage::gate(least, outputs));
+        let mut clauses = vec![counts.join(", ")];
+        clauses.extend(summary.checked.map(|checked| coverage::conclusion(checked, outputs)));
+        clauses.extend(digits_gate.as_ref().map(|(_, sentence)| sentence.clone()));
         let diagnostics = findings.iter().chain(notes).map(|finding| self.diagnostic(finding));
         let diagnostics = baseline.sift(NAME, diagnostics.chain(tricks.iter().map(information)));
         let has_findings = diagnostics.iter().any(Diagnostic::is_new_error);
         Report {
             headline: None,
             diagnostics,
-            tables: summary.function.iter().flat_map(|survey| survey.tables()).collect(),
+            tables: summary
+                .function
+                .as_ref()
+                .map_or_else(|| coverage::table(outputs).into_iter().collect(), |survey| survey.tables()),
             warnings: self.warnings(),
             failures: summary.failures.clone(),
-            conclusion: format!("{NAME}: {}", counts.join(", ")),
+            conclusion: format!("{NAME}: {}", clauses.join("; ")),
             exit_code: if summary.failures.is_empty() {
-                gate.map_or(has_findings, |(passed, _)| !passed).into()
+                (gate.map_or(has_findings, |(passed, _)| !passed)
+                    || digits_gate.is_some_and(|(passed, _)| !passed))
+                .into()
             } else {
                 3
             },
@@ -177,7 +210,7 @@ impl Presentation for Results {
     }
 
     fn document(&self) -> Value {
-        let Self { summary, findings, notes, suppressed, tricks, samples } = self;
+        let Self { summary, findings, notes, suppressed, tricks, samples, outputs } = self;
         let body = Body {
             summary: Counts {
                 summary,
@@ -190,6 +223,7 @@ impl Presentation for Results {
             notes: self.worded(notes),
             suppressed: self.worded(suppressed),
             tricks,
+            outputs,
             worst: summary.function.as_ref().map(|survey| &survey.worst),
             samples: summary.function.as_ref().map(|_| &samples[..]),
         };
@@ -201,6 +235,7 @@ impl Presentation for Results {
             Sheet { list: "findings", columns: COLUMNS },
             Sheet { list: "notes", columns: COLUMNS },
             Sheet { list: "tricks", columns: "file line column function pattern evidence" },
+            Sheet { list: "outputs", columns: "name file line count digits" },
             Sheet { list: "samples", columns: "args/* native shadow relative_error ulps" },
         ]
     }

@@ -1,7 +1,6 @@
-//! What a finding says, in words: what is wrong, why, and what to do.
+//! What a finding says, in words: what is wrong, and why.
 
-use crate::float::choices::Engine;
-use crate::float::findings::finding::{Cause, Finding, Kind, Pair, Role, Type, Verdict};
+use crate::float::findings::finding::{Cause, Experiment, Finding, Kind, Pair, Role, Type, Verdict};
 use crate::report::{Real, count};
 
 impl Type {
@@ -41,7 +40,23 @@ pub fn title(finding: &Finding) -> String {
         None if operation.contains("write") => "a written value".into(),
         None => "the printed value".into(),
     };
+    let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
     let text = match (finding.kind, finding.verdict) {
+        (Kind::Output, _) if experiment == Some(Experiment::FastMath) => {
+            "fast-math changes this result".into()
+        }
+        (Kind::Output, Verdict::Wrong) if finding.index.is_none() => match finding.causes.first() {
+            Some(_) => format!("the rounding of this {} changes the result", noun(operation)),
+            None => "rounding changes this part of the result".into(),
+        },
+        (_, Verdict::Unreliable) if experiment.is_some() => {
+            format!("{value} may have lost a term that is too small for the shadow")
+        }
+        (_, Verdict::SelfCheck) => {
+            format!("{value} is the program's check on itself, and so mostly rounding")
+        }
+        (Kind::Branch, Verdict::NoEffect) => "rounding decides this comparison, to no effect".into(),
+        (_, Verdict::NoEffect) => "rounding changes this whole number, to no effect".into(),
         (Kind::Nan, Verdict::Wrong) => {
             format!("rounding error makes this {} give {special}", noun(operation))
         }
@@ -70,8 +85,11 @@ pub fn title(finding: &Finding) -> String {
         (Kind::Conversion, _) => "rounding error changes this whole number".into(),
     };
     let times = (finding.count > 1).then(|| count(finding.count, "time"));
-    let details: Vec<_> =
-        times.into_iter().chain(finding.dataset.iter().map(|name| format!("data set {name}"))).collect();
+    let details: Vec<_> = times
+        .into_iter()
+        .chain(finding.dataset.iter().map(|name| format!("data set {name}")))
+        .chain(finding.unconfirmed.then(|| "unconfirmed".into()))
+        .collect();
     if details.is_empty() { text } else { format!("{text} ({})", details.join(", ")) }
 }
 
@@ -79,12 +97,17 @@ pub fn title(finding: &Finding) -> String {
 pub fn label(finding: &Finding) -> String {
     let (ty, operation) = (finding.ty, &finding.place.operation);
     let [native, precise] = both(finding.native, finding.precise, ty);
-    let precise = match finding.doubt {
+    let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
+    let should_be = match finding.doubt {
+        // The effect says what is known.
+        Some(_) if experiment.is_some() => String::new(),
         Some(doubt) => format!(
-            "{precise} give or take {}, since the shadow has lost its own accuracy",
+            "; the shadow has lost its own accuracy, and gives {precise} give or take {}",
             doubt.to_digits(1)
         ),
-        None => precise,
+        None if finding.unconfirmed => format!("; precise values on the same path give {precise}"),
+        None if finding.verdict == Verdict::Wrong => format!(", should be {precise}"),
+        None => format!(", and precisely {precise}"),
     };
     let gap = finding.gap.unwrap_or_default();
     match (finding.kind, finding.other) {
@@ -123,20 +146,21 @@ pub fn label(finding: &Finding) -> String {
             format!("an operand is {got} and should be {wanted}, which gives {precise}")
         }
         (Kind::Nan, None) => format!("gives {native}"),
-        (Kind::Shadow, _) => format!("gives {native}, should be {precise}"),
+        (Kind::Shadow, _) => format!("gives {native}, and precisely {precise}"),
+        _ if finding.index.is_none() => String::new(),
         _ if !finding.native.0.is_finite() => format!("is {native}"),
         _ if finding.verdict == Verdict::Unreliable => format!("is {native}, which may be right or wrong"),
         _ if finding.name.is_some() && finding.index == Some(0) => {
-            format!("is {native}, should be {precise}")
+            format!("is {native}{should_be}")
         }
-        _ if finding.name.is_some() || operation.contains("write") => {
-            format!("element {} is {native}, should be {precise}", finding.index.unwrap_or(0))
+        _ if !finding.is_argument && (finding.name.is_some() || operation.contains("write")) => {
+            format!("element {} is {native}{should_be}", finding.index.unwrap_or(0))
         }
         _ => match finding.index.filter(|&index| index > 0) {
             Some(index) => {
-                format!("prints {native} as value {}, should be {precise}", index.saturating_add(1))
+                format!("prints {native} as value {}{should_be}", index.saturating_add(1))
             }
-            None => format!("prints {native}, should be {precise}"),
+            None => format!("prints {native}{should_be}"),
         },
     }
 }
@@ -151,6 +175,7 @@ pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
         Role::Amplified => format!("this {what} magnifies earlier error by {bits}"),
         Role::Accumulated => format!("error builds up in this {what}, by {bits}"),
         Role::Born => format!("the error is born when this {what} rounds"),
+        Role::Disturbed => return (format!("the rounding in this {what} moves it most"), String::new()),
     };
     let [x, y] = cause.operands;
     let digits = if is_sum { digits_for(Real(x.0.abs()), Real(y.0.abs()), ty).min(ty.digits()) } else { 6 };
@@ -171,46 +196,4 @@ pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
         function => format!("{function}({}, {})", shown(x), shown(y)),
     };
     (title, format!("for example {label}"))
-}
-
-pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
-    let has = |role, operations: &[&str]| {
-        finding.causes.iter().any(|cause| cause.role == role && operations.contains(&&*cause.place.operation))
-    };
-    let first = finding.causes.iter().find(|cause| cause.place != finding.place).map(|cause| cause.role);
-    let is_in_doubt = finding.verdict == Verdict::Unreliable || finding.doubt.is_some();
-    let is_slight = finding.max_relative_error.0 < if finding.ty == Type::Float { 1e-4 } else { 1e-8 };
-    Some(match finding.kind {
-        _ if finding.verdict == Verdict::Unsure => {
-            "a traced run can tell: leave out --no-trace, or build with ERRFLOW_TRACE=1"
-        }
-        _ if is_in_doubt && engine == Engine::Fast => "`--engine mpfr` can tell the precise value",
-        _ if is_in_doubt => "a larger `--bits` can tell the precise value",
-        Kind::Nan if finding.is_note() && finding.native.0.is_infinite() && engine == Engine::Fast => {
-            "`--engine mpfr` follows the precise value through an overflow"
-        }
-        _ if finding.is_note() => return None,
-        Kind::Nan if finding.verdict == Verdict::Escaped => {
-            "check the operands before this operation, or its result after it"
-        }
-        Kind::Branch if is_slight => {
-            "compare with a tolerance or count in integers; if either way will do, add `// errflow: ignore`"
-        }
-        Kind::Conversion if is_slight => {
-            "round to the nearest or compute in integers; if either result will do, add `// errflow: ignore`"
-        }
-        _ if first == Some(Role::Accumulated) => {
-            "accumulate in a wider type, in pairs, or with compensated (Kahan) summation"
-        }
-        _ if has(Role::Amplified, &["log"]) => "for an argument near 1, use log1p(x) and never form 1 + x",
-        _ if !has(Role::Amplified, &["add", "subtract", "multiply-add"]) => return None,
-        _ if has(Role::Born, &["exp", "pow"]) => "if this is exp(x) - 1 for a small x, use expm1(x)",
-        _ if has(Role::Born, &["cos"]) => "if this is 1 - cos(x) for a small x, use 2 * sin(x/2) * sin(x/2)",
-        _ if has(Role::Born, &["sqrt"]) => {
-            "multiply by the conjugate: sqrt(a) - b is (a - b*b) / (sqrt(a) + b)"
-        }
-        _ => {
-            "rearrange the formula so that it does not subtract nearly equal values, or compute them in a wider type"
-        }
-    })
 }

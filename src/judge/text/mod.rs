@@ -4,6 +4,7 @@ mod charset;
 mod cursor;
 mod digits;
 mod number;
+pub mod numbers;
 mod source;
 mod tally;
 mod token;

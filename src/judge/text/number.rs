@@ -58,7 +58,7 @@ impl Number<'_> {
     }
 
     /// `None` if it is too large for one.
-    fn nearest_double(&self) -> Option<f64> {
+    pub fn nearest_double(&self) -> Option<f64> {
         match self {
             Self::Binary(value) => Some(*value),
             Self::Decimal(decimal) => {

@@ -26,6 +26,7 @@ use std::io::{self, BufRead, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 /// What `ps` calls it. `pkill errflow` must spare it, so that it can end the tasks.
 pub const PROCESS_NAME: &std::ffi::CStr = c"supervisor";
@@ -113,6 +114,7 @@ impl Supervisor {
             stamps.push(stamp(place).filter(|_| !place.is_dir()));
         }
         self.publish_variables(task)?;
+        let started = SystemTime::now();
         let mut finished = self.supervise(task)?;
         for (index, ([place, copy], before)) in task.outputs.iter().zip(stamps).enumerate() {
             // An output that an earlier run left must not pass for this run's.
@@ -122,6 +124,9 @@ impl Supervisor {
             } else {
                 finished.missing_output = Some(index);
             }
+        }
+        if let Some(folder) = &task.written_to {
+            scratch::copy_newer(task.folder.as_ref(), started, folder.as_ref())?;
         }
         Ok(finished)
     }

@@ -1,0 +1,85 @@
+//! Finds which of many sites a change comes from, in few runs. This file is pure.
+
+use crate::failure::Result;
+use std::ops::Range;
+
+/// A culprit is a range of suspects that have an effect together, and could not be divided further.
+pub struct Culprit<T> {
+    pub suspects: Range<usize>,
+    pub effect: T,
+}
+
+/// Finds all the suspects that have an effect. Together they have `effect`, and `test` gives that of some.
+pub fn culprits<T>(
+    count: usize,
+    effect: T,
+    mut budget: usize,
+    mut test: impl FnMut(Range<usize>) -> Result<Option<T>>,
+) -> Result<Vec<Culprit<T>>> {
+    let (mut open, mut found) =
+        (std::collections::VecDeque::from([Culprit { suspects: 0..count, effect }]), Vec::new());
+    while let Some(group) = open.pop_front() {
+        let (Range { start, end }, waiting) = (group.suspects.clone(), open.len());
+        if end - start > 1 && budget >= 2 {
+            budget -= 2;
+            for suspects in [start..start.midpoint(end), start.midpoint(end)..end] {
+                open.extend(test(suspects.clone())?.map(|effect| Culprit { suspects, effect }));
+            }
+        }
+        if open.len() == waiting {
+            found.push(group);
+        }
+    }
+    Ok(found)
+}
+
+/// Finds the suspect that adds most to a change of this `size`. `measure` gives how much some of them add, or
+/// `None` if it can make no more runs. There is none if the change takes several together.
+pub fn strongest(
+    count: usize,
+    mut size: f64,
+    mut measure: impl FnMut(Range<usize>) -> Result<Option<f64>>,
+) -> Result<Option<usize>> {
+    let mut suspects = 0..count;
+    while suspects.len() > 1 {
+        let middle = suspects.start.midpoint(suspects.end);
+        let [left, right] = [suspects.start..middle, middle..suspects.end];
+        let Some(of_left) = measure(left.clone())? else { return Ok(None) };
+        let of_right =
+            if of_left > 0.0 && of_left >= size / 2.0 { Some(0.0) } else { measure(right.clone())? };
+        (suspects, size) = match of_right {
+            Some(of_right) if of_right > of_left => (right, of_right),
+            Some(_) if of_left > 0.0 => (left, of_left),
+            _ => return Ok(None),
+        };
+    }
+    Ok(suspects.next())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_culprit_is_found_and_a_pair_that_acts_together_stays_whole() {
+        let test = |some: Range<usize>| {
+            Ok((some.contains(&1) || some.contains(&6) && some.contains(&7)).then_some(()))
+        };
+        let found = culprits(8, (), 100, test).unwrap();
+        let mut ranges: Vec<_> = found.into_iter().map(|culprit| culprit.suspects).collect();
+        ranges.sort_by_key(|range| range.start);
+        assert_eq!(ranges, [1..2, 6..8]);
+        assert_eq!(culprits(8, (), 0, test).unwrap()[0].suspects, 0..8);
+    }
+
+    #[test]
+    fn the_strongest_of_a_thousand_takes_at_most_twenty_runs() {
+        let mut runs = 0;
+        let measure = |some: Range<usize>| {
+            runs += 1;
+            Ok(Some(some.map(|site| if site == 777 { 1.0 } else { 1e-6 }).sum()))
+        };
+        assert_eq!(strongest(1000, 1.0, measure).unwrap(), Some(777));
+        assert!(runs <= 20, "{runs}");
+    }
+}

@@ -1,0 +1,278 @@
+//! Settles flipped decisions, by runs that take them the precise way.
+//!
+//! A steered run goes on with native values, which may not fit the path that it is sent down: it can divide by
+//! a zero that precisely is none. So what it changes counts only where disturbed runs change something too.
+
+use super::bisection::{Culprit, culprits};
+use super::change::{Change, Source, Spot};
+use super::inquiry::{Digits, Inquiry, Ruling};
+use super::reading::{Reading, precision_of};
+use super::trials::Trials;
+use crate::failure::Result;
+use crate::float::abi::{self, ValueRecord};
+use crate::float::findings::events::{Events, across_builds};
+use crate::float::findings::finding::{Effect, Experiment, Finding, Key, Kind, Place, Type, Verdict};
+use crate::float::findings::paper::list;
+use crate::float::lab::{Lab, Run};
+use crate::report::{Real, count};
+use std::collections::{BTreeMap, HashSet};
+
+/// A suspect is a decision that has flipped, with the ids of its sites. A template has several.
+struct Suspect {
+    key: Key,
+    sites: Vec<u64>,
+}
+
+fn effect(change: f64, description: String) -> Effect {
+    Effect { experiment: Experiment::Steered, change: Real(change), description }
+}
+
+/// Gives the change to tell of: the largest, and of those one that the user can see.
+fn worst(changes: &[Change]) -> Option<&Change> {
+    let is_told_well = |change: &Change| change.spot.line > 0 || change.shift().is_some();
+    changes.iter().rev().max_by(|a, b| {
+        a.size().min(0.1).total_cmp(&b.size().min(0.1)).then(is_told_well(a).cmp(&is_told_well(b)))
+    })
+}
+
+impl Inquiry<'_> {
+    /// Rules on each flipped decision, and on each wrong output that a flip may have misled the shadow about.
+    pub fn settle_flips(&mut self, lab: &mut Lab, Run { events, .. }: &mut Run) -> Result<()> {
+        if !self.has_ended {
+            return Ok(());
+        }
+        let is_open =
+            |finding: &&Finding| finding.verdict <= Verdict::Unsure && !self.is_suppressed(lab, finding);
+        let mut suspects = BTreeMap::new();
+        for flip in events
+            .findings
+            .iter()
+            .chain(&events.slight_flips)
+            .filter(|finding| finding.is_flip())
+            .filter(is_open)
+        {
+            let is_site = |(_, place): &(_, &Place)| place.bare() == flip.place.bare();
+            suspects.insert(
+                across_builds(flip),
+                events.places.iter().filter(is_site).map(|(&id, _)| id).collect(),
+            );
+        }
+        let suspects: Vec<_> = suspects.into_iter().map(|(key, sites)| Suspect { key, sites }).collect();
+        let is_doubted = |finding: &&Finding| {
+            finding.kind == Kind::Output && finding.verdict == Verdict::Wrong && events.has_flips()
+        };
+        let doubted: Vec<_> =
+            events.findings.iter().filter(is_doubted).filter(is_open).map(Finding::key).collect();
+        if suspects.is_empty() && doubted.is_empty() {
+            return Ok(());
+        }
+        let mut trials = self.take_shadowed(lab)?;
+        let settled = self
+            .judge_decisions(lab, &mut trials, events, &suspects)
+            .and_then(|()| self.judge_outputs(lab, &trials, events, &doubted));
+        self.shadowed = Some(trials);
+        let has_effect =
+            |flip: &Finding| matches!(self.rulings.get(&across_builds(flip)), Some(Ruling::Stands(_)));
+        events.findings.extend(events.slight_flips.iter().filter(|flip| has_effect(flip)).cloned());
+        settled
+    }
+
+    fn steer(&self, lab: &mut Lab, trials: &Trials, suspects: &[Suspect]) -> Result<Vec<Change>> {
+        let sites = list(suspects.iter().flat_map(|suspect| suspect.sites.iter().copied()));
+        let trial = trials
+            .run(lab, "taking decisions the precise way", vec![vec![(abi::STEER_VARIABLE, sites)]])?
+            .remove(0);
+        Ok(trials.sift(lab, trial.changes, self.method.threshold))
+    }
+
+    fn judge_decisions(
+        &mut self,
+        lab: &mut Lab,
+        trials: &mut Trials,
+        events: &Events,
+        suspects: &[Suspect],
+    ) -> Result<()> {
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let mut changes = self.steer(lab, trials, suspects)?;
+        if !changes.is_empty() {
+            trials.look_again(lab)?;
+            let first: HashSet<_> = changes.iter().map(|change| change.spot).collect();
+            changes = self.steer(lab, trials, suspects)?;
+            changes.retain(|change| first.contains(&change.spot));
+        }
+        self.keep_unstable(lab, trials, events, &mut changes)?;
+        if changes.is_empty() && (trials.plain.is_empty() || trials.is_erratic()) {
+            return Ok(());
+        }
+        let nothing = effect(0.0, "taken the precise way, it leaves the result within the threshold".into());
+        self.rulings
+            .extend(suspects.iter().map(|suspect| (suspect.key.clone(), Ruling::NoEffect(nothing.clone()))));
+        let Some(together) = worst(&changes).cloned() else { return Ok(()) };
+        self.lower_digits(&trials.plain, &changes);
+        let spots: HashSet<_> = changes.iter().map(|change| change.spot.whole()).collect();
+        let found = culprits(suspects.len(), together, trials.budget(), |some| {
+            let mut changes = self.steer(lab, trials, &suspects[some])?;
+            // Lines that others insert or remove shift what is paired with what.
+            changes.retain(|change| spots.contains(&change.spot.whole()) || change.shift().is_none());
+            Ok(worst(&changes).cloned())
+        })?;
+        for Culprit { suspects: some, effect: change } in found {
+            let company = match some.len() as u64 - 1 {
+                0 => String::new(),
+                others => format!(" together with {}", count(others, "other")),
+            };
+            let description =
+                format!("when it is taken the precise way{company}, {}", trials.plain.describe(&change));
+            let ruling = || Ruling::Stands(Some(effect(change.size(), description.clone())));
+            self.rulings.extend(suspects[some].iter().map(|suspect| (suspect.key.clone(), ruling())));
+        }
+        Ok(())
+    }
+
+    /// Keeps the changes at spots that disturbed runs change too. If there can be no such runs, it keeps all.
+    fn keep_unstable(
+        &mut self,
+        lab: &mut Lab,
+        trials: &Trials,
+        events: &Events,
+        changes: &mut Vec<Change>,
+    ) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let disturbed = match self.disturbed(lab, events) {
+            Err(failure) if failure.kind == crate::failure::Kind::Interrupted => return Err(failure),
+            Err(_) => return Ok(()),
+            Ok(disturbed) => disturbed,
+        };
+        let known: HashSet<Source> = disturbed.trials.plain.series.keys().copied().collect();
+        let unstable = disturbed.unstable(lab)?;
+        let wholes: HashSet<Spot> = unstable.iter().map(|spot| spot.whole()).collect();
+        let has_unstable_file = unstable.iter().any(|spot| trials.plain.files.contains_key(&spot.source));
+        let has_other_path =
+            |source| unstable.iter().any(|spot| spot.source == source && spot.number.is_none());
+        changes.retain(|Change { spot, .. }| match spot.number {
+            // Without shadows, the numbers in a buffer are seen only in the file that it goes to.
+            _ if trials.plain.series.contains_key(&spot.source) && !known.contains(&spot.source) => {
+                has_unstable_file
+            }
+            Some(_) => unstable.contains(spot) || unstable.contains(&spot.whole()),
+            None => wholes.contains(spot) || has_other_path(spot.source),
+        });
+        Ok(())
+    }
+
+    pub(super) fn lower_digits(&mut self, plain: &Reading, changes: &[Change]) {
+        for change in changes.iter().filter(|change| change.shift().is_some()) {
+            if let Some(series) = plain.series.get(&change.spot.source) {
+                self.limit_digits(series.first.key(), series.first.ty.correct_digits(change.size()));
+            }
+        }
+    }
+
+    pub(super) fn limit_digits(&mut self, key: Key, digits: u32) {
+        let (Digits::Are(known) | Digits::AtMost(known)) =
+            self.digits.entry(key).or_insert(Digits::AtMost(digits));
+        *known = digits.min(*known);
+    }
+
+    /// The shadow of a run that takes every decision the precise way has each output's true value.
+    fn judge_outputs(
+        &mut self,
+        lab: &mut Lab,
+        trials: &Trials,
+        events: &Events,
+        doubted: &[Key],
+    ) -> Result<()> {
+        if doubted.is_empty() {
+            return Ok(());
+        }
+        let all = vec![(abi::STEER_VARIABLE, abi::STEER_ALL.to_string())];
+        let steered = trials.run(lab, "taking all decisions the precise way", vec![all])?.remove(0).reading;
+        for key in doubted {
+            let source = Source::of(key);
+            let pair = trials.plain.series.get(&source).zip(steered.series.get(&source));
+            let pair = pair.filter(|(plain, steered)| plain.values.len() == steered.values.len());
+            let truth = pair.and_then(|(plain, steered)| {
+                Truth::of(&plain.values, &steered.values, self.method.threshold)
+            });
+            let ruling = match truth {
+                Some(Truth { is_as_shadowed: true, .. }) => Some(Ruling::Stands(None)),
+                Some(Truth { is_wrong: false, worst, .. }) => {
+                    self.digits.insert(key.clone(), Digits::Are(digits_of(&worst)));
+                    Some(Ruling::Dismissed)
+                }
+                _ => self.ask_disturbed(lab, events, key, truth.map(|truth| truth.worst))?,
+            };
+            self.rulings.extend(ruling.map(|ruling| (key.clone(), ruling)));
+        }
+        Ok(())
+    }
+}
+
+/// Gives a value's error against its precise value, or against the last place if it shows as zero.
+pub fn visible_error(value: &ValueRecord) -> f64 {
+    let size = (value.native + value.error).abs().max(value.last_place);
+    if value.error == 0.0 { 0.0 } else { value.error.abs() / size }
+}
+
+pub fn digits_of(value: &ValueRecord) -> u32 {
+    Type::from(precision_of(value)).correct_digits(visible_error(value))
+}
+
+/// The truth about an output is how far its values are from the precise ones of a steered run.
+struct Truth {
+    /// Whether the plain run's shadow has the same errors.
+    is_as_shadowed: bool,
+    is_wrong: bool,
+    /// The plain run's worst value, with its true error.
+    worst: ValueRecord,
+}
+
+impl Truth {
+    /// Gives `None` if the steered run has lost its values.
+    fn of(plain: &[ValueRecord], steered: &[ValueRecord], threshold: Option<f64>) -> Option<Self> {
+        let finite = plain
+            .iter()
+            .zip(steered)
+            .filter(|(plain, _)| plain.native.is_finite() && plain.error.is_finite());
+        let truly = |(plain, steered): (&ValueRecord, &ValueRecord)| ValueRecord {
+            error: (steered.native - plain.native) + steered.error,
+            ..*plain
+        };
+        let values: Vec<_> = finite.clone().map(truly).collect();
+        values.iter().all(|value| value.error.is_finite()).then_some(())?;
+        let limit = |value: &ValueRecord| threshold.unwrap_or(precision_of(value).threshold());
+        let agrees = |((plain, _), truly): ((&ValueRecord, _), &ValueRecord)| {
+            (truly.error - plain.error).abs()
+                <= (plain.error.abs() + plain.native.abs() * limit(plain)) / 1000.0
+        };
+        let is_wrong = |value: &ValueRecord| {
+            visible_error(value) > limit(value) && value.error.abs() > value.last_place / 2.0
+        };
+        Some(Self {
+            is_as_shadowed: finite.zip(&values).all(agrees),
+            is_wrong: values.iter().any(is_wrong),
+            worst: *values.iter().max_by(|a, b| visible_error(a).total_cmp(&visible_error(b)))?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_steered_run_confirms_corrects_or_clears_the_shadow() {
+        let value = |native, error| [ValueRecord { native, error, precision: 1, ..ValueRecord::default() }];
+        let truth = |steered: [ValueRecord; 1]| {
+            Truth::of(&value(2.0, 0.5), &steered, None).map(|truth| (truth.is_as_shadowed, truth.is_wrong))
+        };
+        assert_eq!(truth(value(2.25, 0.25)), Some((true, true)));
+        assert_eq!(truth(value(3.0, 0.0)), Some((false, true)));
+        assert_eq!(truth(value(2.5, -0.5)), Some((false, false)));
+        assert_eq!(truth(value(f64::NAN, 0.0)), None);
+    }
+}

@@ -1,0 +1,108 @@
+//! Says what a run has shown to be right, and where it was blind. This file is pure.
+
+use crate::float::findings::coverage::{BlindSpot, Output};
+use crate::report::{Table, count};
+
+/// A table lists so many outputs, and a warning so many places.
+const MOST_ROWS: usize = 10;
+const MOST_PLACES: usize = 3;
+
+fn place(output: &Output) -> String {
+    match (&output.file, output.line) {
+        (Some(file), Some(line)) => format!("{file}:{line} {}", output.name),
+        _ => output.name.clone(),
+    }
+}
+
+/// Gives the output with the fewest correct digits, of those that count.
+fn weakest(outputs: &[Output]) -> Option<&Output> {
+    outputs.iter().filter(|output| !output.excused && !output.at_least).min_by_key(|output| output.digits)
+}
+
+pub fn table(outputs: &[Output]) -> Option<Table> {
+    let mut shown: Vec<_> = outputs.iter().enumerate().collect();
+    shown.sort_by_key(|(_, output)| (output.excused, output.at_least, output.digits));
+    shown.truncate(MOST_ROWS);
+    shown.sort_by_key(|&(index, _)| index);
+    let row = |(_, output): (usize, &Output)| {
+        let digits = match output {
+            Output { at_least: true, .. } => format!("all {} shown", output.digits),
+            Output { excused: true, .. } => format!("{} (set aside)", output.digits),
+            _ => output.digits.to_string(),
+        };
+        vec![place(output), count(output.count, "value"), digits]
+    };
+    let title = match outputs.len() {
+        0 => return None,
+        1..=MOST_ROWS => "Correct digits".into(),
+        all => format!("Correct digits, of the weakest {MOST_ROWS} of {all} outputs"),
+    };
+    Some(Table { title, rows: shown.into_iter().map(row).collect() })
+}
+
+pub fn conclusion(checked: u64, outputs: &[Output]) -> String {
+    let digits = weakest(outputs)
+        .filter(|output| output.digits > 0)
+        .map(|output| format!(", at least {}", count(output.digits.into(), "correct digit")));
+    format!("{} checked{}", count(checked, "value"), digits.unwrap_or_default())
+}
+
+/// Says whether `--min-digits` is met, and why.
+pub fn gate(least: u32, outputs: &[Output]) -> (bool, String) {
+    match weakest(outputs) {
+        _ if outputs.is_empty() => (false, "no output was checked, so --min-digits is not met".into()),
+        Some(output) if output.digits < least => (
+            false,
+            format!(
+                "{} has {}, short of --min-digits {least}",
+                place(output),
+                count(output.digits.into(), "correct digit")
+            ),
+        ),
+        _ => (true, format!("--min-digits {least} is met")),
+    }
+}
+
+/// `is_covered` if disturbed runs have looked where the shadow could not.
+pub fn warning(spots: &[BlindSpot], is_covered: bool) -> Option<String> {
+    let describe = |spot: &BlindSpot| match spot.line {
+        0 => format!("{} ({})", spot.reason, spot.file),
+        line => format!("{} ({}:{line})", spot.reason, spot.file),
+    };
+    let mut distinct: Vec<&BlindSpot> = Vec::new();
+    for spot in spots {
+        if distinct.len() < MOST_PLACES && distinct.iter().all(|known| known.reason != spot.reason) {
+            distinct.push(spot);
+        }
+    }
+    let more = (spots.len() > distinct.len()).then(|| format!(" and {} more", spots.len() - distinct.len()));
+    let way_out = if is_covered {
+        "disturbed runs have judged the outputs instead"
+    } else {
+        "`errflow float` would look there with disturbed runs"
+    };
+    let places: Vec<_> = distinct.into_iter().map(describe).collect();
+    (!spots.is_empty()).then(|| {
+        format!("the shadow is blind at {}{}; {way_out}", places.join(", "), more.unwrap_or_default())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gate_passes_over_checks_and_fails_on_nothing() {
+        let output = |digits, excused| Output {
+            name: "x".into(),
+            file: None,
+            line: None,
+            count: 1,
+            digits,
+            excused,
+            at_least: false,
+        };
+        let outputs = [output(0, true), output(12, false)];
+        assert_eq!([gate(12, &outputs).0, gate(13, &outputs).0, gate(1, &[]).0], [true, false, false]);
+    }
+}
