@@ -513,6 +513,8 @@ codes!(
         Tiny,
         /// It is wrong, but by little: a small output, or a whole number beyond its type's last place.
         Slight,
+        /// It has no correct digits, but its format shows none of them.
+        Hidden,
         /// An output was checked, or a decision reached. The error is that of the worst value.
         Checked,
         /// A zero that has no error, though a term may have vanished from the shadow too.

@@ -122,6 +122,10 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
     } else if is_suspect {
         let verdict = verdict::output(&value, shown, threshold()).unwrap_or(Verdict::Dismissed);
         observe(verdict, value.relative_error(), &value);
+    } else if value.relative_error() >= 0.5
+        && verdict::output(&value, Shown::All, threshold()) == Some(Verdict::Slight)
+    {
+        observe(Verdict::Hidden, value.relative_error(), &value);
     } else if value.high == 0.0 && value.error == 0.0 {
         observe(Verdict::Zero, 0.0, &value);
     }

@@ -25,7 +25,8 @@ pub struct Marks {
 
 impl Shifted {
     fn find(&self, sum: f64) -> (&AtomicU64, u64) {
-        let bits = sum.to_bits();
+        // The constant may be removed from the sum, or the sum from the constant.
+        let bits = sum.abs().to_bits();
         let hash = (bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         (&self.0[(hash >> 50) as usize % MARKS], hash << SiteNumber::BITS)
     }

@@ -231,7 +231,7 @@ impl<'a> Rounds<'a> {
     fn trace(&mut self, cases: &mut [Case], stage: &str) -> Result<()> {
         let needs_cause = |finding: &Finding| {
             let bare = Finding { causes: Vec::new(), ..finding.clone() };
-            finding.verdict <= Verdict::Unsure
+            (finding.verdict <= Verdict::Unsure || finding.verdict == Verdict::Hidden)
                 && self.lab.sources.suppression(&bare, self.method.suppressions).is_none()
         };
         let cases: Vec<_> =

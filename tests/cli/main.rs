@@ -15,6 +15,7 @@ mod diff;
 mod doctor;
 mod drop_in;
 mod evidence;
+mod experiments;
 mod failures;
 mod fidelity;
 mod findings;

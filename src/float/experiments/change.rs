@@ -46,6 +46,8 @@ pub struct Shift {
     pub precision: Precision,
     /// The worth of the last digit that is shown, or 0 if all are.
     pub last_place: f64,
+    /// That of the first number alone, which in a text may show fewer digits than the second.
+    pub first_place: f64,
     /// For a value that the runtime recorded, the errors that the shadows gave it in the two runs.
     pub errors: Option<[f64; 2]>,
     pub is_integer: bool,
@@ -57,8 +59,8 @@ pub struct Shift {
 
 impl Shift {
     pub fn new(from: f64, to: f64, precision: Precision) -> Self {
-        let (last_place, errors, is_integer, is_labelled, column) = Default::default();
-        Self { from, to, precision, last_place, errors, is_integer, is_labelled, column }
+        let (last_place, first_place, errors, is_integer, is_labelled, column) = Default::default();
+        Self { from, to, precision, last_place, first_place, errors, is_integer, is_labelled, column }
     }
 
     /// It is infinite between a finite number and another kind, and 0 below the range of normal numbers.

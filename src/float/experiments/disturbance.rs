@@ -15,10 +15,6 @@ use crate::float::site;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
-/// A disturbance is about five times a rounding error, so a number moves further than it is off. Movements are
-/// divided by this, which still errs on the safe side.
-const EXAGGERATION: f64 = 2.0;
-
 /// A movement is what the disturbed runs did to one spot.
 pub struct Movement {
     /// The largest change, and the seed of its run.
@@ -26,7 +22,8 @@ pub struct Movement {
     seed: u64,
     /// The root of the summed squares of a number's changes.
     norm: f64,
-    /// The error that a number is taken to have.
+    /// The error that a number is taken to have: the root of its mean squared change. A disturbance is a few
+    /// times a rounding error, so this errs on the safe side.
     pub error: f64,
 }
 
@@ -99,9 +96,7 @@ impl<'j> Disturbance<'j> {
         }
         this.movements.retain(|_, movement| !this.trials.is_chance(&movement.worst));
         let whole = ((made - this.void) as f64).sqrt();
-        this.movements
-            .values_mut()
-            .for_each(|movement| movement.error = movement.norm / whole / EXAGGERATION);
+        this.movements.values_mut().for_each(|movement| movement.error = movement.norm / whole);
         Ok(this)
     }
 

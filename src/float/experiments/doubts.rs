@@ -30,6 +30,12 @@ const RUINED: f64 = 1e-3;
 /// So many numbers that have no place in the source are followed to their causes.
 const MOST_UNPLACED: usize = 8;
 
+/// This is a spot that moves although the shadow saw no error there, with the note that says so.
+struct Ruined {
+    spot: Spot,
+    note: Finding,
+}
+
 fn effect(disturbed: &Disturbance, movement: &Movement) -> Effect {
     let description =
         format!("when roundings are disturbed, {}", disturbed.trials.plain.describe(&movement.worst));
@@ -119,7 +125,7 @@ impl Inquiry<'_> {
         let (ruling, digits) = match worst.and_then(|worst| Some((worst, *worst.worst.shift()?))) {
             _ if !is_unstable && has_numbers => (Ruling::Dismissed, None),
             Some((worst, shift)) if ty.is_some() => {
-                let effect = effect(disturbed, worst);
+                let effect = Some(effect(disturbed, worst));
                 // An error that the disturbed runs come nowhere near is the steered run's own.
                 match truth.filter(|truth| truth.error.abs() <= 100.0 * shift.distance()) {
                     Some(truth) => {
@@ -168,7 +174,7 @@ impl Inquiry<'_> {
             match self.ask_disturbed(lab, &run.events, &key, None)? {
                 // The shadow's value comes with a bound of its own, which is better than none.
                 Some(Ruling::Corrected { effect, .. }) => {
-                    _ = self.rulings.insert(key, Ruling::Stands(Some(effect)))
+                    _ = self.rulings.insert(key, Ruling::Stands(effect))
                 }
                 ruling => self.rulings.extend(ruling.map(|ruling| (key, ruling))),
             }
@@ -229,7 +235,7 @@ impl Inquiry<'_> {
 
     /// Adds a finding or a note for each wrong movement that the shadow could not see. Gives those that it could
     /// have seen but for its range or its precision, as notes.
-    fn accuse(&mut self, lab: &mut Lab, events: &mut Events, is_blind: bool) -> Result<Vec<Finding>> {
+    fn accuse(&mut self, lab: &mut Lab, events: &mut Events, is_blind: bool) -> Result<Vec<Ruined>> {
         let (method, has_flips) = (self.method, events.has_flips());
         let disturbed = self.disturbed(lab, events)?;
         let zeros: BTreeSet<_> = events.zeros.iter().map(|zero| zero.finding.key()).collect();
@@ -266,7 +272,7 @@ impl Inquiry<'_> {
                 // The shadow has its say on this value, and steering on the decisions.
                 continue;
             } else if may_be_ruined && (!is_unseen || is_tiny(movement)) {
-                ruined.push(Finding { verdict: Verdict::Unreliable, ..found });
+                ruined.push(Ruined { spot, note: Finding { verdict: Verdict::Unreliable, ..found } });
                 continue;
             } else if !is_unseen {
                 continue;
@@ -290,12 +296,7 @@ impl Inquiry<'_> {
                 } else if !is_placed {
                     found.place = place.clone();
                 }
-                found.causes.push(Cause {
-                    place,
-                    role: Role::Disturbed,
-                    bits: 0,
-                    operands: [Real(f64::NAN); 2],
-                });
+                found.causes.push(Cause::without_operands(place, Role::Disturbed));
             }
             events.findings.push(found);
         }
@@ -304,13 +305,13 @@ impl Inquiry<'_> {
 
     /// A zero that moves may be a term that was lost, or two roundings that happen to cancel. A shadow with many
     /// more bits and no end to its range tells which. If it takes too long, the `ruined` stay as notes.
-    fn widen(&mut self, lab: &mut Lab, run: &mut Run, ruined: Vec<Finding>) -> Result<()> {
+    fn widen(&mut self, lab: &mut Lab, run: &mut Run, ruined: Vec<Ruined>) -> Result<()> {
         if ruined.is_empty() {
             return Ok(());
         }
         let (events, usual) = (&mut run.events, lab.harness.subject.limits);
         let notes_from = events.findings.len();
-        events.findings.extend(ruined.iter().cloned());
+        events.findings.extend(ruined.iter().map(|moved| moved.note.clone()));
         let limits = Limits { time: run.outcome.elapsed * WIDE_PATIENCE + WIDE_GRACE, ..usual };
         let variant = if self.method.seeks_causes { Variant::Traced(WIDE) } else { Variant::Untraced(WIDE) };
         let wide =
@@ -324,19 +325,25 @@ impl Inquiry<'_> {
             .filter(|known| !known.is_note())
             .map(|known| known.place.bare())
             .collect();
-        for found in wide.events.findings.into_iter().filter(|found| !found.is_note()) {
+        for mut found in wide.events.findings.into_iter().filter(|found| !found.is_note()) {
             let moved = match found.kind {
-                Kind::Output => ruined.iter().find(|moved| moved.key() == found.key()),
+                Kind::Output => ruined.iter().find(|moved| moved.note.key() == found.key()),
                 _ => {
-                    ruined.iter().find(|moved| moved.index.is_none() && !known.contains(&found.place.bare()))
+                    ruined.iter().find(|moved| moved.note.index.is_none() && !known.contains(&found.place.bare()))
                 }
             };
             let Some(moved) = moved else { continue };
+            // An error below the range has no provenance, so the trace blames whatever brought it back.
+            let is_unexplained = found.causes.iter().all(|cause| cause.role == Role::Born && cause.operands.contains(&Real(0.0)));
+            if self.method.seeks_causes && events.has_underflow && is_unexplained {
+                let place = self.disturbed(lab, events)?.cause(lab, moved.spot)?;
+                found.causes = place.map_or(found.causes, |place| vec![Cause::without_operands(place, Role::Underflowed)]);
+            }
             self.limit_digits(found.key(), found.ty.correct_digits(found.max_relative_error.0));
             self.rulings.remove(&found.key());
             events
                 .findings
-                .push(Finding { effect: found.is_flip().then(|| moved.effect.clone()).flatten(), ..found });
+                .push(Finding { effect: found.is_flip().then(|| moved.note.effect.clone()).flatten(), ..found });
         }
         Ok(())
     }

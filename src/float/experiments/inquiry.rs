@@ -17,7 +17,7 @@ pub enum Ruling {
     /// The shadow's values hold.
     Stands(Option<Effect>),
     /// The output is wrong, but the shadow was misled about its value. With a `doubt`, that is not known.
-    Corrected { effect: Effect, native: f64, precise: f64, doubt: Option<f64>, relative_error: f64 },
+    Corrected { effect: Option<Effect>, native: f64, precise: f64, doubt: Option<f64>, relative_error: f64 },
     /// The decision flips, and the result stays within the threshold.
     NoEffect(Effect),
     /// The output is right.
@@ -86,8 +86,7 @@ impl<'j> Inquiry<'j> {
                 &Ruling::Corrected { ref effect, native, precise, doubt, relative_error } => {
                     (finding.native, finding.precise, finding.doubt) =
                         (Real(native), Real(precise), doubt.map(Real));
-                    (finding.effect, finding.max_relative_error) =
-                        (Some(effect.clone()), Real(relative_error));
+                    (finding.effect, finding.max_relative_error) = (effect.clone(), Real(relative_error));
                 }
                 Ruling::NoEffect(effect) => {
                     (finding.verdict, finding.effect) = (Verdict::NoEffect, Some(effect.clone()))

@@ -96,15 +96,20 @@ fn shift(from: &ValueRecord, to: &ValueRecord) -> Shift {
     }
 }
 
+fn slack(number: f64, last_place: f64) -> f64 {
+    if number.is_finite() { 0.501 * last_place + number.abs() * f64::EPSILON } else { 0.0 }
+}
+
+/// Whether `number` is what `value` gives when it is rounded to this place.
+pub fn is_rounded(value: f64, number: f64, last_place: f64) -> bool {
+    value == number || (value - number).abs() <= slack(number, last_place) || value.is_nan() && number.is_nan()
+}
+
 /// Gives the items of a sorted list that a number in a file can be the rounded form of.
 pub fn near<T>(sorted: &[T], value_of: impl Fn(&T) -> f64, number: f64, last_place: f64) -> &[T] {
-    let slack = 0.501 * last_place + number.abs() * f64::EPSILON;
-    let [low, high] = if number.is_finite() { [number - slack, number + slack] } else { [number; 2] };
-    let start =
-        sorted.partition_point(|item| value_of(item).total_cmp(&low).is_lt() && value_of(item) != low);
-    let length = sorted[start..]
-        .partition_point(|item| value_of(item).total_cmp(&high).is_le() || value_of(item) == high);
-    &sorted[start..start + length]
+    let is_near = |item: &T| is_rounded(value_of(item), number, last_place);
+    let start = sorted.partition_point(|item| value_of(item).total_cmp(&number).is_lt() && !is_near(item));
+    &sorted[start..start + sorted[start..].partition_point(is_near)]
 }
 
 impl Reading {
@@ -134,14 +139,13 @@ impl Reading {
         let mut shifted: Vec<Shift> = changes.iter().filter_map(Change::shift).copied().collect();
         shifted.sort_by(|a, b| a.from.total_cmp(&b.from));
         let shows_a_value = |shown: &Shift| {
-            // `%g` drops zeros, so the two numbers may have been rounded to a finer place than one of them shows.
             let is_shown = |value: &Shift| {
-                !near(&[value.to], |&to| to, shown.to, shown.last_place.max(value.last_place)).is_empty()
+                // The last place of `%g` grows with the number.
+                let growth = (10.0 * value.to / value.from).abs().max(1.0);
+                let later_place = if value.from == 0.0 { value.to.abs() / 5.0 } else { value.last_place * growth };
+                is_rounded(value.from, shown.from, value.last_place) && is_rounded(value.to, shown.to, later_place)
             };
-            near(&shifted, |shift| shift.from, shown.from, shown.last_place * 10.0)
-                .iter()
-                .take(1000)
-                .any(is_shown)
+            near(&shifted, |shift| shift.from, shown.from, shown.first_place).iter().take(1000).any(is_shown)
         };
         for (&source, file) in &self.files {
             let of_file = match other.files.get(&source) {

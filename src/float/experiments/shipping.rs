@@ -2,7 +2,7 @@
 
 use super::change::{Change, Difference, Shift, Source, Spot};
 use super::inquiry::Inquiry;
-use super::reading::{Reading, near, precision_of};
+use super::reading::{Reading, is_rounded, near, precision_of};
 use crate::failure::Result;
 use crate::float::abi::ValueRecord;
 use crate::float::findings::events::Events;
@@ -16,9 +16,10 @@ const MOST_UNPLACED: usize = 3;
 /// Turns a change of a number in a file into that of the recorded value that it shows, if there is one.
 fn traced_back(change: Change, recorded: &[(Source, usize, &ValueRecord)]) -> Change {
     let Some(&shown) = change.shift() else { return change };
-    match near(recorded, |(.., value)| value.native, shown.from, shown.last_place) {
-        [] => change,
-        [(source, index, value), ..] => {
+    let alike = near(recorded, |(.., value)| value.native, shown.from, shown.first_place);
+    match alike.iter().take(1000).find(|(.., value)| is_rounded(value.native, shown.from, value.last_place)) {
+        None => change,
+        Some((source, index, value)) => {
             let spot = Spot { source: *source, line: 0, number: Some(*index) };
             // The shipped number counts as exact, so that it matters only if it is further from the precise one.
             let errors = Some([value.error, 0.0]);

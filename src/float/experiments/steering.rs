@@ -111,11 +111,9 @@ impl Inquiry<'_> {
             .extend(suspects.iter().map(|suspect| (suspect.key.clone(), Ruling::NoEffect(nothing.clone()))));
         let Some(together) = worst(&changes).cloned() else { return Ok(()) };
         self.lower_digits(&trials.plain, &changes);
-        let spots: HashSet<_> = changes.iter().map(|change| change.spot.whole()).collect();
         let found = culprits(suspects.len(), together, trials.budget(), |some| {
             let mut changes = self.steer(lab, trials, &suspects[some])?;
-            // Lines that others insert or remove shift what is paired with what.
-            changes.retain(|change| spots.contains(&change.spot.whole()) || change.shift().is_none());
+            self.keep_unstable(lab, trials, events, &mut changes)?;
             Ok(worst(&changes).cloned())
         })?;
         for Culprit { suspects: some, effect: change } in found {
@@ -204,6 +202,13 @@ impl Inquiry<'_> {
                     self.digits.insert(key.clone(), Digits::Are(digits_of(&worst)));
                     Some(Ruling::Dismissed)
                 }
+                // The program has gone the same way, so only the shadow was misled.
+                Some(Truth { is_unchanged: true, worst, .. }) => {
+                    self.digits.insert(key.clone(), Digits::Are(digits_of(&worst)));
+                    let (native, precise, relative_error) =
+                        (worst.native, worst.native + worst.error, visible_error(&worst));
+                    Some(Ruling::Corrected { effect: None, native, precise, doubt: None, relative_error })
+                }
                 _ => self.ask_disturbed(lab, events, key, truth.map(|truth| truth.worst))?,
             };
             self.rulings.extend(ruling.map(|ruling| (key.clone(), ruling)));
@@ -227,6 +232,8 @@ struct Truth {
     /// Whether the plain run's shadow has the same errors.
     is_as_shadowed: bool,
     is_wrong: bool,
+    /// Whether the steered run has the same native values.
+    is_unchanged: bool,
     /// The plain run's worst value, with its true error.
     worst: ValueRecord,
 }
@@ -253,6 +260,7 @@ impl Truth {
             visible_error(value) > limit(value) && value.error.abs() > value.last_place / 2.0
         };
         Some(Self {
+            is_unchanged: finite.clone().all(|(plain, steered)| plain.native == steered.native),
             is_as_shadowed: finite.zip(&values).all(agrees),
             is_wrong: values.iter().any(is_wrong),
             worst: *values.iter().max_by(|a, b| visible_error(a).total_cmp(&visible_error(b)))?,

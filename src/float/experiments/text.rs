@@ -44,6 +44,7 @@ fn shifts(spot: Spot, [before, after]: [&[u8]; 2], changes: &mut Vec<Change>) {
         let is_integer = from.is_integer && to.is_integer;
         let shift = Shift {
             last_place: from.last_place.min(to.last_place),
+            first_place: from.last_place,
             is_integer,
             is_labelled,
             column: Source::of(&(skeleton, index)),

@@ -86,6 +86,8 @@ impl Events {
             (abi::Verdict::Checked, _) => self.decisions += 1,
             (abi::Verdict::Zero, Kind::Output) if form == Form::Exact => {}
             (abi::Verdict::Zero, Kind::Output) => self.zeros.push(Candidate { finding: bare, form }),
+            // Elsewhere, a tiny value that prints as zero is most likely meant to be one.
+            (abi::Verdict::Hidden, _) if form != Form::Cancellation => {}
             (abi::Verdict::Zero, _) => self.has_total_cancellation = true,
             _ => {
                 self.judged.insert(across_builds(&bare));
@@ -172,6 +174,7 @@ fn interpret(seen: &Observation, bare: Finding, places: &Places) -> Option<Findi
         abi::Verdict::NoiseAroundZero => Verdict::NoiseAroundZero,
         abi::Verdict::Convergence => Verdict::Convergence,
         abi::Verdict::Tie => Verdict::Tie,
+        abi::Verdict::Hidden => Verdict::Hidden,
         abi::Verdict::NotFromRounding => Verdict::NotFromRounding,
         abi::Verdict::Escaped => Verdict::Escaped,
         abi::Verdict::Unsure => Verdict::Unsure,

@@ -50,6 +50,7 @@ pub enum Verdict {
     Tie,
     SelfCheck,
     NoEffect,
+    Hidden,
 }
 
 /// A role says what a cause did to the error.
@@ -62,6 +63,8 @@ pub enum Role {
     Accumulated,
     /// Disturbing this operation moves the result. Its operands are not known.
     Disturbed,
+    /// Its result was too small for its type. Its operands are not known.
+    Underflowed,
 }
 
 /// This is the C type of the value that a finding is about.
@@ -205,6 +208,12 @@ impl Place {
     /// Leaves only what tells it from other operations.
     pub fn bare(&self) -> Self {
         Self { function: String::new(), source: None, ..self.clone() }
+    }
+}
+
+impl Cause {
+    pub fn without_operands(place: Place, role: Role) -> Self {
+        Self { place, role, bits: 0, operands: [Real(f64::NAN); 2] }
     }
 }
 

@@ -46,7 +46,7 @@ fn fill(
     length: usize,
 ) -> String {
     let name = format!("errflow_{}", arguments.0.len());
-    // Each input is written back, since its type may round it.
+    // Each input is written back, since its type may round it. That rounding is no error of the function's.
     let each = match role {
         Role::Length => {
             arguments.0.push(length.to_string());
@@ -58,7 +58,7 @@ fn fill(
             // In C++, clang takes no statement that starts with `__typeof_unqual__`.
             return format!(
                 "typedef {} {name}_t;\n{name}_t {name} = ({name}_t){whole}errflow_in[{start}];\n\
-                 errflow_in[{start}] = (double){name};\n",
+                 errflow_in[{start}] = (double){name};\nerrflow_input(&{name}, 1, \"\");\n",
                 element_type(parameter)
             );
         }

@@ -184,7 +184,11 @@ impl Presentation for Results {
             .filter(|_| summary.shard.is_none())
             .map(|least| coverage::gate(least, outputs));
         let mut clauses = vec![counts.join(", ")];
-        clauses.extend(summary.checked.map(|checked| coverage::conclusion(checked, outputs)));
+        clauses.extend(
+            summary.checked.map(|checked| {
+                coverage::conclusion(checked, if findings.is_empty() { outputs } else { &[] })
+            }),
+        );
         clauses.extend(digits_gate.as_ref().map(|(_, sentence)| sentence.clone()));
         let diagnostics = findings.iter().chain(notes).map(|finding| self.diagnostic(finding));
         let diagnostics = baseline.sift(NAME, diagnostics.chain(tricks.iter().map(information)));

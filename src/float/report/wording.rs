@@ -52,6 +52,7 @@ pub fn title(finding: &Finding) -> String {
         (_, Verdict::Unreliable) if experiment.is_some() => {
             format!("{value} may have lost a term that is too small for the shadow")
         }
+        (_, Verdict::Hidden) => format!("{value} has no correct digits, though its format hides that"),
         (_, Verdict::SelfCheck) => {
             format!("{value} is the program's check on itself, and so mostly rounding")
         }
@@ -175,6 +176,7 @@ pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
         Role::Amplified => format!("this {what} magnifies earlier error by {bits}"),
         Role::Accumulated => format!("error builds up in this {what}, by {bits}"),
         Role::Born => format!("the error is born when this {what} rounds"),
+        Role::Underflowed => return (format!("this {what} underflows"), String::new()),
         Role::Disturbed => return (format!("the rounding in this {what} moves it most"), String::new()),
     };
     let [x, y] = cause.operands;

@@ -23,7 +23,7 @@ const GCC_TOLERATES: &[&str] = &[
 const GCC_ONLY: &[&str] = &[
     "-fipa-", "-fno-ipa-", "-ftree-loop-", "-fno-tree-loop-", "-fgraphite", "-floop-nest-optimize", "-fopt-info",
     "-fanalyzer", "-fconserve-stack", "-fvect-cost-model", "-fno-var-tracking-assignments", "-fdump-tree-",
-    "-fno-aggressive-loop-optimizations", "-fpredictive-commoning", "-fsplit-loops",
+    "-fno-aggressive-loop-optimizations", "-fpredictive-commoning", "-fsplit-loops", "-ftree-vectorizer-verbose",
 ];
 
 /// What goes before the build's own flags. A probe must get clang's true answer.

@@ -1,0 +1,167 @@
+//! How `float` confirms what its shadow suggests, and looks where that is blind.
+
+use crate::harness::{Sandbox, check, cpu_has_fma};
+use serde_json::{Value, json};
+
+fn column(list: &Value, field: &str) -> Value {
+    list.as_array().unwrap().iter().map(|entry| entry.pointer(field).cloned().unwrap_or_default()).collect()
+}
+
+#[test]
+fn a_flip_is_a_finding_only_if_it_changes_the_result() {
+    for level in ["-O0", "-O2"] {
+        let sandbox = Sandbox::with(&["experiments/consequences.c"]);
+        let report =
+            sandbox.float(&format!("consequences.c --cflags {level}")).matches_markers(&sandbox).json();
+        assert_eq!(column(&report["notes"], "/verdict"), json!(["no-effect", "no-effect", "no-effect"]));
+        let effects = column(&report["findings"], "/effect/description").to_string();
+        assert!(
+            effects.contains("`short` becomes `full`") && effects.contains("bin.txt, line 1, 3 becomes 2"),
+            "{effects}"
+        );
+    }
+}
+
+#[test]
+fn absorption_and_underflow_are_found_with_the_true_value() {
+    check("experiments/vanished.c", "");
+    let sandbox = Sandbox::with(&["experiments/vanished.c"]);
+    sandbox.float("vanished.c --engine mpfr").matches_markers(&sandbox);
+}
+
+#[test]
+fn a_check_on_the_program_itself_is_a_note() {
+    check("experiments/checks.c", "");
+}
+
+#[test]
+fn foreign_code_is_a_blind_spot_that_disturbed_runs_judge() {
+    let sandbox = Sandbox::with(&["experiments/foreign"]);
+    sandbox.run("clang-22 -O2 -c library.c").exits(0);
+    let good = sandbox.float("main.c --ldflags library.o").finds_nothing().json();
+    assert_eq!(
+        good["summary"]["blind_spots"],
+        json!([{"file": "main.c", "line": 13, "reason": "a call to eliminate"}])
+    );
+    assert!(good["outputs"][0]["digits"].as_u64() >= Some(12), "{good}");
+
+    let bad = sandbox.float("main.c --ldflags library.o -- hilbert").exits(1).json();
+    assert_eq!(
+        [column(&bad["findings"], "/line"), column(&bad["findings"], "/causes/0/line")],
+        [json!([14]), json!([13])]
+    );
+    assert!(bad["outputs"][0]["digits"].as_u64() < Some(4), "{bad}");
+
+    let whole = sandbox.float("main.c library.c").finds_nothing().json();
+    assert_eq!(whole["summary"]["blind_spots"], json!([]));
+}
+
+#[test]
+fn the_random_engine_finds_known_errors_and_spares_stable_code_and_tricks() {
+    for row in include_str!("../fixtures/truth/truth.csv").lines().skip(1) {
+        let [file, expected, ..] = row.split(',').collect::<Vec<_>>()[..] else { panic!("{row}") };
+        let outcome = Sandbox::with(&[&format!("truth/{file}")]).float(&format!("{file} --engine random"));
+        if expected == "error" {
+            assert!(outcome.exits(1).findings()[0]["causes"][0]["line"].is_u64(), "{outcome}");
+        } else {
+            outcome.finds_nothing();
+        }
+    }
+}
+
+#[test]
+fn disturbed_runs_repeat_by_seed() {
+    let sandbox = Sandbox::with(&["truth/variance.c"]);
+    let report = |seed| {
+        sandbox.float(&format!("variance.c --engine random --runs 3 --seed {seed}")).exits(1).findings()
+    };
+    assert_eq!(report(5), report(5));
+    assert_ne!(report(5), report(6));
+}
+
+#[test]
+fn a_disturbed_loop_stays_vectorised_and_is_exact_until_it_is_armed() {
+    if cpu_has_fma() {
+        let sandbox = Sandbox::with(&["../../benches/kernels/matmul.c"]);
+        let build = "ERRFLOW_ENGINE=random errflow cc -O2 -Rpass=loop-vectorize matmul.c -o disturbed && clang-22 -O2 matmul.c";
+        sandbox.run(build).exits(0).complains("matmul.c:21:13: remark: vectorized loop");
+        let printed = |script| sandbox.run(script).exits(0).stdout();
+        assert_eq!(printed("./disturbed 40"), printed("./a.out 40"));
+        assert_ne!(printed("ERRFLOW_DISTURB=1 ./disturbed 40"), printed("./a.out 40"));
+        sandbox.run("errflow report").exits(2).complains("a disturbed build");
+    }
+}
+
+#[test]
+fn each_run_counts_its_digits_and_the_gate_holds_them() {
+    let sandbox = Sandbox::with(&["truth/quadratic_stable.c"]);
+    let report = sandbox.float("quadratic_stable.c --min-digits 14").finds_nothing().json();
+    assert!(
+        report["summary"]["checked"].as_u64() >= Some(1)
+            && report["outputs"][0]["digits"].as_u64() >= Some(14)
+    );
+    sandbox
+        .run("errflow float quadratic_stable.c --min-digits 17")
+        .exits(1)
+        .prints("short of --min-digits 17");
+
+    sandbox.write("usage.c", "#include <stdio.h>\nint main(void) { puts(\"usage: version 1.0\"); }\n");
+    sandbox.float("usage.c").exits(0).summarises("notices", &["nothing was checked"]);
+    sandbox.float("usage.c --min-digits 1").exits(1);
+}
+
+#[test]
+fn findings_stay_apart_by_the_users_line_and_by_argument() {
+    let sandbox = Sandbox::with(&["experiments/header"]);
+    let places = |flags: &str| {
+        let findings = sandbox.float(&format!("main.cpp {flags}")).findings();
+        let place = |finding: &Value| {
+            json!([finding.get("called_from").unwrap_or(finding)["line"], finding["index"]]).to_string()
+        };
+        let mut places: Vec<_> = findings.iter().map(place).collect();
+        places.sort();
+        places.join(" ")
+    };
+    assert_eq!([places(""), places("--no-trace")], ["[6,0] [7,0] [9,0] [9,2]"; 2]);
+    let rules = "[[float.suppress]]\nfile = 'main.cpp'\nline = 6\n[[float.suppress]]\nfile = 'main.cpp'\nline = 9\nvalue = 1\n";
+    sandbox.write("errflow.toml", rules);
+    assert_eq!(places(""), "[7,0] [9,2]");
+}
+
+#[test]
+fn the_fast_math_build_is_compared_with_the_strict_one() {
+    let sandbox = Sandbox::with(&["experiments/kahan.c"]);
+    let findings = json!(sandbox.float("kahan.c --cflags '-O2 -ffast-math'").exits(1).findings());
+    assert_eq!(
+        [column(&findings, "/line"), column(&findings, "/effect/experiment")],
+        [json!([13]), json!(["fast-math"])]
+    );
+    sandbox.float("kahan.c --cflags '-O2 -ffp-contract=fast'").finds_nothing();
+}
+
+#[test]
+fn a_drop_in_report_says_what_is_unconfirmed() {
+    let sandbox = Sandbox::with(&["truth/extra_step.c", "truth/quadratic.c"]);
+    for (program, unconfirmed) in [("extra_step.c", json!(true)), ("quadratic.c", Value::Null)] {
+        let outcome =
+            sandbox.run(&format!("errflow cc {program} -lm && ./a.out >/dev/null && errflow report --json"));
+        assert_eq!(outcome.exits(1).findings()[0]["unconfirmed"], unconfirmed);
+    }
+}
+
+#[test]
+fn a_sample_that_its_parameter_rounds_is_still_exact() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("less.c", "float less(float x) { return x - 9.5f; }\n");
+    sandbox.float("less.c --function less --range 9:10 --max-ulps 0").finds_nothing();
+}
+
+#[test]
+fn a_rounded_sum_may_be_taken_from_its_magic_constant() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write(
+        "rest.c",
+        "double rest(double x) { double big = 0x1.8p46, sum = x + big; return x + (big - sum); }\n",
+    );
+    sandbox.float("rest.c --function rest --range 1:20").finds_nothing();
+}
