@@ -30,6 +30,16 @@ macro_rules! codes {
     };
 }
 
+/// The position of a [`Node`] on its tape. 0 stands for none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct NodeId(pub u32);
+
+/// Names a variable, a function or a block, in every build alike. 0 stands for none.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct PlaceKey(pub u64);
+
 codes! {
     /// The type of a value. Each is held in 64 bits: an integer extended by its sign, a truth as 0 or 1,
     /// a real as a `double`.
@@ -204,7 +214,7 @@ pub struct Request {
     pub most_steps: u64,
     pub seed: u64,
     /// The key of the function or block outside which nothing is disturbed; 0 for none.
-    pub region: u64,
+    pub region: PlaceKey,
     pub witness_count: u64,
     pub disturbance_count: u64,
 }
@@ -213,7 +223,7 @@ pub struct Request {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Disturbance {
-    pub key: u64,
+    pub key: PlaceKey,
     /// Each assignment is nudged by this.
     pub error: f64,
     /// Each read of an integer flips one of its bits with this probability.
@@ -225,10 +235,10 @@ pub struct Disturbance {
 /// One operation. `a` and `b` are earlier nodes, and node 0 stands for none.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub struct Node {
+pub struct Node<Id = NodeId> {
     pub value: u64,
-    pub a: u32,
-    pub b: u32,
+    pub a: Id,
+    pub b: Id,
     pub site: u32,
     pub op: u8,
     pub kind: u8,
@@ -239,13 +249,13 @@ pub struct Node {
 }
 
 /// One element of an input or an output.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Mark {
     pub value: u64,
     /// An index into the names, unless the role says otherwise.
     pub name: u32,
-    pub node: u32,
+    pub node: NodeId,
     pub role: u8,
     pub kind: u8,
     pub sign: u8,
@@ -259,7 +269,7 @@ pub struct Use {
     /// Assignments, or entries.
     pub count: u64,
     /// The last symbolic node that it was given.
-    pub last: u32,
+    pub last: NodeId,
     /// A place whose memory it shares through a pointer, or 0.
     pub alias: u32,
     /// For each [`Sink`], the first site at which its value got there, or 0.

@@ -1,6 +1,6 @@
 //! Says which field of which variable a byte is in.
 
-use crate::abi::{Field, Kind, Object, Sign, Unit};
+use crate::abi::{Field, Kind, Object, PlaceKey, Sign, Unit};
 use crate::memory::Owner;
 
 /// One byte of an object. The kind is that of the value that starts there.
@@ -23,7 +23,7 @@ pub struct Layouts {
 
 /// The arrays that follow a unit in memory.
 pub struct Parts {
-    pub keys: &'static [u64],
+    pub keys: &'static [PlaceKey],
     objects: &'static mut [Object],
     fields: &'static [Field],
     pub table: &'static [u8],
@@ -33,7 +33,7 @@ pub fn parts(unit: *mut Unit) -> Parts {
     use core::slice::{from_raw_parts, from_raw_parts_mut};
     // SAFETY: the instrumenter laid these out after the unit, in writable memory.
     unsafe {
-        let keys: &[u64] = from_raw_parts(unit.add(1).cast(), (*unit).places as usize);
+        let keys: &[PlaceKey] = from_raw_parts(unit.add(1).cast(), (*unit).places as usize);
         let objects = unit.add(1).cast::<u64>().add(keys.len()).cast::<Object>();
         let objects = from_raw_parts_mut(objects, (*unit).objects as usize);
         let fields: &[Field] = from_raw_parts(objects.as_ptr_range().end.cast(), (*unit).fields as usize);

@@ -1,6 +1,6 @@
 //! The program's inputs and outputs.
 
-use crate::abi::{self, Kind, Mark, Op, Role, Sign};
+use crate::abi::{self, Kind, Mark, NodeId, Op, Role, Sign};
 use crate::memory;
 use crate::shadow::Shadow;
 use crate::state::State;
@@ -26,15 +26,8 @@ impl State {
         let file = self.file();
         let index = file.header.marks as usize;
         if index < abi::MOST_MARKS {
-            file.marks[index] = Mark {
-                value,
-                name,
-                node,
-                role: role as u8,
-                kind: kind as u8,
-                sign: sign as u8,
-                padding: [0; 5],
-            };
+            let (role, kind, sign) = (role as u8, kind as u8, sign as u8);
+            file.marks[index] = Mark { value, name, node: NodeId(node), role, kind, sign, padding: [0; 5] };
             file.header.marks += 1;
         } else {
             file.header.is_cut = 1;

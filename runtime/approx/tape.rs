@@ -1,6 +1,6 @@
 //! Appends operations to the tape, and notes where values flow.
 
-use crate::abi::{self, Kind, Node, Op, Sink, branch};
+use crate::abi::{self, Kind, Node, NodeId, Op, Sink, branch};
 use crate::shadow::Shadow;
 use crate::state::State;
 
@@ -18,7 +18,8 @@ impl State {
             | file.nodes[b as usize].is_symbolic
             | u8::from(op == Op::Input);
         let [kind, from] = kinds.map(|kind| kind as u8);
-        file.nodes[index] = Node { value, a, b, site, op: op as u8, kind, from, is_symbolic };
+        file.nodes[index] =
+            Node { value, a: NodeId(a), b: NodeId(b), site, op: op as u8, kind, from, is_symbolic };
         file.header.nodes += 1;
         index as u32
     }

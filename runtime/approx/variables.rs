@@ -1,6 +1,6 @@
 //! Loads, stores and copies: where a value becomes a variable's, and is disturbed if errflow asks for that.
 
-use crate::abi::{self, Disturbance, Kind, Op, Sink};
+use crate::abi::{self, Disturbance, Kind, NodeId, Op, Sink};
 use crate::layout::Entry;
 use crate::memory::{self, Moved};
 use crate::shadow::Shadow;
@@ -15,7 +15,7 @@ impl State {
     #[inline]
     fn disturbance(&mut self, place: u32) -> Option<&'static Disturbance> {
         let order = self.disturbances().get((self.orders[place as usize] as usize).wrapping_sub(1))?;
-        (self.request().region == 0 || self.thread().is_inside()).then_some(order)
+        (self.request().region.0 == 0 || self.thread().is_inside()).then_some(order)
     }
 
     fn change(&mut self, address: usize, kind: Kind, change: impl FnOnce(u64, u64) -> u64) {
@@ -62,7 +62,7 @@ impl State {
     pub fn note_last(&mut self, place: u32, node: u32) {
         let file = self.file();
         if file.nodes[node as usize].is_symbolic != 0 {
-            file.places[place as usize].last = node;
+            file.places[place as usize].last = NodeId(node);
         }
     }
 

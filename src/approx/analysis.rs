@@ -42,7 +42,7 @@ pub fn analyse(
         .map_err(|failure| draft.keep_log(failure))?;
     let [plain, brief] =
         [vec![], vec!["brief".into()]].map(|arguments| subject.datasets[0].with_arguments(arguments));
-    let lab = Lab::new(harness, program, &settings, &shared);
+    let lab = Lab::new(program, &settings, &shared);
     let starts = match settings.function {
         Some(_) => {
             let inputs = lab.record(Start::new(&brief, Vec::new()))?.inputs;
@@ -50,11 +50,9 @@ pub fn analyse(
         }
         None => subject.datasets.iter().map(|dataset| Start::new(dataset, Vec::new())).collect(),
     };
-    let (results, variables) =
-        Analysis { lab: &lab, given: &given, judge, draft: &draft }.carry_out(&starts)?;
-    let outputs = store::outputs(draft.folder(), NAME);
-    draft.commit(&results, &variables)?;
-    Ok(Box::new(Advice { results, variables, outputs }))
+    let advice = Analysis { lab: &lab, given: &given, judge, draft: &draft }.carry_out(&starts)?;
+    draft.commit(&advice.results, &advice.variables)?;
+    Ok(Box::new(advice))
 }
 
 /// The steps that follow the build, and what they share.
@@ -66,8 +64,14 @@ struct Analysis<'a, 'b> {
     draft: &'b Draft,
 }
 
+/// One study for each path, the likeliest first, and the paths as they are reported and exported.
+struct Ranked<'a, 'b> {
+    studies: Vec<&'b Study<'a, 'b>>,
+    paths: Vec<Path>,
+}
+
 impl<'a> Analysis<'a, '_> {
-    fn carry_out(&self, starts: &[Start<'a>]) -> Result<(Results, Vec<Variable>)> {
+    fn carry_out(&self, starts: &[Start<'a>]) -> Result<Advice> {
         let (lab, settings, began) = (self.lab, self.lab.settings, Instant::now());
         let mut visits =
             pool::map("recording", lab.jobs(), starts, |start| lab.record(start.clone()).map(Visit::new))?;
@@ -85,7 +89,7 @@ impl<'a> Analysis<'a, '_> {
         let study = |(visit, findings)| Study { visit, used: study::variables(visit), findings };
         let studies: Vec<_> = visits.iter().zip(findings).map(study).collect();
 
-        let (ranked, mut paths) = self.rank(&studies, starts.len())?;
+        let Ranked { studies: ranked, mut paths } = self.rank(&studies, starts.len())?;
         let rank_of = |id| ranked.iter().position(|study| study.visit.route.id == id).unwrap_or(0);
         let ranks: Vec<_> = studies.iter().map(|study| rank_of(study.visit.route.id)).collect();
         let wording = Wording::new(&lab.program);
@@ -123,8 +127,8 @@ impl<'a> Analysis<'a, '_> {
             level,
             recordings: &recordings,
         });
-        let (injection, refuted) =
-            injector.map(|injector| injector.all(&judged, &ranked, &mut notices)).transpose()?.unzip();
+        let injected = injector.map(|injector| injector.all(&judged, &ranked, &mut notices)).transpose()?;
+        let (injection, refuted) = injected.map(|all| (all.injection, all.refuted)).unzip();
         let tuner = tolerance.filter(|_| settings.tunes).map(|tolerance| Tuner {
             lab,
             given: self.given,
@@ -155,16 +159,12 @@ impl<'a> Analysis<'a, '_> {
             failures,
         };
         let branches = regions::branches(lab, &wording, &studies, &ranks);
-        Ok((Results { summary, paths, functions, blocks, branches, injection, tuning }, variables))
+        let results = Results { summary, paths, functions, blocks, branches, injection, tuning };
+        Ok(Advice { results, variables, outputs: store::outputs(self.draft.folder(), NAME) })
     }
 
-    /// One study for each path, the likeliest first, and the paths as they are reported and exported.
     /// The first `dataset_count` studies are those of the data sets.
-    fn rank<'c, 'd>(
-        &self,
-        studies: &'d [Study<'a, 'c>],
-        dataset_count: usize,
-    ) -> Result<(Vec<&'d Study<'a, 'c>>, Vec<Path>)> {
+    fn rank<'c>(&self, studies: &'c [Study<'a, 'c>], dataset_count: usize) -> Result<Ranked<'a, 'c>> {
         let (settings, mut seen) = (self.lab.settings, HashSet::new());
         let takers = |study: &Study| -> Vec<String> {
             let visits = studies[..dataset_count].iter().map(|other| other.visit);
@@ -196,7 +196,7 @@ impl<'a> Analysis<'a, '_> {
         };
         let descriptions = pool::map("", self.lab.jobs(), &ranked, |study| Ok(describe(study, settings)))?;
         let paths = descriptions.into_iter().enumerate().map(finish).collect::<Result<_>>()?;
-        self.draft.keep_outputs("paths", &folder).map(|()| (ranked, paths))
+        self.draft.keep_outputs("paths", &folder).map(|()| Ranked { studies: ranked, paths })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Small tapes of doubles and reported variables, for unit tests.
 
-use super::abi::{Kind, Mark, Node, Op, Role};
+use super::abi::{Kind, Mark, Node, NodeId, Op, Role};
 use super::options::{Options, Settings};
 use super::recording::inputs::Inputs;
 use super::recording::table::{Site, Table};
@@ -11,15 +11,13 @@ pub fn settings() -> Settings {
 }
 
 pub fn mark(role: Role, name: u32, number: f64) -> Mark {
-    Mark {
-        value: number.to_bits(),
-        name,
-        node: 0,
-        role: role as u8,
-        kind: Kind::F64 as u8,
-        sign: 0,
-        padding: [0; 5],
-    }
+    Mark { value: number.to_bits(), name, role: role as u8, kind: Kind::F64 as u8, ..Mark::default() }
+}
+
+/// The node of the input with this ordinal.
+pub fn input<Id: Default>(site: u32, number: f64) -> Node<Id> {
+    let (value, op, kind) = (number.to_bits(), Op::Input as u8, Kind::F64 as u8);
+    Node { value, site, op, kind, from: kind, is_symbolic: 1, ..Node::default() }
 }
 
 /// A variable of `main` that is critical if its gain is above 30.
@@ -43,41 +41,37 @@ pub struct Sketch {
 
 impl Sketch {
     /// The nodes of the inputs `x` and `y`.
-    pub const X: u32 = 1;
-    pub const Y: u32 = 2;
+    pub const X: NodeId = NodeId(1);
+    pub const Y: NodeId = NodeId(2);
 
     pub fn new(x: f64, y: f64) -> Self {
         let marks = [mark(Role::Input, 0, x), mark(Role::Input, 1, y)];
-        let input = |site: u32| {
-            let Mark { value, kind, .. } = marks[site as usize];
-            Node { value, site, op: Op::Input as u8, kind, from: kind, is_symbolic: 1, a: 0, b: 0 }
-        };
         let sites = vec![Site::default(), Site { chances: vec![0.75, 0.25], ..Site::default() }];
         Self {
-            nodes: vec![Node::default(), input(0), input(1)],
+            nodes: vec![Node::default(), input(0, x), input(1, y)],
             inputs: Inputs::new(&marks, &["x".into(), "y".into()], &settings()),
             table: Table { sites, ..Table::default() },
         }
     }
 
-    fn push(&mut self, op: Op, kind: Kind, site: u32, a: u32, b: u32) -> u32 {
-        let [first, second] = [a, b].map(|operand| self.nodes[operand as usize]);
+    fn push(&mut self, op: Op, kind: Kind, site: u32, a: NodeId, b: NodeId) -> NodeId {
+        let [first, second] = [a, b].map(|operand| self.nodes[operand]);
         let node = Node { a, b, site, op: op as u8, kind: kind as u8, from: first.kind, ..first };
         self.nodes.push(Node { value: node.apply(first.value, second.value).unwrap(), ..node });
-        self.nodes.len() as u32 - 1
+        NodeId(self.nodes.len() as u32 - 1)
     }
 
-    pub fn compute(&mut self, op: Op, a: u32, b: u32) -> u32 {
+    pub fn compute(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
         self.push(op, Kind::F64, 0, a, b)
     }
 
-    pub fn assign(&mut self, place: u32, a: u32) -> u32 {
-        self.push(Op::Assign, Kind::F64, place, a, 0)
+    pub fn assign(&mut self, place: u32, a: NodeId) -> NodeId {
+        self.push(Op::Assign, Kind::F64, place, a, NodeId(0))
     }
 
     /// Branches on a comparison.
-    pub fn branch(&mut self, op: Op, a: u32, b: u32) -> u32 {
+    pub fn branch(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
         let truth = self.push(op, Kind::Truth, 0, a, b);
-        self.push(Op::Decision, Kind::Truth, 1, truth, 0)
+        self.push(Op::Decision, Kind::Truth, 1, truth, NodeId(0))
     }
 }

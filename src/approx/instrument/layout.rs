@@ -1,6 +1,6 @@
 //! Divides each variable into places: its numbers, its fields, and what its pointers point to.
 
-use crate::approx::abi::{Field, Kind, Object, Sign};
+use crate::approx::abi::{Field, Kind, Object, PlaceKey, Sign};
 use crate::approx::recording::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
 use crate::llvm::{DebugType, Location, Tag, Variable};
 use crate::paths::normalise;
@@ -21,7 +21,7 @@ pub struct Layouts {
     pub places: Vec<Place>,
     pub objects: Vec<Object>,
     pub fields: Vec<Field>,
-    by_key: HashMap<u64, u32>,
+    by_key: HashMap<PlaceKey, u32>,
     /// The records that are being laid out, with their objects. A list's `next` points to one of them.
     open: Vec<(DebugType, u32)>,
     last_field: usize,
@@ -81,7 +81,8 @@ impl Layouts {
         let Place { nature, name, function, file, line, kind, .. } = &place;
         // Each build has a folder of its own, and a function's results are one wherever it is called.
         let origin = (*nature != Nature::Result).then_some((file.file_name(), line));
-        let key = xxh3_64(format!("{} {kind} {name} {function} {origin:?}", *nature as u8).as_bytes());
+        let key =
+            PlaceKey(xxh3_64(format!("{} {kind} {name} {function} {origin:?}", *nature as u8).as_bytes()));
         *self.by_key.entry(key).or_insert_with(|| {
             self.places.push(Place { key, ..place });
             self.places.len() as u32 - 1

@@ -77,16 +77,9 @@ impl<'a> Unit<'a> {
         let sites = self.sites.len();
         let table = Table { files: self.files, places, sites: self.sites };
         let text = serde_json::json!(table).to_string() + "\n";
-        let [sites, places, object_count, field_count, table] =
+        let mut unit = abi::Unit::default();
+        [unit.sites, unit.places, unit.objects, unit.fields, unit.table] =
             [sites, keys.len(), objects.len(), fields.len(), text.len()].map(|count| count as u32);
-        let unit = abi::Unit {
-            sites,
-            places,
-            objects: object_count,
-            fields: field_count,
-            table,
-            ..Default::default()
-        };
         let parts = [
             bytemuck::bytes_of(&unit),
             bytemuck::cast_slice(&keys),

@@ -25,9 +25,9 @@ pub struct Goal<'a> {
 }
 
 fn root(parents: &mut [Term], mut term: Term) -> Term {
-    while parents[term as usize] != term {
-        parents[term as usize] = parents[parents[term as usize] as usize];
-        term = parents[term as usize];
+    while parents[term] != term {
+        parents[term.0 as usize] = parents[parents[term]];
+        term = parents[term];
     }
     term
 }
@@ -36,12 +36,12 @@ impl<'a> Goal<'a> {
     pub fn new(route: &'a Route, fork: &Fork, inputs: &'a Inputs) -> Self {
         let (terms, mut conditions) =
             (&route.terms, [&route.conditions[..fork.position], &[fork.condition]].concat());
-        let mut parents: Vec<_> = (0..terms.nodes.len() as Term).collect();
+        let mut parents: Vec<_> = (0..terms.nodes.len() as u32).map(Term).collect();
         for term in terms.under(conditions.iter().copied()) {
             let operands = [terms[term].a, terms[term].b];
             for operand in operands.into_iter().filter(|&operand| terms[operand].is_symbolic != 0) {
                 let (one, other) = (root(&mut parents, term), root(&mut parents, operand));
-                parents[one as usize] = other;
+                parents[one.0 as usize] = other;
             }
         }
         conditions.retain(|&term| root(&mut parents, term) == root(&mut parents, fork.condition));
@@ -64,7 +64,7 @@ impl<'a> Goal<'a> {
         self.terms.evaluate(&self.parts, values, |symbol| {
             if let Symbol::Input(ordinal) = symbol { witness[ordinal] } else { 0 }
         })?;
-        Some(self.conditions.iter().filter(|&&term| values[term as usize] == 0).count())
+        Some(self.conditions.iter().filter(|&&term| values[term] == 0).count())
     }
 
     /// Gives as many inputs as it can their first values back. Gives `None` if the witness fails a condition.
@@ -98,7 +98,7 @@ impl<'a> Goal<'a> {
                 if self.misses(&witness, &mut values)? == 0 {
                     return Some(witness);
                 }
-                let side = |term: Term| equation.operand_kind().number(Sign::Signed, values[term as usize]);
+                let side = |term: Term| equation.operand_kind().number(Sign::Signed, values[term]);
                 let (at, y) = (element.number(witness[ordinal]), side(equation.a) - side(equation.b));
                 let nearby = at + if element.kind.is_real() { at.abs().max(1e-3) / 4.0 } else { 16.0 };
                 x = before

@@ -8,7 +8,7 @@ pub use route::Route;
 
 use super::abi::{Node, Op};
 use super::recording::lab::{Lab, Recording};
-use super::symbolic::smt::Theory;
+use super::symbolic::{Term, smt::Theory};
 use crate::approx::recording::table::SiteId;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{pool, progress::Progress};
@@ -133,7 +133,7 @@ impl<'a> Explorer<'a, '_> {
                 tolerate(self.lab.record(recording.start.with_witness(witness)))?.ok().map(Visit::new);
             Ok::<_, Failure>(visit.filter(|visit| visit.route.starts.contains(&fork.id)).map(Box::new))
         };
-        let has = |test: &dyn Fn(&Node) -> bool| goal.parts.iter().any(|&term| test(&goal.terms[term]));
+        let has = |test: &dyn Fn(&Node<Term>) -> bool| goal.parts.iter().any(|&term| test(&goal.terms[term]));
         let guesses = if has(&|node| node.op() == Op::Foreign) { GUESSES } else { 0 };
         let guesses = (0..guesses).map(|index| goal.guess(seed ^ index, index as f64 / guesses as f64));
         if !lead.is_hard {

@@ -1,8 +1,9 @@
 //! The way that a run took through the branches that its inputs decide. This file is pure.
 
-use crate::approx::abi::{Kind, Node, Op, scramble};
+use crate::approx::abi::{Kind, Node, NodeId, Op, scramble};
 use crate::approx::recording::inputs::Inputs;
 use crate::approx::recording::table::{Site, SiteId, Table, Way};
+use crate::approx::replay::numbered;
 use crate::approx::symbolic::{Term, Terms};
 use std::collections::{BTreeMap, HashSet};
 
@@ -39,7 +40,7 @@ pub struct Route {
     pub ways: Vec<Way>,
     pub forks: Vec<Fork>,
     /// The node at which each way is first taken.
-    pub firsts: BTreeMap<Way, usize>,
+    pub firsts: BTreeMap<Way, NodeId>,
 }
 
 fn extend(id: u64, Way { site, index }: Way) -> u64 {
@@ -68,7 +69,7 @@ impl Route {
         let mut route = Self { probability: 1.0, ..Self::default() };
         let (mut seen, mut is_full) = (HashSet::new(), false);
         let decides = |node: &Node| node.is_symbolic != 0 && matches!(node.op(), Op::Decision | Op::Pin);
-        for (index, node) in nodes.iter().enumerate().filter(|(_, node)| decides(node)) {
+        for (index, node) in numbered(nodes).filter(|(_, node)| decides(node)) {
             let (site, way) = (table.site(SiteId(node.site)), table.way_of(node));
             let tested = (!is_full && route.conditions.len() < MOST_CONDITIONS)
                 .then(|| route.terms.import(nodes, node.a, inputs))

@@ -110,24 +110,27 @@ impl Inputs {
     }
 
     /// The numbers that a search for another path may give an element.
-    pub fn bounds(&self, ordinal: usize) -> (f64, f64) {
+    pub fn bounds(&self, ordinal: usize) -> Range {
         let element = &self.elements[ordinal];
-        let (least, most) = match element.kind {
+        let (low, high) = match element.kind {
             Kind::F32 => (f32::MIN.into(), f32::MAX.into()),
             Kind::F64 | Kind::F80 => (f64::MIN, f64::MAX),
             kind => (kind.range(element.sign).0 as f64, kind.range(element.sign).1 as f64),
         };
-        match &self.groups[element.group] {
-            Group { is_constant: true, .. } => (element.number(element.value), element.number(element.value)),
-            Group { range: Some(range), .. } => (range.low.clamp(least, most), range.high.clamp(least, most)),
-            _ => (least, most),
+        let (group, first) = (&self.groups[element.group], element.number(element.value));
+        let within =
+            |range: Range| Range { low: range.low.clamp(low, high), high: range.high.clamp(low, high) };
+        if group.is_constant {
+            Range { low: first, high: first }
+        } else {
+            group.range.map_or(Range { low, high }, within)
         }
     }
 
     /// The value within its bounds that is nearest to a number.
     pub fn nearest(&self, ordinal: usize, number: f64) -> u64 {
-        let (element, (least, most)) = (&self.elements[ordinal], self.bounds(ordinal));
-        element.kind.nearest(element.sign, number.max(least).min(most))
+        let (element, Range { low, high }) = (&self.elements[ordinal], self.bounds(ordinal));
+        element.kind.nearest(element.sign, number.max(low).min(high))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::inputs::Inputs;
 use super::outputs::Outputs;
 use super::tape::{Tables, Tape};
-use crate::approx::abi::{self, Disturbance, Request};
+use crate::approx::abi::{self, Disturbance, PlaceKey, Request};
 use crate::approx::options::Settings;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{Ending, Limits};
@@ -64,7 +64,7 @@ pub struct Recording<'a> {
 pub struct Experiment {
     pub disturbances: Vec<Disturbance>,
     /// The key of the function or block to which they are confined, or 0.
-    pub region: u64,
+    pub region: PlaceKey,
     pub seed: u64,
 }
 
@@ -112,11 +112,7 @@ impl Recording<'_> {
 
     /// What went wrong with it, as the rest of a sentence.
     pub fn problem(&self) -> Option<String> {
-        if self.tape.header().is_endless != 0 {
-            Some(ENDLESS.into())
-        } else {
-            self.run.outcome.problem.clone()
-        }
+        (self.tape.header().is_endless != 0).then(|| ENDLESS.into()).or(self.run.outcome.problem.clone())
     }
 
     /// How another run differs from this one.
@@ -141,18 +137,14 @@ impl Recording<'_> {
 const ENDLESS: &str = "did not end";
 
 impl<'a> Lab<'a> {
-    pub fn new(
-        harness: &'a Harness<'a>,
-        program: Program<'a>,
-        settings: &'a Settings,
-        shared: &'a Path,
-    ) -> Self {
+    pub fn new(program: Program<'a>, settings: &'a Settings, shared: &'a Path) -> Self {
+        let harness = program.harness;
         Self { harness, program, settings, shared, tables: Tables::default(), runs: AtomicUsize::new(0) }
     }
 
     /// Makes a lab with the same settings for another build.
     pub fn beside(&self, program: Program<'a>) -> Self {
-        Self::new(self.harness, program, self.settings, self.shared)
+        Self::new(program, self.settings, self.shared)
     }
 
     pub fn jobs(&self) -> usize {

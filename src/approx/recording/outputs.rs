@@ -53,8 +53,7 @@ impl Outputs {
         let (is_marked, printed) = (select(marks, true).next().is_some(), printed(marks));
         let marks: Vec<_> = select(marks, is_marked).copied().collect();
         let counts = |mark: &Mark| {
-            Role::of(mark.role) != Role::Text
-                && !(skips_inputs && nodes[mark.node as usize].op() == Op::Input)
+            Role::of(mark.role) != Role::Text && !(skips_inputs && nodes[mark.node].op() == Op::Input)
         };
         let mut norms: HashMap<u32, f64> = HashMap::new();
         let stretches =
@@ -91,7 +90,7 @@ impl Outputs {
 
     /// The error of a replay in which the nodes got these values.
     pub fn error_in(&self, values: &[u64]) -> f64 {
-        let value = |mark: &Mark| if mark.node == 0 { mark.value } else { values[mark.node as usize] };
+        let value = |mark: &Mark| if mark.node.0 == 0 { mark.value } else { values[mark.node] };
         self.error(self.marks.iter().map(|mark| number(mark, value(mark))))
     }
 

@@ -1,6 +1,6 @@
 //! What the numbers on a tape stand for in the source. Each compiled file brings its part. This file is pure.
 
-use crate::approx::abi::{Kind, Node};
+use crate::approx::abi::{Kind, Node, PlaceKey};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -34,11 +34,16 @@ pub struct Declaration {
     pub name: String,
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "PlaceKey")]
+struct StoredKey(u64);
+
 /// A variable, a function or a block of the source, about which a run keeps counts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Place {
     /// The same in every build, and for each copy that a header makes.
-    pub key: u64,
+    #[serde(with = "StoredKey")]
+    pub key: PlaceKey,
     pub nature: Nature,
     /// Such as `x`, `p.x` and `m->data[]`.
     pub name: String,

@@ -1,7 +1,7 @@
 //! The file that a run leaves, checked so that a program that wrote over it cannot mislead us.
 
 use super::table::{Nature, Place, PlaceId, SiteId, Table};
-use crate::approx::abi::{self, File, Header, Mark, Node, Op, Sink, Use};
+use crate::approx::abi::{self, File, Header, Mark, Node, NodeId, Op, PlaceKey, Sink, Use};
 use crate::run::Memo;
 use memmap2::Mmap;
 use std::collections::HashMap;
@@ -18,7 +18,23 @@ macro_rules! plain {
     )*};
 }
 
-plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field);
+plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field, PlaceKey);
+
+/// Lets an id pick from a list that has an entry for each of its kind.
+macro_rules! indexes {
+    ($id:ty: $($list:ty),*) => {$(
+        impl<T> std::ops::Index<$id> for $list {
+            type Output = T;
+
+            fn index(&self, id: $id) -> &T {
+                &self[id.0 as usize]
+            }
+        }
+    )*};
+}
+
+indexes!(NodeId: [T], Vec<T>);
+indexes!(crate::approx::symbolic::Term: [T], Vec<T>);
 
 /// The tables that have been parsed, by the hash of their text, so that each is parsed once.
 pub type Tables = Memo<u64, Option<Arc<Table>>>;
@@ -36,11 +52,19 @@ pub struct Used<'a> {
     pub all: Use,
 }
 
+/// A use that leaves a value no room for error.
+#[derive(Clone, Copy)]
+pub struct Flow {
+    pub sink: Sink,
+    pub site: SiteId,
+}
+
 impl Used<'_> {
     /// Gives the first use in which it decides an address, a size, a loop's end or a case.
-    pub fn structural_use(&self) -> Option<(Sink, SiteId)> {
-        let mut uses = Sink::ALL.iter().copied().zip(self.all.sinks.map(SiteId));
-        uses.find(|&(sink, site)| sink != Sink::Step && site.0 != 0)
+    pub fn structural_use(&self) -> Option<Flow> {
+        let mut uses =
+            Sink::ALL.iter().zip(self.all.sinks).map(|(&sink, site)| Flow { sink, site: SiteId(site) });
+        uses.find(|flow| flow.sink != Sink::Step && flow.site.0 != 0)
     }
 
     pub fn crosses_a_step(&self) -> bool {
@@ -73,13 +97,17 @@ impl Tape {
     fn is_sound(&self) -> bool {
         let (count, places) = (self.nodes().len() as u32, self.table.places.len() as u32);
         let fits = |(node, index): (&Node, u32)| {
-            node.a.max(node.b) < index.max(1) && (node.op() != Op::Assign || node.site < places)
+            node.a.max(node.b).0 < index.max(1) && (node.op() != Op::Assign || node.site < places)
         };
         (1..=abi::MOST_NODES).contains(&(count as usize))
             && self.header().marks as usize <= abi::MOST_MARKS
             && self.nodes().iter().zip(0..).all(fits)
-            && self.marks().iter().all(|mark| mark.node < count)
-            && self.uses().iter().zip(0..).all(|(used, index)| used.last < count && used.alias < index.max(1))
+            && self.marks().iter().all(|mark| mark.node.0 < count)
+            && self
+                .uses()
+                .iter()
+                .zip(0..)
+                .all(|(used, index)| used.last.0 < count && used.alias < index.max(1))
     }
 
     fn part<T: bytemuck::Pod>(&self, offset: usize, count: u32) -> &[T] {
@@ -116,7 +144,7 @@ impl Tape {
 
     /// The places that ran, in the order of the source.
     pub fn used(&self) -> Vec<Used<'_>> {
-        let mut by_key: HashMap<u64, Used> = HashMap::new();
+        let mut by_key: HashMap<_, Used> = HashMap::new();
         for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
             if part.count > 0 && place.nature != Nature::Hidden {
                 let empty = Used { place, ids: Vec::new(), all: Use { count: 0, ..*part } };

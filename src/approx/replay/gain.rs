@@ -14,7 +14,7 @@ const SWEEPS: std::ops::RangeInclusive<usize> = 3..=64;
 /// Computes the gain of each place. A gain that is not finite is unknown.
 pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec<f64> {
     let weighted = outputs.marks.iter().zip(&outputs.weights);
-    let ends: Vec<_> = weighted.filter(|(mark, weight)| mark.node != 0 && **weight > 0.0).collect();
+    let ends: Vec<_> = weighted.filter(|(mark, weight)| mark.node.0 != 0 && **weight > 0.0).collect();
     let sweeps = (WORK / nodes.len()).clamp(*SWEEPS.start(), *SWEEPS.end()).min(ends.len());
     let (mut squares, mut adjoints) = (vec![0.0; places], vec![0.0; nodes.len()]);
     for sweep in 0..sweeps {
@@ -24,7 +24,7 @@ pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec
                 true => f64::from(index == sweep),
                 false => direction(signs, index as u64) / (sweeps as f64).sqrt(),
             };
-            adjoints[mark.node as usize] += *weight * share;
+            adjoints[mark.node.0 as usize] += *weight * share;
         }
         for (index, node) in nodes.iter().enumerate().rev() {
             let adjoint = std::mem::take(&mut adjoints[index]);
@@ -34,10 +34,11 @@ pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec
             if node.op() == Op::Assign && node.number() != 0.0 {
                 squares[node.site as usize] += (adjoint * node.number()).powi(2);
             }
-            let operands = [node.a, node.b].map(|operand| operand as usize);
-            let slopes = node.slopes(nodes[operands[0]].number(), nodes[operands[1]].number());
-            for (operand, slope) in operands.into_iter().zip(slopes).filter(|&(_, slope)| slope != 0.0) {
-                adjoints[operand] += adjoint * slope;
+            let slopes = node.slopes(nodes[node.a].number(), nodes[node.b].number());
+            for (operand, slope) in
+                [node.a, node.b].into_iter().zip(slopes).filter(|&(_, slope)| slope != 0.0)
+            {
+                adjoints[operand.0 as usize] += adjoint * slope;
             }
         }
     }

@@ -3,7 +3,7 @@
 //! Only what the inputs reach and something needs is computed, and a value is held only until its last use.
 
 use super::{Departure, step};
-use crate::approx::abi::{Kind, Node, Op};
+use crate::approx::abi::{Kind, Node, NodeId, Op};
 use crate::approx::recording::table::Table;
 
 /// How many values may be held at once, in all lanes.
@@ -18,7 +18,7 @@ const ENDS: [u8; 2] = [2, 4];
 pub struct Lanes<'a> {
     nodes: &'a [Node],
     table: &'a Table,
-    wanted: &'a [u32],
+    wanted: &'a [NodeId],
     flags: Vec<u8>,
     /// The most values that one lane holds at once.
     peak: usize,
@@ -31,14 +31,14 @@ fn is_checked(node: &Node) -> bool {
 }
 
 fn operands(node: &Node) -> [usize; 2] {
-    if node.op() == Op::Input { [0; 2] } else { [node.a as usize, node.b as usize] }
+    if node.op() == Op::Input { [0; 2] } else { [node.a.0 as usize, node.b.0 as usize] }
 }
 
 impl<'a> Lanes<'a> {
     /// `wanted` are the nodes whose values a replay gives.
-    pub fn new(nodes: &'a [Node], table: &'a Table, wanted: &'a [u32]) -> Self {
+    pub fn new(nodes: &'a [Node], table: &'a Table, wanted: &'a [NodeId]) -> Self {
         let (mut flags, mut live, mut peak) = (vec![0; nodes.len()], wanted.len(), 0);
-        wanted.iter().for_each(|&index| flags[index as usize] = IS_NEEDED);
+        wanted.iter().for_each(|&index| flags[index.0 as usize] = IS_NEEDED);
         for (index, node) in nodes.iter().enumerate().rev().filter(|(_, node)| node.is_symbolic != 0) {
             let is_held = flags[index] & IS_NEEDED != 0;
             if is_held || is_checked(node) {
@@ -74,7 +74,7 @@ impl<'a> Lanes<'a> {
                 continue;
             }
             if node.op() == Op::Assign && flags & ENDS[0] != 0 {
-                slots[index] = slots[node.a as usize];
+                slots[index] = slots[node.a];
                 continue;
             }
             for ((operand, lanes), ends) in operands(node).into_iter().zip([&mut a, &mut b]).zip(ENDS) {
@@ -86,7 +86,7 @@ impl<'a> Lanes<'a> {
             }
             match node.op() {
                 Op::Input => result.iter_mut().zip(0..).for_each(|(value, lane)| *value = input(node, lane)),
-                _ => self.compute(index, [&a, &b], &mut result, &mut departures),
+                _ => self.compute(NodeId(index as u32), [&a, &b], &mut result, &mut departures),
             }
             if is_checked(node) && departures.iter().all(Option::is_some) {
                 break;
@@ -98,9 +98,9 @@ impl<'a> Lanes<'a> {
                 values[start..][..width].copy_from_slice(&result);
             }
         }
-        let value = |index: u32, lane: usize| match nodes[index as usize] {
+        let value = |index: NodeId, lane: usize| match nodes[index] {
             Node { is_symbolic: 0, value, .. } => value,
-            _ => values[slots[index as usize] as usize * width + lane],
+            _ => values[slots[index] as usize * width + lane],
         };
         let lane = |(departure, lane): (Option<Departure>, usize)| {
             departure.map_or_else(|| Ok(self.wanted.iter().map(|&index| value(index, lane)).collect()), Err)
@@ -108,15 +108,9 @@ impl<'a> Lanes<'a> {
         departures.into_iter().zip(0..).map(lane).collect()
     }
 
-    fn compute(
-        &self,
-        index: usize,
-        [a, b]: [&[u64]; 2],
-        result: &mut [u64],
-        departures: &mut [Option<Departure>],
-    ) {
-        let node = &self.nodes[index];
-        let first = [node.a, node.b].map(|operand| self.nodes[operand as usize].value);
+    fn compute(&self, id: NodeId, [a, b]: [&[u64]; 2], result: &mut [u64], left: &mut [Option<Departure>]) {
+        let node = &self.nodes[id];
+        let first = [node.a, node.b].map(|operand| self.nodes[operand].value);
         // The program's own value stands where nothing has changed, since it may have been rounded otherwise.
         macro_rules! arithmetic {
             ($operator:tt) => {
@@ -133,13 +127,10 @@ impl<'a> Lanes<'a> {
             (Op::Mul, Kind::F64) => arithmetic!(*),
             (Op::Div, Kind::F64) => arithmetic!(/),
             _ => {
-                for (lane, (value, departure)) in result.iter_mut().zip(departures).enumerate() {
+                for (lane, (value, departure)) in result.iter_mut().zip(left).enumerate() {
                     let is_same = departure.is_some() || [a[lane], b[lane]] == first;
-                    let stepped = if is_same {
-                        Ok(node.value)
-                    } else {
-                        step(node, index, self.table, a[lane], b[lane])
-                    };
+                    let stepped =
+                        if is_same { Ok(node.value) } else { step(node, id, self.table, a[lane], b[lane]) };
                     *value = stepped.map_err(|reason| *departure = Some(reason)).unwrap_or(node.value);
                 }
             }
@@ -164,6 +155,6 @@ mod tests {
         };
         let lanes = Lanes::new(&tape.nodes, &tape.table, &wanted).replay(3, input);
         let gives = |number: f64| Ok(vec![number.to_bits()]);
-        assert_eq!(lanes, [gives(5.0), Err(Departure::Turn(branch as usize)), gives(15.0)]);
+        assert_eq!(lanes, [gives(5.0), Err(Departure::Turn(branch)), gives(15.0)]);
     }
 }

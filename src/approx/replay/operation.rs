@@ -65,12 +65,12 @@ impl Function {
         FUNCTIONS.iter().find(|function| function.name == name)
     }
 
-    pub fn of(node: &Node) -> &'static Self {
+    pub fn of<Id>(node: &Node<Id>) -> &'static Self {
         &FUNCTIONS[node.site as usize % FUNCTIONS.len()]
     }
 }
 
-impl Node {
+impl<Id> Node<Id> {
     #[inline]
     pub fn op(&self) -> Op {
         Op::of(self.op)

@@ -49,7 +49,8 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         (&study.visit.recording, &study.visit.route, &study.findings.sensitivity);
     let (mut terms, inputs) = (route.terms.clone(), &recording.inputs);
     let lasts = study.used.iter().map(|used| used.all.last);
-    let import = |last| (last != 0).then(|| terms.import(recording.tape.nodes(), last, inputs));
+    let import =
+        |last| (last != Default::default()).then(|| terms.import(recording.tape.nodes(), last, inputs));
     let values: Vec<_> = lasts.map(import).collect();
     let (zero, mut errors) = (terms.real(0.0), Errors::new(&mut terms, inputs));
     let disturbed: Vec<_> = route.conditions.iter().map(|&term| errors.of(term).disturbed).collect();

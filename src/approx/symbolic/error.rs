@@ -3,7 +3,7 @@
 //! Each rule follows from that definition, and holds for every `e` below 1. Sums add absolute errors, so
 //! that a term that happens to be zero does no harm on the way.
 
-use super::{Symbol, Term, Terms, symbol};
+use super::{NONE, Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op, Sign};
 use crate::approx::recording::inputs::Inputs;
 use crate::approx::replay::operation::Function;
@@ -44,7 +44,11 @@ fn combine(one: &Powers, other: &Powers, exponent: f64) -> Powers {
 
 impl Terms {
     fn widen(&mut self, term: Term) -> Term {
-        if self[term].kind() == Kind::F64 { term } else { self.operate(Op::Convert, Kind::F64, 0, term, 0) }
+        if self[term].kind() == Kind::F64 {
+            term
+        } else {
+            self.operate(Op::Convert, Kind::F64, 0, term, NONE)
+        }
     }
 
     /// Arithmetic over the reals.
@@ -64,7 +68,11 @@ impl Terms {
     }
 
     fn negate(&mut self, term: Term) -> Term {
-        if self[term].op() == Op::Neg { self[term].a } else { self.operate(Op::Neg, Kind::F64, 0, term, 0) }
+        if self[term].op() == Op::Neg {
+            self[term].a
+        } else {
+            self.operate(Op::Neg, Kind::F64, 0, term, NONE)
+        }
     }
 
     fn complement(&mut self, term: Term) -> Term {
@@ -124,18 +132,15 @@ impl<'a> Errors<'a> {
         let Some(source) = element.source else { return self.operand(term) };
         let is_signed = element.sign == Sign::Signed || element.kind.is_real();
         let conversion = if is_signed { Op::Convert } else { Op::UnsignedConvert };
-        let value = if element.kind == Kind::F64 {
-            term
-        } else {
-            self.terms.operate(conversion, Kind::F64, 0, term, 0)
-        };
+        let is_double = element.kind == Kind::F64;
+        let value = if is_double { term } else { self.terms.operate(conversion, Kind::F64, 0, term, NONE) };
         let kept = self.terms.product(&vec![(source, 1.0)], 1.0);
         let mut disturbed = self.terms.calculate(value, Op::Mul, kept);
         if !element.kind.is_real() {
-            disturbed = self.terms.call("round", disturbed, 0);
+            disturbed = self.terms.call("round", disturbed, NONE);
         }
-        if element.kind != Kind::F64 {
-            disturbed = self.terms.operate(conversion, element.kind, 0, disturbed, 0);
+        if !is_double {
+            disturbed = self.terms.operate(conversion, element.kind, 0, disturbed, NONE);
         }
         self.with_powers(value, disturbed, vec![(source, 1.0)])
     }
@@ -192,7 +197,7 @@ impl<'a> Errors<'a> {
             _ if is_copy || op == Op::Neg => x.relative,
             _ if ["sqrt", "fabs"].contains(&function) => {
                 let kept = terms.complement(x.relative);
-                let kept = terms.call(function, kept, 0);
+                let kept = terms.call(function, kept, NONE);
                 terms.complement(kept)
             }
             _ => {
@@ -207,8 +212,8 @@ impl<'a> Errors<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::approx::abi::{Mark, Role};
-    use crate::approx::options::Options;
+    use crate::approx::abi::Role;
+    use crate::approx::fixtures::{input, mark, settings};
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -227,30 +232,16 @@ mod tests {
     }
 
     fn symbolic(terms: &mut Terms, inputs: [f64; 4], steps: &[Step]) -> Term {
-        let (op, kind) = (Op::Input as u8, Kind::F64 as u8);
-        let input = |(value, site): (f64, u32)| Node {
-            value: value.to_bits(),
-            site,
-            op,
-            kind,
-            from: kind,
-            is_symbolic: 1,
-            a: 0,
-            b: 0,
-        };
-        let mut all: Vec<_> =
-            inputs.into_iter().zip(0..).map(|numbered| terms.add(input(numbered))).collect();
+        let mut all: Vec<_> = (0..).zip(inputs).map(|(site, value)| terms.add(input(site, value))).collect();
         all.push(terms.real(2.5));
         for &(op, a, b) in steps {
             let (x, y) = (all[a % all.len()], all[b % all.len()]);
             let term = match op {
                 0..4 => terms.operate([Op::Add, Op::Sub, Op::Mul, Op::Div][op], Kind::F64, 0, x, y),
-                4 => terms.operate(Op::Neg, Kind::F64, 0, x, 0),
-                _ => terms.call(
-                    ["fabs", "sqrt", "sin", "pow", "hypot"][op - 5],
-                    x,
-                    [0, 0, 0, all[4], y][op - 5],
-                ),
+                4 => terms.operate(Op::Neg, Kind::F64, 0, x, NONE),
+                8 => terms.call("pow", x, all[4]),
+                9 => terms.call("hypot", x, y),
+                _ => terms.call(["fabs", "sqrt", "sin"][op - 5], x, NONE),
             };
             all.push(terms.simplify(terms[term]));
         }
@@ -274,19 +265,15 @@ mod tests {
             prop_assume!(right.iter().chain(&wrong).all(|value| value.abs() < 1e4) && right[right.len() - 1].abs() > 1e-4);
             let expected = 1.0 - wrong[wrong.len() - 1] / right[right.len() - 1];
 
-            let mark = |index: usize| Mark {
-                value: values[index].to_bits(), name: index.saturating_sub(1) as u32, node: 0, kind: Kind::F64 as u8,
-                role: if index == 3 { Role::Precise } else { Role::Input } as u8, sign: 0, padding: [0; 5],
-            };
-            let settings = Options::default().over(Options::default(), None, 0).unwrap();
-            let (inputs, mut terms) = (Inputs::new(&[0, 1, 2, 3].map(mark), &[], &settings), Terms::default());
+            let mark = |index: usize| mark(if index == 3 { Role::Precise } else { Role::Input }, index.saturating_sub(1) as u32, values[index]);
+            let (inputs, mut terms) = (Inputs::new(&[0, 1, 2, 3].map(mark), &[], &settings()), Terms::default());
             let root = symbolic(&mut terms, values, &steps);
             let error = Errors::new(&mut terms, &inputs).of(root);
             let mut computed = vec![0; terms.nodes.len()];
             let symbols = |symbol| match symbol { Symbol::Input(index) => values[index], Symbol::Error(index) => errors[index] }.to_bits();
             terms.evaluate(&terms.under([error.relative, error.disturbed]), &mut computed, symbols).unwrap();
             for (term, expected) in [(error.relative, expected), (error.disturbed, wrong[wrong.len() - 1])] {
-                let found = f64::from_bits(computed[term as usize]);
+                let found = f64::from_bits(computed[term]);
                 prop_assert!((found - expected).abs() <= 1e-7 * (1.0 + expected.abs()), "{found} for {expected}");
             }
         }

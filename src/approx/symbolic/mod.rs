@@ -4,13 +4,16 @@ pub mod error;
 pub mod notation;
 pub mod smt;
 
-use super::abi::{Kind, Node, Op, Sign};
+use super::abi::{Kind, Node, NodeId, Op, Sign};
 use super::recording::inputs::Inputs;
 use super::replay::operation::Function;
 use std::collections::{BTreeSet, HashMap};
 
-/// An index into [`Terms`]. Operands come before what uses them, and 0 stands for none.
-pub type Term = u32;
+/// An index into [`Terms`]. Operands come before what uses them, and the first stands for none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Term(pub u32);
+
+const NONE: Term = Term(0);
 
 /// An `Op::Input` whose site is at least this is an error, and the rest is its source.
 const FIRST_ERROR: u32 = 1 << 31;
@@ -21,10 +24,10 @@ const MOST: usize = 60_000;
 /// A graph in which equal expressions are one. A node's value is the one that it has without error.
 #[derive(Clone)]
 pub struct Terms {
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<Node<Term>>,
     known: HashMap<Key, Term>,
     /// The term for each node of the tape that has been taken in.
-    imported: HashMap<u32, Term>,
+    imported: HashMap<NodeId, Term>,
 }
 
 /// What makes two nodes the same term.
@@ -43,16 +46,16 @@ pub enum Symbol {
     Error(usize),
 }
 
-pub fn symbol(node: &Node) -> Option<Symbol> {
+pub fn symbol(node: &Node<Term>) -> Option<Symbol> {
     let error = node.site.checked_sub(FIRST_ERROR).map(|source| Symbol::Error(source as usize));
     (node.op() == Op::Input).then(|| error.unwrap_or(Symbol::Input(node.site as usize)))
 }
 
 impl std::ops::Index<Term> for Terms {
-    type Output = Node;
+    type Output = Node<Term>;
 
-    fn index(&self, term: Term) -> &Node {
-        &self.nodes[term as usize]
+    fn index(&self, term: Term) -> &Node<Term> {
+        &self.nodes[term]
     }
 }
 
@@ -63,12 +66,13 @@ impl Default for Terms {
 }
 
 impl Terms {
-    pub fn add(&mut self, node: Node) -> Term {
+    pub fn add(&mut self, node: Node<Term>) -> Term {
         let value = if matches!(node.op(), Op::Constant | Op::Foreign) { node.value } else { 0 };
-        let key = Key { value, fields: [node.a, node.b, node.site], codes: [node.op, node.kind, node.from] };
+        let key =
+            Key { value, fields: [node.a.0, node.b.0, node.site], codes: [node.op, node.kind, node.from] };
         *self.known.entry(key).or_insert_with(|| {
             self.nodes.push(node);
-            self.nodes.len() as Term - 1
+            Term(self.nodes.len() as u32 - 1)
         })
     }
 
@@ -104,11 +108,11 @@ impl Terms {
     }
 
     /// The term for a node of a tape. `None` if it is too large.
-    pub fn import(&mut self, tape: &[Node], root: u32, inputs: &Inputs) -> Option<Term> {
+    pub fn import(&mut self, tape: &[Node], root: NodeId, inputs: &Inputs) -> Option<Term> {
         let (mut wanted, mut pending) = (BTreeSet::new(), vec![root]);
         while let Some(index) = pending.pop() {
-            let node = &tape[index as usize];
-            if index != 0
+            let node = &tape[index];
+            if index.0 != 0
                 && !self.imported.contains_key(&index)
                 && wanted.insert(index)
                 && (node.is_symbolic != 0 || node.op() == Op::Argument)
@@ -121,22 +125,25 @@ impl Terms {
             }
         }
         for index in wanted {
-            let node = tape[index as usize];
-            let [a, b] = [node.a, node.b].map(|operand| self.imported.get(&operand).copied().unwrap_or(0));
+            let Node { value, a, b, site, op, kind, from, is_symbolic } = tape[index];
+            let [a, b] = [a, b].map(|operand| self.imported.get(&operand).copied().unwrap_or(NONE));
+            let node = Node { value, a, b, site, op, kind, from, is_symbolic };
             let term = match node.op() {
-                Op::Input if (node.site as usize) < inputs.elements.len() => self.add(Node { a: 0, ..node }),
+                Op::Input if (node.site as usize) < inputs.elements.len() => {
+                    self.add(Node { a: NONE, ..node })
+                }
                 op if node.is_symbolic == 0 && op != Op::Argument || op == Op::Input => {
                     self.constant(node.kind(), node.value)
                 }
                 Op::Assign => a,
-                _ => self.simplify(Node { a, b, ..node }),
+                _ => self.simplify(node),
             };
             self.imported.insert(index, term);
         }
         self.imported.get(&root).copied()
     }
 
-    fn simplify(&mut self, node: Node) -> Term {
+    fn simplify(&mut self, node: Node<Term>) -> Term {
         let Node { a, b, .. } = node;
         match node.op() {
             Op::Add | Op::Sub if self.is(b, 0.0) => a,
@@ -146,7 +153,7 @@ impl Terms {
             // Clang writes `x - y * z` as a multiply-add with a negated part.
             Op::Mul if self[a].op() == Op::Neg => {
                 let product = self.operate(Op::Mul, node.kind(), 0, self[a].a, b);
-                self.operate(Op::Neg, node.kind(), 0, product, 0)
+                self.operate(Op::Neg, node.kind(), 0, product, NONE)
             }
             Op::Neg if self[a].op() == Op::Neg => self[a].a,
             Op::Sub if self[b].op() == Op::Neg => self.operate(Op::Add, node.kind(), 0, a, self[b].a),
@@ -186,7 +193,7 @@ impl Terms {
     ) -> Vec<Term> {
         let (mut seen, mut pending): (_, Vec<_>) = (BTreeSet::new(), roots.into_iter().collect());
         while let Some(term) = pending.pop() {
-            if term != 0 && !seen.contains(&term) && enters(term) {
+            if term != NONE && !seen.contains(&term) && enters(term) {
                 seen.insert(term);
                 pending.extend([self[term].a, self[term].b]);
             }
@@ -195,17 +202,12 @@ impl Terms {
     }
 
     /// Computes `terms`, which are in order, into `values`. Fails if one traps or cannot be told.
-    pub fn evaluate(
-        &self,
-        terms: &[Term],
-        values: &mut [u64],
-        symbols: impl Fn(Symbol) -> u64,
-    ) -> Option<()> {
+    pub fn evaluate(&self, terms: &[Term], values: &mut [u64], given: impl Fn(Symbol) -> u64) -> Option<()> {
         for &term in terms {
             let node = &self[term];
-            let (a, b) = (values[node.a as usize], values[node.b as usize]);
-            values[term as usize] = match symbol(node) {
-                Some(symbol) => symbols(symbol),
+            let (a, b) = (values[node.a], values[node.b]);
+            values[term.0 as usize] = match symbol(node) {
+                Some(symbol) => given(symbol),
                 None if a == self[node.a].value && b == self[node.b].value => node.value,
                 None => node.apply(a, b)?,
             };
@@ -216,11 +218,8 @@ impl Terms {
     /// That a truth is false.
     pub fn not(&mut self, truth: Term) -> Term {
         let one = self.constant(Kind::Truth, 1);
-        if self[truth].op() == Op::Xor && self[truth].b == one {
-            self[truth].a
-        } else {
-            self.operate(Op::Xor, Kind::Truth, 0, truth, one)
-        }
+        let is_negation = self[truth].op() == Op::Xor && self[truth].b == one;
+        if is_negation { self[truth].a } else { self.operate(Op::Xor, Kind::Truth, 0, truth, one) }
     }
 
     /// That a term has this value.

@@ -1,6 +1,6 @@
 //! Terms as people write them. A long part that occurs twice gets a name, so the text grows as the graph does.
 
-use super::{Symbol, Term, Terms, symbol};
+use super::{NONE, Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op};
 use crate::approx::recording::inputs::Inputs;
 use crate::approx::recording::table::{SiteId, Table};
@@ -36,12 +36,12 @@ impl Names<'_> {
         }
     }
 
-    pub fn callee(&self, node: &Node) -> &str {
+    pub fn callee(&self, node: &Node<Term>) -> &str {
         Some(&*self.table.site(SiteId(node.site)).callee).filter(|name| !name.is_empty()).unwrap_or("unknown")
     }
 }
 
-fn number(node: &Node) -> String {
+fn number(node: &Node<Term>) -> String {
     let number = node.number();
     match node.kind() {
         Kind::Truth => (node.value != 0).to_string(),
@@ -66,7 +66,7 @@ impl Writer<'_> {
         }
     }
 
-    fn comparison(&self, node: &Node, holds: bool) -> Option<(String, Binding)> {
+    fn comparison(&self, node: &Node<Term>, holds: bool) -> Option<(String, Binding)> {
         // Each with its mirror image, and then the same for its opposite.
         let signs = match node.op() {
             Op::Equal => ["==", "==", "!=", "!="],
@@ -84,14 +84,17 @@ impl Writer<'_> {
         ))
     }
 
-    fn write(&self, node: &Node) -> (String, Binding) {
+    fn write(&self, node: &Node<Term>) -> (String, Binding) {
         use Binding::*;
         let infix = |sign: &str, binding, left, right| {
             (format!("{}{sign}{}", self.operand(node.a, left), self.operand(node.b, right)), binding)
         };
         let call = |name: &str, operands: &[Term]| {
-            let operands: Vec<_> =
-                operands.iter().filter(|&&term| term != 0).map(|&term| self.operand(term, Logic)).collect();
+            let operands: Vec<_> = operands
+                .iter()
+                .filter(|&&term| term != NONE)
+                .map(|&term| self.operand(term, Logic))
+                .collect();
             (format!("{name}({})", operands.join(", ")), Atom)
         };
         let (kind, from, inner) = (node.kind(), node.operand_kind(), &self.terms[node.a]);
@@ -132,7 +135,7 @@ impl Writer<'_> {
             }
             Op::Convert if !from.is_real() && kind < from => call(&format!("int{}", kind.bits()), &[node.a]),
             Op::Convert | Op::UnsignedConvert => self.written[&node.a].clone(),
-            Op::Argument if node.b != 0 => {
+            Op::Argument if node.b != NONE => {
                 (format!("{}, {}", self.operand(node.b, Logic), self.operand(node.a, Logic)), Logic)
             }
             Op::Argument => self.written[&node.a].clone(),
@@ -147,7 +150,7 @@ impl Writer<'_> {
 pub fn write(terms: &Terms, roots: &[Term], names: &Names) -> (Vec<String>, Vec<String>) {
     let (all, mut uses) = (terms.under(roots.iter().copied()), HashMap::<Term, u32>::new());
     for node in all.iter().map(|&term| &terms[term]) {
-        [node.a, if node.b == node.a { 0 } else { node.b }]
+        [node.a, if node.b == node.a { NONE } else { node.b }]
             .into_iter()
             .for_each(|operand| *uses.entry(operand).or_default() += 1);
     }

@@ -1,9 +1,10 @@
 //! Terms in SMT-LIB.
 
 use super::notation::Names;
-use super::{Symbol, Term, Terms, symbol};
+use super::{NONE, Symbol, Term, Terms, symbol};
 use crate::approx::abi::{Kind, Node, Op, Sign};
 use crate::approx::replay::operation::Function;
+use crate::subject::Range;
 use std::collections::BTreeSet;
 
 /// How the program's numbers are modelled in SMT-LIB.
@@ -70,15 +71,16 @@ impl<'a> Script<'a> {
 
     pub fn name(&self, term: Term) -> String {
         let node = &self.terms[term];
-        if node.op() == Op::Constant { self.constant(node.kind(), node.value) } else { format!("t{term}") }
+        if node.op() == Op::Constant {
+            self.constant(node.kind(), node.value)
+        } else {
+            format!("t{}", term.0)
+        }
     }
 
     fn constant(&self, kind: Kind, value: u64) -> String {
-        let bits = if kind == Kind::F32 {
-            (f64::from_bits(value) as f32).to_bits().into()
-        } else {
-            kind.unsigned(value)
-        };
+        let single = (f64::from_bits(value) as f32).to_bits().into();
+        let bits = if kind == Kind::F32 { single } else { kind.unsigned(value) };
         let vector = format!("(_ bv{bits} {})", width(kind));
         match self.theory {
             _ if kind == Kind::Truth => (value != 0).to_string(),
@@ -113,9 +115,10 @@ impl<'a> Script<'a> {
             }
             None => self.over_bits(node),
         };
+        let name = self.name(term);
         self.text += &match body {
-            Some(body) => format!("(define-fun t{term} () {sort} {body})\n"),
-            None => format!("(declare-const t{term} {sort})\n{}", self.facts(term)),
+            Some(body) => format!("(define-fun {name} () {sort} {body})\n"),
+            None => format!("(declare-const {name} {sort})\n{}", self.facts(term)),
         };
     }
 
@@ -147,7 +150,7 @@ impl<'a> Script<'a> {
 
     fn declare_input(&mut self, ordinal: usize) -> String {
         let (name, inputs) = (self.input(ordinal), self.names.inputs);
-        let ((least, most), kind, sign) =
+        let (Range { low: least, high: most }, kind, sign) =
             (inputs.bounds(ordinal), inputs.elements[ordinal].kind, inputs.elements[ordinal].sign);
         let is_reals = self.theory == Theory::Reals;
         let number = if kind.is_real() { "Real" } else { "Int" };
@@ -165,11 +168,8 @@ impl<'a> Script<'a> {
             });
             self.text += &format!("(assert (and ({order} {least} {value}) ({order} {value} {most})))\n");
         }
-        if is_reals && !kind.is_real() && sign == Sign::Unsigned {
-            Self::wrapped(&value, kind)
-        } else {
-            value
-        }
+        let wraps = is_reals && !kind.is_real() && sign == Sign::Unsigned;
+        if wraps { Self::wrapped(&value, kind) } else { value }
     }
 
     /// A whole real, as the signed integer that has its low bits.
@@ -178,17 +178,17 @@ impl<'a> Script<'a> {
         format!("(to_real (- (mod (+ (to_int {real}) {half}) {}) {half}))", 2 * half)
     }
 
-    fn uninterpreted(&mut self, node: &Node) -> String {
+    fn uninterpreted(&mut self, node: &Node<Term>) -> String {
         let (name, mut operands) = match node.op() {
             Op::Foreign => {
                 let chain = std::iter::successors(Some(node.a), |&link| Some(self.terms[link].b))
-                    .take_while(|&link| link != 0);
+                    .take_while(|&link| link != NONE);
                 (self.names.callee(node), chain.map(|link| self.terms[link].a).collect())
             }
             Op::Math => (Function::of(node).name, vec![node.b, node.a]),
             _ => ("bits", vec![node.a]),
         };
-        operands.retain(|&term| term != 0);
+        operands.retain(|&term| term != NONE);
         operands.reverse();
         let sorts: Vec<_> = operands.iter().map(|&term| self.sort(self.terms[term].kind())).collect();
         let name = quoted(&format!("{name}({}) {}", sorts.join(" "), self.sort(node.kind())));
@@ -198,7 +198,7 @@ impl<'a> Script<'a> {
         format!("({name} {})", operands.iter().map(|&term| self.name(term)).collect::<Vec<_>>().join(" "))
     }
 
-    fn over_truths(&self, node: &Node) -> Option<String> {
+    fn over_truths(&self, node: &Node<Term>) -> Option<String> {
         let ([a, b], kind) = ([node.a, node.b].map(|term| self.name(term)), node.kind());
         let [one, zero] = [1.0, 0.0].map(|number| self.constant(kind, kind.nearest(Sign::Unsigned, number)));
         Some(match node.op() {
@@ -211,13 +211,13 @@ impl<'a> Script<'a> {
         })
     }
 
-    fn over_reals(&self, node: &Node) -> Option<String> {
+    fn over_reals(&self, node: &Node<Term>) -> Option<String> {
         let ([a, b], kind, from) =
             ([node.a, node.b].map(|term| self.name(term)), node.kind(), node.operand_kind());
         let unsigned = |x: &str| format!("(ite (< {x} 0.0) (+ {x} {}.0) {x})", 1u128 << width(from));
         let floor = |x: &str| format!("(to_real (to_int {x}))");
         let power = Some(self.terms[node.b])
-            .filter(|power| node.b != 0 && power.op() == Op::Constant)
+            .filter(|power| node.b != NONE && power.op() == Op::Constant)
             .map(|power| power.number());
         let scale = power.filter(|power| (0.0..64.0).contains(power)).map(|power| decimal(power.exp2()));
         let bitwise = |name: &str| {
@@ -268,7 +268,7 @@ impl<'a> Script<'a> {
         })
     }
 
-    fn over_bits(&self, node: &Node) -> Option<String> {
+    fn over_bits(&self, node: &Node<Term>) -> Option<String> {
         let ([a, b], kind, from) =
             ([node.a, node.b].map(|term| self.name(term)), node.kind(), node.operand_kind());
         let (op, function) = (node.op(), if node.op() == Op::Math { Function::of(node).name } else { "" });
@@ -319,7 +319,7 @@ impl<'a> Script<'a> {
             (_, is_real) => Some(OPERATORS.iter().find(|(known, _)| *known == op)?.1[usize::from(is_real)])
                 .filter(|name| !name.is_empty())?,
         };
-        Some(if node.b == 0 { format!("({name} {a})") } else { format!("({name} {a} {b})") })
+        Some(if node.b == NONE { format!("({name} {a})") } else { format!("({name} {a} {b})") })
     }
 }
 

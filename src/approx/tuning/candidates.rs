@@ -1,6 +1,6 @@
 //! The `double`s that ran, in groups that can only become `float`s together, and the texts that make them so.
 
-use crate::approx::abi::Kind;
+use crate::approx::abi::{Kind, PlaceKey};
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Declaration, Nature};
 use crate::approx::results::Declared;
@@ -19,8 +19,7 @@ pub struct GroupId(pub usize);
 #[derive(Default)]
 pub struct Group {
     pub names: BTreeSet<String>,
-    /// The keys of their places.
-    pub keys: HashSet<u64>,
+    pub keys: HashSet<PlaceKey>,
     /// Their declarations, as the debug information has them.
     recorded: BTreeSet<Declaration>,
     pub declarations: Vec<Located>,

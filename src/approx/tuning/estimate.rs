@@ -1,6 +1,6 @@
 //! What the output would be with some `double`s as `float`s, by the tape alone. This file is pure.
 
-use crate::approx::abi::{Kind, Node, Op};
+use crate::approx::abi::{Kind, Node, Op, PlaceKey};
 use crate::approx::recording::lab::Recording;
 use std::collections::HashSet;
 
@@ -22,14 +22,14 @@ struct Replayed {
 fn replay(nodes: &[Node], is_lowered: &[bool]) -> Replayed {
     let (mut values, mut is_narrow, mut turns) = (vec![0; nodes.len()], vec![true; nodes.len()], false);
     for (index, node) in nodes.iter().enumerate().skip(1) {
-        let [a, b] = [node.a, node.b].map(|operand| operand as usize);
+        let Node { a, b, .. } = *node;
         let is_same = values[a] == nodes[a].value && values[b] == nodes[b].value;
         let unchanged = if node.op() == Op::Input { values[a] } else { node.value };
         let value = if is_same { node.value } else { node.apply(values[a], values[b]).unwrap_or(unchanged) };
         is_narrow[index] = match node.op() {
             Op::Assign => is_lowered[node.site as usize],
             Op::Input | Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Neg => {
-                a != 0 && is_narrow[a] && is_narrow[b]
+                a.0 != 0 && is_narrow[a] && is_narrow[b]
             }
             // These take the type of what they meet, and the result of that is rounded.
             Op::Convert | Op::UnsignedConvert => true,
@@ -44,7 +44,7 @@ fn replay(nodes: &[Node], is_lowered: &[bool]) -> Replayed {
 }
 
 /// Gives the worst estimate over the data sets. `keys` are those of the places that are lowered.
-pub fn estimate(recordings: &[&Recording], keys: &HashSet<u64>) -> Estimate {
+pub fn estimate(recordings: &[&Recording], keys: &HashSet<PlaceKey>) -> Estimate {
     recordings.iter().fold(Estimate::default(), |worst, Recording { tape, outputs, .. }| {
         let is_lowered: Vec<_> = tape.table.places.iter().map(|place| keys.contains(&place.key)).collect();
         let Replayed { values, turns } = replay(tape.nodes(), &is_lowered);
@@ -61,7 +61,7 @@ mod tests {
     fn a_sum_is_rounded_to_float_only_if_both_its_operands_are_floats() {
         let mut sketch = Sketch::new(1.0, 2f64.powi(-30));
         let (x, y) = (sketch.assign(0, Sketch::X), sketch.assign(1, Sketch::Y));
-        let sum = sketch.compute(Op::Add, x, y) as usize;
+        let sum = sketch.compute(Op::Add, x, y);
         let sums = [[true, false], [true, true]]
             .map(|lowered| f64::from_bits(replay(&sketch.nodes, &lowered).values[sum]));
         assert_eq!(sums, [1.0 + 2f64.powi(-30), 1.0]);

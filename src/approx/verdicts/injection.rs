@@ -3,7 +3,7 @@
 use super::study::{Judged, Study};
 use super::wording::percent;
 use super::{sensitivity, verdict};
-use crate::approx::abi::Disturbance;
+use crate::approx::abi::{Disturbance, PlaceKey};
 use crate::approx::options::{Level, Preset};
 use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording, Start};
 use crate::approx::recording::table::Nature;
@@ -47,8 +47,14 @@ struct InputPath<'a, 'b> {
     is_tolerant: bool,
 }
 
-/// Why injection goes against the advice on some variables, by their places' keys.
-pub type Refutations = HashMap<u64, String>;
+/// Why injection goes against the advice on some variables.
+pub type Refutations = HashMap<PlaceKey, String>;
+
+/// What the runs showed, and the advice that they refute.
+pub struct Injected {
+    pub injection: Injection,
+    pub refuted: Refutations,
+}
 
 impl<'a, 'b> Injector<'a, 'b> {
     /// The results of the worst run that does not crash are kept as `keep`, and judged.
@@ -78,7 +84,7 @@ impl<'a, 'b> Injector<'a, 'b> {
         })
     }
 
-    fn inject(&self, variables: &[&Judged], region: u64, keep: Option<&str>) -> Result<Option<Trials>> {
+    fn inject(&self, variables: &[&Judged], region: PlaceKey, keep: Option<&str>) -> Result<Option<Trials>> {
         let disturbance = match self.level {
             Level::Published(Preset { bits, flips, .. }) => Disturbance { bits, flips, ..Default::default() },
             Level::Relative(error) => Disturbance { error, ..Default::default() },
@@ -121,7 +127,9 @@ impl<'a, 'b> Injector<'a, 'b> {
             return Ok(());
         }
         for half in variables.chunks(variables.len().div_ceil(2)) {
-            if let Some(objection) = self.inject(half, 0, None)?.and_then(|trials| self.objection(&trials)) {
+            if let Some(objection) =
+                self.inject(half, PlaceKey(0), None)?.and_then(|trials| self.objection(&trials))
+            {
                 self.refute(half, objection, refuted)?;
             }
         }
@@ -149,7 +157,7 @@ impl<'a, 'b> Injector<'a, 'b> {
         }
         let named: Vec<_> =
             all.iter().copied().filter(|judged| names.iter().any(|name| is_named(judged, name))).collect();
-        self.inject(&named, 0, Some("injected/chosen"))
+        self.inject(&named, PlaceKey(0), Some("injected/chosen"))
     }
 
     /// Gives an input errors on each of these paths in turn.
@@ -197,13 +205,13 @@ impl<'a, 'b> Injector<'a, 'b> {
         judged: &[Judged],
         paths: &[&'b Study<'a, '_>],
         notices: &mut Vec<String>,
-    ) -> Result<(Injection, Refutations)> {
+    ) -> Result<Injected> {
         let is_number = |judged: &&Judged| matches!(judged.place.nature, Nature::Number | Nature::Constant);
         let numbers: Vec<_> = judged.iter().filter(is_number).collect();
         let (safe, critical): (Vec<_>, Vec<_>) =
             numbers.iter().partition(|judged| judged.assessment.is_approximable());
         let (chosen, mut refuted) = (self.chosen(&numbers)?, HashMap::new());
-        let approximable = self.inject(&safe, 0, Some("injected/approximable"))?;
+        let approximable = self.inject(&safe, PlaceKey(0), Some("injected/approximable"))?;
         if let Some(objection) = approximable.as_ref().and_then(|trials| self.objection(trials)) {
             self.refute(&safe, objection.clone(), &mut refuted)?;
             if refuted.is_empty() {
@@ -214,7 +222,8 @@ impl<'a, 'b> Injector<'a, 'b> {
             Level::Published(preset) => preset.name.into(),
             Level::Relative(error) => error.to_string(),
         };
-        let critical = self.inject(&critical, 0, Some("injected/critical"))?;
-        Ok((Injection { level, approximable, critical, chosen, paths: self.by_path(paths)? }, refuted))
+        let critical = self.inject(&critical, PlaceKey(0), Some("injected/critical"))?;
+        let paths = self.by_path(paths)?;
+        Ok(Injected { injection: Injection { level, approximable, critical, chosen, paths }, refuted })
     }
 }

@@ -1,13 +1,12 @@
 //! The sensitivity analysis of De Silva and others: how an input's error grows on its way to each variable,
 //! and how often it leaves the path as it is.
 
-use crate::approx::abi::{Node, Op, Sign};
+use crate::approx::abi::{Node, NodeId, Op, Sign};
 use crate::approx::options::{Regression, Settings};
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Nature, SiteId, Way};
 use crate::approx::recording::tape::Used;
-use crate::approx::replay::Departure;
-use crate::approx::replay::lanes::Lanes;
+use crate::approx::replay::{Departure, lanes::Lanes, numbered};
 use crate::approx::results::Curve;
 use crate::failure::{Result, tolerate};
 use crate::report::Real;
@@ -31,7 +30,7 @@ pub struct Sensitivity {
 const MOST_CURVES: usize = 6;
 
 /// Each variable's relative error, or else the node at which the path was left.
-type Observation = std::result::Result<Vec<f64>, usize>;
+type Observation = std::result::Result<Vec<f64>, NodeId>;
 
 /// One error of one source, which is known by its index.
 #[derive(Clone, Copy)]
@@ -51,7 +50,7 @@ pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
 /// `values` are the variables' last ones.
 fn relative_errors(nodes: &[Node], used: &[Used], values: impl Iterator<Item = u64>) -> Vec<f64> {
     let one = |(used, value): (&Used, u64)| {
-        let node = nodes[used.all.last as usize];
+        let node = nodes[used.all.last];
         let number = |value| node.kind().number(Sign::of(used.place.sign), value);
         let (right, wrong) = (number(node.value), number(value));
         if right == wrong { 0.0 } else { 1.0 - wrong / right }
@@ -67,18 +66,20 @@ fn observe_run<'a>(
     witness: Vec<u64>,
 ) -> Result<Observation> {
     let (nodes, table) = (recording.tape.nodes(), &*recording.tape.table);
-    let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else { return Ok(Err(0)) };
+    let Ok(other) = tolerate(lab.record(recording.start.with_witness(witness)))? else {
+        return Ok(Err(NodeId(0)));
+    };
     let turn = |node: &Node| match node.op() {
         Op::Decision => Some((table.way_of(node), 0)),
         Op::Pin => Some((Way { site: SiteId(node.site), index: 0 }, node.value)),
         _ => None,
     };
     let mut theirs = other.tape.nodes().iter().filter_map(turn);
-    let parts = |node| turn(node).is_some_and(|ours| theirs.next() != Some(ours));
-    if let Some(index) = nodes.iter().position(parts) {
+    let mut parts = |node| turn(node).is_some_and(|ours| theirs.next() != Some(ours));
+    if let Some((index, _)) = numbered(nodes).find(|(_, node)| parts(node)) {
         return Ok(Err(index));
     }
-    let last = |used: &Used| (used.place.key, other.tape.nodes()[used.all.last as usize].value);
+    let last = |used: &Used| (used.place.key, other.tape.nodes()[used.all.last].value);
     let lasts: HashMap<_, _> = other.tape.used().iter().map(last).collect();
     let values = used.iter().map(|used| lasts.get(&used.place.key).copied().unwrap_or(0));
     Ok(Ok(relative_errors(nodes, used, values)))
@@ -101,23 +102,17 @@ fn observe<'a>(
             let erring = element.filter(|element| element.source == Some(source));
             erring.map_or(node.value, |element| element.with_error(error))
         };
-        Ok(if tape.header().escape == 0 {
-            lanes.replay(trials.len(), input)
-        } else {
-            vec![Err(Departure::Unknown); trials.len()]
-        })
+        let unknown = || vec![Err(Departure::Unknown); trials.len()];
+        Ok(if tape.header().escape == 0 { lanes.replay(trials.len(), input) } else { unknown() })
     };
     let replayed = pool::map("", jobs, &trials.chunks(lanes.width()).collect::<Vec<_>>(), replay)?.concat();
-    pool::map(
-        "",
-        jobs,
-        &trials.iter().zip(replayed).collect::<Vec<_>>(),
-        |(Trial { source, error }, replayed)| match replayed {
+    let finish =
+        |(Trial { source, error }, replayed): &(&Trial, std::result::Result<Vec<u64>, _>)| match replayed {
             Ok(values) => Ok(Ok(relative_errors(tape.nodes(), used, values.iter().copied()))),
             Err(Departure::Turn(index)) => Ok(Err(*index)),
             Err(Departure::Unknown) => observe_run(lab, recording, used, inputs.with_error(*source, *error)),
-        },
-    )
+        };
+    pool::map("", jobs, &trials.iter().zip(replayed).collect::<Vec<_>>(), finish)
 }
 
 /// The steepest slope among the pieces. The points are in order of their first number.
@@ -145,7 +140,7 @@ pub fn analyse<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
     used: &[Used],
-    firsts: &BTreeMap<Way, usize>,
+    firsts: &BTreeMap<Way, NodeId>,
     jobs: usize,
 ) -> Result<Sensitivity> {
     let (Recording { inputs, tape, .. }, errors) = (recording, errors(lab.settings, lab.settings.samples));

@@ -1,9 +1,9 @@
 //! Our verdict on a variable: what does the output do if the variable is a little wrong?
 
-use crate::approx::abi::{Disturbance, Node, Op, Sign, Sink, direction};
+use crate::approx::abi::{Disturbance, Node, Op, Sign, direction};
 use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording};
-use crate::approx::recording::table::{Nature, PlaceId, SiteId};
-use crate::approx::recording::tape::Used;
+use crate::approx::recording::table::{Nature, PlaceId};
+use crate::approx::recording::tape::{Flow, Used};
 use crate::approx::replay::{gain::gains, replay};
 use crate::failure::Result;
 use crate::run::pool;
@@ -24,8 +24,7 @@ pub enum Ground {
     LargeGain,
     /// With an error in it, the program did this.
     Breaks(String),
-    /// Its value reaches this sink at this site.
-    Flows(Sink, SiteId),
+    Flows(Flow),
     Pointer,
     /// It is a constant whose uses the compiler has replaced by its value.
     Folded,
@@ -126,7 +125,7 @@ impl Assessor<'_, '_> {
         let is_smooth = tape.is_whole() && !used.crosses_a_step() && self.recording.problem().is_none();
         let ground = match (used.structural_use(), gain) {
             _ if used.place.nature == Nature::Pointer => Ground::Pointer,
-            (Some((sink, site)), _) => Ground::Flows(sink, site),
+            (Some(flow), _) => Ground::Flows(flow),
             _ if used.place.nature == Nature::Constant && used.all.is_read == 0 => Ground::Folded,
             _ if self.recording.is_endless() || self.recording.outputs.is_empty() => Ground::Untried,
             _ if used.all.is_read == 0 && tape.is_whole() => {
@@ -160,6 +159,9 @@ impl Assessor<'_, '_> {
         {
             return Ok(Effect { error: outputs.error_in(&values), ..Effect::default() });
         }
-        self.lab.effect(self.recording, &Experiment { disturbances: vec![probe(used)], seed, region: 0 })
+        self.lab.effect(
+            self.recording,
+            &Experiment { disturbances: vec![probe(used)], seed, ..Default::default() },
+        )
     }
 }

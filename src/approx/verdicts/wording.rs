@@ -4,6 +4,7 @@ use super::study::Judged;
 use super::verdict::{Assessment, Ground, PROBE};
 use crate::approx::abi::Sink;
 use crate::approx::recording::table::{Nature, Place, SiteId, Table};
+use crate::approx::recording::tape::Flow;
 use crate::approx::results::{Advice, Share, Spot, Variable};
 use crate::report::Real;
 use crate::subject::Program;
@@ -69,18 +70,19 @@ impl<'a, 'b> Wording<'a, 'b> {
             }
             _ => format!("{error} moves the output by {}", percent(gain * PROBE)),
         };
-        let used_at = if let Ground::Flows(_, site) = assessment.ground { Some(site) } else { None };
-        let flows =
-            |what: &str| format!("it {what} at {}", self.position(table, used_at.unwrap_or(SiteId(0))));
+        let used_at = if let Ground::Flows(flow) = assessment.ground { Some(flow.site) } else { None };
+        let flows = |what: &str, site| format!("it {what} at {}", self.position(table, site));
         let (ground, reason) = match &assessment.ground {
             Ground::Unread => ("unread", "nothing reads it".into()),
             Ground::Gain => ("small-gain", moves()),
             Ground::LargeGain => ("large-gain", moves()),
             Ground::Breaks(problem) => ("breaks", format!("with {error} the program {problem}")),
-            Ground::Flows(Sink::Size, _) => ("size", flows("flows into a size")),
-            Ground::Flows(Sink::LoopExit, _) => ("loop-exit", flows("decides a loop's exit")),
-            Ground::Flows(Sink::Case, _) => ("case", flows("selects a case")),
-            Ground::Flows(..) => ("address", flows("flows into an address")),
+            &Ground::Flows(Flow { sink: Sink::Size, site }) => ("size", flows("flows into a size", site)),
+            &Ground::Flows(Flow { sink: Sink::LoopExit, site }) => {
+                ("loop-exit", flows("decides a loop's exit", site))
+            }
+            &Ground::Flows(Flow { sink: Sink::Case, site }) => ("case", flows("selects a case", site)),
+            Ground::Flows(flow) => ("address", flows("flows into an address", flow.site)),
             Ground::Pointer => ("pointer", "it holds an address".into()),
             Ground::Folded => ("untried", FOLDED.into()),
             Ground::Untried => ("untried", UNTRIED.into()),
