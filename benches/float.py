@@ -44,6 +44,7 @@ MOST_SLOWDOWN = 3.0
 MOST_OF_ONE = 8.0
 LEAST_SPEEDUP = 11.0
 MOST_MPFR_SLOWDOWN = 100.0
+MOST_DISTURBED_SLOWDOWN = 2.0
 MEMORY_FACTOR = 3.5
 MEMORY_ALLOWANCE_MIB = 32
 
@@ -56,12 +57,17 @@ class Bench:
     """Builds and runs kernels in one folder."""
 
     def __init__(self, folder: Path, errflow: Path) -> None:
-        environment = {"NSAN_OPTIONS": "halt_on_error=0", "ERRFLOW_OUT": str(folder / "out")}
+        environment = {
+            "NSAN_OPTIONS": "halt_on_error=0",
+            "ERRFLOW_OUT": str(folder / "out"),
+            "ERRFLOW_DISTURB": "1",
+        }
         self.meter = Meter(folder, os.environ | environment)
         self.compilers = {
             "native": [CLANG],
             "errflow": [str(errflow), "cc"],
             "mpfr": ["env", "ERRFLOW_ENGINE=mpfr", str(errflow), "cc"],
+            "disturbed": ["env", "ERRFLOW_ENGINE=random", str(errflow), "cc"],
             "nsan": [CLANG, *NSAN_FLAGS],
         }
 
@@ -96,8 +102,8 @@ class Bench:
         for build in list(builds) * repeats:
             cost, printed = self.meter.measure([f"./{build}", str(size)])
             expected = expected or printed
-            if printed != expected:
-                sys.exit(f"{kernel}: the {build} build printed {printed!r}, not {expected!r}")
+            if (printed != expected) != (build == "disturbed"):
+                sys.exit(f"{kernel}: the {build} build printed {printed!r}, and the native one {expected!r}")
             costs[build].append(cost)
         return {build: Cost.of(runs) for build, runs in costs.items()}
 
@@ -123,6 +129,17 @@ def report_time(results: Results, with_nsan: bool) -> bool:
     if with_nsan:
         met &= target(f"At least {LEAST_SPEEDUP:g} times faster than NSan", means[-1] >= LEAST_SPEEDUP)
     return met
+
+
+def report_disturbed(results: Results) -> bool:
+    ratios = {
+        kernel: costs["disturbed"].seconds / costs["native"].seconds for kernel, costs in results.items()
+    }
+    mean = geometric_mean(ratios.values())
+    rows = [[kernel, f"{ratio:.1f}x"] for kernel, ratio in ratios.items()]
+    header = ["Kernel", "Disturbed / native"]
+    table("CPU time of one disturbed run", header, [*rows, ["**Geometric mean**", f"**{mean:.1f}x**"]])
+    return target(f"At most {MOST_DISTURBED_SLOWDOWN:g} times native", mean <= MOST_DISTURBED_SLOWDOWN)
 
 
 def report_vectors(bench: Bench, kernels: Sequence[str]) -> bool:
@@ -181,7 +198,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> bool:
     arguments = parse_arguments()
     pair = ["native", "errflow"]
-    builds = pair if arguments.skip_nsan else [*pair, "nsan"]
+    builds = [*pair, "disturbed", *([] if arguments.skip_nsan else ["nsan"])]
     with tempfile.TemporaryDirectory(prefix="errflow-bench-") as folder:
         bench = Bench(Path(folder), arguments.errflow)
         usual = {
@@ -189,6 +206,7 @@ def main() -> bool:
         }
         print(f"{measuring.processor()}; {CLANG} -O2; user and system time, best of {arguments.repeats}.")
         met = report_time(usual, with_nsan=not arguments.skip_nsan)
+        met &= report_disturbed(usual)
         met &= report_vectors(bench, arguments.kernels)
         met &= report_threads(bench.scaling(arguments.repeats))
         met &= report_memory("Peak memory", usual)

@@ -519,8 +519,9 @@ codes!(
         Checked,
         /// A zero that has no error, though a term may have vanished from the shadow too.
         Zero,
-        /// The CPU has flagged an underflow. It does not say where, so there is no site.
+        /// The CPU has flagged an underflow, or an overflow. It does not say where, so there is no site.
         Underflow,
+        Overflow,
         /// Error could not be followed here.
         Blind,
     }

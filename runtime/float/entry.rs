@@ -208,7 +208,7 @@ unsafe fn call_out(site: SitePointer, callee: Address) {
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
         if process::has_started() {
-            sinks::note_underflow();
+            sinks::note_range();
         }
     }
     at_exit

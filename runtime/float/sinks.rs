@@ -22,12 +22,14 @@ pub fn caller() -> &'static Cell<SiteNumber> {
     unsafe { shadow::of_this_thread(slot::CALLER) }
 }
 
-/// The CPU keeps a flag for each thread. Shadows can raise it too, when they near the end of their range.
-pub fn note_underflow() {
-    const UNDERFLOW: u32 = 1 << 4;
-    let log = &process().log;
-    if system::control_word() & UNDERFLOW != 0 && !log.has_observed(SiteNumber::NONE, Verdict::Underflow) {
-        log.observe(SiteNumber::NONE, Verdict::Underflow, 0.0, Observation::default);
+/// Records whether a number has left the range of its type. The CPU keeps flags of that for each thread,
+/// which shadows can raise too when they near the end of theirs.
+pub fn note_range() {
+    let (log, flags) = (&process().log, system::control_word());
+    for (flag, verdict) in [(1 << 3, Verdict::Overflow), (1 << 4, Verdict::Underflow)] {
+        if flags & flag != 0 && !log.has_observed(SiteNumber::NONE, verdict) {
+            log.observe(SiteNumber::NONE, verdict, 0.0, Observation::default);
+        }
     }
 }
 
@@ -109,7 +111,7 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
         });
     }
     if index == 0 {
-        note_underflow();
+        note_range();
     }
     // A `float` that was only widened on its way out is held to a float's standard.
     let is_suspect = value.high.is_finite() && verdict::output(&value, shown, threshold()).is_some();

@@ -23,6 +23,7 @@ pub fn output(value: &Number, shown: Shown, threshold: Threshold) -> Option<Verd
         return Some(Verdict::Unreliable);
     }
     if value.relative_error() <= threshold.of(value.precision)
+        || is_beyond_range(value)
         || value.error.abs() <= shown.last_place(native.max(precise)) / 2.0
     {
         return None;
@@ -40,11 +41,19 @@ pub fn output(value: &Number, shown: Shown, threshold: Threshold) -> Option<Verd
     })
 }
 
+/// No number of its type is closer to a precise value that is too small for the type.
+fn is_beyond_range(value: &Number) -> bool {
+    // Bits are compared, since arithmetic down there would flag an underflow.
+    let least: f64 =
+        if value.precision == Precision::Single { f32::from_bits(1).into() } else { f64::from_bits(1) };
+    value.error.abs().to_bits() <= least.to_bits()
+}
+
 /// The relative error of an output. A value that its format shows as zero is measured against the last place.
 pub fn visible_error(value: &Number, shown: Shown) -> f64 {
     let least = if let Shown::Decimals(_) = shown { shown.last_place(1.0) } else { 0.0 };
     let size = value.precise().abs().max(least);
-    if value.error.abs() > value.noise() { value.error.abs() / size } else { 0.0 }
+    if value.error.abs() > value.noise() && !is_beyond_range(value) { value.error.abs() / size } else { 0.0 }
 }
 
 /// A small value whose precise counterpart is zero as far as a shadow can tell, or a value near

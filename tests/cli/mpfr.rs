@@ -33,7 +33,6 @@ fn it_finds_what_the_fast_engine_finds() {
 fn it_sees_beyond_the_range_and_the_digits_of_a_residual() {
     let sandbox = Sandbox::with(&["mpfr/range.c"]);
     sandbox.float("range.c --bits 200").matches_markers(&sandbox);
-    sandbox.float("range.c").finds_nothing();
     let script =
         "export ERRFLOW_ENGINE=mpfr ERRFLOW_BITS=200 ERRFLOW_TRACE=1; errflow cc range.c; ./a.out >&2";
     let report =

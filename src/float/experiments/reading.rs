@@ -8,7 +8,7 @@ use super::{binary, text};
 use crate::failure::{OrCannot, Result};
 use crate::float::abi::{Observation, Precision, ValueRecord};
 use crate::float::findings::events::{Places, identify};
-use crate::float::findings::finding::{Finding, Kind};
+use crate::float::findings::finding::{Finding, Kind, Type};
 use crate::float::findings::records::Records;
 use crate::float::lab::Run;
 use crate::float::site::Form;
@@ -84,6 +84,16 @@ pub fn precision_of(value: &ValueRecord) -> Precision {
     Precision::from_code(value.precision as u32).unwrap_or(Precision::Double)
 }
 
+/// Gives a value's error against its precise value, or against the last place if it shows as zero.
+pub fn visible_error(value: &ValueRecord) -> f64 {
+    let size = (value.native + value.error).abs().max(value.last_place);
+    if value.error == 0.0 { 0.0 } else { value.error.abs() / size }
+}
+
+pub fn digits_of(value: &ValueRecord) -> u32 {
+    Type::from(precision_of(value)).correct_digits(visible_error(value))
+}
+
 /// A `float` that was widened on its way out is held to a float's standard.
 fn shift(from: &ValueRecord, to: &ValueRecord) -> Shift {
     let is_float = |value: f64| f64::from(value as f32) == value && value.to_bits() << 28 != 0;
@@ -102,7 +112,9 @@ fn slack(number: f64, last_place: f64) -> f64 {
 
 /// Whether `number` is what `value` gives when it is rounded to this place.
 pub fn is_rounded(value: f64, number: f64, last_place: f64) -> bool {
-    value == number || (value - number).abs() <= slack(number, last_place) || value.is_nan() && number.is_nan()
+    value == number
+        || (value - number).abs() <= slack(number, last_place)
+        || value.is_nan() && number.is_nan()
 }
 
 /// Gives the items of a sorted list that a number in a file can be the rounded form of.
@@ -142,8 +154,10 @@ impl Reading {
             let is_shown = |value: &Shift| {
                 // The last place of `%g` grows with the number.
                 let growth = (10.0 * value.to / value.from).abs().max(1.0);
-                let later_place = if value.from == 0.0 { value.to.abs() / 5.0 } else { value.last_place * growth };
-                is_rounded(value.from, shown.from, value.last_place) && is_rounded(value.to, shown.to, later_place)
+                let later_place =
+                    if value.from == 0.0 { value.to.abs() / 5.0 } else { value.last_place * growth };
+                is_rounded(value.from, shown.from, value.last_place)
+                    && is_rounded(value.to, shown.to, later_place)
             };
             near(&shifted, |shift| shift.from, shown.from, shown.first_place).iter().take(1000).any(is_shown)
         };

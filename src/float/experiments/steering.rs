@@ -6,12 +6,12 @@
 use super::bisection::{Culprit, culprits};
 use super::change::{Change, Source, Spot};
 use super::inquiry::{Digits, Inquiry, Ruling};
-use super::reading::{Reading, precision_of};
+use super::reading::{Reading, digits_of, precision_of, visible_error};
 use super::trials::Trials;
 use crate::failure::Result;
 use crate::float::abi::{self, ValueRecord};
 use crate::float::findings::events::{Events, across_builds};
-use crate::float::findings::finding::{Effect, Experiment, Finding, Key, Kind, Place, Type, Verdict};
+use crate::float::findings::finding::{Effect, Experiment, Finding, Key, Kind, Place, Verdict};
 use crate::float::findings::paper::list;
 use crate::float::lab::{Lab, Run};
 use crate::report::{Real, count};
@@ -215,16 +215,6 @@ impl Inquiry<'_> {
         }
         Ok(())
     }
-}
-
-/// Gives a value's error against its precise value, or against the last place if it shows as zero.
-pub fn visible_error(value: &ValueRecord) -> f64 {
-    let size = (value.native + value.error).abs().max(value.last_place);
-    if value.error == 0.0 { 0.0 } else { value.error.abs() / size }
-}
-
-pub fn digits_of(value: &ValueRecord) -> u32 {
-    Type::from(precision_of(value)).correct_digits(visible_error(value))
 }
 
 /// The truth about an output is how far its values are from the precise ones of a steered run.

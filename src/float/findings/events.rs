@@ -32,6 +32,9 @@ pub struct Events {
     /// Whether the leading terms of a formula have cancelled in the shadow too.
     pub has_total_cancellation: bool,
     pub has_underflow: bool,
+    pub has_overflow: bool,
+    /// A disturbed build has none.
+    pub has_shadows: bool,
     /// Every site that the run gave a verdict on, also if that was "nothing wrong".
     judged: BTreeSet<Key>,
 }
@@ -53,8 +56,10 @@ impl Events {
     pub fn new(records: &Records, mut name: impl FnMut(&str) -> String) -> Self {
         let places: Places =
             records.sites.iter().map(|(&id, site)| (id, Place::new(site, name(&site.file)))).collect();
-        let mut events = Self::default();
+        let has_shadows = records.sites.values().all(|site| !site.is_disturbed);
+        let mut events = Self { has_shadows, ..Self::default() };
         for observation in &records.observations {
+            events.has_overflow |= observation.verdict == abi::Verdict::Overflow as u32;
             events.has_underflow |= observation.verdict == abi::Verdict::Underflow as u32;
             records.sites.get(&observation.site).and_then(|site| events.add(observation, site, &places));
         }

@@ -28,7 +28,9 @@ fn rewrite(causes: &[Cause]) -> Option<&'static str> {
         () if is_sum(Role::Accumulated) => {
             "accumulate in a wider type, in pairs, or with compensated (Kahan) summation"
         }
-        () if grown.role == Role::Underflowed => "scale the operands first, as hypot does, or work with their logarithms",
+        () if grown.role == Role::Underflowed => {
+            "scale the operands first, as hypot does, or work with their logarithms"
+        }
         () if has(grown, Role::Amplified, &["log"]) && is_near(terms[0], 1.0) => {
             "for an argument near 1, use log1p(x) and never form 1 + x"
         }

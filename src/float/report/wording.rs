@@ -101,7 +101,12 @@ pub fn label(finding: &Finding) -> String {
     let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
     let should_be = match finding.doubt {
         // The effect says what is known.
-        Some(_) if experiment.is_some() => String::new(),
+        Some(_)
+            if experiment.is_some() && finding.causes.iter().all(|cause| cause.role == Role::Disturbed) =>
+        {
+            String::new()
+        }
+        Some(_) if experiment.is_some() => "; the shadow has lost its own accuracy".into(),
         Some(doubt) => format!(
             "; the shadow has lost its own accuracy, and gives {precise} give or take {}",
             doubt.to_digits(1)
