@@ -17,12 +17,6 @@ const RUINED: f64 = 1e-3;
 /// So many numbers that have no place in the source are followed to their causes.
 const MOST_UNPLACED: usize = 8;
 
-/// This is a spot that moves although the shadow saw no error there, with the note that says so.
-pub struct Ruined {
-    pub spot: Spot,
-    pub note: Finding,
-}
-
 /// A charge says what a wrong movement amounts to.
 enum Charge {
     /// The shadow or a steered run has judged it.
@@ -132,14 +126,14 @@ fn charge(
 }
 
 /// Adds a finding or a note for each wrong movement that the shadow could not see. Gives those that a wider
-/// shadow can tell more about.
+/// shadow can tell more about, as notes.
 pub fn accuse(
     lab: &mut Lab,
     disturbed: &mut Disturbance,
     method: &Method,
     events: &mut Events,
     is_blind: bool,
-) -> Result<Vec<Ruined>> {
+) -> Result<Vec<Finding>> {
     let (mut ruined, mut unplaced) = (Vec::new(), 0);
     for spot in wrong_spots(lab, disturbed, method.threshold) {
         let (movement, is_placed) =
@@ -156,9 +150,7 @@ pub fn accuse(
         }
         match charge(lab, disturbed, events, movement, &found, is_blind) {
             Charge::Judged => {}
-            Charge::Ruined => {
-                ruined.push(Ruined { spot, note: Finding { verdict: Verdict::Unreliable, ..found } })
-            }
+            Charge::Ruined => ruined.push(Finding { verdict: Verdict::Unreliable, ..found }),
             Charge::Note(verdict) => {
                 events.findings.extend(is_placed.then_some(Finding { verdict, ..found }))
             }

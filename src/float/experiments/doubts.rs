@@ -10,9 +10,9 @@ use crate::failure::Result;
 use crate::float::abi::ValueRecord;
 use crate::float::choices::Arithmetic;
 use crate::float::findings::events::Events;
-use crate::float::findings::finding::{Finding, Key, Kind, Type, Verdict};
+use crate::float::findings::finding::{Cause, Finding, Key, Kind, Role, Type, Verdict};
 use crate::float::lab::{Lab, Run};
-use crate::report::count;
+use crate::report::{Real, count};
 
 fn most<'m>(movements: impl Iterator<Item = &'m Movement>) -> Option<&'m Movement> {
     movements.max_by(|a, b| a.relative_error().total_cmp(&b.relative_error()))
@@ -120,6 +120,34 @@ impl Inquiry<'_> {
         run.events.has_overflow &= self.method.arithmetic == Arithmetic::Fast;
         if !ruined.is_empty() || run.events.has_overflow {
             self.widen(lab, run, &ruined)?;
+        }
+        if run.events.has_underflow && self.method.seeks_causes {
+            self.blame_underflows(lab, &mut run.events)?;
+        }
+        Ok(())
+    }
+
+    /// An error below the range has no provenance, so a trace blames the operation that takes the zero.
+    fn blame_underflows(&mut self, lab: &mut Lab, events: &mut Events) -> Result<()> {
+        let disturbed = self.disturbed(lab, events)?;
+        let takes_zero = |cause: &Cause| {
+            cause.role == Role::Born
+                && (cause.operands[0] == Real(0.0)
+                    || cause.place.operation == "multiply" && cause.operands[1] == Real(0.0))
+        };
+        for finding in events
+            .findings
+            .iter_mut()
+            .filter(|finding| !finding.is_note() && finding.causes.iter().all(takes_zero))
+        {
+            let Some(spot) =
+                most(disturbed.of_source(Source::of(&finding.key()))).map(|moved| moved.worst.spot)
+            else {
+                continue;
+            };
+            if let Some(place) = disturbed.cause(lab, spot)? {
+                finding.causes = vec![Cause::without_operands(place, Role::Underflowed)];
+            }
         }
         Ok(())
     }

@@ -3,14 +3,12 @@
 //! A zero that moves in disturbed runs may be a term that was lost, or two roundings that happen to cancel.
 //! An overflow moves nothing at all. A shadow with many more bits and no end to its range tells.
 
-use super::accusation::Ruined;
 use super::inquiry::Inquiry;
 use crate::failure::Result;
 use crate::float::choices::Arithmetic;
 use crate::float::findings::events::Events;
-use crate::float::findings::finding::{Cause, Finding, Kind, Role, Verdict};
+use crate::float::findings::finding::{Finding, Kind, Verdict};
 use crate::float::lab::{Lab, Request, Run, Variant};
-use crate::report::Real;
 use crate::run::Limits;
 use std::time::Duration;
 
@@ -20,15 +18,15 @@ const WIDE: Arithmetic = Arithmetic::Mpfr(1200);
 const PATIENCE: u32 = 30;
 const GRACE: Duration = Duration::from_secs(15);
 
-/// Gives the spot that confirms a finding of the wide run. A decision shows in text or in a whole number.
-fn witness<'r>(found: &Finding, ruined: &'r [Ruined]) -> Option<&'r Ruined> {
-    ruined.iter().find(|Ruined { note, .. }| {
+/// Gives the note of a movement that confirms a finding of the wide run. A decision shows in text or in a whole number.
+fn witness<'r>(found: &Finding, ruined: &'r [Finding]) -> Option<&'r Finding> {
+    ruined.iter().find(|note| {
         if found.kind == Kind::Output { note.key() == found.key() } else { note.index.is_none() }
     })
 }
 
 /// Gives those of a wide run's findings that are new, and that a moved spot or an overflow accounts for.
-fn news(mut wide: Events, first: &Events, ruined: &[Ruined]) -> Vec<Finding> {
+fn news(mut wide: Events, first: &Events, ruined: &[Finding]) -> Vec<Finding> {
     wide.mark_unconfirmed();
     let is_known = |found: &Finding| {
         let is_same = |known: &Finding| {
@@ -52,7 +50,7 @@ fn news(mut wide: Events, first: &Events, ruined: &[Ruined]) -> Vec<Finding> {
 
 impl Inquiry<'_> {
     /// If the wide run takes too long, what is `ruined` stays a note.
-    pub(super) fn widen(&mut self, lab: &mut Lab, run: &mut Run, ruined: &[Ruined]) -> Result<()> {
+    pub(super) fn widen(&mut self, lab: &mut Lab, run: &mut Run, ruined: &[Finding]) -> Result<()> {
         let (events, job) = (&mut run.events, self.job);
         let limits = Limits { time: run.outcome.elapsed * PATIENCE + GRACE, ..lab.harness.subject.limits };
         let mut run_wide = |variant, events: &Events| -> Result<_> {
@@ -63,12 +61,12 @@ impl Inquiry<'_> {
         };
         let first = run_wide(Variant::Untraced(WIDE), events);
         let is_doubted = |known: &Finding| {
-            known.verdict == Verdict::Unreliable && ruined.iter().any(|moved| moved.note.key() == known.key())
+            known.verdict == Verdict::Unreliable && ruined.iter().any(|moved| moved.key() == known.key())
         };
         events.findings.retain(|known| !is_doubted(known));
         let has_ended = matches!(first, Ok((true, _)));
         if !has_ended {
-            events.findings.extend(ruined.iter().map(|moved| moved.note.clone()));
+            events.findings.extend(ruined.iter().cloned());
             let notice = "a number has overflowed, and the run that would follow it took too long; try `--engine mpfr`";
             self.notices.extend(events.has_overflow.then(|| notice.into()));
         }
@@ -80,23 +78,11 @@ impl Inquiry<'_> {
         {
             found = traced;
         }
-        for mut found in found {
+        for found in found {
             let moved = witness(&found, ruined);
-            // An error below the range has no provenance, so the trace blames whatever brought it back.
-            let is_unexplained = found
-                .causes
-                .iter()
-                .all(|cause| cause.role == Role::Born && cause.operands.contains(&Real(0.0)));
-            if let Some(moved) =
-                moved.filter(|_| self.method.seeks_causes && events.has_underflow && is_unexplained)
-            {
-                let place = self.disturbed(lab, events)?.cause(lab, moved.spot)?;
-                found.causes = place
-                    .map_or(found.causes, |place| vec![Cause::without_operands(place, Role::Underflowed)]);
-            }
             self.limit_digits(found.key(), found.ty.correct_digits(found.max_relative_error.0));
             self.rulings.remove(&found.key());
-            let effect = moved.filter(|_| found.is_flip()).and_then(|moved| moved.note.effect.clone());
+            let effect = moved.filter(|_| found.is_flip()).and_then(|moved| moved.effect.clone());
             events.findings.push(Finding { effect, unconfirmed: false, ..found });
         }
         Ok(())
