@@ -4,7 +4,6 @@ use super::accusation::{accuse, effect};
 use super::change::{Source, Spot};
 use super::disturbance::{Disturbance, Movement};
 use super::inquiry::{Digits, Inquiry, Ruling};
-use super::reading::{digits_of, visible_error};
 use super::unseen;
 use crate::failure::Result;
 use crate::float::abi::ValueRecord;
@@ -40,41 +39,19 @@ impl Inquiry<'_> {
             is_its_spot(disturbed, &movement.worst.spot) && movement.worst.shift().is_some()
         });
         let worst = most(numbers);
-        let (relative_error, has_numbers) =
-            (worst.map_or(0.0, Movement::relative_error), ty.is_some() || worst.is_some());
-        let (ruling, digits) = match worst.and_then(|worst| Some((worst, *worst.worst.shift()?))) {
-            _ if !is_unstable && has_numbers => (Ruling::Dismissed, None),
-            Some((worst, shift)) if ty.is_some() => {
-                let effect = Some(effect(disturbed, worst));
-                // An error that the disturbed runs come nowhere near is the steered run's own.
-                match truth.filter(|truth| truth.error.abs() <= 100.0 * shift.distance()) {
-                    Some(truth) => {
-                        let (native, precise, relative_error) =
-                            (truth.native, truth.native + truth.error, visible_error(&truth));
-                        (
-                            Ruling::Corrected { effect, native, precise, doubt: None, relative_error },
-                            Some(digits_of(&truth)),
-                        )
-                    }
-                    None => (
-                        Ruling::Corrected {
-                            effect,
-                            native: shift.from,
-                            precise: shift.to,
-                            doubt: Some(worst.error),
-                            relative_error,
-                        },
-                        None,
-                    ),
-                }
-            }
-            _ => return Ok(None),
-        };
-        self.digits.insert(
-            key.clone(),
-            Digits::Are(digits.unwrap_or(ty.unwrap_or(Type::Double).correct_digits(relative_error))),
-        );
-        Ok(Some(ruling))
+        if !is_unstable && (ty.is_some() || worst.is_some()) {
+            let digits =
+                ty.unwrap_or(Type::Double).correct_digits(worst.map_or(0.0, Movement::relative_error));
+            self.digits.insert(key.clone(), Digits::Are(digits));
+            return Ok(Some(Ruling::Dismissed));
+        }
+        let Some(worst) = worst.filter(|_| ty.is_some()) else { return Ok(None) };
+        let effect = effect(disturbed, worst);
+        // An error that the disturbed runs come nowhere near is the steered run's own.
+        Ok(Some(match truth.filter(|truth| truth.error.abs() <= 100.0 * worst.error) {
+            Some(truth) => self.correct(key, &truth, Some(effect)),
+            None => Ruling::Moves(effect),
+        }))
     }
 
     /// Makes disturbed runs if the shadow is blind or in doubt, and adds what they find.
@@ -91,13 +68,8 @@ impl Inquiry<'_> {
             finding.verdict == Verdict::Wrong && finding.doubt.is_some() && finding.effect.is_none()
         };
         for key in Vec::from_iter(run.events.findings.iter().filter(is_lost).map(Finding::key)) {
-            match self.ask_disturbed(lab, &run.events, &key, None)? {
-                // The shadow's value comes with a bound of its own, which is better than none.
-                Some(Ruling::Corrected { effect, .. }) => {
-                    _ = self.rulings.insert(key, Ruling::Stands(effect))
-                }
-                ruling => self.rulings.extend(ruling.map(|ruling| (key, ruling))),
-            }
+            let ruling = self.ask_disturbed(lab, &run.events, &key, None)?;
+            self.rulings.extend(ruling.map(|ruling| (key, ruling)));
         }
         let events = &run.events;
         let is_blind = self.method.always_disturbs

@@ -16,8 +16,10 @@ use std::collections::BTreeMap;
 pub enum Ruling {
     /// The shadow's values hold.
     Stands(Option<Effect>),
-    /// The output is wrong, but the shadow was misled about its value. With a `doubt`, that is not known.
-    Corrected { effect: Option<Effect>, native: f64, precise: f64, doubt: Option<f64>, relative_error: f64 },
+    /// The output is wrong, but the shadow was misled about its value.
+    Corrected { effect: Option<Effect>, native: f64, precise: f64, relative_error: f64 },
+    /// Disturbed runs move the output, and its true value is not known.
+    Moves(Effect),
     /// The decision flips, and the result stays within the threshold.
     NoEffect(Effect),
     /// The output is right.
@@ -81,11 +83,12 @@ impl<'j> Inquiry<'j> {
                 self.rulings.get(&across_builds(finding)).filter(|_| finding.verdict <= Verdict::Unsure);
             let Some(ruling) = ruling else { return true };
             finding.unconfirmed = false;
+            finding.follows_flip &= matches!(ruling, Ruling::Moves(_));
             match ruling {
                 Ruling::Stands(effect) => finding.effect = effect.clone(),
-                &Ruling::Corrected { ref effect, native, precise, doubt, relative_error } => {
-                    (finding.native, finding.precise, finding.doubt) =
-                        (Real(native), Real(precise), doubt.map(Real));
+                Ruling::Moves(effect) => finding.effect = Some(effect.clone()),
+                &Ruling::Corrected { ref effect, native, precise, relative_error } => {
+                    (finding.native, finding.precise, finding.doubt) = (Real(native), Real(precise), None);
                     (finding.effect, finding.max_relative_error) = (effect.clone(), Real(relative_error));
                 }
                 Ruling::NoEffect(effect) => {

@@ -8,7 +8,7 @@ use super::{binary, text};
 use crate::failure::{OrCannot, Result};
 use crate::float::abi::{Observation, Precision, ValueRecord};
 use crate::float::findings::events::{Places, identify};
-use crate::float::findings::finding::{Finding, Kind, Type};
+use crate::float::findings::finding::{Finding, Kind, Place, Type};
 use crate::float::findings::records::Records;
 use crate::float::lab::Run;
 use crate::float::site::Form;
@@ -16,7 +16,7 @@ use crate::judge::{Comparator, Comparison, Judge, Verdict};
 use crate::report::Real;
 use crate::run::{Ending, Limits};
 use crate::subject::Outcome;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::{fs, path::PathBuf};
 
 /// Larger files are only compared as wholes.
@@ -41,6 +41,8 @@ pub struct Reading {
     pub outcome: Outcome,
     pub files: BTreeMap<Source, Written>,
     pub series: BTreeMap<Source, Series>,
+    /// The places at which a NaN or an infinity was made, or arrived.
+    pub not_finite: BTreeSet<Place>,
 }
 
 impl Drop for Reading {
@@ -128,6 +130,12 @@ impl Reading {
     pub fn new(Run { outcome, records, events, .. }: Run) -> Self {
         let written = |(name, path): (String, PathBuf)| (Source::of(&name), Written { name, path });
         Self {
+            not_finite: events
+                .findings
+                .iter()
+                .filter(|seen| !seen.native.0.is_finite())
+                .map(|seen| seen.place.bare())
+                .collect(),
             files: outcome.files().into_iter().map(written).collect(),
             series: records.map(|records| series_of(&records, &events.places)).unwrap_or_default(),
             outcome,

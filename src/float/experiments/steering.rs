@@ -1,13 +1,13 @@
 //! Settles flipped decisions, by runs that take them the precise way.
 //!
 //! A steered run goes on with native values, which may not fit the path that it is sent down: it can divide by
-//! a zero that precisely is none. So what it changes counts only where disturbed runs change something too.
+//! a zero that precisely is none. What such a run changes counts only where disturbed runs change something too.
 
 use super::bisection::{Culprit, culprits};
 use super::change::{Change, Source, Spot};
 use super::inquiry::{Digits, Inquiry, Ruling};
 use super::reading::{Reading, digits_of, precision_of, visible_error};
-use super::trials::Trials;
+use super::trials::{Trial, Trials};
 use crate::failure::Result;
 use crate::float::abi::{self, ValueRecord};
 use crate::float::findings::events::{Events, across_builds};
@@ -21,6 +21,13 @@ use std::collections::{BTreeMap, HashSet};
 struct Suspect {
     key: Key,
     sites: Vec<u64>,
+}
+
+/// This is what a run with some steered decisions has changed.
+struct Steered {
+    changes: Vec<Change>,
+    /// Whether it has crashed, not ended, or made a NaN or an infinity of its own.
+    is_astray: bool,
 }
 
 fn effect(change: f64, description: String) -> Effect {
@@ -77,12 +84,25 @@ impl Inquiry<'_> {
         settled
     }
 
-    fn steer(&self, lab: &mut Lab, trials: &Trials, suspects: &[Suspect]) -> Result<Vec<Change>> {
+    fn steer(
+        &mut self,
+        lab: &mut Lab,
+        trials: &Trials,
+        events: &Events,
+        suspects: &[Suspect],
+    ) -> Result<Steered> {
         let sites = list(suspects.iter().flat_map(|suspect| suspect.sites.iter().copied()));
-        let trial = trials
-            .run(lab, "taking decisions the precise way", vec![vec![(abi::STEER_VARIABLE, sites)]])?
-            .remove(0);
-        Ok(trials.sift(lab, trial.changes, self.method.threshold))
+        let settings = vec![vec![(abi::STEER_VARIABLE, sites)]];
+        let Trial { reading, changes } =
+            trials.run(lab, "taking decisions the precise way", settings)?.remove(0);
+        let mut changes = trials.sift(lab, changes, self.method.threshold);
+        let is_astray = !changes.is_empty()
+            && !(trials.plain.is_matched_by(&reading)
+                && reading.not_finite.is_subset(&trials.plain.not_finite));
+        if is_astray {
+            self.keep_unstable(lab, trials, events, &mut changes)?;
+        }
+        Ok(Steered { changes, is_astray })
     }
 
     fn judge_decisions(
@@ -95,34 +115,36 @@ impl Inquiry<'_> {
         if suspects.is_empty() {
             return Ok(());
         }
-        let mut changes = self.steer(lab, trials, suspects)?;
-        if !changes.is_empty() {
+        let mut all = self.steer(lab, trials, events, suspects)?;
+        let (mut seen, mut by_chance) = (HashSet::new(), HashSet::new());
+        if !all.changes.is_empty() {
             trials.look_again(lab)?;
-            let first: HashSet<_> = changes.iter().map(|change| change.spot).collect();
-            changes = self.steer(lab, trials, suspects)?;
-            changes.retain(|change| first.contains(&change.spot));
+            seen.extend(all.changes.iter().map(|change| change.spot));
+            all = self.steer(lab, trials, events, suspects)?;
+            by_chance = &seen ^ &all.changes.iter().map(|change| change.spot).collect();
         }
-        self.keep_unstable(lab, trials, events, &mut changes)?;
-        if changes.is_empty() && (trials.plain.is_empty() || trials.is_erratic()) {
+        let sifted = |mut steered: Steered| {
+            steered.changes.retain(|change| !by_chance.contains(&change.spot));
+            Some(steered).filter(|steered| steered.is_astray || !steered.changes.is_empty())
+        };
+        let all = sifted(all);
+        if all.is_none() && (trials.plain.is_empty() || trials.is_erratic()) {
             return Ok(());
         }
+        let test = |some| Ok(sifted(self.steer(lab, trials, events, &suspects[some])?));
+        let found = all.map_or(Ok(Vec::new()), |all| culprits(suspects.len(), all, trials.budget(), test))?;
         let nothing = effect(0.0, "taken the precise way, it leaves the result within the threshold".into());
         self.rulings
             .extend(suspects.iter().map(|suspect| (suspect.key.clone(), Ruling::NoEffect(nothing.clone()))));
-        let Some(together) = worst(&changes).cloned() else { return Ok(()) };
-        self.lower_digits(&trials.plain, &changes);
-        let found = culprits(suspects.len(), together, trials.budget(), |some| {
-            let mut changes = self.steer(lab, trials, &suspects[some])?;
-            self.keep_unstable(lab, trials, events, &mut changes)?;
-            Ok(worst(&changes).cloned())
-        })?;
-        for Culprit { suspects: some, effect: change } in found {
+        for Culprit { suspects: some, effect: Steered { changes, .. } } in found {
+            let Some(change) = worst(&changes) else { continue };
+            self.lower_digits(&trials.plain, &changes);
             let company = match some.len() as u64 - 1 {
                 0 => String::new(),
                 others => format!(" together with {}", count(others, "other")),
             };
             let description =
-                format!("when it is taken the precise way{company}, {}", trials.plain.describe(&change));
+                format!("when it is taken the precise way{company}, {}", trials.plain.describe(change));
             let ruling = || Ruling::Stands(Some(effect(change.size(), description.clone())));
             self.rulings.extend(suspects[some].iter().map(|suspect| (suspect.key.clone(), ruling())));
         }
@@ -137,9 +159,6 @@ impl Inquiry<'_> {
         events: &Events,
         changes: &mut Vec<Change>,
     ) -> Result<()> {
-        if changes.is_empty() {
-            return Ok(());
-        }
         let disturbed = match self.disturbed(lab, events) {
             Err(failure) if failure.kind == crate::failure::Kind::Interrupted => return Err(failure),
             Err(_) => return Ok(()),
@@ -160,6 +179,17 @@ impl Inquiry<'_> {
             None => wholes.contains(spot) || has_other_path(spot.source),
         });
         Ok(())
+    }
+
+    /// Rules that an output has the true error of `worst`.
+    pub(super) fn correct(&mut self, key: &Key, worst: &ValueRecord, effect: Option<Effect>) -> Ruling {
+        self.digits.insert(key.clone(), Digits::Are(digits_of(worst)));
+        Ruling::Corrected {
+            effect,
+            native: worst.native,
+            precise: worst.native + worst.error,
+            relative_error: visible_error(worst),
+        }
     }
 
     pub(super) fn lower_digits(&mut self, plain: &Reading, changes: &[Change]) {
@@ -203,12 +233,7 @@ impl Inquiry<'_> {
                     Some(Ruling::Dismissed)
                 }
                 // The program has gone the same way, so only the shadow was misled.
-                Some(Truth { is_unchanged: true, worst, .. }) => {
-                    self.digits.insert(key.clone(), Digits::Are(digits_of(&worst)));
-                    let (native, precise, relative_error) =
-                        (worst.native, worst.native + worst.error, visible_error(&worst));
-                    Some(Ruling::Corrected { effect: None, native, precise, doubt: None, relative_error })
-                }
+                Some(Truth { is_unchanged: true, worst, .. }) => Some(self.correct(key, &worst, None)),
                 _ => self.ask_disturbed(lab, events, key, truth.map(|truth| truth.worst))?,
             };
             self.rulings.extend(ruling.map(|ruling| (key.clone(), ruling)));

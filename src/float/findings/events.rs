@@ -115,6 +115,7 @@ impl Events {
     pub fn mark_unconfirmed(&mut self) {
         let has_flips = self.has_flips();
         for finding in self.findings.iter_mut().filter(|finding| !finding.is_note()) {
+            finding.follows_flip = finding.kind == Kind::Output && has_flips;
             finding.unconfirmed =
                 finding.is_flip() || finding.kind == Kind::Output && (has_flips || finding.doubt.is_some());
         }

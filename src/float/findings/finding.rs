@@ -184,6 +184,9 @@ pub struct Finding {
     /// Only the shadow speaks for it, and a flipped decision or its own rounding may have misled that.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unconfirmed: bool,
+    /// A decision has flipped in its run, so `precise` is what the program's own path gives, and may not be the true value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_flip: bool,
     /// Whether `index` counts arguments, each of which is a finding of its own, and not elements.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_argument: bool,
@@ -221,8 +224,17 @@ impl Finding {
     /// Makes one event without values, causes or experiments.
     pub fn new(kind: Kind, place: Place, verdict: Verdict, ty: Type) -> Self {
         let (max_relative_error, native, precise, doubt, other, gap, index, name) = Default::default();
-        let (reaches, called_from, dataset, causes, suppressed, effect, unconfirmed, is_argument) =
-            Default::default();
+        let (
+            reaches,
+            called_from,
+            dataset,
+            causes,
+            suppressed,
+            effect,
+            unconfirmed,
+            follows_flip,
+            is_argument,
+        ) = Default::default();
         Self {
             kind,
             place,
@@ -244,6 +256,7 @@ impl Finding {
             suppressed,
             effect,
             unconfirmed,
+            follows_flip,
             is_argument,
         }
     }

@@ -111,7 +111,7 @@ pub fn label(finding: &Finding) -> String {
             "; the shadow has lost its own accuracy, and gives {precise} give or take {}",
             doubt.to_digits(1)
         ),
-        None if finding.unconfirmed => format!("; precise values on the same path give {precise}"),
+        None if finding.follows_flip => format!("; precise values on the same path give {precise}"),
         None if finding.verdict == Verdict::Wrong => format!(", should be {precise}"),
         None => format!(", and precisely {precise}"),
     };
