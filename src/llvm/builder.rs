@@ -201,6 +201,14 @@ impl<'a> Builder<'a> {
         Value(ffi!(LLVMBuildCall2(self.raw, function.signature().0, function.0, start, count, UNNAMED)))
     }
 
+    /// Does what `instruction` does, to other operands.
+    pub fn repeat(&self, instruction: Value, operands: &[Value]) -> Value {
+        let copy = Value(ffi!(LLVMInstructionClone(instruction.0)));
+        operands.iter().enumerate().for_each(|(index, &operand)| copy.set_operand(index, operand));
+        ffi!(LLVMInsertIntoBuilder(self.raw, copy.0));
+        copy
+    }
+
     /// `overloads` are the types that the intrinsic's full name spells out.
     pub fn intrinsic(&self, name: &str, overloads: &[Type], arguments: &[Value]) -> Value {
         let id = ffi!(LLVMLookupIntrinsicID(name.as_ptr().cast(), name.len()));

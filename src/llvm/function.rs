@@ -121,6 +121,12 @@ impl Value {
         (!attribute.is_null()).then(|| Type(ffi!(LLVMGetTypeAttributeValue(attribute))))
     }
 
+    /// The size of what a function or a call takes by a C++ reference.
+    pub fn referred_size(self, parameter: usize) -> Option<u64> {
+        let attribute = self.attribute(Position::Parameter(parameter), "dereferenceable");
+        (!attribute.is_null()).then(|| ffi!(LLVMGetEnumAttributeValue(attribute)))
+    }
+
     pub fn add_attribute(self, position: Position, name: &str, value: u64) {
         let attribute = ffi!(LLVMCreateEnumAttribute(self.ty().context().0, attribute_kind(name), value));
         let add = if self.is_call() { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };

@@ -105,4 +105,5 @@ functions! {
     LLVMSetValueName2 LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf
     LLVMValueAsMetadata LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule
     LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
+    LLVMFloatTypeInContext LLVMGetEnumAttributeValue LLVMInstructionClone LLVMX86FP80TypeInContext
 }

@@ -17,6 +17,7 @@ mod builder;
 mod debug;
 pub mod effects;
 pub mod flow;
+pub mod formatting;
 mod function;
 mod library;
 mod module;

@@ -40,6 +40,15 @@ impl Context {
         Type(ffi!(LLVMDoubleTypeInContext(self.0)))
     }
 
+    /// `float`, `double` or `long double`, by the bytes that it takes.
+    pub fn real_of_size(self, bytes: u64) -> Type {
+        match bytes {
+            4 => Type(ffi!(LLVMFloatTypeInContext(self.0))),
+            8 => self.double(),
+            _ => Type(ffi!(LLVMX86FP80TypeInContext(self.0))),
+        }
+    }
+
     pub fn quad(self) -> Type {
         Type(ffi!(LLVMFP128TypeInContext(self.0)))
     }
