@@ -71,6 +71,16 @@ impl Provenance {
         Self { born: site, trusted: MOST_TRUST as u16, ..Self::default() }
     }
 
+    /// The provenance of a NaN or an infinity. It has no relative error, so `level` says which it is.
+    pub fn beyond_range(site: SiteNumber, native: f64) -> Self {
+        Self { level: native.signum() as i8, ..Self::born_at(site) }
+    }
+
+    /// What the operation gave that [`Self::beyond_range`] was made for.
+    pub fn born_as(self) -> f64 {
+        f64::from(self.level) * f64::INFINITY
+    }
+
     pub fn from_words(words: [u32; PROVENANCE_WORDS]) -> Self {
         let site = |word: u32| SiteNumber(word & ((1 << SiteNumber::BITS) - 1));
         let growth =

@@ -78,6 +78,8 @@ fn not_finite(site: &Site, value: &Number) {
         let reached = CauseRecord { site: site.id, operands, ..CauseRecord::default() };
         let causes = [reached, CauseRecord::default(), CauseRecord::default()];
         log.observe(provenance.born, Verdict::Escaped, f64::INFINITY, || Observation {
+            native: [provenance.born_as(), 0.0],
+            precise: [provenance.born_as(), 0.0],
             causes,
             ..details(value)
         });
@@ -246,5 +248,5 @@ fn step_beyond_range(
         };
         log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
     }
-    Some(Provenance::born_at(number))
+    Some(Provenance::beyond_range(number, z.native))
 }
