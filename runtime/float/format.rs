@@ -1,4 +1,6 @@
-//! Reads `printf` formats: which argument each directive takes, and how many digits it shows.
+//! Reads the formats of `printf` and `std::format`: which argument each directive takes, and how many digits it shows.
+
+use crate::binary::{exponent, power_of_two};
 
 /// This says which digits of a number reach the reader.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -6,6 +8,8 @@ pub enum Shown {
     All,
     Digits(u32),
     Decimals(u32),
+    /// This many bits behind the leading one.
+    Bits(u32),
 }
 
 impl Shown {
@@ -15,6 +19,7 @@ impl Shown {
         match self {
             Self::All => 0.0,
             Self::Decimals(places) => shifted(1.0, places),
+            Self::Bits(bits) => power_of_two(exponent(size) - bits.min(200) as i32),
             Self::Digits(digits) => {
                 let mut leading = 1.0;
                 while leading * 10.0 <= size && leading < 1e308 {
@@ -61,11 +66,14 @@ impl Use {
             Digits::Given(digits) => Some(digits),
             Digits::InArgument(index) => integer(index).and_then(|digits| digits.try_into().ok()),
         };
-        let digits = digits.unwrap_or(6);
-        match self.conversion.to_ascii_lowercase() {
-            b'f' => Shown::Decimals(digits),
-            b'e' => Shown::Digits(digits.saturating_add(1)),
-            b'g' => Shown::Digits(digits),
+        // The first hexadecimal digit of a `long double` holds four bits, and that of a `double` one.
+        let leading = if self.class == Class::LongDouble { 3 } else { 0 };
+        match (self.conversion.to_ascii_lowercase(), digits) {
+            (b'f', _) => Shown::Decimals(digits.unwrap_or(6)),
+            (b'e', _) => Shown::Digits(digits.unwrap_or(6).saturating_add(1)),
+            (b'g', _) => Shown::Digits(digits.unwrap_or(6)),
+            (b'a', Some(digits)) => Shown::Bits(digits.saturating_mul(4).saturating_add(leading)),
+            (b'}', Some(digits)) => Shown::Digits(digits),
             _ => Shown::All,
         }
     }
@@ -115,6 +123,21 @@ impl<F: Fn(usize) -> u8> Cursor<F> {
         })
     }
 
+    /// The character behind the next one.
+    fn second(&self) -> u8 {
+        if (self.character)(self.position) == 0 { 0 } else { (self.character)(self.position + 1) }
+    }
+
+    /// The argument that a field in braces takes, unless that goes by a name.
+    fn field_argument(&mut self) -> Option<usize> {
+        let start = self.position;
+        let number = self.number() as usize;
+        let numbered = (self.position > start).then_some(number);
+        let end = self.position;
+        while self.take_if(|found| !b":}".contains(&found)).is_some() {}
+        (self.position == end).then(|| self.argument(numbered))
+    }
+
     /// A width or a precision.
     fn amount(&mut self, visit: &mut impl FnMut(Use)) -> Digits {
         if !self.take(b'*') {
@@ -139,11 +162,12 @@ pub fn parse(character: impl Fn(usize) -> u8, mut visit: impl FnMut(Use)) {
         while cursor.take_if(|flag| b"-+ #0'I".contains(&flag)).is_some() {}
         cursor.amount(&mut visit);
         let digits = if cursor.take(b'.') { cursor.amount(&mut visit) } else { Digits::Default };
-        let mut float = Class::Double;
+        let (mut float, mut previous) = (Class::Double, 0);
         while let Some(length) = cursor.take_if(|length| b"hlLqjzZt".contains(&length)) {
-            if b"Lq".contains(&length) {
+            if b"Lq".contains(&length) || [previous, length] == *b"ll" {
                 float = Class::LongDouble;
             }
+            previous = length;
         }
         let conversion = cursor.take_if(|_| true).unwrap_or(0);
         let class = match conversion {
@@ -153,6 +177,36 @@ pub fn parse(character: impl Fn(usize) -> u8, mut visit: impl FnMut(Use)) {
             _ => return,
         };
         visit(Use { index: cursor.argument(named), class, conversion, digits });
+    }
+}
+
+/// Visits each field of a format such as `{0:8.3f}`. Their types are unknown, so all count as `Class::Double`.
+pub fn parse_braces(character: impl Fn(usize) -> u8, mut visit: impl FnMut(Use)) {
+    let mut cursor = Cursor { character, position: 0, next_argument: 0 };
+    while let Some(found) = cursor.take_if(|_| true) {
+        if found != b'{' || cursor.take(b'{') {
+            continue;
+        }
+        let index = cursor.field_argument();
+        let (mut digits, mut conversion) = (Digits::Default, b'}');
+        if cursor.take(b':') && b"<^>".contains(&cursor.second()) {
+            cursor.take_if(|fill| fill != b'}');
+        }
+        while let Some(found) = cursor.take_if(|found| found != b'}') {
+            match found {
+                b'.' if cursor.take(b'{') => {
+                    digits = cursor.field_argument().map_or(Digits::Default, Digits::InArgument);
+                    cursor.take(b'}');
+                }
+                b'.' => digits = Digits::Given(cursor.number()),
+                b'{' => _ = (cursor.field_argument(), cursor.take(b'}')),
+                _ if b"aAeEfFgG".contains(&found) => conversion = found,
+                _ => {}
+            }
+        }
+        if let Some(index) = index {
+            visit(Use { index, class: Class::Double, conversion, digits });
+        }
     }
 }
 
@@ -179,6 +233,31 @@ mod tests {
         assert_eq!(floats("%g %-+.2Le %a"), [(0, Shown::Digits(6)), (1, Shown::Digits(3)), (2, Shown::All)]);
         assert_eq!(floats("%*.*lf %.f"), [(2, Shown::Decimals(11)), (3, Shown::Decimals(0))]);
         assert_eq!(floats("%2$.*1$g %3$05f"), [(1, Shown::Digits(10)), (2, Shown::Decimals(6))]);
+    }
+
+    #[test]
+    fn hexadecimal_digits_are_bits_and_ll_is_a_long_double() {
+        assert_eq!(
+            floats("%.1a %.1La %.2lla"),
+            [(0, Shown::Bits(4)), (1, Shown::Bits(7)), (2, Shown::Bits(11))]
+        );
+        assert_eq!(Shown::Bits(4).last_place(3.0), 0.125);
+    }
+
+    #[test]
+    fn each_field_in_braces_finds_its_argument_and_digits() {
+        let fields = |format: &str| {
+            let mut found = Vec::new();
+            parse_braces(
+                |index| format.as_bytes().get(index).copied().unwrap_or(0),
+                |used| found.push((used.index, used.shown(|index| Some(index as i32 + 10)))),
+            );
+            found
+        };
+        assert_eq!(fields("{{}} {} {:8.3f}"), [(0, Shown::All), (1, Shown::Decimals(3))]);
+        assert_eq!(fields("{1:.>9.4} {0:f<5e}"), [(1, Shown::Digits(4)), (0, Shown::Digits(7))]);
+        assert_eq!(fields("{:{}.{}f} {name} {:}>"), [(0, Shown::Decimals(12)), (3, Shown::All)]);
+        assert_eq!(fields("{:."), [(0, Shown::Digits(0))]);
     }
 
     #[test]

@@ -2,8 +2,8 @@
 //!
 //! The entry points here trust the program to pass buffers, formats and streams that the call could use.
 
-use crate::abi::{Address, NOT_FLOAT, Operands, Precision, Site, SitePointer, StreamLibrary};
-use crate::format::{self, Class, Shown};
+use crate::abi::{Address, NOT_FLOAT, Notation, Operands, Precision, Site, SitePointer, StreamLibrary};
+use crate::format::{self, Class, Shown, Use};
 use crate::number::Number;
 use crate::shadow;
 use crate::sinks::output;
@@ -21,18 +21,29 @@ enum Argument {
     Unknown,
 }
 
+/// This is a stretch of memory, laid out as an `iovec`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Part {
+    address: usize,
+    length: usize,
+}
+
+/// The kernel refuses more parts than this.
+const MOST_PARTS: u64 = 1024;
+
 fn check(site: &Site, format: impl Fn(usize) -> u8, argument: impl Fn(usize) -> Argument) {
-    format::parse(format, |used| {
-        if let (Class::Double | Class::LongDouble, Argument::Number(value)) =
-            (used.class, argument(used.index))
-        {
-            let shown = used.shown(|index| match argument(index) {
-                Argument::Integer(digits) => Some(digits),
-                _ => None,
-            });
-            output(site, value, shown, used.index, b"");
-        }
-    });
+    format::parse(format, |used| check_use(site, used, &argument));
+}
+
+fn check_use(site: &Site, used: Use, argument: impl Fn(usize) -> Argument) {
+    if let (Class::Double | Class::LongDouble, Argument::Number(value)) = (used.class, argument(used.index)) {
+        let shown = used.shown(|index| match argument(index) {
+            Argument::Integer(digits) => Some(digits),
+            _ => None,
+        });
+        output(site, value, shown, used.index, b"");
+    }
 }
 
 /// # Safety
@@ -91,7 +102,7 @@ pub unsafe fn print_list(site: SitePointer, format: Address, wide: u32, list: Ad
     unsafe { check_list(&*site, characters(format, wide), *list.cast::<List>()) };
 }
 
-pub unsafe fn print_stream(site: SitePointer, stream: Address, library: u32, value: Operands) {
+pub unsafe fn print_stream(site: SitePointer, stream: Address, library: u32, values: Operands, count: u32) {
     const FIXED: u32 = 0x4;
     const SCIENTIFIC: u32 = 0x100;
     let (digits_at, flags_at) = if library == StreamLibrary::Gnu as u32 { (8, 24) } else { (16, 8) };
@@ -105,19 +116,97 @@ pub unsafe fn print_stream(site: SitePointer, stream: Address, library: u32, val
             SCIENTIFIC => Shown::Digits(digits.saturating_add(1)),
             _ => Shown::All,
         };
-        if let Some(value) = Number::from_operand(&*value, (*site).mode) {
-            output(&*site, value, shown, 0, b"");
+        for index in 0..count as usize {
+            if let Some(value) = Number::from_operand(&*values.add(index), (*site).mode) {
+                output(&*site, value, shown, index, b"");
+            }
         }
     }
+}
+
+unsafe fn parts<'a>(parts: Address, count: u64) -> &'a [Part] {
+    if parts.is_null() || count > MOST_PARTS {
+        return &[];
+    }
+    // SAFETY: see the top of this file.
+    unsafe { core::slice::from_raw_parts(parts.cast(), count as usize) }
+}
+
+/// Checks a call that takes its arguments by reference. Their sizes and shadows tell which are numbers.
+pub unsafe fn print_references(site: SitePointer, notation: u32, format_and_arguments: Address, count: u64) {
+    // SAFETY: see the top of this file.
+    let (site, [text, arguments @ ..]) = (unsafe { (&*site, parts(format_and_arguments, count)) }) else {
+        return;
+    };
+    // SAFETY: as above.
+    let format =
+        |index| if index < text.length { unsafe { *(text.address as *const u8).add(index) } } else { 0 };
+    let argument = |index: usize| {
+        let Some(&Part { address, length }) = arguments.get(index) else { return Argument::Unknown };
+        let precision =
+            Precision::ALL.iter().find(|precision| precision.bytes().next_power_of_two() == length);
+        // SAFETY: the argument has as many bytes as are read.
+        unsafe {
+            match precision.and_then(|&precision| shadow::read(address, precision, site.mode)) {
+                Some(number) => Argument::Number(number),
+                None if matches!(length, 4 | 8) => {
+                    Argument::Integer((address as *const i32).read_unaligned())
+                }
+                None => Argument::Unknown,
+            }
+        }
+    };
+    match Notation::from_code(notation) {
+        Some(Notation::Braces) => format::parse_braces(format, |used| check_use(site, used, argument)),
+        Some(Notation::Percent) => check(site, format, argument),
+        Some(Notation::Unknown) | None => {
+            for index in 0..arguments.len() {
+                if let Argument::Number(value) = argument(index) {
+                    output(site, value, Shown::All, index, b"");
+                }
+            }
+        }
+    }
+}
+
+/// Checks the numbers in a buffer that starts `before` bytes into what is written.
+///
+/// # Safety
+/// The buffer must be readable.
+pub unsafe fn check_bytes(site: &Site, address: usize, length: usize, before: usize, name: &[u8]) {
+    let check = |offset: usize, value: Number| {
+        let index = (before + offset) / value.precision.bytes().next_power_of_two();
+        output(site, value, Shown::All, index, name);
+    };
+    // SAFETY: passed on to the caller.
+    unsafe { shadow::scan(address, length, site.mode, check) };
 }
 
 pub unsafe fn write(site: SitePointer, address: Address, length: u64, name: Address) {
     // SAFETY: see the top of this file.
     unsafe {
         let name = if name.is_null() { b"" } else { CStr::from_ptr(name.cast()).to_bytes() };
-        shadow::scan(address as usize, length as usize, (*site).mode, |offset, value| {
-            let index = offset / value.precision.bytes().next_power_of_two();
-            output(&*site, value, Shown::All, index, name);
-        });
+        check_bytes(&*site, address as usize, length as usize, 0, name);
+    }
+}
+
+pub unsafe fn write_parts(site: SitePointer, list: Address, count: u64) {
+    let mut before = 0;
+    // SAFETY: see the top of this file.
+    unsafe {
+        for part in parts(list, count) {
+            check_bytes(&*site, part.address, part.length, before, b"");
+            before = before.wrapping_add(part.length);
+        }
+    }
+}
+
+/// Marks what `readv` has filled as exact. A call that failed gives a negative `length`.
+pub unsafe fn read_parts(list: Address, count: u64, length: u64) {
+    let mut left = (length as i64).max(0) as usize;
+    // SAFETY: see the top of this file.
+    for part in unsafe { parts(list, if left > 0 { count } else { 0 }) } {
+        shadow::clear(part.address, part.length.min(left));
+        left = left.saturating_sub(part.length);
     }
 }

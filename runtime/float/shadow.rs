@@ -29,11 +29,11 @@ pub unsafe fn of_this_thread<T>(slot: u64) -> &'static core::cell::Cell<T> {
 }
 
 /// Failed calls give lengths such as -1.
-fn is_plausible(address: usize, length: usize) -> bool {
+pub fn is_plausible(address: usize, length: usize) -> bool {
     address != 0 && length < abi::SLACK as usize
 }
 
-fn is_exact(address: usize, length: usize) -> bool {
+pub fn is_exact(address: usize, length: usize) -> bool {
     // SAFETY: see `locate`.
     let residuals = unsafe { core::slice::from_raw_parts(locate(address, RESIDUAL_PLANE), length) };
     residuals.iter().fold(0, |all, byte| all | byte) == 0
@@ -102,6 +102,18 @@ pub fn copy(to: usize, from: usize, length: usize, planes: usize) {
     }
 }
 
+/// Copies the MPFR engine's cells, for stretches that do not overlap and whose planes have been copied.
+pub fn copy_cells(to: usize, from: usize, length: usize, bits: u32) {
+    for precision in [Precision::Single, Precision::Double] {
+        let cells = abi::cells(precision, bits);
+        for offset in (0..length).step_by(precision.bytes()).filter(|offset| !is_exact(to + offset, 8)) {
+            let cell = |address: usize| cells.at(locate(address + offset, RESIDUAL_PLANE) as u64);
+            // SAFETY: see `locate`.
+            unsafe { cell(to).copy_from(cell(from), cells.bytes as usize / 8) };
+        }
+    }
+}
+
 /// # Safety
 /// `length` bytes, at most 16, must be readable.
 pub unsafe fn read_bits(pointer: *const u8, length: usize) -> u128 {
@@ -130,8 +142,23 @@ pub fn expected_bits(address: usize, precision: Precision) -> u128 {
 #[inline(always)]
 pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<Number> {
     // SAFETY: passed on to the caller.
-    let bits = unsafe { read_bits(address as *const u8, precision.bytes()) };
-    if bits != expected_bits(address, precision) {
+    unsafe { read_in_order(address, precision, mode, false) }
+}
+
+/// The same for a number whose bytes may have been reversed, and with them those of its shadow.
+#[inline(always)]
+unsafe fn read_in_order(
+    address: usize,
+    precision: Precision,
+    mode: Mode,
+    is_swapped: bool,
+) -> Option<Number> {
+    let ordered =
+        |bits: u128| if is_swapped { bits.swap_bytes() >> (128 - 8 * precision.bytes()) } else { bits };
+    let plane = |plane: usize| ordered(word(address, plane, precision.bytes()));
+    // SAFETY: passed on to the caller.
+    let bits = ordered(unsafe { read_bits(address as *const u8, precision.bytes()) });
+    if bits != plane(CHECK_PLANE) ^ precision.salt() {
         return None;
     }
     let decode = |bits: u128| match precision {
@@ -140,8 +167,8 @@ pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<N
         Precision::Extended => split_extended(bits),
     };
     let (high, low) = decode(bits)?;
-    let (error, _) = decode(word(address, RESIDUAL_PLANE, precision.bytes()))?;
-    let words = || core::array::from_fn(|index| word(address, PROVENANCE_PLANE + index, 4) as u32);
+    let (error, _) = decode(plane(RESIDUAL_PLANE))?;
+    let words = || core::array::from_fn(|index| plane(PROVENANCE_PLANE + index) as u32);
     Some(Number {
         high,
         low,
@@ -174,13 +201,16 @@ pub unsafe fn scan(address: usize, length: usize, mode: Mode, mut visit: impl Fn
             offset += 12;
             continue;
         }
-        let attempt = |precision: Precision| {
+        let attempt = |precision: Precision, is_swapped| {
             // SAFETY: the number lies within the buffer.
-            (offset + precision.bytes() <= length).then(|| unsafe { read(at, precision, mode) })?
+            (offset + precision.bytes() <= length)
+                .then(|| unsafe { read_in_order(at, precision, mode, is_swapped) })?
         };
-        let found = attempt(Precision::Double)
-            .or_else(|| attempt(Precision::Single))
-            .or_else(|| attempt(Precision::Extended));
+        let found = attempt(Precision::Double, false)
+            .or_else(|| attempt(Precision::Single, false))
+            .or_else(|| attempt(Precision::Extended, false))
+            .or_else(|| attempt(Precision::Double, true))
+            .or_else(|| attempt(Precision::Single, true));
         if let Some(number) = found {
             visit(offset, number);
         }

@@ -31,3 +31,4 @@ mod resuming;
 mod shadows;
 mod tricks;
 mod truth;
+mod ways;

@@ -1,6 +1,6 @@
 //! Argument reduction: brings the common functions into the range that the segments cover.
 
-use super::segments::Tables;
+use super::segments::{LOWEST, Tables};
 use super::twofold::Twofold;
 use crate::abi::Math;
 use crate::binary::{exponent, power_of_two};
@@ -37,6 +37,9 @@ pub fn evaluate<const FMA: bool>(
     y: Twofold<FMA>,
 ) -> Option<Twofold<FMA>> {
     let is_moderate = |value: Twofold<FMA>| exponent(value.high).abs() < 400;
+    if let Some(result) = near_zero(function, x) {
+        return Some(result);
+    }
     if !is_moderate(x) {
         return None;
     }
@@ -60,6 +63,39 @@ pub fn evaluate<const FMA: bool>(
     }
 }
 
+/// The start of a function's series, where that is all of it. Quad precision would lose the second term.
+#[inline(always)]
+fn near_zero<const FMA: bool>(function: Math, x: Twofold<FMA>) -> Option<Twofold<FMA>> {
+    use Math::*;
+    if exponent(x.high) >= LOWEST {
+        return None;
+    }
+    let square = x.high * x.high;
+    let above_one = |y: f64| Twofold::new(1.0, y + y * y / 2.0);
+    let beside_x = |term: f64| Twofold::new(x.high, x.low + term);
+    Some(match function {
+        Exp => above_one(x.high),
+        Exp2 => above_one(x.high * LN_2),
+        Exp10 => above_one(x.high * LN_10),
+        Cos => above_one(-square / 2.0),
+        Cosh => above_one(square / 2.0),
+        Expm1 => beside_x(square / 2.0),
+        Log1p => beside_x(-square / 2.0),
+        Sin | Asinh => beside_x(-square * x.high / 6.0),
+        Sinh | Asin => beside_x(square * x.high / 6.0),
+        Tan | Atanh => beside_x(square * x.high / 3.0),
+        Tanh | Atan => beside_x(-square * x.high / 3.0),
+        _ => return None,
+    })
+}
+
+/// Evaluates a function of an argument that has been reduced.
+#[inline(always)]
+fn reduced<const FMA: bool>(tables: &Tables, function: Math, x: Twofold<FMA>) -> Option<Twofold<FMA>> {
+    // A closure would be compiled without FMA.
+    if exponent(x.high) < LOWEST { near_zero(function, x) } else { tables.evaluate(function, x) }
+}
+
 /// `x` as a whole number of periods and the rest.
 #[inline(always)]
 fn reduce<const FMA: bool>(x: Twofold<FMA>, period: [f64; 3]) -> (i32, Twofold<FMA>) {
@@ -79,7 +115,7 @@ fn exp<const FMA: bool>(tables: &Tables, x: Twofold<FMA>) -> Option<Twofold<FMA>
         return None;
     }
     let (count, rest) = reduce(x, LOG_2);
-    Some(tables.evaluate(Math::Exp, rest)?.scaled(power_of_two(count)))
+    Some(reduced(tables, Math::Exp, rest)?.scaled(power_of_two(count)))
 }
 
 #[inline(always)]
@@ -89,10 +125,7 @@ fn log<const FMA: bool>(tables: &Tables, x: Twofold<FMA>) -> Option<Twofold<FMA>
     }
     let count = exponent(x.high * SQRT_2);
     let near_one = x.scaled(power_of_two(-count));
-    let rest = match Twofold::sum(near_one.high - 1.0, near_one.low) {
-        zero if zero.high == 0.0 => zero,
-        rest => tables.evaluate(Math::Log1p, rest)?,
-    };
+    let rest = reduced(tables, Math::Log1p, Twofold::sum(near_one.high - 1.0, near_one.low))?;
     Some(if count == 0 { rest } else { constant(LOG_2) * f64::from(count).into() + rest })
 }
 

@@ -1,10 +1,12 @@
 //! What libm's functions give for precise arguments.
 
+mod addresses;
 mod glibc;
 mod kernels;
 mod segments;
 mod twofold;
 
+pub use addresses::{is_followed, math_code};
 pub use glibc::{complex_residual, in_double, in_quad};
 pub use segments::Tables;
 
@@ -160,5 +162,9 @@ mod tests {
         assert_eq!(residual(Math::Log10, 3.0, 1000.0, 0.0), 0.0);
         assert_eq!(residual(Math::Log, 0.0, 1.0, 0.0), 0.0);
         assert!((residual(Math::Cos, 1.0, 1e-11, 0.0) / -5e-23 - 1.0).abs() < 1e-6);
+        assert!((residual(Math::Cos, 1.0, 1e-22, 0.0) / -5e-45 - 1.0).abs() < 1e-6);
+        assert_eq!(residual(Math::Exp, 1.0, 1e-40, 0.0), 1e-40);
+        let has_fma = is_x86_feature_detected!("fma");
+        assert_eq!(super::residual(&TABLES, has_fma, Math::Log, 0.0, [1.0, 1e-40], [0.0; 2]), 1e-40);
     }
 }

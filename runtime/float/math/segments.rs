@@ -8,7 +8,7 @@ use crate::binary::{exponent, power_of_two};
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
 
 /// Arguments from 2^LOWEST to 2^(LOWEST + BINADES) have segments.
-const LOWEST: i32 = -40;
+pub const LOWEST: i32 = -40;
 const BINADES: usize = 48;
 /// Each binade has up to 2^CUT_BITS segments.
 const CUT_BITS: i32 = 7;

@@ -2,7 +2,7 @@
 
 use super::emitter::{Emitter, Place};
 use super::number::Number;
-use crate::float::abi::{Calculation, Math};
+use crate::float::abi::Calculation;
 use crate::llvm::Value;
 
 /// A step is an operation whose shadow the rules compute inline, and an engine may then improve.
@@ -19,8 +19,8 @@ pub enum Step {
 /// provenances and tricks need not know the engine. The provided methods suit one that keeps nothing more.
 /// Each method emits its code where `emitter` stands.
 pub trait Engine {
-    /// Gives `z`, the native result of `function` on `operands`, its shadow.
-    fn evaluate(&self, emitter: &Emitter, function: Math, z: Value, operands: [Number; 2]) -> Number;
+    /// Gives `z`, the native result of a function on `operands`, its shadow. The code is that of a `Math`.
+    fn evaluate(&self, emitter: &Emitter, code: Value, z: Value, operands: [Number; 2]) -> Number;
 
     /// Gives the precise value of a result of [`Self::evaluate`] whose native value is not finite.
     fn beyond_range(&self, emitter: &Emitter, z: Number) -> Value;

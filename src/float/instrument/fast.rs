@@ -3,15 +3,15 @@
 use super::emitter::Emitter;
 use super::engine::Engine;
 use super::number::Number;
-use crate::float::abi::{Math, Precision};
+use crate::float::abi::Precision;
 use crate::llvm::{RealPredicate::LLVMRealUEQ, Value};
 
 /// This engine keeps each value's error beside it, and evaluates libm in about twice the precision.
 pub struct Fast;
 
 impl Engine for Fast {
-    fn evaluate(&self, emitter: &Emitter, function: Math, z: Value, [x, y]: [Number; 2]) -> Number {
-        let (b, code) = (&emitter.b, emitter.word(function as u32));
+    fn evaluate(&self, emitter: &Emitter, code: Value, z: Value, [x, y]: [Number; 2]) -> Number {
+        let b = &emitter.b;
         let lane = |((z, x), y): ((Value, Number), Number)| match x.precision() {
             Precision::Single => {
                 // Adding a zero residual has lost the sign of a negative zero.

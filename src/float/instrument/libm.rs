@@ -3,14 +3,14 @@
 use super::emitter::Emitter;
 use super::library::pointer_argument;
 use super::number::{Number, Parts, fields, precision};
-use crate::float::abi::{Math, Operand, Rounding, Rule};
+use crate::float::abi::{Calculation, Math, NOT_MATH, Operand, Rounding, Rule};
 use crate::llvm::effects::{MathFunction, Model};
 use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
 
 /// The runtime's code for a function whose model is [`Model::Real`] or [`Model::Complex`].
 fn code_of(name: &str) -> Option<Math> {
     match name {
-        "powi" => Some(Math::Pow),
+        "powi" | "pown" | "powr" => Some(Math::Pow),
         "cabs" => Some(Math::Hypot),
         _ => Math::ALL.iter().copied().find(|function| function.name() == name),
     }
@@ -59,6 +59,26 @@ impl Emitter<'_> {
         true
     }
 
+    /// Follows a call through a pointer. If no shadow came back, the pointer may lead to one of libm's functions.
+    pub fn follow_libm_pointer(&mut self, call: Value) -> Option<()> {
+        let (callee, arguments, precision) = (call.callee(), call.arguments(), precision(call.ty())?);
+        let fits =
+            matches!(arguments.len(), 1 | 2) && arguments.iter().all(|argument| argument.ty() == call.ty());
+        (fits && !callee.is_function() && call.ty().lanes().is_none() && !self.marked.contains(&call))
+            .then_some(())?;
+        let (sent, _) = self.receive_result(call, callee, false)?;
+        let (received, x) = (self.parts(call), self.number(arguments[0]));
+        let foreign = self.b.fork(self.b.not(sent), true);
+        let code = self
+            .runtime("math_code", &[callee, self.word(precision as u32), self.word(arguments.len() as u32)]);
+        let known = self.b.fork(self.b.not(self.b.equal(code, self.word(NOT_MATH))), false);
+        let y = arguments.get(1).map_or_else(|| self.zero_like(x), |&y| self.number(y));
+        let modelled = self.evaluate_code(code, "libm", call, x, y).parts();
+        let parts = self.b.join(known, &modelled, &received);
+        self.shadows.insert(call, self.b.join(foreign, &parts, &received));
+        Some(())
+    }
+
     /// The arguments and results that are numbers, if the call has the shape that its name implies.
     fn numbers_of(&self, call: Value, model: Model, operation: &str) -> Option<(Vec<Number>, Vec<Value>)> {
         let arguments = call.arguments();
@@ -66,7 +86,7 @@ impl Emitter<'_> {
         // A `float complex` travels as a vector of its two parts.
         let is_complex = matches!(model, Model::Complex(_) | Model::ComplexDivide | Model::Argument)
             || operation == "cabs";
-        let takes_integer = matches!(operation, "jn" | "yn" | "powi");
+        let takes_integer = matches!(operation, "jn" | "yn" | "powi" | "pown");
         let mut inputs = Vec::new();
         for argument in arguments {
             if argument.ty() == ty {
@@ -127,6 +147,7 @@ impl Emitter<'_> {
                 self.check_conversion(operation, rounding_of(operation), x.native);
                 return None;
             }
+            Model::Exponent => return None,
             Model::SinCos => return self.sine_and_cosine(call, x, outputs),
             Model::Complex(_) => {
                 let results = self.complex_function(code_of(operation)?, operation, inputs, outputs);
@@ -137,6 +158,16 @@ impl Emitter<'_> {
             }
             Model::Real(_) if operation == "sqrt" => self.square_root(operation, z, x),
             Model::Real(_) => self.evaluate(code_of(operation)?, operation, z, x, y),
+            Model::Rescaled(_) => self.rescaled(operation, z, x, y)?,
+            Model::ReciprocalRoot => {
+                let root =
+                    self.square_root(operation, self.b.intrinsic("llvm.sqrt", &[z.ty()], &[x.native]), x);
+                self.divide(z, self.exact(z.ty().real(1.0)), root)
+            }
+            Model::ByMagnitude => {
+                let is_x = self.b.fcmp(LLVMRealOEQ, z, x.native);
+                Number { native: z, ..self.choose(is_x, x, y) }
+            }
             Model::Argument => self.evaluate(Math::Atan2, operation, z, y, x),
             Model::Absolute => self.absolute(z, x),
             Model::CopySign => {
@@ -150,12 +181,17 @@ impl Emitter<'_> {
                 self.rebased(self.multiply_then_add(operation, [x, y, inputs[2]]), z)
             }
             Model::Remainder => self.remainder(operation, z, x, y),
-            Model::Scaled => self.scaled(z, x),
+            Model::Scaled => self.scaled_by_call(call, z, x),
             Model::Shifted => {
                 if let Some(whole) = pointer_argument(call, 1) {
                     self.forget(whole);
                 }
-                let result = self.with_error(z, self.or_zero(self.error(x)));
+                let mut result = self.with_error(z, self.or_zero(self.error(x)));
+                if result.digits.is_some() {
+                    let shift = self.exact(self.b.fsub(x.native, z));
+                    let precise = self.refined(Calculation::Subtract, result, &[x, shift]);
+                    result = self.choose(self.is_finite(shift.native), precise, result);
+                }
                 self.traced(Rule::Add, operation, result, x, self.zero_like(x))
             }
         };
@@ -166,9 +202,34 @@ impl Emitter<'_> {
     }
 
     fn evaluate(&mut self, function: Math, operation: &str, z: Value, x: Number, y: Number) -> Number {
-        let result = self.engine().evaluate(self, function, z, [x, y]);
+        self.evaluate_code(self.word(function as u32), operation, z, x, y)
+    }
+
+    fn evaluate_code(&mut self, code: Value, operation: &str, z: Value, x: Number, y: Number) -> Number {
+        let result = self.engine().evaluate(self, code, z, [x, y]);
         let result = self.settle(operation, result, [x, y], |this| this.engine().beyond_range(this, result));
         self.traced(Rule::Function, operation, result, x, y)
+    }
+
+    /// A zero has no relative error to keep, so its error is scaled by the power that the call names.
+    fn scaled_by_call(&self, call: Value, z: Value, x: Number) -> Number {
+        let (b, result) = (&self.b, self.scaled(z, x));
+        let is_power = |power: &Value| power.ty().int_bits().is_some() && call.ty().lanes().is_none();
+        let Some(power) = call.arguments().get(1).copied().filter(is_power) else { return result };
+        let clamp = |name, power: Value, bound: i64| {
+            b.intrinsic(name, &[power.ty()], &[power, self.size(bound as u64)])
+        };
+        let power = clamp(
+            "llvm.smin",
+            clamp("llvm.smax", b.cast(LLVMSExt, power, self.context.int(64)), -1022),
+            1023,
+        );
+        let factor =
+            b.bitcast(b.shl(b.binary(LLVMAdd, power, self.size(1023)), self.size(52)), self.context.double());
+        let error = self.error(x);
+        let error = self.or_zero(b.fmul(error, b.resize_real(factor, error.ty())));
+        let from_zero = Number { provenance: x.provenance, ..self.with_error(z, error) };
+        self.choose(b.fcmp(LLVMRealOEQ, x.native, z.ty().zero()), from_zero, result)
     }
 
     /// The intrinsic returns both; the function stores them.
@@ -206,7 +267,17 @@ impl Emitter<'_> {
         let b = &self.b;
         let multiple = b.fdiv(b.fsub(self.widened(x.native), self.widened(z)), self.widened(y.native));
         let taken = self.with_error(b.fsub(x.native, z), self.or_zero(b.fmul(multiple, self.error(y))));
-        let result = self.with_error(z, b.fsub(self.error(x), self.error(taken)));
+        let mut result = self.with_error(z, b.fsub(self.error(x), self.error(taken)));
+        if result.digits.is_some() {
+            // The quotient above is within a few ulps of the multiple, which gives that while it is small.
+            let whole =
+                b.resize_real(b.intrinsic("llvm.rint", &[multiple.ty()], &[multiple]), z.ty().scalar());
+            let is_sure =
+                b.fcmp(LLVMRealOLT, b.fabs(whole), z.ty().real(2f64.powi(x.precision().bits() - 4)));
+            let product = self.refined(Calculation::Multiply, taken, &[self.exact(whole), y]);
+            let precise = self.refined(Calculation::Subtract, result, &[x, product]);
+            result = self.choose(b.and(is_sure, self.is_finite(y.native)), precise, result);
+        }
         let result = self.settle(operation, result, [x, y], |this| this.widened(z));
         self.traced(Rule::Subtract, operation, result, x, Number { provenance: y.provenance, ..taken })
     }

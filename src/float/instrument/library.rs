@@ -3,12 +3,20 @@
 use super::emitter::Emitter;
 use super::unit::PARALLEL_REGION;
 use crate::float::site::Kind;
-use crate::llvm::Value;
-use crate::llvm::effects::{Effect, plain_name};
+use crate::llvm::effects::{Effect, is_among, plain_name};
+use crate::llvm::{Opcode::LLVMSExt, Value};
 
 /// Gives `None` if the call has no such argument, since a program may reuse a library's name.
 pub fn pointer_argument(call: Value, index: usize) -> Option<Value> {
     call.arguments().get(index).copied().filter(|argument| argument.ty().is_plain_pointer())
+}
+
+/// What a call does as a library's function. The names that programs like to use for their own
+/// functions count only if this file does not define them.
+pub fn effect_of(call: Value, symbol: &str) -> Option<Effect> {
+    let is_common = is_among(symbol, "err* verr* vwarn* send* qsort* readv writev msync munmap strfrom*");
+    let is_own = is_common && call.callee().is_defined();
+    Effect::of(plain_name(symbol), is_common.then(|| call.arguments().len())).filter(|_| !is_own)
 }
 
 impl Emitter<'_> {
@@ -38,13 +46,17 @@ impl Emitter<'_> {
             "errflow_mark_sample" if call.arguments().len() == 2 => {
                 self.hand_over(pointer(0)?, call.operand(1))
             }
+            // The shadows' own arithmetic may overflow or divide by zero where the program's does not.
+            "feenableexcept" if call.arguments().len() == 1 => {
+                call.set_operand(0, call.operand(0).ty().zero())
+            }
             PARALLEL_REGION => {
                 let mailbox = *self.unit.mailboxes.get(call.arguments().get(2)?)?;
                 let resume = self.b.go_before(call);
                 self.fill_slots(self.slots_at(mailbox), call, 1);
                 self.b.go_before(resume);
             }
-            _ => self.follow(call, Effect::of(plain_name(symbol), None)?)?,
+            _ => self.follow(call, effect_of(call, symbol)?)?,
         }
         Some(())
     }
@@ -56,7 +68,33 @@ impl Emitter<'_> {
         match effect {
             Effect::Copy { to, from } => self.copy(pointer(to)?, pointer(from)?, self.product(call, &[2])?),
             Effect::Fill { start, length, .. } => self.clear(pointer(start)?, self.product(call, &[length])?),
-            Effect::ReadBytes if returns_integer => self.clear(pointer(1)?, call),
+            Effect::ReadBytes if returns_integer => {
+                self.clear(pointer(1)?, self.b.cast(LLVMSExt, call, self.context.int(64)));
+            }
+            Effect::ReadParts if call.ty() == self.context.int(64) => {
+                self.runtime("read_parts", &[pointer(1)?, self.product(call, &[2])?, call]);
+            }
+            Effect::Map => {
+                let [length, protection, flags] = [1, 2, 3].map(|index| self.product(call, &[index]));
+                let [protection, flags] = [protection?, flags?].map(|word| self.b.resize_integer(word, 32));
+                self.runtime(
+                    "mapped",
+                    &[self.site(Kind::Output, "mmap"), result?, length?, protection, flags],
+                );
+            }
+            Effect::Sort => {
+                let (array, bits) = (pointer(0)?, self.unit.options.arithmetic.bits().unwrap_or(0));
+                let is_size = |size: &Value| size.ty() == self.context.int(64);
+                let [count, size] = [1, 2].map(|index| call.arguments().get(index).copied().filter(is_size));
+                let (count, size) = (count?, size?);
+                let resume = self.b.go_before(call);
+                let earlier = self.runtime(
+                    "before_sort",
+                    &[array, count, size, self.word(self.planes() as u32), self.word(bits)],
+                );
+                self.b.go_before(resume);
+                self.runtime("after_sort", &[earlier]);
+            }
             // A fortified `fread` has one more argument before the size of an element.
             Effect::ReadElements if count >= 4 && call.ty() == self.context.int(64) => {
                 self.clear(pointer(0)?, self.b.mul(call, self.product(call, &[count - 3])?));

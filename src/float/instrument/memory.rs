@@ -29,6 +29,48 @@ fn stays_near(indexing: Value) -> bool {
         && operands[1..].iter().all(|&index| index.is_constant() || !in_bytes && !is_difference(index, 4))
 }
 
+/// Where a phi that steps by a sum or by indexing starts.
+fn start_of(phi: Value) -> Option<Value> {
+    let steps = |next: Value| {
+        matches!(next.opcode(), Some(LLVMAdd | LLVMSub | LLVMGetElementPtr)) && next.operand(0) == phi
+    };
+    match phi.is(LLVMPHI).then(|| phi.operands())?[..] {
+        [start, next] | [next, start] if steps(next) && !steps(start) => Some(start),
+        _ => None,
+    }
+}
+
+/// The terms of an index that come from elsewhere, each with whether it is added. Any may be the
+/// distance to another object. Counters, products and narrow integers are not.
+fn foreign_terms(index: Value, adds: bool, depth: u32) -> Vec<(bool, Value)> {
+    let inner = |value, adds| if depth > 0 { foreign_terms(value, adds, depth - 1) } else { Vec::new() };
+    match index.opcode() {
+        _ if index.is_constant() || index.ty().int_bits() != Some(64) || index.ty().lanes().is_some() => {
+            Vec::new()
+        }
+        None | Some(LLVMLoad | LLVMInvoke) => vec![(adds, index)],
+        Some(LLVMCall) if !index.calls("llvm.*") => vec![(adds, index)],
+        Some(LLVMAdd | LLVMSub) => {
+            [inner(index.operand(0), adds), inner(index.operand(1), adds == index.is(LLVMAdd))].concat()
+        }
+        _ => start_of(index).map_or(Vec::new(), |start| inner(start, adds)),
+    }
+}
+
+/// The pointer that `pointer` surely lies near, and that changes as seldom as can be seen.
+fn anchor(pointer: Value, depth: u32) -> Value {
+    let is_near = |pointer: Value| {
+        pointer.is(LLVMGetElementPtr)
+            && stays_near(pointer)
+            && pointer.operands().iter().skip(1).all(|&index| foreign_terms(index, true, 4).is_empty())
+    };
+    let steps_near =
+        |start: &Value| pointer.operands().into_iter().all(|next| next == *start || is_near(next));
+    let earlier =
+        if is_near(pointer) { Some(pointer.operand(0)) } else { start_of(pointer).filter(steps_near) };
+    earlier.filter(|_| depth > 0).map_or(pointer, |earlier| anchor(earlier, depth - 1))
+}
+
 fn is_read_only(mut pointer: Value) -> bool {
     while pointer.is_indexing() {
         pointer = pointer.operand(0);
@@ -42,6 +84,25 @@ impl Emitter<'_> {
         let shadow =
             self.b.binary(LLVMAdd, self.b.and(address, self.size(ADDRESS_MASK)), self.size(SHADOW_BASE));
         self.b.cast(LLVMIntToPtr, shadow, self.context.pointer())
+    }
+
+    /// Corrects `shadow`, which repeats `indexing`, where that has led to an object whose shadow lies elsewhere.
+    ///
+    /// The correction is nearly always zero, and the same throughout a loop, which keeps its stride.
+    fn after_jump(&self, shadow: Value, indexing: Value) -> Value {
+        let terms = indexing.operands().get(1).map_or(Vec::new(), |&index| foreign_terms(index, true, 4));
+        if terms.is_empty() || self.unit.private.contains(&indexing) {
+            return shadow;
+        }
+        let b = &self.b;
+        let count = terms.into_iter().fold(self.size(0), |sum, (adds, term)| {
+            b.binary(if adds { LLVMAdd } else { LLVMSub }, sum, term)
+        });
+        let distance = b.mul(count, self.size(self.unit.module.size_of(indexing.indexed_type())));
+        let from =
+            b.and(b.cast(LLVMPtrToInt, anchor(indexing.operand(0), 8), count.ty()), self.size(ADDRESS_MASK));
+        let excess = b.and(b.binary(LLVMAdd, from, distance), self.size(!ADDRESS_MASK));
+        b.index(self.context.int(8), shadow, &[b.binary(LLVMSub, self.size(0), excess)])
     }
 
     /// Where the first plane shadows `pointer`. The code goes right behind the pointer's own.
@@ -59,7 +120,9 @@ impl Emitter<'_> {
             None => self.function.entry().start(),
         });
         let shadow = match base {
-            Some(base) => self.b.index(pointer.indexed_type(), base, &pointer.operands()[1..]),
+            Some(base) => {
+                self.after_jump(self.b.index(pointer.indexed_type(), base, &pointer.operands()[1..]), pointer)
+            }
             None if steps => self.b.phi(pointer.ty()),
             None => self.map(pointer),
         };

@@ -78,9 +78,12 @@ impl Mpfr {
     }
 
     /// Has MPFR calculate the shadow of `z`. The code is that of a `Calculation`, or of a function.
-    fn calculate(&self, emitter: &Emitter, code: u32, z: Number, operands: &[Number]) -> Number {
-        let shortcut = Calculation::from_code(code).filter(|_| z.precision() == Precision::Double);
-        let code = code | (z.precision() as u32) << 8 | (operands[0].precision() as u32) << 16;
+    fn calculate(&self, emitter: &Emitter, code: Value, z: Number, operands: &[Number]) -> Number {
+        let shortcut = code.as_integer().and_then(|code| Calculation::from_code(code as u32));
+        let shortcut = shortcut.filter(|_| z.precision() == Precision::Double);
+        let code = emitter
+            .b
+            .or(code, emitter.word((z.precision() as u32) << 8 | (operands[0].precision() as u32) << 16));
         let operands: Vec<_> = operands.iter().map(|&operand| emitter.lanes(operand)).collect();
         emitter.map_lanes(z, |lane, z| {
             let (frame, bits) = (self.slot(emitter, 0), emitter.word(self.0));
@@ -94,7 +97,7 @@ impl Mpfr {
                     emitter.runtime("add_doubles", &[emitter.word(1), bits, frame])
                 }
                 Some(Calculation::Multiply) => emitter.runtime("multiply_doubles", &[bits, frame]),
-                _ => emitter.runtime("calculate", &[emitter.word(code), bits, frame]),
+                _ => emitter.runtime("calculate", &[code, bits, frame]),
             };
             self.number_in(emitter, frame, z)
         })
@@ -119,8 +122,9 @@ impl Mpfr {
 }
 
 impl Engine for Mpfr {
-    fn evaluate(&self, emitter: &Emitter, function: Math, z: Value, operands: [Number; 2]) -> Number {
-        self.calculate(emitter, Calculation::Function as u32 + function as u32, emitter.exact(z), &operands)
+    fn evaluate(&self, emitter: &Emitter, code: Value, z: Value, operands: [Number; 2]) -> Number {
+        let code = emitter.b.binary(LLVMAdd, code, emitter.word(Calculation::Function as u32));
+        self.calculate(emitter, code, emitter.exact(z), &operands)
     }
 
     fn beyond_range(&self, emitter: &Emitter, z: Number) -> Value {
@@ -144,7 +148,7 @@ impl Engine for Mpfr {
             Step::Arithmetic(calculation) => calculation as u32,
             Step::SquareRoot => Calculation::Function as u32 + Math::Sqrt as u32,
         };
-        self.calculate(emitter, code, z, operands)
+        self.calculate(emitter, emitter.word(code), z, operands)
     }
 
     fn load(&self, emitter: &Emitter, x: Number, residual: Value, place: Place) -> Number {

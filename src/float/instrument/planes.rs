@@ -1,5 +1,6 @@
 //! Shadows as they lie in memory: one integer of the value's own width in each plane.
 
+use super::carriers::is_swap;
 use super::emitter::{Emitter, Place};
 use super::number::{Number, Parts, fields, is_carrier, precision};
 use crate::float::abi::{
@@ -63,6 +64,16 @@ impl Emitter<'_> {
         let bits = self.bits_type(result.ty());
         let planes: Vec<_> = planes.into_iter().map(|plane| self.b.cast(LLVMBitCast, plane, bits)).collect();
         self.decode(result, &planes, None)
+    }
+
+    /// Reverses the bytes of each plane, if `call` does that to an integer that carries a number. Returns whether it does.
+    pub fn visit_swap(&mut self, call: Value) -> bool {
+        let swaps = self.carriers.contains(&call) && is_swap(call);
+        if swaps {
+            let swapped = |plane: Value| self.b.intrinsic("llvm.bswap", &[plane.ty()], &[plane]);
+            self.shadows.insert(call, self.parts(call.operand(0)).into_iter().map(swapped).collect());
+        }
+        swaps
     }
 
     pub fn in_plane(&self, pointer: Value, plane: usize) -> Value {

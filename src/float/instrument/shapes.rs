@@ -1,7 +1,7 @@
 //! Finds the code that has the shape of a precision-specific trick. Whether it is one may depend on
 //! a constant that only the running program knows.
 
-use super::carriers::passed_on;
+use super::carriers::{Byte, byte, passed_on};
 use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
@@ -176,33 +176,6 @@ fn bit_sources(integer: Value) -> Vec<Value> {
 
 /// Whether an integer only brings a number's bits back as they were, as unpacking a struct does.
 fn only_moves(integer: Value) -> bool {
-    #[derive(Clone, Copy, PartialEq)]
-    enum Byte {
-        Zero,
-        Of(Value, u64),
-    }
-    fn byte(value: Value, index: u64, depth: u32) -> Byte {
-        let inner = |operand: usize, index| byte(value.operand(operand), index, depth - 1);
-        let constant = || value.operand(1).as_integer().unwrap_or(0);
-        let is_zero_in = |bits: u64| bits.checked_shr(8 * index as u32).unwrap_or(0) & 0xff == 0;
-        match value.opcode() {
-            _ if value.as_integer().is_some_and(is_zero_in) => Byte::Zero,
-            _ if depth == 0 || passed_on(value).is_empty() || value.ty().lanes().is_some() => {
-                Byte::Of(value, index)
-            }
-            _ if 8 * index >= value.ty().int_bits().unwrap_or(0).into() => Byte::Zero,
-            Some(LLVMTrunc | LLVMZExt) => inner(0, index),
-            Some(LLVMShl) => index.checked_sub(constant() / 8).map_or(Byte::Zero, |index| inner(0, index)),
-            Some(LLVMLShr) => inner(0, index + constant() / 8),
-            Some(LLVMAnd) if is_zero_in(constant()) => Byte::Zero,
-            Some(LLVMAnd) => inner(0, index),
-            Some(LLVMOr) => match (inner(0, index), inner(1, index)) {
-                (Byte::Zero, only) | (only, Byte::Zero) => only,
-                _ => Byte::Of(value, index),
-            },
-            _ => Byte::Of(value, index),
-        }
-    }
     fn moves(integer: Value, open: &mut Vec<Value>) -> bool {
         let Byte::Of(source, start) = byte(integer, 0, 12) else { return integer.is_constant() };
         let is_whole = (1..u64::from(integer.ty().int_bits().unwrap_or(0) / 8))

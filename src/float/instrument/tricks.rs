@@ -131,7 +131,7 @@ impl Emitter<'_> {
 
     /// The shadow of a number made from another's edited bits; `None` if `z` is no such number.
     pub fn edited(&mut self, z: Value) -> Option<Parts> {
-        let edit = self.shapes.edits.get(&z)?;
+        let Some(edit) = self.shapes.edits.get(&z) else { return self.edited_vector(z) };
         let sources: Vec<_> =
             edit.sources.iter().take(2).map(|source| self.number(source.operand(0))).collect();
         let (site, mut result) = (self.site_beside(edit.nearest, "bits"), self.exact(z));
@@ -150,6 +150,9 @@ impl Emitter<'_> {
             let significand = bits.integer((1u128 << (source.precision().bits() - 1)) - 1);
             let is_kept = b.equal(b.and(changed, significand), bits.zero());
             result = self.choose(b.and(fixes, is_kept), self.scaled(z, source), result);
+            // Scaling would lose the error of a zero.
+            let is_negated = b.equal(changed, bits.integer(1u128 << (8 * source.precision().bytes() - 1)));
+            result = self.choose(b.and(fixes, is_negated), self.negate(z, source), result);
         }
         Some(result.parts())
     }
