@@ -271,6 +271,14 @@ codes!(
     StreamLibrary { Gnu, Llvm }
 );
 
+codes!(
+    /// How a format marks its fields: as `std::format` does, as `printf` does, or it is not in sight.
+    Notation { Braces, Percent, Unknown }
+);
+
+/// What `math_code` gives for a function that is not libm's.
+pub const NOT_MATH: u32 = u32::MAX;
+
 /// Calls `$then!` with the libm functions that the runtime can evaluate precisely.
 macro_rules! with_math_functions {
     ($then:ident) => {
@@ -342,12 +350,17 @@ macro_rules! with_entry_points {
             [Shadow] reallocated(new: Address, old: Address, length: u64, planes: u32);
             [Shadow] copy(to: Address, from: Address, length: u64, planes: u32);
             [Shadow] receive_variadic(list: Address, thread: Address, first: u64, planes: u32);
+            [Shadow] read_parts(list: Address, count: u64, length: u64);
+            [Shadow] before_sort(array: Address, count: u64, size: u64, planes: u32, bits: u32) -> Address;
+            [Shadow] after_sort(earlier: Address);
+            [Shadow] exchange_flags(kept: u32, raised: u32) -> u32;
             [Shadow] lock(address: Address);
             [Shadow] unlock(address: Address);
 
             [Pure] math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64;
             [Pure] math_wide(function: u32, x: f64, y: f64) -> f64;
             [Pure] math_quad(function: u32, x: Quad, y: Quad) -> Quad;
+            [Pure] math_code(function: Address, precision: u32, arity: u32) -> u32;
             [Private] math_complex(function: u32, parts: Operands);
 
             [Private] step(site: SitePointer, rule: u32, z: f64, z_error: f64, x: f64, x_error: f64,
@@ -369,12 +382,17 @@ macro_rules! with_entry_points {
             [Shadow] arm(site: SitePointer, precision: u32, factors: Address) -> u32;
             [Shadow] enter_foreign(callee: Address, factor: f64);
             [Shadow] leave_foreign();
+            [Pure] is_foreign(callee: Address) -> u32;
             [Shadow] marked_elements(site: SitePointer, address: Address, length: u64, name: Address, ty: u32);
 
             [Private] print(site: SitePointer, format: Address, wide: u32, arguments: Operands, count: u32);
             [Shadow] print_list(site: SitePointer, format: Address, wide: u32, list: Address);
-            [Shadow] print_stream(site: SitePointer, stream: Address, library: u32, value: Operands);
+            [Shadow] print_stream(site: SitePointer, stream: Address, library: u32, values: Operands, count: u32);
             [Shadow] write(site: SitePointer, address: Address, length: u64, name: Address);
+            [Shadow] write_parts(site: SitePointer, list: Address, count: u64);
+            [Shadow] print_references(site: SitePointer, notation: u32, format_and_arguments: Address, count: u64);
+            [Shadow] mapped(site: SitePointer, address: Address, length: u64, protection: u32, flags: u32);
+            [Shadow] flush_mapping(address: Address, length: u64, releases: u32);
         }
     };
 }

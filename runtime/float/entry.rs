@@ -8,10 +8,14 @@ use crate::abi::{
     SitePointer, Verdict,
 };
 use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
+use crate::flags::exchange_flags;
+use crate::mappings::{flush_mapping, mapped};
+use crate::math::math_code;
 use crate::number::Number;
-use crate::printing::{print, print_list, print_stream, write};
+use crate::printing::{print, print_list, print_references, print_stream, read_parts, write, write_parts};
 use crate::process::{self, Process, process};
 use crate::provenance::{Provenance, SiteNumber, Term};
+use crate::sorting::{after_sort, before_sort};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
 use crate::{math, paper, shadow, sinks, tricks};
@@ -192,10 +196,15 @@ unsafe fn reach(site: SitePointer, verdict: u32) {
     Verdict::from_code(verdict).into_iter().for_each(|verdict| sinks::reach(unsafe { &*site }, verdict));
 }
 
+unsafe fn is_foreign(callee: Address) -> u32 {
+    // SAFETY: see the top of this file.
+    unsafe { disturbance::is_foreign(callee) }.into()
+}
+
 unsafe fn call_out(site: SitePointer, callee: Address) {
     // SAFETY: see the top of this file.
     unsafe {
-        if disturbance::is_foreign(callee) {
+        if disturbance::is_foreign(callee) && !math::is_followed(callee) {
             sinks::reach(&*site, Verdict::Blind);
         }
     }

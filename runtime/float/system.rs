@@ -18,7 +18,7 @@ unsafe extern "C" {
 
 /// # Safety
 /// The arguments must suit the call: pointers valid, and no mapping in use replaced.
-unsafe fn call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<usize, Errno> {
+pub unsafe fn call<const N: usize>(number: usize, arguments: [usize; N]) -> Result<usize, Errno> {
     let at = |index: usize| arguments.get(index).copied().unwrap_or(0);
     let result: isize;
     // SAFETY: this is the x86-64 Linux convention; the caller vouches for the arguments.

@@ -106,7 +106,7 @@ impl Emitter<'_> {
         let wanted = |(index, &parameter): (usize, &Value)| {
             self.is_tracked(parameter) || function.copied_type(index).is_some()
         };
-        if !starts_list && !parameters.iter().enumerate().any(wanted) {
+        if !function.signature().is_variadic() && !parameters.iter().enumerate().any(wanted) {
             return;
         }
         let mailbox = self.unit.mailboxes.get(&function);

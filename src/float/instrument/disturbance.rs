@@ -8,6 +8,7 @@
 //! A hash of the operands and the seed chooses the sign, so equal expressions stay equal and a run repeats.
 //! Nothing branches, so loops stay vectorised. Exact results and tricks are left as they are.
 
+use super::constants::{self, Rounded};
 use super::emitter::Emitter;
 use super::foreign::may_be_foreign;
 use super::number::precision;
@@ -64,9 +65,12 @@ impl Emitter<'_> {
             {
                 continue;
             }
+            let is_spared = self.marked.contains(&instruction) || spared.contains(&instruction);
+            if !is_spared {
+                self.disturb_constants(instructions);
+            }
             self.b.go_before(instruction.continuation());
             let users = instruction.users();
-            let is_spared = self.marked.contains(&instruction) || spared.contains(&instruction);
             let name = instruction.callee_name().unwrap_or_default();
             let function = MathFunction::named(&name).filter(|_| !instruction.callee().is_defined());
             let result = match (Operation::of(instruction), function) {
@@ -86,6 +90,19 @@ impl Emitter<'_> {
                 _ => None,
             };
             result.into_iter().for_each(|result| self.hand_on(&users, result));
+        }
+    }
+
+    /// A constant that was rounded to a `float` is moved to the number that it stands for.
+    fn disturb_constants(&self, instructions: &[Value]) {
+        for Rounded { operand, error } in constants::rounded(self.current, instructions) {
+            self.b.go_before(self.current);
+            let is_armed = self.differs(self.factors("constant", operand)[0], operand.ty().real(1.0));
+            replace_in(
+                &[self.current],
+                operand,
+                self.b.select(is_armed, self.b.fadd(operand, error), operand),
+            );
         }
     }
 
@@ -121,6 +138,7 @@ impl Emitter<'_> {
         if is_foreign {
             self.runtime("leave_foreign", &[]);
         }
+        self.check_handed_over(call, name);
         self.leave_header(earlier);
     }
 
@@ -364,6 +382,7 @@ impl Emitter<'_> {
                 let is_inexact = b.or(is_inexact, self.differs(self.product_error(x, y, z), b.fneg(addend)));
                 self.moved(name, z, &numbers, b.and(is_inexact, b.not(self.is_trick([addend; 2]))))
             }
+            (Model::Rescaled(_) | Model::ReciprocalRoot, _) => self.of_function(name, z, &numbers),
             (Model::Real(_) | Model::Complex(_) | Model::ComplexDivide | Model::Argument, _) => {
                 let moved = self.of_function(name, z, &numbers);
                 let can_underflow =

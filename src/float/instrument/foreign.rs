@@ -13,9 +13,9 @@ use crate::llvm::effects::is_among;
 use libloading::Library;
 use std::sync::LazyLock;
 
-/// These belong to the compiler's own libraries, or are not in a shared one.
+/// These belong to the compiler's own libraries or to fmt, or are not in a shared one.
 const SYSTEM_NAMES: &str =
-    "llvm.* errflow_* __* _Unwind_* omp_* _ZSt* _ZNSt* _ZNKSt* atexit at_quick_exit pthread_atfork";
+    "llvm.* errflow_* __* _Unwind_* omp_* _ZSt* _ZNSt* _ZNKSt* _ZN3fmt* atexit at_quick_exit pthread_atfork";
 
 fn is_system_function(name: &str) -> bool {
     static LIBRARIES: LazyLock<Vec<Library>> = LazyLock::new(|| {

@@ -25,8 +25,9 @@ fn takes_numbers(call: Value) -> bool {
 
 pub fn may_be_output(call: Value) -> bool {
     takes_numbers(call) && !call.callee().is_defined() && !holds_numbers(call.ty())
-        || matches!(effect_of(call), Some(Effect::PrintList | Effect::Write { .. }))
-        || call.calls("errflow_mark_output")
+        || matches!(effect_of(call), Some(Effect::PrintList | Effect::InsertComplex { .. }))
+        || matches!(effect_of(call), Some(Effect::Write { .. } | Effect::WriteParts | Effect::WriteMessage))
+        || call.calls("errflow_mark_output errflow_mark_format*")
 }
 
 pub fn printers(module: &Module) -> HashSet<Value> {
@@ -45,7 +46,9 @@ pub fn printers(module: &Module) -> HashSet<Value> {
 pub fn of_calls(module: &Module) -> HashMap<Value, Vec<Form>> {
     let forms = |call: Value| {
         let (signature, mut arguments) = (call.called_signature(), call.arguments());
-        if signature.is_variadic() {
+        if call.calls("errflow_mark_format*") {
+            return (call, Vec::new());
+        } else if signature.is_variadic() {
             arguments.drain(..signature.parameter_count());
         } else {
             arguments.retain(|argument| holds_numbers(argument.ty()));
@@ -54,7 +57,11 @@ pub fn of_calls(module: &Module) -> HashMap<Value, Vec<Form>> {
     };
     let instructions = module.definitions().into_iter().flat_map(Value::instructions);
     instructions
-        .filter(|&call| takes_numbers(call) || effect_of(call) == Some(Effect::PrintList))
+        .filter(|&call| {
+            takes_numbers(call)
+                || effect_of(call) == Some(Effect::PrintList)
+                || call.calls("errflow_mark_format*")
+        })
         .map(forms)
         .collect()
 }

@@ -104,7 +104,9 @@ impl Emitter<'_> {
             if instruction.is(LLVMRet) {
                 self.send_result(instruction, returns_shadow);
             } else if !(self.marked.contains(&instruction) && computes(instruction)) {
+                let constants = self.lend_constants(instruction, instructions);
                 self.visit(instruction);
+                constants.iter().for_each(|constant| _ = self.shadows.remove(constant));
             } else if instruction.callee_name().is_some_and(|name| name.contains(".fmuladd.")) {
                 // A marked multiply-add gets no shadow, but must still be spelt out so that it does not fuse.
                 self.visit(instruction);
@@ -113,6 +115,7 @@ impl Emitter<'_> {
         }
         phis.into_iter().for_each(|phi| self.close_phi(phi));
         self.close_pointer_phis();
+        self.hide_flags(instructions);
     }
 
     fn close_phi(&self, phi: Value) {
@@ -144,6 +147,9 @@ impl Emitter<'_> {
                 self.check_cancellation(result);
             }
             return;
+        }
+        if instruction.is(LLVMBitCast) {
+            self.check_consumed(instruction);
         }
         match instruction.opcode() {
             Some(LLVMLoad) => self.visit_load(instruction),
@@ -235,7 +241,7 @@ impl Emitter<'_> {
             }
         } else if let Some((operation, rounding)) = rounding_call(call) {
             self.check_conversion(operation, rounding, call.operand(0));
-        } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) {
+        } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) || self.visit_swap(call) {
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);
         } else {
@@ -249,6 +255,8 @@ impl Emitter<'_> {
             self.leave_header(earlier);
             if !name.starts_with("llvm.") && !name.starts_with("errflow_mark_") {
                 self.visit_plain_call(call);
+                self.check_handed_over(call, &name);
+                self.follow_libm_pointer(call);
             } else if holds_numbers(call.ty()) {
                 self.blind(format!("the intrinsic {name}"));
             }

@@ -7,18 +7,23 @@
 
 mod aliasing;
 mod arithmetic;
+mod bitwise;
 mod calls;
 mod carriers;
+mod constants;
+mod consumed;
 mod disturbance;
 mod emitter;
 mod engine;
 mod fast;
+mod flags;
 mod foreign;
 mod forms;
 mod function;
 mod lanewise;
 mod libm;
 mod library;
+mod masked;
 mod memory;
 mod mpfr;
 mod number;
@@ -29,6 +34,7 @@ mod planes;
 mod prepare;
 mod private;
 mod purpose;
+mod rescaled;
 mod runtime;
 mod shadow;
 mod shapes;
@@ -40,7 +46,7 @@ mod unit;
 use super::abi;
 use super::choices::{Arithmetic, Bits, Engine, Tricks};
 use crate::failure::{Failure, Result};
-use crate::llvm::{Module, effects::MathFunction};
+use crate::llvm::{Module, effects::MathFunction, formatting};
 use crate::toolchain::{Instrumenter, Notice};
 use clap::ValueEnum;
 use options::Options;
@@ -130,6 +136,7 @@ impl Shadowing {
 
 impl Instrumenter for Shadowing {
     fn instrument(&self, module: &Module, optimised: bool) -> std::result::Result<Vec<Notice>, String> {
+        formatting::mark(module);
         prepare::simplify(module, optimised)?;
         let unit = unit::Unit::new(module, Options { optimised, ..self.0 });
         for function in module.definitions() {

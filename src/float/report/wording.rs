@@ -27,8 +27,13 @@ fn noun(operation: &str) -> String {
         "divide" => "division".into(),
         "multiply-add" => "multiply-add".into(),
         "narrow" | "convert" => "conversion".into(),
+        "constant" => "`float` constant".into(),
         function => format!("call to {function}"),
     }
+}
+
+fn writes_bytes(operation: &str) -> bool {
+    operation.contains("write") || operation.starts_with("send") || operation == "mmap"
 }
 
 pub fn title(finding: &Finding) -> String {
@@ -37,7 +42,7 @@ pub fn title(finding: &Finding) -> String {
     let value = match &finding.name {
         Some(name) if name == crate::float::function::RESULT_NAME => "the function's result".into(),
         Some(name) => format!("the output `{name}`"),
-        None if operation.contains("write") => "a written value".into(),
+        None if writes_bytes(operation) => "a written value".into(),
         None => "the printed value".into(),
     };
     let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
@@ -159,7 +164,7 @@ pub fn label(finding: &Finding) -> String {
         _ if finding.name.is_some() && finding.index == Some(0) => {
             format!("is {native}{should_be}")
         }
-        _ if !finding.is_argument && (finding.name.is_some() || operation.contains("write")) => {
+        _ if !finding.is_argument && (finding.name.is_some() || writes_bytes(operation)) => {
             format!("element {} is {native}{should_be}", finding.index.unwrap_or(0))
         }
         _ => match finding.index.filter(|&index| index > 0) {
