@@ -165,6 +165,15 @@ hooks! {
         state.mark_range(Role::Printed, site as u32, start, length, Kind::None);
     }
 
+    /// `list` holds `count` of the `iovec`s that `writev` takes. The kernel refuses more than 1,024.
+    fn write_parts(state, site: u64, list: *const [usize; 2], count: usize) {
+        for index in (0..count).take_while(|_| count <= 1024 && !list.is_null()) {
+            // SAFETY: the program has just given this list to the kernel.
+            let [start, length] = unsafe { *list.add(index) };
+            state.mark_range(Role::Printed, site as u32, start, length, Kind::None);
+        }
+    }
+
     /// Text in a variable may hold numbers that were formatted, and those have been counted.
     fn say(state, start: usize) {
         if state.memory.entry(start) == 0 {

@@ -7,11 +7,11 @@ use crate::approx::abi::{Kind, Op, Role, Sign, Sink};
 use crate::approx::recording::table::{Nature, Place, Site};
 use crate::approx::replay::operation::Function;
 use crate::llvm::effects::{Effect, is_among, is_multiply_add, plain_name};
-use crate::llvm::{Opcode::*, Value};
+use crate::llvm::{Opcode::*, Value, formatting};
 
-/// The tape records these as calls of unknown code, whatever the table says. A mapping may be a file or a
-/// vast reservation and not a new block, and the system's log is no more a result than stderr is.
-const UNFOLLOWED: &str = "mmap* syslog";
+/// The tape records these as calls of unknown code, whatever the table says. A copy of a string does not
+/// clear what it copies, and complaints and the system's log are no more a result than stderr is.
+const UNFOLLOWED: &str = "strncpy stpncpy syslog err errx error error_at_line";
 /// The streams for errors, of C, libstdc++ and libc++.
 const STDERR: &str = "stderr _ZSt4cerr _ZSt4clog _ZSt5wcerr _ZSt5wclog _ZNSt3__14cerrE _ZNSt3__14clogE";
 
@@ -62,6 +62,16 @@ impl Visitor<'_, '_> {
     }
 
     fn mark(&mut self, call: Value, name: &str, arguments: &[Value]) -> Option<()> {
+        if name.starts_with(formatting::MARK) {
+            let site = self.site(call, Site { callee: "format".into(), ..Site::default() });
+            // The style and the format come first. An argument of another size is no number.
+            for &[start, size] in arguments.get(3..)?.as_chunks().0 {
+                if matches!(size.as_integer(), Some(4 | 8 | 16)) && !is_literal(start) {
+                    self.unit.hook("write", &[site, start, size]);
+                }
+            }
+            return Some(());
+        }
         let role = match (name.strip_prefix("errflow_mark_")?, arguments) {
             ("input", [_, _, _, _]) => Role::Input,
             ("symbolic", [_, _, _, _]) => Role::Precise,
@@ -147,7 +157,12 @@ impl Visitor<'_, '_> {
 
     fn output(&mut self, call: Value, name: &str, effect: Effect, arguments: &[Value]) -> Option<()> {
         let printed = match effect {
-            Effect::Write { .. } => &[],
+            Effect::Write { buffer, .. } if arguments[buffer].ty().is_plain_pointer() => &[],
+            Effect::InsertComplex { .. } => &[],
+            Effect::WriteParts if arguments.len() >= 3 && arguments[1].ty().is_plain_pointer() => &[],
+            Effect::ToChars => arguments.get(2..3)?,
+            Effect::FromFormat => arguments.get(3..)?,
+            Effect::Convert(_) => arguments.get(..1)?,
             Effect::Print => arguments.get(call.called_signature().parameter_count().saturating_sub(1)..)?,
             Effect::Put => arguments.get(..1)?,
             Effect::Insert { .. } => &arguments[1..],
@@ -163,6 +178,13 @@ impl Visitor<'_, '_> {
             factors.clone().for_each(|factor| self.reach(call, Sink::Size, factor));
             let (length, site) = (self.product(factors)?, site(self));
             self.unit.hook("write", &[site, arguments[buffer], length]);
+        }
+        if let Effect::InsertComplex { bytes } = effect {
+            let site = site(self);
+            self.unit.hook("write", &[site, arguments[1], self.unit.word(2 * bytes)]);
+        } else if effect == Effect::WriteParts {
+            let site = site(self);
+            self.unit.hook("write_parts", &[site, arguments[1], arguments[2]]);
         }
         for &value in printed {
             let kind = leaves::kind_of(value.ty());

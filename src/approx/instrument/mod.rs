@@ -13,7 +13,7 @@ mod library;
 mod results;
 mod unit;
 
-use crate::llvm::{Builder, Linkage, Module, Position, Value};
+use crate::llvm::{Builder, Linkage, Module, Position, Value, formatting};
 use crate::toolchain::{Instrumenter, Notice, is_system};
 
 /// This is the instrumenter of `approx`.
@@ -42,6 +42,7 @@ impl Instrumenter for Taping {
             }
             keep_as_written(function);
         }
+        formatting::mark(module);
         module.run_passes("always-inline,function(mem2reg)")?;
         let builder = Builder::new(module);
         module.definitions().into_iter().for_each(|function| builder.separate_returns(function));
