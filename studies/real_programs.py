@@ -20,6 +20,11 @@ from media_samples import write_music
 
 HERE = Path(__file__).resolve().parent
 MAKE = f"make -j{len(os.sched_getaffinity(0))}"
+# What the tests of GSL's special functions are linked with.
+GSL_FOLDERS = (
+    "gsl utils sys test err complex cheb block vector matrix permutation sort ieee-utils cblas blas linalg"
+    " eigen poly specfunc"
+)
 KINDS = ("output", "branch", "conversion", "nan")
 
 
@@ -56,6 +61,9 @@ def print_summary(saved: Path) -> None:
     for kind in KINDS:
         print(f"| {kind} | {findings[kind]} | {notes[kind]} |")
     print()
+    for finding in report["findings"]:
+        effect = finding["effect"]["description"] if finding["effect"] else finding["message"]
+        print(f"- {finding['file']}:{finding['line']}: {effect}")
     for notice in report["summary"].get("notices", []):
         print(f"- Notice: {notice}")
 
@@ -93,7 +101,8 @@ def gsl(study: Study) -> bool:
     tree = study.unpack("gsl", "2.7.1", "gsl")
     # Debian's tarball lacks the manual, which the makefiles still want.
     (tree / "doc/Makefile.in").write_text("all:\n")
-    build = f"./configure --disable-shared && {MAKE} && {MAKE} -C specfunc test"
+    libraries = " && ".join(f"{MAKE} -C {folder}" for folder in GSL_FOLDERS.split())
+    build = f"./configure --disable-shared && {libraries} && {MAKE} -C specfunc test"
     outputs = study.analyse(tree, build, "specfunc/test", "--timeout", "3600")
     completed = re.search(r"Completed \[(\d+)/\1\]", (outputs / "stdout").read_text())
     print(f"- All {completed[1]} special-function tests pass.\n" if completed else "- The tests **fail**.\n")

@@ -18,6 +18,8 @@ impl Shown {
         let shifted = |unit: f64, places: u32| (0..places.min(400)).fold(unit, |unit, _| unit / 10.0);
         match self {
             Self::All => 0.0,
+            // Dividing down to zero would flag an underflow.
+            Self::Digits(_) if size == 0.0 => 0.0,
             Self::Decimals(places) => shifted(1.0, places),
             Self::Bits(bits) => power_of_two(exponent(size) - bits.min(200) as i32),
             Self::Digits(digits) => {

@@ -203,6 +203,8 @@ impl<'a> Rounds<'a> {
             for Case { run, inquiry } in &mut cases {
                 inquiry.apply(&mut run.events);
                 or_notice(inquiry.settle_doubts(&mut self.lab, run), UNCONFIRMED, &mut inquiry.notices)?;
+                let compared = inquiry.compare_with_shipping(&mut self.lab, &mut run.events);
+                or_notice(compared, "the fast-math build could not be compared", &mut inquiry.notices)?;
                 inquiry.apply(&mut run.events);
             }
         }

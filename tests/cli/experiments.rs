@@ -141,6 +141,17 @@ fn the_fast_math_build_is_compared_with_the_strict_one() {
         [json!([13]), json!(["fast-math"])]
     );
     sandbox.float("kahan.c --cflags '-O2 -ffp-contract=fast'").finds_nothing();
+
+    sandbox.write(
+        "sum.c",
+        &sandbox
+            .text("kahan.c")
+            .replace("int main(void)", "float sum(float term)")
+            .replace("return 0", "return sum"),
+    );
+    let outcome =
+        sandbox.float("sum.c --cflags '-O2 -ffast-math' --function sum --range 0.1:0.9 --samples 2");
+    assert!(outcome.findings().iter().any(|finding| finding["operation"] == "return" && finding["effect"]["experiment"] == "fast-math"), "{outcome}");
 }
 
 #[test]

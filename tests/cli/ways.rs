@@ -21,9 +21,7 @@ fn fmt_is_an_output_at_the_users_line() {
     }
     let sandbox = Sandbox::with(&["ways/fmt.cpp"]);
     for flags in ["-O0 -DFMT_HEADER_ONLY", "-O1 -lfmt"] {
-        sandbox
-            .float(&format!("--build '$CXX fmt.cpp {flags}' --run ./a.out"))
-            .matches_markers(&sandbox);
+        sandbox.float(&format!("--build '$CXX fmt.cpp {flags}' --run ./a.out")).matches_markers(&sandbox);
     }
 }
 

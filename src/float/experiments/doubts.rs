@@ -63,7 +63,6 @@ impl Inquiry<'_> {
             let unseen = unseen::blind_spots(run);
             run.events.blind_spots.extend(unseen);
         }
-        self.compare_with_shipping(lab, &mut run.events)?;
         let is_lost = |finding: &&Finding| {
             finding.verdict == Verdict::Wrong && finding.doubt.is_some() && finding.effect.is_none()
         };

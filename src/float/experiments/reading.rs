@@ -39,6 +39,8 @@ pub struct Written {
 /// A reading is the result of one run. The run's files last as long as it does.
 pub struct Reading {
     pub outcome: Outcome,
+    /// A function's results, encoded.
+    pub samples: String,
     pub files: BTreeMap<Source, Written>,
     pub series: BTreeMap<Source, Series>,
     /// The places at which a NaN or an infinity was made, or arrived.
@@ -97,7 +99,7 @@ pub fn digits_of(value: &ValueRecord) -> u32 {
 }
 
 /// A `float` that was widened on its way out is held to a float's standard.
-fn shift(from: &ValueRecord, to: &ValueRecord) -> Shift {
+pub fn shift(from: &ValueRecord, to: &ValueRecord) -> Shift {
     let is_float = |value: f64| f64::from(value as f32) == value && value.to_bits() << 28 != 0;
     let precision =
         if is_float(from.native) && is_float(to.native) { Precision::Single } else { precision_of(from) };
@@ -127,7 +129,7 @@ pub fn near<T>(sorted: &[T], value_of: impl Fn(&T) -> f64, number: f64, last_pla
 }
 
 impl Reading {
-    pub fn new(Run { outcome, records, events, .. }: Run) -> Self {
+    pub fn new(Run { outcome, records, events, samples }: Run) -> Self {
         let written = |(name, path): (String, PathBuf)| (Source::of(&name), Written { name, path });
         Self {
             not_finite: events
@@ -139,6 +141,7 @@ impl Reading {
             files: outcome.files().into_iter().map(written).collect(),
             series: records.map(|records| series_of(&records, &events.places)).unwrap_or_default(),
             outcome,
+            samples,
         }
     }
 

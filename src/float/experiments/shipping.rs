@@ -2,7 +2,8 @@
 
 use super::change::{Change, Difference, Shift, Source, Spot};
 use super::inquiry::Inquiry;
-use super::reading::{Reading, is_rounded, near, precision_of};
+use super::reading::{Reading, Series, is_rounded, near, precision_of, shift};
+use super::trials::Trial;
 use crate::failure::Result;
 use crate::float::abi::ValueRecord;
 use crate::float::findings::events::Events;
@@ -15,7 +16,7 @@ const MOST_UNPLACED: usize = 3;
 
 /// Turns a change of a number in a file into that of the recorded value that it shows, if there is one.
 fn traced_back(change: Change, recorded: &[(Source, usize, &ValueRecord)]) -> Change {
-    let Some(&shown) = change.shift() else { return change };
+    let Some(&shown) = change.shift().filter(|shift| shift.errors.is_none()) else { return change };
     let alike = near(recorded, |(.., value)| value.native, shown.from, shown.first_place);
     match alike.iter().take(1000).find(|(.., value)| is_rounded(value.native, shown.from, value.last_place)) {
         None => change,
@@ -27,6 +28,19 @@ fn traced_back(change: Change, recorded: &[(Source, usize, &ValueRecord)]) -> Ch
             Change { spot, difference: Difference::Shift(shift) }
         }
     }
+}
+
+/// Compares a function's results with those that the shipping build gave.
+fn changes_of_results(plain: &Reading, shipped: &[f64]) -> Vec<Change> {
+    let is_result = |(_, series): &(_, &Series)| {
+        series.first.place.operation == "return" && series.values.len() == shipped.len()
+    };
+    let Some((&source, series)) = plain.series.iter().find(is_result) else { return Vec::new() };
+    let change = |(index, (strict, &native)): (usize, (&ValueRecord, _))| Change {
+        spot: Spot { source, line: 0, number: Some(index) },
+        difference: Difference::Shift(shift(strict, &ValueRecord { native, error: 0.0, ..*strict })),
+    };
+    series.values.iter().zip(shipped).enumerate().map(change).collect()
 }
 
 fn finding(plain: &Reading, change: &Change, flags: &str) -> Finding {
@@ -50,13 +64,14 @@ fn finding(plain: &Reading, change: &Change, flags: &str) -> Finding {
 }
 
 impl Inquiry<'_> {
-    pub(super) fn compare_with_shipping(&mut self, lab: &mut Lab, events: &mut Events) -> Result<()> {
-        let Some(flags) = &self.method.fast_math else { return Ok(()) };
+    pub fn compare_with_shipping(&mut self, lab: &mut Lab, events: &mut Events) -> Result<()> {
+        let Some(flags) = self.method.fast_math.as_ref().filter(|_| self.has_ended) else { return Ok(()) };
         let mut trials = self.take_shadowed(lab)?;
-        let changes = trials
-            .run_other(lab, Variant::Shipping, "running with fast-math", vec![Vec::new()])?
-            .remove(0)
-            .changes;
+        let Trial { reading, mut changes } =
+            trials.run_other(lab, Variant::Shipping, "running with fast-math", vec![Vec::new()])?.remove(0);
+        if let Some(sampler) = &lab.sampler {
+            changes.extend(changes_of_results(&trials.plain, &sampler.natives(&reading.samples)?));
+        }
         if changes.iter().any(|change| change.matters(self.method.threshold)) {
             trials.look_again(lab)?;
         }

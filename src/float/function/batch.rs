@@ -136,6 +136,15 @@ impl Batch {
         })
     }
 
+    /// The native value of each result, of the calls that gave theirs.
+    pub fn natives(&self) -> Vec<f64> {
+        let (start, size) = (8 + 8 * self.width, result_bytes(self.bits));
+        let records = self.words.chunks_exact(start + self.results * size).zip(self.samples());
+        let done = records.filter(|(_, (_, fate))| matches!(fate, Fate::Done(_)));
+        done.flat_map(|(record, _)| record[start..].chunks_exact(size).filter_map(read_start::<f64>))
+            .collect()
+    }
+
     /// The samples that have a relative error.
     pub fn errors(&self) -> impl Iterator<Item = (impl Iterator<Item = f64> + Clone, f64)> {
         self.samples().filter_map(|(inputs, fate)| match fate {

@@ -10,6 +10,7 @@ use crate::syntax::signature::Parameter;
 pub const RESULT_NAME: &str = "errflow result";
 
 /// A result may be a struct or a typedef. Initialising one with 1 shows what its first member is.
+/// A build that is not instrumented hands over only the native value, which comes first in its record.
 const PRELUDE: &str = r#"
 #ifdef __cplusplus
 extern "C" {
@@ -19,6 +20,10 @@ void errflow_mark_sample(void *, ...) __attribute__((__nothrow__));
 int errflow_call(double *, char *);
 #ifdef __cplusplus
 }
+#endif
+#ifndef __ERRFLOW__
+#define errflow_mark_begin_sample() ((void)0)
+#define errflow_mark_sample(record, value) (*(double *)(record) = (double)(value))
 #endif
 #define ERRFLOW_TAKE_AS(type, bytes, object) { \
     const type errflow_one = 1; \

@@ -147,6 +147,11 @@ impl<'a> Sampler<'a> {
         Batch::decode(encoded, self.call.width(), self.call.results, self.bits)
     }
 
+    /// Reads what [`Self::run`] gave for a build without digits, such as one that is not instrumented.
+    pub fn natives(&self, encoded: &str) -> Result<Vec<f64>> {
+        Ok(Batch::decode([encoded].into_iter(), self.call.width(), self.call.results, None)?.natives())
+    }
+
     /// Adds the worst input that a search finds, and says where.
     pub fn search<'t>(
         &mut self,
