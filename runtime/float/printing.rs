@@ -138,9 +138,11 @@ pub unsafe fn print_references(site: SitePointer, notation: u32, format_and_argu
     let (site, [text, arguments @ ..]) = (unsafe { (&*site, parts(format_and_arguments, count)) }) else {
         return;
     };
-    // SAFETY: as above.
-    let format =
-        |index| if index < text.length { unsafe { *(text.address as *const u8).add(index) } } else { 0 };
+    let format = |index| match index < text.length {
+        // SAFETY: as above.
+        true => unsafe { *(text.address as *const u8).add(index) },
+        false => 0,
+    };
     let argument = |index: usize| {
         let Some(&Part { address, length }) = arguments.get(index) else { return Argument::Unknown };
         let precision =

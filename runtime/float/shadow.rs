@@ -202,9 +202,9 @@ pub unsafe fn scan(address: usize, length: usize, mode: Mode, mut visit: impl Fn
             continue;
         }
         let attempt = |precision: Precision, is_swapped| {
+            (offset + precision.bytes() <= length).then_some(())?;
             // SAFETY: the number lies within the buffer.
-            (offset + precision.bytes() <= length)
-                .then(|| unsafe { read_in_order(at, precision, mode, is_swapped) })?
+            unsafe { read_in_order(at, precision, mode, is_swapped) }
         };
         let found = attempt(Precision::Double, false)
             .or_else(|| attempt(Precision::Single, false))
