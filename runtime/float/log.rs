@@ -212,7 +212,7 @@ impl Log {
     }
 
     pub fn keep_value(&self, value: ValueRecord) {
-        if self.values_left.try_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
+        if self.values_left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
             self.lock.hold(|| self.append(abi::VALUE_TAG, value, &[]));
         }
     }

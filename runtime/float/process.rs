@@ -35,6 +35,7 @@ pub fn process() -> &'static Process {
 
 static STARTED: AtomicBool = AtomicBool::new(false);
 
+#[cfg(not(test))]
 pub fn has_started() -> bool {
     STARTED.load(Relaxed)
 }
