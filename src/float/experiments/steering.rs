@@ -1,7 +1,10 @@
 //! Settles flipped decisions, by runs that take them the precise way.
 //!
-//! A steered run goes on with native values, which may not fit the path that it is sent down: it can divide by
-//! a zero that precisely is none. What such a run changes counts only where disturbed runs change something too.
+//! A run that steers every decision is precise arithmetic itself, so its shadows and its text are the true result.
+//! Runs that steer only some then tell which are to blame for what differs.
+//!
+//! A steered run goes on with native values, which may not fit its path: it can divide by a zero that precisely is
+//! none. Where that hides the true result, a change counts only if disturbed runs change the same spot.
 
 use super::bisection::{Culprit, culprits};
 use super::change::{Change, Source, Spot};
@@ -42,6 +45,20 @@ fn worst(changes: &[Change]) -> Option<&Change> {
     })
 }
 
+fn is_astray(plain: &Reading, steered: &Reading) -> bool {
+    !plain.is_matched_by(steered) || !steered.not_finite.is_subset(&plain.not_finite)
+}
+
+/// Whether a spot is one of `spots`, or a part of one. Lines that come and go are paired in more than one way,
+/// so a whole line counts if its file has any such.
+fn is_among(spots: &HashSet<Spot>, spot: Spot) -> bool {
+    let is_related =
+        |other: &Spot| other.source == spot.source && (other.number.is_none() || other.line == spot.line);
+    spots.contains(&spot)
+        || spots.contains(&spot.whole())
+        || spot.number.is_none() && spots.iter().any(is_related)
+}
+
 impl Inquiry<'_> {
     /// Rules on each flipped decision, and on each wrong output that a flip may have misled the shadow about.
     pub fn settle_flips(&mut self, lab: &mut Lab, Run { events, .. }: &mut Run) -> Result<()> {
@@ -74,9 +91,11 @@ impl Inquiry<'_> {
             return Ok(());
         }
         let mut trials = self.take_shadowed(lab)?;
+        let all = vec![vec![(abi::STEER_VARIABLE, abi::STEER_ALL.to_string())]];
+        let precise = trials.run(lab, "taking all decisions the precise way", all)?.remove(0);
         let settled = self
-            .judge_decisions(lab, &mut trials, events, &suspects)
-            .and_then(|()| self.judge_outputs(lab, &trials, events, &doubted));
+            .judge_decisions(lab, &mut trials, events, &precise, &suspects)
+            .and_then(|()| self.judge_outputs(lab, &trials, events, &precise.reading, &doubted));
         self.shadowed = Some(trials);
         let has_effect =
             |flip: &Finding| matches!(self.rulings.get(&across_builds(flip)), Some(Ruling::Stands(_)));
@@ -84,43 +103,67 @@ impl Inquiry<'_> {
         settled
     }
 
+    /// `truly` are the spots at which precise arithmetic gives another result, if that is known.
     fn steer(
         &mut self,
         lab: &mut Lab,
         trials: &Trials,
         events: &Events,
+        truly: Option<&HashSet<Spot>>,
         suspects: &[Suspect],
     ) -> Result<Steered> {
         let sites = list(suspects.iter().flat_map(|suspect| suspect.sites.iter().copied()));
         let settings = vec![vec![(abi::STEER_VARIABLE, sites)]];
         let Trial { reading, changes } =
             trials.run(lab, "taking decisions the precise way", settings)?.remove(0);
-        let mut changes = trials.sift(lab, changes, self.method.threshold);
-        let is_astray = !changes.is_empty()
-            && !(trials.plain.is_matched_by(&reading)
-                && reading.not_finite.is_subset(&trials.plain.not_finite));
-        if is_astray {
-            self.keep_unstable(lab, trials, events, &mut changes)?;
+        let (threshold, is_astray) = (self.method.threshold, is_astray(&trials.plain, &reading));
+        let mut changes = trials.sift(lab, changes, threshold);
+        let has_changed = !changes.is_empty();
+        changes.retain(|change| truly.is_none_or(|spots| is_among(spots, change.spot)));
+        let has_lost_shadow = |change: &Change| {
+            change.shift().is_some_and(|shift| {
+                shift.errors.is_some_and(|[error, _]| shift.is_beyond(error.abs(), threshold))
+            })
+        };
+        if !changes.is_empty() && (truly.is_none() || changes.iter().any(has_lost_shadow)) {
+            let (doubted, sure) =
+                changes.into_iter().partition(|change| truly.is_none() || has_lost_shadow(change));
+            changes = [sure, self.unstable_of(lab, trials, events, doubted)?].concat();
         }
-        Ok(Steered { changes, is_astray })
+        Ok(Steered { changes, is_astray: is_astray && has_changed })
     }
 
+    /// `precise` is the run that takes every decision the precise way.
     fn judge_decisions(
         &mut self,
         lab: &mut Lab,
         trials: &mut Trials,
         events: &Events,
+        precise: &Trial,
         suspects: &[Suspect],
     ) -> Result<()> {
         if suspects.is_empty() {
             return Ok(());
         }
-        let mut all = self.steer(lab, trials, events, suspects)?;
+        let threshold = self.method.threshold;
+        let is_true = |change: &&Change| {
+            change.shift().is_none_or(|shift| {
+                let distance = (shift.to - shift.from) + shift.errors.map_or(0.0, |[_, error]| error);
+                !distance.is_finite() || shift.is_beyond(distance.abs(), threshold)
+            })
+        };
+        let truly: Option<HashSet<_>> = (!is_astray(&trials.plain, &precise.reading))
+            .then(|| precise.changes.iter().filter(is_true).map(|change| change.spot).collect());
+        let truly = truly.as_ref();
+        let mut all = match truly {
+            Some(spots) if spots.is_empty() => Steered { changes: Vec::new(), is_astray: false },
+            _ => self.steer(lab, trials, events, truly, suspects)?,
+        };
         let (mut seen, mut by_chance) = (HashSet::new(), HashSet::new());
         if !all.changes.is_empty() {
             trials.look_again(lab)?;
             seen.extend(all.changes.iter().map(|change| change.spot));
-            all = self.steer(lab, trials, events, suspects)?;
+            all = self.steer(lab, trials, events, truly, suspects)?;
             by_chance = &seen ^ &all.changes.iter().map(|change| change.spot).collect();
         }
         let sifted = |mut steered: Steered| {
@@ -131,7 +174,7 @@ impl Inquiry<'_> {
         if all.is_none() && (trials.plain.is_empty() || trials.is_erratic()) {
             return Ok(());
         }
-        let test = |some| Ok(sifted(self.steer(lab, trials, events, &suspects[some])?));
+        let test = |some| Ok(sifted(self.steer(lab, trials, events, truly, &suspects[some])?));
         let found = all.map_or(Ok(Vec::new()), |all| culprits(suspects.len(), all, trials.budget(), test))?;
         let nothing = effect(0.0, "taken the precise way, it leaves the result within the threshold".into());
         self.rulings
@@ -152,33 +195,27 @@ impl Inquiry<'_> {
     }
 
     /// Keeps the changes at spots that disturbed runs change too. If there can be no such runs, it keeps all.
-    fn keep_unstable(
+    fn unstable_of(
         &mut self,
         lab: &mut Lab,
         trials: &Trials,
         events: &Events,
-        changes: &mut Vec<Change>,
-    ) -> Result<()> {
+        mut changes: Vec<Change>,
+    ) -> Result<Vec<Change>> {
         let disturbed = match self.disturbed(lab, events) {
             Err(failure) if failure.kind == crate::failure::Kind::Interrupted => return Err(failure),
-            Err(_) => return Ok(()),
+            Err(_) => return Ok(changes),
             Ok(disturbed) => disturbed,
         };
         let known: HashSet<Source> = disturbed.trials.plain.series.keys().copied().collect();
         let unstable = disturbed.unstable(lab)?;
-        let wholes: HashSet<Spot> = unstable.iter().map(|spot| spot.whole()).collect();
         let has_unstable_file = unstable.iter().any(|spot| trials.plain.files.contains_key(&spot.source));
-        let has_other_path =
-            |source| unstable.iter().any(|spot| spot.source == source && spot.number.is_none());
-        changes.retain(|Change { spot, .. }| match spot.number {
-            // Without shadows, the numbers in a buffer are seen only in the file that it goes to.
-            _ if trials.plain.series.contains_key(&spot.source) && !known.contains(&spot.source) => {
-                has_unstable_file
-            }
-            Some(_) => unstable.contains(spot) || unstable.contains(&spot.whole()),
-            None => wholes.contains(spot) || has_other_path(spot.source),
+        // Without shadows, the numbers in a buffer are seen only in the file that it goes to.
+        let is_buffer = |source| trials.plain.series.contains_key(&source) && !known.contains(&source);
+        changes.retain(|change| {
+            if is_buffer(change.spot.source) { has_unstable_file } else { is_among(unstable, change.spot) }
         });
-        Ok(())
+        Ok(changes)
     }
 
     /// Rules that an output has the true error of `worst`.
@@ -212,13 +249,9 @@ impl Inquiry<'_> {
         lab: &mut Lab,
         trials: &Trials,
         events: &Events,
+        steered: &Reading,
         doubted: &[Key],
     ) -> Result<()> {
-        if doubted.is_empty() {
-            return Ok(());
-        }
-        let all = vec![(abi::STEER_VARIABLE, abi::STEER_ALL.to_string())];
-        let steered = trials.run(lab, "taking all decisions the precise way", vec![all])?.remove(0).reading;
         for key in doubted {
             let source = Source::of(key);
             let pair = trials.plain.series.get(&source).zip(steered.series.get(&source));
