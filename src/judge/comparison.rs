@@ -32,6 +32,9 @@ pub struct Comparison {
     pub metrics: Map<String, Value>,
     /// The first that counts, so only a verdict of `Different` has one.
     pub first_difference: Option<Difference>,
+    /// The number, pixel or sample that is furthest off, even if it is tolerated.
+    #[serde(default)]
+    pub worst_difference: Option<Difference>,
     /// Of two folders, the entries that are not identical.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<Entry>,
@@ -63,7 +66,7 @@ pub struct Difference {
 }
 
 /// A position within an output. Lines, columns, pages and channels count from 1, and the rest from 0.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 #[schemars(rename = "DiffPlace")]
 pub enum Place {
@@ -101,6 +104,7 @@ impl Comparison {
             comparator,
             metrics: Map::new(),
             first_difference: None,
+            worst_difference: None,
             files: Vec::new(),
             tolerated: false,
             description: description.into(),
@@ -122,6 +126,16 @@ impl Comparison {
         let difference = Difference::new(None, what_they_are);
         let comparison = Self::new(Verdict::Different, comparator, difference.to_string());
         Self { first_difference: Some(difference), ..comparison }
+    }
+
+    /// The sentence names it unless that names the same place already.
+    pub(super) fn with_worst(self, worst: Option<Difference>) -> Self {
+        let first = self.first_difference.as_ref().and_then(|first| first.place);
+        let comparison = match &worst {
+            Some(worst) if worst.place != first => self.remark(&format!("worst {worst}")),
+            _ => self,
+        };
+        Self { worst_difference: worst, ..comparison }
     }
 
     pub(super) fn metric(mut self, name: &str, value: impl Serialize) -> Self {

@@ -2,6 +2,7 @@
 //!
 //! A pair is an array of two: the reference, then the candidate.
 
+mod column;
 mod command;
 mod comparison;
 mod deviation;

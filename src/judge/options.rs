@@ -1,6 +1,6 @@
 //! How to compare: each option is both a flag and a key under `[judge]`. This file is pure.
 
-use super::{Comparator, audio::Layout};
+use super::{Comparator, audio::Layout, column::Rule};
 use clap::ValueEnum;
 use globset::{Glob, GlobMatcher};
 use regex::bytes::Regex;
@@ -24,6 +24,12 @@ pub struct Options {
     /// Accept numbers in text that are at most this many doubles apart
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     pub(super) ulps: Option<u64>,
+    /// Allow no tolerance between two numbers that are both printed as integers
+    #[arg(long)]
+    pub(super) exact_integers: bool,
+    /// A tolerance of its own for some columns, such as 1:exact, 2-4:rel=1e-6,abs=1e-9 or seconds:ignore
+    #[arg(long = "column", value_name = "COLUMNS:RULE")]
+    pub(super) columns: Vec<Rule>,
     /// Accept images and audio whose relative L1 error is at most this
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
     pub(super) l1: Option<Bound>,
@@ -56,7 +62,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// These options, with those that `other` sets in their place. Ignored patterns add up.
+    /// These options, with those that `other` sets in their place. Ignored patterns and columns add up.
     pub(super) fn overridden_by(self, other: &Self) -> Self {
         // Both choose the comparator, so the later choice must win whichever it is.
         let inherited_command = self.compare.filter(|_| other.read_as.is_none());
@@ -64,6 +70,8 @@ impl Options {
             rel: other.rel.or(self.rel),
             abs: other.abs.or(self.abs),
             ulps: other.ulps.or(self.ulps),
+            exact_integers: other.exact_integers || self.exact_integers,
+            columns: [self.columns, other.columns.clone()].concat(),
             l1: other.l1.or(self.l1),
             psnr: other.psnr.or(self.psnr),
             ignore: [self.ignore, other.ignore.clone()].concat(),
@@ -74,6 +82,18 @@ impl Options {
             ..self
         }
     }
+
+    pub(super) fn limits(&self) -> Limits {
+        Limits { abs: self.abs, rel: self.rel, ulps: self.ulps }
+    }
+}
+
+/// The bounds on a number in a text, of which one is enough. With none it must be equal.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub abs: Option<Bound>,
+    pub rel: Option<Bound>,
+    pub ulps: Option<u64>,
 }
 
 fn kind_of_file<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Comparator>, D::Error> {

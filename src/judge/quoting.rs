@@ -9,8 +9,8 @@ const WITHHELD: &str = "part of an environment variable";
 impl Comparison {
     /// A quote is one word or a few bytes, so it may hold too little of a value to be known by itself.
     pub(super) fn without_secrets(mut self, files: [&Path; 2]) -> Self {
-        if let Some(first) = &mut self.first_difference {
-            let (before, Difference { reference, candidate, .. }) = (first.to_string(), &mut *first);
+        for quoted in [&mut self.first_difference, &mut self.worst_difference].into_iter().flatten() {
+            let (before, Difference { reference, candidate, .. }) = (quoted.to_string(), &mut *quoted);
             for (quote, file) in [reference, candidate].into_iter().zip(files) {
                 let may_be_cut = self.comparator == Comparator::Bytes
                     || secrets::could_be_part(quote.trim_matches(['`', '…']));
@@ -20,7 +20,7 @@ impl Comparison {
                     secrets::mask_quote(quote)
                 };
             }
-            self.description = self.description.replace(&before, &first.to_string());
+            self.description = self.description.replace(&before, &quoted.to_string());
         }
         Self { description: secrets::mask(&self.description), ..self }
     }

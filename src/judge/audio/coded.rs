@@ -1,10 +1,9 @@
-//! AIFF, FLAC, MP3 and ADPCM in WAV, through Symphonia.
+//! FLAC, MP3 and ADPCM in WAV, through Symphonia.
 
 use super::Sound;
 use crate::{judge::error::Decoded, report::count};
 use std::{error::Error, io::Read};
 use symphonia::core::codecs::audio::AudioDecoderOptions;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_PCM_F32BE, CODEC_ID_PCM_F64BE};
 use symphonia::core::errors::Error as Complaint;
 use symphonia::core::formats::{TrackType, probe::Hint};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
@@ -23,11 +22,8 @@ pub fn open(file: impl Read + Send + Sync + 'static) -> Decoded<Sound> {
 
     let channels = parameters.channels.as_ref().map(|channels| channels.count()).filter(|&count| count > 0);
     let (rate, channels) = (parameters.sample_rate, channels.ok_or("it has no channels")?);
-    let full_scale = match parameters.codec {
-        CODEC_ID_PCM_F32BE | CODEC_ID_PCM_F64BE => 1.0,
-        // MP3 has no levels of its own; players give it 16 bits.
-        _ => 2f64.powi(parameters.bits_per_sample.unwrap_or(16) as i32 - 1),
-    };
+    // MP3 and ADPCM have no levels of their own; players give them 16 bits.
+    let full_scale = 2f64.powi(parameters.bits_per_sample.unwrap_or(16) as i32 - 1);
     let mut frames_owed = track.num_frames.unwrap_or(0);
     let read_block = move |samples: &mut Vec<f64>| {
         while samples.is_empty() {

@@ -1,10 +1,13 @@
 //! Compares sounds by their decoded samples, a block at a time.
 
+mod aiff;
+mod au;
 mod coded;
+mod container;
 mod flac;
-mod headers;
 pub mod mp3;
 mod pcm;
+mod wav;
 mod waveform;
 
 pub use pcm::{Layout, Sound};
@@ -27,10 +30,10 @@ impl Sound {
         let unusable = |flaw| input.unusable(Comparator::Audio, flaw);
         match (input.format, raw) {
             (Format::Audio(format), _) => input.decode(Comparator::Audio, || match format {
-                AudioFormat::Au => headers::au(file),
-                AudioFormat::Wav => headers::wav(file)?.map_or_else(|| coded::open(input.reader()?), Ok),
+                AudioFormat::Au => au::open(file),
+                AudioFormat::Wav => wav::open(file),
                 AudioFormat::Mp3 => mp3::check_end(&file).and_then(|()| coded::open(file)),
-                AudioFormat::Aiff => coded::open(file),
+                AudioFormat::Aiff => aiff::open(file),
                 AudioFormat::Flac => flac::open(file),
             }),
             (_, Some(layout)) => layout
@@ -80,21 +83,28 @@ fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Co
     let mut players = [Player::open(reference, options.raw)?, Player::open(candidate, options.raw)?];
     let Sound { channels, full_scale, .. } = players[0].sound;
     let (mut deviation, mut samples, mut differing, mut first) = (Deviation::default(), 0, 0, None);
+    let (mut worst, mut largest) = (None, 0.0);
+    let difference = |(index, levels): (u64, [f64; 2])| {
+        let place = Place::Sample { frame: index / channels, channel: index % channels + 1 };
+        Difference::new(Some(place), levels.map(|level| Real(level).to_digits(17)))
+    };
     while let (Some(a), Some(b)) = (players[0].next()?, players[1].next()?) {
         let levels = [a * full_scale, b * full_scale];
         if deviation.add(levels[0], levels[1], full_scale) {
             differing += 1;
-            first.get_or_insert_with(|| {
-                let place = Place::Sample { frame: samples / channels, channel: samples % channels + 1 };
-                Difference::new(Some(place), levels.map(|level| Real(level).to_digits(17)))
-            });
+            first.get_or_insert((samples, levels));
+            if deviation.largest() > largest {
+                (worst, largest) = (Some((samples, levels)), deviation.largest());
+            }
         }
         samples += 1;
     }
     let frames = [players[0].finish()?, players[1].finish()?];
     let comparison = match what_sets_apart(players.each_ref().map(|player| &player.sound), frames) {
         Some(what_they_are) => Comparison::unlike(Comparator::Audio, what_they_are),
-        None => deviation.conclude(Comparator::Audio, options, first, (differing, samples), "sample"),
+        None => deviation
+            .conclude(Comparator::Audio, options, first.map(difference), (differing, samples), "sample")
+            .with_worst(worst.map(difference)),
     };
     Ok(comparison.metric("reference_frames", frames[0]).metric("candidate_frames", frames[1]))
 }

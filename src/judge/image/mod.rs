@@ -1,5 +1,6 @@
 //! Compares images by their pixels, whatever their formats and depths.
 
+mod bitfields;
 mod overlay;
 mod pages;
 mod picture;
@@ -23,6 +24,7 @@ pub(super) const METHOD: Method = Method {
 fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Comparison> {
     let mut files = [Pages::open(reference)?, Pages::open(candidate)?];
     let (mut deviation, mut pixels, mut differing, mut first) = (Deviation::default(), 0, 0, None);
+    let mut worst = None;
     for page in 1.. {
         let overlay = match [files[0].next()?, files[1].next()?] {
             [None, None] => break,
@@ -36,14 +38,12 @@ fn compare([reference, candidate]: &[Input; 2], options: &Options) -> Attempt<Co
             Ok(overlay) => overlay,
             Err(what_they_are) => return Ok(Comparison::unlike(Comparator::Image, what_they_are)),
         };
-        let ((width, height), (changed, place)) = (overlay.size(), overlay.measure(&mut deviation));
+        let ((width, height), changes) = (overlay.size(), overlay.measure(&mut deviation));
         pixels += (width * height) as u64;
-        differing += changed;
-        if let Some((x, y)) = place {
-            first.get_or_insert_with(|| {
-                Difference::new(Some(Place::Pixel { page, x, y }), overlay.describe(x, y))
-            });
-        }
+        differing += changes.count;
+        let difference = |(x, y)| Difference::new(Some(Place::Pixel { page, x, y }), overlay.describe(x, y));
+        first = first.or_else(|| changes.first.map(difference));
+        worst = changes.worst.map(difference).or(worst);
     }
-    Ok(deviation.conclude(Comparator::Image, options, first, (differing, pixels), "pixel"))
+    Ok(deviation.conclude(Comparator::Image, options, first, (differing, pixels), "pixel").with_worst(worst))
 }

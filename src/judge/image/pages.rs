@@ -1,6 +1,6 @@
 //! The images in one file, decoded one at a time.
 
-use super::{raster::Raster, tiff::Tiff};
+use super::{bitfields, raster::Raster, tiff::Tiff};
 use crate::judge::error::{Attempt, Decoded, TRUNCATED};
 use crate::judge::format::{Format, ImageFormat};
 use crate::judge::sample::{Encoding, Kind};
@@ -74,7 +74,10 @@ fn decode(format: ImageFormat, bytes: &mut Cursor<Vec<u8>>) -> Decoded<Raster> {
         ImageFormat::Jpeg if !jpeg_has_end(bytes.get_ref()) => Err(TRUNCATED.into()),
         ImageFormat::Jpeg => read(JpegDecoder::new(bytes)?, size * 512),
         ImageFormat::Pnm => read(PnmDecoder::new(bytes)?, size * 8),
-        _ => read(BmpDecoder::new(bytes)?, size << 14),
+        _ => match bitfields::wide_masks(bytes.get_ref()) {
+            Some(masks) => bitfields::decode(bytes.get_ref(), &masks),
+            None => read(BmpDecoder::new(bytes)?, size << 14),
+        },
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Raster {
     pub colour: Colour,
     /// Whether each channel is a whole image of its own.
     pub is_planar: bool,
+    /// Whether its colours are stored multiplied by its alpha.
+    pub is_premultiplied: bool,
     /// As TIFF numbers them: 1 is upright.
     pub orientation: u16,
     /// Each row starts at a new byte.
@@ -61,7 +63,17 @@ impl Raster {
         let data = bytemuck::allocation::try_zeroed_vec(bytes as usize)
             .map_err(|()| format!("there is not enough memory for the {claim} that its header claims"))?;
         let (width, height, colour) = (width as usize, height as usize, Colour::Direct);
-        Ok(Self { width, height, channels, encoding, colour, is_planar: false, orientation: 1, data })
+        Ok(Self {
+            width,
+            height,
+            channels,
+            encoding,
+            colour,
+            is_planar: false,
+            is_premultiplied: false,
+            orientation: 1,
+            data,
+        })
     }
 
     /// Width and height, as shown.

@@ -9,6 +9,8 @@ use tiff::tags::{ByteOrder, CompressionMethod, PhotometricInterpretation as Phot
 
 /// Some fax rows take one bit, however wide they are.
 const MOST_PIXELS_PER_BYTE: u64 = 1 << 16;
+/// The kind of extra sample by which the colours have been multiplied.
+const ASSOCIATED_ALPHA: u16 = 1;
 
 /// A TIFF file that is being decoded page by page.
 pub struct Tiff {
@@ -58,11 +60,46 @@ impl Tiff {
             self.read_group3(&chunks, photometric == Some(Photometric::WhiteIsZero), &mut raster)?;
             return Ok(raster);
         }
-        if !matches!(photometric, Some(Photometric::WhiteIsZero | Photometric::YCbCr)) {
+        // The decoder inverts only some depths.
+        let is_inverted = photometric == Some(Photometric::WhiteIsZero)
+            && raster.encoding.kind == Kind::Unsigned
+            && raster.channels == 1;
+        if is_inverted || !matches!(photometric, Some(Photometric::WhiteIsZero | Photometric::YCbCr)) {
             self.relabel_as_grey()?;
         }
-        self.decoder.read_image_bytes(&mut raster.data)?;
+        if raster.is_planar && raster.channels > 1 && self.decoder.get_chunk_type() == ChunkType::Tile {
+            self.read_planes_of_tiles(&mut raster)?;
+        } else {
+            self.decoder.read_image_bytes(&mut raster.data)?;
+        }
+        if is_inverted {
+            raster.data.iter_mut().for_each(|byte| *byte = !*byte);
+        }
         Ok(raster)
+    }
+
+    /// The decoder cuts off the rows below the image only in the first plane.
+    fn read_planes_of_tiles(&mut self, raster: &mut Raster) -> Decoded<()> {
+        let size @ (width, height) = self.decoder.chunk_dimensions();
+        let most_pixels = self.bytes().len() as u64 * MOST_PIXELS_PER_BYTE;
+        let mut tile =
+            Raster { is_planar: true, ..Raster::new(size, raster.channels, raster.encoding, most_pixels)? };
+        if (tile.width * tile.encoding.bits) % 8 != 0 || width == 0 || height == 0 {
+            return Err("the size of its tiles is impossible".into());
+        }
+        let (row_bytes, mut index) = (raster.row_bytes(), 0);
+        let planes = raster.data.chunks_mut(row_bytes * raster.height);
+        for band in planes.flat_map(|plane| plane.chunks_mut(row_bytes * height as usize)) {
+            for left in (0..row_bytes).step_by(tile.row_bytes()) {
+                self.decoder.read_chunk_bytes(index, &mut tile.data)?;
+                let decoded = tile.data.chunks(tile.row_bytes().min(row_bytes - left));
+                for (row, part) in band.chunks_mut(row_bytes).zip(decoded) {
+                    row[left..][..part.len()].copy_from_slice(part);
+                }
+                index += 1;
+            }
+        }
+        Ok(())
     }
 
     fn bytes(&mut self) -> &mut [u8] {
@@ -105,6 +142,8 @@ impl Tiff {
         let most_pixels = self.bytes().len() as u64 * per_byte;
         Ok(Raster {
             is_planar: self.tag(Tag::PlanarConfiguration, 1)? == 2,
+            is_premultiplied: matches!(channels, 2 | 4)
+                && self.tag(Tag::ExtraSamples, 0)? == ASSOCIATED_ALPHA,
             orientation: Some(self.tag(Tag::Orientation, 1)?).filter(|&number| number <= 8).unwrap_or(1),
             ..Raster::new(self.decoder.dimensions()?, channels.into(), encoding, most_pixels)?
         })

@@ -1,18 +1,22 @@
 //! A place in a stream of text, with enough read ahead for any token.
 
+use super::alignment::Window;
 use super::charset::first_character;
 use super::source::{IGNORED_LINE, Source};
 use super::token::{self, Token};
-use crate::{failure::Result, report::count};
+use crate::{failure::Result, judge::comparison::Place, report::count};
 
 /// How many characters a message quotes.
 const QUOTED: usize = 40;
+/// So many bytes are in memory after the start of a line, and before any place, to look for inserted lines.
+const AHEAD: usize = 64 << 10;
+const BEHIND: usize = 16 << 10;
 
 /// The blanks before a token.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Gap {
     spaces: u64,
-    tabs: u64,
+    pub tabs: u64,
 }
 
 impl Gap {
@@ -67,11 +71,38 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     fn refill(&mut self) -> Result<()> {
-        while self.rest().len() < token::LONGEST && self.has_more {
-            self.window.drain(..std::mem::take(&mut self.position));
+        while self.rest().len() < AHEAD && self.has_more {
+            let passed = self.position.saturating_sub(BEHIND);
+            self.window.drain(..passed);
+            self.position -= passed;
             self.has_more = self.source.read(&mut self.window)?;
         }
         Ok(())
+    }
+
+    /// The text that leads up to here, as far as it is in memory.
+    pub fn behind(&self) -> &[u8] {
+        &self.window[..self.position]
+    }
+
+    /// The text from the start of this line, unless that is too far back.
+    pub fn window(&self) -> Option<Window<'_>> {
+        let start = match memchr::memrchr2(b'\n', IGNORED_LINE, self.behind()) {
+            Some(end) => end + 1,
+            None => (self.position < BEHIND).then_some(0)?,
+        };
+        Some(Window { text: &self.window[start..], reaches_end: !self.has_more })
+    }
+
+    /// Goes back to where [`Self::window`] starts.
+    pub fn restart_line(&mut self) {
+        self.position = self.window().map_or(self.position, |window| self.window.len() - window.text.len());
+        (self.column, self.before) = (1, b'\n');
+    }
+
+    #[inline]
+    pub fn place(&self) -> Place {
+        Place::Character { line: self.line, column: self.column }
     }
 
     /// Passes what [`Token::measure`] measured.
@@ -102,7 +133,9 @@ impl<'a> Cursor<'a> {
         self.position += length;
         (self.column, self.before) = (1, b'\n');
         loop {
-            self.read_ahead()?;
+            if self.rest().len() < AHEAD && self.has_more {
+                self.refill()?;
+            }
             if self.rest().first() != Some(&IGNORED_LINE) {
                 return Ok(());
             }

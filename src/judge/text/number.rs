@@ -57,6 +57,18 @@ impl Number<'_> {
         Some(rank(self)?.abs_diff(rank(other)?))
     }
 
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Decimal(decimal) => Self::Decimal(Decimal { negative: !decimal.negative, ..decimal }),
+            Self::Binary(value) => Self::Binary(-value),
+        }
+    }
+
+    /// Whether it was printed with neither a point nor an exponent.
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::Decimal(decimal) if decimal.text.len() == usize::from(decimal.integer_digits))
+    }
+
     /// `None` if it is too large for one.
     pub fn nearest_double(&self) -> Option<f64> {
         match self {

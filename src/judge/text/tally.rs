@@ -1,9 +1,10 @@
 //! Counts what differs between two texts, and words the verdict. This file is pure.
 
-use super::number::{Distance, Number};
+use super::number::Distance;
 use super::source::Form;
+use super::worst::Worst;
 use crate::judge::comparison::{Difference, rounded, share_that_differs};
-use crate::judge::{Comparator, Comparison, Options, Verdict};
+use crate::judge::{Comparator, Comparison, Verdict};
 use crate::report::{Real, count};
 
 /// The differences found so far between two texts.
@@ -15,27 +16,24 @@ pub struct Tally {
     pub commas_are_in_doubt: bool,
     pub saw_padding: bool,
     pub saw_recoded_character: bool,
-    saw_respelled_number: bool,
+    pub saw_respelled_number: bool,
+    pub saw_ignored_number: bool,
+    /// These two are among the differing lines.
+    pub removed_lines: u64,
+    pub inserted_lines: u64,
+    pub worst: Worst,
     differing_numbers: u64,
     tolerated_numbers: u64,
     largest: Distance,
 }
 
 impl Tally {
-    /// Takes in two numbers that are not printed alike, and says whether they agree.
+    /// Takes in two numbers that are not equal.
     #[inline]
-    pub fn add_numbers(&mut self, reference: &Number, candidate: &Number, options: &Options) -> bool {
-        let Some(Distance { absolute, relative }) = reference.distance(candidate) else {
-            self.saw_respelled_number = true;
-            return true;
-        };
+    pub fn add_numbers(&mut self, Distance { absolute, relative }: Distance, is_tolerated: bool) {
         self.largest.absolute = self.largest.absolute.max(absolute);
         self.largest.relative = self.largest.relative.max(relative);
-        let is_tolerated = options.abs.is_some_and(|bound| bound.admits(absolute))
-            || options.rel.is_some_and(|bound| bound.admits(relative))
-            || options.ulps.is_some_and(|most| reference.ulps(candidate).is_some_and(|ulps| ulps <= most));
         *if is_tolerated { &mut self.tolerated_numbers } else { &mut self.differing_numbers } += 1;
-        is_tolerated
     }
 
     pub fn conclude(mut self, lines: [u64; 2], forms: [Form; 2]) -> Comparison {
@@ -45,10 +43,15 @@ impl Tally {
             Some(first) => self.describe_difference(first, lines, &errors),
             None => self.describe_agreement(forms, &errors),
         };
+        // Beside lines that differ in their words, a tolerated number is not worth a mention.
+        let is_telling = comparison.verdict != Verdict::Different || self.differing_numbers > 0;
         comparison
+            .with_worst(self.worst.difference().filter(|_| is_telling))
             .metric("reference_lines", lines[0])
             .metric("candidate_lines", lines[1])
             .metric("differing_lines", self.differing_lines)
+            .metric("inserted_lines", self.inserted_lines)
+            .metric("removed_lines", self.removed_lines)
             .metric("differing_numbers", self.differing_numbers)
             .metric("tolerated_numbers", self.tolerated_numbers)
             .metric("max_absolute_error", Real(absolute))
@@ -56,10 +59,12 @@ impl Tally {
     }
 
     fn describe_difference(&self, first: Difference, lines: [u64; 2], errors: &str) -> Comparison {
-        let mut extent = share_that_differs(self.differing_lines, lines[0].max(lines[1]), "line");
-        if lines[0] != lines[1] {
-            extent += &format!(", and their count went from {} to {}", lines[0], lines[1]);
-        } else if self.differing_numbers > 0 {
+        let all = (lines[0] + self.inserted_lines).max(lines[1]);
+        let mut extent = share_that_differs(self.differing_lines, all, "line");
+        for (number, what) in [(self.inserted_lines, "inserted"), (self.removed_lines, "removed")] {
+            extent.extend((number > 0).then(|| format!(", {} {what}", count(number, "line"))));
+        }
+        if self.differing_numbers > 0 {
             extent += &format!(", {} {errors}", count(self.differing_numbers, "number"));
         }
         let comparison = Comparison::different(Comparator::Text, &extent, first);
@@ -70,7 +75,7 @@ impl Tally {
     }
 
     fn describe_agreement(&self, [reference, candidate]: [Form; 2], errors: &str) -> Comparison {
-        let ignoring_mattered = reference.ignored != candidate.ignored;
+        let ignoring_mattered = reference.ignored != candidate.ignored || self.saw_ignored_number;
         let tolerated = format!("{} within the tolerance, {errors}", count(self.tolerated_numbers, "number"));
         let exceptions = [
             (reference.charset != candidate.charset || self.saw_recoded_character, "the encoding"),
@@ -98,7 +103,7 @@ impl Tally {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::judge::{options::Bound, text::Charset};
+    use crate::judge::text::Charset;
 
     fn form() -> Form {
         Form {
@@ -112,10 +117,8 @@ mod tests {
 
     #[test]
     fn a_number_within_the_tolerance_makes_the_text_tolerated() {
-        let (mut tally, options) =
-            (Tally::default(), Options { rel: Some(Bound(0.1)), ..Options::default() });
-        assert!(tally.add_numbers(&Number::Binary(100.0), &Number::Binary(110.0), &options));
-        assert!(!Tally::default().add_numbers(&Number::Binary(100.0), &Number::Binary(111.0), &options));
+        let mut tally = Tally::default();
+        tally.add_numbers(Distance { absolute: 10.0, relative: 0.1 }, true);
         let comparison = tally.conclude([1, 1], [form(), form()]);
         assert!(comparison.is_tolerated());
         assert_eq!(comparison.metrics["tolerated_numbers"], 1);

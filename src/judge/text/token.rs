@@ -79,6 +79,19 @@ impl<'a> Token<'a> {
     }
 }
 
+/// Each token of one line, with the blanks before it.
+pub fn all(line: &[u8], commas_are_decimal: bool) -> impl Iterator<Item = (&[u8], Token<'_>)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let (blanks, rest) = split_while(&line[at..], |byte| matches!(byte, b' ' | b'\t'));
+        let before = line[..at + blanks.len()].last().copied().unwrap_or(b'\n');
+        let with_comma = commas_are_decimal.then(|| Token::with_decimal_comma(before, rest)).flatten();
+        let token = with_comma.unwrap_or_else(|| Token::first(before, rest));
+        at += blanks.len() + token.text.len();
+        (!rest.is_empty()).then_some((blanks, token))
+    })
+}
+
 #[inline]
 fn is_in_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
@@ -98,7 +111,11 @@ fn word(text: &[u8]) -> usize {
         Some(&first) if is_in_word(first) => b".-",
         Some(_) => return first_character(text).1,
     };
-    let joins = |at: usize| joiners.contains(&text[at]) && text.get(at + 1).is_some_and(u8::is_ascii_digit);
+    let is_exponent =
+        |at: usize| text[at] == b'+' && text[0].is_ascii_digit() && bare_exponent(&text[at..]).is_some();
+    let joins = |at: usize| {
+        joiners.contains(&text[at]) && text.get(at + 1).is_some_and(u8::is_ascii_digit) || is_exponent(at)
+    };
     (0..text.len()).find(|&at| !is_in_word(text[at]) && !joins(at)).unwrap_or(text.len())
 }
 
@@ -108,6 +125,14 @@ fn exponent(text: &[u8]) -> Option<(i16, &[u8])> {
     let (size, rest) = digits::split(&text[usize::from(matches!(text, [b'+' | b'-', ..]))..]);
     let size = (1..10).contains(&size.len()).then(|| digits::append(0, size))?;
     (size <= LARGEST_EXPONENT).then(|| (if text[0] == b'-' { -(size as i16) } else { size as i16 }, rest))
+}
+
+/// Splits off an exponent of three digits, for which Fortran's `E` and `D` formats drop the letter.
+#[cold]
+fn bare_exponent(text: &[u8]) -> Option<(i16, &[u8])> {
+    let (power, rest) = exponent(text)?;
+    let goes_on = rest.first().is_some_and(|&byte| is_in_word(byte) || byte == b'.');
+    (text.len() - rest.len() == 4 && power.abs() >= 100 && !goes_on).then_some((power, rest))
 }
 
 #[inline(always)]
@@ -123,6 +148,13 @@ fn decimal(negative: bool, text: &[u8], point: u8) -> Option<(Number<'_>, &[u8])
     }
     let (exponent, rest) = match after_fraction {
         [b'e' | b'E' | b'd' | b'D', power @ ..] => exponent(power).unwrap_or((0, after_fraction)),
+        [b'+' | b'-', ..] if !fraction.is_empty() && integer.len() <= 3 => {
+            match bare_exponent(after_fraction) {
+                // `0.5-100` may as well be a range, so it is a word.
+                Some(_) if fraction.len() == 1 => return None,
+                found => found.unwrap_or((0, after_fraction)),
+            }
+        }
         _ => (0, after_fraction),
     };
     let text = &text[..text.len() - rest.len()];
@@ -207,6 +239,18 @@ mod tests {
     fn value(text: &str) -> Option<Number<'_>> {
         let token = Token::first(b' ', text.as_bytes());
         token.number.filter(|_| token.text.len() == text.len())
+    }
+
+    #[test]
+    fn an_exponent_needs_no_letter_if_it_has_three_digits() {
+        let double = |text| value(text)?.nearest_double();
+        assert_eq!(
+            ["1.2345-120", "-.25+100", "123.45-102"].map(double),
+            [1.2345e-120, -0.25e100, 123.45e-102].map(Some)
+        );
+        for other in ["1.25-12", "1.25-1200", "1.25-012", "1.25-120.5", "1.25-120j", "12-120", "0.5-100"] {
+            assert_eq!(double(other), None, "{other}");
+        }
     }
 
     proptest! {
