@@ -3,6 +3,7 @@
 //! errflow never starts a build or a run itself. It sends a [`Task`] to a [`supervisor`], which is
 //! another errflow process inside the [`sandbox`].
 
+mod instructions;
 pub mod interrupt;
 mod limits;
 mod memo;

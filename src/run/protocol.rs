@@ -77,6 +77,7 @@ pub struct Task {
     pub is_watched: bool,
     /// Whether its addresses are the same in every run, so that a wild pointer does the same each time.
     pub has_fixed_addresses: bool,
+    pub counts_instructions: bool,
     /// Whether what it leaves running stays, to serve later tasks.
     pub starts_service: bool,
     /// Whether its stdin and stdout are a line to errflow.
@@ -100,6 +101,7 @@ impl Task {
             limits,
             is_watched: false,
             has_fixed_addresses: false,
+            counts_instructions: false,
             starts_service: false,
             is_resident: false,
             replacements: Vec::new(),

@@ -15,6 +15,8 @@ pub struct Usage {
     /// These two are zero if the kernel does not count them.
     pub reads: Traffic,
     pub writes: Traffic,
+    /// Those executed outside the kernel, if they were asked for and the machine counts them.
+    pub instructions: Option<u64>,
 }
 
 impl Usage {
@@ -60,6 +62,7 @@ impl Meter {
             peak_memory: used.ru_maxrss as u64 * 1024,
             reads: counters.map(|io| Traffic { calls: io.syscr, bytes: io.rchar }).unwrap_or_default(),
             writes: counters.map(|io| Traffic { calls: io.syscw, bytes: io.wchar }).unwrap_or_default(),
+            instructions: None,
         };
         Ok((ExitStatus::from_raw(status), usage))
     }

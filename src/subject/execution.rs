@@ -27,6 +27,7 @@ pub struct Job<'a> {
     /// Whether to see which files it opens. That shows that it started what was built, and what its
     /// result depends on, but slows each `open`.
     pub is_watched: bool,
+    pub counts_instructions: bool,
     /// Files that stand in for the build's own.
     pub relinked: Option<&'a Relinked>,
     /// Whether to keep every file that it writes in the subject's folder, beside the declared ones.
@@ -41,6 +42,7 @@ impl<'a> Job<'a> {
             variables: Vec::new(),
             check: None,
             is_watched: false,
+            counts_instructions: false,
             relinked: None,
             keeps_written: false,
         }
@@ -132,7 +134,7 @@ impl Program<'_> {
         dataset.environment.iter().for_each(|(name, value)| task.set(name, value));
         job.variables.iter().for_each(|(name, value)| task.set(name, value));
         task.set(crate::store::OUT_VARIABLE, &results);
-        (task.is_watched, task.has_fixed_addresses) = (job.is_watched, harness.has_fixed_addresses);
+        (task.is_watched, task.has_fixed_addresses) = (job.is_watched, harness.settings.has_fixed_addresses);
         let mut run = Task { stdin: harness.stdin(dataset)?.map(Into::into), ..task.clone() };
         run.outputs = harness
             .subject
@@ -145,6 +147,9 @@ impl Program<'_> {
             run.replacements =
                 relinked.files.iter().map(|[place, file]| [lease.place(place).into(), file.into()]).collect();
         }
+        let stand_ins = harness.subject.stand_ins.iter();
+        run.replacements.extend(stand_ins.map(|lent| [tree.join(&lent.name).into(), (&lent.file).into()]));
+        run.counts_instructions = job.counts_instructions;
 
         let Finished { ending, elapsed, usage, opened, missing_output } = lease.run(&run)?;
         let was_started = opened

@@ -50,7 +50,7 @@ pub struct HarnessSettings {
 pub struct Harness<'a> {
     pub subject: &'a Subject,
     pub sandbox: Arc<Sandbox>,
-    pub(super) has_fixed_addresses: bool,
+    pub(super) settings: HarnessSettings,
     /// The compilers on `PATH`, if the subject has a build that could call them.
     pub(super) installed: Vec<PathBuf>,
     pub(super) cache: Option<Cache>,
@@ -111,11 +111,10 @@ impl<'a> Harness<'a> {
                 .for_each(|path| sandbox.files_read.add_all(&subject.root.join(path)));
         }
         let (has_compiled, wine_template, spooled, loaded) = Default::default();
-        let (sandbox, has_fixed_addresses) = (Arc::new(sandbox), settings.has_fixed_addresses);
         Ok(Self {
             subject,
-            sandbox,
-            has_fixed_addresses,
+            sandbox: Arc::new(sandbox),
+            settings: settings.clone(),
             installed,
             cache,
             has_compiled,

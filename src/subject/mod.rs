@@ -9,6 +9,7 @@ mod parsing;
 mod program;
 mod relink;
 mod results;
+mod version;
 mod wiring;
 
 pub use build::Extras;
@@ -19,6 +20,7 @@ pub use harness::{Harness, HarnessSettings};
 pub use program::Program;
 pub use relink::Relinked;
 pub use results::result_in;
+pub use version::{StandIn, Version};
 
 use crate::config::{CONFIG_NAME, ConfigFile, DatasetSettings, Settings, Words};
 use crate::failure::{Failure, OrCannot, Result};
@@ -30,7 +32,7 @@ use std::path::{Path, PathBuf};
 use std::{ffi::OsString, time::Duration};
 
 /// What the command line says about a subject. Each part overrides `errflow.toml`.
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Subject")]
 pub struct Request {
     /// C or C++ files to compile and link; with none, --build or errflow.toml says how
@@ -82,6 +84,10 @@ impl Request {
     pub fn of_folder(folder: &Path) -> Self {
         Self { folder: folder.into(), ..Self::default() }
     }
+
+    fn names_a_program(&self) -> bool {
+        !self.sources.is_empty() || self.build.is_some() && self.run.is_some()
+    }
 }
 
 /// A cluster may grant fewer cores than it lets a process see.
@@ -96,7 +102,7 @@ pub fn parse_seconds(text: &str) -> std::result::Result<Duration, String> {
 
 /// Either `sources`, or `build` and `run`. A library, for which an analysis writes the main program,
 /// may have both `sources` and `build`, and has no `run`.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Recipe {
     sources: Vec<PathBuf>,
     cflags: Vec<String>,
@@ -135,6 +141,9 @@ pub struct Subject {
     pub has_time_limit: bool,
     pub build_time: Duration,
     pub jobs: usize,
+    request: Request,
+    /// Only another version of a subject has these.
+    stand_ins: Vec<StandIn>,
 }
 
 impl Subject {
@@ -151,7 +160,7 @@ impl Subject {
 
     fn new(root: PathBuf, request: &Request, config: ConfigFile, is_library: bool) -> Result<Self> {
         let mut settings = config.settings()?;
-        if !request.sources.is_empty() || request.build.is_some() && request.run.is_some() {
+        if request.names_a_program() {
             // Another program than the file describes: only what is not about that program holds.
             settings = Settings::default().with_limits(settings.limits);
         }
@@ -174,6 +183,8 @@ impl Subject {
             has_time_limit: request.timeout.is_some() || given.timeout.is_some(),
             build_time: given.build_timeout.map_or(Duration::from_secs(2 * 3600), |time| time.0),
             jobs: request.jobs.or_else(cores).map_or(1, usize::from),
+            request: request.clone(),
+            stand_ins: Vec::new(),
             root,
             config,
         };

@@ -105,6 +105,7 @@ impl Supervisor {
 
     fn run(&mut self, task: &Task) -> Result<Finished> {
         for [place, content] in &task.replacements {
+            let _ = fs::create_dir_all(Path::new(place).with_file_name(""));
             let _ = fs::remove_file(place);
             fs::copy(content, place).or_cannot("create", place)?;
         }

@@ -3,6 +3,7 @@
 use super::spawn::spawn;
 use super::{Supervisor, filter};
 use crate::failure::{FULL_DISK_HELP, Failure, OrCannot, Result};
+use crate::run::instructions::Counter;
 use crate::run::processes::descendants;
 use crate::run::protocol::{Finished, Task};
 use crate::run::usage::Meter;
@@ -114,6 +115,7 @@ impl Supervisor {
             confine(task);
             self.rules.as_ref().map_or(Ok(()), |rules| rules.enter())
         };
+        let counter = task.counts_instructions.then(Counter::open).flatten();
         let started = Instant::now();
         // SAFETY: `confine` and `enter` only make system calls.
         let process = unsafe { spawn(task, streams.each_ref(), &confine) }?;
@@ -124,7 +126,9 @@ impl Supervisor {
             sys::waitpid(Some(orphan), WaitOptions::empty())?;
         }
         let elapsed = started.elapsed();
-        meter.reap().map(|(status, usage)| Exit { status, elapsed, usage, is_filtered })
+        let (status, usage) = meter.reap()?;
+        let usage = Usage { instructions: counter.and_then(Counter::read), ..usage };
+        Ok(Exit { status, elapsed, usage, is_filtered })
     }
 
     fn exceeded(&self, task: &Task, clock: &Clock, measures_memory: bool) -> Option<Ending> {
