@@ -1,9 +1,10 @@
 //! Drives `bench`: builds, times, inspects and stores.
 
 use super::NAME;
+use super::against::Origin;
 use super::pitfalls::{self, Findings};
 use super::report::presentation::Results;
-use super::results::{self, Entry, Summary};
+use super::results::{self, Against, Entry, Summary};
 use super::settings::{Options, Settings};
 use super::timing::checker::Checker;
 use super::timing::variant;
@@ -20,17 +21,35 @@ pub fn analyse(
 ) -> Result<Box<dyn Presentation>> {
     let settings = &Settings::read(options, &subject.config, seed)?;
     let draft = Draft::begin(&scope.folder, NAME)?;
-    let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), judge);
+    let against = settings.against.as_deref();
+    let checker = |dataset| Checker::new(subject, dataset, settings.reference.as_deref(), against, judge);
     let checkers = subject.datasets.iter().map(checker).collect::<Result<_>>()?;
-    let variants = variant::build_all(harness, settings).map_err(|failure| draft.keep_log(failure))?;
+    let origin = against.map(|name| Origin::find(harness, name)).transpose()?;
+    let own = variant::build_all(harness, settings, None).map_err(|failure| draft.keep_log(failure))?;
+    let mut notices = Vec::new();
+    let version = origin.as_ref().map(|origin| origin.subject(&own[0], &mut notices)).transpose()?;
+    let other_harness = version.as_ref().map(|version| harness.open_for(version)).transpose()?;
+    let variants = match origin.as_ref().zip(other_harness.as_ref()) {
+        Some((origin, other_harness)) => {
+            let others = variant::build_all(other_harness, settings, against)
+                .map_err(|failure| draft.keep_log(origin.explain(failure)))?;
+            origin.check_build(&others[0])?;
+            others.into_iter().zip(own).flat_map(<[_; 2]>::from).collect()
+        }
+        None => own,
+    };
     let series = Stopwatch::new(harness, &variants, checkers, &draft).measure(settings)?;
     let memory_floor = timing::memory_floor(harness)?;
     let groups: Vec<_> = series.chunks(variants.len()).collect();
-    let Findings { warnings, mut notices, .. } = pitfalls::inspect(harness, &groups, settings)?;
+    let Findings { warnings, notices: unchecked, .. } = pitfalls::inspect(harness, &groups, settings)?;
+    notices.extend(unchecked);
     notices.extend(variants.iter().flat_map(|variant| variant.notice.clone()));
 
-    let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices };
-    let results = results::measurements(&groups).into_iter().map(|result| Entry::Result(result.into()));
+    let fail_slower = settings.fail_slower;
+    let against = origin.map(|Origin { name, commit, .. }| Against { name, commit, fail_slower });
+    let summary = Summary { seed: settings.seed, warmup: settings.warmup, memory_floor, notices, against };
+    let results =
+        results::measurements(&groups, fail_slower).into_iter().map(|result| Entry::Result(result.into()));
     let entries: Vec<_> =
         results.chain(warnings.into_iter().map(|warning| Entry::Warning(warning.into()))).collect();
     draft.commit(&summary, &entries)?;

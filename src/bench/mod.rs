@@ -1,5 +1,6 @@
 //! The `bench` analysis: times a benchmark, checks its output, and warns of what distorts the times.
 
+mod against;
 mod analysis;
 mod pitfalls;
 mod report;

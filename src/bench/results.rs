@@ -1,8 +1,9 @@
-//! What is kept of a benchmark's runs: times, speed-ups and the summary. Times are seconds. No I/O.
+//! What is kept of a benchmark's runs: times, speed-ups and the summary. Times are seconds.
 
 use super::pitfalls::warning::Warning;
+use super::timing::gate::Change;
 use super::timing::statistics::{self, Interval, Ratio, SIGNIFICANCE};
-use super::timing::{Mistake, Run, Series, median_of};
+use super::timing::{Mistake, Run, Series, median_of, size};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,19 @@ pub struct Summary {
     pub memory_floor: u64,
     /// What limits the results.
     pub notices: Vec<String>,
+    #[serde(default)]
+    pub against: Option<Against>,
+}
+
+/// The baseline that `--against` named.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BenchAgainst")]
+pub struct Against {
+    pub name: String,
+    /// A folder has none.
+    pub commit: Option<String>,
+    /// The slowdown that is allowed, in percent.
+    pub fail_slower: Option<f64>,
 }
 
 /// One line of the stored results.
@@ -35,12 +49,21 @@ pub struct Measurement {
     pub flags: String,
     pub dataset: String,
     pub link_orders: usize,
+    /// The revision or folder of `--against`, if this is a build of that.
+    #[serde(default)]
+    pub origin: Option<String>,
+    /// Bytes of code and constants, in what the build made and the runs use.
+    #[serde(default)]
+    pub code_size: Option<u64>,
     /// The first run that failed or gave a wrong output, and how.
     pub wrong: Option<String>,
     /// Absent if the program failed before it was timed.
     #[serde(flatten)]
     pub times: Option<Times>,
     pub speedup: Option<Speedup>,
+    /// From the result before it, which is the same variant of the baseline of `--against`.
+    #[serde(default)]
+    pub change: Option<Change>,
 }
 
 /// The statistics of a series of timed runs, in seconds.
@@ -69,6 +92,8 @@ pub struct Sample {
     system: f64,
     padding: usize,
     link_order: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    instructions: Option<u64>,
 }
 
 /// How a variant's time compares with the baseline's.
@@ -96,13 +121,14 @@ fn times(runs: &[Run]) -> Option<Times> {
         system: run.usage.system.as_secs_f64(),
         padding: run.layout.padding,
         link_order: run.layout.link_order,
+        instructions: run.usage.instructions,
     };
     Some(Times {
         min: all.iter().copied().reduce(f64::min)?,
         max: all.iter().copied().reduce(f64::max)?,
         runs: runs.len(),
         median: median_of(runs, |run| run.elapsed),
-        interval: statistics::median_interval(&all),
+        interval: statistics::median_interval(&all, SIGNIFICANCE),
         user: median_of(runs, |run| run.usage.user),
         system: median_of(runs, |run| run.usage.system),
         peak_memory: runs.iter().map(|run| run.usage.peak_memory).max()?,
@@ -133,8 +159,11 @@ fn speedup(baseline: &Series, series: &Series) -> Option<Speedup> {
 }
 
 /// Each group is a data set's series, with the baseline first.
-pub fn measurements(groups: &[&[Series]]) -> Vec<Measurement> {
+pub fn measurements(groups: &[&[Series]], fail_slower: Option<f64>) -> Vec<Measurement> {
     let measure = |baseline, series: &Series| Measurement {
+        origin: series.variant.origin.map(String::from),
+        code_size: size::of_code(&series.variant.programs[0]),
+        change: series.variant.origin.is_none().then(|| series.change_from(baseline, fail_slower)).flatten(),
         variant: series.variant.name(),
         compiler: series.variant.compiler.to_string(),
         flags: series.variant.flags.join(" "),
@@ -144,8 +173,9 @@ pub fn measurements(groups: &[&[Series]]) -> Vec<Measurement> {
         times: times(&series.runs),
         speedup: speedup(baseline, series),
     };
-    let mut all: Vec<_> =
-        groups.iter().flat_map(|group| group.iter().map(|series| measure(&group[0], series))).collect();
+    // With `--against`, each variant has a baseline of its own.
+    let sets = groups.iter().flat_map(|group| group.chunk_by(|_, next| next.variant.origin.is_none()));
+    let mut all: Vec<_> = sets.flat_map(|set| set.iter().map(|series| measure(&set[0], series))).collect();
     let speedups: Vec<_> = all.iter_mut().flat_map(|measurement| &mut measurement.speedup).collect();
     let p_values: Vec<_> = speedups.iter().map(|speedup| speedup.p_value).collect();
     for (speedup, p_value) in speedups.into_iter().zip(statistics::corrected(&p_values)) {

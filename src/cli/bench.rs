@@ -9,6 +9,7 @@ use crate::judge;
 #[command(after_help = "Examples:
   errflow bench sha.c driver.c -- input.txt
   errflow bench solver.c --compiler gcc,clang --opt 2,3 --ignore 'took .* s'
+  errflow bench --build make --run ./solver --against main --fail-slower 10
   errflow bench -C lame --build \"./configure && make\" --run \"frontend/lame in.wav out.mp3\" --output out.mp3")]
 pub struct Arguments {
     #[command(flatten)]

@@ -144,6 +144,15 @@ impl Judge {
         }
     }
 
+    /// Whether a file holds nothing but white space and what is ignored, so that comparing it shows nothing.
+    pub fn is_void(&self, name: &Path, path: &Path) -> Result<bool> {
+        if !path.is_file() {
+            return Ok(false);
+        }
+        let [input, _] = Input::open_pair([path; 2])?;
+        Ok(matches!(input.format, Format::Text(_)) && text::is_blank(&input, &self.options_for(name))?)
+    }
+
     fn attempt(&self, name: &Path, paths @ [reference, candidate]: [&Path; 2]) -> Attempt<Comparison> {
         let is_folder = reference.metadata().or_cannot("read", reference)?.is_dir();
         let comparator = if is_folder { Comparator::Folder } else { Comparator::Bytes };

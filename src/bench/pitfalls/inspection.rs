@@ -1,7 +1,7 @@
 //! What the checks that need a diagnostic build start from, and what they hand back.
 
 use super::warning::{Place, Warning};
-use crate::bench::timing::Series;
+use crate::bench::timing::{Series, variant::Variant};
 use crate::failure::{Result, or_notice};
 use crate::run::Limits;
 use crate::subject::{Dataset, Harness};
@@ -30,6 +30,8 @@ pub struct Baseline<'a> {
     pub harness: &'a Harness<'a>,
     /// The first variant's series, one for each data set.
     pub series: Vec<&'a Series<'a>>,
+    /// Those of all the subject's variants that were timed.
+    pub all: Vec<&'a Series<'a>>,
 }
 
 impl Baseline<'_> {
@@ -44,6 +46,19 @@ impl Baseline<'_> {
     pub fn datasets(&self) -> impl Iterator<Item = (&Dataset, Duration)> {
         let time = |series: &Series| series.runs.iter().map(|run| run.elapsed.max(run.cpu())).min();
         self.series.iter().map(move |series| (series.dataset, time(series).unwrap_or_default()))
+    }
+
+    /// Those that were timed on every data set that the first was.
+    pub fn variants(&self) -> impl Iterator<Item = &Variant<'_>> {
+        let on_first = self.all.iter().filter(|series| std::ptr::eq(series.dataset, self.series[0].dataset));
+        on_first
+            .map(|series| series.variant)
+            .filter(|variant| self.series_of(variant).count() == self.series.len())
+    }
+
+    pub fn series_of(&self, variant: &Variant) -> impl Iterator<Item = &Series<'_>> {
+        let name = variant.name();
+        self.all.iter().copied().filter(move |series| series.variant.name() == name)
     }
 
     /// The subject's limits, with at most about `time`.

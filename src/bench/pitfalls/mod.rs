@@ -20,6 +20,8 @@ use crate::run::{pool, progress::Progress};
 use crate::subject::Harness;
 
 const BUSY: &str = "this machine was busy, and runs waited for a CPU; time them again when it is quiet";
+const BUSY_GATE: &str =
+    "this machine was busy, which lengthens the elapsed times; the change in CPU time allows for that";
 
 /// Each group is a data set's series, with the baseline first.
 pub fn inspect(harness: &Harness, groups: &[&[Series]], settings: &Settings) -> Result<Findings> {
@@ -30,11 +32,22 @@ pub fn inspect(harness: &Harness, groups: &[&[Series]], settings: &Settings) -> 
     for group in groups {
         is_busy |= inspect_runs(harness, group, &mut findings.warnings)?;
     }
-    findings.notices.extend(is_busy.then(|| BUSY.into()));
+    let advice = if settings.against.is_some() { BUSY_GATE } else { BUSY };
+    findings.notices.extend(is_busy.then(|| advice.into()));
+    let silent = groups.iter().map(|group| &group[0]).filter(|series| series.is_silent);
+    let unchecked = |series: &Series| Warning {
+        dataset: Some(series.dataset.name.clone()),
+        ..Pitfall::NoOutput.at(Vec::new())
+    };
+    findings.warnings.extend(silent.map(unchecked));
+    // The lines that a warning quotes must be the subject's, and not those of `--against`.
+    let is_own = |series: &&Series| series.variant.origin.is_none();
+    let is_timed = |series: &&Series| !series.runs.is_empty();
     let series: Vec<_> =
-        groups.iter().map(|group| &group[0]).filter(|series| !series.runs.is_empty()).collect();
+        groups.iter().filter_map(|group| group.iter().find(is_own)).filter(is_timed).collect();
     if settings.diagnoses && !series.is_empty() {
-        let baseline = Baseline { harness, series };
+        let all = groups.iter().copied().flatten().filter(is_own).filter(is_timed).collect();
+        let baseline = Baseline { harness, series, all };
         let checks = [coverage::inspect, kernel::inspect];
         let label = "looking for pitfalls (--no-diagnostics skips this)";
         for found in pool::map(label, harness.subject.jobs, &checks, |check| check(&baseline))? {
@@ -53,7 +66,7 @@ pub fn inspect(harness: &Harness, groups: &[&[Series]], settings: &Settings) -> 
 /// Warns of each pitfall once for a data set, for the first variant that shows it. Returns whether
 /// the runs waited for a CPU.
 fn inspect_runs(harness: &Harness, group: &[Series], warnings: &mut Vec<Warning>) -> Result<bool> {
-    let timed = || group.iter().filter(|series| !series.runs.is_empty());
+    let timed = || group.iter().filter(|series| !series.runs.is_empty() && series.variant.origin.is_none());
     let checks = [symptoms::too_short, symptoms::small_io, bias::environment, bias::link_order];
     let first_to_show =
         |check: fn(&[Run]) -> _| timed().find_map(|series| Some((series, check(&series.runs)?)));

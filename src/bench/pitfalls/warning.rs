@@ -15,6 +15,10 @@ pub enum Pitfall {
     TooShort {
         fastest: f64,
     },
+    NoOutput,
+    OptimisedAway {
+        removal: Removal,
+    },
     IoTime {
         elapsed: f64,
         cpu: f64,
@@ -59,6 +63,17 @@ pub enum Pitfall {
         functions: Vec<String>,
         basis: Basis,
     },
+}
+
+/// How it is known that the optimiser removed work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "BenchRemoval")]
+pub enum Removal {
+    /// A loop has no instructions. Without optimisation it executes this share of the lines.
+    NoCode { share: f64 },
+    /// The source executes more lines than the CPU time allows.
+    TooFast { lines: u64, cpu: f64 },
 }
 
 /// Where the time for I/O goes.

@@ -1,8 +1,9 @@
 //! Turns measurements and warnings into the report's plain data.
 
+use super::gate::{self, Pair};
 use super::wording::{self, Wording};
 use crate::bench::NAME;
-use crate::bench::pitfalls::warning::{Place, Warning};
+use crate::bench::pitfalls::warning::{Pitfall, Place, Warning};
 use crate::bench::results::{Entry, Measurement, Speedup, Summary, Times};
 use crate::bench::timing::{statistics::SIGNIFICANCE, time};
 use crate::report::figure::{Axis, Drawing, Figure, Strip};
@@ -35,6 +36,8 @@ struct Counts<'a> {
     summary: &'a Summary,
     results: usize,
     wrong: usize,
+    /// How many results fail `--fail-slower`.
+    too_slow: usize,
     warnings: usize,
 }
 
@@ -69,6 +72,14 @@ impl Results {
     fn groups(&self) -> Vec<&[Measurement]> {
         self.results.chunk_by(|a, b| a.dataset == b.dataset).collect()
     }
+
+    fn pairs(&self, scope: Scope) -> Vec<Pair<'_>> {
+        let pairs = self.results.iter().zip(self.results.iter().skip(1)).filter_map(|(before, after)| {
+            let label = format!("{}{}", after.variant, scope.on(&after.dataset));
+            Some(Pair { label, before, after, change: after.change? })
+        });
+        pairs.collect()
+    }
 }
 
 impl Presentation for Results {
@@ -82,9 +93,15 @@ impl Presentation for Results {
         let failure = |result: &Measurement| {
             Some(format!("{}{}, {}", result.variant, scope.on(&result.dataset), result.wrong.as_ref()?))
         };
-        let failures: Vec<_> = results.iter().filter_map(failure).collect();
-        let mut conclusion: Vec<_> = winner(results).filter(|_| !scope.has_datasets).into_iter().collect();
+        let mut failures: Vec<_> = results.iter().filter_map(failure).collect();
+        let pairs = self.pairs(scope);
+        let mut conclusion = Vec::from_iter(match &summary.against {
+            Some(against) => gate::conclusion(against, &pairs),
+            None => winner(results).filter(|_| !scope.has_datasets),
+        });
+        let silent = warnings.iter().filter(|warning| warning.pitfall == Pitfall::NoOutput).count();
         conclusion.push(match failures.len() {
+            0 if silent == groups.len() => "no output to check".into(),
             0 => "every output checked".into(),
             number => count(number as u64, "wrong result"),
         });
@@ -92,11 +109,17 @@ impl Presentation for Results {
             0 => "no warnings".into(),
             number => count(number as u64, "warning"),
         });
+        failures.extend(summary.against.iter().flat_map(|against| gate::failures(against, &pairs)));
+        let changes = summary.against.as_ref().and_then(|against| gate::table(against, &pairs));
         Report {
             headline: None,
             diagnostics: baseline.sift(NAME, warnings.iter().map(|warning| diagnostic(warning, scope))),
-            tables: groups.iter().map(|group| table(group, scope, summary.memory_floor)).collect(),
-            warnings: summary.notices.clone(),
+            tables: groups
+                .iter()
+                .map(|group| table(group, scope, summary.memory_floor))
+                .chain(changes)
+                .collect(),
+            warnings: summary.notices.iter().cloned().chain(gate::notices(&pairs)).collect(),
             conclusion: format!("{NAME}: {}", conclusion.join(", ")),
             exit_code: (!failures.is_empty()).into(),
             failures,
@@ -106,7 +129,9 @@ impl Presentation for Results {
     fn document(&self) -> Value {
         let Self { summary, results, warnings } = self;
         let wrong = results.iter().filter(|result| result.wrong.is_some()).count();
-        let summary = Counts { summary, results: results.len(), wrong, warnings: warnings.len() };
+        let too_slow =
+            results.iter().flat_map(|result| result.change).filter(|change| change.too_slow).count();
+        let summary = Counts { summary, results: results.len(), wrong, too_slow, warnings: warnings.len() };
         json!(Document::new(NAME, Body { summary, results, warnings: warnings.iter().map(worded).collect() }))
     }
 
@@ -115,7 +140,7 @@ impl Presentation for Results {
             Sheet {
                 list: "results",
                 columns: "variant dataset runs median interval/low interval/high min max user system peak_memory \
-                          speedup/ratio speedup/p_value wrong",
+                          speedup/ratio speedup/p_value wrong code_size change/measure change/ratio change/too_slow",
             },
             Sheet { list: "warnings", columns: "kind variant dataset file line message evidence help" },
         ]
@@ -202,17 +227,24 @@ fn table(group: &[Measurement], scope: Scope, memory_floor: u64) -> Table {
     let confidence = times.map(|times| times.interval.confidence).fold(1.0 - SIGNIFICANCE, f64::min);
     let interval = format!("{} interval", wording::percent(confidence));
     let header = ["variant", "median", &interval, "user", "system", "memory"];
-    let header =
-        header.into_iter().chain(scope.has_variants.then_some("speed-up")).map(String::from).collect();
+    // Results that were stored without sizes have no column for them.
+    let has_sizes = group.iter().any(|result| result.code_size.is_some());
+    let header = header
+        .into_iter()
+        .chain(has_sizes.then_some("code"))
+        .chain(scope.has_variants.then_some("speed-up"))
+        .map(String::from)
+        .collect();
     let row = |(index, result): (usize, &Measurement)| {
         let mut row = vec![result.variant.clone()];
         row.extend(
             result.times.as_ref().map_or(["-"; 5].map(String::from), |times| cells(times, memory_floor)),
         );
+        row.extend(has_sizes.then(|| result.code_size.map_or("-".into(), wording::kibibytes)));
         row.extend(match &result.speedup {
             Some(found) => Some(speedup(found)),
             None if result.wrong.is_some() => Some("wrong result".into()),
-            None => (index == 0 && scope.has_variants).then(|| "baseline".into()),
+            None => (index == 0 && scope.has_variants || result.origin.is_some()).then(|| "baseline".into()),
         });
         row
     };

@@ -1,6 +1,6 @@
 //! What each pitfall is called, what shows it, and what to try.
 
-use crate::bench::pitfalls::warning::{Basis, Bias, Drift, Pitfall, Spent};
+use crate::bench::pitfalls::warning::{Basis, Bias, Drift, Pitfall, Removal, Spent};
 use crate::bench::timing::time;
 use crate::report::count;
 use crate::run::Traffic;
@@ -17,6 +17,10 @@ pub struct Wording {
 
 pub fn mebibytes(bytes: u64) -> String {
     format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20))
+}
+
+pub fn kibibytes(bytes: u64) -> String {
+    format!("{:.1} KiB", bytes as f64 / 1024.0)
 }
 
 pub fn p_value(p: f64) -> String {
@@ -39,6 +43,24 @@ pub fn of(pitfall: &Pitfall) -> Wording {
             "the run is too short to time",
             format!("it takes as little as {}, where starting a process counts for much", time(*fastest)),
             "give it a larger input, so that it runs for 100 ms or more",
+        ),
+        Pitfall::NoOutput => wording(
+            "the benchmark has no output to check",
+            "stdout and the output files are empty, or hold only what is ignored, so a wrong result would pass".into(),
+            "print a checksum of the result, which also keeps the optimiser from removing the work; or name its file with --output",
+        ),
+        Pitfall::OptimisedAway { removal } => wording(
+            "the optimiser removed work",
+            match removal {
+                Removal::NoCode { share } => format!(
+                    "the timed program has no instructions for this loop, which is {} of the lines that the source executes",
+                    percent(*share)
+                ),
+                Removal::TooFast { lines, cpu } => {
+                    format!("the source executes {lines} lines, which no processor does in {}", time(*cpu))
+                }
+            },
+            "print what each iteration computes, as a sum or a checksum, and take the input from outside the program",
         ),
         Pitfall::IoTime { elapsed, cpu, spent } => wording(
             "much of the time goes to I/O",

@@ -11,7 +11,9 @@ pub struct Checker<'a> {
     subject: &'a Subject,
     judge: &'a Judge,
     /// By a result's name: its right file, and what to call that.
-    references: HashMap<PathBuf, (PathBuf, &'static str)>,
+    references: HashMap<PathBuf, (PathBuf, String)>,
+    /// What to call the output of the first run.
+    first: String,
 }
 
 impl<'a> Checker<'a> {
@@ -19,11 +21,24 @@ impl<'a> Checker<'a> {
         subject: &'a Subject,
         dataset: &Dataset,
         given: Option<&Path>,
+        against: Option<&str>,
         judge: &'a Judge,
     ) -> Result<Self> {
         let given = given.map(|given| subject.given_results(given, dataset)).transpose()?.unwrap_or_default();
-        let references = given.into_iter().map(|(name, file)| (name, (file, "the reference"))).collect();
-        Ok(Self { subject, judge, references })
+        let references =
+            given.into_iter().map(|(name, file)| (name, (file, "the reference".into()))).collect();
+        let first = against.map_or("the first run's".into(), |name| format!("that of {name}"));
+        Ok(Self { subject, judge, references, first })
+    }
+
+    /// Whether a run left nothing to check, or only what is ignored.
+    pub fn finds_nothing(&self, outcome: &Outcome) -> Result<bool> {
+        for (name, written) in self.subject.results_in(&outcome.outputs) {
+            if !self.judge.is_void(&name, &written)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Says what is wrong with a good run's output. The first outcome must outlast the checker.
@@ -31,7 +46,7 @@ impl<'a> Checker<'a> {
         let mut objection = None;
         for (name, written) in self.subject.results_in(&outcome.outputs) {
             let (right, other) =
-                self.references.entry(name.clone()).or_insert((written.clone(), "the first run's"));
+                self.references.entry(name.clone()).or_insert((written.clone(), self.first.clone()));
             let comparison = self.judge.compare(&name, right, &written)?;
             if comparison.verdict == Verdict::Different {
                 objection.get_or_insert(format!(

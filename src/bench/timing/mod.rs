@@ -1,11 +1,13 @@
 //! The timed runs: one at a time, in rounds that each run every variant on every data set.
 
 pub mod checker;
+pub mod gate;
 pub mod schedule;
+pub mod size;
 pub mod statistics;
 pub mod variant;
 
-use super::settings::Settings;
+use super::settings::{LAYOUTS, Settings};
 use crate::failure::{Failure, Result};
 use crate::run::{Task, Usage, progress::Progress, sandbox::Access};
 use crate::store::Draft;
@@ -70,14 +72,36 @@ pub struct Series<'a> {
     pub dataset: &'a Dataset,
     pub runs: Vec<Run>,
     pub mistake: Option<Mistake>,
+    /// Whether its first run left nothing to check. Only a data set's first series is asked.
+    pub is_silent: bool,
     /// The data set's place among the subject's.
     group: usize,
+}
+
+impl Series<'_> {
+    /// Compares it with the series before it, if that is the same variant of the baseline of `--against`.
+    pub fn change_from(&self, before: &Self, percent: Option<f64>) -> Option<gate::Change> {
+        let are_right = before.mistake.is_none() && self.mistake.is_none();
+        (before.variant.origin.is_some() && are_right)
+            .then(|| gate::compare(&before.runs, &self.runs, percent))?
+    }
 }
 
 #[derive(Clone, Copy)]
 enum Round {
     WarmUp(usize),
     Timed(usize, Layout),
+}
+
+/// Draws the order of a round. The two series of a pair stay together, so that they meet the same load.
+fn shuffle(order: &mut [usize], has_pairs: bool, random: &mut fastrand::Rng) {
+    if has_pairs {
+        let pairs = order.as_chunks_mut::<2>().0;
+        random.shuffle(pairs);
+        pairs.iter_mut().for_each(|pair| random.shuffle(pair));
+    } else {
+        random.shuffle(order);
+    }
 }
 
 /// Runs and times every series, and has each output checked.
@@ -87,26 +111,28 @@ pub struct Stopwatch<'a> {
     checkers: Vec<Checker<'a>>,
     /// By data set, and within each by variant.
     series: Vec<Series<'a>>,
+    has_gate: bool,
 }
 
 impl<'a> Stopwatch<'a> {
-    /// There is a checker for each data set.
+    /// There is a checker for each data set. A variant of the baseline of `--against` comes before the subject's.
     pub fn new(
         harness: &'a Harness,
         variants: &'a [Variant],
         checkers: Vec<Checker<'a>>,
         draft: &'a Draft,
     ) -> Self {
-        let series = harness.subject.datasets.iter().enumerate().flat_map(|(group, dataset)| {
+        let series = (0..checkers.len()).flat_map(|group| {
             variants.iter().map(move |variant| Series {
                 variant,
-                dataset,
+                dataset: &variant.programs[0].harness.subject.datasets[group],
                 runs: Vec::new(),
                 mistake: None,
+                is_silent: false,
                 group,
             })
         });
-        Self { harness, draft, checkers, series: series.collect() }
+        Self { harness, draft, series: series.collect(), checkers, has_gate: variants[0].origin.is_some() }
     }
 
     pub fn measure(mut self, settings: &Settings) -> Result<Vec<Series<'a>>> {
@@ -115,17 +141,36 @@ impl<'a> Stopwatch<'a> {
         let mut rounds = (1..=settings.warmup).map(Round::WarmUp).chain(timed);
         let typical = self.first_round(rounds.next().expect("the rounds are endless"))?;
         let remaining = settings.warmup + settings.runs.unwrap_or(schedule::rounds(typical)) - 1;
-        let mut order: Vec<_> = (0..self.series.len()).collect();
-        let progress = Progress::start("timing", remaining * order.len());
         let mut random = fastrand::Rng::with_seed(settings.seed);
-        for round in rounds.take(remaining) {
-            random.shuffle(&mut order);
-            for &index in &order {
-                self.run(index, round, false)?;
-                progress.advance();
+        let mut order: Vec<_> = (0..self.series.len()).collect();
+        let mut play = |stopwatch: &mut Self, progress: &Progress, count: usize| {
+            rounds.by_ref().take(count).try_for_each(|round| {
+                shuffle(&mut order, settings.against.is_some(), &mut random);
+                order
+                    .iter()
+                    .try_for_each(|&index| stopwatch.run(index, round, false).map(|()| progress.advance()))
+            })
+        };
+        let progress = Progress::start("timing", remaining * self.series.len());
+        play(&mut self, &progress, remaining)?;
+        drop(progress);
+        let further = if settings.runs.is_none() {
+            schedule::most_rounds(typical) - schedule::rounds(typical)
+        } else {
+            0
+        };
+        for _ in 0..further / LAYOUTS {
+            if self.is_settled(settings.fail_slower) {
+                break;
             }
+            play(&mut self, &Progress::start("timing further, since the verdict is close", 1), LAYOUTS)?;
         }
         Ok(self.series)
+    }
+
+    fn is_settled(&self, percent: Option<f64>) -> bool {
+        let mut changes = self.series.windows(2).filter_map(|pair| pair[1].change_from(&pair[0], percent));
+        changes.all(|change| change.settled)
     }
 
     /// It goes in order, so that the baseline sets the reference. Returns the mean time of a run.
@@ -140,7 +185,7 @@ impl<'a> Stopwatch<'a> {
     }
 
     fn run(&mut self, index: usize, round: Round, sets_reference: bool) -> Result<()> {
-        let Series { variant, dataset, runs, mistake, group } = &mut self.series[index];
+        let Series { variant, dataset, runs, mistake, is_silent, group } = &mut self.series[index];
         if mistake.as_ref().is_some_and(|mistake| mistake.is_fatal) {
             return Ok(());
         }
@@ -154,14 +199,19 @@ impl<'a> Stopwatch<'a> {
         let is_watched = sets_reference && matches!(round, Round::WarmUp(_));
         let (program, job) =
             (&variant.programs[layout.link_order], Job::new(dataset, self.harness.subject.limits));
-        if sets_reference && !is_watched && self.harness.subject.runs_in_shell() {
+        let fail = |failure: String| match variant.origin {
+            Some(_) => Failure::subject(format!("{}: {failure}", variant.name())),
+            None => Failure::subject(failure),
+        };
+        if sets_reference && !is_watched && program.harness.subject.runs_in_shell() {
             let watched = program.run(&Job { is_watched: true, ..Job::new(dataset, job.limits) })?;
-            watched.failure.map_or(Ok(()), |failure| Err(Failure::subject(failure)))?;
+            watched.failure.map_or(Ok(()), |failure| Err(fail(failure)))?;
         }
-        let outcome = program.run(&Job { variables, is_watched, ..job })?;
+        let outcome =
+            program.run(&Job { variables, is_watched, counts_instructions: self.has_gate, ..job })?;
         let name = if layout.link_order == 0 { name } else { name + ", with its objects in another order" };
         match outcome.failure.clone() {
-            Some(failure) if sets_reference => return Err(Failure::subject(failure)),
+            Some(failure) if sets_reference => return Err(fail(failure)),
             Some(what) => *mistake = Some(Mistake { run: name, what, is_fatal: true }),
             None => {
                 let objection = self.checkers[*group].objection(&outcome)?;
@@ -174,6 +224,7 @@ impl<'a> Stopwatch<'a> {
             }
         }
         if sets_reference {
+            *is_silent = self.checkers[*group].finds_nothing(&outcome)?;
             return self.draft.keep_outputs(&dataset.name, &outcome.outputs);
         }
         outcome.discard();

@@ -10,6 +10,8 @@ const BUDGET: Duration = Duration::from_secs(3);
 const MOST_ROUNDS: usize = 128;
 /// Runs longer than this get half a square of layouts.
 const LONG_RUN: Duration = Duration::from_secs(2);
+/// A gate that is not settled goes on for about this long, in each variant on each data set.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The memory layout that all the runs of a round share.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,6 +40,12 @@ pub fn rounds(typical: Duration) -> usize {
     (BUDGET.div_duration_f64(typical) as usize).clamp(least, MOST_ROUNDS).next_multiple_of(LAYOUTS)
 }
 
+/// How many rounds a gate may take in all, while its verdict is in doubt.
+pub fn most_rounds(typical: Duration) -> usize {
+    let usual = rounds(typical);
+    (PATIENCE.div_duration_f64(typical) as usize).clamp(2 * usual, 8 * usual).next_multiple_of(LAYOUTS)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,5 +62,7 @@ mod tests {
     fn longer_runs_get_fewer_rounds() {
         let counts = [0, 1, 100, 1000, 60_000].map(|time| rounds(Duration::from_millis(time)));
         assert_eq!(counts, [128, 128, 32, 16, 8]);
+        let counts = [0, 100, 1000, 60_000].map(|time| most_rounds(Duration::from_millis(time)));
+        assert_eq!(counts, [1024, 256, 60, 16]);
     }
 }

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, FisherSnedecor, Normal};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, FisherSnedecor, Normal, StudentsT};
 use statrs::statistics::{Data, Median, Statistics};
 
 pub const SIGNIFICANCE: f64 = 0.05;
@@ -25,9 +25,9 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 
 /// The narrowest pair of order statistics that is confident enough. `tail(k)` is the chance that at
 /// most `k` of the values lie below the truth.
-fn trimmed(mut values: Vec<f64>, tail: impl Fn(usize) -> f64) -> Interval {
+fn trimmed(mut values: Vec<f64>, risk: f64, tail: impl Fn(usize) -> f64) -> Interval {
     values.sort_by(f64::total_cmp);
-    let dropped = (1..values.len() / 2).take_while(|&k| 2.0 * tail(k) <= SIGNIFICANCE).count();
+    let dropped = (1..values.len() / 2).take_while(|&k| 2.0 * tail(k) <= risk).count();
     Interval {
         low: values[dropped],
         high: values[values.len() - 1 - dropped],
@@ -35,10 +35,21 @@ fn trimmed(mut values: Vec<f64>, tail: impl Fn(usize) -> f64) -> Interval {
     }
 }
 
-/// Holds for any distribution.
-pub fn median_interval(values: &[f64]) -> Interval {
+/// Holds for any distribution. `risk` is the chance that it may miss the median.
+pub fn median_interval(values: &[f64], risk: f64) -> Interval {
     let below = Binomial::new(0.5, values.len() as u64).expect("a half is a probability");
-    trimmed(values.to_vec(), |count| below.cdf(count as u64))
+    trimmed(values.to_vec(), risk, |count| below.cdf(count as u64))
+}
+
+/// With Student's interval for the logarithms, which needs two ratios.
+pub fn geometric_mean(ratios: &[f64], risk: f64) -> Option<(f64, Interval)> {
+    let (logs, count): (Vec<_>, _) = (ratios.iter().map(|ratio| ratio.ln()).collect(), ratios.len() as f64);
+    let quantile = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(1.0 - risk / 2.0);
+    let (mean, margin) = ((&logs).mean(), quantile * (&logs).std_dev() / count.sqrt());
+    Some((
+        mean.exp(),
+        Interval { low: (mean - margin).exp(), high: (mean + margin).exp(), confidence: 1.0 - risk },
+    ))
 }
 
 /// The cumulative distribution of Mann and Whitney's U, for samples of `m` and `n`.
@@ -77,7 +88,7 @@ pub fn ratio(above: &[f64], below: &[f64]) -> Ratio {
     Ratio {
         estimate: median(ratios.iter().copied()),
         p_value: (2.0 * tail(at_most.min(at_least))).min(1.0),
-        interval: trimmed(ratios, tail),
+        interval: trimmed(ratios, SIGNIFICANCE, tail),
     }
 }
 
@@ -128,11 +139,20 @@ mod tests {
             (20, 6.0, 15.0, 0.9586),
             (100, 40.0, 61.0, 0.9648),
         ] {
-            let interval = median_interval(&from(1, count));
+            let interval = median_interval(&from(1, count), SIGNIFICANCE);
             assert_eq!((interval.low, interval.high), (low, high));
             assert_near(interval.confidence, confidence);
         }
         assert_eq!(median([4.0, 1.0, 9.0, 2.0]), 3.0);
+    }
+
+    #[test]
+    fn a_geometric_mean_has_students_interval() {
+        // The logarithms are 0, 1 and 2, and the tabulated quantile is 4.303.
+        let (mean, interval) = geometric_mean(&[0.0, 1.0, 2.0].map(f64::exp), 0.05).unwrap();
+        assert_near(mean.ln(), 1.0);
+        assert_near(interval.high.ln(), 1.0 + 4.303 / 3f64.sqrt());
+        assert!(geometric_mean(&[2.0], 0.05).is_none());
     }
 
     #[test]

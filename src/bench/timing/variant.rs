@@ -19,20 +19,28 @@ pub struct Variant<'a> {
     /// One program for each distinct link order, of which the first is the build's.
     pub programs: Vec<Program<'a>>,
     pub notice: Option<String>,
+    pub is_clang: bool,
+    /// The revision or folder of `--against`, if this is a build of that.
+    pub origin: Option<&'a str>,
 }
 
 impl Variant<'_> {
     pub fn name(&self) -> String {
-        name(&self.compiler, &self.flags)
+        name(&self.compiler, &self.flags, self.origin)
     }
 }
 
-fn name(compiler: &Compiler, flags: &[String]) -> String {
-    flags.iter().fold(compiler.to_string(), |name, flag| name + " " + flag)
+fn name(compiler: &Compiler, flags: &[String], origin: Option<&str>) -> String {
+    let name = flags.iter().fold(compiler.to_string(), |name, flag| name + " " + flag);
+    origin.iter().fold(name, |name, origin| name + " at " + origin)
 }
 
-/// The first is the baseline.
-pub fn build_all<'a>(harness: &'a Harness<'a>, settings: &Settings) -> Result<Vec<Variant<'a>>> {
+/// Every harness gives the same variants, in the same order.
+pub fn build_all<'a>(
+    harness: &'a Harness<'a>,
+    settings: &Settings,
+    origin: Option<&'a str>,
+) -> Result<Vec<Variant<'a>>> {
     let subject = harness.subject;
     let targets = Targets::read(&subject.config)?;
     let mut wanted: Vec<(Compiler, BuildSpec)> = Vec::new();
@@ -45,13 +53,20 @@ pub fn build_all<'a>(harness: &'a Harness<'a>, settings: &Settings) -> Result<Ve
     }
     pool::map("building", subject.jobs, &wanted, |(compiler, order)| {
         let named = |failure: Failure| Failure {
-            message: format!("{}: {}", name(compiler, &order.flags), failure.message),
+            message: format!("{}: {}", name(compiler, &order.flags, origin), failure.message),
             ..failure
         };
         let mut programs = vec![harness.build(order.clone()).map_err(named)?];
         let relinked = tolerate(relink(harness, order.clone(), settings, &mut programs))?;
         let notice = relinked.err().map(|failure| named(failure).notice("the link order was not varied"));
-        Ok(Variant { compiler: compiler.clone(), flags: order.flags.clone(), programs, notice })
+        Ok(Variant {
+            compiler: compiler.clone(),
+            flags: order.flags.clone(),
+            programs,
+            notice,
+            is_clang: order.toolset.is_clang,
+            origin,
+        })
     })
 }
 

@@ -96,6 +96,16 @@ fn skip_surplus(cursors: &mut [Cursor; 2], surplus: Surplus, tally: &mut Tally) 
     (0..lines).try_for_each(|_| cursors[side].skip_rest_of_line())
 }
 
+/// Whether nothing but white space is left once the patterns are ignored.
+pub(super) fn is_blank(input: &Input, options: &Options) -> Result<bool> {
+    let (mut source, mut text, mut has_more) = (Source::open(input, &options.ignore)?, Vec::new(), true);
+    while has_more && text.trim_ascii().is_empty() {
+        text.clear();
+        has_more = source.read(&mut text)?;
+    }
+    Ok(text.trim_ascii().is_empty())
+}
+
 fn skip_identical_lines(cursors: &mut [Cursor; 2]) -> Result<()> {
     let mut length = 0;
     loop {

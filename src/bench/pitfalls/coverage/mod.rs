@@ -1,8 +1,11 @@
-//! What gcc's line counts show: code that never runs, and work that only one platform does.
+//! What gcc's line counts show: code that never runs, work that was optimised away, and work that only one platform does.
 
+mod assembly;
 mod gcov;
+mod loops;
 mod platform;
 mod profile;
+mod removal;
 mod unexecuted;
 
 use super::inspection::{Baseline, Findings};
@@ -30,9 +33,14 @@ pub fn inspect(baseline: &Baseline) -> Result<Findings> {
     let (mut findings, targets) = (Findings::default(), Targets::read(&baseline.harness.subject.config)?);
     let native = Counted::build(baseline, targets.named(NATIVE)?, &[])
         .and_then(|program| program.run(|usual| ALLOWANCE + usual * SLOWDOWN));
-    if let Some((here, elapsed)) = findings.attempt("unexecuted code or one platform's work", native)? {
+    if let Some((here, elapsed)) =
+        findings.attempt("unexecuted code, removed work or one platform's work", native)?
+    {
         findings.transfers = here.busiest_transfer().into_iter().collect();
         findings.warnings.extend(unexecuted::warning(&here));
+        let removed =
+            findings.attempt("work that the optimiser removed", removal::warning(baseline, &here))?;
+        findings.warnings.extend(removed.flatten());
         let compared = compare(baseline, &targets, &here, elapsed, &mut findings.notices);
         let warning = findings.attempt("one platform's work", compared)?;
         findings.warnings.extend(warning.flatten());

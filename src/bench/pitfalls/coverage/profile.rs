@@ -47,6 +47,11 @@ impl Profile {
         self.lines.iter().filter(|(_, line)| line.count > 0)
     }
 
+    /// How many lines were executed.
+    pub fn total(&self) -> u64 {
+        self.lines.values().map(|line| line.count).sum()
+    }
+
     pub fn mentions_byte_order(&self) -> bool {
         self.executed().any(|(_, line)| BYTE_ORDER.is_match(&line.source))
     }
