@@ -92,10 +92,21 @@ fn a_program_that_cannot_run_on_the_other_platform_is_compared_as_compiled() {
 }
 
 #[test]
+fn a_loop_that_the_optimiser_removed_is_named_unless_its_result_is_used() {
+    let sandbox = Sandbox::with(&["bench/removed.c"]);
+    for compiler in ["gcc", "clang"] {
+        let outcome = diagnose(&sandbox, &format!("removed.c --compiler {compiler} --opt 0,2"));
+        let found = warning(&outcome, "optimised-away");
+        assert_eq!([&found["variant"], &found["line"]], [&json!(format!("{compiler} -O2")), &json!(5)]);
+    }
+    assert_finds(&[], &diagnose(&sandbox, "removed.c --cflags -DUSED --compiler gcc,clang"));
+}
+
+#[test]
 fn a_diagnostic_build_that_fails_is_a_notice() {
     let sandbox = Sandbox::with(&[]);
     sandbox
-        .write("picky.c", "#ifndef __OPTIMIZE__\n#error optimise me\n#endif\nint main(void) { return 0; }\n");
+        .write("picky.c", "#ifndef __OPTIMIZE__\n#error optimise me\n#endif\nint puts(const char *);\nint main(void) { return !puts(\"a\"); }\n");
     let outcome = diagnose(&sandbox, "picky.c");
     outcome
         .exits(0)

@@ -1,5 +1,6 @@
 //! `errflow bench`. No test asserts on the speed of real work, since the machine may be busy.
 
+mod against;
 mod diagnostics;
 mod symptoms;
 mod timing;

@@ -16,6 +16,18 @@ fn a_run_that_does_next_to_nothing_is_too_short() {
 }
 
 #[test]
+fn a_benchmark_that_prints_nothing_or_only_what_is_ignored_has_no_output() {
+    let sandbox = Sandbox::with(&["bench/answer.c"]);
+    warning(&time(&sandbox, "answer.c --runs 1 --ignore done"), "no-output");
+    assert_no("no-output", &time(&sandbox, "answer.c --runs 1 --ignore done --output answer.txt"));
+    sandbox.write("mute.c", "int main(void) { return 0; }\n");
+    sandbox
+        .run("errflow bench mute.c --runs 1 --no-diagnostics")
+        .exits(0)
+        .prints("bench: no output to check");
+}
+
+#[test]
 fn waiting_for_input_is_io_time_and_waiting_for_a_cpu_is_not() {
     let sandbox = Sandbox::with(&["bench/waits.c"]);
     let found = warning(&time(&sandbox, "waits.c --runs 2 -- pipe"), "io-time");

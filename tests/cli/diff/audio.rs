@@ -33,6 +33,7 @@ fn changed_samples_are_located_and_measured() {
         report["first_difference"],
         json!({"frame": 1, "channel": 1, "reference": "200", "candidate": "204"})
     );
+    assert_eq!(report["worst_difference"], report["first_difference"]);
     let metric = |name: &str| report["metrics"][name].as_f64().unwrap();
     assert_eq!(["differing_samples", "relative_l1", "relative_linf"].map(metric), [2.0, 0.005, 0.01]);
     for (enough, too_little) in
@@ -76,11 +77,84 @@ fn another_rate_or_number_of_channels_is_different() {
 #[test]
 fn a_wav_whose_writer_never_filled_in_its_lengths_is_read_to_its_end() {
     let sandbox = sounds();
-    for length in [0, 0x7fff_f000, u32::MAX].map(u32::to_le_bytes) {
+    for length in [0, 8, 0x7fff_f000, 0x7fff_ffff, 0x8000_0000, u32::MAX].map(u32::to_le_bytes) {
         patch(&sandbox, "tone.wav", LENGTH, &length);
+        judged(&sandbox, "tone.wav changed", "equivalent");
         patch(&sandbox, "changed", 4, &length);
         judged(&sandbox, "tone.wav changed", "equivalent");
     }
+}
+
+#[test]
+fn what_follows_the_samples_is_either_tags_or_more_samples() {
+    let sandbox = sounds();
+    for name in ["tone.wav", "tone.aiff", "tone.au"] {
+        write(&sandbox, "longer", [&sandbox.read(name)[..], &[1; 16]].concat());
+        assert_eq!(
+            judged(&sandbox, &format!("{name} longer"), "different")["metrics"]["candidate_frames"],
+            84
+        );
+    }
+    let tone = sandbox.read("tone.wav");
+    write(&sandbox, "tagged", [&tone[..], b"LIST\x05\0\0\0INFOa\0TAG", &[b' '; 125]].concat());
+    judged(&sandbox, "tone.wav tagged", "equivalent");
+    write(&sandbox, "joined", tone.repeat(2));
+    refused(&sandbox, "tone.wav joined", "another sound follows");
+}
+
+/// One channel at 8000 Hz, with a header that says it has no samples.
+fn unfinished_wav(code: u16, [block, bits]: [u16; 2], extension: &[u8], samples: &[u8]) -> Vec<u8> {
+    let format = [code, 1, 8000, 0, 0, 0, block, bits].map(u16::to_le_bytes).concat();
+    let length = (16 + extension.len() as u32).to_le_bytes();
+    [b"RIFF\0\0\0\0WAVEfmt ", &length[..], &format, extension, b"data\0\0\0\0", samples].concat()
+}
+
+#[test]
+fn samples_of_24_bits_may_lie_at_either_end_of_4_bytes() {
+    let (sandbox, levels) = (sounds(), [-3000i32, 5, 8_000_000]);
+    write(
+        &sandbox,
+        "packed",
+        unfinished_wav(1, [3, 24], &[], &levels.map(|level| level.to_le_bytes()[..3].to_vec()).concat()),
+    );
+    let placings: [fn(i32) -> i32; 3] = [|level| level, |level| level & 0xff_ffff, |level| level << 8];
+    for place in placings {
+        write(
+            &sandbox,
+            "wide",
+            unfinished_wav(1, [4, 24], &[], &levels.map(place).map(i32::to_le_bytes).concat()),
+        );
+        judged(&sandbox, "packed wide", "equivalent");
+    }
+}
+
+#[test]
+fn compressed_samples_are_read_to_the_last_byte() {
+    let sandbox = sounds();
+    // IMA ADPCM in blocks of 8 bytes, of which the second is short.
+    let adpcm =
+        |last| unfinished_wav(0x11, [8, 4], &[2, 0, 9, 0], &[0, 0, 9, 0, 1, 2, 3, 4, 0, 0, 9, 0, 1, last]);
+    write(&sandbox, "a", adpcm(1));
+    write(&sandbox, "b", adpcm(7));
+    judged(&sandbox, "a b", "different");
+}
+
+#[test]
+fn an_aiff_may_be_padded_or_never_have_been_counted() {
+    let sandbox = sounds();
+    let tone = sandbox.read("tone.aiff");
+    let after = |name: &[u8]| tone.windows(4).position(|bytes| bytes == name).unwrap() + 4;
+    let (frames, length) = (after(b"COMM") + 6, after(b"SSND"));
+    for (count, bytes) in [(0u32, 328u32), (0, 0), (40, 328), (0x7f00_0000 / 4, 0x7f00_0008)] {
+        patch(&sandbox, "tone.aiff", frames, &count.to_be_bytes());
+        patch(&sandbox, "changed", length, &bytes.to_be_bytes());
+        judged(&sandbox, "tone.wav changed", "equivalent");
+    }
+    write(&sandbox, "padded", [&tone[..], &[0; 8]].concat());
+    patch(&sandbox, "padded", length, &336u32.to_be_bytes());
+    judged(&sandbox, "tone.wav changed", "equivalent");
+    patch(&sandbox, "changed", frames, &82u32.to_be_bytes());
+    judged(&sandbox, "tone.wav changed", "different");
 }
 
 #[test]
@@ -90,7 +164,7 @@ fn a_truncated_sound_or_a_false_length_is_refused() {
         &sandbox,
         &["tone.wav", "tone.au", "tone.aiff", "tone.flac", "long.mp3", "bare.mp3"],
     );
-    patch(&sandbox, "tone.wav", LENGTH, &u32::MAX.to_le_bytes());
+    patch(&sandbox, "tone.wav", LENGTH, &100_000u32.to_le_bytes());
     refused(&sandbox, "tone.wav changed", "header claims");
 }
 

@@ -19,6 +19,7 @@ fn with_one_change() -> Sandbox {
 fn the_same_pixels_in_any_format_or_depth_are_equivalent() {
     all_equivalent(&images(), "colour.ppm", "image");
     all_equivalent(&images(), "ink.pbm", "image");
+    all_equivalent(&images(), "glass.png", "image");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod audio;
 mod files;
 mod images;
 mod rules;
+mod science;
 mod text;
 
 use crate::harness::Sandbox;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 /// Each pair gets `verdict`, both ways round.
 #[track_caller]
-fn check(flags: &str, verdict: &str, pairs: &[(&str, &str)]) {
+pub fn check(flags: &str, verdict: &str, pairs: &[(&str, &str)]) {
     let sandbox = Sandbox::with(&[]);
     for (one, other) in pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
         sandbox.write("a", one);
@@ -17,7 +17,7 @@ fn check(flags: &str, verdict: &str, pairs: &[(&str, &str)]) {
 }
 
 #[track_caller]
-fn report(reference: impl AsRef<[u8]>, candidate: impl AsRef<[u8]>, flags: &str, verdict: &str) -> Value {
+pub fn report(reference: impl AsRef<[u8]>, candidate: impl AsRef<[u8]>, flags: &str, verdict: &str) -> Value {
     let sandbox = Sandbox::with(&[]);
     write(&sandbox, "a", reference);
     write(&sandbox, "b", candidate);
@@ -156,7 +156,8 @@ fn the_report_locates_the_first_difference_and_measures_all() {
         json!({"line": 2, "column": 7, "reference": "`2.0`", "candidate": "`2.5`"})
     );
     let metrics = json!({
-        "reference_lines": 3, "candidate_lines": 4, "differing_lines": 3, "differing_numbers": 2,
+        "reference_lines": 3, "candidate_lines": 4, "differing_lines": 3, "inserted_lines": 1, "removed_lines": 0,
+        "differing_numbers": 2,
         "tolerated_numbers": 1, "max_absolute_error": 2.0, "max_relative_error": 0.5,
     });
     assert_eq!(found["metrics"], metrics);
