@@ -40,7 +40,17 @@ pub fn open(file: File) -> Decoded<Sound> {
     {
         chunk.length = length;
     }
-    let samples = file.extent(&chunk, format.block)?;
+    let mut samples = file.extent(&chunk, format.block)?;
+    // Where a frame is one byte, zero is full scale. At the even end of a stream it is padding.
+    let is_even_stream =
+        samples.end - samples.start != chunk.length && (samples.end - samples.start) % 2 == 0;
+    if format.block == 1
+        && is_even_stream
+        && !samples.is_empty()
+        && file.is_zero(&(samples.end - 1..samples.end))?
+    {
+        samples.end -= 1;
+    }
     match format.layout {
         Some(layout) => uncompressed(file, layout, &format, samples),
         None => compressed(file, &format, samples),

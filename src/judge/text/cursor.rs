@@ -130,6 +130,12 @@ impl<'a> Cursor<'a> {
     /// Passes `length` bytes that end with a line, and then any ignored lines.
     pub fn skip_lines(&mut self, length: usize) -> Result<()> {
         self.line += memchr::memchr2_iter(b'\n', IGNORED_LINE, &self.rest()[..length]).count() as u64;
+        self.start_line(length)
+    }
+
+    /// Goes to the line that starts after `length` bytes, or to the next that is not ignored.
+    #[inline]
+    fn start_line(&mut self, length: usize) -> Result<()> {
         self.position += length;
         (self.column, self.before) = (1, b'\n');
         loop {
@@ -146,6 +152,10 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub fn skip_rest_of_line(&mut self) -> Result<()> {
+        if self.rest().first() == Some(&b'\n') {
+            self.line += 1;
+            return self.start_line(1);
+        }
         while !self.rest().is_empty() {
             if let Some(end) = memchr::memchr(b'\n', self.rest()) {
                 return self.skip_lines(end + 1);

@@ -21,16 +21,27 @@ pub fn split(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(8 * words.len() + tail.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
+#[inline(always)]
+fn eight(digits: [u8; 8]) -> u32 {
+    // Neighbours merge into numbers of two digits, then four, then eight.
+    let twos = (values(digits) * 10 + (values(digits) >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+    (fours * 10_000 + (fours >> 32)) as u32
+}
+
+/// As [`append`], for no more than 19 digits in all.
+#[inline(always)]
+pub fn append_short(leading: u64, digits: &[u8]) -> u64 {
+    let (words, tail) = digits.as_chunks();
+    let value = words.iter().fold(leading, |value, &word| value * 100_000_000 + u64::from(eight(word)));
+    tail.iter().fold(value, |value, digit| value * 10 + u64::from(digit - b'0'))
+}
+
 /// `leading` followed by `digits`. There must be no more than 38 digits in all.
 #[inline(always)]
 pub fn append(leading: u128, digits: &[u8]) -> u128 {
     let (words, tail) = digits.as_chunks();
-    let value = words.iter().fold(leading, |value, &word| {
-        // Neighbours merge into numbers of two digits, then four, then eight.
-        let twos = (values(word) * 10 + (values(word) >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
-        value * 100_000_000 + u128::from((fours * 10_000 + (fours >> 32)) as u32)
-    });
+    let value = words.iter().fold(leading, |value, &word| value * 100_000_000 + u128::from(eight(word)));
     let last = tail.iter().fold(0, |last, digit| last * 10 + u32::from(digit - b'0'));
     shift(value, tail.len()) + u128::from(last)
 }
@@ -61,6 +72,8 @@ mod tests {
             let text = format!("{digits}{rest}");
             prop_assert_eq!(super::split(text.as_bytes()), (digits.as_bytes(), rest.as_bytes()));
             prop_assert_eq!(super::append(0, digits.as_bytes()), digits.parse::<u128>().unwrap());
+            let short = &digits[..digits.len().min(19)];
+            prop_assert_eq!(super::append_short(0, short.as_bytes()), short.parse::<u64>().unwrap());
         }
     }
 }

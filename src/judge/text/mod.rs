@@ -39,7 +39,7 @@ pub(super) const METHOD: Method = Method {
 fn compare(inputs @ [reference, candidate]: &[Input; 2], options: &Options) -> Result<Comparison> {
     let open = |input| Source::open(input, &options.ignore).map(Cursor::new);
     let mut cursors = [open(reference)?, open(candidate)?];
-    cursors[0].skip_lines(0)?;
+    cursors.iter_mut().try_for_each(|cursor| cursor.skip_lines(0))?;
     let (tolerances, mut tally) = (Tolerances::new(options, cursors[0].rest()), Tally::default());
     let mut aligner = Aligner::default();
     loop {
@@ -107,14 +107,12 @@ pub(super) fn is_blank(input: &Input, options: &Options) -> Result<bool> {
 }
 
 fn skip_identical_lines(cursors: &mut [Cursor; 2]) -> Result<()> {
-    let mut length = 0;
     loop {
-        cursors.iter_mut().try_for_each(|cursor| cursor.skip_lines(length))?;
         let [reference, candidate] = [cursors[0].rest(), cursors[1].rest()];
-        match memchr::memrchr(b'\n', &reference[..common_prefix(reference, candidate)]) {
-            Some(end) => length = end + 1,
-            None => return Ok(()),
-        }
+        let Some(end) = memchr::memrchr(b'\n', &reference[..common_prefix(reference, candidate)]) else {
+            return Ok(());
+        };
+        cursors.iter_mut().try_for_each(|cursor| cursor.skip_lines(end + 1))?;
     }
 }
 

@@ -5,6 +5,13 @@ use num_bigint::BigInt;
 
 /// Two integers of this many digits can be added in 128 bits.
 const FEW_DIGITS: usize = 38;
+/// And of this many in 64.
+const SHORT_DIGITS: usize = 18;
+/// The powers of ten that a double holds.
+const EXACT_POWERS: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+    1e19, 1e20, 1e21, 1e22,
+];
 
 /// A number as it was printed in a text.
 #[derive(Clone, Copy)]
@@ -110,8 +117,25 @@ impl Decimal<'_> {
         Some(digits::shift(digits::append(digits::append(0, integer), fraction), zeros))
     }
 
+    /// All digits as an integer, if they are fewer still.
+    #[inline(always)]
+    fn short_digits(&self) -> Option<i64> {
+        let (integer, fraction) = self.parts();
+        (integer.len() + fraction.len() <= SHORT_DIGITS)
+            .then(|| digits::append_short(digits::append_short(0, integer), fraction) as i64)
+    }
+
     /// Absolute and relative. The subtraction is exact, in units of the finer last digit.
     fn distance(&self, other: &Self) -> Option<(f64, f64)> {
+        // Most pairs were printed by one format, with no more digits than 64 bits hold.
+        if self.scale() == other.scale()
+            && let (Some(a), Some(b)) = (self.short_digits(), other.short_digits())
+            && let Some(&unit) = EXACT_POWERS.get(self.scale().unsigned_abs() as usize)
+        {
+            let gap = if self.negative == other.negative { (a - b).abs() } else { a + b } as f64;
+            return (gap > 0.0)
+                .then(|| (if self.scale() < 0 { gap / unit } else { gap * unit }, gap / a as f64));
+        }
         let scale = self.scale().min(other.scale());
         let zeros = [(self.scale() - scale) as usize, (other.scale() - scale) as usize];
         let signs_differ = self.negative != other.negative;

@@ -70,7 +70,8 @@ impl<'a> Token<'a> {
             first => first == b'+',
         };
         let (negative, unsigned) = (text[0] == b'-', &text[usize::from(signed)..]);
-        let (number, rest) = match binary(unsigned) {
+        let may_be_binary = matches!(unsigned, [b'A'..=b'z', ..] | [_, b'x' | b'X', ..] | [_, _, b'#', ..]);
+        let (number, rest) = match may_be_binary.then(|| binary(unsigned)).flatten() {
             Some((value, rest)) => (Number::Binary(if negative { -value } else { value }), rest),
             None => decimal(negative, unsigned, point)?,
         };

@@ -129,6 +129,16 @@ fn samples_of_24_bits_may_lie_at_either_end_of_4_bytes() {
 }
 
 #[test]
+fn the_byte_that_pads_a_stream_is_no_sample() {
+    let sandbox = sounds();
+    for (layout, samples) in [([1, 8], &[120, 130, 140][..]), ([3, 24], &[1, 2, 3])] {
+        write(&sandbox, "plain", unfinished_wav(1, layout, &[], samples));
+        write(&sandbox, "padded", unfinished_wav(1, layout, &[], &[samples, &[0]].concat()));
+        judged(&sandbox, "plain padded", "equivalent");
+    }
+}
+
+#[test]
 fn compressed_samples_are_read_to_the_last_byte() {
     let sandbox = sounds();
     // IMA ADPCM in blocks of 8 bytes, of which the second is short.
