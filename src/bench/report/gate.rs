@@ -7,7 +7,8 @@ use crate::report::Table;
 
 /// A ratio as the percentage by which it is above or below 1.
 fn signed(ratio: f64) -> String {
-    format!("{:+.1}%", (ratio - 1.0) * 100.0)
+    // Adding zero turns a negative zero into a positive one.
+    format!("{:+.1}%", ((ratio - 1.0) * 1000.0).round() / 10.0 + 0.0)
 }
 
 fn noun(measure: Measure) -> &'static str {

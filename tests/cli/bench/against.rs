@@ -1,7 +1,7 @@
 //! `--against` and `--fail-slower`. A slower program sleeps, so that no verdict depends on the machine's speed.
 
 use super::bench;
-use crate::harness::{Outcome, Sandbox};
+use crate::harness::{Machine, Outcome, Protection, Sandbox};
 use serde_json::json;
 
 const GIT: &str = "git -c user.name=a -c user.email=a@example.org -c protocol.file.allow=always";
@@ -90,6 +90,19 @@ fn both_versions_run_on_the_subjects_data() {
     let script =
         format!("echo c | errflow bench main.c --cflags -DUNNAMED {QUICK} --against HEAD --stdin /dev/stdin");
     sandbox.run(&format!("{script} -- changed untracked /dev/stdin")).exits(0).prints("every output checked");
+}
+
+#[test]
+fn every_kind_of_sandbox_can_hold_a_revision() {
+    for machine in Machine::each(&[Protection::Overlays, Protection::Namespaces, Protection::Landlock]) {
+        let script = format!(
+            r#"echo 'int main(void) {{ return 0; }}' > main.c; echo old > data; git init -q; git add -A; {GIT} commit -qm Before
+               echo new > data; mkdir more; echo more > more/data; state=$(find . -printf '%p %T@\n')
+               errflow bench --out ../out --build 'cc main.c' --run './a.out; cat data more/data' {QUICK} --against HEAD
+               test "$(find . -printf '%p %T@\n')" = "$state""#
+        );
+        machine.run(&script).exits(0).prints("every output checked");
+    }
 }
 
 #[test]
