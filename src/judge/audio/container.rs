@@ -134,8 +134,9 @@ impl Container {
     /// Leaves out the byte that pads the samples of a whole file to an even length, if they have one.
     pub fn without_padding(&mut self, samples: Range<u64>, frame: u64) -> io::Result<Range<u64>> {
         let length = samples.end - samples.start;
-        let is_padded =
-            length % frame == 1 && length % 2 == 0 && self.is_zero(&(samples.end - 1..samples.end))?;
+        let is_padded = length % frame == 1
+            && length.is_multiple_of(2)
+            && self.is_zero(&(samples.end - 1..samples.end))?;
         Ok(samples.start..samples.end - u64::from(is_padded))
     }
 }

@@ -43,7 +43,7 @@ pub fn open(file: File) -> Decoded<Sound> {
     let mut samples = file.extent(&chunk, format.block)?;
     // Where a frame is one byte, zero is full scale. At the even end of a stream it is padding.
     let is_even_stream =
-        samples.end - samples.start != chunk.length && (samples.end - samples.start) % 2 == 0;
+        samples.end - samples.start != chunk.length && (samples.end - samples.start).is_multiple_of(2);
     if format.block == 1
         && is_even_stream
         && !samples.is_empty()

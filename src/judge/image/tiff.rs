@@ -84,7 +84,7 @@ impl Tiff {
         let most_pixels = self.bytes().len() as u64 * MOST_PIXELS_PER_BYTE;
         let mut tile =
             Raster { is_planar: true, ..Raster::new(size, raster.channels, raster.encoding, most_pixels)? };
-        if (tile.width * tile.encoding.bits) % 8 != 0 || width == 0 || height == 0 {
+        if !(tile.width * tile.encoding.bits).is_multiple_of(8) || width == 0 || height == 0 {
             return Err("the size of its tiles is impossible".into());
         }
         let (row_bytes, mut index) = (raster.row_bytes(), 0);
