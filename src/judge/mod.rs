@@ -2,6 +2,7 @@
 //!
 //! A pair is an array of two: the reference, then the candidate.
 
+mod column;
 mod command;
 mod comparison;
 mod deviation;
@@ -141,6 +142,15 @@ impl Judge {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Whether a file holds nothing but white space and what is ignored, so that comparing it shows nothing.
+    pub fn is_void(&self, name: &Path, path: &Path) -> Result<bool> {
+        if !path.is_file() {
+            return Ok(false);
+        }
+        let [input, _] = Input::open_pair([path; 2])?;
+        Ok(matches!(input.format, Format::Text(_)) && text::is_blank(&input, &self.options_for(name))?)
     }
 
     fn attempt(&self, name: &Path, paths @ [reference, candidate]: [&Path; 2]) -> Attempt<Comparison> {
