@@ -131,6 +131,14 @@ pub fn near<T>(sorted: &[T], value_of: impl Fn(&T) -> f64, number: f64, last_pla
 impl Reading {
     pub fn new(Run { outcome, records, events, samples }: Run) -> Self {
         let written = |(name, path): (String, PathBuf)| (Source::of(&name), Written { name, path });
+        let mut files = outcome.files();
+        // Where there is other output, stderr is for progress and complaints, which depend on the clock.
+        if files
+            .iter()
+            .any(|(name, path)| name != "stderr" && path.metadata().is_ok_and(|file| file.len() > 0))
+        {
+            files.remove("stderr");
+        }
         Self {
             not_finite: events
                 .findings
@@ -138,7 +146,7 @@ impl Reading {
                 .filter(|seen| !seen.native.0.is_finite())
                 .map(|seen| seen.place.bare())
                 .collect(),
-            files: outcome.files().into_iter().map(written).collect(),
+            files: files.into_iter().map(written).collect(),
             series: records.map(|records| series_of(&records, &events.places)).unwrap_or_default(),
             outcome,
             samples,
@@ -175,6 +183,7 @@ impl Reading {
         for (&source, file) in &self.files {
             let of_file = match other.files.get(&source) {
                 Some(changed) => changes_of_file(source, [file, changed], judge)?,
+                None if file.name == "stderr" => Vec::new(),
                 None => vec![Change {
                     spot: Spot::all_of(source),
                     difference: Difference::Other("is not written".into()),
@@ -233,6 +242,12 @@ impl Reading {
             _ => "the program".into(),
         };
         match difference {
+            Difference::Shift(shift) if spot.number.is_none() => {
+                format!(
+                    "{place} changes by up to {}% of its peak",
+                    Real(100.0 * shift.relative(shift.distance())).to_digits(2)
+                )
+            }
             Difference::Shift(shift) => {
                 let digits = (-shift.relative(shift.distance()).log10()) as usize + 3;
                 let [from, to] = [shift.from, shift.to].map(|number| {

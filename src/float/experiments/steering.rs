@@ -37,12 +37,13 @@ fn effect(change: f64, description: String) -> Effect {
     Effect { experiment: Experiment::Steered, change: Real(change), description }
 }
 
-/// Gives the change to tell of: the largest, and of those one that the user can see.
+/// Gives the change to tell of: a crash, which explains all others; or else the largest that the user can see.
 fn worst(changes: &[Change]) -> Option<&Change> {
     let is_told_well = |change: &Change| change.spot.line > 0 || change.shift().is_some();
-    changes.iter().rev().max_by(|a, b| {
-        a.size().min(0.1).total_cmp(&b.size().min(0.1)).then(is_told_well(a).cmp(&is_told_well(b)))
-    })
+    let rank = |change: &Change| {
+        (change.spot.source == Source::ENDING, change.size().min(0.1).to_bits(), is_told_well(change))
+    };
+    changes.iter().rev().max_by_key(|change| rank(change))
 }
 
 fn is_astray(plain: &Reading, steered: &Reading) -> bool {
