@@ -41,11 +41,14 @@ fn it_sees_beyond_the_range_and_the_digits_of_a_residual() {
 }
 
 #[test]
-fn the_fast_engine_says_when_its_residual_is_noise() {
+fn a_residual_that_is_noise_is_a_note_until_a_wider_shadow_clears_it() {
     let sandbox = Sandbox::with(&["mpfr/doubt.c"]);
-    let report = sandbox.float("doubt.c").reports_markers(&sandbox).exits(0).json();
+    let script = "ERRFLOW_TRACE=1 errflow cc doubt.c && ./a.out >&2 && errflow report --format json";
+    let report = sandbox.run(script).reports_markers(&sandbox).exits(0).json();
     assert_eq!(report["notes"][0]["verdict"], "unreliable");
-    sandbox.run("errflow report ../out --all").prints("--engine mpfr");
+    sandbox.run("errflow report --all").prints("--engine mpfr");
+    let report = sandbox.float("doubt.c").finds_nothing().json();
+    assert_eq!([&report["summary"]["notes"], &report["outputs"][0]["digits"]], [0, 16]);
 }
 
 #[test]

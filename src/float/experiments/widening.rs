@@ -3,13 +3,14 @@
 //! A zero that moves in disturbed runs may be a term that was lost, or two roundings that happen to cancel.
 //! An overflow moves nothing at all. A shadow with many more bits and no end to its range tells.
 
-use super::inquiry::Inquiry;
+use super::inquiry::{Digits, Inquiry};
 use crate::failure::Result;
 use crate::float::choices::Arithmetic;
 use crate::float::findings::events::Events;
 use crate::float::findings::finding::{Finding, Kind, Verdict};
 use crate::float::lab::{Lab, Request, Run, Variant};
 use crate::run::Limits;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// With so many bits, a term survives in a sum with any other `double` that is not near the end of the range.
@@ -53,10 +54,19 @@ impl Inquiry<'_> {
     pub(super) fn widen(&mut self, lab: &mut Lab, run: &mut Run, ruined: &[Finding]) -> Result<()> {
         let (events, job) = (&mut run.events, self.job);
         let limits = Limits { time: run.outcome.elapsed * PATIENCE + GRACE, ..lab.harness.subject.limits };
+        let mut digits = BTreeMap::new();
         let mut run_wide = |variant, events: &Events| -> Result<_> {
             let wide =
                 lab.run(variant, "running with more precision", &[Request::new(job, limits)])?.remove(0);
             wide.outcome.discard();
+            let of_ruined = |key| Some((wide.events.outputs.get(&key)?.digits, key));
+            digits.extend(
+                ruined
+                    .iter()
+                    .map(Finding::key)
+                    .filter_map(of_ruined)
+                    .map(|(count, key)| (key, Digits::Are(count))),
+            );
             Ok((wide.outcome.ending == run.outcome.ending, news(wide.events, events, ruined)))
         };
         let first = run_wide(Variant::Untraced(WIDE), events);
@@ -78,6 +88,7 @@ impl Inquiry<'_> {
         {
             found = traced;
         }
+        self.digits.extend(digits.into_iter().filter(|_| has_ended));
         for found in found {
             let moved = witness(&found, ruined);
             self.limit_digits(found.key(), found.ty.correct_digits(found.max_relative_error.0));
