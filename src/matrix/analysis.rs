@@ -27,8 +27,13 @@ use xxhash_rust::xxh3::xxh3_64;
 /// that is merely equivalent gets no experiments.
 const FEW_UNITS: usize = 8;
 
-/// A remedy and, in a small program, the data set and the hash of the cell's output.
-type PlaceKey = (Remedy, Option<(usize, u64)>);
+/// Cells share a place if they share a remedy and, in a small program, a data set and an output's hash.
+#[derive(PartialEq, Eq, Hash)]
+struct PlaceKey {
+    remedy: Remedy,
+    dataset: Option<usize>,
+    output: Option<u64>,
+}
 
 struct Analysis<'a> {
     assessor: Assessor<'a>,
@@ -57,9 +62,8 @@ pub fn analyse(
     let plan = Plan::new(subject, options)?;
     let campaign = Campaign::begin(scope, NAME, &harness.sandbox)?;
     let lab = Lab::new(harness, &plan)?;
-    let (cures, places) = Default::default();
-    let analysis =
-        Analysis { assessor: Assessor::new(&lab, judge), campaign: &campaign, scope, cures, places };
+    let (assessor, (cures, places)) = (Assessor::new(&lab, judge), Default::default());
+    let analysis = Analysis { assessor, campaign: &campaign, scope, cures, places };
     let (cells, summary) = analysis.run().map_err(|failure| campaign.journal().keep_log(failure))?;
     drop(analysis);
     let outputs = cells.iter().filter_map(|cell| cell.outputs.as_deref());
@@ -228,9 +232,8 @@ impl<'a> Analysis<'a> {
 
     fn causes(&self, position: &Position, cell: &Cell) -> Result<Vec<Cause>> {
         let Some(partner) = self.partner(position, cell)? else {
-            return Ok(vec![Cause::unknown(
-                "no cell gives the reference output, so there is nothing to compare with",
-            )]);
+            let evidence = "no cell gives the reference output, so there is nothing to compare with";
+            return Ok(vec![Cause::unknown(evidence)]);
         };
         // For an equivalent cell the question is why its bytes differ.
         let (lab, judge) = (self.assessor.lab, cell.verdict().is_wrong().then_some(self.assessor.judge));
@@ -244,26 +247,21 @@ impl<'a> Analysis<'a> {
             cures.insert(0, cure);
         }
         let locate = |Finding { mut cause, lead }| {
-            let Some(Lead { remedy, experiment }) = lead.filter(|_| judge.is_some()) else {
-                return Ok(cause);
-            };
+            let Some(Lead { remedy, experiment }) = judge.and(lead) else { return Ok(cause) };
             let search = Search { lab, judge, remedy, experiment };
             if remedy == Remedy::AddressSanitizer {
                 search.add_suspicion(&mut cause)?;
             } else if cause.confirmed {
                 let is_small = self.is_small(position)?;
                 let output = lab.trial(&Experiment::plain(position))?.digest;
-                let varies = cause.kind == Kind::Nondeterminism;
-                let key = (remedy, is_small.then_some((position.dataset, if varies { 0 } else { output })));
+                let output = (is_small && cause.kind != Kind::Nondeterminism).then_some(output);
+                let key = PlaceKey { remedy, dataset: is_small.then_some(position.dataset), output };
                 cause.place = self.places.get(key, || search.place())?;
             }
             Ok(cause)
         };
-        let mut causes: Vec<_> = findings.into_iter().map(locate).collect::<Result<_>>()?;
-        if causes.is_empty() {
-            causes.push(Cause::unknown("the difference did not show again"));
-        }
-        Ok(causes)
+        let unseen = findings.is_empty().then(|| Ok(Cause::unknown("the difference did not show again")));
+        findings.into_iter().map(locate).chain(unseen).collect()
     }
 
     /// Numbers the wrong cells of each data set, so that those which agree with each other share a number.

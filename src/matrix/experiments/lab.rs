@@ -12,7 +12,7 @@ use crate::run::{Limits, Memo};
 use crate::subject::{Harness, Job, Program};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::targets::{Machine, Target};
-use crate::toolchain::{BuildSpec, Compiler, Toolset, Unit, install_help};
+use crate::toolchain::{BuildSpec, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
@@ -57,6 +57,8 @@ pub struct Base<'a> {
     pub spec: BuildSpec,
     pub imports: BTreeSet<String>,
     platform: OnceLock<Result<Arc<Platform>>>,
+    /// The builds with remedies, by the hash of what their specifications change.
+    variants: Memo<u64, Result<Arc<Program<'a>>>>,
 }
 
 /// All that decides the outcome of a run.
@@ -80,11 +82,9 @@ pub struct Counts {
 /// What has been found, built and run already.
 #[derive(Default)]
 struct Memos<'a> {
-    toolsets: Memo<(String, Compiler), Result<Toolset>>,
-    soundness: Memo<(String, Compiler, Tool), Result<()>>,
+    toolsets: Memo<Setup, Result<Toolset>>,
+    soundness: Memo<Setup, Arc<Memo<Tool, Result<()>>>>,
     bases: Memo<Setup, Result<Arc<Base<'a>>>>,
-    /// The number is the hash of what a specification changes.
-    programs: Memo<(Setup, u64), Result<Arc<Program<'a>>>>,
     experiments: Memo<Experiment, Result<Arc<Trial>>>,
     runs: Memo<RunKey, Result<Arc<Trial>>>,
     locales: Locales,
@@ -111,13 +111,14 @@ impl<'a> Lab<'a> {
 
     pub fn toolset(&self, setup: &Setup) -> Result<Toolset> {
         let find = || self.harness.toolset(self.target(setup)?, &setup.compiler);
-        self.memos.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
+        self.memos.toolsets.get(Setup::unoptimised(&setup.target, setup.compiler.clone()), find)
     }
 
     /// Tells broken tools from a broken program, by trying them on an empty one.
     pub fn check_tools(&self, setup: &Setup, tool: Tool) -> Result<()> {
         let (target, toolset) = (self.target(setup)?, self.toolset(setup)?);
-        self.memos.soundness.get((setup.target.clone(), setup.compiler.clone(), tool), || {
+        let tools = Setup::unoptimised(&setup.target, setup.compiler.clone());
+        self.memos.soundness.get(tools, Arc::default).get(tool, || {
             let (name, text) = match tool {
                 Tool::C => ("empty.c", "#include <stdio.h>\nint main(void) { return 0; }\n"),
                 Tool::Cxx => ("empty.cpp", "#include <new>\nint main() {}\n"),
@@ -156,7 +157,13 @@ impl<'a> Lab<'a> {
             let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
             let program = self.build(spec.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
-            Ok(Arc::new(Base { program, spec, imports, platform: OnceLock::new() }))
+            Ok(Arc::new(Base {
+                program,
+                spec,
+                imports,
+                platform: OnceLock::new(),
+                variants: Memo::default(),
+            }))
         })
     }
 
@@ -168,17 +175,17 @@ impl<'a> Lab<'a> {
 
     pub fn spec(&self, experiment: &Experiment) -> Result<BuildSpec> {
         let base = self.base(&experiment.position.setup)?;
-        let Experiment { remedies, scope, .. } = experiment;
-        let mut spec = self.treater.spec(&base.spec, &base.program, remedies, *scope)?;
+        let mut spec =
+            self.treater.spec(&base.spec, &base.program, &experiment.remedies, experiment.scope)?;
         if base.program.has_called(Tool::Fortran) {
-            let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
+            let flags = experiment.remedies.iter().flat_map(|remedy| remedy.entry().flags);
             spec.fortran_flags = flags.map(ToString::to_string).collect();
         }
         Ok(spec)
     }
 
     fn program(&self, experiment: &Experiment) -> Result<Arc<Program<'a>>> {
-        let (setup, base) = (&experiment.position.setup, self.base(&experiment.position.setup)?);
+        let base = self.base(&experiment.position.setup)?;
         if experiment.remedies.is_empty() {
             return Ok(Arc::clone(&base.program));
         }
@@ -189,7 +196,7 @@ impl<'a> Lab<'a> {
             (changes, _) if changes == unchanged.changes()? => Ok(Arc::clone(&base.program)),
             // A step of a bisection is not needed again.
             (_, Some(_)) => self.build(spec),
-            (changes, None) => self.memos.programs.get((setup.clone(), changes), || self.build(spec)),
+            (changes, None) => base.variants.get(changes, || self.build(spec)),
         }
     }
 

@@ -10,9 +10,9 @@ use std::path::PathBuf;
 #[rustfmt::skip]
 const CATEGORIES: [&str; 7] = ["LC_ALL", "LC_CTYPE", "LC_NUMERIC", "LC_TIME", "LC_COLLATE", "LC_MONETARY", "LC_MESSAGES"];
 
-/// A folder of compiled locales for each name and byte order.
+/// A folder of compiled locales for each name: first the little-endian ones, then the big-endian ones.
 #[derive(Default)]
-pub struct Locales(Memo<(String, bool), Result<PathBuf>>);
+pub struct Locales([Memo<String, Result<PathBuf>>; 2]);
 
 impl Locales {
     /// The variables under which `given` take effect, whatever errflow's own locale is.
@@ -29,9 +29,8 @@ impl Locales {
         for Variable { name, value } in given {
             variables.push((name.clone(), value.into()));
             if !["", "C", "POSIX"].contains(&&**value) {
-                folders.push(
-                    self.0.get((value.clone(), is_big_endian), || compile(harness, value, is_big_endian))?,
-                );
+                let compiled = &self.0[usize::from(is_big_endian)];
+                folders.push(compiled.get(value.clone(), || compile(harness, value, is_big_endian))?);
             }
         }
         let path = folders.into_iter().map(PathBuf::into_os_string).collect::<Vec<_>>().join(":".as_ref());

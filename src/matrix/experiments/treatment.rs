@@ -29,6 +29,8 @@ pub struct Scope {
 /// What is done to one unit.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Change {
+    /// This is the unit's key.
+    unit: u64,
     flags: Vec<String>,
     /// Each rewrite comes with the index of the first site that it applies to.
     rewrites: Vec<(Rewrite, usize)>,
@@ -43,8 +45,8 @@ struct Parsed {
 pub struct Treater<'a> {
     harness: &'a Harness<'a>,
     stub_folder: PathBuf,
-    parsed: Memo<(u64, Vec<String>), Result<Arc<Parsed>>>,
-    objects: Memo<(u64, Change), Result<PathBuf>>,
+    parsed: Memo<Change, Result<Arc<Parsed>>>,
+    objects: Memo<Change, Result<PathBuf>>,
     stubs: Memo<Vec<String>, Result<PathBuf>>,
 }
 
@@ -73,11 +75,9 @@ impl<'a> Treater<'a> {
     ) -> Result<BuildSpec> {
         let mut spec = base.clone();
         for (index, unit) in program.units().iter().enumerate() {
-            let change = self.change(index, remedies, scope);
-            let object = self.objects.get((unit.key, change.clone()), || {
-                self.compile(program, unit, &change, &base.toolset.triple)
-            })?;
-            spec.ready.insert(unit.key, object);
+            let change = self.change(unit, index, remedies, scope);
+            let compile = || self.compile(program, unit, &change, &base.toolset.triple);
+            spec.ready.insert(unit.key, self.objects.get(change.clone(), compile)?);
         }
         let (mut definitions, mut link_flags) = (Vec::new(), Vec::new());
         for (&remedy, entry) in remedies.iter().map(|remedy| (remedy, remedy.entry())) {
@@ -104,19 +104,16 @@ impl<'a> Treater<'a> {
         Ok(spec)
     }
 
-    fn change(&self, index: usize, remedies: &Remedies, scope: Option<Scope>) -> Change {
-        let mut change = Change::default();
+    fn change(&self, unit: &Unit, index: usize, remedies: &Remedies, scope: Option<Scope>) -> Change {
+        let mut change = Change { unit: unit.key, ..Change::default() };
         for (&remedy, entry) in remedies.iter().map(|remedy| (remedy, remedy.entry())) {
             change.flags.extend(entry.stub.iter().flat_map(|stub| stub.program_flags(&self.stub_folder)));
-            let scope = scope.filter(|scope| scope.remedy == remedy);
-            match scope {
+            match scope.filter(|scope| scope.remedy == remedy) {
                 Some(Scope { unit, .. }) if index < unit => {}
                 Some(Scope { unit, site: Some(site), .. }) if index == unit => {
                     change.rewrites.extend(entry.rewrite.map(|rewrite| (rewrite, site)));
                 }
-                _ if !entry.flags.is_empty() => {
-                    change.flags.extend(entry.flags.iter().map(ToString::to_string))
-                }
+                _ if !entry.flags.is_empty() => change.flags.extend(entry.flags.iter().map(|&f| f.into())),
                 None if entry.stub.is_some() => {}
                 _ => change.rewrites.extend(entry.rewrite.map(|rewrite| (rewrite, 0))),
             }
@@ -133,20 +130,19 @@ impl<'a> Treater<'a> {
         scope: Scope,
     ) -> Result<Vec<Site>> {
         let Some(rewrite) = scope.remedy.entry().rewrite else { return Ok(Vec::new()) };
-        let change = self.change(scope.unit, remedies, Some(Scope { site: Some(0), ..scope }));
         let unit = &program.units()[scope.unit];
+        let change = self.change(unit, scope.unit, remedies, Some(Scope { site: Some(0), ..scope }));
         let parsed = self.parse(program, unit, &change.flags, &base.toolset.triple)?;
         Ok(rewrite.sites(&parsed.declarations, &parsed.text, unit.is_cxx))
     }
 
     /// Macros and headers are gone from preprocessed text, so that any expression can be rewritten.
     fn parse(&self, program: &Program, unit: &Unit, flags: &[String], triple: &str) -> Result<Arc<Parsed>> {
-        self.parsed.get((unit.key, flags.to_vec()), || {
+        self.parsed.get(Change { unit: unit.key, flags: flags.to_vec(), rewrites: Vec::new() }, || {
             let file = self.harness.new_folder()?.join("whole");
             call(program, unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
-            let dialect = unit.words.iter().filter_map(|word| word.to_str());
-            let dialect =
-                dialect.filter(|word| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word));
+            let is_kept = |word: &&str| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word);
+            let dialect = unit.words.iter().filter_map(|word| word.to_str()).filter(is_kept);
             let (target, language) =
                 (format!("--target={triple}"), if unit.is_cxx { "-xc++" } else { "-xc" });
             let flags: Vec<_> =
@@ -157,10 +153,9 @@ impl<'a> Treater<'a> {
     }
 
     fn compile(&self, program: &Program, unit: &Unit, change: &Change, triple: &str) -> Result<PathBuf> {
-        if change.rewrites.is_empty() {
-            if change.flags.is_empty() {
-                return Ok(unit.object.clone());
-            }
+        if change.rewrites.is_empty() && change.flags.is_empty() {
+            return Ok(unit.object.clone());
+        } else if change.rewrites.is_empty() {
             let object = self.harness.new_folder()?.join("treated.o");
             let command = unit.command("-c", &object).into_iter().chain(words(&change.flags));
             return call(program, unit, command.chain(words(&["-w"]))).map(|()| object);
@@ -170,7 +165,7 @@ impl<'a> Treater<'a> {
             // A file whose rewritten text does not compile has, in effect, no sites.
             _ => {
                 let plain = Change { rewrites: Vec::new(), ..change.clone() };
-                self.objects.get((unit.key, plain.clone()), || self.compile(program, unit, &plain, triple))
+                self.objects.get(plain.clone(), || self.compile(program, unit, &plain, triple))
             }
         }
     }
