@@ -1,5 +1,6 @@
 //! What the tree says about a type.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 /// What an integer type's size follows.
@@ -9,10 +10,22 @@ pub enum Width {
     Long,
     /// It follows a pointer's, as that of `size_t` does.
     Pointer,
+    Time,
+    /// As C's `wchar_t` does.
+    WideChar,
 }
 
 /// A member of a struct or a union.
 pub struct Field {
+    /// It is empty for an anonymous struct or union.
+    pub name: String,
+    /// These are the bytes of its declaration.
+    pub range: Range<usize>,
+    /// Its offset is in bits, and its size in bytes. Both are 0 where the layout is not known.
+    pub offset: u64,
+    pub size: u64,
+    /// The width of a bit-field.
+    pub bits: Option<u32>,
     pub file: Arc<str>,
     pub line: u32,
     pub ty: Arc<Type>,
@@ -47,6 +60,8 @@ pub struct Type {
     pub size: u64,
     /// For a number, its type's name without typedefs or qualifiers.
     pub name: &'static str,
+    /// For a struct or a union, even behind a pointer, the byte at which its definition starts.
+    pub defined_at: Option<usize>,
 }
 
 impl Type {

@@ -180,6 +180,10 @@ fn named_width(mut ty: CXType) -> Option<Width> {
             return Some(Width::Pointer);
         } else if is_one_of(&["64_t", "intmax_t"]) {
             return Some(Width::Fixed);
+        } else if is_one_of(&["time_t"]) {
+            return Some(Width::Time);
+        } else if is_one_of(&["wchar_t"]) {
+            return Some(Width::WideChar);
         } else if ![CXCursor_TypedefDecl, CXCursor_TypeAliasDecl].contains(&declaration.kind) {
             return None;
         }
@@ -319,7 +323,9 @@ impl Reader {
         // Asking for the size of a template's unfinished types can crash libclang.
         let size =
             if matches!(class, Class::Other) { 0 } else { ffi!(clang_Type_getSizeOf(plain)).max(0) as u64 };
-        let described = Arc::new(Type { class, size, name });
+        let definition = || bytes_of(ffi!(clang_getCursorDefinition(clang_getTypeDeclaration(plain)))).start;
+        let defined_at = (plain.kind == CXType_Record).then(definition);
+        let described = Arc::new(Type { class, size, name, defined_at });
         self.types.insert((ty.data[0], with_fields), Arc::clone(&described));
         described
     }
@@ -334,7 +340,19 @@ impl Reader {
         ffi!(clang_Type_visitFields(ty, collect, (&raw mut cursors).cast()));
         let field = |cursor: CXCursor| {
             let (file, line) = self.place(ffi!(clang_getCursorLocation(cursor)));
-            Field { file, line, ty: self.ty(ffi!(clang_getCursorType(cursor)), true) }
+            let ty = ffi!(clang_getCursorType(cursor));
+            let offset = u64::try_from(ffi!(clang_Cursor_getOffsetOfField(cursor))).ok();
+            let is_anonymous = ffi!(clang_Cursor_isAnonymousRecordDecl(clang_getTypeDeclaration(ty))) != 0;
+            Field {
+                name: if is_anonymous { String::new() } else { text(ffi!(clang_getCursorSpelling(cursor))) },
+                range: bytes_of(cursor),
+                offset: offset.unwrap_or(0),
+                size: offset.map_or(0, |_| ffi!(clang_Type_getSizeOf(ty)).max(0) as u64),
+                bits: ffi!(clang_getFieldDeclBitWidth(cursor)).try_into().ok(),
+                file,
+                line,
+                ty: self.ty(ty, true),
+            }
         };
         let is_union = ffi!(clang_getTypeDeclaration(ty)).kind == CXCursor_UnionDecl;
         Class::Record { is_union, fields: cursors.into_iter().map(field).collect() }
