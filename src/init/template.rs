@@ -79,7 +79,7 @@ impl Plan {
 # tolerance = 1e-4
 
 # Differences between compilers, flags and platforms. Other targets are i686, powerpc, sparc64,
-# aarch64 and windows; `errflow doctor` says what they need.
+# aarch64, windows, armhf, riscv64, s390x and musl; `errflow doctor` says what they need.
 [matrix]
 targets = ["native"]
 compilers = ["gcc", "clang"]
