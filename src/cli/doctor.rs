@@ -61,7 +61,8 @@ fn try_program(folder: &Path, [name, text, flag]: [&str; 3], package: &str) -> R
 
 fn check_target(target: &Target, folder: &Path) -> Result<String> {
     let toolset = Toolset::find(target, &Compiler::gcc(), Path::new("."), folder)?;
-    Ok(format!("`matrix` builds with {} and runs with {}", toolset.cc[0], toolset.runner[0]))
+    let runner = toolset.runner.first().map(|runner| format!(" and runs with {runner}"));
+    Ok(format!("`matrix` builds with {}{}", toolset.cc.join(" "), runner.unwrap_or_default()))
 }
 
 /// Also gives whether errflow refuses to work that way.

@@ -4,7 +4,12 @@ use crate::harness::Sandbox;
 
 #[test]
 fn a_complete_installation_passes() {
-    Sandbox::with(&[]).run("errflow doctor").exits(0).prints("clang");
+    Sandbox::with(&[])
+        .run("errflow doctor")
+        .exits(0)
+        .prints("clang")
+        .prints("ok       s390x")
+        .prints("ok       musl");
 }
 
 #[test]

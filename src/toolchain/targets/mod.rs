@@ -2,6 +2,7 @@
 
 pub mod clang;
 pub mod cross;
+mod musl;
 pub mod powerpc;
 pub mod toolset;
 pub mod variants;
@@ -15,13 +16,26 @@ use std::collections::BTreeMap;
 
 pub const NATIVE: &str = "native";
 
-/// Each one's name, QEMU's name for it and Debian's.
-const EMULATED: [(&str, &str, &str); 4] = [
-    ("i686", "i386", "i386"),
-    ("powerpc", "ppc", "powerpc"),
-    ("sparc64", "sparc64", "sparc64"),
-    ("aarch64", "aarch64", "arm64"),
+/// A Linux target that runs under QEMU, by the names that its tools give it.
+struct Emulated {
+    name: &'static str,
+    host: &'static str,
+    qemu: &'static str,
+    debian: &'static str,
+}
+
+const EMULATED: [Emulated; 7] = [
+    Emulated { name: "i686", host: "i686-linux-gnu", qemu: "i386", debian: "i386" },
+    Emulated { name: "powerpc", host: "powerpc-linux-gnu", qemu: "ppc", debian: "powerpc" },
+    Emulated { name: "sparc64", host: "sparc64-linux-gnu", qemu: "sparc64", debian: "sparc64" },
+    Emulated { name: "aarch64", host: "aarch64-linux-gnu", qemu: "aarch64", debian: "arm64" },
+    Emulated { name: "armhf", host: "arm-linux-gnueabihf", qemu: "arm", debian: "armhf" },
+    Emulated { name: "riscv64", host: "riscv64-linux-gnu", qemu: "riscv64", debian: "riscv64" },
+    Emulated { name: "s390x", host: "s390x-linux-gnu", qemu: "s390x", debian: "s390x" },
 ];
+
+/// A matrix has these by default only where they are installed, and the user may define them anew.
+const OPTIONAL: [&str; 4] = ["armhf", "riscv64", "s390x", musl::NAME];
 
 /// What runs a target's programs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,6 +75,20 @@ impl Target {
         self.machine != Machine::Other
     }
 
+    pub fn is_musl(&self) -> bool {
+        self.is_built_in() && self.name == musl::NAME
+    }
+
+    /// Whether a matrix has it when no target is named.
+    pub fn is_usual(&self) -> bool {
+        let is_found = |name: &String| which::which(name).is_ok();
+        match self.is_built_in() && OPTIONAL.contains(&&*self.name) {
+            false => true,
+            true if self.is_musl() => musl::Musl::find().is_some(),
+            true => is_found(&self.tool("gcc")) && self.runner.0.iter().all(is_found),
+        }
+    }
+
     pub fn triple(&self) -> &str {
         self.host.as_deref().unwrap_or("x86_64-linux-gnu")
     }
@@ -79,6 +107,7 @@ impl Targets {
     pub fn read(config: &ConfigFile) -> Result<Self> {
         let mut targets = built_in();
         for (name, target) in config.table::<BTreeMap<String, Target>>("target")? {
+            targets.retain(|known| known.name != name || !OPTIONAL.contains(&&*name));
             let is_word = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
             if name.is_empty() || !name.chars().all(is_word) || targets.iter().any(|known| known.name == name)
             {
@@ -112,15 +141,12 @@ pub fn built_in() -> Vec<Target> {
         install: Some(format!("sudo apt-get install {packages}")),
         ..Target::default()
     };
-    let emulated = EMULATED.map(|(name, qemu, debian)| Target {
-        host: Some(format!("{name}-linux-gnu")),
+    let emulated = EMULATED.map(|Emulated { name, host, qemu, debian }| Target {
+        host: Some(host.into()),
         runner: Words(vec![format!("qemu-{qemu}")]),
-        ..target(
-            name,
-            Machine::Qemu,
-            &format!("gcc-{name}-linux-gnu g++-{name}-linux-gnu libc6-dev-{debian}-cross qemu-user"),
-        )
+        ..target(name, Machine::Qemu, &format!("gcc-{host} g++-{host} libc6-dev-{debian}-cross qemu-user"))
     });
+    let musl = Target { host: Some(musl::HOST.into()), ..target(musl::NAME, Machine::Native, "musl-dev") };
     let windows = Target {
         host: Some("x86_64-w64-mingw32".into()),
         runner: Words(vec!["wine".into()]),
@@ -133,9 +159,8 @@ pub fn built_in() -> Vec<Target> {
             "gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine wine64",
         )
     };
-    [target(NATIVE, Machine::Native, "build-essential")]
-        .into_iter()
-        .chain(emulated)
-        .chain([windows])
-        .collect()
+    let native = target(NATIVE, Machine::Native, "build-essential");
+    let mut targets: Vec<_> = [native].into_iter().chain(emulated).chain([windows, musl]).collect();
+    targets.sort_by_key(|target| OPTIONAL.contains(&&*target.name));
+    targets
 }

@@ -1,8 +1,8 @@
 //! One compiler for one target, and the command that runs what it builds.
 
 use super::clang::{Clang, real_compiler};
-use super::powerpc;
 use super::{Machine, Target};
+use super::{musl::Musl, powerpc};
 use crate::failure::{Failure, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -112,9 +112,14 @@ impl Toolset {
         let (cc, cxx) = if compiler.is_clang() {
             let mut cc = vec![clang(compiler)?.to_string_lossy().into_owned()];
             cc.extend(target.host.iter().map(|host| format!("--target={host}")));
+            // The linker of binutils 2.40 crashes on the relocations that relaxing needs in debug information.
+            cc.extend((target.is_built_in() && target.name == "riscv64").then(|| "-mno-relax".into()));
             (cc.clone(), [cc, vec!["--driver-mode=g++".into()]].concat())
         } else {
-            let cc = given_or_tool(&target.cc.0, &compiler.0);
+            let cc = match target.is_musl() {
+                true => vec![compiler.0.clone()],
+                false => given_or_tool(&target.cc.0, &compiler.0),
+            };
             let cc = match *compiler == Compiler::gcc() {
                 true => require(&cc)?,
                 false => {
@@ -144,6 +149,12 @@ impl Toolset {
                 .filter_map(|name| Some((name.into(), which::which(target.tool(name)).ok()?)))
                 .collect(),
         };
+        if target.is_musl() {
+            let musl = Musl::find().ok_or_else(|| missing(target, "musl"))?;
+            toolset.cc.extend(musl.flags(toolset.is_clang));
+            // This machine's C++ library is built for glibc, so only a cross compiler would do.
+            toolset.cxx = locate(&[target.tool("g++")]).unwrap_or(vec![target.tool("g++")]);
+        }
         if matches!(target.machine, Machine::Qemu | Machine::Wine) {
             // Clang needs its libraries too.
             let gcc = require(&[target.tool("gcc")])?;
