@@ -80,6 +80,59 @@ int __wrap_rand(void)
     rand_state = rand_state * 747796405u + 2891336453u;
     return ACTS(ONE_RAND) ? (int)(rand_state >> 17) : __real_rand();
 }
+
+#ifndef _WIN32
+long __real_random(void);
+void __real_srandom(unsigned);
+
+void __wrap_srandom(unsigned seed)
+{
+    __real_srandom(rand_state = seed);
+}
+
+/* It has the same range, since programs divide it by RAND_MAX too. */
+long __wrap_random(void)
+{
+    int ours = __wrap_rand();
+    return ACTS(ONE_RAND) ? ours : __real_random();
+}
+#endif
+#endif
+
+#ifdef STABLE_SORT
+typedef int comparison(const void *, const void *);
+void __real_qsort(void *, size_t, size_t, comparison *);
+
+static void merge_sort(char *items, char *spare, size_t count, size_t size, comparison *compare)
+{
+    if (count < 2)
+        return;
+    char *middle = items + count / 2 * size, *end = items + count * size;
+    merge_sort(items, spare, count / 2, size, compare);
+    merge_sort(middle, spare, count - count / 2, size, compare);
+    char *left = items, *right = middle, *merged = spare;
+    for (; left < middle; merged += size) {
+        char **next = right == end || compare(left, right) <= 0 ? &left : &right;
+        memcpy(merged, *next, size);
+        *next += size;
+    }
+    /* What remains of the right half is in its place already. */
+    memcpy(items, spare, merged - spare);
+}
+
+void __wrap_qsort(void *items, size_t count, size_t size, comparison *compare)
+{
+    char *spare = ACTS(STABLE_SORT) ? malloc(count * size + 1) : NULL;
+    if (spare)
+        merge_sort(items, spare, count, size, compare);
+    else
+        __real_qsort(items, count, size, compare);
+    free(spare);
+}
+#endif
+
+#ifdef SHORT_WCHAR
+#include "wide.h"
 #endif
 
 #if defined ZERO_FILL || defined PATTERN_FILL

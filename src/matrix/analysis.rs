@@ -9,7 +9,6 @@ use super::cell::{Cause, Cell, Judgement, Output, Place, Summary, Verdict};
 use super::experiments::lab::{Experiment, Lab};
 use super::experiments::trial::Trial;
 use super::plan::{Options, Plan, Position, Rules};
-use super::report::grid::distinct;
 use super::report::presentation::Results;
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
@@ -81,9 +80,8 @@ impl<'a> Analysis<'a> {
         let Lab { plan, harness, counts, .. } = self.assessor.lab;
         let (jobs, had_earlier) = (harness.subject.jobs, self.campaign.has_earlier());
         // The cells of one build stay together.
-        let setups = distinct(&plan.positions, |position| &position.setup);
         let batch =
-            |position: &Position| setups.iter().position(|&setup| *setup == position.setup).unwrap_or(0);
+            |position: &Position| plan.setups.iter().position(|setup| *setup == position.setup).unwrap_or(0);
         let blank =
             self.blank_cells().into_iter().filter(|(position, _)| self.campaign.owns(batch(position)));
         let blank: Vec<_> =
@@ -240,7 +238,8 @@ impl<'a> Analysis<'a> {
         let mut hints = lock(&self.cures).clone();
         hints.sort_by_key(|(target, _)| *target != cell.target);
         let hints: Vec<_> = hints.into_iter().map(|(_, cure)| cure).take(3).collect();
-        let Diagnosis { findings, cure } = Pair::new(lab, judge, [&partner, position])?.explain(&hints)?;
+        let Diagnosis { findings, cure } =
+            Pair::new(lab, judge, [&partner, position])?.tried()?.explain(&hints)?;
         if let Some(cure) = cure.map(|cure| (cell.target.clone(), cure)) {
             let mut cures = lock(&self.cures);
             cures.retain(|known| *known != cure);
@@ -251,7 +250,7 @@ impl<'a> Analysis<'a> {
             let search = Search { lab, judge, remedy, experiment };
             if remedy == Remedy::AddressSanitizer {
                 search.add_suspicion(&mut cause)?;
-            } else if cause.confirmed {
+            } else {
                 let is_small = self.is_small(position)?;
                 let output = lab.trial(&Experiment::plain(position))?.digest;
                 let output = (is_small && cause.kind != Kind::Nondeterminism).then_some(output);

@@ -1,6 +1,6 @@
 //! The results of a matrix, as they are stored and as JSON shows them.
 
-use super::catalogue::Kind;
+use super::catalogue::{Kind, Remedy};
 use crate::judge::{self, Comparison};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,7 @@ pub struct Place {
 pub struct Cause {
     pub kind: Kind,
     pub evidence: String,
+    /// Whether an experiment made the difference vanish. If not, the cause is only a suspicion.
     pub confirmed: bool,
     /// What to do about it.
     pub fix: String,
@@ -66,18 +67,22 @@ pub struct Cause {
 }
 
 impl Cause {
-    pub fn confirmed(kind: Kind, evidence: impl Into<String>) -> Self {
-        Self {
-            kind,
-            evidence: evidence.into(),
-            confirmed: kind != Kind::Unknown,
-            fix: kind.advice().fix.into(),
-            place: None,
-        }
+    pub fn suspected(kind: Kind, evidence: impl Into<String>) -> Self {
+        Self { kind, evidence: evidence.into(), confirmed: false, fix: kind.advice().fix.into(), place: None }
+    }
+
+    /// The cause that a remedy has shown, since it made the difference vanish.
+    pub fn cured(remedy: Remedy, evidence: String) -> Self {
+        let (kind, fix) = (remedy.kind(), remedy.fix().into());
+        Self { confirmed: kind != Kind::Unknown, fix, ..Self::suspected(kind, evidence) }
     }
 
     pub fn unknown(evidence: impl Into<String>) -> Self {
-        Self::confirmed(Kind::Unknown, evidence)
+        Self::suspected(Kind::Unknown, evidence)
+    }
+
+    pub fn is_suspicion(&self) -> bool {
+        !self.confirmed && self.kind != Kind::Unknown
     }
 }
 

@@ -5,11 +5,13 @@ mod assessment;
 mod catalogue;
 mod causes;
 mod cell;
+mod distinct;
 mod experiments;
 mod plan;
 mod platform;
 mod remedies;
 mod report;
+mod topic;
 
 pub use plan::Options;
 

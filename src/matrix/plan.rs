@@ -1,5 +1,6 @@
 //! Which cells to run, from the command line and the `[matrix]` table.
 
+use super::distinct::distinct;
 use crate::config::Words;
 use crate::failure::{OrCannot, Result};
 use crate::subject::Subject;
@@ -17,7 +18,8 @@ const USUAL_LEVELS: [&str; 2] = ["-O0", "-O2"];
 #[group(id = "cells")]
 #[command(next_help_heading = "Cells")]
 pub struct Options {
-    /// Targets, with commas between: native, i686, powerpc, sparc64, aarch64, windows, or your own
+    /// Targets, with commas between: native, i686, powerpc, sparc64, aarch64, windows, armhf, riscv64,
+    /// s390x, musl, or your own
     #[arg(long = "target", value_name = "LIST", value_delimiter = ',')]
     targets: Vec<String>,
     #[command(flatten)]
@@ -162,6 +164,8 @@ pub struct Plan {
     pub targets: Targets,
     /// One data set after another, so that workers start on different builds. The reference comes first.
     pub positions: Vec<Position>,
+    /// Shards are dealt from this list, so it also has the builds that this machine leaves out.
+    pub setups: Vec<Setup>,
     pub rules: Rules,
     pub finds_causes: bool,
     /// What the user asked for by name must be there.
@@ -207,8 +211,15 @@ impl Plan {
                 }
             }
         }
+        let setups = distinct(&positions, |position| position.setup.clone());
+        let left_out: Vec<_> =
+            targets.all().iter().filter(|target| chosen.is_empty() && !target.is_usual()).collect();
+        positions.retain(|Position { setup, .. }| {
+            setup.target == rules.reference_target
+                || left_out.iter().all(|target| target.name != setup.target)
+        });
         let (finds_causes, named_compilers) = (!options.no_causes, variants.compilers);
-        Ok(Self { targets, positions, rules, finds_causes, named_targets, named_compilers })
+        Ok(Self { targets, positions, setups, rules, finds_causes, named_targets, named_compilers })
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::{Advice, Entry, Rewrite, Stub};
 
+const GENERATORS: [&str; 2] = ["rand", "random"];
+
 pub const ADVICE: Advice = Advice {
     problem: "each C library has its own `rand`",
     fix: "use a generator of your own, or std::mt19937",
@@ -9,7 +11,7 @@ pub const ADVICE: Advice = Advice {
 
 pub const ONE_RAND: Entry = Entry {
     stub: Some(Stub::OneRand),
-    rewrite: Some(Rewrite::Calls(&[&["rand"]])),
-    is_needed: |side, other| side.calls(&["rand"]) && !(side.platform.is_glibc && other.platform.is_glibc),
+    rewrite: Some(Rewrite::Calls(&[&GENERATORS])),
+    is_needed: |side, other| side.calls(&GENERATORS) && !(side.platform.is_glibc && other.platform.is_glibc),
     ..Entry::new("one generator in place of `rand`")
 };

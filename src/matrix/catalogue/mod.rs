@@ -2,9 +2,9 @@
 //!
 //! A remedy is an experiment that takes one thing out of the platform's hands.
 
-use super::remedies::rewrite::Rewrite;
+use super::remedies::rewrite::{Reach, Rewrite};
 use super::remedies::stubs::{self, Stub};
-use super::{plan::Variable, platform::Platform};
+use super::{plan::Variable, platform::Platform, topic::Topic};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -41,9 +41,11 @@ macro_rules! causes {
 // Each line is `Kind in file { Remedy = rank: CONSTANT }`, and reports name causes in this order.
 // Remedies are tried from the lowest rank up. Rank a particular one before a broad one that could hide it.
 causes! {
-    ByteOrder in byte_order { SwapBytes = 170: SWAP_BYTES }
-    LongWidth in long_width { NarrowLong = 150: NARROW_LONG }
-    PointerWidth in pointer_width { NarrowPointers = 160: NARROW_POINTERS }
+    ByteOrder in byte_order { SwapBytes = 170: SWAP_BYTES, SwapEverywhere = 171: SWAP_EVERYWHERE,
+        SwapRecords = 172: SWAP_RECORDS }
+    LongWidth in long_width { FitLongFormats = 135: FIT_FORMATS, NarrowLong = 150: NARROW_LONG,
+        IntForLong = 175: INT_FOR_LONG }
+    PointerWidth in pointer_width { FitSizeFormats = 136: FIT_FORMATS, NarrowPointers = 160: NARROW_POINTERS }
     CharSign in char_sign { SignedChar = 50: SIGNED_CHAR }
     X87 in x87 { Sse = 70: SSE }
     Fma in fma { NoFusing = 80: NO_FUSING }
@@ -59,7 +61,32 @@ causes! {
     Libm in libm { OneLibm = 130: ONE_LIBM }
     Nondeterminism in nondeterminism { Pinned = 180: PINNED }
     StackSize in stack_size { LargeStack = 40: LARGE_STACK }
+    Alignment in alignment { Unaligned = 132: UNALIGNED, StillAligned = 230: STILL_ALIGNED }
+    StructLayout in struct_layout { GccBitFields = 52: GCC_BIT_FIELDS, AlignMembers = 146: ALIGN_MEMBERS }
+    TimeWidth in time_width { WideTime = 56: WIDE_TIME, NarrowTime = 147: NARROW_TIME }
+    OffsetWidth in offset_width { LargeFiles = 54: LARGE_FILES }
+    LongDouble in long_double { AsDouble = 145: AS_DOUBLE }
+    FloatToInt in float_to_int { OneConversion = 138: ONE_CONVERSION }
+    Shift in shift { FullShifts = 139: FULL_SHIFTS }
+    WcharWidth in wchar_width { ShortWchar = 58: SHORT_WCHAR, NarrowWchar = 148: NARROW_WCHAR }
+    SortTies in sort_ties { StableSort = 95: STABLE_SORT }
+    Format in format { FitFormats = 137: FIT }
     Unknown in unknown { NoVariable = 20: NO_VARIABLE, AddressSanitizer = 220: ADDRESS_SANITIZER }
+}
+
+impl Remedy {
+    pub fn fix(self) -> &'static str {
+        self.entry().fix.unwrap_or(self.kind().advice().fix)
+    }
+
+    /// Whether the two are different ways to do one thing, of which an experiment takes one at most.
+    pub fn is_rival_of(self, other: Self) -> bool {
+        let rivals: [&[Self]; 2] = [
+            &[Self::SwapBytes, Self::SwapEverywhere, Self::SwapRecords],
+            &[Self::NarrowLong, Self::IntForLong],
+        ];
+        self != other && rivals.iter().any(|group| group.contains(&self) && group.contains(&other))
+    }
 }
 
 /// A set of remedies, in the order in which they are tried.
@@ -96,10 +123,18 @@ pub struct Entry {
     pub flags: &'static [&'static str],
     pub link_flags: &'static [&'static str],
     pub stub: Option<Stub>,
-    /// Without flags or a stub the rewrite is the remedy itself. Otherwise it only finds the line.
+    /// Beside the flags or the stub of [`Stage::Build`], the rewrite only finds the line.
     pub rewrite: Option<Rewrite>,
     /// The sanitizer that can name the line, where no rewrite can.
     pub sanitizer: Option<Remedy>,
+    /// A remedy that has the same side effects. If it cures as well, this one proves nothing.
+    pub placebo: Option<Remedy>,
+    /// A remedy for the same cause, perhaps on the other side, whose rewrite can find the line.
+    pub locator: Option<Remedy>,
+    /// Where no experiment finds a line, the first that mentions this is shown.
+    pub topic: Option<Topic>,
+    /// Advice that is more to the point than its kind's.
+    pub fix: Option<&'static str>,
     /// Whether the first side needs the remedy, to be like the second.
     pub is_needed: fn(Side, Side) -> bool,
 }
@@ -107,8 +142,24 @@ pub struct Entry {
 impl Entry {
     /// A remedy that every cell gets with its build, and that does nothing until its fields are set.
     const fn new(action: &'static str) -> Self {
-        let (stage, stub, rewrite, sanitizer) = (Stage::Build, None, None, None);
-        Self { action, stage, flags: &[], link_flags: &[], stub, rewrite, sanitizer, is_needed: |_, _| true }
+        Self {
+            action,
+            stage: Stage::Build,
+            flags: &[],
+            link_flags: &[],
+            stub: None,
+            rewrite: None,
+            sanitizer: None,
+            placebo: None,
+            locator: None,
+            topic: None,
+            fix: None,
+            is_needed: |_, _| true,
+        }
+    }
+
+    const fn rewrite(action: &'static str, rewrite: Rewrite) -> Self {
+        Self { stage: Stage::Source, rewrite: Some(rewrite), ..Self::new(action) }
     }
 
     const fn sanitizer(name: &'static str, flags: &'static [&'static str]) -> Self {
@@ -121,6 +172,8 @@ impl Entry {
 pub struct Side<'a> {
     pub platform: &'a Platform,
     pub variable: Option<&'a Variable>,
+    /// Whether its own run went wrong, as by a crash.
+    pub has_failed: bool,
 }
 
 impl Side<'_> {
@@ -149,7 +202,8 @@ mod tests {
     fn a_remedy_for_the_source_has_a_rewrite_and_a_sanitizer_shares_its_cause() {
         assert!(Stage::Source.remedies().iter().all(|remedy| remedy.entry().rewrite.is_some()));
         for remedy in Remedy::ALL {
-            assert!(remedy.entry().sanitizer.is_none_or(|sanitizer| sanitizer.kind() == remedy.kind()));
+            let helpers = [remedy.entry().sanitizer, remedy.entry().locator];
+            assert!(helpers.into_iter().flatten().all(|helper| helper.kind() == remedy.kind()));
         }
     }
 }

@@ -1,16 +1,17 @@
-//! Confirms what no flag can change, by controlled experiments: pairs of targets that differ in one trait.
+//! Suggests a cause that no remedy cured, by pairs of targets that differ mainly in one trait.
 //!
 //! Each is built by clang without optimisation and with every other remedy, so that little else
-//! tells them apart.
+//! tells them apart. Something else still may, so this never confirms a cause.
 
+use super::pair::Pair;
 use super::pair::Role::{Cell, Reference};
-use super::pair::{Finding, Lead, Pair};
 use crate::failure::{Result, tolerate};
 use crate::matrix::catalogue::{Kind, Remedies, Remedy};
 use crate::matrix::cell::Cause;
 use crate::matrix::experiments::lab::Experiment;
 use crate::matrix::experiments::trial::Trial;
 use crate::matrix::plan::{Position, Setup};
+use crate::run::Ending;
 use crate::toolchain::Compiler;
 use crate::toolchain::targets::NATIVE;
 use std::sync::Arc;
@@ -21,13 +22,13 @@ struct Controls<'a, 'lab> {
 }
 
 impl Controls<'_, '_> {
-    /// `None` if the target is not installed, or the program does not build there.
+    /// `None` if the target is not installed, or the program does not build or crashes there.
     fn neutral(&self, target: &str) -> Result<Option<Arc<Trial>>> {
         for compiler in [Compiler::clang(), Compiler::gcc()] {
             if let Some(trial) =
                 tolerate(self.attempt(target, compiler))?.ok().filter(|trial| trial.was_built())
             {
-                return Ok(Some(trial));
+                return Ok(matches!(trial.ending, Some(Ending::Exited(0..128))).then_some(trial));
             }
         }
         Ok(None)
@@ -45,6 +46,7 @@ impl Controls<'_, '_> {
         use Remedy::*;
         let mut remedies = self.remedies
             | &Remedies::from([BinaryFiles, SignedChar, NoFastMath, Sse, NoFusing, ZeroFill, OneLibm]);
+        remedies.extend([GccBitFields, WideTime]);
         // Unlike clang, gcc takes arguments in another order on x86.
         remedies.extend((!compiler.is_clang()).then_some(LeftToRight));
         // Every control needs the one generator if any does.
@@ -70,7 +72,7 @@ impl Controls<'_, '_> {
         self.neutral(other)?.map(|other| one.is_like(&other, self.pair.judge).map(|same| !same)).transpose()
     }
 
-    fn byte_order(&self) -> Result<Option<Finding>> {
+    fn byte_order(&self) -> Result<Option<Cause>> {
         // These two even share their `long double`.
         let (little, wide) = match self.differ("aarch64", "sparc64")? {
             None => (NATIVE, self.differ(NATIVE, "sparc64")?),
@@ -82,64 +84,39 @@ impl Controls<'_, '_> {
         let pairs = [(wide, format!("{little} and sparc64")), (narrow, "i686 and powerpc".into())];
         let named: Vec<_> = pairs.iter().filter(|pair| pair.0.is_some()).map(|pair| &*pair.1).collect();
         let is_shown = !named.is_empty() && pairs.iter().all(|pair| pair.0 != Some(false));
-        let evidence = format!(
-            "with other causes removed, targets that differ in byte order still disagree: {}",
-            named.join("; ")
-        );
-        Ok(is_shown.then(|| Cause::confirmed(Kind::ByteOrder, evidence).into()))
+        let evidence = format!("targets that differ in little but byte order disagree: {}", named.join("; "));
+        Ok(is_shown.then(|| Cause::suspected(Kind::ByteOrder, evidence)))
     }
 
-    /// An experiment in which the rewrite for a width changes the output, if there is one.
-    fn narrowing(&self, remedy: Remedy) -> Result<Option<Lead>> {
-        let side = self.pair.changed_by(remedy, self.remedies)?.first().copied();
-        side.map(|side| self.pair.lead(side, remedy, self.remedies)).transpose()
-    }
-
-    fn widths(&self, differs_in: &Remedies) -> Result<Vec<Finding>> {
+    fn widths(&self, differs_in: &Remedies) -> Result<Vec<Cause>> {
         // i686 also aligns 8-byte members to 4, which the second pair rules out.
         let verdicts = [self.differ(NATIVE, "i686")?, self.differ("sparc64", "powerpc")?];
         if verdicts.contains(&Some(false)) || verdicts == [None, None] {
             return Ok(Vec::new());
         }
-        let (long, pointer) = (self.narrowing(Remedy::NarrowLong)?, self.narrowing(Remedy::NarrowPointers)?);
         // Only Windows has a short `long` and long pointers.
-        let (leaves_wide, leaves_narrow) = (self.differ(NATIVE, "windows")?, self.differ("i686", "windows")?);
-        let (is_long, is_pointer, rest) = match (leaves_wide, leaves_narrow) {
-            (Some(false), _) => (false, true, "windows, with a 32-bit `long`, stays with the 64-bit ones"),
-            (_, Some(false)) => (true, false, "windows, with a 32-bit `long`, goes with the 32-bit ones"),
-            (Some(true), _) => (
-                long.is_some() || pointer.is_none(),
-                pointer.is_some(),
-                "windows, with a 32-bit `long`, leaves the 64-bit ones too",
-            ),
-            (None, _) => {
-                (long.is_some(), pointer.is_some(), "narrowing the type in the source changes the output")
-            }
+        let (remedy, rest) = match (self.differ(NATIVE, "windows")?, self.differ("i686", "windows")?) {
+            (Some(false), _) => (Remedy::NarrowPointers, "stays with the 64-bit ones"),
+            (_, Some(false)) => (Remedy::NarrowLong, "goes with the 32-bit ones"),
+            _ => return Ok(Vec::new()),
         };
-        let evidence = format!("with other causes removed, 32-bit and 64-bit targets still disagree; {rest}");
-        let found = [(is_long, Remedy::NarrowLong, long), (is_pointer, Remedy::NarrowPointers, pointer)];
-        let found =
-            found.into_iter().filter(|(is_cause, remedy, _)| *is_cause && differs_in.contains(remedy));
-        let finding =
-            |remedy: Remedy, lead| Finding { cause: Cause::confirmed(remedy.kind(), &evidence), lead };
-        let mut findings: Vec<_> = found.map(|(_, remedy, lead)| finding(remedy, lead)).collect();
-        if !is_long && !is_pointer {
-            let evidence = "the width of `long` or of pointers matters; the windows target would tell which";
-            findings.push(Cause::unknown(evidence).into());
-        }
-        Ok(findings)
+        let evidence = format!("32-bit and 64-bit targets disagree; windows, with a 32-bit `long`, {rest}");
+        Ok(Vec::from_iter(differs_in.contains(&remedy).then(|| Cause::suspected(remedy.kind(), evidence))))
     }
 }
 
-/// The traits in which a pair's sides differ, and on which the program's output depends.
-pub fn compare(pair: &Pair, remedies: &Remedies) -> Result<Vec<Finding>> {
-    let (controls, mut findings) = (Controls { pair, remedies }, Vec::new());
+/// The traits in which a pair's sides differ, and on which the program's output seems to depend.
+pub fn compare(pair: &Pair, remedies: &Remedies) -> Result<Vec<Cause>> {
+    let is_other =
+        |remedy: &Remedy| ![Kind::ByteOrder, Kind::LongWidth, Kind::PointerWidth].contains(&remedy.kind());
+    let remedies = &remedies.iter().copied().filter(is_other).collect();
+    let (controls, mut causes) = (Controls { pair, remedies }, Vec::new());
     if !pair.needed([Remedy::SwapBytes]).is_empty() {
-        findings.extend(controls.byte_order()?);
+        causes.extend(controls.byte_order()?);
     }
     let widths = pair.needed([Remedy::NarrowLong, Remedy::NarrowPointers]);
     if !widths.is_empty() {
-        findings.extend(controls.widths(&widths)?);
+        causes.extend(controls.widths(&widths)?);
     }
-    Ok(findings)
+    Ok(causes)
 }

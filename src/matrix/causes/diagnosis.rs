@@ -1,9 +1,10 @@
-//! Finds why two cells differ: by the smallest set of remedies under which they agree.
+//! Says why two cells differ. A cause is confirmed only by a remedy under which they agree.
 
 use super::controls;
+use super::cure::Outcome;
 use super::pair::Role::{self, Cell, Reference};
-use super::pair::{Finding, Lead, Pair, with, without};
-use crate::failure::Result;
+use super::pair::{Finding, Lead, Pair, without};
+use crate::failure::{Result, tolerate};
 use crate::matrix::catalogue::{Kind, Remedies, Remedy, Stage};
 use crate::matrix::cell::Cause;
 use crate::matrix::experiments::lab::Experiment;
@@ -39,20 +40,6 @@ impl Pair<'_> {
         Ok(first.was_built())
     }
 
-    /// Zeroing also moves things on the stack, so it takes a pattern to show that their content matters.
-    fn reads_stale_memory(&self, others: &Remedies) -> Result<Option<Role>> {
-        let others = without(others, Remedy::ZeroFill);
-        for side in [Reference, Cell] {
-            let filled = self.trial(side, &with(&others, Remedy::PatternFill))?;
-            if filled.was_built()
-                && !filled.is_like(&*self.trial(side, &with(&others, Remedy::ZeroFill))?, self.judge)?
-            {
-                return Ok(Some(side));
-            }
-        }
-        Ok(None)
-    }
-
     /// `hints` are sets of remedies that explained other cells.
     pub fn explain(&self, hints: &[Remedies]) -> Result<Diagnosis> {
         let (mut findings, held) = self.steady()?;
@@ -60,25 +47,18 @@ impl Pair<'_> {
         if self.agree(&held)? {
             return Ok(Diagnosis { findings, cure: None });
         }
-        let mut candidates: Remedies =
-            self.needed(Stage::Build.remedies()).difference(&held).copied().collect();
-        let mut cure = self.find_cure(&held, &candidates, hints)?;
-        if let Ok(set) = &cure
-            && set.contains(&Remedy::ZeroFill)
-            && self.reads_stale_memory(&(set | &held))?.is_none()
-        {
-            candidates.remove(&Remedy::ZeroFill);
-            cure = self.find_cure(&held, &candidates, &[])?;
-        }
-        match &cure {
-            Ok(set) => {
-                for &remedy in set {
-                    findings.push(self.cured(remedy, &(set | &held))?);
-                }
+        let cure = match self.find_cure(&held, hints)? {
+            Outcome::Cured(set) => {
+                findings.extend(self.all_cured(&set, &held)?);
+                Some(set)
             }
-            Err(partial) => findings.extend(self.uncured(partial, &held)?),
-        }
-        Ok(Diagnosis { findings, cure: cure.ok() })
+            Outcome::Uncured(changing) => {
+                findings
+                    .extend(self.by_stand_in(&held)?.map_or_else(|| self.suspicions(&changing, &held), Ok)?);
+                None
+            }
+        };
+        Ok(Diagnosis { findings, cure })
     }
 
     /// What varies from run to run, and the remedies under which neither side does, if there are any.
@@ -102,71 +82,42 @@ impl Pair<'_> {
                 let finding = |&remedy: &Remedy| {
                     let evidence = format!("{observed}, but agree with {}", remedy.entry().action);
                     let lead = Some(Lead { remedy, experiment: experiment.clone() });
-                    Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead }
+                    Finding { cause: Cause::cured(remedy, evidence), lead }
                 };
                 let findings = set.iter().map(finding).collect();
                 return Ok((findings, self.repeats(side.other(), &set)?.then_some(set)));
             }
         }
         let evidence = format!("{observed}, even with clocks pinned: look at threads, addresses and devices");
-        Ok((vec![Cause::confirmed(Kind::Nondeterminism, evidence).into()], None))
+        // The two runs are proof enough of this one cause.
+        let cause = Cause { confirmed: true, ..Cause::suspected(Kind::Nondeterminism, evidence) };
+        Ok((vec![cause.into()], None))
     }
 
-    /// The smallest set that makes the sides agree or, as the error, those that change either side.
-    fn find_cure(
-        &self,
-        held: &Remedies,
-        candidates: &Remedies,
-        hints: &[Remedies],
-    ) -> Result<std::result::Result<Remedies, Remedies>> {
-        let of_source = self.needed(Stage::Source.remedies());
-        for hint in hints.iter().filter(|hint| hint.is_subset(&(candidates | &of_source))) {
-            if self.agree(&(hint | held))? {
-                return self.shrink(held, hint).map(Ok);
-            }
+    /// Some rewrites work only with gcc, or without optimisation. A cell that gives the same wrong output as
+    /// its target's `gcc -O0` has the causes of that.
+    fn by_stand_in(&self, held: &Remedies) -> Result<Option<Vec<Finding>>> {
+        let (cell, position) = (self.trial(Cell, held)?, &self.positions[Cell]);
+        let plainest = position.anchor(&position.setup.target);
+        // Two crashes look alike, whatever their causes.
+        if self.positions.contains(&plainest) || !matches!(cell.ending, Some(Ending::Exited(0..128))) {
+            return Ok(None);
         }
-        let mut all = candidates | held;
-        if !self.trial(Cell, &all)?.was_built() || !self.trial(Reference, &all)?.was_built() {
-            // An older compiler knows only some of the flags.
-            for &remedy in candidates {
-                if !self.trial(Cell, &with(held, remedy))?.was_built()
-                    || !self.trial(Reference, &with(held, remedy))?.was_built()
-                {
-                    all.remove(&remedy);
-                }
-            }
+        let other = || Pair::new(self.lab, self.judge, [&self.positions[Reference], &plainest])?.tried();
+        let Ok(other) = tolerate(other())? else { return Ok(None) };
+        if !other.trial(Cell, held)?.is_like(&cell, self.judge)? {
+            return Ok(None);
         }
-        if self.agree(&all)? {
-            return self.shrink(held, &(&all - held)).map(Ok);
+        let Outcome::Cured(set) = other.find_cure(held, &[])? else { return Ok(None) };
+        let mut findings = other.all_cured(&set, held)?;
+        for Finding { cause, .. } in &mut findings {
+            cause.evidence += &format!("; this was shown on {plainest}, which gives the same output");
         }
-        let effective = self.effective(held, &all)?;
-        let singles = of_source.iter().map(|&remedy| Remedies::from([remedy]));
-        let widths = &of_source & &Remedies::from([Remedy::NarrowLong, Remedy::NarrowPointers]);
-        for rewrites in singles.chain([widths, without(&of_source, Remedy::SwapBytes), of_source.clone()]) {
-            if self.agree(&(&(&effective | &rewrites) | held))? {
-                return self.shrink(held, &(&effective | &rewrites)).map(Ok);
-            }
-        }
-        Ok(Err(effective))
+        Ok(Some(findings))
     }
 
-    /// The remedies in `all` that either side's output depends on.
-    fn effective(&self, held: &Remedies, all: &Remedies) -> Result<Remedies> {
-        // Remedies that only make a run too slow are no causes.
-        for side in [Reference, Cell] {
-            if self.trial(side, all)?.has_timed_out() && !self.trial(side, held)?.has_timed_out() {
-                return Ok(Remedies::new());
-            }
-        }
-        let is_enough = |set: &Remedies| {
-            let is_same = |side| self.trial(side, set)?.is_like(&*self.trial(side, all)?, self.judge);
-            Ok(is_same(Cell)? && is_same(Reference)?)
-        };
-        if is_enough(held)? { Ok(Remedies::new()) } else { smallest(held, &(all - held), is_enough) }
-    }
-
-    fn shrink(&self, held: &Remedies, set: &Remedies) -> Result<Remedies> {
-        smallest(held, set, |set| self.agree(set))
+    fn all_cured(&self, cure: &Remedies, held: &Remedies) -> Result<Vec<Finding>> {
+        cure.iter().map(|&remedy| self.cured(remedy, &(cure | held))).collect()
     }
 
     fn cured(&self, remedy: Remedy, set: &Remedies) -> Result<Finding> {
@@ -185,37 +136,45 @@ impl Pair<'_> {
             evidence += "; with a pattern in place of zeros the output changes";
             sides.extend(self.reads_stale_memory(set)?);
         }
-        let lead = sides.first().map(|&side| self.lead(side, remedy, set)).transpose()?;
-        Ok(Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead })
+        let lead = sides.first().map(|&side| self.best_lead(side, remedy, set)).transpose()?;
+        Ok(Finding { cause: Cause::cured(remedy, evidence), lead })
     }
 
-    /// Nothing makes the sides agree. What changes one of them still is a cause, and control targets may show the rest.
-    fn uncured(&self, effective: &Remedies, held: &Remedies) -> Result<Vec<Finding>> {
-        let (all, mut findings) = (effective | held, Vec::new());
-        let platform = controls::compare(self, &all)?;
-        for &remedy in effective.iter().chain(&[Remedy::LeftToRight]) {
-            let (entry, sides) = (remedy.entry(), self.changed_by(remedy, &all)?);
+    /// Nothing makes the sides agree. What changes one of them is suspect, and so is what pairs of targets point to.
+    fn suspicions(&self, changing: &Remedies, held: &Remedies) -> Result<Vec<Finding>> {
+        let base = &(changing - &Stage::Source.remedies()) | held;
+        let mut findings = Vec::new();
+        for &remedy in changing {
+            let sides = self.changed_by(remedy, &base)?;
             let side = match remedy {
                 // Both sides had the same order, then.
                 Remedy::LeftToRight if sides.len() != 1 => None,
-                Remedy::ZeroFill => self.reads_stale_memory(&all)?,
+                Remedy::ZeroFill => self.reads_stale_memory(&base)?,
                 _ => sides.first().copied(),
             };
-            if let Some(side) = side {
+            let is_new = findings.iter().all(|known: &Finding| known.cause.kind != remedy.kind());
+            if let Some(side) = side.filter(|_| is_new) {
                 let whose = if side == Cell { "cell's" } else { "reference's" };
                 let evidence = format!(
-                    "with {} the {whose} output changes, though other differences remain",
-                    entry.action
+                    "with {} the {whose} output changes, but they still differ",
+                    remedy.entry().action
                 );
-                let lead = Some(self.lead(side, remedy, &all)?);
-                findings.push(Finding { cause: Cause::confirmed(remedy.kind(), evidence), lead });
+                let cause = Cause { fix: remedy.fix().into(), ..Cause::suspected(remedy.kind(), evidence) };
+                findings.push(Finding { cause, lead: Some(self.best_lead(side, remedy, &base)?) });
             }
         }
-        if platform.is_empty() {
+        let of_targets = controls::compare(self, &(changing | held))?;
+        if of_targets.is_empty() {
             let lead = Some(Lead { remedy: Remedy::AddressSanitizer, experiment: self.treat(Cell, held) });
-            findings.push(Finding { cause: Cause::unknown(self.what_remains(&all)?), lead });
+            findings.push(Finding { cause: Cause::unknown(self.what_remains(&base)?), lead });
         }
-        Ok(platform.into_iter().chain(findings).collect())
+        for cause in of_targets {
+            match findings.iter_mut().find(|known| known.cause.kind == cause.kind) {
+                Some(known) => known.cause.evidence += &format!("; {}", cause.evidence),
+                None => findings.push(cause.into()),
+            }
+        }
+        Ok(findings)
     }
 
     fn what_remains(&self, remedies: &Remedies) -> Result<String> {
@@ -226,31 +185,11 @@ impl Pair<'_> {
             return Ok(format!("only the exit status differs; {hint}"));
         }
         let mut evidence = "the cell and the reference differ under every remedy".to_owned();
-        let untested = self.platforms[Cell].untested_differences(&self.platforms[Reference]).join(", and ");
-        if !untested.is_empty() {
-            evidence += &format!("; no experiment covers {untested}");
+        let calls = self.platforms[Cell].calls_into_other_library(&self.platforms[Reference]);
+        if !calls.is_empty() {
+            evidence +=
+                &format!("; the C libraries differ, and no experiment covers `{}`", calls.join("`, `"));
         }
         Ok(evidence)
     }
-}
-
-/// A part of `set` that is enough, together with `held`, and of which no part is. `set` is enough.
-fn smallest(
-    held: &Remedies,
-    set: &Remedies,
-    is_enough: impl Fn(&Remedies) -> Result<bool>,
-) -> Result<Remedies> {
-    // One cause is the rule, and is found soonest by itself.
-    for &remedy in set.iter().filter(|_| set.len() > 1) {
-        if is_enough(&with(held, remedy))? {
-            return Ok([remedy].into());
-        }
-    }
-    let mut kept = set.clone();
-    for &remedy in set.iter().rev() {
-        if kept.len() > 2 && is_enough(&without(&(&kept | held), remedy))? {
-            kept.remove(&remedy);
-        }
-    }
-    Ok(kept)
 }

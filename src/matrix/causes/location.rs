@@ -8,7 +8,8 @@ use crate::matrix::cell::{Cause, Place};
 use crate::matrix::experiments::lab::{Base, Experiment, Lab};
 use crate::matrix::experiments::treatment::Scope;
 use crate::matrix::plan::{Position, Setup};
-use crate::matrix::remedies::rewrite::Spot;
+use crate::matrix::remedies::rewrite::{Rewrite, Spot};
+use crate::matrix::topic::{mentions_in, users_files};
 use crate::toolchain::targets::NATIVE;
 use crate::toolchain::{Compiler, Unit};
 use std::fs;
@@ -41,24 +42,45 @@ impl Search<'_> {
 
     fn search(&self) -> Result<Option<Place>> {
         let base = self.lab.base(&self.experiment.position.setup)?;
-        let index = self.unit(&base)?;
-        let unit = index.map(|index| &base.program.units()[index]);
-        let mut place = match self.remedy.entry().sanitizer {
-            Some(sanitizer) => {
-                self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?.1
-            }
-            None => None,
+        let (entry, units) = (self.remedy.entry(), base.program.units());
+        let index = match entry.rewrite {
+            Some(rewrite) if rewrite.changes_types() => (!units.is_empty()).then_some(0),
+            _ => self.unit(&base)?,
         };
-        if let (None, Some(index), Some(unit)) = (&place, index, unit) {
-            let whole_file = Spot {
-                file: unit.source.to_string_lossy().into(),
-                line: 0,
-                function: None,
-                token: String::new(),
-            };
-            place = Some(self.describe(&base, unit, self.site(&base, index)?.unwrap_or(whole_file), None));
+        let unit = index.map(|index| &units[index]);
+        if let Some(sanitizer) = entry.sanitizer
+            && let Some(place) =
+                self.reported(sanitizer, unit.map(|unit| base.program.relative(&unit.path())))?.1
+        {
+            return Ok(Some(place));
         }
-        Ok(place)
+        let Some(index) = index else { return Ok(None) };
+        let Some(spot) = self.site(&base, index)?.or_else(|| self.mention(&base, &units[index])) else {
+            let file = units[index].source.to_string_lossy().into();
+            let whole_file = Spot { file, line: 0, function: None, token: String::new() };
+            let is_known = !entry.rewrite.is_some_and(Rewrite::changes_types);
+            return Ok(is_known.then(|| self.describe(&base, &units[index], whole_file, None)));
+        };
+        // A relative name starts at the folder of whichever unit it is in.
+        let has_it =
+            |unit: &&Unit| !base.program.source_lines(&Path::new(&unit.folder).join(&*spot.file)).is_empty();
+        let unit = [&units[index]].into_iter().chain(units).find(has_it).unwrap_or(&units[index]);
+        Ok(Some(self.describe(&base, unit, spot, None)))
+    }
+
+    /// The first line of a unit that speaks of the remedy's topic.
+    fn mention(&self, base: &Base, unit: &Unit) -> Option<Spot> {
+        let topic = self.remedy.entry().topic?;
+        users_files(&base.program, unit).into_iter().find_map(|file| {
+            let found =
+                mentions_in(&base.program, &file).into_iter().find(|mention| mention.topic == topic)?;
+            Some(Spot {
+                file: file.to_string_lossy().into(),
+                line: found.line,
+                function: None,
+                token: found.word,
+            })
+        })
     }
 
     fn scoped(&self, unit: usize, site: Option<usize>) -> Experiment {
@@ -100,13 +122,14 @@ impl Search<'_> {
 
     fn site(&self, base: &Base, unit: usize) -> Result<Option<Spot>> {
         let scope = Scope { remedy: self.remedy, unit, site: None };
-        let sites = self.lab.treater.sites(&base.spec, &base.program, &self.experiment.remedies, scope);
-        let Ok(sites) = tolerate(sites)? else { return Ok(None) };
+        let Ok(spots) = tolerate(base.treater.spots(&self.experiment.remedies, scope))? else {
+            return Ok(None);
+        };
         // Only the line is wanted, so the sites of one line go together.
-        let is_new_line = |&at: &usize| at == 0 || sites[at - 1].spot.line != sites[at].spot.line;
-        let starts: Vec<_> = (0..sites.len()).filter(is_new_line).collect();
-        let from = |line: usize| self.scoped(unit, Some(starts.get(line).copied().unwrap_or(sites.len())));
-        Ok(self.first_that_matters(starts.len(), from)?.map(|line| sites[starts[line]].spot.clone()))
+        let is_new_line = |&at: &usize| at == 0 || spots[at - 1].line_key() != spots[at].line_key();
+        let starts: Vec<_> = (0..spots.len()).filter(is_new_line).collect();
+        let from = |line: usize| self.scoped(unit, Some(starts.get(line).copied().unwrap_or(spots.len())));
+        Ok(self.first_that_matters(starts.len(), from)?.map(|line| spots[starts[line]].clone()))
     }
 
     /// What a sanitizer says of the native program, and where: in `file`, if that is known.

@@ -55,6 +55,8 @@ pub struct Pair<'a> {
     pub judge: Option<&'a Judge>,
     pub positions: [Position; 2],
     pub platforms: [Arc<Platform>; 2],
+    /// Whether each side's own run went wrong.
+    has_failed: [bool; 2],
 }
 
 pub fn with(remedies: &Remedies, remedy: Remedy) -> Remedies {
@@ -68,13 +70,20 @@ pub fn without(remedies: &Remedies, remedy: Remedy) -> Remedies {
 impl<'a> Pair<'a> {
     pub fn new(lab: &'a Lab<'a>, judge: Option<&'a Judge>, positions: [&Position; 2]) -> Result<Self> {
         let platforms = [lab.platform(&positions[Reference].setup)?, lab.platform(&positions[Cell].setup)?];
-        Ok(Self { lab, judge, positions: positions.map(Position::clone), platforms })
+        Ok(Self { lab, judge, positions: positions.map(Position::clone), platforms, has_failed: [false; 2] })
+    }
+
+    /// The same, knowing how each side's own run ended.
+    pub fn tried(self) -> Result<Self> {
+        let has_failed = |side| self.trial(side, &Remedies::new()).map(|trial| !trial.is_good());
+        Ok(Self { has_failed: [has_failed(Reference)?, has_failed(Cell)?], ..self })
     }
 
     fn needs(&self, side: Role, remedy: Remedy) -> bool {
         let view = |side: Role| Side {
             platform: &self.platforms[side],
             variable: self.positions[side].variable.as_ref(),
+            has_failed: self.has_failed[side],
         };
         (remedy.entry().is_needed)(view(side), view(side.other()))
     }
@@ -100,8 +109,19 @@ impl<'a> Pair<'a> {
         Ok(experiment)
     }
 
-    pub fn lead(&self, side: Role, remedy: Remedy, others: &Remedies) -> Result<Lead> {
+    fn lead(&self, side: Role, remedy: Remedy, others: &Remedies) -> Result<Lead> {
         Ok(Lead { remedy, experiment: self.experiment(side, &with(others, remedy))? })
+    }
+
+    /// Where to look for the line of a remedy that changes `side`: with its locator, if that changes anything.
+    pub fn best_lead(&self, side: Role, remedy: Remedy, others: &Remedies) -> Result<Lead> {
+        let rest = without(others, remedy);
+        if let Some(locator) = remedy.entry().locator
+            && let Some(&side) = self.changed_by(locator, &rest)?.first()
+        {
+            return self.lead(side, locator, &rest);
+        }
+        self.lead(side, remedy, others)
     }
 
     pub fn trial(&self, side: Role, remedies: &Remedies) -> Result<Arc<Trial>> {

@@ -1,7 +1,7 @@
 //! Builds and runs on request. Nothing is built twice, and identical programs run once.
 
 use super::locale::Locales;
-use super::treatment::{Scope, Treater};
+use super::treatment::{Scope, Stubs, Treater};
 use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::matrix::catalogue::{Remedies, Remedy};
@@ -54,7 +54,7 @@ impl Experiment {
 /// A cell's own build, from which its experiments start.
 pub struct Base<'a> {
     pub program: Arc<Program<'a>>,
-    pub spec: BuildSpec,
+    pub treater: Treater<'a>,
     pub imports: BTreeSet<String>,
     platform: OnceLock<Result<Arc<Platform>>>,
     /// The builds with remedies, by the hash of what their specifications change.
@@ -94,15 +94,15 @@ struct Memos<'a> {
 pub struct Lab<'a> {
     pub harness: &'a Harness<'a>,
     pub plan: &'a Plan,
-    pub treater: Treater<'a>,
     pub counts: Counts,
+    stubs: Arc<Stubs>,
     memos: Memos<'a>,
 }
 
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness<'a>, plan: &'a Plan) -> Result<Self> {
         let (counts, memos) = Default::default();
-        Ok(Self { harness, plan, treater: Treater::new(harness)?, counts, memos })
+        Ok(Self { harness, plan, stubs: Arc::new(Stubs::new(harness)?), counts, memos })
     }
 
     fn target(&self, setup: &Setup) -> Result<&Target> {
@@ -125,6 +125,9 @@ impl<'a> Lab<'a> {
                 Tool::Fortran => ("empty.f90", "end\n"),
             };
             let help = match &target.host {
+                _ if tool != Tool::C && target.is_musl() => {
+                    "Debian's musl is for C alone; choose the other targets with --target".into()
+                }
                 _ if tool != Tool::Fortran => install_help(target),
                 Some(host) => format!(
                     "run `sudo apt-get install gfortran-{}`",
@@ -157,9 +160,10 @@ impl<'a> Lab<'a> {
             let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
             let program = self.build(spec.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
+            let treater = Treater::new(self.harness, Arc::clone(&program), spec, Arc::clone(&self.stubs));
             Ok(Arc::new(Base {
                 program,
-                spec,
+                treater,
                 imports,
                 platform: OnceLock::new(),
                 variants: Memo::default(),
@@ -175,10 +179,11 @@ impl<'a> Lab<'a> {
 
     pub fn spec(&self, experiment: &Experiment) -> Result<BuildSpec> {
         let base = self.base(&experiment.position.setup)?;
-        let mut spec =
-            self.treater.spec(&base.spec, &base.program, &experiment.remedies, experiment.scope)?;
+        let mut spec = base.treater.spec(&experiment.remedies, experiment.scope)?;
         if base.program.has_called(Tool::Fortran) {
             let flags = experiment.remedies.iter().flat_map(|remedy| remedy.entry().flags);
+            // The preprocessor's flags are for C's headers, and Fortran has no `wchar_t`.
+            let flags = flags.filter(|flag| !flag.starts_with("-D") && **flag != "-fshort-wchar");
             spec.fortran_flags = flags.map(ToString::to_string).collect();
         }
         Ok(spec)
@@ -191,7 +196,7 @@ impl<'a> Lab<'a> {
         }
         let spec = self.spec(experiment)?;
         // Many remedies change no byte of the objects.
-        let unchanged = self.treater.spec(&base.spec, &base.program, &Remedies::new(), None)?;
+        let unchanged = base.treater.spec(&Remedies::new(), None)?;
         match (spec.changes()?, experiment.scope) {
             (changes, _) if changes == unchanged.changes()? => Ok(Arc::clone(&base.program)),
             // A step of a bisection is not needed again.

@@ -2,5 +2,6 @@
 
 pub mod lab;
 pub mod locale;
+mod sources;
 pub mod treatment;
 pub mod trial;

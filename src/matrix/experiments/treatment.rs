@@ -1,13 +1,14 @@
 //! Turns a set of remedies into the specification of a build. No object is compiled twice.
 
+use super::sources::Sources;
 use crate::failure::{OrCannot, Result, tolerate};
-use crate::matrix::catalogue::{Remedies, Remedy};
-use crate::matrix::remedies::rewrite::{self, Rewrite, Site};
+use crate::matrix::catalogue::{Remedies, Remedy, Stage};
+use crate::matrix::remedies::rewrite::{self, Rewrite, Spot};
 use crate::matrix::remedies::stubs::{self, Stub};
 use crate::run::Memo;
 use crate::subject::{Harness, Program};
-use crate::syntax::{self, Node};
 use crate::toolchain::{BuildSpec, Unit};
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -26,28 +27,46 @@ pub struct Scope {
     pub site: Option<usize>,
 }
 
+/// A rewrite, from one of its sites on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Partial {
+    rewrite: Rewrite,
+    /// If the rewrite changes types, this counts the lines of the whole program instead of one unit's sites.
+    first: usize,
+}
+
 /// What is done to one unit.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Change {
     /// This is the unit's key.
     unit: u64,
     flags: Vec<String>,
-    /// Each rewrite comes with the index of the first site that it applies to.
-    rewrites: Vec<(Rewrite, usize)>,
+    rewrites: Vec<Partial>,
 }
 
-struct Parsed {
-    text: Vec<u8>,
-    declarations: Vec<Node>,
-}
-
-/// Applies remedies to a program's units, and remembers each object that it compiles.
+/// Applies remedies to the units of one build, and remembers each object that it compiles.
 pub struct Treater<'a> {
     harness: &'a Harness<'a>,
-    stub_folder: PathBuf,
-    parsed: Memo<Change, Result<Arc<Parsed>>>,
+    program: Arc<Program<'a>>,
+    /// This is the specification that built the program.
+    base: BuildSpec,
+    stubs: Arc<Stubs>,
+    sources: Sources<'a>,
     objects: Memo<Change, Result<PathBuf>>,
-    stubs: Memo<Vec<String>, Result<PathBuf>>,
+}
+
+/// The stubs that all builds share.
+pub struct Stubs {
+    /// It holds the headers that stubs put before the system's.
+    folder: PathBuf,
+    objects: Memo<Vec<String>, Result<PathBuf>>,
+}
+
+impl Stubs {
+    pub fn new(harness: &Harness) -> Result<Self> {
+        let folder = harness.new_folder()?;
+        stubs::provide(&folder).map(|()| Self { folder, objects: Memo::default() })
+    }
 }
 
 fn words(flags: &[impl AsRef<str>]) -> impl Iterator<Item = OsString> {
@@ -59,25 +78,21 @@ fn call(program: &Program, unit: &Unit, words: impl Iterator<Item = OsString>) -
 }
 
 impl<'a> Treater<'a> {
-    pub fn new(harness: &'a Harness<'a>) -> Result<Self> {
-        let (stub_folder, (parsed, objects, stubs)) = (harness.new_folder()?, Default::default());
-        stubs::provide(&stub_folder)?;
-        Ok(Self { harness, stub_folder, parsed, objects, stubs })
+    pub fn new(
+        harness: &'a Harness<'a>,
+        program: Arc<Program<'a>>,
+        base: BuildSpec,
+        stubs: Arc<Stubs>,
+    ) -> Self {
+        let sources = Sources::new(harness, Arc::clone(&program), base.toolset.triple.clone());
+        Self { harness, program, base, stubs, sources, objects: Memo::default() }
     }
 
-    /// The specification of `program` with `remedies` applied. `base` is the one that built it.
-    pub fn spec(
-        &self,
-        base: &BuildSpec,
-        program: &Program,
-        remedies: &Remedies,
-        scope: Option<Scope>,
-    ) -> Result<BuildSpec> {
-        let mut spec = base.clone();
-        for (index, unit) in program.units().iter().enumerate() {
-            let change = self.change(unit, index, remedies, scope);
-            let compile = || self.compile(program, unit, &change, &base.toolset.triple);
-            spec.ready.insert(unit.key, self.objects.get(change.clone(), compile)?);
+    /// The specification of the program with `remedies` applied.
+    pub fn spec(&self, remedies: &Remedies, scope: Option<Scope>) -> Result<BuildSpec> {
+        let mut spec = self.base.clone();
+        for (index, unit) in self.program.units().iter().enumerate() {
+            spec.ready.insert(unit.key, self.object(unit, &self.change(index, remedies, scope))?);
         }
         let (mut definitions, mut link_flags) = (Vec::new(), Vec::new());
         for (&remedy, entry) in remedies.iter().map(|remedy| (remedy, remedy.entry())) {
@@ -95,7 +110,7 @@ impl<'a> Treater<'a> {
             }
         }
         if !definitions.is_empty() {
-            spec.linking.added.push(self.stub(base, definitions)?.into());
+            spec.linking.added.push(self.stub(definitions)?.into());
         }
         spec.linking.added.extend(words(&link_flags));
         if remedies.contains(&Remedy::NoFastMath) {
@@ -104,98 +119,94 @@ impl<'a> Treater<'a> {
         Ok(spec)
     }
 
-    fn change(&self, unit: &Unit, index: usize, remedies: &Remedies, scope: Option<Scope>) -> Change {
-        let mut change = Change { unit: unit.key, ..Change::default() };
+    fn change(&self, index: usize, remedies: &Remedies, scope: Option<Scope>) -> Change {
+        let mut change = Change { unit: self.program.units()[index].key, ..Change::default() };
         for (&remedy, entry) in remedies.iter().map(|remedy| (remedy, remedy.entry())) {
-            change.flags.extend(entry.stub.iter().flat_map(|stub| stub.program_flags(&self.stub_folder)));
-            match scope.filter(|scope| scope.remedy == remedy) {
-                Some(Scope { unit, .. }) if index < unit => {}
-                Some(Scope { unit, site: Some(site), .. }) if index == unit => {
-                    change.rewrites.extend(entry.rewrite.map(|rewrite| (rewrite, site)));
+            change.flags.extend(entry.stub.iter().flat_map(|stub| stub.program_flags(&self.stubs.folder)));
+            let is_source = entry.stage == Stage::Source;
+            let is_everywhere = entry.rewrite.is_some_and(Rewrite::changes_types);
+            let (has_flags, first) = match scope.filter(|scope| scope.remedy == remedy) {
+                Some(Scope { unit, .. }) if index < unit => (false, None),
+                Some(Scope { unit, site: Some(site), .. }) if index == unit || is_everywhere => {
+                    (is_source, Some(site))
                 }
-                _ if !entry.flags.is_empty() => change.flags.extend(entry.flags.iter().map(|&f| f.into())),
-                None if entry.stub.is_some() => {}
-                _ => change.rewrites.extend(entry.rewrite.map(|rewrite| (rewrite, 0))),
-            }
+                _ if is_source => (true, Some(0)),
+                _ if !entry.flags.is_empty() => (true, None),
+                None if entry.stub.is_some() => (false, None),
+                _ => (false, Some(0)),
+            };
+            change.flags.extend(entry.flags.iter().filter(|_| has_flags).map(ToString::to_string));
+            change
+                .rewrites
+                .extend(entry.rewrite.zip(first).map(|(rewrite, first)| Partial { rewrite, first }));
         }
         change
     }
 
-    /// The sites that `scope.site` counts.
-    pub fn sites(
-        &self,
-        base: &BuildSpec,
-        program: &Program,
-        remedies: &Remedies,
-        scope: Scope,
-    ) -> Result<Vec<Site>> {
+    /// The places of the sites that `scope.site` counts.
+    pub fn spots(&self, remedies: &Remedies, scope: Scope) -> Result<Vec<Spot>> {
         let Some(rewrite) = scope.remedy.entry().rewrite else { return Ok(Vec::new()) };
-        let unit = &program.units()[scope.unit];
-        let change = self.change(unit, scope.unit, remedies, Some(Scope { site: Some(0), ..scope }));
-        let parsed = self.parse(program, unit, &change.flags, &base.toolset.triple)?;
-        Ok(rewrite.sites(&parsed.declarations, &parsed.text, unit.is_cxx))
+        if rewrite.changes_types() {
+            return Ok(self.sources.lines(rewrite)?.to_vec());
+        }
+        let change = self.change(scope.unit, remedies, Some(Scope { site: Some(0), ..scope }));
+        let parsed = self.sources.parse(&self.program.units()[scope.unit], &change.flags)?;
+        let origins = self.sources.origins(rewrite)?;
+        Ok(rewrite.sites(&parsed, origins.as_deref()).into_iter().map(|site| site.spot).collect())
     }
 
-    /// Macros and headers are gone from preprocessed text, so that any expression can be rewritten.
-    fn parse(&self, program: &Program, unit: &Unit, flags: &[String], triple: &str) -> Result<Arc<Parsed>> {
-        self.parsed.get(Change { unit: unit.key, flags: flags.to_vec(), rewrites: Vec::new() }, || {
-            let file = self.harness.new_folder()?.join("whole");
-            call(program, unit, unit.command("-E", &file).into_iter().chain(words(flags)))?;
-            let is_kept = |word: &&str| word.starts_with("-std=") || ["-m32", "-m64", "-ansi"].contains(word);
-            let dialect = unit.words.iter().filter_map(|word| word.to_str()).filter(is_kept);
-            let (target, language) =
-                (format!("--target={triple}"), if unit.is_cxx { "-xc++" } else { "-xc" });
-            let flags: Vec<_> =
-                [&target, language, "-undef"].into_iter().chain(dialect).map(String::from).collect();
-            let declarations = syntax::parse(&file, &flags)?.declarations;
-            Ok(Arc::new(Parsed { text: fs::read(&file).or_cannot("read", &file)?, declarations }))
-        })
+    fn object(&self, unit: &Unit, change: &Change) -> Result<PathBuf> {
+        self.objects.get(change.clone(), || self.compile(unit, change))
     }
 
-    fn compile(&self, program: &Program, unit: &Unit, change: &Change, triple: &str) -> Result<PathBuf> {
+    fn compile(&self, unit: &Unit, change: &Change) -> Result<PathBuf> {
         if change.rewrites.is_empty() && change.flags.is_empty() {
             return Ok(unit.object.clone());
         } else if change.rewrites.is_empty() {
             let object = self.harness.new_folder()?.join("treated.o");
             let command = unit.command("-c", &object).into_iter().chain(words(&change.flags));
-            return call(program, unit, command.chain(words(&["-w"]))).map(|()| object);
+            return call(&self.program, unit, command.chain(words(&["-w"]))).map(|()| object);
+        } else if let Ok(Some(object)) = tolerate(self.compile_rewritten(unit, change))? {
+            return Ok(object);
         }
-        match tolerate(self.compile_rewritten(program, unit, change, triple))? {
-            Ok(Some(object)) => Ok(object),
-            // A file whose rewritten text does not compile has, in effect, no sites.
-            _ => {
-                let plain = Change { rewrites: Vec::new(), ..change.clone() };
-                self.objects.get(plain.clone(), || self.compile(program, unit, &plain, triple))
-            }
+        // A rewrite whose text does not compile has, in effect, no sites in this file.
+        let with = |rewrites| Change { rewrites, ..change.clone() };
+        let (plain, mut sound) = (self.object(unit, &with(Vec::new()))?, Vec::new());
+        for &partial in change.rewrites.iter().filter(|_| change.rewrites.len() > 1) {
+            sound.extend((self.object(unit, &with(vec![partial]))? != plain).then_some(partial));
         }
+        if sound.len() == change.rewrites.len() { Ok(plain) } else { self.object(unit, &with(sound)) }
     }
 
-    fn compile_rewritten(
-        &self,
-        program: &Program,
-        unit: &Unit,
-        change: &Change,
-        triple: &str,
-    ) -> Result<Option<PathBuf>> {
-        let Parsed { text, declarations } = &*self.parse(program, unit, &change.flags, triple)?;
-        let of = |&(rewrite, first): &(Rewrite, usize)| {
-            rewrite.sites(declarations, text, unit.is_cxx).into_iter().skip(first)
-        };
-        let sites: Vec<_> = change.rewrites.iter().flat_map(of).collect();
+    fn compile_rewritten(&self, unit: &Unit, change: &Change) -> Result<Option<PathBuf>> {
+        let (parsed, mut sites) = (self.sources.parse(unit, &change.flags)?, Vec::new());
+        for &Partial { rewrite, first } in &change.rewrites {
+            let origins = self.sources.origins(rewrite)?;
+            let all = rewrite.sites(&parsed, origins.as_deref()).into_iter();
+            if rewrite.changes_types() && first > 0 {
+                let held: HashSet<_> =
+                    self.sources.lines(rewrite)?.iter().take(first).map(Spot::line_key).collect();
+                sites.extend(all.filter(|site| !held.contains(&site.spot.line_key())));
+            } else {
+                sites.extend(all.skip(first));
+            }
+            sites.extend(rewrite.supports(&parsed, origins.as_deref()));
+        }
         if sites.is_empty() {
             return Ok(None);
         }
         let object = self.harness.new_folder()?.join("rewritten.o");
         let source = object.with_extension(if unit.is_cxx { "ii" } else { "i" });
-        fs::write(&source, rewrite::apply(text, &sites)).or_cannot("write", &source)?;
+        fs::write(&source, rewrite::apply(&parsed.text, &sites)).or_cannot("write", &source)?;
         let start = unit.words.iter().cloned().chain(words(&change.flags)).chain(words(&["-w", "-c", "-o"]));
-        call(program, unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))
+        call(&self.program, unit, start.chain([(&object).into(), source.into()])).map(|()| Some(object))
     }
 
-    fn stub(&self, base: &BuildSpec, definitions: Vec<String>) -> Result<PathBuf> {
+    fn stub(&self, definitions: Vec<String>) -> Result<PathBuf> {
+        let base = &self.base;
         let is_abi = |flag: &&String| flag.starts_with("-m");
         let flags: Vec<_> = base.flags.iter().filter(is_abi).cloned().chain(definitions).collect();
-        self.stubs.get([&base.toolset.cc[..], &flags].concat(), || {
+        self.stubs.objects.get([&base.toolset.cc[..], &flags].concat(), || {
             let flags = flags.iter().map(String::as_str).chain(["-O1", "-w", "-fno-builtin"]);
             Ok(self.harness.compile_runtime(&base.toolset, flags, &stubs::FILES)?.remove(0))
         })

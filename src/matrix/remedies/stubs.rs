@@ -16,14 +16,20 @@ pub const CLOCKS: [&str; 11] = [
 ];
 pub const FORMATS: [&str; 6] = ["printf", "fprintf", "vprintf", "vfprintf", "scanf", "fscanf"];
 const ALLOCATORS: [&str; 7] = ["malloc", "_Znwm", "_Znam", "_Znwj", "_Znaj", "_Znwy", "_Znay"];
+#[rustfmt::skip]
+const WIDE_STRINGS: [&str; 15] = [
+    "wcslen", "wcscpy", "wcsncpy", "wcscat", "wcscmp", "wcsncmp", "wcschr", "wcsrchr", "wmemcpy", "wmemmove", "wmemset",
+    "wmemcmp", "wmemchr", "mbstowcs", "wcstombs",
+];
 
 /// These name the file of libm's results.
 pub const RECORD_VARIABLE: &str = "ERRFLOW_RECORD";
 pub const REPLAY_VARIABLE: &str = "ERRFLOW_REPLAY";
 
-pub const FILES: [(&str, &str); 2] = [
+pub const FILES: [(&str, &str); 3] = [
     ("stubs.c", include_str!("../../../runtime/matrix/stubs.c")),
     ("libm.h", include_str!("../../../runtime/matrix/libm.h")),
+    ("wide.h", include_str!("../../../runtime/matrix/wide.h")),
 ];
 
 /// A part of `stubs.c`, which stands in for some library calls.
@@ -36,12 +42,16 @@ pub enum Stub {
     PatternFill,
     OneLibm,
     Pinned,
+    StableSort,
+    ShortWchar,
 }
 
 /// Fills the folder that [`Stub::program_flags`] expects.
 pub fn provide(folder: &Path) -> Result<()> {
     ["stdlib.h", "cstdlib"].into_iter().try_for_each(|header| {
-        let text = format!("#include_next <{header}>\n#undef RAND_MAX\n#define RAND_MAX 32767\n");
+        let text = format!(
+            "#pragma GCC system_header\n#include_next <{header}>\n#undef RAND_MAX\n#define RAND_MAX 32767\n"
+        );
         fs::write(folder.join(header), text).or_cannot("write to", folder)
     })
 }
@@ -61,6 +71,8 @@ impl Stub {
             Self::PatternFill => "PATTERN_FILL",
             Self::OneLibm => "ONE_LIBM",
             Self::Pinned => "PINNED",
+            Self::StableSort => "STABLE_SORT",
+            Self::ShortWchar => "SHORT_WCHAR",
         };
         let list = |names: &[&str]| names.iter().map(|name| format!("F({name})")).collect::<String>();
         let lists = [format!("-DUNARY={}", list(&UNARY)), format!("-DBINARY={}", list(&BINARY))];
@@ -71,7 +83,8 @@ impl Stub {
     /// What the program's own files need.
     pub fn program_flags(self, folder: &Path) -> Vec<String> {
         match self {
-            Self::OneRand => vec![format!("-isystem{}", folder.display())],
+            // musl's own `-isystem` comes before any other.
+            Self::OneRand => vec![format!("-I{}", folder.display())],
             // Else the compiler folds, merges and replaces calls, and each does it differently.
             Self::OneLibm => libm().map(|name| format!("-fno-builtin-{name}")).collect(),
             _ => Vec::new(),
@@ -82,10 +95,12 @@ impl Stub {
         let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect();
         let wrapped: Vec<String> = match self {
             Self::CLocale | Self::BinaryFiles => Vec::new(),
-            Self::OneRand => owned(&["rand", "srand"]),
+            Self::OneRand => owned(&["rand", "srand", "random", "srandom"]),
             Self::ZeroFill | Self::PatternFill => owned(&ALLOCATORS),
             Self::OneLibm => libm().collect(),
             Self::Pinned => owned(&CLOCKS),
+            Self::StableSort => owned(&["qsort"]),
+            Self::ShortWchar => owned(&WIDE_STRINGS),
         };
         let wraps = wrapped.into_iter().map(|name| format!("-Wl,--wrap={name}"));
         wraps.chain((self == Self::OneLibm).then(|| "-lm".into())).collect()

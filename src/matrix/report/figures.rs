@@ -1,11 +1,11 @@
 //! The figures of a matrix: its grid, and how the outputs of wrong cells differ.
 
-use super::grid::{self, distinct, list};
+use super::grid::{self, list};
 use crate::judge;
 use crate::matrix::cell::{Cell, Summary, Verdict};
+use crate::matrix::distinct::distinct;
 use crate::paths::stays_inside;
 use crate::report::figure::{Drawing, Figure, Square, Tone};
-use crate::report::name_of;
 use crate::subject::result_in;
 use std::path::Path;
 
@@ -19,8 +19,7 @@ fn square(mark: &str, cells: &[&Cell]) -> Square {
         Some(Verdict::Different | Verdict::Failed) => Tone::Bad,
         _ => Tone::Faint,
     };
-    let causes = distinct(cells.iter().flat_map(|cell| &cell.causes), |cause| name_of(cause.kind));
-    Square { mark: mark.into(), note: causes.join(", "), tone }
+    Square { mark: mark.into(), note: grid::kinds(cells.iter().copied()), tone }
 }
 
 fn grid(summary: &Summary, cells: &[Cell]) -> Option<Figure> {

@@ -1,6 +1,7 @@
 //! The matrix as a grid, in which cells that agree share a mark. No I/O.
 
-use crate::matrix::cell::{Cell, Summary, Verdict};
+use crate::matrix::cell::{Cause, Cell, Summary, Verdict};
+use crate::matrix::distinct::distinct;
 use crate::report::{Table, name_of};
 
 /// How many builds a sentence names.
@@ -8,17 +9,6 @@ const NAMED: usize = 4;
 
 /// The cells at one row and column: one for each data set.
 type Square<'a> = Vec<&'a Cell>;
-
-/// The values of `key`, in the order of their first cells.
-pub fn distinct<C, T: PartialEq>(cells: impl IntoIterator<Item = C>, key: impl Fn(C) -> T) -> Vec<T> {
-    let mut values = Vec::new();
-    for value in cells.into_iter().map(key) {
-        if !values.contains(&value) {
-            values.push(value);
-        }
-    }
-    values
-}
 
 /// The names of the first few builds among `cells`.
 pub fn list(cells: &[&Cell]) -> String {
@@ -52,12 +42,13 @@ fn letters(index: usize) -> String {
     format!("{before}{}", char::from(b'A' + (index % 26) as u8))
 }
 
-fn kinds(squares: &[&Square]) -> String {
-    let mut kinds: Vec<_> =
-        squares.iter().copied().flatten().flat_map(|cell| &cell.causes).map(|cause| cause.kind).collect();
-    kinds.sort();
-    kinds.dedup();
-    kinds.into_iter().map(name_of).collect::<Vec<_>>().join(", ")
+/// The causes of some cells by name. A question mark follows one that is only suspected.
+pub fn kinds<'a>(cells: impl Iterator<Item = &'a Cell>) -> String {
+    let mut causes: Vec<_> = cells.flat_map(|cell| &cell.causes).collect();
+    causes.sort_by_key(|cause| (cause.kind, !cause.confirmed));
+    causes.dedup_by_key(|cause| cause.kind);
+    let name = |cause: &Cause| name_of(cause.kind) + if cause.is_suspicion() { "?" } else { "" };
+    causes.into_iter().map(name).collect::<Vec<_>>().join(", ")
 }
 
 /// The grid and its key.
@@ -114,7 +105,7 @@ pub fn tables(summary: &Summary, cells: &[Cell]) -> Vec<Table> {
 
 fn explain(mark: &str, squares: &[&Square], names_dataset: bool) -> Vec<Vec<String>> {
     let Some(example) = squares.first().and_then(|square| worst(square)) else { return Vec::new() };
-    let (kinds, verdict) = (kinds(squares), name_of(example.verdict()));
+    let (kinds, verdict) = (kinds(squares.iter().copied().flatten().copied()), name_of(example.verdict()));
     let mut detail = first_line(&example.judgement.detail).to_owned();
     match example.verdict() {
         Verdict::Unavailable => detail.clear(),

@@ -1,11 +1,12 @@
 //! Turns cells into the report's plain data.
 
 use super::figures;
-use super::grid::{self, distinct, list};
+use super::grid::{self, list};
 use crate::failure::is_complaint;
 use crate::matrix::NAME;
-use crate::matrix::catalogue::{Advice, Kind};
+use crate::matrix::catalogue::Kind;
 use crate::matrix::cell::{Cause, Cell, Summary, Verdict};
+use crate::matrix::distinct::distinct;
 use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, figure::Figure, name_of};
 use schemars::JsonSchema;
@@ -63,7 +64,8 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
             let is_same = |known: &Cause| {
                 known.kind == cause.kind
                     && place_of(known) == place_of(cause)
-                    && (cause.confirmed || known.evidence == cause.evidence)
+                    && known.confirmed == cause.confirmed
+                    && (cause.kind != Kind::Unknown || known.evidence == cause.evidence)
             };
             match found.iter_mut().find(|(known, _)| is_same(known)) {
                 Some((_, cells)) => cells.push(cell),
@@ -71,11 +73,14 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
             }
         }
     }
-    found.sort_by_key(|(cause, _)| cause.kind == Kind::Unknown);
+    found.sort_by_key(|(cause, _)| (!cause.confirmed, cause.kind == Kind::Unknown));
     let diagnostic = |(cause, cells): (&Cause, Vec<&Cell>)| {
-        let Advice { problem, fix } = cause.kind.advice();
-        let mut subject =
-            Annotation { title: format!("{}: {problem}", name_of(cause.kind)), ..Annotation::default() };
+        let (problem, doubt) =
+            (cause.kind.advice().problem, if cause.is_suspicion() { " (suspected)" } else { "" });
+        let mut subject = Annotation {
+            title: format!("{}{doubt}: {problem}", name_of(cause.kind)),
+            ..Annotation::default()
+        };
         if let Some(place) = cause.place.clone() {
             let (line, column) = (place.line.unwrap_or(0), place.column.unwrap_or(0));
             let label = place.function.map(|name| format!("in `{name}`")).unwrap_or_default();
@@ -88,7 +93,7 @@ fn causes(cells: &[Cell]) -> Vec<Diagnostic> {
             keys: keys(&cells),
             subject,
             remarks,
-            help: Some(fix.into()),
+            help: Some(cause.fix.clone()),
             ..Diagnostic::default()
         }
     };

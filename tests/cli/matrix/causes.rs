@@ -37,7 +37,7 @@ fn every_known_cause_on_another_target_is_found_at_its_line() {
 #[test]
 fn a_portable_program_is_identical_everywhere() {
     let outcome = matrix(&sandbox(&["matrix/truth"]), "record_digest.c");
-    assert_eq!(verdicts(outcome.exits(0)), ["identical"; 24]);
+    assert_eq!(verdicts(outcome.exits(0)), ["identical"; 40]);
 }
 
 #[track_caller]
@@ -117,22 +117,41 @@ fn the_order_of_arguments_is_found_in_cxx() {
 }
 
 #[test]
-fn twin_targets_confirm_what_no_rewrite_can() {
-    let outcome = unoptimised(&sandbox(&["matrix/causes"]), "sparc64", "raw_words.c");
-    assert_eq!(causes(&last(&outcome)), ["byte-order"]);
+fn what_only_a_pair_of_targets_shows_is_a_suspicion() {
+    let sandbox = sandbox(&["matrix/causes"]);
+    let outcome = unoptimised(&sandbox, "sparc64", "raw_words.c");
+    assert_eq!(causes(&last(&outcome)), ["byte-order?"]);
     outcome.prints("aarch64 and sparc64");
+    sandbox.run("errflow report ../out").prints("byte-order (suspected): ").prints("different: byte-order?");
 }
 
 #[test]
-fn what_no_experiment_confirms_is_unknown() {
-    let outcome = unoptimised(&sandbox(&["matrix/causes"]), "powerpc", "wide_digits.c");
-    assert_eq!(causes(&last(&outcome)), ["unknown"]);
-    outcome.prints("long double");
+fn a_remedy_that_only_changes_the_output_is_a_suspicion() {
+    let sandbox = sandbox(&[]);
+    let text =
+        "#include <stdio.h>\nint main(void) {\nchar c = 200;\nprintf(\"%d %d\", c, L'\\0' - 1 > 0);\n}\n";
+    sandbox.write("two.c", text);
+    let outcome = unoptimised(&sandbox, "aarch64", "two.c");
+    assert_eq!(causes(&last(&outcome)), ["char-sign?:4", "unknown"]);
 }
 
 #[test]
-fn an_unknown_cause_comes_with_what_a_sanitizer_says() {
-    check_marks("far_shift.c", "--target powerpc --compiler gcc");
+fn a_constant_of_long_double_is_found_where_it_is_named() {
+    check_marks("wide_digits.c", "--target powerpc --compiler gcc");
+}
+
+#[test]
+fn an_unknown_cause_names_only_what_the_program_calls_and_what_a_sanitizer_says() {
+    let sandbox = sandbox(&[]);
+    let text = "#include <stdio.h>\nint main(int n, char **v) {\nprintf(\"%p %d\", v[n], n << 31);\n}\n";
+    sandbox.write("null.c", text);
+    let cell = last(&unoptimised(&sandbox, "musl", "null.c"));
+    assert_eq!(causes(&cell), ["unknown:3"]);
+    let evidence = cell["causes"][0]["evidence"].as_str().unwrap();
+    assert!(
+        evidence.contains("no experiment covers `printf`; natively, a sanitizer reports: left shift"),
+        "{cell}"
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod builds;
 mod campaigns;
 mod causes;
 mod judging;
+mod repairs;
 mod targets;
 
 use crate::harness::{Outcome, Sandbox};
@@ -40,27 +41,29 @@ fn verdicts(outcome: &Outcome) -> Vec<String> {
     cells(outcome).iter().map(|cell| cell["verdict"].as_str().unwrap().into()).collect()
 }
 
-/// Each as `KIND` or `KIND:LINE`, sorted. All but `unknown` must be confirmed.
+/// Each as `KIND` or `KIND:LINE`, sorted. A `?` follows a kind that is only suspected.
 #[track_caller]
 fn causes(cell: &Value) -> Vec<String> {
     let describe = |cause: &Value| {
         let kind = cause["kind"].as_str().unwrap();
-        assert_eq!(cause["confirmed"], kind != "unknown", "{cause}");
+        assert!(kind != "unknown" || cause["confirmed"] == false, "{cause}");
+        let kind =
+            format!("{kind}{}", if kind == "unknown" || cause["confirmed"] == true { "" } else { "?" });
         assert!(cause["evidence"].as_str().is_some_and(|text| !text.is_empty()), "{cause}");
-        cause["line"].as_u64().map_or(kind.into(), |line| format!("{kind}:{line}"))
+        cause["line"].as_u64().map_or(kind.clone(), |line| format!("{kind}:{line}"))
     };
     let mut causes: Vec<_> = cell["causes"].as_array().unwrap().iter().map(describe).collect();
     causes.sort();
     causes
 }
 
-/// The causes that a file's comments, such as `/* fma */`, mark.
+/// The causes that a file's comments, such as `/* fma */` or `/* fma,x87 */`, mark.
 fn marked(sandbox: &Sandbox, file: &str) -> Vec<String> {
     let mark = |(index, line): (usize, &str)| {
-        let kind = line.split_once("/* ")?.1.strip_suffix(" */").filter(|kind| !kind.contains(' '))?;
-        Some(format!("{kind}:{}", index + 1))
+        let kinds = line.split_once("/* ")?.1.strip_suffix(" */").filter(|kind| !kind.contains(' '))?;
+        Some(kinds.split(',').map(|kind| format!("{kind}:{}", index + 1)).collect::<Vec<_>>())
     };
-    let mut marks: Vec<_> = sandbox.text(file).lines().enumerate().filter_map(mark).collect();
+    let mut marks: Vec<_> = sandbox.text(file).lines().enumerate().filter_map(mark).flatten().collect();
     marks.sort();
     marks
 }

@@ -14,7 +14,35 @@ fn a_missing_target_is_unavailable_with_the_command_that_installs_it() {
     let cell = last(run("--target powerpc --json").exits(3));
     assert_eq!(cell["verdict"], "unavailable");
     assert!(cell["help"].as_str().unwrap().contains("apt-get install gcc-powerpc-linux-gnu"), "{cell}");
-    run("").exits(0).prints("wine is not installed").prints("2 identical, 10 unavailable");
+    // Of the optional targets only musl, which needs no emulator, is left.
+    run("").exits(0).prints("wine is not installed").prints("4 identical, 10 unavailable").prints("musl gcc");
+    let cell = last(run("--target armhf --json").exits(3));
+    assert!(cell["help"].as_str().unwrap().contains("gcc-arm-linux-gnueabihf"), "{cell}");
+}
+
+#[test]
+fn a_user_may_define_an_optional_target_anew() {
+    let sandbox = sandbox(&["matrix/truth"]);
+    sandbox.write("errflow.toml", "[target.musl]\ncflags = '-funsigned-char'\n");
+    let outcome = matrix(&sandbox, "name_buckets.c --target musl --opt 0 --no-causes");
+    assert_eq!(verdicts(outcome.exits(1)), ["identical", "different"]);
+}
+
+#[test]
+fn musl_has_its_own_rand_and_no_cxx() {
+    let sandbox = sandbox(&["matrix/causes"]);
+    let outcome = matrix(&sandbox, "coin_flips.c --target musl --opt 0");
+    for cell in &super::cells(outcome.exits(1))[1..] {
+        assert_eq!(causes(cell), super::marked(&sandbox, "coin_flips.c"), "{outcome}");
+    }
+    let outcome = matrix(&sandbox, "tokens.cpp --target musl --opt 0");
+    assert_eq!(verdicts(outcome.exits(3).prints("for C alone")), ["identical", "unavailable", "unavailable"]);
+}
+
+#[test]
+fn clang_links_debug_information_for_riscv() {
+    let cell = "--target riscv64 --compiler clang --opt 2 --cflags -g";
+    matrix(&sandbox(&["matrix/truth"]), &format!("prime_counts.c {cell}")).exits(0);
 }
 
 #[test]

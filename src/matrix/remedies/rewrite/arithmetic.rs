@@ -1,6 +1,6 @@
 //! Rewrites that take away a compiler's freedom in one operation.
 
-use super::{Scope, Site};
+use super::site::{Scope, Site};
 use crate::syntax::{Class, Kind, Node};
 
 /// `a * b` becomes `opaque(opaque(a) * opaque(b))`.

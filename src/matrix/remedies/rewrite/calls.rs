@@ -1,6 +1,6 @@
 //! Tells a stub when the program is in one of the calls that it stands in for.
 
-use super::{Scope, Site};
+use super::site::{Scope, Site};
 use crate::syntax::{Kind, Node};
 
 /// The clean-up runs after the call, whether or not that has a value.

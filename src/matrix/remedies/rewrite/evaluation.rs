@@ -1,6 +1,6 @@
 //! Fixes the order of operands that the language leaves to the compiler.
 
-use super::{Scope, Site};
+use super::site::{Scope, Site};
 use crate::syntax::{Class, Kind, Node, Piece};
 
 /// `f(g(), h())` becomes `({ a = g(); b = h(); f(a, b); })`.
@@ -12,7 +12,7 @@ pub fn left_to_right(node: &Node, scope: &Scope) -> Option<Site> {
         Kind::Binary if node.is_assignment() => {
             let (target, value) =
                 node.operands().filter(|(target, _)| target.bare().kind != Kind::Reference)?;
-            return (!scope.is_cxx && node.children.iter().any(Node::has_effects) && is_held(value))
+            return (!scope.file.is_cxx && node.children.iter().any(Node::has_effects) && is_held(value))
                 .then(|| hold(node, &[value], scope))
                 .filter(|_| !target.is_constant());
         }
@@ -30,7 +30,7 @@ pub fn left_to_right(node: &Node, scope: &Scope) -> Option<Site> {
 fn is_ordinary_call(call: &Node, scope: &Scope) -> bool {
     let is_builtin = call.name.starts_with("__builtin_");
     let is_special = call.name.starts_with("operator") || matches!(call.ty.class, Class::Record { .. });
-    !(is_builtin || scope.is_cxx && is_special)
+    !(is_builtin || scope.file.is_cxx && is_special)
 }
 
 fn is_held(operand: &Node) -> bool {
@@ -45,14 +45,14 @@ fn hold(node: &Node, operands: &[&Node], scope: &Scope) -> Site {
     for operand in operands {
         let name = name(operand);
         // What C++ passes by reference has not been read yet, and must not be copied.
-        let (opening, value) = match (scope.is_cxx, operand.kind == Kind::Implicit && operand.ty.is_number())
-        {
-            (false, _) => (format!("__auto_type {name} = ((void)0, "), name),
-            (true, true) => (format!("auto {name} = ("), name),
-            (true, false) => {
-                (format!("auto &&{name} = ("), format!("static_cast<decltype({name}) &&>({name})"))
-            }
-        };
+        let (opening, value) =
+            match (scope.file.is_cxx, operand.kind == Kind::Implicit && operand.ty.is_number()) {
+                (false, _) => (format!("__auto_type {name} = ((void)0, "), name),
+                (true, true) => (format!("auto {name} = ("), name),
+                (true, false) => {
+                    (format!("auto &&{name} = ("), format!("static_cast<decltype({name}) &&>({name})"))
+                }
+            };
         pieces.extend([text(opening), Piece::Source(operand.range.clone()), text("); ".into())]);
         use_of.extend([Piece::Source(done..operand.range.start), text(format!(" {value} "))]);
         done = operand.range.end;

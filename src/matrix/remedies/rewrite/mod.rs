@@ -2,15 +2,24 @@
 //!
 //! Each rewrite is a list of sites, any of which can be left out. That is how a cause gets its line.
 
+mod alignment;
 mod arithmetic;
 mod byte_order;
 mod calls;
 mod evaluation;
+mod formats;
+mod layout;
+mod long_double;
+mod site;
+mod undefined;
 mod width;
 
-use crate::syntax::{Kind, Node, Piece, Splice, Spliced, Width};
+pub use byte_order::{Origins, Reach};
+pub use site::{Parsed, Site, Sizes, Spot};
+
+use crate::syntax::{Node, Spliced, Width};
+use site::Scope;
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 const PRELUDE: &str = include_str!("../../../../runtime/matrix/prelude.h");
 
@@ -22,121 +31,105 @@ pub enum Rewrite {
     SignedChar,
     Wrapping,
     LeftToRight,
-    /// What has this width has 32 bits.
+    /// What has this width has half its bits.
     Narrow(Width),
+    IntForLong,
+    /// Formats fit their arguments, where they would with another size of this width.
+    FitFormats(Width),
     /// Memory that is seen in two widths looks little-endian.
-    SwapBytes,
+    SwapBytes(Reach),
+    /// Pointers may have any address. Unless it `acts`, the code changes in the same way to no effect.
+    Unaligned {
+        acts: bool,
+    },
+    /// 8-byte members are aligned to 8.
+    AlignMembers,
+    /// Structs follow gcc's rules instead of Microsoft's.
+    GccLayout,
+    AsDouble,
+    /// A real that is out of range becomes the same integer everywhere.
+    Conversions,
+    Shifts,
     /// A stub acts only during these calls.
     Calls(&'static [&'static [&'static str]]),
 }
 
-/// The place in the user's source that a site comes from.
-#[derive(Clone)]
-pub struct Spot {
-    pub file: Arc<str>,
-    pub line: u32,
-    pub function: Option<String>,
-    /// The operator or the name to mark on the line.
-    pub token: String,
-}
-
-/// One expression that a rewrite changes.
-pub struct Site {
-    pub spot: Spot,
-    splice: Splice,
-}
-
-/// The function that is being searched.
-struct Scope<'a> {
-    function: &'a Node,
-    text: &'a [u8],
-    is_cxx: bool,
-}
-
-impl Scope<'_> {
-    /// In `template`, `$0` to `$9` stand for `parts`, and `@` for a name that is this site's own.
-    fn site(&self, node: &Node, template: &str, parts: &[&Node]) -> Site {
-        let template = template.replace('@', &format!("errflow_{}_{}_", node.range.start, node.range.end));
-        let mut texts = template.split('$');
-        let mut pieces = vec![Piece::Text(texts.next().unwrap_or_default().into())];
-        for text in texts {
-            let part = parts[usize::from(text.as_bytes()[0] - b'0')];
-            pieces.extend([Piece::Source(part.range.clone()), Piece::Text(text[1..].into())]);
-        }
-        self.site_of(node, pieces)
-    }
-
-    fn site_of(&self, node: &Node, pieces: Vec<Piece>) -> Site {
-        // An expression over several lines is best found by its operator.
-        let line = node.operands().map_or(node.line, |(_, right)| right.line);
-        let (function, token) = (Some(self.function.name.clone()), node.bare().name.clone());
-        Site {
-            spot: Spot { file: Arc::clone(&node.file), line, function, token },
-            splice: Splice { range: node.range.clone(), pieces },
-        }
-    }
-
-    fn text_of(&self, node: &Node) -> &[u8] {
-        self.text.get(node.range.clone()).unwrap_or_default()
-    }
-}
-
 impl Rewrite {
+    /// Whether it changes types, on which all units must agree.
+    pub fn changes_types(self) -> bool {
+        matches!(
+            self,
+            Self::IntForLong | Self::AlignMembers | Self::GccLayout | Self::SwapBytes(Reach::Records)
+        )
+    }
+
+    /// How far it follows pointers, if it needs [`Origins`].
+    pub fn reach(self) -> Option<Reach> {
+        if let Self::SwapBytes(reach) = self { Some(reach) } else { None }
+    }
+
     /// The sites in a parsed file. The first that matters is the one to report.
-    pub fn sites(self, declarations: &[Node], text: &[u8], is_cxx: bool) -> Vec<Site> {
-        let mut sites = Vec::new();
-        for node in declarations {
-            match node.kind {
-                Kind::Function => self.search(node, &Scope { function: node, text, is_cxx }, &mut sites),
-                Kind::Other | Kind::Field => sites.extend(self.sites(&node.children, text, is_cxx)),
-                _ => {}
-            }
-        }
-        sites.retain(|site| {
-            site.splice.range.start < site.splice.range.end && site.splice.range.end <= text.len()
-        });
+    pub fn sites(self, file: &Parsed, origins: Option<&Origins>) -> Vec<Site> {
+        let mut sites = match self {
+            Self::Rounding => search(file, arithmetic::rounding),
+            Self::SignedChar => search(file, arithmetic::signed_char),
+            Self::Wrapping => search(file, arithmetic::wrapping),
+            Self::LeftToRight => search(file, evaluation::left_to_right),
+            Self::Narrow(width) => search(file, |node, scope| width::narrow(node, width, scope)),
+            Self::IntForLong => layout::int_for_long(file),
+            Self::FitFormats(width) => search(file, |node, scope| formats::fit(node, width, scope)),
+            Self::SwapBytes(_) => origins.map(|origins| byte_order::sites(file, origins)).unwrap_or_default(),
+            Self::Unaligned { acts } => search(file, |node, scope| alignment::loosen(node, acts, scope)),
+            Self::AlignMembers => layout::align_members(file),
+            Self::GccLayout => layout::gcc_layout(file),
+            Self::AsDouble => search(file, long_double::as_double),
+            Self::Conversions => search(file, undefined::conversion),
+            Self::Shifts => search(file, undefined::shift),
+            Self::Calls(names) => search(file, |node, scope| calls::guard(node, names, scope)),
+        };
+        sites.retain(|site| !site.splice.range.is_empty() && site.splice.range.end <= file.text.len());
         sites.sort_by_key(|site| (site.splice.range.start, Reverse(site.splice.range.end)));
-        if matches!(self, Self::Narrow(_)) {
+        if matches!(self, Self::Narrow(_) | Self::AsDouble) {
             // Any later use could cut the excess bits off, but the user wants to know where they arise.
             sites.reverse();
         }
         sites
     }
 
-    fn search(self, node: &Node, scope: &Scope, sites: &mut Vec<Site>) {
-        if node.kind == Kind::Static {
-            return;
-        }
-        sites.extend(match self {
-            Self::Rounding => arithmetic::rounding(node, scope),
-            Self::SignedChar => arithmetic::signed_char(node, scope),
-            Self::Wrapping => arithmetic::wrapping(node, scope),
-            Self::LeftToRight => evaluation::left_to_right(node, scope),
-            Self::Narrow(width) => width::narrow(node, width, scope),
-            Self::SwapBytes => byte_order::swap(node, scope),
-            Self::Calls(names) => calls::guard(node, names, scope),
-        });
-        if node.kind != Kind::SizeOf {
-            node.children.iter().for_each(|child| self.search(child, scope, sites));
+    /// The changes that its sites rely on, and that are never left out.
+    pub fn supports(self, file: &Parsed, origins: Option<&Origins>) -> Vec<Site> {
+        match self {
+            Self::IntForLong => search(file, formats::shorten),
+            _ => origins.map(|origins| byte_order::notes(file, origins)).unwrap_or_default(),
         }
     }
 }
 
+fn search(file: &Parsed, site: impl Fn(&Node, &Scope) -> Option<Site>) -> Vec<Site> {
+    let mut sites = Vec::new();
+    file.walk(&mut |node, scope| sites.extend(site(node, &scope)));
+    sites
+}
+
 /// The text with `sites` rewritten. They may lie within each other.
 pub fn apply(text: &[u8], sites: &[Site]) -> Vec<u8> {
+    let mut sites: Vec<_> = sites.iter().collect();
+    // Of two sites of one expression, one that takes it apart would leave no room for the other.
+    sites.sort_by_key(|site| !site.is_wrapper());
     Spliced::new(PRELUDE, text, sites.iter().map(|site| &site.splice).collect()).text
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::syntax::Piece;
 
     const TEXT: &[u8] = b"a * b + c";
 
     fn site(range: std::ops::Range<usize>) -> Site {
         let pieces = vec![Piece::Text("f(".into()), Piece::Source(range.clone()), Piece::Text(")".into())];
         let spot = Spot { file: "a.c".into(), line: 1, function: None, token: String::new() };
-        Site { spot, splice: Splice { range, pieces } }
+        Site::new(spot, range, pieces)
     }
 
     fn rewritten(sites: &[Site]) -> String {
@@ -147,6 +140,12 @@ mod tests {
     #[test]
     fn sites_may_lie_within_each_other() {
         assert_eq!(rewritten(&[site(0..9), site(0..5)]), "f(f(a*b)+c)");
+    }
+
+    #[test]
+    fn a_site_that_takes_an_expression_apart_goes_within_one_that_wraps_it() {
+        let apart = Site::new(site(0..5).spot, 0..5, vec![Piece::Source(4..5)]);
+        assert_eq!(rewritten(&[apart, site(0..5)]), "f(b)+c");
     }
 
     #[test]

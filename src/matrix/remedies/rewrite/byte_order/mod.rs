@@ -1,122 +1,80 @@
 //! Makes a big-endian program see little-endian bytes, where it looks at memory in two widths.
 
-use super::{Scope, Site};
-use crate::syntax::{Class, Kind, Node, Type};
+mod access;
+mod origins;
+mod shape;
+mod transfer;
 
-pub fn swap(node: &Node, scope: &Scope) -> Option<Site> {
-    match node.kind {
-        Kind::Call => transfer(node, scope),
-        Kind::Subscript | Kind::Member | Kind::Prefix => {
-            // Within an aligned word, the other byte order is the mirrored address.
-            let mirror = stored_width(node, scope)?.checked_sub(node.ty.size).filter(|&mirror| mirror > 0)?;
-            let address = format!("(__typeof__(sizeof 0))&($0) ^ {mirror}");
-            Some(scope.site(node, &format!("(*({} *)({address}))", node.ty.name), &[node]))
+pub use origins::{Origins, Reach};
+
+use super::layout::{innermost, with_attribute};
+use super::site::{Parsed, Scope, Site, fields};
+use crate::syntax::{Kind, Node};
+use origins::{minds_order, swapped_bits};
+use shape::{Shape, punned_width};
+use std::collections::BTreeSet;
+
+pub(super) fn sites(file: &Parsed, origins: &Origins) -> Vec<Site> {
+    let (mut sites, mut is_skipped) = (Vec::new(), false);
+    if origins.reach == Reach::Records {
+        sites = records(file);
+    }
+    file.walk(&mut |node, scope| {
+        if std::ptr::eq(node, scope.function) {
+            is_skipped = origins.reach == Reach::Function && minds_order(node);
         }
-        Kind::Implicit if node.children.first().is_some_and(|place| is_over_bytes(place, scope)) => {
-            Some(scope.site(node, &swapped("$0", &node.children[0].ty), &[node]))
-        }
-        Kind::Binary if node.is_assignment() => {
-            let (target, value) = node.operands().filter(|(target, _)| is_over_bytes(target, scope))?;
-            Some(scope.site(node, &format!("($0 = {})", swapped("$1", &target.ty)), &[target, value]))
-        }
-        _ => None,
+        sites.extend(if is_skipped { None } else { swap(node, origins, &scope) });
+    });
+    sites
+}
+
+fn swap(node: &Node, origins: &Origins, scope: &Scope) -> Option<Site> {
+    match (swapped_bits(node), node.arguments()) {
+        (Some(bits), [value]) => Some(scope.site(node, &format!("__builtin_bswap{bits}($0)"), &[value])),
+        _ if node.kind == Kind::Call => transfer::transfer(node, origins, scope),
+        _ => access::convert(node, origins, scope).or_else(|| access::mirror(node, origins, scope)),
     }
 }
 
-fn swapped(value: &str, ty: &Type) -> String {
-    format!("__extension__({{ {} @ = ({value}); errflow_swap(&@, sizeof @, sizeof @); @; }})", ty.name)
-}
-
-/// Whether a wider number is laid over an array of bytes.
-fn is_over_bytes(place: &Node, scope: &Scope) -> bool {
-    let is_place = matches!(place.kind, Kind::Subscript | Kind::Prefix | Kind::Parentheses);
-    is_place && place.ty.size > 1 && stored_width(place.bare(), scope) == Some(1)
-}
-
-/// The size of the numbers that a pointer or an array leads to, before any cast.
-fn width_behind(pointer: &Node) -> Option<u64> {
-    let mut ty = pointer.uncast().ty.element()?;
-    while let Class::Array(element) = &ty.class {
-        ty = element;
+/// gcc can store a record in either order, initial values and all. What a record holds must go with it.
+fn records(file: &Parsed) -> Vec<Site> {
+    let (definitions, mut held) = (file.definitions(), BTreeSet::new());
+    let first_bit_field = |record: &Node| fields(&record.ty).iter().position(|field| field.bits.is_some());
+    let is_chosen = |record: &&Node| punned_width(&record.ty).is_some() || first_bit_field(record).is_some();
+    let mut open: Vec<_> = definitions.iter().copied().filter(is_chosen).map(|record| &*record.ty).collect();
+    while let Some(ty) = open.pop() {
+        held.extend(ty.defined_at);
+        open.extend(fields(ty).iter().map(|field| innermost(&field.ty)));
     }
-    ty.is_number().then_some(ty.size)
-}
-
-/// The size of the numbers that are really where an access looks, if a cast or a union hides them.
-fn stored_width(access: &Node, scope: &Scope) -> Option<u64> {
-    let inner = access.children.first().filter(|_| access.ty.is_number())?;
-    match (access.kind, &*access.name) {
-        (Kind::Subscript, _) | (Kind::Prefix, "*") => cast_from(inner, scope).or_else(|| union_width(access)),
-        (Kind::Member, _) => union_width(access),
-        _ => None,
-    }
-}
-
-/// Follows a pointer back to a cast, through arithmetic and through one variable.
-fn cast_from(pointer: &Node, scope: &Scope) -> Option<u64> {
-    let (pointer, element_size) = (pointer.bare(), pointer.ty.element()?.size);
-    let other_width = |value: &Node| width_behind(value).filter(|&width| width != element_size);
-    match pointer.kind {
-        Kind::Cast => other_width(pointer),
-        Kind::Binary | Kind::Postfix | Kind::Prefix => cast_from(pointer.children.first()?, scope),
-        Kind::Reference => given_to(scope.function, &pointer.name, &other_width),
-        _ => None,
-    }
-}
-
-fn given_to(node: &Node, variable: &str, test: &impl Fn(&Node) -> Option<u64>) -> Option<u64> {
-    let value = match node.operands() {
-        Some((target, value)) if node.is_assignment() && target.name == variable => Some(value),
-        _ => node.children.last().filter(|_| node.kind == Kind::Local && node.name == variable),
+    let site = |record: &&Node| {
+        let blamed = &fields(&record.ty)[first_bit_field(record).unwrap_or(0)];
+        with_attribute(record, "scalar_storage_order(\"little-endian\")", blamed, file)
     };
-    value.and_then(test).or_else(|| node.children.iter().find_map(|child| given_to(child, variable, test)))
+    definitions.iter().filter(|record| held.contains(&record.range.start)).filter_map(site).collect()
 }
 
-/// The widest number in the union that an access goes through.
-fn union_width(access: &Node) -> Option<u64> {
-    let whole = access.children.first()?.bare();
-    match &whole.ty.class {
-        Class::Record { is_union: true, fields } => {
-            let scalar =
-                |ty: &Type| Some(ty.element().unwrap_or(ty)).filter(|ty| ty.is_number()).map(|ty| ty.size);
-            fields.iter().filter_map(|field| scalar(&field.ty)).max()
+/// Tells the running program what a pointer leads to, before it goes where that cannot be seen.
+pub(super) fn notes(file: &Parsed, origins: &Origins) -> Vec<Site> {
+    let mut sites = Vec::new();
+    file.walk(&mut |node, scope| {
+        let is_record =
+            |pointer: &Node| pointer.ty.element().is_some_and(|ty| innermost(ty).defined_at.is_some());
+        let flows = origins.flows(node, &scope).into_iter().filter(|flow| origins.needs_notes(&flow.holder));
+        let is_seen_as_numbers =
+            node.kind == Kind::Cast && node.ty.element().is_some_and(|ty| ty.is_number());
+        let cast = node.children.last().filter(|pointer| is_seen_as_numbers && is_record(pointer));
+        for pointer in flows.map(|flow| flow.value).filter(|value| !is_record(value)).chain(cast) {
+            let shapes = origins.pointed(pointer, &scope);
+            let base = match shapes.first().filter(|_| shapes.len() == 1 && !pointer.is_constant()) {
+                Some(Shape::Words(_) | Shape::Opaque) => "0",
+                Some(Shape::Record(_)) if is_record(pointer.uncast()) => "@",
+                _ => continue,
+            };
+            let view = shapes.iter().map(|shape| shape.view(base)).collect::<String>();
+            let template =
+                format!("__extension__({{ {} @ = ($0); errflow_note(@, {view}); @; }})", scope.auto());
+            sites.push(scope.site(pointer, &template, &[pointer]));
         }
-        Class::Record { .. } | Class::Array(_) if whole.kind == Kind::Member => union_width(whole),
-        _ => None,
-    }
-}
-
-/// A copy between two widths, or input or output of words.
-fn transfer(call: &Node, scope: &Scope) -> Option<Site> {
-    let parts: Vec<_> = call.arguments().iter().collect();
-    let width = |index: usize| width_behind(parts[index]).unwrap_or(1);
-    let name = call.name.trim_start_matches("__builtin_");
-    let template = match (name, parts.len()) {
-        ("memcpy" | "memmove", 3) if width(0) != width(1) => format!(
-            "void *@p = ($0); __typeof__(sizeof 0) @n = ($2); __builtin_memmove(@p, $1, @n); \
-             errflow_swap(@p, @n, {}); errflow_swap(@p, @n, {}); @p;",
-            width(1),
-            width(0)
-        ),
-        ("fread", 4) if width(0) > 1 => format!(
-            "void *@p = ($0); __typeof__(sizeof 0) @s = ($1), @n = fread(@p, @s, $2, $3); \
-             errflow_swap(@p, @s * @n, {}); @n;",
-            width(0)
-        ),
-        ("read", 3) if width(1) > 1 => {
-            format!("void *@p = ($1); long @n = read($0, @p, $2); errflow_swap(@p, @n, {}); @n;", width(1))
-        }
-        ("fwrite", 4) if width(0) > 1 => format!(
-            "__typeof__(sizeof 0) @s = ($1), @n = ($2); void *@p = errflow_swapped_copy($0, @s * @n, {}); \
-             @n = fwrite(@p, @s, @n, $3); __builtin_free(@p); @n;",
-            width(0)
-        ),
-        ("write", 3) if width(1) > 1 => format!(
-            "long @n = ($2); void *@p = errflow_swapped_copy($1, @n, {}); \
-             @n = write($0, @p, @n); __builtin_free(@p); @n;",
-            width(1)
-        ),
-        _ => return None,
-    };
-    Some(scope.site(call, &format!("__extension__({{ {template} }})"), &parts))
+    });
+    sites
 }
