@@ -116,6 +116,11 @@ impl Setup {
         Self { target: target.into(), compiler, flags: vec!["-O0".into()] }
     }
 
+    /// The build to which sanitizers are added.
+    pub fn sanitized() -> Self {
+        Self::unoptimised(NATIVE, Compiler::clang())
+    }
+
     pub fn flag_text(&self) -> String {
         let quote = |flag: &String| match flag.contains(char::is_whitespace) {
             true => shlex::try_quote(flag).unwrap_or_default().into(),

@@ -33,6 +33,7 @@ pub struct Platform {
     pub has_x87: bool,
     pub may_fuse: bool,
     pub has_fast_math: bool,
+    pub is_arm: bool,
     pub is_windows: bool,
     pub is_glibc: bool,
     /// The library functions that the program calls.
@@ -88,6 +89,7 @@ impl Platform {
             has_x87: is_x86 && !any(&["__SSE2_MATH__"]),
             may_fuse: !is_x86 || any(&["__FMA__", "__FMA4__"]),
             has_fast_math: units.iter().any(Unit::has_fast_math),
+            is_arm: any(&["__arm__", "__aarch64__"]),
             is_windows: any(&["_WIN32"]),
             is_glibc: any(&["__GLIBC__"]),
             imports,

@@ -62,7 +62,8 @@ causes! {
     Nondeterminism in nondeterminism { Pinned = 180: PINNED }
     StackSize in stack_size { LargeStack = 40: LARGE_STACK }
     Alignment in alignment { Unaligned = 132: UNALIGNED, StillAligned = 230: STILL_ALIGNED }
-    StructLayout in struct_layout { GccBitFields = 52: GCC_BIT_FIELDS, AlignMembers = 146: ALIGN_MEMBERS }
+    StructLayout in struct_layout { GccBitFields = 52: GCC_BIT_FIELDS, AlignMembers = 146: ALIGN_MEMBERS,
+        AlignUnnamed = 149: ALIGN_UNNAMED }
     TimeWidth in time_width { WideTime = 56: WIDE_TIME, NarrowTime = 147: NARROW_TIME }
     OffsetWidth in offset_width { LargeFiles = 54: LARGE_FILES }
     LongDouble in long_double { AsDouble = 145: AS_DOUBLE }
@@ -71,6 +72,7 @@ causes! {
     WcharWidth in wchar_width { ShortWchar = 58: SHORT_WCHAR, NarrowWchar = 148: NARROW_WCHAR }
     SortTies in sort_ties { StableSort = 95: STABLE_SORT }
     Format in format { FitFormats = 137: FIT }
+    OutOfBounds in out_of_bounds { Padding = 177: PADDING, BoundsSanitizer = 215: BOUNDS_SANITIZER }
     Unknown in unknown { NoVariable = 20: NO_VARIABLE, AddressSanitizer = 220: ADDRESS_SANITIZER }
 }
 
@@ -127,6 +129,8 @@ pub struct Entry {
     pub rewrite: Option<Rewrite>,
     /// The sanitizer that can name the line, where no rewrite can.
     pub sanitizer: Option<Remedy>,
+    /// Whether the remedy counts only if that sanitizer reports an overflow.
+    pub needs_report: bool,
     /// A remedy that has the same side effects. If it cures as well, this one proves nothing.
     pub placebo: Option<Remedy>,
     /// A remedy for the same cause, perhaps on the other side, whose rewrite can find the line.
@@ -150,6 +154,7 @@ impl Entry {
             stub: None,
             rewrite: None,
             sanitizer: None,
+            needs_report: false,
             placebo: None,
             locator: None,
             topic: None,

@@ -12,6 +12,11 @@ pub const ALIGN_MEMBERS: Entry = Entry {
     ..Entry::rewrite("8-byte members aligned to 8", Rewrite::AlignMembers)
 };
 
+pub const ALIGN_UNNAMED: Entry = Entry {
+    is_needed: |side, other| other.platform.is_arm && !side.platform.is_arm,
+    ..Entry::rewrite("Arm's rule for bit-fields without a name", Rewrite::AlignUnnamed)
+};
+
 pub const GCC_BIT_FIELDS: Entry = Entry {
     flags: &["-mno-ms-bitfields"],
     rewrite: Some(Rewrite::GccLayout),

@@ -2,6 +2,7 @@
 
 use super::pair::Role::{self, Cell, Reference};
 use super::pair::{Pair, with, without};
+use super::sanitizer::shows_overflow;
 use crate::failure::Result;
 use crate::matrix::catalogue::{Remedies, Remedy, Stage};
 
@@ -35,9 +36,16 @@ impl Pair<'_> {
 
     fn cures_by_accident(&self, remedy: Remedy, cure: &Remedies) -> Result<bool> {
         match remedy.entry().placebo {
+            _ if self.lacks_report(remedy)? => Ok(true),
             Some(placebo) => self.agree(&with(&without(cure, remedy), placebo)),
             None => Ok(remedy == Remedy::ZeroFill && self.reads_stale_memory(cure)?.is_none()),
         }
+    }
+
+    fn lacks_report(&self, remedy: Remedy) -> Result<bool> {
+        let entry = remedy.entry();
+        let Some(sanitizer) = entry.sanitizer.filter(|_| entry.needs_report) else { return Ok(false) };
+        Ok(!shows_overflow(&self.lab.report(sanitizer, &self.positions[Cell])?))
     }
 
     /// Zeroing also moves things on the stack, so it takes a pattern to show that their content matters.
@@ -67,7 +75,9 @@ impl Pair<'_> {
         }
         let (base, mut active) = (&self.effective(held, &all)? | held, Remedies::new());
         for &remedy in candidates.intersection(&Stage::Source.remedies()) {
-            if self.agree(&with(&base, remedy))? {
+            if self.lacks_report(remedy)? {
+                continue;
+            } else if self.agree(&with(&base, remedy))? {
                 return cured(&with(&base, remedy));
             }
             active.extend((!self.changed_by(remedy, &base)?.is_empty()).then_some(remedy));
@@ -83,10 +93,13 @@ impl Pair<'_> {
                 Outcome::Uncured(set) => active.extend(&set & &Stage::Source.remedies()),
             }
         }
-        let sets = combinations(&active);
-        // A flag may matter only once the rewrites have changed the data.
-        let with_flags =
-            sets.first().or((!active.is_empty()).then_some(&active)).map(|largest| largest | &all);
+        // A struct's padding can hide one width until the other is narrow too.
+        let widths = candidates & &Remedies::from([Remedy::NarrowLong, Remedy::NarrowPointers]);
+        let has_width = active.iter().any(|remedy| widths.iter().any(|width| width.kind() == remedy.kind()));
+        let sets = combinations(&if has_width { &active | &widths } else { active.clone() });
+        // A flag may matter only once a rewrite has changed the data.
+        let singles = active.iter().map(|&remedy| with(&all, remedy));
+        let with_flags = singles.chain(sets.first().map(|largest| largest | &all));
         for set in sets.iter().map(|set| set | &base).chain(with_flags) {
             if self.agree(&set)? {
                 return cured(&set);

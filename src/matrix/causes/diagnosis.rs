@@ -149,6 +149,8 @@ impl Pair<'_> {
             let side = match remedy {
                 // Both sides had the same order, then.
                 Remedy::LeftToRight if sides.len() != 1 => None,
+                // It breaks enough sound programs that a change says little.
+                Remedy::IntForLong => None,
                 Remedy::ZeroFill => self.reads_stale_memory(&base)?,
                 _ => sides.first().copied(),
             };

@@ -7,11 +7,10 @@ use crate::matrix::catalogue::Remedy;
 use crate::matrix::cell::{Cause, Place};
 use crate::matrix::experiments::lab::{Base, Experiment, Lab};
 use crate::matrix::experiments::treatment::Scope;
-use crate::matrix::plan::{Position, Setup};
+use crate::matrix::plan::Setup;
 use crate::matrix::remedies::rewrite::{Rewrite, Spot};
 use crate::matrix::topic::{mentions_in, users_files};
-use crate::toolchain::targets::NATIVE;
-use crate::toolchain::{Compiler, Unit};
+use crate::toolchain::Unit;
 use std::fs;
 use std::path::Path;
 
@@ -134,14 +133,8 @@ impl Search<'_> {
 
     /// What a sanitizer says of the native program, and where: in `file`, if that is known.
     fn reported(&self, sanitizer: Remedy, file: Option<String>) -> Result<(String, Option<Place>)> {
-        let setup = Setup::unoptimised(NATIVE, Compiler::clang());
-        let position = Position { setup, ..self.experiment.position.clone() };
-        let trial = self.lab.trial(&Experiment::new(&position, [sanitizer].into()))?;
-        let Some(folder) = &trial.folder else { return Ok(Default::default()) };
-        let report = crate::secrets::mask(&String::from_utf8_lossy(
-            &fs::read(folder.join("stderr")).unwrap_or_default(),
-        ));
-        let base = self.lab.base(&position.setup)?;
+        let report = self.lab.report(sanitizer, &self.experiment.position)?;
+        let Ok(base) = tolerate(self.lab.base(&Setup::sanitized()))? else { return Ok(Default::default()) };
         let units = base.program.units();
         let place = sanitizer::frames(&report).find_map(|(spot, column)| {
             // A relative name starts at the folder of whichever unit it is in.

@@ -17,6 +17,11 @@ pub fn headline(report: &str) -> Option<&str> {
     }
 }
 
+/// Whether AddressSanitizer found an access beyond the end of something, by the name that it gives the fault.
+pub fn shows_overflow(report: &str) -> bool {
+    report.contains(STRAY_ACCESS) && headline(report).is_some_and(|name| name.ends_with("-buffer-overflow"))
+}
+
 /// The frames that a report blames, best first, each with its column.
 pub fn frames(report: &str) -> impl Iterator<Item = (Spot, Option<u32>)> {
     let blamed =
@@ -56,6 +61,7 @@ mod tests {
                       ==7==ERROR: AddressSanitizer: stack-buffer-overflow on address 0x7f\n\
                       #0 0x55d0 in main /src/key.c:8:13\n";
         assert_eq!(headline(report), Some("stack-buffer-overflow"));
+        assert!(shows_overflow(report) && !shows_overflow("key.c:3:9: runtime error: left shift"));
         assert_eq!(frames(report).next().unwrap().0.line, 8);
     }
 }

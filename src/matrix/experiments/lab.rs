@@ -227,6 +227,14 @@ impl<'a> Lab<'a> {
         })
     }
 
+    /// What the native program says under a sanitizer, on the data set of `position`.
+    pub fn report(&self, sanitizer: Remedy, position: &Position) -> Result<String> {
+        let position = Position { setup: Setup::sanitized(), ..position.clone() };
+        let trial = self.trial(&Experiment::new(&position, [sanitizer].into()))?;
+        let said = trial.folder.as_ref().and_then(|folder| fs::read(folder.join("stderr")).ok());
+        Ok(crate::secrets::mask(&String::from_utf8_lossy(&said.unwrap_or_default())))
+    }
+
     fn run(&self, program: &Program, experiment: &Experiment, limits: Limits) -> Result<Trial> {
         let (subject, rules) = (self.harness.subject, &self.plan.rules);
         let mut variables = self.variables(experiment)?;

@@ -89,3 +89,13 @@ fn words_are_followed_into_a_function_that_takes_bytes() {
 fn a_long_in_memory_is_found_at_its_declaration() {
     check("word_block.c", "i686");
 }
+
+#[test]
+fn an_access_beyond_an_array_is_a_cause() {
+    check("digit_counts.c", "native --compiler clang");
+}
+
+#[test]
+fn two_widths_in_one_struct_are_both_confirmed() {
+    check("list_node.c", "i686");
+}

@@ -72,16 +72,12 @@ impl<'a> Formatting<'a> {
         &self.literal.name[conversion.length.clone()]
     }
 
-    /// The site that gives each conversion the length that `choose` gives it, if that changes any.
-    fn site(
-        &self,
-        scope: &Scope,
-        choose: impl Fn(&Conversion, &Node) -> Option<&'static str>,
-    ) -> Option<Site> {
+    /// The site that gives each conversion the length and the letter that `choose` gives it, if that changes any.
+    fn site(&self, scope: &Scope, choose: impl Fn(&Conversion, &Node) -> Option<String>) -> Option<Site> {
         let (mut text, mut token) = (self.literal.name.clone(), String::new());
         for (conversion, argument) in self.conversions.iter().zip(self.arguments).rev() {
-            if let Some(length) = choose(conversion, argument) {
-                text.replace_range(conversion.length.clone(), length);
+            if let Some(ending) = choose(conversion, argument) {
+                text.replace_range(conversion.length.start..=conversion.length.end, &ending);
                 token = format!("%{}{}", self.length(conversion), char::from(conversion.letter));
             }
         }
@@ -91,8 +87,21 @@ impl<'a> Formatting<'a> {
         Some(site)
     }
 
-    /// The length that an argument needs, unless the conversion has one of that size.
-    fn fitting(&self, conversion: &Conversion, ty: &Type, scope: &Scope) -> Option<&'static str> {
+    /// The length and the letter that an argument needs, unless the conversion fits it.
+    fn fitting(&self, conversion: &Conversion, ty: &Type, scope: &Scope) -> Option<String> {
+        let is_whole = ty.is_number() && !ty.is_float();
+        match conversion {
+            _ if self.reads => {}
+            _ if conversion.is_integer() && ty.name == "double" => return Some("g".into()),
+            _ if conversion.is_real() && is_whole => {
+                return Some(if ty.size == 8 { "lld" } else { "d" }.into());
+            }
+            _ => {}
+        }
+        Some(format!("{}{}", self.fitting_length(conversion, ty, scope)?, char::from(conversion.letter)))
+    }
+
+    fn fitting_length(&self, conversion: &Conversion, ty: &Type, scope: &Scope) -> Option<&'static str> {
         let given = self.length(conversion);
         if conversion.is_real() && ty.is_float() {
             let needed = match (ty.name, self.reads) {
@@ -125,10 +134,14 @@ pub fn fit(call: &Node, width: Width, scope: &Scope) -> Option<Site> {
         let of_argument = match ty.class {
             Class::Pointer(_) => Width::Pointer,
             Class::Integer { width, .. } if formatting.reads => width,
-            _ => width_of(argument, scope),
+            _ => match argument.bare().ty.class {
+                Class::Integer { width: Width::Pointer, .. } => Width::Pointer,
+                Class::Integer { width: Width::Long, .. } if ty.size == 4 => Width::Long,
+                _ => width_of(argument, scope),
+            },
         };
         let blamed = match (formatting.length(conversion), of_argument) {
-            _ if !conversion.is_integer() => Width::Fixed,
+            _ if !conversion.is_integer() || ty.is_float() => Width::Fixed,
             ("l", _) | (_, Width::Long) => Width::Long,
             ("z" | "t", _) | (_, Width::Pointer) => Width::Pointer,
             _ => Width::Fixed,
@@ -141,7 +154,8 @@ pub fn fit(call: &Node, width: Width, scope: &Scope) -> Option<Site> {
 pub fn shorten(call: &Node, scope: &Scope) -> Option<Site> {
     let formatting = Formatting::of(call)?;
     formatting.site(scope, |conversion, _| {
-        (conversion.is_integer() && formatting.length(conversion) == "l").then_some("")
+        (conversion.is_integer() && formatting.length(conversion) == "l")
+            .then(|| char::from(conversion.letter).into())
     })
 }
 

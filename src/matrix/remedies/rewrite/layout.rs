@@ -1,7 +1,7 @@
 //! Rewrites declarations, so that types have the layout that they have elsewhere.
 
-use super::site::{Parsed, Site, Spot, descendants, fields, integer};
-use crate::syntax::{Class, Field, Kind, Node, Piece, Type, tokens};
+use super::site::{Parsed, Scope, Site, Spot, descendants, fields, integer};
+use crate::syntax::{Class, Field, Kind, Node, Piece, Type};
 use std::ops::Range;
 
 /// Old programs declare these themselves, and must go on agreeing with the system's headers.
@@ -50,6 +50,28 @@ pub fn align_members(file: &Parsed) -> Vec<Site> {
     wide.into_iter().map(site).collect()
 }
 
+/// `alignof` tells what a member of the type would get.
+pub fn align_of(node: &Node, scope: &Scope) -> Option<Site> {
+    let words: String = scope.text_of(node).split_whitespace().collect();
+    let asked = words
+        .strip_prefix("_Alignof(")
+        .or(words.strip_prefix("alignof("))
+        .filter(|_| node.kind == Kind::SizeOf)?;
+    let is_named = node.children.last().is_some_and(|named| named.ty.is_number() && named.ty.size == 8);
+    let is_wide = is_named || ["double)", "longlong)", "unsignedlonglong)"].contains(&asked);
+    is_wide.then(|| scope.site(node, "((errflow_size)8)", &[]))
+}
+
+/// On Arm, the type of a bit-field without a name counts for the alignment of its struct.
+pub fn align_unnamed(file: &Parsed) -> Vec<Site> {
+    let site = |record: &Node| {
+        let unnamed = fields(&record.ty).iter().filter(|field| field.bits.is_some() && field.name.is_empty());
+        let widest = unnamed.max_by_key(|field| field.size)?;
+        with_attribute(record, &format!("aligned({})", widest.size), widest, file)
+    };
+    file.definitions().into_iter().filter_map(site).collect()
+}
+
 /// Microsoft's rules start a new word wherever the size of the bit-fields' type changes.
 pub fn gcc_layout(file: &Parsed) -> Vec<Site> {
     let site = |record: &Node| {
@@ -74,9 +96,7 @@ pub fn int_for_long(file: &Parsed) -> Vec<Site> {
         descendants(&file.declarations).filter(is_borrowed).map(|node| &node.range).collect();
     let mut sites = Vec::new();
     for Node { range, .. } in &file.declarations {
-        let words = tokens::split(file.text.get(range.clone()).unwrap_or_default());
-        let words: Vec<_> =
-            words.into_iter().map(|word| range.start + word.start..range.start + word.end).collect();
+        let words = file.tokens(range);
         let is_specifier = |word: &Range<usize>| {
             ["long", "int", "signed", "unsigned", "double", "const", "volatile"].contains(&file.text_of(word))
         };

@@ -10,7 +10,9 @@ mod evaluation;
 mod formats;
 mod layout;
 mod long_double;
+mod padding;
 mod site;
+mod sizes;
 mod undefined;
 mod width;
 
@@ -44,12 +46,16 @@ pub enum Rewrite {
     },
     /// 8-byte members are aligned to 8.
     AlignMembers,
+    /// A bit-field without a name aligns its struct.
+    AlignUnnamed,
     /// Structs follow gcc's rules instead of Microsoft's.
     GccLayout,
     AsDouble,
     /// A real that is out of range becomes the same integer everywhere.
     Conversions,
     Shifts,
+    /// Arrays and blocks have room after them.
+    Padding,
     /// A stub acts only during these calls.
     Calls(&'static [&'static [&'static str]]),
 }
@@ -59,7 +65,11 @@ impl Rewrite {
     pub fn changes_types(self) -> bool {
         matches!(
             self,
-            Self::IntForLong | Self::AlignMembers | Self::GccLayout | Self::SwapBytes(Reach::Records)
+            Self::IntForLong
+                | Self::AlignMembers
+                | Self::AlignUnnamed
+                | Self::GccLayout
+                | Self::SwapBytes(Reach::Records)
         )
     }
 
@@ -80,11 +90,15 @@ impl Rewrite {
             Self::FitFormats(width) => search(file, |node, scope| formats::fit(node, width, scope)),
             Self::SwapBytes(_) => origins.map(|origins| byte_order::sites(file, origins)).unwrap_or_default(),
             Self::Unaligned { acts } => search(file, |node, scope| alignment::loosen(node, acts, scope)),
-            Self::AlignMembers => layout::align_members(file),
+            Self::AlignMembers => {
+                layout::align_members(file).into_iter().chain(search(file, layout::align_of)).collect()
+            }
+            Self::AlignUnnamed => layout::align_unnamed(file),
             Self::GccLayout => layout::gcc_layout(file),
             Self::AsDouble => search(file, long_double::as_double),
             Self::Conversions => search(file, undefined::conversion),
             Self::Shifts => search(file, undefined::shift),
+            Self::Padding => padding::arrays(file).into_iter().chain(search(file, padding::block)).collect(),
             Self::Calls(names) => search(file, |node, scope| calls::guard(node, names, scope)),
         };
         sites.retain(|site| !site.splice.range.is_empty() && site.splice.range.end <= file.text.len());
@@ -100,6 +114,7 @@ impl Rewrite {
     pub fn supports(self, file: &Parsed, origins: Option<&Origins>) -> Vec<Site> {
         match self {
             Self::IntForLong => search(file, formats::shorten),
+            Self::Padding => padding::sizes(file),
             _ => origins.map(|origins| byte_order::notes(file, origins)).unwrap_or_default(),
         }
     }

@@ -1,6 +1,6 @@
 //! A parsed file, and the places in it that a rewrite changes. No I/O.
 
-use crate::syntax::{Class, Field, Kind, Node, Piece, Splice, Type};
+use crate::syntax::{Class, Field, Kind, Node, Piece, Splice, Type, tokens};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -138,6 +138,12 @@ impl Parsed {
                 _ => {}
             }
         }
+    }
+
+    /// The tokens in a part of the text.
+    pub(super) fn tokens(&self, range: &Range<usize>) -> Vec<Range<usize>> {
+        let tokens = tokens::split(self.text.get(range.clone()).unwrap_or_default());
+        tokens.into_iter().map(|token| range.start + token.start..range.start + token.end).collect()
     }
 
     /// The place of a token, by the last line marker before it.
