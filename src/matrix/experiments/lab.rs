@@ -1,7 +1,7 @@
 //! Builds and runs on request. Nothing is built twice, and identical programs run once.
 
 use super::locale::Locales;
-use super::treatment::{Scope, Treater};
+use super::treatment::{Scope, Stubs, Treater};
 use super::trial::Trial;
 use crate::failure::{Failure, OrCannot, Result, tolerate};
 use crate::matrix::catalogue::{Remedies, Remedy};
@@ -12,7 +12,7 @@ use crate::run::{Limits, Memo};
 use crate::subject::{Harness, Job, Program};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::targets::{Machine, Target};
-use crate::toolchain::{BuildSpec, Compiler, Toolset, Unit, install_help};
+use crate::toolchain::{BuildSpec, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
@@ -54,9 +54,11 @@ impl Experiment {
 /// A cell's own build, from which its experiments start.
 pub struct Base<'a> {
     pub program: Arc<Program<'a>>,
-    pub spec: BuildSpec,
+    pub treater: Treater<'a>,
     pub imports: BTreeSet<String>,
     platform: OnceLock<Result<Arc<Platform>>>,
+    /// The builds with remedies, by the hash of what their specifications change.
+    variants: Memo<u64, Result<Arc<Program<'a>>>>,
 }
 
 /// All that decides the outcome of a run.
@@ -80,11 +82,9 @@ pub struct Counts {
 /// What has been found, built and run already.
 #[derive(Default)]
 struct Memos<'a> {
-    toolsets: Memo<(String, Compiler), Result<Toolset>>,
-    soundness: Memo<(String, Compiler, Tool), Result<()>>,
+    toolsets: Memo<Setup, Result<Toolset>>,
+    soundness: Memo<Setup, Arc<Memo<Tool, Result<()>>>>,
     bases: Memo<Setup, Result<Arc<Base<'a>>>>,
-    /// The number is the hash of what a specification changes.
-    programs: Memo<(Setup, u64), Result<Arc<Program<'a>>>>,
     experiments: Memo<Experiment, Result<Arc<Trial>>>,
     runs: Memo<RunKey, Result<Arc<Trial>>>,
     locales: Locales,
@@ -94,15 +94,15 @@ struct Memos<'a> {
 pub struct Lab<'a> {
     pub harness: &'a Harness<'a>,
     pub plan: &'a Plan,
-    pub treater: Treater<'a>,
     pub counts: Counts,
+    stubs: Arc<Stubs>,
     memos: Memos<'a>,
 }
 
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness<'a>, plan: &'a Plan) -> Result<Self> {
         let (counts, memos) = Default::default();
-        Ok(Self { harness, plan, treater: Treater::new(harness)?, counts, memos })
+        Ok(Self { harness, plan, stubs: Arc::new(Stubs::new(harness)?), counts, memos })
     }
 
     fn target(&self, setup: &Setup) -> Result<&Target> {
@@ -111,19 +111,23 @@ impl<'a> Lab<'a> {
 
     pub fn toolset(&self, setup: &Setup) -> Result<Toolset> {
         let find = || self.harness.toolset(self.target(setup)?, &setup.compiler);
-        self.memos.toolsets.get((setup.target.clone(), setup.compiler.clone()), find)
+        self.memos.toolsets.get(Setup::unoptimised(&setup.target, setup.compiler.clone()), find)
     }
 
     /// Tells broken tools from a broken program, by trying them on an empty one.
     pub fn check_tools(&self, setup: &Setup, tool: Tool) -> Result<()> {
         let (target, toolset) = (self.target(setup)?, self.toolset(setup)?);
-        self.memos.soundness.get((setup.target.clone(), setup.compiler.clone(), tool), || {
+        let tools = Setup::unoptimised(&setup.target, setup.compiler.clone());
+        self.memos.soundness.get(tools, Arc::default).get(tool, || {
             let (name, text) = match tool {
                 Tool::C => ("empty.c", "#include <stdio.h>\nint main(void) { return 0; }\n"),
                 Tool::Cxx => ("empty.cpp", "#include <new>\nint main() {}\n"),
                 Tool::Fortran => ("empty.f90", "end\n"),
             };
             let help = match &target.host {
+                _ if tool != Tool::C && target.is_musl() => {
+                    "Debian's musl is for C alone; choose the other targets with --target".into()
+                }
                 _ if tool != Tool::Fortran => install_help(target),
                 Some(host) => format!(
                     "run `sudo apt-get install gfortran-{}`",
@@ -156,7 +160,14 @@ impl<'a> Lab<'a> {
             let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
             let program = self.build(spec.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
-            Ok(Arc::new(Base { program, spec, imports, platform: OnceLock::new() }))
+            let treater = Treater::new(self.harness, Arc::clone(&program), spec, Arc::clone(&self.stubs));
+            Ok(Arc::new(Base {
+                program,
+                treater,
+                imports,
+                platform: OnceLock::new(),
+                variants: Memo::default(),
+            }))
         })
     }
 
@@ -168,28 +179,29 @@ impl<'a> Lab<'a> {
 
     pub fn spec(&self, experiment: &Experiment) -> Result<BuildSpec> {
         let base = self.base(&experiment.position.setup)?;
-        let Experiment { remedies, scope, .. } = experiment;
-        let mut spec = self.treater.spec(&base.spec, &base.program, remedies, *scope)?;
+        let mut spec = base.treater.spec(&experiment.remedies, experiment.scope)?;
         if base.program.has_called(Tool::Fortran) {
-            let flags = remedies.iter().flat_map(|remedy| remedy.entry().flags);
+            let flags = experiment.remedies.iter().flat_map(|remedy| remedy.entry().flags);
+            // The preprocessor's flags are for C's headers, and Fortran has no `wchar_t`.
+            let flags = flags.filter(|flag| !flag.starts_with("-D") && **flag != "-fshort-wchar");
             spec.fortran_flags = flags.map(ToString::to_string).collect();
         }
         Ok(spec)
     }
 
     fn program(&self, experiment: &Experiment) -> Result<Arc<Program<'a>>> {
-        let (setup, base) = (&experiment.position.setup, self.base(&experiment.position.setup)?);
+        let base = self.base(&experiment.position.setup)?;
         if experiment.remedies.is_empty() {
             return Ok(Arc::clone(&base.program));
         }
         let spec = self.spec(experiment)?;
         // Many remedies change no byte of the objects.
-        let unchanged = self.treater.spec(&base.spec, &base.program, &Remedies::new(), None)?;
+        let unchanged = base.treater.spec(&Remedies::new(), None)?;
         match (spec.changes()?, experiment.scope) {
             (changes, _) if changes == unchanged.changes()? => Ok(Arc::clone(&base.program)),
             // A step of a bisection is not needed again.
             (_, Some(_)) => self.build(spec),
-            (changes, None) => self.memos.programs.get((setup.clone(), changes), || self.build(spec)),
+            (changes, None) => base.variants.get(changes, || self.build(spec)),
         }
     }
 
@@ -213,6 +225,14 @@ impl<'a> Lab<'a> {
             let key = RunKey { program: program.digest(), target, dataset, variable, replay, round };
             self.memos.runs.get(key, || self.run(&program, experiment, limits).map(Arc::new))
         })
+    }
+
+    /// What the native program says under a sanitizer, on the data set of `position`.
+    pub fn report(&self, sanitizer: Remedy, position: &Position) -> Result<String> {
+        let position = Position { setup: Setup::sanitized(), ..position.clone() };
+        let trial = self.trial(&Experiment::new(&position, [sanitizer].into()))?;
+        let said = trial.folder.as_ref().and_then(|folder| fs::read(folder.join("stderr")).ok());
+        Ok(crate::secrets::mask(&String::from_utf8_lossy(&said.unwrap_or_default())))
     }
 
     fn run(&self, program: &Program, experiment: &Experiment, limits: Limits) -> Result<Trial> {
