@@ -51,10 +51,10 @@ fn configure(subject: &Subject, options: &Options, settings: &Settings) -> Resul
         return Err(Failure::usage("`--tricks paper` needs a shadow, and the random engine has none")
             .help("leave out one of the two"));
     }
-    let min_digits = options.min_digits.or(settings.min_digits).map(u32::from);
-    let by_digits = min_digits.map(|digits| 10f64.powf(-f64::from(digits)).max(f64::MIN_POSITIVE));
+    let min_digits = options.min_digits.or(settings.min_digits).map(|digits| u32::from(digits.get()));
+    let by_digits = min_digits.map(|digits| 10f64.powf(-f64::from(digits)));
     Ok(Summary {
-        runs: options.runs.or(settings.runs).map(u32::from),
+        runs: options.runs.or(settings.runs).map(|runs| runs.get().into()),
         min_digits,
         engine,
         bits: (engine == Engine::Mpfr).then(|| options.bits.or(settings.bits).unwrap_or_default().0),

@@ -9,7 +9,7 @@ use crate::failure::Result;
 use globset::{Glob, GlobMatcher};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use std::num::NonZeroU32;
+use std::num::{NonZeroU8, NonZeroU16, NonZeroU32};
 
 /// These are the flags of `errflow float`.
 #[derive(Default, clap::Args)]
@@ -26,10 +26,10 @@ pub struct Options {
     pub bits: Option<Bits>,
     /// How many disturbed runs to make, where any are [default: 8]
     #[arg(long, value_name = "N")]
-    pub runs: Option<NonZeroU32>,
+    pub runs: Option<NonZeroU16>,
     /// Exit with 1 if an output has fewer correct digits; it also sets the threshold
     #[arg(long, value_name = "N")]
-    pub min_digits: Option<NonZeroU32>,
+    pub min_digits: Option<NonZeroU8>,
     /// What to do about precision-specific operations such as (x+n)-n [default: auto]
     #[arg(long, value_enum)]
     pub tricks: Option<Tricks>,
@@ -77,8 +77,8 @@ pub struct Settings {
     pub threshold: Option<Threshold>,
     pub engine: Option<Engine>,
     pub bits: Option<Bits>,
-    pub runs: Option<NonZeroU32>,
-    pub min_digits: Option<NonZeroU32>,
+    pub runs: Option<NonZeroU16>,
+    pub min_digits: Option<NonZeroU8>,
     pub tricks: Option<Tricks>,
     pub suppress: Vec<Suppression>,
 }
