@@ -21,6 +21,7 @@ mod paths;
 mod report;
 mod run;
 mod secrets;
+mod statistics;
 mod store;
 mod subject;
 mod syntax;

@@ -2,8 +2,8 @@
 
 use super::pitfalls::warning::Warning;
 use super::timing::gate::Change;
-use super::timing::statistics::{self, Interval, Ratio, SIGNIFICANCE};
 use super::timing::{Mistake, Run, Series, median_of, size};
+use crate::statistics::{self, Interval, Ratio, SIGNIFICANCE};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

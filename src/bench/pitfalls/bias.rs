@@ -3,7 +3,7 @@
 use super::warning::{Bias, Pitfall};
 use crate::bench::timing::Run;
 use crate::bench::timing::schedule::Layout;
-use crate::bench::timing::statistics::{self, Effect, median};
+use crate::statistics::{self, Effect, median};
 use std::collections::BTreeMap;
 
 /// Stricter than for a speed-up, since nobody asked this question and each series is asked four times.

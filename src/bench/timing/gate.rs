@@ -4,7 +4,7 @@
 //! machine's load. CPU time leaves out the wait for a core, and the median leaves out bursts.
 
 use super::Run;
-use super::statistics::{self, Interval};
+use crate::statistics::{self, Interval};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

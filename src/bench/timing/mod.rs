@@ -4,17 +4,16 @@ pub mod checker;
 pub mod gate;
 pub mod schedule;
 pub mod size;
-pub mod statistics;
 pub mod variant;
 
 use super::settings::{LAYOUTS, Settings};
 use crate::failure::{Failure, Result};
 use crate::run::{Task, Usage, progress::Progress, sandbox::Access};
+use crate::statistics::median;
 use crate::store::Draft;
 use crate::subject::{Dataset, Harness, Job};
 use checker::Checker;
 use schedule::Layout;
-use statistics::median;
 use std::time::{Duration, Instant};
 use variant::Variant;
 
