@@ -2,9 +2,11 @@
 
 use crate::campaign::{Division, Scope};
 use crate::config::ConfigFile;
-use crate::failure::{Kind, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::judge::{self, Judge};
-use crate::report::{Presentation, Stale};
+use crate::patch::Patch;
+use crate::report::{Baseline, Diagnostic, Presentation, Stale};
+use crate::run::lock;
 use crate::store::{self, Draft};
 use crate::subject::{Harness, HarnessSettings, Request, Subject};
 use crate::toolchain::Instrumenter;
@@ -74,6 +76,19 @@ pub struct Context<'a> {
     pub seed: u64,
 }
 
+impl Context<'_> {
+    /// What another analysis says of the subject with a patch applied, as `errflow.toml` and these
+    /// flags describe that analysis. Nothing is stored.
+    pub fn consult(&self, analysis: &str, flags: &[&str], patch: Patch) -> Result<Vec<Diagnostic>> {
+        let Some(entry) = ANALYSES.iter().find(|entry| entry.name == analysis) else { return Ok(Vec::new()) };
+        let scope = Scope { folder: self.harness.new_folder()?.join("results"), ..Scope::default() };
+        *lock(&self.harness.patch) = Some(patch);
+        let results = (entry.analyse)(&Context { scope: &scope, ..*self }, flags);
+        *lock(&self.harness.patch) = None;
+        Ok(results?.report(&Baseline::default()).diagnostics)
+    }
+}
+
 /// What the user asks of any analysis.
 pub struct Invocation<'a> {
     pub subject: &'a Request,
@@ -92,6 +107,8 @@ pub struct Analysed {
 }
 
 type Reader = fn(&Path) -> Result<Option<Box<dyn Presentation>>>;
+/// Analyses with these flags, in a context that is already set up.
+type Analyser = fn(&Context, &[&str]) -> Result<Box<dyn Presentation>>;
 
 /// An [`Analysis`] without its type, for what goes through them all.
 #[derive(Clone, Copy)]
@@ -102,17 +119,19 @@ pub struct Entry {
     pub schema: fn(&mut SchemaGenerator) -> Schema,
     pub table_schema: fn(&mut SchemaGenerator) -> Schema,
     pub instrumenter: fn(serde_json::Value) -> Option<Box<dyn Instrumenter>>,
+    analyse: Analyser,
     latest: Reader,
 }
 
 impl Entry {
-    const fn of<A: Analysis>() -> Self {
+    const fn of<A: Analysis + clap::Args>() -> Self {
         Self {
             name: A::NAME,
             carry_out: |invocation| carry_out(&A::default(), invocation),
             schema: |generator| crate::report::document_schema::<A::Document>(A::NAME, generator),
             table_schema: |generator| generator.subschema_for::<A::Table>(),
             instrumenter: A::instrumenter,
+            analyse: |context, flags| with_flags::<A>(flags)?.analyse(context),
             latest: A::latest,
         }
     }
@@ -125,6 +144,14 @@ impl Entry {
             None => results,
         }))
     }
+}
+
+fn with_flags<A: Analysis + clap::Args>(flags: &[&str]) -> Result<A> {
+    let matches =
+        A::augment_args(clap::Command::new(A::NAME).no_binary_name(true)).try_get_matches_from(flags);
+    matches
+        .and_then(|matches| A::from_arg_matches(&matches))
+        .map_err(|error| Failure::usage(error.to_string()))
 }
 
 pub fn names() -> [&'static str; 5] {

@@ -2,6 +2,7 @@
 //!
 //! A pair is an array of two: the reference, then the candidate.
 
+mod budget;
 mod column;
 mod command;
 mod comparison;
@@ -15,6 +16,7 @@ mod options;
 mod quoting;
 mod sample;
 
+pub use budget::Spent;
 pub use comparison::{Comparison, Verdict};
 pub use illustration::illustrate;
 pub use options::Options;
@@ -107,11 +109,6 @@ impl Judge {
     /// shows a value of the environment.
     pub fn within(self, sandbox: &Arc<Sandbox>) -> Self {
         Self { shell: Shell { sandbox: Some(Arc::clone(sandbox)), ..self.shell }, ..self }
-    }
-
-    /// The `--rel` that holds for every file, if there is one.
-    pub fn relative_tolerance(&self) -> Option<f64> {
-        self.flags.rel.or(self.configured.rel).map(|bound| bound.0)
     }
 
     /// Makes a missing or damaged file a failure.

@@ -6,7 +6,7 @@ use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
 use crate::patch::Patch;
 use crate::paths::{normalise, stays_inside};
 use crate::run::sandbox::{Access, Layer, Lease};
-use crate::run::{Ending, Finished, Task, progress::Progress};
+use crate::run::{Ending, Finished, Task, lock, progress::Progress};
 use crate::toolchain::journal::Event;
 use crate::toolchain::shim::names;
 use crate::toolchain::spec::{Places, SPEC_FILE, SPEC_VARIABLE};
@@ -53,6 +53,7 @@ impl<'a> Harness<'a> {
             let file = self.new_folder()?.join("patched");
             fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
         };
+        let patch = lock(&self.patch).clone().filter(|_| patch.is_empty()).unwrap_or(patch);
         let edits = patch.files().map(stand_in).collect::<Result<Vec<_>>>()?;
         let (recipe, mut program) = (&self.subject.recipe, self.set_up(spec.clone(), &edits)?);
         if let Some(command) = &recipe.build {

@@ -2,6 +2,7 @@
 
 use super::{Dataset, Subject};
 use crate::failure::{Failure, OrCannot, Result, is_complaint};
+use crate::patch::Patch;
 use crate::run::sandbox::{Access, Layer, Lease, Rebuild, Sandbox, Scene};
 use crate::run::scratch::{self, Scratch};
 use crate::run::{Ending, Limits, Memo, Task};
@@ -50,6 +51,8 @@ pub struct HarnessSettings {
 pub struct Harness<'a> {
     pub subject: &'a Subject,
     pub sandbox: Arc<Sandbox>,
+    /// What is changed in the subject's files for each build that has no patch of its own.
+    pub patch: Mutex<Option<Patch>>,
     pub(super) settings: HarnessSettings,
     /// The compilers on `PATH`, if the subject has a build that could call them.
     pub(super) installed: Vec<PathBuf>,
@@ -110,10 +113,11 @@ impl<'a> Harness<'a> {
                 .chain(&dataset.stdin)
                 .for_each(|path| sandbox.files_read.add_all(&subject.root.join(path)));
         }
-        let (has_compiled, wine_template, spooled, loaded) = Default::default();
+        let (patch, has_compiled, wine_template, spooled, loaded) = Default::default();
         Ok(Self {
             subject,
             sandbox: Arc::new(sandbox),
+            patch,
             settings: settings.clone(),
             installed,
             cache,

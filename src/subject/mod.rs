@@ -203,6 +203,14 @@ impl Subject {
         self.recipe.run.is_some()
     }
 
+    /// Whether the run command may pass what the program prints through other programs.
+    pub fn runs_a_script(&self) -> bool {
+        self.recipe
+            .run
+            .as_ref()
+            .is_some_and(|command| command.contains(['|', '>', ';', '&', '\n']) || command.contains(".sh"))
+    }
+
     fn check_paths(&self) -> Result<()> {
         // A build may have yet to make them.
         let sources = if self.recipe.build.is_none() { &self.recipe.sources[..] } else { &[] };

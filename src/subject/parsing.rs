@@ -28,10 +28,14 @@ impl ParserView<'_> {
 
     /// Reads a unit with the flags that it was compiled with. `wanted` is as for [`syntax::parse_part`].
     pub fn parse(&self, unit: &Unit, wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
+        syntax::parse_part(&unit.path(), &self.flags_of(unit), wanted)
+    }
+
+    /// All the flags with which to read a unit.
+    pub fn flags_of(&self, unit: &Unit) -> Vec<OsString> {
         let given =
             unit.words[1..].iter().filter(|word| !word.as_encoded_bytes().starts_with(b"--driver-mode"));
-        let flags: Vec<_> = given.cloned().chain(self.flags(&unit.folder, unit.is_cxx)).collect();
-        syntax::parse_part(&unit.path(), &flags, wanted)
+        given.cloned().chain(self.flags(&unit.folder, unit.is_cxx)).collect()
     }
 }
 

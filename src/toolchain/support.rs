@@ -9,6 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The flag that has errflow.h declare the marks.
 pub const MARKS_FLAG: &str = "-D__ERRFLOW__";
 const HEADER: &[u8] = include_bytes!("../../include/errflow.h");
+const KLEE_HEADER: &[u8] = include_bytes!("../../include/klee/klee.h");
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
 
 pub fn include_folder(support: &Path) -> PathBuf {
@@ -26,6 +27,7 @@ pub fn runtime_archive(support: &Path) -> PathBuf {
 
 pub fn provide(support: &Path) -> Result<()> {
     provide_file(&include_folder(support).join("errflow.h"), HEADER)?;
+    provide_file(&include_folder(support).join("klee/klee.h"), KLEE_HEADER)?;
     provide_file(&runtime_archive(support), RUNTIME)
 }
 
