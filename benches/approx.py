@@ -23,6 +23,7 @@ PUBLISHED = {
     "floodfill": (20, 5.5),
 }
 STEPS_FOR_A_MILLION = 10
+TUNED = ("blackscholes", "cg", "lu", "matmul", "nbody", "stencil")
 
 
 def benchmark() -> bool:
@@ -81,7 +82,7 @@ def benchmark() -> bool:
         ]
 
         rows, costs, source = [], {}, HERE / "kernels/diffusion.c"
-        for millions in (1, 5, 10, 20):
+        for millions in (1, 10, 100, 1000):
             steps = str(millions * STEPS_FOR_A_MILLION)
             seconds, mebibytes, printed = costs[millions] = approx(source, "--", steps)
             nodes = json.loads(printed)["summary"]["operations"]
@@ -100,11 +101,20 @@ def benchmark() -> bool:
             rows,
         )
         met.append(target("Ten million in 10 s and 2 GiB", costs[10][0] < 10 and costs[10][1] < 2048))
-        met.append(
-            target(
-                "Four times the operations in at most five times the time", costs[20][0] <= 5 * costs[5][0]
+        met.append(target("A billion in 60 s and 2 GiB", costs[1000][0] < 60 and costs[1000][1] < 2048))
+
+        rows, ratios = [], list[float]()
+        for kernel in TUNED:
+            source = HERE / f"kernels/{kernel}.c"
+            seconds, _, printed = approx(source, "--tune", "--rel", "1e-4")
+            tuning, floor = json.loads(printed)["tuning"], plain(source)
+            ratios.append(seconds / floor)
+            speedup = f"{tuning['speedup']['ratio']:.2f}" if tuning["speedup"] else "no patch"
+            rows.append(
+                [kernel, speedup, f"{float(tuning['error']):.1e}", f"{seconds:.1f} s", f"{ratios[-1]:.0f}"]
             )
-        )
+        table("Tuning within 1e-4", ["Kernel", "Speed-up", "Error", "errflow", "Builds and runs"], rows)
+        met.append(target("Tuning in 60 times a build and a run", max(ratios) <= 60))
     return all(met)
 
 

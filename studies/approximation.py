@@ -162,7 +162,6 @@ if __name__ == "__main__":
             "injection": injection,
             "edges": edges,
             "bits": kernels.against_search,
-            "tuning": kernels.tuning,
             "library": library,
         },
         Lab,

@@ -7,7 +7,8 @@ pub const FOLDER_VARIABLE: &core::ffi::CStr = c"ERRFLOW_APPROX";
 
 pub const MOST_PLACES: usize = 1 << 22;
 pub const MOST_MARKS: usize = 1 << 24;
-pub const MOST_NODES: usize = 40_000_000;
+pub const MOST_NODES: usize = 16_000_000;
+pub const MOST_LINKS: usize = 1 << 20;
 /// How many numbers one call can pass, and return.
 pub const MOST_ARGUMENTS: usize = 32;
 
@@ -84,7 +85,14 @@ codes! {
         Address, Size, LoopExit, Case,
         /// An operation whose derivative does not tell what an error does.
         Step,
+        /// The exit of a loop that has no counter.
+        Convergence,
     }
+}
+
+codes! {
+    /// What a [`Link`] leads from.
+    Origin { Pointer, Load, Store }
 }
 
 codes! {
@@ -212,6 +220,8 @@ pub struct Request {
     pub records: u64,
     /// The run ends after this many branches and calls.
     pub most_steps: u64,
+    /// The tape ends after this many, since loops are summarised from there on.
+    pub most_taped_steps: u64,
     pub seed: u64,
     /// The key of the function or block outside which nothing is disturbed; 0 for none.
     pub region: PlaceKey,
@@ -223,6 +233,7 @@ pub struct Request {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Disturbance {
+    /// A place, or an instruction in a build that only disturbs.
     pub key: PlaceKey,
     /// Each assignment is nudged by this.
     pub error: f64,
@@ -270,11 +281,21 @@ pub struct Use {
     pub count: u64,
     /// The last symbolic node that it was given.
     pub last: NodeId,
-    /// A place whose memory it shares through a pointer, or 0.
-    pub alias: u32,
+    /// Whether a forked child has read it.
+    pub is_read_in_child: u32,
     /// For each [`Sink`], the first site at which its value got there, or 0.
-    pub sinks: [u32; 5],
-    pub is_read: u32,
+    pub sinks: [u32; 6],
+    pub reads: u64,
+}
+
+/// Says that a pointer has pointed to a place, or that an instruction has accessed it.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
+pub struct Link {
+    /// The pointer's place, or the instruction's key.
+    pub from: u64,
+    pub place: u32,
+    pub origin: u32,
 }
 
 /// The start of a tape's file, which says how the run went and how much of each part is filled.
@@ -284,17 +305,22 @@ pub struct Header {
     pub steps: u64,
     /// How many values were changed on request.
     pub disturbed: u64,
-    /// These five say how much of each part is in use.
+    /// These six say how much of each part is in use.
     pub nodes: u32,
     pub marks: u32,
     pub places: u32,
     pub names: u32,
     pub tables: u32,
+    pub links: u32,
     /// A site at which code that cannot be followed was given the program's data, or 0.
     pub escape: u32,
     /// Whether the nodes ran out.
     pub is_cut: u32,
     pub is_endless: u32,
+    pub has_forked: u32,
+    /// Whether it has inputs that start with no value, as KLEE's do, and whether they broke an assumption.
+    pub has_symbols: u32,
+    pub is_excluded: u32,
 }
 
 /// The file that a process writes. It is sparse, and mapped, so it outlives a crash.
@@ -307,12 +333,16 @@ pub struct File {
     pub places: [Use; MOST_PLACES],
     /// One line of JSON for each unit.
     pub tables: [u8; 1 << 29],
+    pub links: [Link; MOST_LINKS],
     pub marks: [Mark; MOST_MARKS],
     pub nodes: [Node; MOST_NODES],
 }
 
 /// Most runs touch only a few pages of this much of the file, and reading ahead would clear many more.
 pub const SPARSE_BYTES: usize = core::mem::offset_of!(File, nodes) + (1 << 20);
+
+/// Only so many bytes of a struct count as the data of a pointer to it.
+pub const FARTHEST: u32 = 256;
 
 /// The start of what each compiled file holds. Its keys, objects, fields and table follow.
 #[derive(Clone, Copy, Default)]
@@ -350,6 +380,8 @@ pub struct Field {
     pub inner: u32,
     /// What a block from the heap holds once this pointer points to it.
     pub pointee: u32,
+    /// How many bytes one thing that it points to has, up to [`FARTHEST`].
+    pub reach: u32,
     pub kind: u16,
     pub sign: u16,
 }

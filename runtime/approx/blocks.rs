@@ -13,6 +13,8 @@ pub struct Block {
     pub owner: Owner,
     /// The depth of the call that named it.
     pub depth: u32,
+    /// Whether that name is a local variable's, and so ends with the call.
+    pub is_local: bool,
 }
 
 /// The blocks that the program has allocated. One that a later block pushes out of this table keeps its

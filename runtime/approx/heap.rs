@@ -1,9 +1,12 @@
-//! Names each block of the heap after a pointer to it, and notes which pointers share a `double`.
+//! Names each block of the heap after a pointer to it, and notes what each pointer points to.
 
-use crate::abi::Kind;
+use crate::abi::{Kind, Origin};
 use crate::blocks::Block;
-use crate::memory::{self, Owner};
+use crate::memory::{self, Moved, Owner};
 use crate::state::State;
+
+/// How many pointers are followed from a block that gets a new name.
+const MOST_HOPS: u32 = 2;
 
 impl State {
     /// `earlier` is the block that this one replaces, for `realloc`.
@@ -11,7 +14,7 @@ impl State {
         if start == 0 {
             return;
         }
-        let unnamed = Block { start, size: 0, owner: Owner::default(), depth: u32::MAX };
+        let unnamed = Block { start, size: 0, owner: Owner::default(), depth: u32::MAX, is_local: true };
         let old = self.heap.find(earlier).map_or(unnamed, |block| *block);
         let kept = if start == earlier { old.size.min(size) } else { 0 };
         let phase = (kept % old.owner.stride.max(1) as usize) as u32;
@@ -32,42 +35,61 @@ impl State {
     }
 
     /// Comes after the store of a pointer. A caller's name for a block wins over its allocator's.
-    pub fn point(&mut self, address: usize) {
+    /// `hops` counts the blocks through which the pointer was reached.
+    pub fn point(&mut self, address: usize, hops: u32) {
         let (entry, target) = (self.entry_at(address), memory::read(address, Kind::Pointer) as usize);
         if self.records && entry.place != 0 {
             self.file().places[entry.place as usize].count += 1;
         }
-        if entry.pointee == 0 || target == 0 {
-            return;
-        }
-        let (owner, depth) = (self.layouts.owner(entry.unit, entry.pointee), self.thread().depth);
-        if let Some(block) = self.heap.find(target).filter(|block| depth < block.depth) {
-            let (size, is_named) = (block.size, block.owner.first_entry != 0);
-            // Once it holds values, they would lose their shadows.
-            if !is_named || self.memory.kind_at(target) == Kind::None {
-                *self.heap.slot(target) = Block { start: target, size, owner, depth };
-                self.memory.reset(target, size, Some(owner));
+        let depth = self.thread().depth;
+        if let Some(&mut block) =
+            self.heap.find(target).filter(|block| entry.pointee != 0 && depth < block.depth)
+        {
+            let is_filled = block.owner.first_entry != 0 && self.memory.kind_at(target) != Kind::None;
+            // A global or a caller's pointer is a good name already.
+            if !is_filled || block.is_local || hops > 0 {
+                let (owner, is_local) =
+                    (self.layouts.owner(entry.unit, entry.pointee), self.thread().has_local(address));
+                *self.heap.slot(target) = Block { owner, depth, is_local, ..block };
+                self.rename(block, owner, hops);
             }
         }
-        let first = self.layouts.entries[owner.first_entry as usize];
-        if self.records && first.kind == Kind::F64 {
-            let other = self.entry_at(target);
-            if other.kind == Kind::F64 {
-                self.unite([first.place, other.place]);
+        if self.records && entry.place != 0 && target != 0 {
+            for offset in (0..usize::from(entry.reach)).step_by(4) {
+                self.link(Origin::Pointer, entry.place.into(), target.wrapping_add(offset));
             }
         }
     }
 
-    fn unite(&mut self, places: [u32; 2]) {
-        let uses = &mut self.file().places;
-        let [one, other] = places.map(|mut place| {
-            while uses[place as usize].alias != 0 {
-                place = uses[place as usize].alias;
+    /// The values in the block count as assigned to its new owner, and the blocks that it points to follow it.
+    fn rename(&mut self, Block { start, size, owner: earlier, .. }: Block, owner: Owner, hops: u32) {
+        let (mut address, mut count, is_named) = (start, 0, earlier.first_entry != 0);
+        while is_named && self.records && address < start + size {
+            let Some(kind) = self.memory.is_open(address).then(|| self.memory.kind_at(address)) else {
+                address = (address + 1).next_multiple_of(memory::PAGE);
+                continue;
+            };
+            if kind.is_number()
+                && address + kind.size() <= start + size
+                && self.memory.cell(address, kind).holds(address, kind)
+            {
+                self.moved[count] = Moved { address, shadow: self.memory.cell(address, kind).shadow, kind };
+                count += 1;
             }
-            place
-        });
-        if one != other {
-            uses[one.max(other) as usize].alias = one.min(other);
+            address += kind.size();
+        }
+        self.memory.reset(start, size, Some(owner));
+        self.put_down(count);
+        let layout = &self.layouts.entries[owner.first_entry as usize..][..owner.stride as usize];
+        if is_named && hops < MOST_HOPS && layout.iter().any(|entry| entry.pointee != 0) {
+            for address in (start..start + size / 8 * 8).step_by(8) {
+                let is_block = |state: &mut Self| {
+                    state.heap.find(memory::read(address, Kind::Pointer) as usize).is_some()
+                };
+                if is_block(self) && self.entry_at(address).kind == Kind::Pointer {
+                    self.point(address, hops + 1);
+                }
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What instrumented code calls. Every argument and result is a 64-bit word.
 
-use crate::abi::{Kind, MOST_ARGUMENTS, Op, Role, Sign, Sink, Unit, scramble};
+use crate::abi::{Kind, MOST_ARGUMENTS, Op, Origin, PlaceKey, Role, Sign, Sink, Unit, scramble};
 use crate::shadow::Shadow;
 use crate::state::{self, State};
 use crate::thread::Slot;
@@ -37,6 +37,14 @@ hooks! {
         state.declare(start, size, owner, frame);
     }
 
+    /// For a thread-local variable, each time that its address is asked for.
+    fn adopt(state, start: usize, size: usize, unit: *mut Unit, object: u64) {
+        if state.memory.entry(start) == 0 {
+            let owner = state.layouts.owner(unit, object as u32);
+            state.declare(start, size, owner, 0);
+        }
+    }
+
     /// `frame` is the top of the function's stack frame. An exception may have ended other frames unseen.
     fn enter(state, place: u64, frame: usize) -> u64 {
         state.thread().end_frames(frame);
@@ -68,8 +76,25 @@ hooks! {
         state.store(address, kind(code), size, shadow)
     }
 
+    /// Notes which place an instruction loads or stores, so that another build can disturb it there.
+    fn access(state, key: u64, origin: u64, address: usize) {
+        state.link(Origin::of(origin as u8), key, address)
+    }
+
+    fn order(state, key: PlaceKey) -> u64 {
+        state.order(key).into()
+    }
+
+    /// Gives the bits of a loaded or stored value that are to change. A hook that does nothing gives 0.
+    fn disturb(state, order: u64, code: u64, sign: u64, value: u64) -> u64 {
+        let (kind, sign) = (kind(code), Sign::of(sign as u8));
+        let Some(order) = state.disturbance(order as u32) else { return 0 };
+        let nudged = state.nudged(order, kind, sign, value);
+        state.flipped(order, kind, sign, nudged) ^ value
+    }
+
     fn point(state, address: usize) {
-        state.point(address)
+        state.point(address, 0)
     }
 
     fn copy(state, to: usize, from: usize, length: usize) {
@@ -154,6 +179,18 @@ hooks! {
     fn mark(state, role: u64, name: usize, start: usize, length: usize, code: u64) {
         let name = state.name(text(name));
         state.mark_range(Role::of(role as u8), name, start, length, kind(code));
+    }
+
+    fn symbolic(state, start: usize, length: usize, name: usize) {
+        state.make_symbolic(text(name), start, length)
+    }
+
+    fn track(state, start: usize) {
+        state.track_error(start)
+    }
+
+    fn exclude(state) {
+        state.file().header.is_excluded = 1
     }
 
     fn print(state, site: u64, code: u64, sign: u64, shadow: Shadow, value: u64) {

@@ -10,6 +10,7 @@ pub struct Entry {
     pub unit: *mut Unit,
     pub pointee: u32,
     pub place: u32,
+    pub reach: u16,
     pub kind: Kind,
     pub sign: Sign,
 }
@@ -74,8 +75,8 @@ impl Layouts {
                 match inner {
                     Some(inner) => self.spread(unit, inner, at),
                     None => {
-                        let place = first_place + field.place;
-                        self.entries[at] = Entry { unit, pointee: field.pointee, place, kind, sign };
+                        let (place, reach) = (first_place + field.place, field.reach as u16);
+                        self.entries[at] = Entry { unit, pointee: field.pointee, place, reach, kind, sign };
                     }
                 }
             }

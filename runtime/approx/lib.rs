@@ -14,6 +14,7 @@ mod heap;
 mod hooks;
 mod labels;
 mod layout;
+mod links;
 mod marks;
 mod memory;
 mod shadow;

@@ -5,7 +5,50 @@ use crate::memory;
 use crate::shadow::Shadow;
 use crate::state::State;
 
+/// An object that `klee_make_symbolic` has marked.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Symbol {
+    start: usize,
+    /// Its first mark, and the one after its last.
+    marks: [u32; 2],
+}
+
 impl State {
+    /// Marks an input that has no value yet, and so gets one at random unless there is a witness.
+    pub fn make_symbolic(&mut self, name: &[u8], start: usize, length: usize) {
+        let mut address = start;
+        while address < start + length {
+            let (kind, random) =
+                (self.kind_at(address), abi::scramble((self.inputs + address - start + 1) as u64));
+            let number =
+                if kind.is_real() { 0.5 + (random % 1536) as f64 / 1024.0 } else { (4 + random % 60) as f64 };
+            if kind.is_number() && address + kind.size() <= start + length {
+                memory::write(address, kind, kind.nearest(self.entry_at(address).sign, number));
+            }
+            address += kind.size();
+        }
+        // ApproxSymate has arrays named like `__arr32__x`.
+        let prefix =
+            name.strip_prefix(b"__arr").and_then(|rest| rest.windows(2).position(|pair| pair == b"__"));
+        let (name, first) = (self.name(&name[prefix.map_or(0, |at| at + 7)..]), self.file().header.marks);
+        self.mark_range(Role::Precise, name, start, length, Kind::None);
+        self.symbols[self.symbol_count % self.symbols.len()] =
+            Symbol { start, marks: [first, self.file().header.marks] };
+        (self.symbol_count, self.file().header.has_symbols) = (self.symbol_count + 1, 1);
+    }
+
+    /// Lets the latest symbolic object at this address carry error.
+    pub fn track_error(&mut self, start: usize) {
+        let latest = (0..self.symbol_count).rev().take(self.symbols.len());
+        let found =
+            latest.map(|index| self.symbols[index % self.symbols.len()]).find(|symbol| symbol.start == start);
+        let [first, end] = found.map_or([0; 2], |symbol| symbol.marks);
+        self.file().marks[first as usize..end as usize]
+            .iter_mut()
+            .for_each(|mark| mark.role = Role::Input as u8);
+    }
+
     /// The index of a name, which is kept if it is new.
     pub fn name(&mut self, name: &[u8]) -> u32 {
         let file = self.file();

@@ -3,7 +3,7 @@
 use crate::abi::Kind;
 use crate::shadow::Shadow;
 
-const PAGE: usize = 4096;
+pub const PAGE: usize = 4096;
 const WORD: usize = 4;
 
 /// The shadow of one value in memory, with a check that it is still about that value.
@@ -118,6 +118,11 @@ impl Memory {
             self.open(address);
         }
         self.page(address).words + address % PAGE / WORD
+    }
+
+    /// Whether anything on this page has been looked at.
+    pub fn is_open(&mut self, address: usize) -> bool {
+        self.page(address).words != 0
     }
 
     /// 0 if the byte is no variable's.

@@ -1,6 +1,7 @@
 //! What a process keeps, at a fixed address so that every library's copy of the runtime shares it.
 
 use crate::abi::{self, Disturbance, File, Request};
+use crate::marks::Symbol;
 use crate::{blocks::Heap, labels::Labels, layout::Layouts, memory::Memory, memory::Moved, thread::Thread};
 use core::ffi::{c_char, c_int, c_void};
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -27,8 +28,10 @@ unsafe extern "C" {
 const READ_WRITE: c_int = 3;
 const SHARED: c_int = 1;
 const PRIVATE: c_int = 2;
-/// Private, anonymous, unreserved, and here or nowhere.
-const RESERVED_HERE: c_int = PRIVATE | 0x20 | 0x4000 | 0x10_0000;
+/// Private, anonymous and unreserved.
+const RESERVED: c_int = PRIVATE | 0x20 | 0x4000;
+/// The same, and here or nowhere.
+const RESERVED_HERE: c_int = RESERVED | 0x10_0000;
 /// For reading and writing, created, and only if it is new.
 const NEW_FILE: c_int = 2 | 0o100 | 0o200;
 const NO_READAHEAD: c_int = 1;
@@ -40,12 +43,19 @@ pub struct State {
     is_active: AtomicBool,
     holder: AtomicUsize,
     file: *mut File,
+    /// In a forked child, the file of the process that is recorded.
+    parent: *mut File,
     request: *const Request,
     pub records: bool,
     pub sites: u32,
     pub inputs: usize,
     pub random: u64,
     pub constants: [u32; 1 << 10],
+    /// The latest of KLEE's symbolic objects.
+    pub symbols: [Symbol; 256],
+    pub symbol_count: usize,
+    /// For each hash of a link, its number from 1.
+    pub linked: [u32; crate::links::SLOTS],
     pub labels: Labels,
     pub layouts: Layouts,
     pub heap: Heap,
@@ -109,10 +119,23 @@ fn acquire(holder: &AtomicUsize) -> bool {
     }
 }
 
-/// A child would write over its parent's tape.
-extern "C" fn stop_in_child() {
-    // SAFETY: `start` mapped the state before it registered this.
-    unsafe { (*(ADDRESS as *const State)).is_active.store(false, Ordering::Relaxed) };
+/// A forked child would write over its parent's tape, so it gets a file that nobody reads.
+extern "C" fn leave_the_tape() {
+    // SAFETY: `start` mapped the state before it registered this, the child has one thread, and the
+    // mapping is checked.
+    unsafe {
+        let (state, errno) = (&mut *(ADDRESS as *mut State), *__errno_location());
+        state.file().header.has_forked = 1;
+        state.holder.store(0, Ordering::Relaxed);
+        let copy = mmap(0, size_of::<File>(), READ_WRITE, RESERVED, -1, 0);
+        state.is_active.fetch_and(copy != -1, Ordering::Relaxed);
+        if copy != -1 {
+            (*(copy as *mut File)).header = state.file().header;
+            state.parent = if state.parent.is_null() { state.file } else { state.parent };
+            (state.file, state.records) = (copy as *mut File, false);
+        }
+        *__errno_location() = errno;
+    }
 }
 
 pub fn start() {
@@ -161,7 +184,7 @@ impl State {
             let length = if ftruncate(file, size_of::<File>() as i64) == 0 { size_of::<File>() } else { 0 };
             self.file = map(file, length, SHARED) as *mut File;
             madvise(self.file, abi::SPARSE_BYTES, NO_READAHEAD);
-            pthread_atfork(core::ptr::null(), core::ptr::null(), stop_in_child);
+            pthread_atfork(core::ptr::null(), core::ptr::null(), leave_the_tape);
         }
         self.records = self.request().records != 0;
         self.random = abi::scramble(self.request().seed);
@@ -173,6 +196,15 @@ impl State {
     pub fn file(&mut self) -> &mut File {
         // SAFETY: an active process has mapped it.
         unsafe { &mut *self.file }
+    }
+
+    /// Tells the recorded process what its forked child reads, since nothing follows the value from there.
+    #[inline]
+    pub fn note_read_in_child(&mut self, place: u32) {
+        // SAFETY: it is null, or the shared mapping that the child has inherited.
+        if let Some(parent) = unsafe { self.parent.as_mut() } {
+            parent.places[place as usize].is_read_in_child = 1;
+        }
     }
 
     pub fn request(&self) -> &'static Request {
@@ -213,12 +245,13 @@ impl State {
     /// Ends a run that has gone on for too long. Unlike a clock, this does not depend on the machine's load.
     #[inline]
     pub fn step(&mut self) {
-        let most = self.request().most_steps;
+        let Request { most_steps: most, most_taped_steps: most_taped, .. } = *self.request();
         let header = &mut self.file().header;
         header.steps += 1;
         if header.steps > most {
             header.is_endless = 1;
             _exit(124);
         }
+        header.is_cut |= u32::from(header.steps > most_taped);
     }
 }

@@ -10,7 +10,7 @@ impl State {
     pub fn push(&mut self, op: Op, kinds: [Kind; 2], site: u32, [a, b]: [u32; 2], value: u64) -> u32 {
         let file = self.file();
         let index = file.header.nodes as usize;
-        if index >= abi::MOST_NODES {
+        if index >= abi::MOST_NODES || file.header.is_cut != 0 {
             file.header.is_cut = 1;
             return 0;
         }
@@ -99,8 +99,10 @@ impl State {
             label = self.labels.union(self.tested[site as usize], label);
             self.tested[site as usize] = label;
         }
-        if role & (branch::COUNTS | if holds { branch::EXITS_IF_TRUE } else { branch::EXITS_IF_FALSE }) != 0 {
+        if role & branch::COUNTS != 0 {
             self.reach(label, Sink::LoopExit, site);
+        } else if role & if holds { branch::EXITS_IF_TRUE } else { branch::EXITS_IF_FALSE } != 0 {
+            self.reach(label, Sink::Convergence, site);
         }
         if shadow.node() != 0 {
             self.follow(Op::Decision, shadow.node(), site);
@@ -109,7 +111,9 @@ impl State {
 
     /// Code that cannot be followed has had the program's data.
     pub fn escape(&mut self, site: u32) {
-        let first = &mut self.file().header.escape;
-        *first = if *first == 0 { site } else { *first };
+        let header = &mut self.file().header;
+        if header.escape == 0 && header.is_cut == 0 {
+            header.escape = site;
+        }
     }
 }

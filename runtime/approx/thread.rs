@@ -36,6 +36,12 @@ impl Thread {
         self.region != 0
     }
 
+    /// Whether an address is in the frame of the innermost function that has variables.
+    pub fn has_local(&self, address: usize) -> bool {
+        let here = core::ptr::from_ref(core::hint::black_box(&address)) as usize;
+        self.alive > 0 && (here..self.variables[self.alive - 1][2]).contains(&address)
+    }
+
     /// Also closes what an exception or an early `return` left open.
     pub fn close_to(&mut self, depth: u32) {
         self.depth = depth;

@@ -1,10 +1,12 @@
 //! Loads, stores and copies: where a value becomes a variable's, and is disturbed if errflow asks for that.
 
-use crate::abi::{self, Disturbance, Kind, NodeId, Op, Sink};
+use crate::abi::{self, Disturbance, Kind, NodeId, Op, Sign, Sink};
 use crate::layout::Entry;
 use crate::memory::{self, Moved};
 use crate::shadow::Shadow;
 use crate::state::State;
+
+type Change = fn(&mut State, &Disturbance, Kind, Sign, u64) -> u64;
 
 impl State {
     #[inline]
@@ -12,18 +14,51 @@ impl State {
         self.layouts.entries[self.memory.entry(address) as usize]
     }
 
+    /// The disturbance with this number, if it applies here.
     #[inline]
-    fn disturbance(&mut self, place: u32) -> Option<&'static Disturbance> {
-        let order = self.disturbances().get((self.orders[place as usize] as usize).wrapping_sub(1))?;
+    pub fn disturbance(&mut self, number: u32) -> Option<&'static Disturbance> {
+        let order = self.disturbances().get((number as usize).wrapping_sub(1))?;
         (self.request().region.0 == 0 || self.thread().is_inside()).then_some(order)
     }
 
-    fn change(&mut self, address: usize, kind: Kind, change: impl FnOnce(u64, u64) -> u64) {
-        let (old, header) = (memory::read(address, kind), &mut self.file().header);
-        let new = change(old, header.disturbed);
-        header.disturbed += 1;
-        if new != old {
-            memory::write(address, kind, new);
+    /// What becomes of a value that is assigned.
+    #[inline]
+    pub fn nudged(&mut self, order: &Disturbance, kind: Kind, sign: Sign, value: u64) -> u64 {
+        let (seed, count) = (self.request().seed, &mut self.file().header.disturbed);
+        let new = match () {
+            () if order.bits != 0 && kind.is_real() => {
+                abi::shorten(f64::from_bits(value), order.bits as u32).to_bits()
+            }
+            () if order.error != 0.0 => kind.nudge(sign, value, order.error * abi::direction(seed, *count)),
+            () => return value,
+        };
+        *count += 1;
+        new
+    }
+
+    /// What becomes of an integer that is read.
+    #[inline]
+    pub fn flipped(&mut self, order: &Disturbance, kind: Kind, sign: Sign, value: u64) -> u64 {
+        if order.flips == 0.0 || kind.is_real() {
+            return value;
+        }
+        self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let random = abi::scramble(self.random);
+        if ((random >> 11) as f64) >= order.flips * (1u64 << 53) as f64 {
+            return value;
+        }
+        self.file().header.disturbed += 1;
+        value ^ 1 << if sign == Sign::Boolean { 0 } else { random % u64::from(kind.bits()) }
+    }
+
+    #[inline]
+    fn change(&mut self, address: usize, kind: Kind, entry: Entry, change: Change) {
+        if let Some(order) = self.disturbance(self.orders[entry.place as usize]) {
+            let old = memory::read(address, kind);
+            let new = change(self, order, kind, entry.sign, old);
+            if new != old {
+                memory::write(address, kind, new);
+            }
         }
     }
 
@@ -33,16 +68,7 @@ impl State {
         if entry.place == 0 {
             return shadow;
         }
-        if let Some(&Disturbance { error, bits, .. }) = self.disturbance(entry.place) {
-            let seed = self.request().seed;
-            if bits != 0 && kind.is_real() {
-                self.change(address, kind, |old, _| abi::shorten(f64::from_bits(old), bits as u32).to_bits());
-            } else if error != 0.0 {
-                self.change(address, kind, |old, count| {
-                    kind.nudge(entry.sign, old, error * abi::direction(seed, count))
-                });
-            }
-        }
+        self.change(address, kind, entry, Self::nudged);
         if !self.records {
             return shadow;
         }
@@ -80,6 +106,7 @@ impl State {
     #[inline]
     pub fn load(&mut self, address: usize, kind: Kind, size: usize) -> Shadow {
         let entry = self.entry_at(address);
+        self.note_read_in_child(entry.place);
         if !self.records && self.orders[entry.place as usize] == 0 {
             return Shadow::default();
         }
@@ -109,18 +136,9 @@ impl State {
             }
         };
         if self.records {
-            self.file().places[entry.place as usize].is_read = 1;
+            self.file().places[entry.place as usize].reads += 1;
         }
-        if let Some(order) =
-            self.disturbance(entry.place).filter(|order| order.flips > 0.0 && !kind.is_real())
-        {
-            self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-            let random = abi::scramble(self.random);
-            if ((random >> 11) as f64) < order.flips * (1u64 << 53) as f64 {
-                let bit = if entry.sign == abi::Sign::Boolean { 0 } else { random % u64::from(kind.bits()) };
-                self.change(address, kind, |old, _| old ^ 1 << bit);
-            }
-        }
+        self.change(address, kind, entry, Self::flipped);
         shadow
     }
 
@@ -166,12 +184,18 @@ impl State {
                 .unwrap_or_else(|| self.entry_at(address).kind);
             if kind.is_number() && offset + kind.size() <= length {
                 let entry = self.entry_at(source);
+                self.note_read_in_child(entry.place);
                 self.moved[count] = Moved { address, shadow: self.take(source, address, kind, entry), kind };
                 count += 1;
             }
             offset += kind.size();
         }
         self.memory.reset(to, length, None);
+        self.put_down(count);
+    }
+
+    /// Stores the first `count` of the values that are on their way.
+    pub fn put_down(&mut self, count: usize) {
         for index in 0..count {
             let Moved { address, shadow, kind } = self.moved[index];
             self.store(address, kind, kind.size(), shadow);

@@ -7,7 +7,7 @@ use super::recording::table::{Site, Table};
 use super::results::Variable;
 
 pub fn settings() -> Settings {
-    Options::default().over(Options::default(), None, 0).unwrap()
+    Options::default().over(Options::default(), 0).unwrap()
 }
 
 pub fn mark(role: Role, name: u32, number: f64) -> Mark {

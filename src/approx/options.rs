@@ -140,16 +140,16 @@ pub struct Options {
     /// A variable is critical if the output's error is more than this many times its own [default: 30]
     #[arg(long, value_name = "GAIN", help_heading = "Verdicts")]
     max_gain: Option<Positive>,
-    /// How long to try variables by running the program, on each path [default: 120]
+    /// How long to try variables by running the program, on each path [default: 120, less for a long run]
     #[arg(long, value_name = "SECONDS", help_heading = "Verdicts")]
     trial_time: Option<Positive>,
-    /// The relative error that the output may have; gives each variable's share of it, in bits
+    /// The relative error that each number of the output may have; the same as --rel
     #[arg(long, value_name = "E", help_heading = "Verdicts")]
     tolerance: Option<Positive>,
     /// Also find each variable's fewest mantissa bits by running the program
     #[arg(long, help_heading = "Verdicts")]
     search_bits: bool,
-    /// Find the doubles that can be floats within the tolerance, and write a patch [tolerance: 1e-6]
+    /// Write a patch that makes the program faster with floats, within the tolerance [tolerance: 1e-6]
     #[arg(long, help_heading = "Verdicts")]
     tune: bool,
 
@@ -196,7 +196,7 @@ pub struct Settings {
     pub solver_time: Duration,
     pub rank: Ranking,
     pub max_gain: f64,
-    pub trial_time: Duration,
+    pub trial_time: Option<Duration>,
     pub tolerance: Option<f64>,
     pub searches_bits: bool,
     pub tunes: bool,
@@ -212,25 +212,19 @@ pub struct Settings {
     pub seed: u64,
 }
 
-const USUAL_TOLERANCE: f64 = 1e-6;
-
 impl Options {
-    /// Merges these options with the configuration. `relative` is the judge's tolerance, which applies
-    /// if neither gives one.
-    pub fn settle(&self, config: &ConfigFile, relative: Option<f64>, seed: u64) -> Result<Settings> {
-        self.over(config.table(super::NAME)?, relative, seed)
+    /// Merges these options with the configuration.
+    pub fn settle(&self, config: &ConfigFile, seed: u64) -> Result<Settings> {
+        self.over(config.table(super::NAME)?, seed)
     }
 
-    pub(super) fn over(&self, written: Self, relative: Option<f64>, seed: u64) -> Result<Settings> {
+    pub(super) fn over(&self, written: Self, seed: u64) -> Result<Settings> {
         let number = |part: fn(&Self) -> Option<Positive>| part(self).or(part(&written)).map(|given| given.0);
         let count = |part: fn(&Self) -> Option<NonZeroU16>, usual| {
             part(self).or(part(&written)).map_or(usual, |given| given.get().into())
         };
         let seconds = |part, usual: f64| Duration::from_secs_f64(number(part).unwrap_or(usual).min(1e9));
         let (tunes, searches_bits) = (self.tune || written.tune, self.search_bits || written.search_bits);
-        let usual_tolerance = relative
-            .filter(|&tolerance| tolerance > 0.0)
-            .or((tunes || searches_bits).then_some(USUAL_TOLERANCE));
         let settings = Settings {
             function: self.function.as_ref().map(|name| name.trim().into()),
             length: self.length.map(|length| length.get() as usize),
@@ -239,8 +233,9 @@ impl Options {
             solver_time: seconds(|options| options.solver_time, 2.0),
             rank: self.rank.or(written.rank).unwrap_or_default(),
             max_gain: number(|options| options.max_gain).unwrap_or(30.0),
-            trial_time: seconds(|options| options.trial_time, 120.0),
-            tolerance: number(|options| options.tolerance).or(usual_tolerance),
+            trial_time: number(|options| options.trial_time)
+                .map(|time| Duration::from_secs_f64(time.min(1e9))),
+            tolerance: number(|options| options.tolerance),
             samples: count(|options| options.samples, 10),
             max_error: number(|options| options.max_error).unwrap_or(1.0),
             pieces: count(|options| options.pieces, 1),

@@ -3,6 +3,7 @@
 use super::options::{Ranking, Regression};
 use super::recording::table::qualified;
 use crate::judge::Comparison;
+use crate::patch::timing::Speedup;
 use crate::report::Real;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,9 +70,32 @@ pub struct Variable {
     pub advice: Advice,
     #[serde(flatten)]
     pub share: Share,
+    /// For a pointer, what it has pointed to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Data>,
     /// Set if injection has gone against the verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refuted: Option<String>,
+}
+
+/// The numbers that a pointer leads to, with the advice on the worst of them.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxData")]
+pub struct Data {
+    #[serde(flatten)]
+    pub advice: Advice,
+    /// The worst comes first.
+    pub variables: Vec<String>,
+}
+
+/// Code that has no verdicts.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxUnanalysed")]
+pub struct Unanalysed {
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    pub reason: String,
 }
 
 impl Variable {
@@ -201,6 +225,9 @@ pub struct Branch {
 pub struct Trials {
     pub runs: u64,
     pub crashes: u64,
+    /// How many runs were beyond the user's tolerance, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beyond_budget: Option<u64>,
     /// Of the runs that did not crash.
     pub mean_error: Real,
     pub median_error: Real,
@@ -233,15 +260,18 @@ pub struct Injection {
     pub paths: Vec<PathInjection>,
 }
 
-/// Declarations that can only change together, since pointers tie them.
+/// Declarations that can only change together, since pointers, calls or typedefs tie them.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "ApproxCandidate")]
 pub struct Candidate {
     pub variables: Vec<String>,
     pub declarations: Vec<Declared>,
     pub lowered: bool,
-    /// The output's error by the tape, if it alone is lowered.
+    /// The output's error by its variables' gains, if it alone is lowered.
     pub estimated_error: Real,
+    /// Why it stays a `double`.
+    #[serde(default)]
+    pub reason: Option<String>,
 }
 
 /// The declaration of a variable that `--tune` could change.
@@ -261,8 +291,41 @@ pub struct Tuning {
     pub runs: usize,
     /// Of the patched program.
     pub error: Real,
+    /// There is none without a patch, or for a function.
+    #[serde(default)]
+    pub speedup: Option<Speedup>,
+    /// Whether the program runs long enough for its times to mean anything.
+    #[serde(default)]
+    pub is_measurable: bool,
     pub candidates: Vec<Candidate>,
+    /// Each choice of floats that was built and gave numbers to compare, the least error first.
+    #[serde(default)]
+    pub tradeoffs: Vec<Tradeoff>,
     pub patch: String,
+}
+
+impl Tuning {
+    /// How many variables a choice lowers.
+    pub fn floats_in(&self, tradeoff: &Tradeoff) -> usize {
+        tradeoff
+            .lowered
+            .iter()
+            .filter_map(|&index| self.candidates.get(index))
+            .map(|candidate| candidate.variables.len())
+            .sum()
+    }
+}
+
+/// What one choice of floats costs and gains.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "ApproxTradeoff")]
+pub struct Tradeoff {
+    /// The indices of the candidates that it lowers.
+    pub lowered: Vec<usize>,
+    pub error: Real,
+    pub within_tolerance: bool,
+    pub speedup: Option<Speedup>,
+    pub chosen: bool,
 }
 
 /// The totals of an analysis, with its settings and what limits it.
@@ -296,6 +359,9 @@ pub struct Results {
     pub functions: Vec<Region>,
     pub blocks: Vec<Region>,
     pub branches: Vec<Branch>,
+    /// The functions that have no verdicts.
+    #[serde(default)]
+    pub unanalysed: Vec<Unanalysed>,
     pub injection: Option<Injection>,
     pub tuning: Option<Tuning>,
 }

@@ -2,10 +2,9 @@
 //! the user's files are never written. This file is pure.
 
 mod diff;
-mod trial;
+pub mod timing;
 
 pub use diff::hunks;
-pub use trial::Trial;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -37,6 +36,10 @@ impl Patch {
         new.extend(&old[done..]);
         self.0.extend((new != old).then(|| (name.into(), Change { old: old.into(), new })));
         self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Each file's name and its new text.

@@ -1,13 +1,14 @@
 //! C and C++ source as a plain tree. Only `libclang` calls the parser, and the tree outlives it.
 
-pub mod declarations;
+pub mod items;
 mod libclang;
+pub mod retype;
 pub mod signature;
 mod splice;
 pub mod tokens;
 mod types;
 
-pub use libclang::{declarations, parse, parse_part};
+pub use libclang::{declarations, parse, parse_items, parse_part};
 pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 
@@ -71,10 +72,6 @@ pub struct Node {
     pub origin: Arc<str>,
     /// Its bytes there. What a macro's body makes is at the macro's use.
     pub range: Range<usize>,
-    /// Where its name stands there, or would if it had one.
-    pub name_at: usize,
-    /// For a function, what all its declarations have in common and no other function has.
-    pub identity: Option<Arc<str>>,
     /// For the use of a local variable, where that is declared.
     pub declared_at: Option<usize>,
     /// Its file and line as line markers have them.

@@ -46,12 +46,30 @@ impl Visitor<'_, '_> {
             Some(call) => _ = self.builder().go_before(call),
             None => _ = self.put(MOST_ARGUMENTS, &exit.operands()),
         }
+        self.unit.guard = self.guard;
         self.unit.hook("leave", &[self.depth, self.function, self.frame]);
+    }
+
+    /// Gives KLEE's marks their meaning, and returns whether this is one. Their own bodies do nothing.
+    fn call_klee(&mut self, name: &str, arguments: &[Value]) -> bool {
+        match (name, arguments) {
+            ("klee_make_symbolic", [_, _, _]) => self.unit.hook("symbolic", arguments),
+            ("klee_track_error", [start, _]) => self.unit.hook("track", &[*start]),
+            ("klee_silent_exit", [_]) => self.unit.hook("exclude", &[]),
+            _ => return false,
+        };
+        true
     }
 
     pub fn call(&mut self, call: Value) {
         let (callee, arguments) = (call.callee(), call.arguments());
         let name = call.callee_name().unwrap_or_default();
+        if self.call_klee(&name, &arguments) {
+            return;
+        } else if name.starts_with("llvm.threadlocal.address") {
+            self.builder().go_before(call.continuation());
+            return self.unit.adopt(arguments[0], call);
+        }
         if self.call_library(call, &name) || call.is_forced_tail_call() {
             return;
         }

@@ -1,9 +1,10 @@
 //! Visits a function's instructions: its variables, memory and branches. `arithmetic` and `calls` do the rest.
 
 use super::layout::place_at;
+use super::long::{self, Start};
 use super::results::{Slot, name_results};
 use super::unit::Unit;
-use super::{exits, is_users, leaves};
+use super::{Mode, exits, is_users, leaves};
 use crate::approx::abi::{Kind, Sink, branch};
 use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
 use crate::llvm::{Builder, Location, Opcode::*, RealPredicate, Value, flow};
@@ -19,6 +20,8 @@ pub struct Visitor<'a, 'b> {
     /// How many functions and blocks were open before this call.
     pub depth: Value,
     pub frame: Value,
+    /// The condition under which this call tells the runtime of itself.
+    pub guard: Option<Value>,
     /// Each value has one shadow for each leaf. A value that is absent has no shadows.
     pub shadows: HashMap<Value, Vec<Value>>,
     named: HashSet<Value>,
@@ -36,6 +39,12 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let roles = if is_users(function) { exits::roles(&order) } else { HashMap::new() };
     let results = name_results(unit, function);
     let instructions: Vec<_> = order.iter().flat_map(|block| block.instructions()).collect();
+    let (is_long, is_summary) =
+        (!matches!(unit.mode, Mode::Recording), matches!(unit.mode, Mode::Summarising));
+    let slots = is_long.then(|| long::fixed_slots(function));
+    let starts = if is_summary { long::starts(&order) } else { HashMap::new() };
+    let accesses = if is_long { long::accesses(function, &instructions) } else { HashMap::new() };
+    long::disturb(unit, &instructions, &accesses);
     let mut visitor = Visitor::begin(unit, function, results);
     let phis: Vec<_> =
         instructions.iter().copied().filter(|phi| phi.is(LLVMPHI) && leaves::is_followed(phi.ty())).collect();
@@ -46,6 +55,8 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
         visitor.shadows.insert(phi, shadows);
     }
     for instruction in instructions {
+        starts.get(&instruction).into_iter().for_each(|&start| visitor.start_block(instruction, start));
+        accesses.get(&instruction).into_iter().for_each(|access| access.note(visitor.unit));
         match instruction.condition() {
             Some(condition) => {
                 let role = roles.get(&instruction).copied().unwrap_or(0);
@@ -62,6 +73,7 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
             }
         }
     }
+    slots.into_iter().for_each(|slots| long::release(unit, function, slots));
 }
 
 impl<'a, 'b> Visitor<'a, 'b> {
@@ -76,17 +88,29 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let [first_site, first_place] =
             [0, 4].map(|offset| unit.builder.resize_integer(header_field(offset), 64));
         let (depth, (shadows, named)) = (unit.word(0), Default::default());
-        let mut visitor =
-            Self { unit, function, first_site, first_place, depth, frame: depth, shadows, named };
+        let mut visitor = Self {
+            unit,
+            function,
+            first_site,
+            first_place,
+            depth,
+            frame: depth,
+            guard: None,
+            shadows,
+            named,
+        };
         let is_named = |definition: &Location| {
             let name = &definition.function;
             is_users(function) && !name.is_empty() && !name.starts_with("__") && !name.contains('.')
         };
-        let place = function.definition().filter(is_named).map_or(depth, |definition| {
+        let place = function.definition().filter(is_named).map(|definition| {
             let nature =
                 if definition.function.starts_with(DRIVER) { Nature::Hidden } else { Nature::Function };
-            visitor.place(place_at(nature, definition.function.clone(), &definition))
+            place_at(nature, definition.function.clone(), &definition)
         });
+        visitor.guard = visitor.guard_of_call(place.clone());
+        visitor.unit.guard = visitor.guard;
+        let place = place.map_or(depth, |place| visitor.place(place));
         visitor.frame =
             visitor.builder().intrinsic("llvm.frameaddress", &[context.pointer()], &[context.int(32).zero()]);
         visitor.depth = visitor.unit.hook("enter", &[place, visitor.frame]);
@@ -118,6 +142,30 @@ impl<'a, 'b> Visitor<'a, 'b> {
             visitor.declare(slot, size, object);
         }
         visitor
+    }
+
+    fn guard_of_call(&mut self, place: Option<Place>) -> Option<Value> {
+        let has_block =
+            || self.function.instructions().iter().any(|call| call.calls("errflow_mark_block_begin"));
+        match self.unit.mode {
+            Mode::Summarising => Some(long::is_followed(self.unit)),
+            // Only the function to which the errors are confined needs to be seen.
+            Mode::Disturbing(_) if !has_block() => {
+                let index = place.map(|place| self.unit.layouts.add_place(place) as usize);
+                let order = index.map(|index| self.unit.order(self.unit.layouts.places[index].key));
+                Some(
+                    self.builder()
+                        .not(self.builder().equal(order.unwrap_or(self.unit.word(0)), self.unit.word(0))),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    fn start_block(&mut self, first: Value, start: Start) {
+        self.builder().go_before(first);
+        let counted = |call| self.builder().binary(LLVMAnd, call, long::is_followed(self.unit));
+        self.unit.guard = if let Start::InLoop = start { self.guard.map(counted) } else { self.guard };
     }
 
     fn declare(&mut self, start: Value, size: Value, object: u32) {

@@ -1,6 +1,6 @@
 //! Divides each variable into places: its numbers, its fields, and what its pointers point to.
 
-use crate::approx::abi::{Field, Kind, Object, PlaceKey, Sign};
+use crate::approx::abi::{FARTHEST, Field, Kind, Object, PlaceKey, Sign};
 use crate::approx::recording::table::{DRIVER, Declaration, Nature, OWN_PREFIX, Place};
 use crate::llvm::{DebugType, Location, Tag, Variable};
 use crate::paths::normalise;
@@ -126,7 +126,8 @@ impl Layouts {
         let (function, name) = driven.map_or((function.clone(), name.clone()), |(callee, array)| {
             (callee.into(), format!("{array}[]"))
         });
-        let place = Place { nature, name, function, file, line: *line, declaration, ..Place::default() };
+        let place =
+            Place { nature, name, function, file, line: *line, declaration, is_array, ..Place::default() };
         self.last_field = self.fields.len() + MOST_FIELDS;
         self.object(*ty, &Part { place, hops: 0, is_opaque: false, may_own })
     }
@@ -151,7 +152,7 @@ impl Layouts {
         let (ty, at) = (ty.bare()?, Field { offset: offset.try_into().ok()?, ..Field::default() });
         let size = ty.size().try_into().ok()?;
         match ty.tag() {
-            Tag::Array => fields.push(Field { size, inner: self.object(ty, part)?, ..at }),
+            Tag::Array => fields.push(Field { size, inner: self.object(ty, &part.of_array())?, ..at }),
             Tag::Base | Tag::Enumeration => {
                 let (kind, sign) = number(ty)?;
                 let place =
@@ -164,7 +165,9 @@ impl Layouts {
                 let nature = if is_shown { Nature::Pointer } else { Nature::Hidden };
                 let place = self.add_place(Place { nature, kind: Kind::Pointer as u8, ..part.place.clone() });
                 let pointee = self.pointee(ty, part).unwrap_or(0);
-                fields.push(Field { size: 8, place, pointee, kind: Kind::Pointer as u16, ..at });
+                let target = ty.inner().and_then(element);
+                let reach = target.map_or(0, |target| target.size().clamp(1, FARTHEST.into()) as u32);
+                fields.push(Field { size: 8, place, pointee, reach, kind: Kind::Pointer as u16, ..at });
             }
             Tag::Record | Tag::Union => {
                 let is_opaque = part.is_opaque || is_system(&ty.file()) || ty.name().starts_with("__");
@@ -194,12 +197,16 @@ impl Layouts {
         // A container and its elements are one variable to its user.
         let name = if part.is_opaque { part.place.name.clone() } else { format!("{}[]", part.place.name) };
         let whole = part.place.whole.clone().filter(|_| part.is_opaque);
-        let place = Place { name, whole, ..part.place.clone() };
+        let place = Place { name, whole, is_array: true, ..part.place.clone() };
         self.object(target, &Part { place, hops: part.hops + 1, ..*part })
     }
 }
 
 impl Part {
+    fn of_array(&self) -> Self {
+        Self { place: Place { is_array: true, ..self.place.clone() }, ..*self }
+    }
+
     fn member(&self, member: DebugType, record: DebugType) -> Self {
         let (mut part, name) = (self.clone(), member.name());
         let place = &mut part.place;
@@ -211,6 +218,7 @@ impl Part {
                 Some(pointer) => format!("{pointer}->{name}"),
                 None => format!("{}.{name}", place.name),
             };
+            place.is_array = false;
             place.declaration = Declaration { file: tidy(&member.file()), line: member.line(), name };
         }
         part

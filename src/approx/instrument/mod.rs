@@ -1,6 +1,6 @@
 //! Has a program tell `runtime/approx` what it computes, stores and decides.
 //!
-//! Variables stay in memory and the code stays unoptimised, so that each assignment in the source is seen.
+//! Variables stay in memory and the hooks go in before any optimisation, so that each assignment is seen.
 
 mod arithmetic;
 mod calls;
@@ -10,17 +10,31 @@ mod function;
 mod layout;
 mod leaves;
 mod library;
+mod long;
 mod results;
 mod unit;
 
+pub use long::FOLLOWED;
+
 use crate::llvm::{Builder, Linkage, Module, Position, Value, formatting};
 use crate::toolchain::{Instrumenter, Notice, is_system};
+use std::collections::BTreeMap;
 
 /// This is the instrumenter of `approx`.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Taping {
-    /// Whether clang refuses a pointer of the wrong type, as gcc does not.
-    pub has_strict_pointers: bool,
+    pub mode: Mode,
+}
+
+/// What a build is for.
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub enum Mode {
+    /// It follows every operation, and can disturb every variable.
+    Recording,
+    /// It follows the first rounds of each loop, and a sample of the others.
+    Summarising,
+    /// It only disturbs the loads and stores with these keys, each of which has its variable's sign.
+    Disturbing(BTreeMap<u64, u8>),
 }
 
 fn is_users(function: Value) -> bool {
@@ -47,7 +61,7 @@ impl Instrumenter for Taping {
         let builder = Builder::new(module);
         module.definitions().into_iter().for_each(|function| builder.separate_returns(function));
         let chances = module.edge_probabilities()?;
-        let mut unit = unit::Unit::new(module);
+        let mut unit = unit::Unit::new(module, &self.mode);
         let constants = constants::of_globals(module);
         for (function, chances) in module.definitions().into_iter().zip(chances) {
             if !is_borrowed(function) && !function.has_attribute(Position::Function, "naked") {
@@ -64,9 +78,8 @@ impl Instrumenter for Taping {
     fn flags(&self) -> Vec<&'static str> {
         let frontend = ["-disable-lifetime-markers", "-fexperimental-assignment-tracking=disabled"];
         let frontend = frontend.into_iter().flat_map(|flag| ["-Xclang", flag]);
-        let strict = self.has_strict_pointers.then_some("-Werror=incompatible-pointer-types");
         let debug = ["-g", "-fstandalone-debug", "-fkeep-static-consts"];
-        debug.into_iter().chain(frontend).chain(strict).collect()
+        debug.into_iter().chain(frontend).collect()
     }
 
     fn libraries(&self) -> &'static [&'static str] {

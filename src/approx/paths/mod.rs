@@ -95,7 +95,7 @@ pub fn explore<'a>(lab: &Lab<'a>, visits: &mut Vec<Visit<'a>>, cost: Duration) -
         let room = lab.settings.max_paths.saturating_sub(paths.len());
         // The first path had all the cores to itself.
         let affordable = (explorer.left().as_secs_f64() / 2.0 / cost.as_secs_f64().max(1e-6)) as usize;
-        gaps.is_out_of_time = affordable == 0 && !leads.is_empty();
+        gaps.is_out_of_time = (affordable == 0 || lab.is_summarising) && !leads.is_empty();
         if leads.is_empty() || gaps.is_out_of_time || gaps.has_more_paths {
             return Ok(gaps);
         }

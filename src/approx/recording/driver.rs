@@ -4,7 +4,10 @@
 use super::inputs::Inputs;
 use super::table::{DRIVER, OWN_PREFIX};
 use crate::approx::options::Settings;
-use crate::approx::{NAME, instrument::Taping};
+use crate::approx::{
+    NAME,
+    instrument::{Mode, Taping},
+};
 use crate::failure::{Failure, Result};
 use crate::patch::Patch;
 use crate::subject::function::inputs::{Ranges, Reading};
@@ -32,9 +35,9 @@ pub fn build<'a>(
     harness: &'a Harness<'a>,
     settings: &mut Settings,
     patch: Patch,
-    has_strict_pointers: bool,
+    mode: Mode,
 ) -> Result<Program<'a>> {
-    let spec = BuildSpec::instrumented(NAME, Taping { has_strict_pointers }, harness.subject.jobs)?;
+    let spec = BuildSpec::instrumented(NAME, Taping { mode }, harness.subject.jobs)?;
     let mut writer =
         settings.function.clone().map(|name| move |program: &Program| write(program, &name, settings));
     let driver = writer.as_mut().map(|writer| writer as _);

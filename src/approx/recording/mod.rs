@@ -3,6 +3,9 @@
 pub mod driver;
 pub mod inputs;
 pub mod lab;
+pub mod long;
 pub mod outputs;
+pub mod run;
 pub mod table;
 pub mod tape;
+pub mod yardstick;

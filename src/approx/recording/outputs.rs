@@ -1,19 +1,20 @@
 //! A run's numeric results, and how far other results are from them. This file is pure.
 //!
-//! The error is relative, by the 2-norm of each output, and the outputs weigh the same.
+//! The error is relative, by the 2-norm of each output, and the worst output counts.
 
 use crate::approx::abi::{Kind, Mark, Node, Op, Role, Sign, scramble};
 use std::collections::HashMap;
 
 /// A printed column that is this much smaller than the rest is rounding noise, such as a residual.
 const NOISE: f64 = 1e-9;
+const OTHER_LENGTH: &str = "gave an output of another length";
 
 /// The numbers that a run gave as its results, against which other runs are measured.
 pub struct Outputs {
     pub marks: Vec<Mark>,
     /// What each one's error is multiplied by.
     pub weights: Vec<f64>,
-    is_marked: bool,
+    pub is_marked: bool,
     printed: Printed,
 }
 
@@ -66,9 +67,7 @@ impl Outputs {
         let largest = norms.values().copied().reduce(f64::max).filter(|&norm| norm > 0.0).unwrap_or(1.0);
         let least = if is_marked { 0.0 } else { NOISE * largest };
         let weight = |mark: &Mark| match norms.get(&mark.name) {
-            Some(&norm) if counts(mark) => {
-                (1.0 / if norm > least { norm } else { largest } / (norms.len() as f64).sqrt()).min(f64::MAX)
-            }
+            Some(&norm) if counts(mark) => (1.0 / if norm > least { norm } else { largest }).min(f64::MAX),
             _ => 0.0,
         };
         let weights = stretches().flat_map(|stretch| std::iter::repeat_n(weight(&stretch[0]), stretch.len()));
@@ -79,13 +78,42 @@ impl Outputs {
         self.marks.is_empty() || self.is_marked && self.weights.iter().all(|&weight| weight == 0.0)
     }
 
-    fn error(&self, numbers: impl Iterator<Item = f64> + Clone) -> f64 {
+    fn error(&self, numbers: impl Iterator<Item = f64>) -> f64 {
         let part = |((mark, weight), other): ((&Mark, &f64), f64)| match number(mark, mark.value) {
             right if *weight == 0.0 || right == other || right.is_nan() && other.is_nan() => 0.0,
             right if right.is_finite() && other.is_finite() => (right - other) * weight,
             _ => f64::INFINITY,
         };
-        norm(self.marks.iter().zip(&self.weights).zip(numbers).map(part))
+        let parts: Vec<_> = self.marks.iter().zip(&self.weights).zip(numbers).map(part).collect();
+        let (mut norms, mut rest) = (HashMap::<u32, f64>::new(), &parts[..]);
+        for stretch in self.marks.chunk_by(|one, other| one.name == other.name) {
+            let total = norms.entry(stretch[0].name).or_default();
+            *total = total.hypot(norm(rest.split_off(..stretch.len()).unwrap_or_default().iter().copied()));
+        }
+        norms.into_values().fold(0.0, f64::max)
+    }
+
+    /// The largest real among them, or 0.
+    pub fn largest(&self) -> f64 {
+        let reals = self.marks.iter().filter(|mark| Kind::of(mark.kind).is_real());
+        reals.map(|mark| number(mark, mark.value).abs()).filter(|size| size.is_finite()).fold(0.0, f64::max)
+    }
+
+    /// Each number that another run has changed, after the right one. Fails if there are more or fewer.
+    pub fn changes(&self, marks: &[Mark]) -> Result<Vec<[f64; 2]>, &'static str> {
+        let others = select(marks, self.is_marked);
+        if others.clone().count() != self.marks.len() {
+            return Err(OTHER_LENGTH);
+        }
+        let pairs = self
+            .marks
+            .iter()
+            .zip(others)
+            .map(|(right, other)| [right, other].map(|mark| number(mark, mark.value)));
+        let is_changed = |([right, other], weight): &([f64; 2], &f64)| {
+            **weight != 0.0 && right != other && !(right.is_nan() && other.is_nan())
+        };
+        Ok(pairs.zip(&self.weights).filter(is_changed).map(|(pair, _)| pair).collect())
     }
 
     /// The error of a replay in which the nodes got these values.
@@ -99,9 +127,7 @@ impl Outputs {
         let others = || select(marks, self.is_marked);
         let Printed { count, text } = printed(marks);
         match () {
-            () if others().count() != self.marks.len() || count != self.printed.count => {
-                Err("gave an output of another length")
-            }
+            () if others().count() != self.marks.len() || count != self.printed.count => Err(OTHER_LENGTH),
             () if text != self.printed.text => Err("printed other text"),
             () => Ok(self.error(others().map(|mark| number(mark, mark.value)))),
         }
@@ -127,6 +153,14 @@ mod tests {
             let found = error(&array([3.0 * scale, 4.0 * scale]), &array([3.0 * scale, 5.0 * scale]));
             assert!((found.unwrap() - 0.2).abs() < 1e-12);
         }
+    }
+
+    #[test]
+    fn other_outputs_do_not_dilute_the_worst() {
+        let all = |first: f64| {
+            [0, 1, 2, 3].map(|name| mark(Role::Output, name, if name == 0 { first } else { 7.0 }))
+        };
+        assert_eq!(error(&all(2.0), &all(3.0)), Ok(0.5));
     }
 
     #[test]

@@ -53,6 +53,8 @@ pub struct Place {
     pub file: PathBuf,
     pub line: u32,
     pub declaration: Declaration,
+    /// Whether it is the elements of an array, a block or a container.
+    pub is_array: bool,
     pub kind: u8,
     pub sign: u8,
 }

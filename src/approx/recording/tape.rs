@@ -1,7 +1,7 @@
 //! The file that a run leaves, checked so that a program that wrote over it cannot mislead us.
 
 use super::table::{Nature, Place, PlaceId, SiteId, Table};
-use crate::approx::abi::{self, File, Header, Mark, Node, NodeId, Op, PlaceKey, Sink, Use};
+use crate::approx::abi::{self, File, Header, Link, Mark, Node, NodeId, Op, Origin, PlaceKey, Sink, Use};
 use crate::run::Memo;
 use memmap2::Mmap;
 use std::collections::HashMap;
@@ -18,7 +18,19 @@ macro_rules! plain {
     )*};
 }
 
-plain!(Header, Mark, Node, Use, abi::Request, abi::Disturbance, abi::Unit, abi::Object, abi::Field, PlaceKey);
+plain!(
+    Header,
+    Link,
+    Mark,
+    Node,
+    Use,
+    abi::Request,
+    abi::Disturbance,
+    abi::Unit,
+    abi::Object,
+    abi::Field,
+    PlaceKey
+);
 
 /// Lets an id pick from a list that has an entry for each of its kind.
 macro_rules! indexes {
@@ -64,7 +76,10 @@ impl Used<'_> {
     pub fn structural_use(&self) -> Option<Flow> {
         let mut uses =
             Sink::ALL.iter().zip(self.all.sinks).map(|(&sink, site)| Flow { sink, site: SiteId(site) });
-        uses.find(|flow| flow.sink != Sink::Step && flow.site.0 != 0)
+        // Data that a loop merely waits for to settle is left to an experiment.
+        let is_data = self.place.is_real() || self.place.is_array;
+        let is_strict = |sink| if sink == Sink::Convergence { !is_data } else { sink != Sink::Step };
+        uses.find(|flow| flow.site.0 != 0 && is_strict(flow.sink))
     }
 
     pub fn crosses_a_step(&self) -> bool {
@@ -81,7 +96,7 @@ impl Used<'_> {
 }
 
 impl Tape {
-    /// Maps a tape into memory. Gives `None` if it is missing or damaged.
+    /// Maps a tape into memory. Gives `None` if it is missing. Only its header is safe to use until it is known to be sound.
     pub fn open(path: &Path, tables: &Tables) -> Option<Self> {
         // SAFETY: the process that wrote it has ended, and nothing else knows the file.
         let map = unsafe { Mmap::map(&fs::File::open(path).ok()?) }
@@ -91,10 +106,10 @@ impl Tape {
         let mut tape = Self { map, table: Arc::default() };
         let text = tape.part(offset_of!(File, tables), tape.header().tables);
         tape.table = tables.get(xxh3_64(text), || Table::parse(text).map(Arc::new))?;
-        tape.is_sound().then_some(tape)
+        Some(tape)
     }
 
-    fn is_sound(&self) -> bool {
+    pub fn is_sound(&self) -> bool {
         let (count, places) = (self.nodes().len() as u32, self.table.places.len() as u32);
         let fits = |(node, index): (&Node, u32)| {
             node.a.max(node.b).0 < index.max(1) && (node.op() != Op::Assign || node.site < places)
@@ -103,11 +118,7 @@ impl Tape {
             && self.header().marks as usize <= abi::MOST_MARKS
             && self.nodes().iter().zip(0..).all(fits)
             && self.marks().iter().all(|mark| mark.node.0 < count)
-            && self
-                .uses()
-                .iter()
-                .zip(0..)
-                .all(|(used, index)| used.last.0 < count && used.alias < index.max(1))
+            && self.uses().iter().all(|used| used.last.0 < count)
     }
 
     fn part<T: bytemuck::Pod>(&self, offset: usize, count: u32) -> &[T] {
@@ -132,6 +143,23 @@ impl Tape {
         self.part(offset_of!(File, places), self.table.places.len() as u32)
     }
 
+    fn links(&self) -> &[Link] {
+        self.part(offset_of!(File, links), self.header().links)
+    }
+
+    /// Each pointer or instruction of this sort, with a place that it has reached.
+    pub fn reached(&self, origin: Origin) -> impl Iterator<Item = (PlaceKey, &Place)> {
+        let places = &self.table.places;
+        self.links().iter().filter(move |link| link.origin == origin as u32).filter_map(move |link| {
+            let from = if origin == Origin::Pointer {
+                places.get(link.from as usize)?.key
+            } else {
+                PlaceKey(link.from)
+            };
+            Some((from, places.get(link.place as usize)?))
+        })
+    }
+
     pub fn names(&self) -> Vec<String> {
         let bytes: &[u8] = self.part(offset_of!(File, names), self.header().names);
         bytes.split(|&byte| byte == 0).map(|name| String::from_utf8_lossy(name).into()).collect()
@@ -139,7 +167,7 @@ impl Tape {
 
     /// Whether it holds all that the program did with its reals and its inputs.
     pub fn is_whole(&self) -> bool {
-        self.header().escape == 0 && self.header().is_cut == 0
+        self.header().escape == 0 && self.header().is_cut == 0 && self.header().has_forked == 0
     }
 
     /// The places that ran, in the order of the source.
@@ -147,12 +175,13 @@ impl Tape {
         let mut by_key: HashMap<_, Used> = HashMap::new();
         for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
             if part.count > 0 && place.nature != Nature::Hidden {
-                let empty = Used { place, ids: Vec::new(), all: Use { count: 0, ..*part } };
+                let empty = Used { place, ids: Vec::new(), all: Use { count: 0, reads: 0, ..*part } };
                 let Used { ids, all, .. } = by_key.entry(place.key).or_insert(empty);
                 ids.push(PlaceId(id));
                 all.count = all.count.saturating_add(part.count);
                 all.last = all.last.max(part.last);
-                all.is_read |= part.is_read;
+                all.reads = all.reads.saturating_add(part.reads);
+                all.is_read_in_child |= part.is_read_in_child;
                 for (first, site) in all.sinks.iter_mut().zip(part.sinks).filter(|(first, _)| **first == 0) {
                     *first = site;
                 }

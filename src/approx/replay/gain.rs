@@ -1,21 +1,44 @@
 //! Every variable's gain, from sweeps back over the tape. This file is pure.
 //!
-//! The gain is the output's error over the variable's, if each assignment has an error of its own sign.
-//! A sweep gives all derivatives of one sum of the outputs. With few outputs each gets its own sweep;
+//! The gain is the worst output's error over the variable's, if each assignment has an error of its own sign.
+//! A sweep gives all derivatives of one sum of an output's numbers. With few numbers each gets its own sweep;
 //! otherwise the sums have random signs, and their mean square estimates the same.
 
-use crate::approx::abi::{Node, Op, direction};
+use crate::approx::abi::{Mark, Node, Op, direction};
 use crate::approx::recording::outputs::Outputs;
+use std::collections::BTreeMap;
 
 /// How many nodes all the sweeps may visit, unless that leaves too few.
 const WORK: usize = 20_000_000;
 const SWEEPS: std::ops::RangeInclusive<usize> = 3..=64;
+/// With more outputs than the work allows, neighbours share their sweeps, which can only raise a gain.
+const FEWEST_SHARES: usize = 4;
 
 /// Computes the gain of each place. A gain that is not finite is unknown.
 pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec<f64> {
-    let weighted = outputs.marks.iter().zip(&outputs.weights);
-    let ends: Vec<_> = weighted.filter(|(mark, weight)| mark.node.0 != 0 && **weight > 0.0).collect();
-    let sweeps = (WORK / nodes.len()).clamp(*SWEEPS.start(), *SWEEPS.end()).min(ends.len());
+    let mut by_output = BTreeMap::<u32, Vec<_>>::new();
+    for (mark, &weight) in
+        outputs.marks.iter().zip(&outputs.weights).filter(|(mark, weight)| mark.node.0 != 0 && **weight > 0.0)
+    {
+        by_output.entry(mark.name).or_default().push((mark, weight));
+    }
+    let (by_output, affordable) = (by_output.into_values().collect::<Vec<_>>(), WORK / nodes.len());
+    let shares =
+        by_output.chunks(by_output.len().div_ceil((affordable / SWEEPS.start()).max(FEWEST_SHARES)).max(1));
+    let sweeps = (affordable / shares.len().max(1)).clamp(*SWEEPS.start(), *SWEEPS.end());
+    shares.fold(vec![0.0; places], |worst, share| {
+        let gains = gains_of(nodes, &share.concat(), places, sweeps, seed);
+        worst
+            .into_iter()
+            .zip(gains)
+            .map(|(worst, gain)| if gain > worst || gain.is_nan() { gain } else { worst })
+            .collect()
+    })
+}
+
+/// The gains for one output, whose numbers come with their weights.
+fn gains_of(nodes: &[Node], ends: &[(&Mark, f64)], places: usize, sweeps: usize, seed: u64) -> Vec<f64> {
+    let sweeps = sweeps.min(ends.len());
     let (mut squares, mut adjoints) = (vec![0.0; places], vec![0.0; nodes.len()]);
     for sweep in 0..sweeps {
         let signs = seed.wrapping_add(sweep as u64).wrapping_mul(2);
@@ -48,7 +71,7 @@ pub fn gains(nodes: &[Node], outputs: &Outputs, places: usize, seed: u64) -> Vec
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::approx::abi::{Mark, Role};
+    use crate::approx::abi::Role;
     use crate::approx::fixtures::{Sketch, mark};
 
     #[test]

@@ -100,7 +100,9 @@ pub fn describe(study: &Study, settings: &Settings) -> Description {
         depth: route.depth,
         most_likely: false,
         datasets: Vec::new(),
-        tolerant: !recording.is_endless() && tried.iter().all(|input| input.tolerant),
+        tolerant: !recording.is_endless()
+            && tried.len() == inputs.sources.len()
+            && tried.iter().all(|input| input.tolerant),
         problem: recording.problem(),
         condition: condition(&route.conditions),
         condition_with_error: condition(&disturbed),

@@ -1,10 +1,11 @@
-//! The figures of `approx`: the path tree, gains and sensitivity. This file is pure.
+//! The figures of `approx`: the path tree, gains, sensitivity, and speed against error. This file is pure.
 
 use super::wording::cut;
-use crate::approx::results::{Curve, Input, Path, Results, Variable};
+use crate::approx::results::{Curve, Input, Path, Results, Tradeoff, Tuning, Variable};
 use crate::approx::verdicts::wording::percent;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Key, Link, Node, Series, Tone};
 
+pub const TRADEOFFS: &str = "Speed against error";
 const MOST_BARS: usize = 25;
 const MOST_PLOTS: usize = 8;
 
@@ -75,11 +76,45 @@ fn sensitivity(input: &Input, rank: usize) -> Figure {
     Figure::new(format!("Sensitivity to {} on path {rank}", input.name), note, Drawing::Plot { x, y, series })
 }
 
+/// The choices that were tried, and the steps that show the best speed-up within each budget.
+fn tradeoffs(tuning: &Tuning) -> Option<Figure> {
+    // An error of 0 has no place on a logarithmic axis, and a double's rounding is as good as none.
+    let point = |tradeoff: &Tradeoff| Some([tradeoff.error.0.max(f64::EPSILON), tradeoff.speedup?.ratio]);
+    let timed = || tuning.tradeoffs.iter().filter_map(|tradeoff| Some((point(tradeoff)?, tradeoff)));
+    let (mut steps, mut best) = (Vec::new(), 1.0);
+    for ([error, ratio], _) in timed() {
+        steps.extend([[error, best], [error, ratio.max(best)]]);
+        best = ratio.max(best);
+    }
+    let dots = |(name, is_within): (&str, bool)| {
+        let those = timed().filter(|(_, tradeoff)| tradeoff.within_tolerance == is_within);
+        let label = |tradeoff: &Tradeoff| {
+            format!(
+                "{} floats{}",
+                tuning.floats_in(tradeoff),
+                if tradeoff.chosen { ", the patch" } else { "" }
+            )
+        };
+        let (points, labels): (Vec<_>, _) = those.map(|(point, tradeoff)| (point, label(tradeoff))).unzip();
+        (!points.is_empty()).then(|| Series { labels, ..Series::dots(name, points) })
+    };
+    let dots = [("within the tolerance", true), ("beyond it", false)].into_iter().filter_map(dots);
+    let series: Vec<_> = [Series::line("best within this error", steps)].into_iter().chain(dots).collect();
+    let x = Axis { label: "relative error of the worst number".into(), is_logarithmic: true };
+    let note = "Each dot is a choice of floats that was built and timed. The line is what each budget buys.";
+    (tuning.is_measurable && series.len() > 1)
+        .then(|| Figure::new(TRADEOFFS, note, Drawing::Plot { x, y: Axis::linear("speed-up"), series }))
+}
+
 pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {
     let ranked = results.paths.iter().zip(1..);
     let inputs = ranked.flat_map(|(path, rank)| path.inputs.iter().map(move |input| (input, rank)));
     let plots = inputs.filter(|(input, _)| !input.curves.is_empty()).take(MOST_PLOTS);
-    let first = [tree(&results.paths), gains(variables, results.summary.max_gain)];
+    let first = [
+        results.tuning.as_ref().and_then(tradeoffs),
+        tree(&results.paths),
+        gains(variables, results.summary.max_gain),
+    ];
     first.into_iter().flatten().chain(plots.map(|(input, rank)| sensitivity(input, rank))).collect()
 }
 

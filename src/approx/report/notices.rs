@@ -1,12 +1,14 @@
 //! Says what limits the results, and what to do about it.
 
+use crate::approx::instrument::FOLLOWED;
 use crate::approx::options::Settings;
 use crate::approx::paths::{Gaps, Visit};
 use crate::approx::recording::inputs::MOST_SEPARATE_ERRORS;
-use crate::approx::recording::lab::{Effect, Lab, Recording};
-use crate::approx::recording::table::SiteId;
+use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::recording::run::Effect;
+use crate::approx::recording::table::{Nature, SiteId};
+use crate::approx::results::{Spot, Unanalysed};
 use crate::approx::verdicts::study::Judged;
-use crate::approx::verdicts::verdict::PROBE;
 use crate::approx::verdicts::wording::{Wording, percent};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::report::count;
@@ -55,7 +57,7 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
         gaps.no_solver.as_ref().filter(|_| open).map(|Failure { message, help, .. }| {
             help.as_ref().map_or(message.clone(), |help| format!("{message}, so paths were only sampled; {help}"))
         }),
-        visits.iter().any(|visit| visit.route.is_cut && !visit.recording.is_endless()).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
+        visits.iter().any(|visit| visit.route.is_cut && !visit.recording.is_endless() && !visit.recording.inputs.elements.is_empty()).then(|| "a path is so long that only its first branches were explored; try a smaller input".into()),
         visits.iter().any(|visit| visit.recording.is_endless()).then(|| "on some path the program did not end, so it was stopped; --range keeps the inputs away from there".into()),
         first(&|visit| visit.route.pin).map(|(table, site)| {
             format!("an input decides an address or a size at {}, and other values there were not explored", wording.position(table, site))
@@ -75,31 +77,59 @@ pub fn incompleteness(settings: &Settings, wording: &Wording, visits: &[Visit], 
 /// Warns if the program's output varies without any error, since every error then seems to matter.
 pub fn repetition(lab: &Lab, recordings: &[&Recording]) -> Result<Option<String>> {
     for recording in recordings.iter().filter(|recording| recording.problem().is_none()) {
-        let Effect { error, problem, .. } = lab.noise(recording)?;
-        if error > PROBE / 100.0 {
+        let Effect { error, problem, is_beyond, .. } = lab.noise(recording)?;
+        if is_beyond || error > lab.probe(recording) / 100.0 {
             let what = problem.unwrap_or_else(|| format!("moved its output by {}", percent(error)));
             return Ok(Some(format!(
-                "run again without any error, the program {what}, so runs say little about its variables; fix its seed, or mark its results with errflow_output"
+                "run again without any error, the program {what}, so runs say little about its variables; fix its seed, leave out what varies with --ignore, or mark its results with errflow_output"
             )));
         }
     }
     Ok(None)
 }
 
-pub fn others(settings: &Settings, visits: &[Visit]) -> Vec<String> {
+pub fn others(lab: &Lab, visits: &[Visit]) -> Vec<String> {
+    let (settings, others) =
+        (lab.settings, visits.iter().map(|visit| visit.recording.run.other_processes).max());
     let mut groups = visits.iter().flat_map(|visit| &visit.recording.inputs.groups);
     let crowded =
         groups.find(|group| group.count > MOST_SEPARATE_ERRORS && settings.each.contains(&group.name));
     let all = [
-        visits.iter().all(|visit| visit.recording.outputs.is_empty() && visit.recording.problem().is_none()).then(|| {
-            "the program marks and prints no number, so no variable could be tried; call errflow_output(pointer, count, \"name\")".into()
+        visits.iter().all(|visit| !lab.yardstick.has_results(visit.recording.reference()) && visit.recording.problem().is_none()).then(|| {
+            "the program marks and prints no number, so no variable could be tried; call errflow_output(pointer, count, \"name\"), or name its file with --output".into()
         }),
-        visits.iter().any(|visit| visit.recording.tape.header().is_cut != 0).then(|| {
-            "the run is longer than a tape can be, so the verdicts come from runs, and the expressions cover only its start".into()
+        lab.is_summarising.then(|| {
+            format!("the run is too long for a tape, so the verdicts come from whole runs; values were followed in the first {FOLLOWED} rounds of each loop and a sample of the rest, and expressions cover only the start")
+        }),
+        visits.iter().any(|visit| visit.recording.tape.header().has_forked != 0).then(|| {
+            "the program forks, and its children are not analysed; a variable that a child reads counts as critical".into()
+        }),
+        others.filter(|&others| others > 0).map(|others| {
+            format!("the run starts {} programs from the build; only the one that computes most is analysed", others + 1)
         }),
         crowded.map(|group| format!("`{}` has more than {MOST_SEPARATE_ERRORS} elements, so they share one error", group.name)),
     ];
     all.into_iter().flatten().collect()
+}
+
+/// The functions of the analysed program that no data set was seen to run.
+pub fn unanalysed(wording: &Wording, recordings: &[&Recording]) -> Vec<Unanalysed> {
+    let ran: BTreeSet<_> =
+        recordings.iter().flat_map(|exact| exact.tape.used()).map(|used| used.place.key).collect();
+    let reason = match recordings.iter().any(|exact| exact.tape.header().has_forked != 0) {
+        true => "it did not run, or only in a forked child",
+        false => "it did not run",
+    };
+    let functions = recordings.iter().flat_map(|exact| &exact.tape.table.places);
+    let functions = functions.filter(|place| place.nature == Nature::Function && !ran.contains(&place.key));
+    let spots: BTreeSet<_> = functions.map(|place| (wording.place(place), &place.name)).collect();
+    let describe = |(spot, name): (Spot, &String)| Unanalysed {
+        name: name.clone(),
+        file: spot.file,
+        line: spot.line,
+        reason: reason.into(),
+    };
+    spots.into_iter().map(describe).collect()
 }
 
 /// Warns if most variables are in headers, as happens when a template library is named with `-I`.

@@ -4,8 +4,9 @@ use super::figures;
 use super::wording::cut;
 use crate::approx::NAME;
 use crate::approx::results::{self, Branch, Candidate, Injection, PATCH, Region, Results, Spot};
-use crate::approx::results::{Trials, Tuning, Variable, Verdict};
+use crate::approx::results::{Tradeoff, Trials, Tuning, Unanalysed, Variable, Verdict};
 use crate::approx::verdicts::wording::percent;
+use crate::patch::timing::Speedup;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Real, Report, Severity, Table,
 };
@@ -71,8 +72,9 @@ fn annotation(title: String, spot: &Spot, label: &str) -> Annotation {
 /// warning, since everyone expects them to be critical.
 fn surprise(variable: &Variable) -> Option<Diagnostic> {
     let (name, advice) = (&variable.name, &variable.advice);
-    let is_unexpected =
-        variable.holds == "real" && advice.verdict == Verdict::Critical && advice.ground != "untried";
+    let is_unexpected = variable.holds == "real"
+        && advice.verdict == Verdict::Critical
+        && !["untried", "by-inputs"].contains(&&*advice.ground);
     let (rule, title, label) = match &variable.refuted {
         Some(why) => ("refuted", format!("injection refutes that `{name}` is approximable"), why),
         None if is_unexpected => ("critical", format!("`{name}` must stay precise"), &advice.reason),
@@ -105,7 +107,8 @@ fn branch_mark(branch: &Branch) -> Diagnostic {
 
 fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Table> {
     let likeliest =
-        results.paths.iter().find(|path| !path.datasets.is_empty()).map_or(&[][..], |path| &path.variables);
+        results.paths.iter().min_by_key(|path| (path.problem.is_some(), path.datasets.is_empty()));
+    let likeliest = likeliest.map_or(&[][..], |path| &path.variables);
     let row = |variable: &&Variable| {
         let Variable { function, name, spot, advice, share, .. } = variable;
         let identity = (function, name, spot.line);
@@ -133,6 +136,8 @@ fn critical_table(variables: &[&Variable]) -> Option<Table> {
             "loop-exit" => "loop exit",
             ground @ ("case" | "pointer") => ground,
             "untried" => "not tried",
+            "unseen" => "read by a forked child",
+            "by-inputs" => "no gentle error from an input",
             _ => "effect on the output",
         };
         match reasons.iter_mut().find(|(known, _)| *known == reason) {
@@ -204,13 +209,57 @@ fn injection_table(injection: &Injection) -> Option<Table> {
     table(format!("Injection: {}", injection.level), &header, variables.chain(paths).map(row), ROWS)
 }
 
+fn pointer_table(variables: &[Variable]) -> Option<Table> {
+    let row = |pointer: &Variable| {
+        let data = pointer.data.as_ref()?;
+        Some(vec![pointer.full_name(), name_of(data.advice.verdict), cut(&data.variables.join(", "))])
+    };
+    table("Pointers", &["pointer", "its data is", "it points to"], variables.iter().filter_map(row), ROWS)
+}
+
+fn unanalysed_table(all: &[Unanalysed]) -> Option<Table> {
+    let row = |code: &Unanalysed| {
+        vec![code.name.clone(), format!("{}:{}", code.file, code.line), code.reason.clone()]
+    };
+    table("Not analysed", &["function", "at", "reason"], all.iter().map(row), FEW_ROWS)
+}
+
 fn tuning_table(tuning: &Tuning) -> Option<Table> {
     let row = |candidate: &Candidate| {
         let ty = if candidate.lowered { "float" } else { "double" };
-        vec![cut(&candidate.variables.join(", ")), ty.into(), candidate.estimated_error.to_digits(2)]
+        vec![cut(&candidate.variables.join(", ")), ty.into(), cell(candidate.reason.as_ref())]
     };
-    let header = ["variables", "type", "output error as the only float"];
-    table("Tuning", &header, tuning.candidates.iter().map(row), ROWS)
+    let (floats, doubles): (Vec<_>, Vec<_>) =
+        tuning.candidates.iter().partition(|candidate| candidate.lowered);
+    table("Tuning", &["variables", "type", "why it stays"], floats.into_iter().chain(doubles).map(row), ROWS)
+}
+
+fn tradeoff_table(tuning: &Tuning) -> Option<Table> {
+    let row = |tradeoff: &Tradeoff| {
+        let status = if tradeoff.chosen {
+            "the patch"
+        } else if tradeoff.within_tolerance {
+            "within"
+        } else {
+            "beyond"
+        };
+        Some(vec![
+            tuning.floats_in(tradeoff).to_string(),
+            tradeoff.error.to_digits(2),
+            speed(tradeoff.speedup?),
+            status.into(),
+        ])
+    };
+    let rows = tuning.tradeoffs.iter().filter(|_| tuning.is_measurable).filter_map(row);
+    table(figures::TRADEOFFS, &["floats", "error", "speed-up", "tolerance"], rows, ROWS)
+}
+
+/// An interval from too few runs is left out.
+fn speed(Speedup { ratio, interval }: Speedup) -> String {
+    match interval.confidence >= 0.95 {
+        true => format!("{ratio:.2} ({:.2} to {:.2})", interval.low, interval.high),
+        false => format!("about {ratio:.1}"),
+    }
 }
 
 fn conclusion(results: &Results, outputs: &Path) -> String {
@@ -234,8 +283,14 @@ fn conclusion(results: &Results, outputs: &Path) -> String {
         text += &format!("\n{floats} of {doubles} can be float");
         if !tuning.patch.is_empty() {
             let (error, patch) = (tuning.error.to_digits(2), outputs.join(PATCH));
-            text +=
-                &format!("; the output is then off by {error}. To apply: patch -p1 < {}", patch.display());
+            let gain = match tuning.speedup.filter(|_| tuning.is_measurable) {
+                Some(speedup) => format!("the speed-up is {}", speed(speedup)),
+                None => "the run is too short to time".into(),
+            };
+            text += &format!(
+                "; the output is then off by {error}, and {gain}.\nTo apply: patch -p1 < {}",
+                patch.display()
+            );
         } else {
             text += ".";
         }
@@ -258,12 +313,15 @@ impl Presentation for Advice {
         let tables = [
             approximable_table(results, &safe),
             critical_table(&critical),
+            pointer_table(variables),
             path_table(&results.paths),
             branch_table(&results.branches),
             region_table("Functions", &results.functions, false),
             region_table("Blocks", &results.blocks, !results.branches.is_empty()),
+            unanalysed_table(&results.unanalysed),
             results.injection.as_ref().and_then(injection_table),
             results.tuning.as_ref().and_then(tuning_table),
+            results.tuning.as_ref().and_then(tradeoff_table),
         ];
         Report {
             headline: None,
@@ -284,7 +342,7 @@ impl Presentation for Advice {
         &[
             Sheet {
                 list: "variables",
-                columns: "function name file line holds verdict ground gain bits reason",
+                columns: "function name file line holds verdict ground gain bits reason data/verdict",
             },
             Sheet { list: "paths", columns: "probability depth most_likely tolerant datasets/* condition" },
             Sheet { list: "functions", columns: "name file line verdict ground gain reason" },

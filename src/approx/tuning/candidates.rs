@@ -1,121 +1,94 @@
-//! The `double`s that ran, in groups that can only become `float`s together, and the texts that make them so.
+//! What the runs showed of each group of declarations: how hot it is, and how much error it may cause.
 
-use crate::approx::abi::{Kind, PlaceKey};
+use crate::approx::instrument::FOLLOWED;
 use crate::approx::recording::lab::{Lab, Recording};
-use crate::approx::recording::table::{Declaration, Nature};
-use crate::approx::results::Declared;
-use crate::failure::{OrCannot, Result};
-use crate::patch::Patch;
-use crate::run::{lock, pool};
-use crate::syntax::declarations::{Declarator, Source};
-use std::collections::{BTreeMap, BTreeSet, HashSet, btree_map::Entry};
-use std::{fs, path::Path, sync::Mutex};
+use crate::approx::recording::table::{Nature, Place};
+use crate::approx::recording::yardstick::LEAST_PROBE;
+use crate::approx::verdicts::study::Judged;
+use crate::syntax::retype::{Declared, Group};
+use std::collections::{BTreeSet, HashMap};
 
-/// The position of a [`Group`] among the candidates.
-#[derive(Clone, Copy, PartialEq)]
-pub struct GroupId(pub usize);
+/// In a program that can be timed, a number with less than this share of the hottest one's uses stays as it is.
+const COLD: f64 = 1e-4;
 
-/// Variables that point to the same memory, and so must have the same type.
-#[derive(Default)]
-pub struct Group {
-    pub names: BTreeSet<String>,
-    pub keys: HashSet<PlaceKey>,
-    /// Their declarations, as the debug information has them.
-    recorded: BTreeSet<Declaration>,
-    pub declarations: Vec<Located>,
+/// One group, as the runs saw it.
+pub struct Profile {
+    /// How often its variables were assigned and read.
+    pub heat: u64,
+    /// By its variables' gains. It is NaN where none is known.
+    pub estimated_error: f64,
+    pub is_array: bool,
 }
 
-/// A declaration, as results name it and as its file has it.
-pub struct Located {
-    pub declared: Declared,
-    declarator: Declarator,
-}
+/// A declaration's file, line and name.
+type Key = (String, u32, String);
 
-/// All that tuning can change, and the files in which it is declared.
-#[derive(Default)]
-pub struct Candidates {
-    pub groups: Vec<Group>,
-    /// The variables whose declarations cannot be changed.
-    pub fixed: Vec<String>,
-    sources: BTreeMap<String, Source>,
-}
+/// The heat and the gain of each declaration.
+pub struct Profiles(HashMap<Key, (u64, f64)>);
 
-/// Groups the `double`s that ran by the declarations that they share.
-fn tied(recordings: &[&Recording]) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
-    for tape in recordings.iter().map(|recording| &recording.tape) {
-        let places = &tape.table.places;
-        for (place, used) in places.iter().zip(tape.uses()) {
-            let is_variable = !matches!(place.nature, Nature::Result | Nature::Return);
-            if place.kind != Kind::F64 as u8 || !is_variable || used.count == 0 && used.alias == 0 {
-                continue;
+impl Profiles {
+    pub fn new(lab: &Lab, recordings: &[&Recording], judged: &[Judged]) -> Self {
+        let key = |place: &Place| match place.nature {
+            Nature::Return | Nature::Function => {
+                (lab.program.relative(&place.file), place.line, place.name.clone())
             }
-            let mut group = Group { keys: [place.key].into(), ..Group::default() };
-            let alias = (used.alias != 0).then(|| &places[used.alias as usize]);
-            group.recorded.extend(alias.into_iter().chain([place]).map(|place| place.declaration.clone()));
-            group.names.extend((used.count > 0 && place.nature != Nature::Hidden).then(|| place.full_name()));
-            for other in groups
-                .extract_if(.., |other| !other.recorded.is_disjoint(&group.recorded))
-                .collect::<Vec<_>>()
+            _ => (
+                lab.program.relative(&place.declaration.file),
+                place.declaration.line,
+                place.declaration.name.clone(),
+            ),
+        };
+        let mut all = HashMap::new();
+        for tape in recordings.iter().map(|recording| &recording.tape) {
+            for (place, used) in tape.table.places.iter().zip(tape.uses()).filter(|(_, used)| used.count > 0)
             {
-                group.recorded.extend(other.recorded);
-                group.keys.extend(other.keys);
-                group.names.extend(other.names);
+                // A template's fields have their type from the variable that they are part of.
+                let root = place.name.split(['.', '[', '-']).next().unwrap_or_default();
+                let whole = (lab.program.relative(&place.file), place.line, root.to_owned());
+                for key in BTreeSet::from([key(place), whole]) {
+                    let (heat, _) = all.entry(key).or_insert((0u64, f64::NAN));
+                    *heat = heat.saturating_add(used.count).saturating_add(used.reads);
+                }
             }
-            groups.push(group);
+        }
+        for variable in judged.iter().filter(|variable| variable.place.is_real()) {
+            let found = all.get_mut(&key(variable.place)).zip(variable.assessment.gain);
+            found.into_iter().for_each(|((_, worst), gain)| *worst = worst.max(gain));
+        }
+        Self(all)
+    }
+
+    pub fn of(&self, group: &Group) -> Profile {
+        let key = |declared: &Declared| (declared.file.to_string(), declared.line, declared.name.clone());
+        let known = || group.declarations.iter().filter_map(|declared| self.0.get(&key(declared)));
+        Profile {
+            heat: known().map(|&(heat, _)| heat).fold(0, u64::saturating_add),
+            estimated_error: known().map(|&(_, gain)| gain).fold(f64::NAN, f64::max) * LEAST_PROBE,
+            is_array: group.declarations.iter().any(|declared| declared.is_array),
         }
     }
-    groups.retain(|group| !group.names.is_empty());
-    groups.sort_by(|one, other| one.recorded.first().cmp(&other.recorded.first()));
-    groups
 }
 
-/// Reads the subject's files that the build compiled. A prototype may be in one that never ran.
-fn read_sources(lab: &Lab) -> Result<BTreeMap<String, Source>> {
-    let (program, root) = (&lab.program, &lab.harness.subject.root);
-    let (view, sources) = (program.parser_view()?, Mutex::new(BTreeMap::new()));
-    pool::map("reading the source", lab.jobs(), program.units(), |unit| {
-        let name = |origin: &str| program.relative(&program.path_of(unit, origin));
-        let is_subjects = |name: String| Path::new(&name).is_relative() && root.join(name).is_file();
-        let tree = view.parse(unit, &|origin| is_subjects(name(origin)))?;
-        for origin in tree.declarations.iter().map(|node| &*node.origin).collect::<BTreeSet<_>>() {
-            let path = root.join(name(origin));
-            match lock(&sources).entry(name(origin)) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(Source::new(fs::read(&path).or_cannot("read", &path)?)),
-            }
-            .learn(&tree, origin);
-        }
-        Ok(())
-    })?;
-    Ok(std::mem::take(&mut *lock(&sources)))
+/// The least heat at which a float can gain time. A summary's counts say only whether a loop was hot.
+pub fn least_heat(lab: &Lab, profiles: &[Profile]) -> u64 {
+    let hottest = profiles.iter().map(|profile| profile.heat).max().unwrap_or(0);
+    if lab.is_summarising { FOLLOWED / 2 } else { (COLD * hottest as f64) as u64 }
 }
 
-impl Candidates {
-    pub fn find(lab: &Lab, recordings: &[&Recording]) -> Result<Self> {
-        let mut all = Self { sources: read_sources(lab)?, ..Self::default() };
-        for group in tied(recordings) {
-            let locate = |Declaration { file, line, name }: &Declaration| {
-                let file = lab.program.relative(file);
-                let declarator = all.sources.get(&file)?.declarator(*line, name)?.clone();
-                Some(Located { declared: Declared { file, line: *line, name: name.clone() }, declarator })
-            };
-            match group.recorded.iter().map(locate).collect() {
-                Some(declarations) => all.groups.push(Group { declarations, ..group }),
-                None => all.fixed.extend(group.names),
-            }
-        }
-        Ok(all)
-    }
+/// Why a group is not even tried.
+pub fn obstacle(group: &Group, profile: &Profile, least_heat: u64) -> Option<String> {
+    // The compiler folds a constant, so no run shows its uses.
+    let is_constant =
+        !profile.is_array && group.declarations.iter().all(|declared| declared.is_const) && profile.heat <= 1;
+    group.obstacle.clone().or(match profile.heat {
+        _ if is_constant && !group.mentions.is_empty() => None,
+        0 => Some("no data set runs its code, so nothing shows that a float would do".into()),
+        heat => (heat < least_heat).then(|| "it is used too seldom to gain any time".into()),
+    })
+}
 
-    /// The patch that makes `float`s of these groups.
-    pub fn lower(&self, chosen: &[GroupId]) -> Patch {
-        let chosen: Vec<_> = chosen.iter().flat_map(|group| &self.groups[group.0].declarations).collect();
-        self.sources.iter().fold(Patch::default(), |patch, (name, source)| {
-            let changes = |any: &Declarator, Located { declared, declarator }: &Located| {
-                any == declarator && declared.file == *name || any.repeats(declarator)
-            };
-            patch.with(name, &source.text, source.lower(|any| chosen.iter().any(|one| changes(any, one))))
-        })
-    }
+/// A declaration's name as verdicts have it, such as `solve:x`. A result is `solve()`.
+pub fn name(declared: &Declared) -> String {
+    let suffix = if declared.is_result { "()" } else { "" };
+    crate::approx::recording::table::qualified(&declared.scope, &declared.name) + suffix
 }

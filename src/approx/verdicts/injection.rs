@@ -1,12 +1,14 @@
 //! `--inject`: runs the real program with errors, to test the advice.
 
+use super::sensitivity;
 use super::study::{Judged, Study};
 use super::wording::percent;
-use super::{sensitivity, verdict};
 use crate::approx::abi::{Disturbance, PlaceKey};
 use crate::approx::options::{Level, Preset};
-use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording, Start};
+use crate::approx::recording::lab::{Experiment, Lab, Recording, Start};
+use crate::approx::recording::run::Effect;
 use crate::approx::recording::table::Nature;
+use crate::approx::recording::yardstick::PROBE;
 use crate::approx::results::{Injection, PathInjection, Trials};
 use crate::failure::{Failure, Result, did_you_mean};
 use crate::judge::Judge;
@@ -60,7 +62,9 @@ impl<'a, 'b> Injector<'a, 'b> {
     /// The results of the worst run that does not crash are kept as `keep`, and judged.
     fn run(&self, trials: &[Trial<'a, 'b>], keep: Option<&str>) -> Result<Trials> {
         let attempt = |trial: &Trial| {
-            Ok(trial.reference.effect_of(&self.lab.disturb(&trial.start, &trial.experiment)?))
+            self.lab
+                .yardstick
+                .measure(trial.reference.reference(), &self.lab.disturb(&trial.start, &trial.experiment)?)
         };
         let effects = pool::map("injecting errors", self.lab.jobs(), trials, attempt)?;
         let mut ended: Vec<_> = zip(&effects, trials).filter(|(effect, _)| !effect.is_crash).collect();
@@ -76,6 +80,11 @@ impl<'a, 'b> Injector<'a, 'b> {
         Ok(Trials {
             runs: trials.len() as u64,
             crashes: (trials.len() - ended.len()) as u64,
+            beyond_budget: self
+                .lab
+                .yardstick
+                .is_budget
+                .then(|| effects.iter().filter(|effect| effect.is_beyond).count() as u64),
             mean_error: Real(ended.iter().map(|(effect, _)| effect.error).sum::<f64>() / ended.len() as f64),
             median_error: at(ended.len() / 2),
             max_error: at(ended.len().saturating_sub(1)),
@@ -98,7 +107,11 @@ impl<'a, 'b> Injector<'a, 'b> {
                 trials.push(Trial { reference, start: reference.start.clone(), experiment });
             }
         }
-        (!variables.is_empty()).then(|| self.run(&trials, keep)).transpose()
+        variables
+            .iter()
+            .any(|judged| self.lab.can_disturb(judged.place.key))
+            .then(|| self.run(&trials, keep))
+            .transpose()
     }
 
     /// Why these runs go against the advice, if they do. A rare flip of a high bit does not.
@@ -108,12 +121,23 @@ impl<'a, 'b> Injector<'a, 'b> {
             Level::Published(preset) => (-(preset.bits as f64) - 1.0).exp2(),
             Level::Relative(error) => error,
         };
-        let limit = settings.tolerance.unwrap_or(settings.max_gain * size.max(verdict::PROBE));
+        let limit = settings.max_gain * size.max(PROBE);
         match &trials.problem {
             Some(problem) if trials.crashes > 0 => {
                 Some(format!("in {} of {} the program {problem}", trials.crashes, count(trials.runs, "run")))
             }
-            Some(problem) if error.is_infinite() => Some(format!("the program {problem}")),
+            Some(problem) if error.is_infinite() && !self.lab.yardstick.is_budget => {
+                Some(format!("the program {problem}"))
+            }
+            _ if self.lab.yardstick.is_budget => {
+                trials.beyond_budget.filter(|beyond| 2 * beyond >= trials.runs).map(|beyond| {
+                    format!(
+                        "in {beyond} of {} the output was beyond the tolerance, and typically off by {}",
+                        count(trials.runs, "run"),
+                        percent(error)
+                    )
+                })
+            }
             _ => (error > limit).then(|| {
                 format!("the output moved by {}, which is more than {}", percent(error), percent(limit))
             }),

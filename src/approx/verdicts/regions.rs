@@ -1,8 +1,9 @@
 //! Verdicts on functions, marked blocks and branches.
 
+use super::assessment::{Assessment, Ground};
 use super::study::Study;
-use super::verdict::{self, Assessment, Ground};
-use super::wording::Wording;
+use super::verdict;
+use super::wording::{Wording, percent};
 use crate::approx::recording::lab::{Experiment, Lab};
 use crate::approx::recording::table::{Nature, Place, Table, Way};
 use crate::approx::results::{Branch, Path, Region, Turn};
@@ -18,7 +19,7 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     if let Some((_, assessment)) = study.assessed().find(|(used, _)| used.place.key == region.key) {
         return Ok(assessment.clone());
     }
-    if Instant::now() > deadline || recording.is_endless() || recording.outputs.is_empty() {
+    if Instant::now() >= deadline || !lab.can_try(recording) {
         return Ok(Assessment::UNTRIED);
     }
     let data = study.assessed().filter(|(used, assessment)| {
@@ -27,7 +28,8 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     let all = recording.tape.used();
     let returned =
         all.iter().filter(|used| used.place.nature == Nature::Return && used.structural_use().is_none());
-    let disturbances: Vec<_> = data.map(|(used, _)| used).chain(returned).map(verdict::probe).collect();
+    let disturbances: Vec<_> =
+        data.map(|(used, _)| used).chain(returned).map(|used| verdict::probe(lab, recording, used)).collect();
     let mut is_reached = false;
     let effect = verdict::worst(lab, recording, 1, |seed| {
         let experiment = Experiment { disturbances: disturbances.clone(), region: region.key, seed };
@@ -36,10 +38,11 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
         Ok(effect)
     })?;
     if is_reached {
-        return Assessment::by_effect(effect, lab, recording);
+        return verdict::by_effect(effect, lab.probe(recording), lab, recording);
     }
-    let is_open = study.assessed().any(|(_, assessment)| matches!(assessment.ground, Ground::Untried));
-    Ok(if is_open { Assessment::UNTRIED } else { Assessment { ground: Ground::Bookkeeping, gain: None } })
+    let is_open =
+        study.assessed().any(|(_, assessment)| matches!(assessment.ground, Ground::Untried | Ground::Unseen));
+    Ok(if is_open { Assessment::UNTRIED } else { Assessment::new(Ground::Bookkeeping, None) })
 }
 
 /// The verdicts on the code that ran.
@@ -76,17 +79,26 @@ pub fn regions<'a>(
             found[position].ranks.push(rank + 1);
         }
     }
-    let deadline = Instant::now() + lab.settings.trial_time;
+    // Each function of a long program takes a whole run, which would hold up tuning.
+    let share = match lab.is_summarising {
+        true if lab.settings.tunes => 0.0,
+        true => 0.25,
+        false => 1.0,
+    };
+    let deadline = Instant::now() + lab.trial_time(&studies[0].visit.recording).mul_f64(share);
     let describe = |Found { study, place, ranks }: &Found<'a, '_>| {
         let has_source = place.nature != Nature::Result;
-        let error =
-            if has_source { "an error of 0.1% in its data" } else { "an error of 0.1% in its result" };
         let assessment = assess(lab, study, place, deadline)?;
+        let error = format!(
+            "an error of {} in its {}",
+            percent(assessment.probe),
+            if has_source { "data" } else { "result" }
+        );
         Ok(Region {
             name: place.name.clone(),
             spot: wording.place(place),
             has_source,
-            advice: wording.advice(&assessment, &study.visit.recording.tape.table, error),
+            advice: wording.advice(&assessment, &study.visit.recording.tape.table, &error),
             tolerant: ranks.iter().all(|rank| paths[rank - 1].tolerant),
             paths: distinct(ranks.clone()),
         })

@@ -4,14 +4,14 @@
 use crate::approx::abi::{Node, NodeId, Op, Sign};
 use crate::approx::options::{Regression, Settings};
 use crate::approx::recording::lab::{Lab, Recording};
-use crate::approx::recording::table::{Nature, SiteId, Way};
+use crate::approx::recording::table::{Nature, PlaceId, SiteId, Way};
 use crate::approx::recording::tape::Used;
 use crate::approx::replay::{Departure, lanes::Lanes, numbered};
 use crate::approx::results::Curve;
 use crate::failure::{Result, tolerate};
 use crate::report::Real;
 use crate::run::pool;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// How one path and its variables respond to errors in the inputs.
 #[derive(Default)]
@@ -45,6 +45,22 @@ pub fn errors(settings: &Settings, count: usize) -> Vec<f64> {
     let mut errors: Vec<_> = (0..count).map(|_| (1.0 - random.f64()) * settings.max_error).collect();
     errors.sort_by(f64::total_cmp);
     errors
+}
+
+/// The places that get a value which an input's error reaches.
+pub fn reached(Recording { tape, inputs, .. }: &Recording) -> BTreeSet<PlaceId> {
+    let (mut errs, mut places) = (Vec::with_capacity(tape.nodes().len()), BTreeSet::new());
+    for node in tape.nodes() {
+        let is_source = node.op() == Op::Input
+            && inputs.elements.get(node.site as usize).is_some_and(|input| input.source.is_some());
+        let is_reached = is_source || !errs.is_empty() && (errs[node.a] || errs[node.b]);
+        errs.push(is_reached);
+        let assignment = if is_source { &tape.nodes()[node.a] } else { node };
+        places.extend((is_reached && assignment.op() == Op::Assign).then_some(PlaceId(assignment.site)));
+    }
+    // An integer input is on the tape only from its mark on.
+    let lasts = tape.uses().iter().zip(0..).filter(|(used, _)| errs[used.last]);
+    places.into_iter().chain(lasts.map(|(_, id)| PlaceId(id))).collect()
 }
 
 /// `values` are the variables' last ones.
@@ -110,6 +126,7 @@ fn observe<'a>(
         |(Trial { source, error }, replayed): &(&Trial, std::result::Result<Vec<u64>, _>)| match replayed {
             Ok(values) => Ok(Ok(relative_errors(tape.nodes(), used, values.iter().copied()))),
             Err(Departure::Turn(index)) => Ok(Err(*index)),
+            Err(Departure::Unknown) if lab.is_summarising => Ok(Err(NodeId(0))),
             Err(Departure::Unknown) => observe_run(lab, recording, used, inputs.with_error(*source, *error)),
         };
     pool::map("", jobs, &trials.iter().zip(replayed).collect::<Vec<_>>(), finish)
@@ -145,7 +162,9 @@ pub fn analyse<'a>(
 ) -> Result<Sensitivity> {
     let (Recording { inputs, tape, .. }, errors) = (recording, errors(lab.settings, lab.settings.samples));
     let mut result = Sensitivity { slopes: vec![None; used.len()], ..Sensitivity::default() };
-    let sources = (0..inputs.sources.len()).filter(|_| !recording.is_endless());
+    // Where a replay cannot tell, each error takes a whole run.
+    let is_affordable = !lab.is_summarising || tape.header().escape == 0;
+    let sources = (0..inputs.sources.len()).filter(|_| !recording.is_endless() && is_affordable);
     let trials: Vec<_> =
         sources.flat_map(|source| errors.iter().map(move |&error| Trial { source, error })).collect();
     for seen in observe(lab, recording, used, &trials, jobs)?.chunks(errors.len()) {

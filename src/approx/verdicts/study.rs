@@ -1,7 +1,8 @@
 //! All that is learnt from one run, and the advice that the data sets' runs add up to.
 
+use super::assessment::{Assessment, Ground};
 use super::sensitivity::{self, Sensitivity};
-use super::verdict::{self, Assessment};
+use super::verdict;
 use crate::approx::paths::Visit;
 use crate::approx::recording::lab::Lab;
 use crate::approx::recording::table::{Place, Table};
@@ -54,7 +55,22 @@ pub fn examine<'a>(lab: &Lab<'a>, visit: &Visit<'a>, jobs: usize) -> Result<Find
         || verdict::assess(lab, &visit.recording, &used, jobs),
         || sensitivity::analyse(lab, &visit.recording, &used, &visit.route.firsts, jobs),
     );
-    Ok(Findings { assessments: assessments?, sensitivity: sensitivity? })
+    let (mut assessments, sensitivity) = (assessments?, sensitivity?);
+    // A program that was marked for ApproxSymate often has no output, and can only be judged in its way.
+    if visit.recording.tape.header().has_symbols != 0
+        && !lab.yardstick.has_results(visit.recording.reference())
+    {
+        let reached = sensitivity::reached(&visit.recording);
+        for ((assessment, used), &slope) in assessments.iter_mut().zip(&used).zip(&sensitivity.slopes) {
+            if matches!(assessment.ground, Ground::Untried) {
+                let gain = slope.filter(|slope| slope.is_finite());
+                let is_reached = used.ids.iter().any(|id| reached.contains(id));
+                let is_approximable = is_reached && gain.is_none_or(|gain| gain <= lab.settings.max_gain);
+                *assessment = Assessment::new(Ground::Inputs { is_approximable }, gain);
+            }
+        }
+    }
+    Ok(Findings { assessments, sensitivity })
 }
 
 impl<'b> Study<'_, 'b> {
@@ -66,7 +82,7 @@ impl<'b> Study<'_, 'b> {
 /// Gives each variable its worst assessment over the studies, in the order of the source.
 pub fn join<'b>(studies: &[Study<'_, 'b>]) -> Vec<Judged<'b>> {
     let (mut all, mut positions) = (Vec::<Judged>::new(), HashMap::new());
-    for study in studies {
+    for study in studies.iter().filter(|study| study.visit.recording.tape.header().is_excluded == 0) {
         let table = &*study.visit.recording.tape.table;
         for (used, assessment) in study.assessed() {
             let (is_structural, crosses_a_step) =

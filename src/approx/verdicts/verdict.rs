@@ -1,78 +1,23 @@
 //! Our verdict on a variable: what does the output do if the variable is a little wrong?
 
-use crate::approx::abi::{Disturbance, Node, Op, Sign, direction};
-use crate::approx::recording::lab::{Effect, Experiment, Lab, Recording};
+use super::assessment::{Assessment, Ground};
+use crate::approx::abi::{Disturbance, Kind, Node, Op, Sign, direction};
+use crate::approx::recording::lab::{Experiment, Lab, Recording};
+use crate::approx::recording::run::Effect;
 use crate::approx::recording::table::{Nature, PlaceId};
-use crate::approx::recording::tape::{Flow, Used};
+use crate::approx::recording::tape::Used;
+use crate::approx::recording::yardstick::PROBE;
 use crate::approx::replay::{gain::gains, replay};
 use crate::failure::Result;
 use crate::run::pool;
 use std::time::Instant;
 
-/// The relative error with which variables are tried. An integer is off by at least 1.
-pub const PROBE: f64 = 1e-3;
 /// A run with more branches and calls than this is slow.
 const QUICK: u64 = 200_000;
 
-/// The reason for a verdict.
-#[derive(Clone)]
-pub enum Ground {
-    /// Nothing reads it, so it is approximable.
-    Unread,
-    /// Its gain is within the limit, so it is approximable.
-    Gain,
-    LargeGain,
-    /// With an error in it, the program did this.
-    Breaks(String),
-    Flows(Flow),
-    Pointer,
-    /// It is a constant whose uses the compiler has replaced by its value.
-    Folded,
-    Untried,
-    /// A function or a block has no data of its own.
-    Bookkeeping,
-}
-
-/// The reason for the verdict on a variable or a region, and its gain if that is known.
-#[derive(Clone)]
-pub struct Assessment {
-    pub ground: Ground,
-    pub gain: Option<f64>,
-}
-
-impl Assessment {
-    pub const UNTRIED: Self = Self { ground: Ground::Untried, gain: None };
-
-    pub fn is_approximable(&self) -> bool {
-        matches!(self.ground, Ground::Unread | Ground::Gain)
-    }
-
-    pub fn is_worse_than(&self, other: &Self) -> bool {
-        let rank = |side: &Self| {
-            let is_read = !matches!(side.ground, Ground::Unread);
-            (!side.is_approximable(), is_read, side.gain.unwrap_or(f64::INFINITY))
-        };
-        rank(self) > rank(other)
-    }
-
-    pub fn by_gain(gain: f64, limit: f64) -> Self {
-        Self { ground: if gain <= limit { Ground::Gain } else { Ground::LargeGain }, gain: Some(gain) }
-    }
-
-    /// No run can convict a variable if the program varies as much by itself.
-    pub fn by_effect(effect: Effect, lab: &Lab, recording: &Recording) -> Result<Self> {
-        let limit = lab.settings.max_gain;
-        let is_in_doubt = effect.error > limit * PROBE && !effect.is_crash && recording.problem().is_none();
-        Ok(match effect.problem {
-            _ if is_in_doubt && lab.noise(recording)?.error > limit * PROBE => Self::UNTRIED,
-            Some(problem) => Self { ground: Ground::Breaks(problem), gain: Some(f64::INFINITY) },
-            None => Self::by_gain(effect.error / PROBE, limit),
-        })
-    }
-}
-
-pub fn probe(used: &Used) -> Disturbance {
-    Disturbance { key: used.place.key, error: PROBE, ..Disturbance::default() }
+/// An integer is off by at least one step whatever the budget, which counts as [`PROBE`].
+pub fn probe(lab: &Lab, recording: &Recording, used: &Used) -> Disturbance {
+    Disturbance { key: used.place.key, error: lab.probe(recording), ..Disturbance::default() }
 }
 
 /// The worst effect over some patterns of signs: four, or for a slow run only `least`. It stops at one that
@@ -84,17 +29,34 @@ pub fn worst(
     mut attempt: impl FnMut(u64) -> Result<Effect>,
 ) -> Result<Effect> {
     let mut worst = attempt(4 * lab.settings.seed)?;
-    for pattern in 1..if recording.tape.header().steps < QUICK { 4 } else { least } {
-        if worst.error <= lab.settings.max_gain * PROBE {
+    let is_quick = recording.tape.header().steps < QUICK && !lab.is_summarising;
+    for pattern in 1..if is_quick { 4 } else { least } {
+        if !worst.is_beyond {
             worst = worst.worse(attempt(4 * lab.settings.seed + pattern)?);
         }
     }
     Ok(worst)
 }
 
+/// The verdict from what errors of size `probe` did. No run can convict a variable if the program varies
+/// as much by itself.
+pub fn by_effect(effect: Effect, probe: f64, lab: &Lab, recording: &Recording) -> Result<Assessment> {
+    let is_in_doubt = effect.is_beyond && !effect.is_crash && recording.problem().is_none();
+    let (ground, error) = match effect.problem {
+        _ if is_in_doubt && lab.noise(recording)?.is_beyond => return Ok(Assessment::UNTRIED),
+        Some(problem) => (Ground::Breaks(problem), f64::INFINITY),
+        None if effect.is_beyond => (Ground::LargeGain, effect.error),
+        // A number near zero is off by much of itself, and yet within an absolute bound.
+        None => (Ground::Gain, effect.error.min(lab.yardstick.room(&recording.outputs))),
+    };
+    Ok(Assessment { ground, gain: Some(error / probe), probe })
+}
+
 struct Assessor<'a, 'b> {
     lab: &'b Lab<'a>,
     recording: &'b Recording<'a>,
+    /// Whether the tape knows what the results are made of.
+    is_predictable: bool,
     /// By place: the gain by derivatives, and how many of its assignments the tape has.
     gains: Vec<f64>,
     taped: Vec<u64>,
@@ -109,42 +71,100 @@ pub fn assess<'a>(
     jobs: usize,
 ) -> Result<Vec<Assessment>> {
     let (nodes, places) = (recording.tape.nodes(), recording.tape.table.places.len());
-    let mut taped = vec![0; places];
-    nodes.iter().filter(|node| node.op() == Op::Assign).for_each(|node| taped[node.site as usize] += 1);
-    let gains = gains(nodes, &recording.outputs, places, lab.settings.seed);
-    let assessor =
-        Assessor { lab, recording, gains, taped, deadline: Instant::now() + lab.settings.trial_time };
-    pool::map(if jobs > 1 { "trying variables" } else { "" }, jobs, used, |used| assessor.assess(used))
+    let is_predictable = !lab.is_summarising && !lab.yardstick.needs_runs(recording.reference());
+    let (mut taped, mut all_gains) = (vec![0; places], vec![f64::NAN; places]);
+    if is_predictable {
+        nodes.iter().filter(|node| node.op() == Op::Assign).for_each(|node| taped[node.site as usize] += 1);
+        all_gains = gains(nodes, &recording.outputs, places, lab.settings.seed);
+    }
+    let deadline = Instant::now() + lab.trial_time(recording);
+    let assessor = Assessor { lab, recording, is_predictable, gains: all_gains, taped, deadline };
+    let mut known: Vec<_> = used.iter().map(|used| assessor.without_runs(used)).collect();
+    let open: Vec<_> =
+        used.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(used, _)| used).collect();
+    let label = if jobs > 1 { "trying variables" } else { "" };
+    let batches: Vec<_> = open.chunks(assessor.batch_size(open.len(), jobs)).collect();
+    let mut tried =
+        pool::map(label, jobs, &batches, |batch| assessor.try_batch(batch))?.into_iter().flatten();
+    Ok(known.iter_mut().filter_map(|known| known.take().or_else(|| tried.next())).collect())
 }
 
 impl Assessor<'_, '_> {
-    fn assess(&self, used: &Used) -> Result<Assessment> {
-        let (limit, tape) = (self.lab.settings.max_gain, &self.recording.tape);
+    fn gain(&self, used: &Used) -> Option<f64> {
         let gain = used.ids.iter().fold(0.0, |all: f64, &id| all.hypot(self.gains[id.0 as usize]));
-        let gain = Some(gain).filter(|gain| gain.is_finite() && used.kind().is_real());
+        Some(gain)
+            .filter(|gain| gain.is_finite() && used.kind().is_real() && !self.recording.outputs.is_empty())
+    }
+
+    /// The verdict, unless it takes an experiment.
+    fn without_runs(&self, used: &Used) -> Option<Assessment> {
+        let (limit, Recording { tape, .. }, gain) =
+            (self.lab.settings.max_gain, self.recording, self.gain(used));
         let is_smooth = tape.is_whole() && !used.crosses_a_step() && self.recording.problem().is_none();
         let ground = match (used.structural_use(), gain) {
             _ if used.place.nature == Nature::Pointer => Ground::Pointer,
             (Some(flow), _) => Ground::Flows(flow),
-            _ if used.place.nature == Nature::Constant && used.all.is_read == 0 => Ground::Folded,
-            _ if self.recording.is_endless() || self.recording.outputs.is_empty() => Ground::Untried,
-            _ if used.all.is_read == 0 && tape.is_whole() => {
-                return Ok(Assessment { ground: Ground::Unread, gain: Some(0.0) });
+            _ if used.all.is_read_in_child != 0 => Ground::Unseen,
+            _ if used.place.nature == Nature::Constant && used.all.reads == 0 => Ground::Folded,
+            _ if !self.lab.can_try(self.recording) || !self.lab.can_disturb(used.place.key) => {
+                Ground::Untried
             }
-            (_, Some(gain)) if is_smooth || gain > limit => return Ok(Assessment::by_gain(gain, limit)),
-            _ if Instant::now() > self.deadline => Ground::Untried,
-            _ => {
-                let mut effect = worst(self.lab, self.recording, 2, |seed| self.try_out(used, seed))?;
-                effect.error = effect.error.max(gain.unwrap_or(0.0) * PROBE);
-                return Assessment::by_effect(effect, self.lab, self.recording);
+            // Characters may leave as a string, and no read of them shows then.
+            _ if self.is_predictable && used.all.reads == 0 && tape.is_whole() && used.kind() != Kind::I8 => {
+                return Some(Assessment::new(Ground::Unread, Some(0.0)));
             }
+            (_, Some(gain)) if is_smooth || gain > limit => return Some(Assessment::by_gain(gain, limit)),
+            _ => return None,
         };
-        Ok(Assessment { ground, gain: gain.filter(|_| !self.recording.outputs.is_empty()) })
+        Some(Assessment::new(ground, gain))
+    }
+
+    fn unless_unread(&self, used: &Used, assessment: Assessment) -> Assessment {
+        let is_unread = used.all.reads == 0 && self.recording.tape.is_whole() && assessment.gain == Some(0.0);
+        if is_unread { Assessment::new(Ground::Unread, Some(0.0)) } else { assessment }
+    }
+
+    /// How many variables share a run. Only a long program lacks the time for a run of each.
+    fn batch_size(&self, count: usize, jobs: usize) -> usize {
+        let time = self.deadline.saturating_duration_since(Instant::now());
+        // A run with errors is slower, and the batches that fail need time to be halved.
+        let affordable = time.div_duration_f64(self.recording.run.outcome.elapsed * 3) as usize * jobs;
+        if self.lab.is_summarising { count.div_ceil(affordable.max(1)).max(1) } else { 1 }
+    }
+
+    fn try_batch(&self, batch: &[&Used]) -> Result<Vec<Assessment>> {
+        let (lab, recording) = (self.lab, self.recording);
+        if Instant::now() > self.deadline {
+            return Ok(vec![Assessment::UNTRIED; batch.len()]);
+        }
+        // The other sign matters only to a variable that is seldom assigned and meets a step.
+        let has_sides =
+            |used: &&Used| used.all.count < 16 && (used.crosses_a_step() || !used.place.is_real());
+        let least = if lab.is_summarising && !batch.iter().any(has_sides) { 1 } else { 2 };
+        let mut effect = worst(lab, recording, least, |seed| self.try_out(batch, seed))?;
+        let size = if batch.iter().all(|used| used.place.is_real()) { lab.probe(recording) } else { PROBE };
+        match batch {
+            [used] => {
+                effect.error = effect.error.max(self.gain(used).unwrap_or(0.0) * size);
+                Ok(vec![self.unless_unread(used, by_effect(effect, size, lab, recording)?)])
+            }
+            _ if effect.is_beyond => {
+                let halves = batch.chunks(batch.len().div_ceil(2)).map(|half| self.try_batch(half));
+                Ok(halves.collect::<Result<Vec<_>>>()?.concat())
+            }
+            _ => {
+                let shared = Assessment {
+                    ground: Ground::Together(batch.len()),
+                    ..by_effect(effect, size, lab, recording)?
+                };
+                Ok(vec![shared; batch.len()])
+            }
+        }
     }
 
     /// By a replay if the tape has the variable and the path holds, and otherwise by a run.
-    fn try_out(&self, used: &Used, seed: u64) -> Result<Effect> {
-        let (Recording { tape, outputs, .. }, mut count) = (self.recording, 0);
+    fn try_out(&self, batch: &[&Used], seed: u64) -> Result<Effect> {
+        let (Recording { tape, outputs, .. }, used, mut count) = (self.recording, batch[0], 0);
         let is_taped = used.ids.iter().map(|&id| self.taped[id.0 as usize]).sum::<u64>() == used.all.count;
         let change = |node: &Node, value| {
             if !used.ids.contains(&PlaceId(node.site)) {
@@ -153,15 +173,20 @@ impl Assessor<'_, '_> {
             count += 1;
             node.kind().nudge(Sign::of(used.place.sign), value, PROBE * direction(seed, count - 1))
         };
-        if is_taped
+        if self.is_predictable
+            && is_taped
             && tape.is_whole()
             && let Ok(values) = replay(tape.nodes(), &tape.table, change)
+            && let error = outputs.error_in(&values)
+            && (error > 0.0 || used.kind() != Kind::I8)
         {
-            return Ok(Effect { error: outputs.error_in(&values), ..Effect::default() });
+            return Ok(Effect {
+                error,
+                is_beyond: error > self.lab.settings.max_gain * PROBE,
+                ..Effect::default()
+            });
         }
-        self.lab.effect(
-            self.recording,
-            &Experiment { disturbances: vec![probe(used)], seed, ..Default::default() },
-        )
+        let disturbances = batch.iter().map(|used| probe(self.lab, self.recording, used)).collect();
+        self.lab.effect(self.recording, &Experiment { disturbances, seed, ..Experiment::default() })
     }
 }

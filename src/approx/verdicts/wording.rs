@@ -1,17 +1,18 @@
 //! Turns assessments into advice that names the user's source.
 
+use super::assessment::{Assessment, Ground};
 use super::study::Judged;
-use super::verdict::{Assessment, Ground, PROBE};
 use crate::approx::abi::Sink;
 use crate::approx::recording::table::{Nature, Place, SiteId, Table};
 use crate::approx::recording::tape::Flow;
-use crate::approx::results::{Advice, Share, Spot, Variable};
+use crate::approx::results::{Advice, Data, Share, Spot, Variable};
 use crate::report::Real;
 use crate::subject::Program;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 const FOLDED: &str = "it could not be tried, since the compiler folds this constant; remove its `const`";
+const UNSEEN: &str = "a forked child reads it, and errflow does not follow it there";
 const UNTRIED: &str = "it was not tried, for lack of time or of a steady output to judge by";
 
 /// Puts assessments into words, and finds their positions in a program's source.
@@ -61,24 +62,40 @@ impl<'a, 'b> Wording<'a, 'b> {
 
     /// `error` says what was tried, as in "an error of 0.1%".
     pub fn advice(&self, assessment: &Assessment, table: &Table, error: &str) -> Advice {
-        let gain = assessment.gain.unwrap_or(0.0);
+        let (gain, probe) = (assessment.gain.unwrap_or(0.0), assessment.probe);
         let moves = || match gain {
             0.0 => format!("{error} does not change the output"),
             f64::INFINITY => format!("{error} makes the output infinite or NaN"),
-            _ if gain * PROBE > 1.0 => {
+            _ if gain * probe > 1.0 => {
                 format!("{error} swamps the output: the gain is {}", Real(gain).to_digits(2))
             }
-            _ => format!("{error} moves the output by {}", percent(gain * PROBE)),
+            _ => format!("{error} moves the output by {}", percent(gain * probe)),
         };
         let used_at = if let Ground::Flows(flow) = assessment.ground { Some(flow.site) } else { None };
         let flows = |what: &str, site| format!("it {what} at {}", self.position(table, site));
         let (ground, reason) = match &assessment.ground {
             Ground::Unread => ("unread", "nothing reads it".into()),
             Ground::Gain => ("small-gain", moves()),
+            Ground::Together(count) => {
+                ("small-gain", format!("{}, in it and {} more at once", moves(), count - 1))
+            }
+            Ground::Unseen => ("unseen", UNSEEN.into()),
+            Ground::Inputs { is_approximable } => (
+                "by-inputs",
+                match (is_approximable, assessment.gain) {
+                    (true, _) => {
+                        "there is no output, but it carries an input's error and steers nothing".into()
+                    }
+                    (false, Some(_)) => {
+                        format!("an input's error grows {} times on its way to it", Real(gain).to_digits(2))
+                    }
+                    (false, None) => "there is no output, and no input's error reaches it".into(),
+                },
+            ),
             Ground::LargeGain => ("large-gain", moves()),
             Ground::Breaks(problem) => ("breaks", format!("with {error} the program {problem}")),
             &Ground::Flows(Flow { sink: Sink::Size, site }) => ("size", flows("flows into a size", site)),
-            &Ground::Flows(Flow { sink: Sink::LoopExit, site }) => {
+            &Ground::Flows(Flow { sink: Sink::LoopExit | Sink::Convergence, site }) => {
                 ("loop-exit", flows("decides a loop's exit", site))
             }
             &Ground::Flows(Flow { sink: Sink::Case, site }) => ("case", flows("selects a case", site)),
@@ -97,6 +114,19 @@ impl<'a, 'b> Wording<'a, 'b> {
         }
     }
 
+    fn advice_on(&self, judged: &Judged) -> Advice {
+        let size = if judged.place.is_real() { percent(judged.assessment.probe) } else { "one step".into() };
+        self.advice(&judged.assessment, judged.table, &format!("an error of {size}"))
+    }
+
+    /// What a pointer leads to, the worst first.
+    pub fn data(&self, all: &[&Judged]) -> Option<Data> {
+        Some(Data {
+            advice: self.advice_on(all.first()?),
+            variables: all.iter().map(|judged| judged.place.full_name()).collect(),
+        })
+    }
+
     pub fn variable(&self, judged: &Judged) -> Variable {
         let Place { function, name, nature, .. } = judged.place;
         let holds = match nature {
@@ -104,13 +134,13 @@ impl<'a, 'b> Wording<'a, 'b> {
             _ if judged.place.is_real() => "real",
             _ => "integer",
         };
-        let error = if judged.place.is_real() { "an error of 0.1%" } else { "an error of one step" };
         Variable {
             function: function.clone(),
             name: name.clone(),
             spot: self.place(judged.place),
             holds: holds.into(),
-            advice: self.advice(&judged.assessment, judged.table, error),
+            advice: self.advice_on(judged),
+            data: None,
             share: Share::default(),
             refuted: None,
         }

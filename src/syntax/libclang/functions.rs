@@ -18,7 +18,7 @@ pub fn declarations(file: &Path, flags: &[impl AsRef<OsStr>], name: &str) -> Res
     })?
 }
 
-fn first_error(unit: CXTranslationUnit) -> Option<String> {
+pub(super) fn first_error(unit: CXTranslationUnit) -> Option<String> {
     (0..ffi!(clang_getNumDiagnostics(unit))).find_map(|index| {
         let diagnostic = ffi!(clang_getDiagnostic(unit, index));
         let is_error = ffi!(clang_getDiagnosticSeverity(diagnostic)) >= CXDiagnostic_Error;

@@ -24,8 +24,10 @@ macro_rules! ffi {
 }
 
 mod functions;
+mod items;
 
 pub use functions::declarations;
+pub use items::parse_items;
 
 fn load() -> Result<()> {
     static LIBRARY: LazyLock<Option<Arc<SharedLibrary>>> =
@@ -265,8 +267,6 @@ impl Reader {
             name: keyword(cursor).map_or(name, String::from),
             origin: self.origin(start),
             range: bytes_of(cursor),
-            name_at: offset(ffi!(clang_getCursorLocation(cursor))),
-            identity: (kind == Kind::Function).then(|| text(ffi!(clang_getCursorUSR(cursor))).into()),
             declared_at: variable.filter(is_local).map(|variable| bytes_of(variable).start),
             file,
             line,

@@ -1,8 +1,11 @@
 //! `errflow approx`.
 
+mod budget;
 mod injection;
 mod limits;
+mod long;
 mod paths;
+mod reach;
 mod tuning;
 mod verdicts;
 
@@ -18,6 +21,18 @@ fn approx(sandbox: &Sandbox, arguments: &str) -> Outcome {
 #[track_caller]
 fn report(fixture: &str, arguments: &str) -> Value {
     approx(&Sandbox::with(&[&format!("approx/{fixture}")]), arguments).exits(0).json()
+}
+
+/// A sandbox with `main.c`, whose `main` has this body.
+fn with_main(body: &str) -> Sandbox {
+    let sandbox = Sandbox::with(&[]);
+    let headers = ["math", "stdio", "stdlib", "string", "time", "unistd", "sys/wait"]
+        .map(|name| format!("#include <{name}.h>\n"));
+    sandbox.write(
+        "main.c",
+        &format!("{}int main(int argc, char **argv) {{\n{body}\nreturn 0;\n}}\n", headers.concat()),
+    );
+    sandbox
 }
 
 fn list(value: &Value) -> &[Value] {

@@ -43,8 +43,8 @@ fn each_critical_variable_has_its_reason_and_its_line() {
 #[test]
 fn a_gain_is_the_outputs_error_over_the_variables() {
     let example = report("paper", "example.c");
-    // z = x^3 + 2 at 1.5, and it is one of two outputs.
-    let expected = 3.0 * 3.375 / 5.375 / 2f64.sqrt();
+    // z = x^3 + 2 at 1.5, and it is the worse of two outputs.
+    let expected = 3.0 * 3.375 / 5.375;
     assert!((number(&named(&example["variables"], "main:x")["gain"]) - expected).abs() < 1e-6);
     assert_grounds(&report("paper", "example.c --max-gain 1"), "main:x=large-gain cube=small-gain");
 }

@@ -1,0 +1,202 @@
+//! Builds the subject with some floats, judges its results and times it.
+
+use super::search::Choice;
+use crate::approx::instrument::Mode;
+use crate::approx::options::Settings;
+use crate::approx::recording::driver;
+use crate::approx::recording::lab::{Lab, Recording};
+use crate::approx::recording::run::{Effect, Run};
+use crate::approx::recording::yardstick::{Reference, Yardstick};
+use crate::failure::{Failure, Result, is_complaint, tolerate};
+use crate::patch::Patch;
+use crate::patch::timing::{Speedup, Times};
+use crate::subject::{Extras, Program};
+use crate::syntax::retype::Retyping;
+use crate::toolchain::{BuildSpec, Toolset};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// With this flag, a pointer that a patch has left behind is an error in C too.
+const STRICT: &str = "-Werror=incompatible-pointer-types";
+/// So many rounds give an interval of 95%, and a doubtful one gets up to so many.
+const ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 12;
+
+/// What came of one choice.
+pub struct Trial<'a> {
+    /// A choice that does not build has that as its problem.
+    pub effect: Effect,
+    /// The build without instrumentation, once there is one.
+    plain: Option<Program<'a>>,
+    times: Times,
+}
+
+/// The original program, and the patched ones so far.
+pub struct Trials<'a, 'b> {
+    lab: &'b Lab<'a>,
+    /// The settings before the first build.
+    given: &'b Settings,
+    yardstick: &'b Yardstick<'a>,
+    recordings: &'b [&'b Recording<'a>],
+    retyping: &'b Retyping,
+    flags: Vec<String>,
+    /// A function has no plain build.
+    original: Option<Program<'a>>,
+    /// The original's plain runs. There are none if marks name the results, which only instrumented code sees.
+    references: Vec<Run>,
+    times: Times,
+    pub all: BTreeMap<Choice, Trial<'a>>,
+}
+
+impl<'a, 'b> Trials<'a, 'b> {
+    pub fn begin(
+        lab: &'b Lab<'a>,
+        given: &'b Settings,
+        yardstick: &'b Yardstick<'a>,
+        recordings: &'b [&'b Recording<'a>],
+        retyping: &'b Retyping,
+    ) -> Result<Self> {
+        let (original, references, times, all) = Default::default();
+        let flags = vec![STRICT.into()];
+        let mut trials =
+            Self { lab, given, yardstick, recordings, retyping, flags, original, references, times, all };
+        if lab.settings.function.is_some() {
+            return Ok(trials);
+        }
+        let program = tolerate(trials.build_plain(Patch::default()))?.or_else(|_| {
+            trials.flags.clear();
+            trials.build_plain(Patch::default())
+        })?;
+        let run = |recording: &&Recording| lab.run_other(&program, &recording.start.plain(None));
+        trials.references = recordings.iter().map(run).collect::<Result<_>>()?;
+        if let Some(failure) = trials.references.iter().find_map(|run| run.outcome.failure.clone()) {
+            return Err(Failure::subject(format!("without instrumentation {failure}")));
+        }
+        trials.times.add(trials.references.iter().map(|run| run.outcome.usage.cpu().as_secs_f64()).sum());
+        trials.original = Some(program);
+        Ok(trials)
+    }
+
+    pub fn is_measurable(&self) -> bool {
+        self.original.is_some() && self.times.is_measurable()
+    }
+
+    /// The seconds that the original takes for all data sets.
+    pub fn typical(&self) -> f64 {
+        if self.original.is_some() { self.times.typical() } else { 0.0 }
+    }
+
+    fn build_plain(&self, patch: Patch) -> Result<Program<'a>> {
+        let spec = BuildSpec {
+            jobs: self.lab.jobs(),
+            ..BuildSpec::new(Toolset::native_clang()?, self.flags.clone())
+        };
+        self.lab.harness.build_with(spec, Extras { label: "trying floats", patch, driver: None })
+    }
+
+    pub fn attempt(&mut self, choice: &Choice) -> Result<&Trial<'a>> {
+        if !self.all.contains_key(choice) {
+            let trial = self.make(self.retyping.lower(choice))?;
+            log::info!(
+                "with {} groups lowered the error is {:e} {:?}",
+                choice.len(),
+                trial.effect.error,
+                trial.effect.problem
+            );
+            self.all.insert(choice.clone(), trial);
+        }
+        Ok(&self.all[choice])
+    }
+
+    fn make(&self, patch: Patch) -> Result<Trial<'a>> {
+        let (lab, is_marked) =
+            (self.lab, self.recordings.iter().any(|recording| recording.outputs.is_marked));
+        let mode = if lab.is_summarising { Mode::Disturbing(BTreeMap::new()) } else { Mode::Recording };
+        let built = match is_marked || self.original.is_none() {
+            true => driver::build(lab.harness, &mut self.given.clone(), patch, mode),
+            false => self.build_plain(patch),
+        };
+        let program = match tolerate(built)? {
+            Ok(program) => program,
+            Err(failure) => {
+                return Ok(Trial { effect: unbuilt(&failure), plain: None, times: Times::default() });
+            }
+        };
+        let (mut effect, mut seconds, is_plain) =
+            (Effect::default(), 0.0, !is_marked && self.original.is_some());
+        for (index, recording) in self.recordings.iter().enumerate() {
+            let (start, reference) = match self.references.get(index).filter(|_| is_plain) {
+                Some(run) => {
+                    let time = run.outcome.elapsed * 10 + Duration::from_secs(3);
+                    (recording.start.plain(Some(time)), Reference { run, outputs: None, is_opaque: true })
+                }
+                None => (recording.start.clone(), recording.reference()),
+            };
+            let run = lab.run_other(&program, &start)?;
+            seconds += run.outcome.usage.cpu().as_secs_f64();
+            effect = effect.worse(self.yardstick.measure(reference, &run)?);
+        }
+        let mut trial = Trial { effect, plain: is_plain.then_some(program), times: Times::default() };
+        if is_plain {
+            trial.times.add(seconds);
+        }
+        Ok(trial)
+    }
+
+    /// Times these choices in turns with the original, until each has had `rounds`.
+    fn time(&mut self, choices: &[Choice], rounds: usize) -> Result<()> {
+        for choice in choices.iter().filter(|_| self.original.is_some()) {
+            if self.all[choice].plain.is_none() {
+                let built = tolerate(self.build_plain(self.retyping.lower(choice)))?;
+                self.all.entry(choice.clone()).and_modify(|trial| match built {
+                    Ok(program) => trial.plain = Some(program),
+                    Err(failure) => trial.effect = unbuilt(&failure),
+                });
+            }
+        }
+        for round in 1..=rounds {
+            let patched = self.all.iter_mut().filter(|(choice, _)| choices.contains(choice));
+            let patched = patched.map(|(_, trial)| (&trial.plain, &mut trial.times));
+            for (program, times) in [(&self.original, &mut self.times)].into_iter().chain(patched) {
+                if let Some(program) = program.as_ref().filter(|_| times.rounds() < round) {
+                    times.take(program)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Times these choices, and gives the fastest. It gets more rounds while its gain is in doubt.
+    pub fn race(&mut self, choices: &[Choice]) -> Result<Option<Choice>> {
+        self.time(choices, ROUNDS)?;
+        let ratio = |choice: &&Choice| self.speedup(choice).map_or(0.0, |speedup| speedup.ratio);
+        let passing = choices.iter().rev().filter(|choice| !self.all[*choice].effect.is_beyond);
+        let best = passing.max_by(|one, other| ratio(one).total_cmp(&ratio(other))).cloned();
+        for rounds in [(ROUNDS + MOST_ROUNDS) / 2, MOST_ROUNDS] {
+            let is_in_doubt = |best: &&Choice| {
+                self.is_measurable() && self.speedup(best).is_some_and(|speedup| speedup.is_in_doubt())
+            };
+            if let Some(best) = best.as_ref().filter(is_in_doubt) {
+                self.time(std::slice::from_ref(best), rounds)?;
+            }
+        }
+        Ok(best)
+    }
+
+    /// Gives each of these choices one run that is timed, if it has had none.
+    pub fn sample(&mut self, choices: &[Choice]) -> Result<()> {
+        self.time(choices, 1)
+    }
+
+    pub fn speedup(&self, choice: &Choice) -> Option<Speedup> {
+        self.all.get(choice)?.times.against(&self.times)
+    }
+}
+
+fn unbuilt(failure: &Failure) -> Effect {
+    let complaint = failure.message.lines().skip(1).find(|line| is_complaint(line));
+    Effect {
+        is_crash: true,
+        ..Effect::broken(&format!("did not build: {}", complaint.unwrap_or(&failure.message).trim()))
+    }
+}
