@@ -67,6 +67,9 @@ impl<'a> Harness<'a> {
                 program = self.set_up(spec, &edits)?;
                 program.run_command(command, false)?.map_err(|(failure, _)| failure)?;
             }
+            if let Some(command) = &program.spec.afterwards {
+                let _ = program.run_command(command, false)?;
+            }
         }
         if recipe.run.is_none() {
             program.compile_files(label, driver.map(|write| write(&program)).transpose()?)?;
@@ -139,6 +142,7 @@ impl Program<'_> {
         let mut lease = self.harness.sandbox.lease(Access::Build(self.layer()))?;
         let mut task =
             self.task(["/bin/sh", "-c", &self.spec.toolset.expand(command)].map(Into::into).into())?;
+        self.spec.variables.iter().for_each(|(name, value)| task.set(name, value));
         if is_parallel {
             task.set("MAKEFLAGS", format!("-j{}", self.spec.jobs));
         }
@@ -262,6 +266,7 @@ impl Program<'_> {
                     record.notices.push(notice);
                 }
                 Event::Unit(unit) | Event::Reused(unit) => record.units.push(unit),
+                Event::Module(unit) => record.modules.push(unit),
                 Event::Linked(link) => record.links.push(link),
                 Event::Called(tool) => _ = record.called.insert(tool),
                 Event::Ran(_) | Event::Refused(_) | Event::Context(_) | Event::Needs(_) => {}

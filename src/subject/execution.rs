@@ -1,5 +1,6 @@
 //! Runs a built subject on one of its data sets.
 
+use super::tests::command::Command;
 use super::{Dataset, Program, Relinked, Subject};
 use crate::failure::{Failure, Result};
 use crate::paths::stays_inside;
@@ -32,6 +33,8 @@ pub struct Job<'a> {
     pub relinked: Option<&'a Relinked>,
     /// Whether to keep every file that it writes in the subject's folder, beside the declared ones.
     pub keeps_written: bool,
+    /// One of the run command's tests, to start in its place.
+    pub command: Option<&'a Command>,
 }
 
 impl<'a> Job<'a> {
@@ -45,6 +48,7 @@ impl<'a> Job<'a> {
             counts_instructions: false,
             relinked: None,
             keeps_written: false,
+            command: None,
         }
     }
 }
@@ -66,6 +70,9 @@ pub struct Outcome {
     pub results: PathBuf,
     pub elapsed: Duration,
     pub usage: Usage,
+    /// What it read and wrote, if it was watched and the kernel would tell.
+    pub opened: Option<Vec<OsString>>,
+    pub written: Option<Vec<OsString>>,
     is_kept: bool,
 }
 
@@ -116,7 +123,9 @@ impl Program<'_> {
     /// Every run finds the files as the build left them.
     pub fn run(&self, job: &Job) -> Result<Outcome> {
         let (harness, Job { dataset, limits, .. }) = (self.harness, job);
-        let (mut lease, for_runner) = harness.lease_for(Access::Run(self.layer()), &self.spec.toolset)?;
+        let cover = job.relinked.and_then(|relinked| relinked.layer.as_ref());
+        let (mut lease, for_runner) =
+            harness.lease_for(Access::Run(cover.unwrap_or(self.layer())), &self.spec.toolset)?;
         let folder = harness.new_folder()?;
         let (outputs, results) =
             (harness.sandbox.scratch.folder(folder.join("outputs"))?, folder.join("results"));
@@ -132,6 +141,7 @@ impl Program<'_> {
         let mut task = Task::new(words, &tree, [&stdout, &stderr], *limits);
         task.variables = [self.variables.clone(), for_runner].concat();
         dataset.environment.iter().for_each(|(name, value)| task.set(name, value));
+        job.command.iter().for_each(|command| command.fill(&mut task, &harness.subject.root, &tree));
         job.variables.iter().for_each(|(name, value)| task.set(name, value));
         task.set(crate::store::OUT_VARIABLE, &results);
         (task.is_watched, task.has_fixed_addresses) = (job.is_watched, harness.settings.has_fixed_addresses);
@@ -143,7 +153,7 @@ impl Program<'_> {
             .map(|name| [tree.join(name).into(), outputs.join("files").join(name).into()])
             .collect();
         run.written_to = job.keeps_written.then(|| outputs.join("files").into());
-        if let (Launch::Shell(_), Some(relinked)) = (&launch, job.relinked) {
+        if let (Launch::Shell(_), Some(relinked), None) = (&launch, job.relinked, cover) {
             run.replacements =
                 relinked.files.iter().map(|[place, file]| [lease.place(place).into(), file.into()]).collect();
         }
@@ -151,10 +161,11 @@ impl Program<'_> {
         run.replacements.extend(stand_ins.map(|lent| [tree.join(&lent.name).into(), (&lent.file).into()]));
         run.counts_instructions = job.counts_instructions;
 
-        let Finished { ending, elapsed, usage, opened, missing_output } = lease.run(&run)?;
+        let Finished { ending, elapsed, usage, opened, written, missing_output } = lease.run(&run)?;
         let was_started = opened
+            .as_ref()
             .filter(|_| matches!(launch, Launch::Shell(_)))
-            .is_none_or(|opened| self.note_loaded(&opened));
+            .is_none_or(|opened| self.note_loaded(opened));
         let ended_well = ending == Ending::Exited(dataset.expect_exit.into());
         let is_void = ended_well && !was_started;
         let problem = match missing_output {
@@ -187,6 +198,8 @@ impl Program<'_> {
             results,
             elapsed,
             usage,
+            opened,
+            written,
             is_kept,
         })
     }

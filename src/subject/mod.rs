@@ -9,6 +9,7 @@ mod parsing;
 mod program;
 mod relink;
 mod results;
+pub mod tests;
 mod version;
 mod wiring;
 

@@ -40,6 +40,7 @@ pub struct Program<'a> {
 #[derive(Default)]
 pub(super) struct Record {
     pub units: Vec<Unit>,
+    pub modules: Vec<Unit>,
     /// The subject's files that were compiled with others that the build then removed.
     pub unrepeatable: Vec<String>,
     pub links: Vec<Link>,
@@ -54,6 +55,11 @@ impl Program<'_> {
     /// Those that can be compiled again, in the order of their files' names.
     pub fn units(&self) -> &[Unit] {
         &self.record.units
+    }
+
+    /// The interfaces of C++ modules, which only the build itself can compile.
+    pub fn modules(&self) -> &[Unit] {
+        &self.record.modules
     }
 
     /// The subject's files that cannot be compiled again, since the build removed something that they include.

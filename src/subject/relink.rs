@@ -5,7 +5,7 @@ use super::program::read_all;
 use super::wiring::{Ingredient, Names, WiredLink, Wiring};
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::run::lock;
-use crate::run::sandbox::Lease;
+use crate::run::sandbox::{Layer, Lease};
 use crate::run::scratch::Folder;
 use crate::toolchain::{Link, Mention, Unit};
 use object::read::archive::ArchiveFile;
@@ -21,6 +21,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub struct Relinked {
     /// Each file of the build, and what replaces it.
     pub(super) files: Vec<[PathBuf; 2]>,
+    /// It shows them in their places, which spares each run a copy.
+    pub(super) layer: Option<Layer>,
     _folder: Folder,
 }
 
@@ -92,9 +94,14 @@ impl Program<'_> {
             return Ok(None);
         };
         let Ok(archive) = ArchiveFile::parse(&*bytes) else {
-            return Ok(Some(Ingredient { word, hashes: vec![xxh3_64(&bytes)], files: Some(vec![path]) }));
+            return Ok(Some(Ingredient {
+                word,
+                hashes: vec![xxh3_64(&bytes)],
+                files: vec![path],
+                is_whole: true,
+            }));
         };
-        let (mut hashes, mut files) = (Vec::new(), Vec::new());
+        let (mut hashes, mut files, is_built) = (Vec::new(), Vec::new(), !crate::toolchain::is_system(&path));
         for member in archive.members().flatten() {
             let content = match member.is_thin() {
                 true => read(&path.with_file_name(OsStr::from_bytes(member.name()))),
@@ -102,13 +109,13 @@ impl Program<'_> {
             };
             let Some(content) = content else { return Ok(None) };
             hashes.push(xxh3_64(&content));
-            if is_whole {
+            if is_whole || is_built {
                 let file = self.harness.new_folder()?.join("member.o");
                 fs::write(&file, content).or_cannot("write", &file)?;
                 files.push(file);
             }
         }
-        Ok(Some(Ingredient { word, hashes, files: is_whole.then_some(files) }))
+        Ok(Some(Ingredient { word, hashes, files, is_whole }))
     }
 
     /// Whether a program or library that the runs use holds a unit's code, as far as can be told
@@ -145,7 +152,8 @@ impl Program<'_> {
 
     /// `None` if only the build itself can do it: its objects are gone, it changes what it links, or
     /// the runs use a program that got an old object in some other way.
-    pub fn relink(&self, objects: &[(&Unit, PathBuf)]) -> Result<Option<Relinked>> {
+    /// Each link that is made again also gets the `added` words.
+    pub fn relink(&self, objects: &[(&Unit, PathBuf)], added: &[&OsStr]) -> Result<Option<Relinked>> {
         let (wiring, mut replaced, mut names) = (self.wiring()?, Vec::new(), Names::new());
         for (unit, object) in objects {
             let Some(ours) = self.units().iter().find(|ours| ours.key == unit.key) else { return Ok(None) };
@@ -154,13 +162,18 @@ impl Program<'_> {
             names.extend(more);
         }
         let folder = self.harness.sandbox.scratch.adopt(self.harness.new_folder()?);
-        let mut files = Vec::new();
+        let (mut files, mut archives) = (Vec::new(), HashMap::new());
         for (index, (link, WiredLink { ingredients, copies })) in
             self.record.links.iter().zip(&wiring.links).enumerate()
         {
-            let Some(mut words) = substitute(link, ingredients, &replaced) else { continue };
+            let Some(mut words) = self.substitute(link, ingredients, &replaced, &mut archives)? else {
+                continue;
+            };
+            // They go before what the spec added, which may be an archive that they need.
+            let end = words.len().saturating_sub(self.spec.linking.added.len()).max(1);
+            words.splice(end..end, added.iter().map(Into::into));
             let output = folder.path.join(index.to_string());
-            words.extend(["-Wl,--allow-multiple-definition".into(), "-o".into(), (&output).into()]);
+            words.extend(["-o".into(), (&output).into()]);
             if copies.is_empty() || tolerate(self.tool(&words, Path::new(&link.folder)))?.is_err() {
                 return Ok(None);
             }
@@ -170,31 +183,39 @@ impl Program<'_> {
             |loaded: &PathBuf| files.iter().any(|[place, _]| self.layer().original(place) == *loaded);
         let is_stale =
             wiring.loaded.keys().any(|loaded| !is_replaced(loaded) && self.holds(wiring, loaded, &names));
-        Ok((!files.is_empty() && !is_stale).then_some(Relinked { files, _folder: folder }))
-    }
-}
-
-/// The link's words with the new objects, if it takes any of the old ones.
-fn substitute(
-    link: &Link,
-    ingredients: &[Ingredient],
-    replaced: &[(u64, &PathBuf)],
-) -> Option<Vec<OsString>> {
-    let mut words: Vec<Vec<OsString>> = link.spelt_out().into_iter().map(|word| vec![word]).collect();
-    let mut open = replaced.to_vec();
-    for Ingredient { word, hashes, files } in ingredients {
-        let taken: Vec<_> = open.extract_if(.., |(hash, _)| hashes.contains(hash)).collect();
-        if taken.is_empty() {
-            continue;
+        if files.is_empty() || is_stale {
+            return Ok(None);
         }
-        let new = |hash: &u64| taken.iter().find(|(old, _)| old == hash).map(|(_, object)| *object);
-        words[*word] = match files {
-            Some(files) => {
-                hashes.iter().zip(files).map(|(hash, file)| new(hash).unwrap_or(file).into()).collect()
-            }
-            // An object that comes first keeps the archive's member from being needed.
-            None => taken.iter().map(|(_, object)| object.into()).chain(words[*word].clone()).collect(),
-        };
+        let sandbox = &self.harness.sandbox;
+        let layer = self.layer.as_ref().filter(|_| sandbox.has_overlays());
+        let layer = layer.map(|layer| layer.covered(sandbox, &files)).transpose()?;
+        let _ = archives.values().try_for_each(fs::remove_file);
+        Ok(Some(Relinked { files, layer, _folder: folder }))
     }
-    (open.len() < replaced.len()).then(|| words.concat())
+
+    /// The link's words with the new objects, if it takes any of the old ones. An archive is made anew, so
+    /// that the link takes the same members as it did, and `archives` keeps it for other links.
+    fn substitute(
+        &self,
+        link: &Link,
+        ingredients: &[Ingredient],
+        replaced: &[(u64, &PathBuf)],
+        archives: &mut HashMap<Vec<u64>, PathBuf>,
+    ) -> Result<Option<Vec<OsString>>> {
+        let new = |hash: &u64| replaced.iter().find(|(old, _)| old == hash).map(|(_, object)| *object);
+        let changed = ingredients.iter().filter(|found| found.hashes.iter().any(|hash| new(hash).is_some()));
+        let mut words: Vec<Vec<OsString>> = link.spelt_out().into_iter().map(|word| vec![word]).collect();
+        for Ingredient { word, hashes, files, is_whole } in changed.clone() {
+            let members = hashes.iter().zip(files).map(|(hash, file)| new(hash).unwrap_or(file).into());
+            if !is_whole && !archives.contains_key(hashes) {
+                let folder = self.harness.new_folder()?;
+                let command =
+                    ["ar", "qcs", "members.a"].map(OsString::from).into_iter().chain(members.clone());
+                self.tool(&command.collect::<Vec<_>>(), &folder)?;
+                archives.insert(hashes.clone(), folder.join("members.a"));
+            }
+            words[*word] = if *is_whole { members.collect() } else { vec![(&archives[hashes]).into()] };
+        }
+        Ok((changed.count() > 0).then(|| words.concat()))
+    }
 }

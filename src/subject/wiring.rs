@@ -23,8 +23,10 @@ pub struct Ingredient {
     pub word: usize,
     /// The hash of each object that it is or holds.
     pub hashes: Vec<u64>,
-    /// Those objects as files, if the link takes them all.
-    pub files: Option<Vec<PathBuf>>,
+    /// Those objects as files, unless they are the system's.
+    pub files: Vec<PathBuf>,
+    /// Whether the link takes them all, and not just those that it needs.
+    pub is_whole: bool,
 }
 
 /// The names of the source files and the exported functions in compiled code.

@@ -25,6 +25,12 @@ pub struct BuildSpec {
     pub fortran_flags: Vec<String>,
     pub instrumentation: Option<Instrumentation>,
     pub linking: Linking,
+    /// Whether a precompiled header is read as its text.
+    pub avoids_precompiled: bool,
+    /// Variables for the build command alone.
+    pub variables: Vec<(String, OsString)>,
+    /// A shell command that follows a good build, and may fail.
+    pub afterwards: Option<String>,
     /// Objects to take instead of compiling, by [`super::Unit::key`].
     pub ready: BTreeMap<u64, PathBuf>,
     /// How many files may be compiled at a time, by errflow or by `make`.
@@ -81,6 +87,9 @@ impl BuildSpec {
             fortran_flags,
             instrumentation,
             linking,
+            avoids_precompiled: false,
+            variables: Vec::new(),
+            afterwards: None,
             ready,
             jobs: 1,
             wraps_programs: false,
