@@ -88,6 +88,14 @@ pub struct Judge {
 }
 
 impl Judge {
+    /// Whether a command of the user's has a say in any comparison.
+    pub fn has_command(&self) -> bool {
+        [&self.configured, &self.flags]
+            .into_iter()
+            .chain(&self.by_file)
+            .any(|options| options.compare.is_some())
+    }
+
     pub fn new(flags: &Options, config: &ConfigFile) -> Result<Self> {
         let mut configured: Options = config.table("judge")?;
         let by_file = std::mem::take(&mut configured.file);

@@ -58,7 +58,8 @@ functions! {
     LLVMBasicBlockAsValue LLVMBuildAlloca LLVMBuildBinOp LLVMBuildBr LLVMBuildCall2 LLVMBuildCast
     LLVMBuildCondBr LLVMBuildExtractElement LLVMBuildExtractValue LLVMBuildFCmp LLVMBuildFNeg LLVMBuildFPCast
     LLVMBuildFreeze LLVMBuildICmp LLVMBuildInBoundsGEP2 LLVMBuildInsertElement LLVMBuildInsertValue LLVMBuildIntCast2
-    LLVMBuildLoad2 LLVMBuildMemMove LLVMBuildMemSet LLVMBuildNot LLVMBuildPhi LLVMBuildRetVoid LLVMBuildSelect
+    LLVMBuildLoad2 LLVMBuildMemMove LLVMBuildMemSet LLVMBuildNot LLVMBuildPhi LLVMBuildRet
+    LLVMBuildRetVoid LLVMBuildSelect
     LLVMBuildShuffleVector LLVMBuildStore LLVMCanValueUseFastMathFlags LLVMConstArray2
     LLVMConstIntGetZExtValue LLVMConstIntOfArbitraryPrecision LLVMConstNull LLVMConstReal
     LLVMConstRealGetDouble LLVMConstStringInContext2 LLVMConstStructInContext LLVMConstVector
@@ -99,7 +100,8 @@ functions! {
     LLVMIsDeclaration LLVMIsFunctionVarArg LLVMIsGlobalConstant LLVMIsNull LLVMIsThreadLocal
     LLVMLookupIntrinsicID LLVMMDNodeInContext2 LLVMMDStringInContext2 LLVMMetadataAsValue LLVMOffsetOfElement
     LLVMParseIRInContext2 LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
-    LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex
+    LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMPrintModuleToString
+    LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex
     LLVMReplaceAllUsesWith LLVMRunPasses LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant
     LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetPrefixData
     LLVMSetValueName2 LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf

@@ -102,6 +102,30 @@ impl Module {
         bytes
     }
 
+    /// The module in LLVM's assembly language.
+    pub fn text(&self) -> String {
+        take_message(ffi!(LLVMPrintModuleToString(self.raw)))
+    }
+
+    /// Adds a function that passes its parameters to `callee` and returns the result. Gives that call.
+    pub fn add_forwarder(&self, name: &str, callee: Value) -> Value {
+        let (signature, function) = (callee.signature(), self.declare(name, callee.signature()));
+        let builder = ffi!(LLVMCreateBuilderInContext(self.context.0));
+        ffi!(LLVMPositionBuilderAtEnd(
+            builder,
+            LLVMAppendBasicBlockInContext(self.context.0, function.0, c"".as_ptr())
+        ));
+        let mut arguments: Vec<_> = function.parameters().iter().map(|parameter| parameter.0).collect();
+        let (count, arguments) = (arguments.len() as u32, arguments.as_mut_ptr());
+        let call = ffi!(LLVMBuildCall2(builder, signature.0, callee.0, arguments, count, c"".as_ptr()));
+        match signature.result().kind() {
+            super::TypeKind::LLVMVoidTypeKind => ffi!(LLVMBuildRetVoid(builder)),
+            _ => ffi!(LLVMBuildRet(builder, call)),
+        };
+        ffi!(LLVMDisposeBuilder(builder));
+        Value(call)
+    }
+
     pub fn verify(&self) -> Result<(), String> {
         let mut message = null_mut();
         let action = LLVMVerifierFailureAction::LLVMReturnStatusAction;

@@ -310,6 +310,7 @@ impl Reader {
             CXType_ULong => (integer(false, Width::Long), "unsigned long"),
             CXType_LongLong => (integer(true, Width::Fixed), "long long"),
             CXType_ULongLong => (integer(false, Width::Fixed), "unsigned long long"),
+            CXType_Bool => (Class::Other, "bool"),
             CXType_Float => (Class::Float, "float"),
             CXType_Double => (Class::Float, "double"),
             CXType_LongDouble => (Class::Float, "long double"),
