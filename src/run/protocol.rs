@@ -124,6 +124,8 @@ pub struct Finished {
     pub usage: Usage,
     /// The files that a watched task read or executed. `None` if the kernel would not tell.
     pub opened: Option<Vec<OsString>>,
+    /// The files that a watched task left changed. Only overlays tell.
+    pub written: Option<Vec<OsString>>,
     /// The index of an output that it did not write.
     pub missing_output: Option<usize>,
 }

@@ -27,6 +27,8 @@ pub struct Layer {
     tree: PathBuf,
     is_copy: bool,
     created: SystemTime,
+    /// The folder of the build's layer, if this one only covers some of its files.
+    pub(super) beneath: Option<PathBuf>,
 }
 
 /// All have names of one length, and the same names in each run of errflow, for the cache's sake.
@@ -41,7 +43,14 @@ impl Layer {
         let folder = new_folder(scratch, "layer")?;
         let created =
             folder.path.metadata().and_then(|folder| folder.modified()).or_cannot("read", &folder.path)?;
-        Ok(Self { spare: Mutex::default(), folder, tree: root.into(), is_copy: false, created })
+        Ok(Self {
+            spare: Mutex::default(),
+            folder,
+            tree: root.into(),
+            is_copy: false,
+            created,
+            beneath: None,
+        })
     }
 
     /// The layer for a new build.
@@ -52,6 +61,22 @@ impl Layer {
             (layer.tree, layer.is_copy) = (below(&layer.folder.path, sandbox.root()), true);
         }
         Ok(layer)
+    }
+
+    /// A layer for runs that shows this one with some files replaced: each one's place, and its content.
+    /// Only overlays can have it.
+    pub fn covered(&self, sandbox: &Sandbox, files: &[[PathBuf; 2]]) -> Result<Self> {
+        let cover = Self {
+            beneath: Some(self.folder.path.clone()),
+            ..Self::empty(&sandbox.scratch, sandbox.root())?
+        };
+        for [place, content] in files {
+            let file = cover.make_room(place)?;
+            fs::create_dir_all(file.with_file_name(""))
+                .and_then(|()| fs::hard_link(content, &file).or_else(|_| fs::copy(content, &file).map(drop)))
+                .or_cannot("create", &file)?;
+        }
+        Ok(cover)
     }
 
     pub(super) fn copy_of_subject(sandbox: &Sandbox, rebuild: Option<&Rebuild>) -> Result<Self> {

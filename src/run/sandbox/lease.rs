@@ -79,7 +79,10 @@ impl Sandbox {
         match access {
             Access::Build(_) => View { lower: vec![base], upper: Some(top) },
             _ if top == base => View { lower: vec![base], upper: None },
-            _ => View { lower: vec![top, base], upper: None },
+            _ => {
+                let beneath = access.layer().beneath.iter().map(Into::into);
+                View { lower: [top].into_iter().chain(beneath).chain([base]).collect(), upper: None }
+            }
         }
     }
 }

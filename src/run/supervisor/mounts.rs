@@ -9,7 +9,7 @@ use crate::run::protocol::{EMPTY_FOLDER, Mount, MountKind, Setup, View};
 use crate::run::scratch;
 use rustix::fs::{Mode, OFlags};
 use rustix::mount::{self, MountFlags, UnmountFlags};
-use std::ffi::CString;
+use std::ffi::{CString, OsString};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -148,6 +148,22 @@ impl Mounts {
             self.table[index].1 = Some(Mounted { stack: stacks[index].clone(), folder });
         }
         Ok(())
+    }
+
+    /// The files that tasks have changed or removed since the view was entered, if their writes are to vanish.
+    pub fn written(&self) -> Option<Vec<OsString>> {
+        let mut files = Vec::new();
+        for (entry, mounted) in &self.table {
+            let Some(Mounted { folder: Some(folder), .. }) = mounted else { continue };
+            let upper = folder.join("upper");
+            let found =
+                walkdir::WalkDir::new(&upper).into_iter().flatten().filter(|file| !file.file_type().is_dir());
+            let name = |file: walkdir::DirEntry| {
+                Some(Path::new(&entry.place).join(file.path().strip_prefix(&upper).ok()?))
+            };
+            files.extend(found.filter_map(name).map(Into::into));
+        }
+        (!self.table.is_empty()).then_some(files)
     }
 
     /// Returns the folder that an overlay needs while it is mounted.

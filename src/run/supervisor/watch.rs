@@ -106,6 +106,7 @@ impl Supervisor {
             elapsed: elapsed.saturating_sub(clock.suspended),
             usage,
             opened: (task.is_watched && is_filtered).then_some(opened),
+            written: task.is_watched.then(|| self.mounts.written()).flatten(),
             missing_output: None,
         })
     }

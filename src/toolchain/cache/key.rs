@@ -42,7 +42,7 @@ impl Key {
         self.with_bytes(part.as_ref().as_encoded_bytes())
     }
 
-    fn with_bytes(self, bytes: &[u8]) -> Self {
+    pub fn with_bytes(self, bytes: &[u8]) -> Self {
         Self(xxh3_128(&[self.0.to_le_bytes(), xxh3_128(bytes).to_le_bytes()].concat()))
     }
 

@@ -55,6 +55,16 @@ impl Input {
         matches!(self.language(), Language::C | Language::Cxx)
     }
 
+    /// Whether it is the interface of a C++ module.
+    pub fn is_module(&self) -> bool {
+        let by_name = || {
+            self.path
+                .extension()
+                .is_some_and(|ending| ["cppm", "ccm", "cxxm", "c++m"].iter().any(|known| ending == *known))
+        };
+        self.forced.as_ref().map_or_else(by_name, |language| language == "c++-module")
+    }
+
     pub fn push_to(&self, command: &mut Vec<OsString>) {
         match &self.forced {
             Some(language) => {
@@ -334,6 +344,17 @@ impl CommandLine {
     pub fn dependency_file(&self, object: &Path) -> Option<PathBuf> {
         let named = ["-MF", "-Wp,-MD,", "-Wp,-MMD,"].iter().find_map(|flag| self.values(flag).pop());
         named.map(PathBuf::from).or_else(|| self.has(&["-MD", "-MMD"]).then(|| object.with_extension("d")))
+    }
+
+    /// Its flags about which warnings are errors, in order, if any of them makes one an error.
+    pub fn strictness(&self) -> Vec<OsString> {
+        const STRICT: [&str; 2] = ["-Werror", "-pedantic-errors"];
+        let is_about_errors = |word: &&OsString| {
+            let word = word.to_string_lossy();
+            starts_with_any(&word, &STRICT) || word.starts_with("-Wno-")
+        };
+        let words = self.flags().map(|flag| &flag.word).filter(is_about_errors);
+        if self.has_prefix(&STRICT) { words.cloned().collect() } else { Vec::new() }
     }
 
     pub fn is_partial_link(&self) -> bool {

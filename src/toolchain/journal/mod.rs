@@ -30,6 +30,8 @@ pub enum Event {
     Reused(Unit),
     /// A unit that did not compile.
     Refused(Unit),
+    /// The interface of a C++ module, which the compiler was left to handle. It has no object.
+    Module(Unit),
     Linked(Link),
 }
 

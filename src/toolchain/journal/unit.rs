@@ -23,6 +23,8 @@ pub struct Unit {
     /// Its `-x`.
     forced: Option<OsString>,
     pub is_cxx: bool,
+    /// The build's flags that make warnings errors, or that take that back. `words` may lack them.
+    pub strictness: Vec<OsString>,
     #[serde(with = "any_bytes")]
     pub object: PathBuf,
 }
@@ -46,6 +48,7 @@ impl Unit {
             source: (&source.path).into(),
             forced: source.forced.clone(),
             is_cxx: source.language() == Language::Cxx || cxx && source.forced.is_none(),
+            strictness: Vec::new(),
             object: places.objects.join(format!("{name}-{key:016x}.o")),
         }
     }

@@ -42,7 +42,8 @@ impl Call<'_> {
     /// Returns the exit status and the object. `index` tells the source from others of the command.
     pub(super) fn provide(&mut self, source: &Input, index: usize) -> Result<(u8, PathBuf)> {
         let (plan, places) = (self.plan, &self.plan.spec.places);
-        let unit = Unit::new(plan.unit_words(), source, plan.tool() == Tool::Cxx, &self.folder, places);
+        let mut unit = Unit::new(plan.unit_words(), source, plan.tool() == Tool::Cxx, &self.folder, places);
+        unit.strictness = plan.line.strictness();
         let is_recorded = places.journal.is_some() && source.path.is_file();
         let object = match plan.line.goal() {
             Goal::Link if is_recorded && !unit.object.exists() => unit.object.clone(),

@@ -9,6 +9,7 @@ mod link;
 mod linked;
 pub mod names;
 mod plan;
+mod precompiled;
 
 pub use names::Driver;
 
@@ -16,7 +17,7 @@ use super::command_line::context::{self, Context};
 use super::command_line::{CommandLine, Goal, Input, Item};
 use super::command_line::{headers, response};
 use super::journal::{self, Event, Tool};
-use super::{BuildSpec, Instrumenter, Notice, support};
+use super::{BuildSpec, Instrumenter, Notice, Unit, support};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::interrupt;
 use plan::Plan;
@@ -48,8 +49,11 @@ pub fn carry_out(
     arguments: &[OsString],
 ) -> Result<u8> {
     let words = response::expand(arguments)?;
-    let line =
+    let mut line =
         if instrumenter.is_some() { CommandLine::parse(&words) } else { CommandLine::verbatim(&words) };
+    if spec.avoids_precompiled {
+        precompiled::avoid(&mut line);
+    }
     let builds = matches!(line.goal(), Goal::Objects | Goal::Link);
     if instrumenter.is_some() {
         check(&line, builds)?;
@@ -68,6 +72,15 @@ pub fn carry_out(
     } else {
         call.execute(&plan.command(line.items.clone()))?
     };
+    for source in line.inputs().filter(|input| input.is_module() && status == 0 && !plan.is_probe) {
+        call.events.push(Event::Module(Unit::new(
+            plan.unit_words(),
+            source,
+            true,
+            &call.folder,
+            &spec.places,
+        )));
+    }
     call.events.extend((plan.tool() != Tool::C).then(|| Event::Called(plan.tool())));
     journal::record(spec.places.journal.as_ref(), &call.events).map(|()| status)
 }
