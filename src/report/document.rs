@@ -148,6 +148,10 @@ impl Presentation for Stale {
         Report { exit_code: Self::EXIT_CODE, ..report }
     }
 
+    fn brief(&self, report: &Report) -> Option<super::Brief> {
+        self.results.brief(report)
+    }
+
     fn document(&self) -> Value {
         let mut document = self.results.document();
         document["stale"] = json!(self.reason);

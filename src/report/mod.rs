@@ -1,11 +1,13 @@
 //! What an analysis hands over to be shown, and the formats that show it.
 
 mod baseline;
+mod brief;
 pub mod csv;
 mod diagnostic;
 mod document;
 pub mod figure;
 pub mod html;
+pub mod markdown;
 mod presentation;
 mod printing;
 mod real;
@@ -15,6 +17,7 @@ mod source;
 pub mod text;
 
 pub use baseline::Baseline;
+pub use brief::{Brief, Excerpt, Variant};
 pub use diagnostic::{Annotation, Diagnostic, Severity, wide_column};
 pub use document::{Document, Stale, Stopped, document, document_schema};
 pub use presentation::{Presentation, Report, Table, count, name_of};

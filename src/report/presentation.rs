@@ -1,6 +1,6 @@
 //! What an analysis hands over to be shown, whatever the format.
 
-use super::{Baseline, Diagnostic, csv, figure};
+use super::{Baseline, Brief, Diagnostic, csv, figure};
 use serde::Serialize;
 
 /// The results of one analysis, in each form that a format needs. Only what is asked for is made.
@@ -8,6 +8,11 @@ pub trait Presentation {
     fn analysis(&self) -> &'static str;
 
     fn report(&self, baseline: &Baseline) -> Report;
+
+    /// A shorter form of its report, for an analysis that has one.
+    fn brief(&self, _report: &Report) -> Option<Brief> {
+        None
+    }
 
     fn document(&self) -> serde_json::Value;
 

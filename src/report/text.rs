@@ -1,6 +1,7 @@
 //! The report for a terminal, in the style of a compiler's errors.
 
-use super::{Annotation, Diagnostic, Report, Severity, Table, count, printable};
+use super::{Annotation, Brief, Diagnostic, Presentation, Report, Severity, Table, count, printable};
+use annotate_snippets::renderer::AnsiColor;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::ops::Range;
 
@@ -9,16 +10,56 @@ const IN_FULL: usize = 10;
 const IN_BRIEF: usize = 20;
 
 /// Unless `all` is set, it shows only the worst in full, and nothing that a baseline has.
-pub fn render(report: &Report, all: bool) -> String {
-    let renderer = Renderer::styled();
-    let line = |level: Level, text: &str| {
-        renderer.render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
+pub fn render(results: &dyn Presentation, report: &Report, all: bool) -> String {
+    let brief = (!all).then(|| results.brief(report)).flatten();
+    let mut text: String = report.headline.iter().map(|headline| printable(headline) + "\n\n").collect();
+    text += &brief.as_ref().map_or_else(|| diagnostics(report, all), excerpts);
+    text.extend(brief.as_ref().map_or(&report.tables, |brief| &brief.tables).iter().map(table));
+    text.extend(report.warnings.iter().map(|warning| line(Level::WARNING, warning)));
+    text.extend(report.failures.iter().map(|failure| line(Level::ERROR, failure)));
+    text + &conclusion(report)
+}
+
+fn line(level: Level, text: &str) -> String {
+    Renderer::styled().render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
+}
+
+fn excerpts(Brief { excerpts, .. }: &Brief) -> String {
+    let paint = |colour: AnsiColor, text: String| {
+        let style = colour.on_default();
+        format!("{style}{}{style:#}", printable(&text))
     };
+    let mut text = String::new();
+    for excerpt in excerpts.iter().take(IN_BRIEF) {
+        text += &format!("{}\n", printable(&excerpt.title));
+        for (sign, line) in excerpt.lines() {
+            text += &match sign {
+                ' ' => printable(&format!("      {line}")),
+                _ => paint(
+                    if sign == '-' { AnsiColor::Red } else { AnsiColor::Green },
+                    format!("  {sign} {line}"),
+                ),
+            };
+            text.push('\n');
+        }
+        text.push('\n');
+    }
+    if let Some(more) = excerpts.len().checked_sub(IN_BRIEF).filter(|&more| more > 0) {
+        text += &format!(
+            "(and {}; `errflow report --all` shows each in full)\n\n",
+            count(more as u64, "more line")
+        );
+    }
+    text
+}
+
+fn diagnostics(report: &Report, all: bool) -> String {
+    let renderer = Renderer::styled();
     let shown: Vec<_> = report.diagnostics.iter().filter(|diagnostic| all || !diagnostic.is_known).collect();
     let errors = shown.iter().take_while(|diagnostic| diagnostic.is_finding()).count();
     let (full, brief) = shown.split_at(if all { shown.len() } else { errors.min(IN_FULL) });
-    let mut text: String = report.headline.iter().map(|headline| printable(headline) + "\n\n").collect();
-    text.extend(full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n"));
+    let mut text: String =
+        full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
     for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
         let numbers = [subject.line, subject.column].into_iter().take_while(|&number| number > 0);
         let place = numbers.fold(subject.file.clone(), |place, number| format!("{place}:{number}"));
@@ -30,10 +71,7 @@ pub fn render(report: &Report, all: bool) -> String {
         let more = more.map(|count| format!("and {count} more; ")).unwrap_or_default();
         text += &format!("({more}`errflow report --all` shows each in full)\n\n");
     }
-    text.extend(report.tables.iter().map(table));
-    text.extend(report.warnings.iter().map(|warning| line(Level::WARNING, warning)));
-    text.extend(report.failures.iter().map(|failure| line(Level::ERROR, failure)));
-    text + &conclusion(report)
+    text
 }
 
 pub fn conclusion(report: &Report) -> String {
@@ -42,16 +80,22 @@ pub fn conclusion(report: &Report) -> String {
     printable(&report.conclusion) + &known.unwrap_or_default() + "\n"
 }
 
-fn table(table: &Table) -> String {
+/// Gives a table's rows with their columns aligned.
+pub(super) fn rows(table: &Table) -> impl Iterator<Item = String> {
     let width = |column: usize| {
         table.rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max().unwrap_or(0)
     };
-    let line = |row: &Vec<String>| {
+    let widths: Vec<_> = (0..table.rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    table.rows.iter().map(move |row| {
         let cells: Vec<_> =
-            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
-        format!("  {}", cells.join("  ")).trim_end().to_owned() + "\n"
-    };
-    printable(&format!("{}\n{}\n", table.title, table.rows.iter().map(line).collect::<String>()))
+            row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", widths[column])).collect();
+        cells.join("  ").trim_end().to_owned()
+    })
+}
+
+fn table(table: &Table) -> String {
+    let lines: String = rows(table).map(|row| format!("  {row}").trim_end().to_owned() + "\n").collect();
+    printable(&format!("{}\n{lines}\n", table.title))
 }
 
 fn level(severity: Severity) -> Level<'static> {

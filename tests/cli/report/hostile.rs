@@ -43,6 +43,11 @@ fn markup_escapes_bad_bytes_and_formulas_in_sources_names_and_outputs_stay_text(
         assert!(table.iter().flat_map(|row| row.values()).all(|cell| !cell.starts_with(['=', '+', '@'])));
     }
 
+    let markdown = show("errflow report --format markdown").exits(1).stdout();
+    assert_eq!(markdown.matches("\n### errflow ").count(), 2, "{markdown}");
+    let prose = markdown.split("\n```").step_by(2).flat_map(|part| part.split('`').step_by(2));
+    assert!(markdown.contains("<img") && !prose.collect::<String>().contains(['<', '[', '@']), "{markdown}");
+
     show("errflow report --format html");
     let (browser, page) = (Browser::start(), sandbox.project.join("errflow-out/errflow-report.html"));
     let shown = "</script><script>alert(1)</script><!--<script> [a](b) {0} ␛[2J \u{fffd} \u{fffd}";
