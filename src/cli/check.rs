@@ -107,9 +107,11 @@ pub fn run(arguments: &Arguments) -> Result<u8> {
         let report = results.report(&baseline);
         match common.json {
             true => report.failures.iter().for_each(|failure| report::complain(failure)),
-            false => {
-                report::print(&format!("== {}\n{}\n", analysis.name, text::render(&report, common.all)))?
-            }
+            false => report::print(&format!(
+                "== {}\n{}\n",
+                analysis.name,
+                text::render(&*results, &report, common.all)
+            ))?,
         }
         done.push((results, report));
     }

@@ -17,7 +17,11 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { analysing }: &Arguments) -> Result<u8> {
-    let Some(id) = &analysing.options.show else { return analysing.run() };
-    crate::report::print_exactly(&mutate::patch(&analysing.common.out, id, &analysing.subject.folder)?)
-        .map(|()| 0)
+    let out = &analysing.common.out;
+    let patch = match (&analysing.options.show, &analysing.options.suggestion) {
+        (Some(id), _) => mutate::patch(out, id, &analysing.subject.folder)?,
+        (_, Some(id)) => mutate::suggestion(out, id)?,
+        _ => return analysing.run(),
+    };
+    crate::report::print_exactly(&patch).map(|()| 0)
 }

@@ -5,7 +5,7 @@ use super::results::{print_document, read_baseline};
 use crate::analysis::{self, ANALYSES, Entry};
 use crate::campaign::find_shards;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::report::{self, Presentation, Stale, sarif, text};
+use crate::report::{self, Presentation, Stale, markdown, sarif, text};
 use crate::{mutate, store};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +19,8 @@ enum Format {
     Sarif,
     /// Every analysis, as one page
     Html,
+    /// Every analysis, in short, for a pull request
+    Markdown,
     Csv,
     /// The mutants, for Stryker's viewer and dashboard
     Stryker,
@@ -124,6 +126,19 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
             report::print_exactly(joined::page(&layers, here).as_bytes())?;
             layers.iter().map(|layer| layer.report.exit_code).collect()
         }
+        Format::Markdown => {
+            let mut exit_codes = Vec::new();
+            for results in stored.load(&folder, false)? {
+                let report = results.report(&baseline);
+                report::print(&markdown::render(
+                    results.analysis(),
+                    &report,
+                    results.brief(&report).as_ref(),
+                ))?;
+                exit_codes.push(report.exit_code);
+            }
+            exit_codes
+        }
         Format::Sarif => {
             let found = stored.load(&folder, false)?;
             let reports: Vec<_> =
@@ -137,7 +152,7 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
             match format {
                 Format::Json => print_document(&*results, &report, &baseline),
                 Format::Csv => report::print_exactly(&csv(&*results, table.as_deref())?),
-                _ => report::print(&text::render(&report, *all)),
+                _ => report::print(&text::render(&*results, &report, *all)),
             }?;
             vec![report.exit_code]
         }

@@ -54,7 +54,7 @@ impl Common {
         let report = results.report(baseline);
         match self.json {
             true => print_document(results, &report, baseline)?,
-            false => report::print(&text::render(&report, self.all))?,
+            false => report::print(&text::render(results, &report, self.all))?,
         }
         Ok(report.exit_code)
     }
