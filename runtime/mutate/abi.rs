@@ -52,9 +52,15 @@ abi! {
         TOO_MANY_FORKS: &str = "forks\n";
         // It marks a run that needed much memory by an empty file with this extension.
         LARGE_EXTENSION: &str = "large";
+        // With limits of zero, it adds a byte to this file for each fork.
+        FORKS_EXTENSION: &str = "forks";
+        // It makes this file if no mutant is named, as in a program that a build runs.
+        UNASKED_EXTENSION: &str = "unasked";
 
-        // The survey's file has `ENTRIES` entries for probes, as many for stacks, and each function's `Calls`.
+        // The survey's file has a `SurveyHeader`, room for the number of each entry that is used, `ENTRIES`
+        // entries for probes, and as many for stacks. A second file has each function's `Calls`.
         SURVEY_VARIABLE: &str = "ERRFLOW_SURVEY";
+        CALLS_VARIABLE: &str = "ERRFLOW_CALLS";
         ENTRIES: usize = 1 << 20;
         SAMPLES: usize = 1024;
 
@@ -74,7 +80,7 @@ abi! {
         MUTES_OFFSET: u64 = STATES_OFFSET + CHUNKS;
     }
     hooks {
-        ENTER: u64 errflow_enter(function);
+        ENTER: u64 errflow_enter(definition);
         CURRENT: u64 errflow_current();
         RESUME: void errflow_resume(context);
         LEAVE: void errflow_leave(caller, function, input, output);
@@ -83,9 +89,11 @@ abi! {
         SETTLE: void errflow_settle();
     }
     /// What the guard allows a run. One that is out of time and above `growing_kibibytes` is out of memory.
-    struct Limits { milliseconds: u64, large_kibibytes: u64, growing_kibibytes: u64, stack_bytes: u64 }
+    struct Limits { milliseconds: u64, large_kibibytes: u64, growing_kibibytes: u64, stack_bytes: u64, forks: u64 }
+    /// How many entries of the survey's tables are used, and whether one has found no room.
+    struct SurveyHeader { used: u64, is_full: u64 }
     /// A slot of the survey's hash tables. The key's high and low halves are a probe plus one and a depth,
-    /// or the caller's slot plus one and a function plus one.
+    /// or the caller's slot plus one and a definition plus one.
     struct Entry { key: u64, count: u64, infections: u64 }
     /// One call of a function: a hash of the numbers passed, and the bits returned.
     struct Sample { input: u64, output: u64 }

@@ -11,13 +11,11 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 
-enum { MOST_FORKS = 2000 };
-
 __attribute__((visibility("hidden"))) int errflow_mutant;
 
 static Limits limits;
-static int *forks;
-static char verdict_file[4096], large_file[4096];
+static u64 *forks;
+static char verdict_file[4096], large_file[4096], marked_file[4096];
 
 /* A script would hide how one of its programs ended, so that goes to a file. Each process writes its
  * own line, since one that came first may be killed before it has. */
@@ -58,8 +56,15 @@ static void start_timer(void)
 
 static void count_fork(void)
 {
-    if (forks != MAP_FAILED && __sync_add_and_fetch(forks, 1) > MOST_FORKS)
+    if (forks != MAP_FAILED && __sync_add_and_fetch(forks, 1) > limits.forks)
         stop(TOO_MANY_FORKS);
+}
+
+static void add_mark(void)
+{
+    int file = open(marked_file, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    (void)!write(file, ".", 1);
+    close(file);
 }
 
 /* The trace has this, to learn which elements are ever read. */
@@ -80,10 +85,18 @@ __attribute__((constructor(101))) static void start(void)
     const char *out = errflow_variable("ERRFLOW_OUT");
     errflow_mutant = mutant ? atoi(mutant) : 0;
     struct rlimit stack;
+    if (out)
+        snprintf(marked_file, sizeof marked_file, "%s.%s", out, mutant ? FORKS_EXTENSION : UNASKED_EXTENSION);
+    if (out && !mutant)
+        add_mark();
     if (!words || !out)
         return;
     for (size_t at = 0; at < sizeof limits; at += sizeof(u64))
         *(u64 *)((char *)&limits + at) = strtoull(words, (char **)&words, 10);
+    if (!limits.milliseconds) {
+        pthread_atfork(add_mark, NULL, NULL);
+        return;
+    }
     snprintf(verdict_file, sizeof verdict_file, "%s", out);
     snprintf(large_file, sizeof large_file, "%s.%s", out, LARGE_EXTENSION);
     /* Endless recursion should end as it would for the user, and as soon. */

@@ -5,6 +5,8 @@
 #define _GNU_SOURCE
 #include "shared.h"
 #include "turns.h"
+#include <stdio.h>
+#include <string.h>
 
 /* After this many chunks a thread lets the others run, since it may be spinning until one has. */
 enum { LONGEST_TURN = 1 << 14 };
@@ -25,8 +27,8 @@ static TraceHeader nowhere = {.mode = KEEP_EVENTS, .first_chunk = UINT64_MAX}, *
 
 __attribute__((constructor(101))) static void start(void)
 {
-    TraceHeader *shared = map_shared(TRACE_VARIABLE);
-    if (!shared || !(hashes = map_shared(HASHES_VARIABLE)))
+    TraceHeader *shared = map_shared(TRACE_VARIABLE, 0);
+    if (!shared || !(hashes = map_shared(HASHES_VARIABLE, 0)))
         return;
     trace = shared;
     mutes = (uint8_t *)hashes + MUTES_OFFSET;
@@ -163,7 +165,7 @@ void errflow_settle(void)
     }
 }
 
-/* These stand in for time and clock, which programs seed their hash tables with. */
+/* The rest stand in for what programs seed their hash tables with, so that two traces can agree. */
 long errflow_time(long *to)
 {
     return to ? *to = 1000000000 : 1000000000;
@@ -172,4 +174,28 @@ long errflow_time(long *to)
 long errflow_clock(void)
 {
     return 1000;
+}
+
+/* Any large file will do that is the same in each run. */
+static const char *steady(const char *path)
+{
+    return path && (!strcmp(path, "/dev/urandom") || !strcmp(path, "/dev/random")) ? "/bin/sh" : path;
+}
+
+int errflow_open(const char *path, int flags, int mode)
+{
+    return open((flags & O_ACCMODE) == O_RDONLY ? steady(path) : path, flags, mode);
+}
+
+FILE *errflow_fopen(const char *path, const char *mode)
+{
+    return fopen(mode && *mode == 'r' && !strchr(mode, '+') ? steady(path) : path, mode);
+}
+
+long errflow_getrandom(unsigned char *bytes, size_t count)
+{
+    static uint64_t state;
+    for (size_t at = 0; at < count; at++)
+        bytes[at] = (state = state * 6364136223846793005u + 1442695040888963407u) >> 56;
+    return count;
 }

@@ -36,6 +36,15 @@ pub fn propose(
     settings: &HarnessSettings,
 ) -> Result<Proposal> {
     let system = System::recognise(root);
+    if let Some(with_tests) =
+        system.as_ref().and_then(|system| system.build_with_tests.clone()).filter(|_| build.is_none())
+    {
+        let proposal = propose(root, Some(with_tests), run.clone(), settings)?;
+        // The tests may need what is not installed.
+        if proposal.problem.is_none() {
+            return Ok(proposal);
+        }
+    }
     let recipe = match build.or(system.as_ref().map(|system| system.build.clone())) {
         Some(build) => Recipe::Commands { build, run: run.clone().unwrap_or("./program".into()) },
         None if run.is_some() => {
@@ -44,7 +53,7 @@ pub fn propose(
         }
         None => system::loose_sources(root)?,
     };
-    let mut plan = Plan { recipe, is_suite: false, files: Vec::new(), has_marks: false };
+    let mut plan = Plan { recipe, is_suite: false, has_marks: false };
     let tests = system.as_ref().map_or(&[][..], |system| &system.tests);
     let problem = tolerate(try_out(root, &mut plan, run, tests, settings))?.err();
     let name = system.map_or("the project", |system| system.name);
@@ -74,7 +83,6 @@ fn try_out(
     let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();
     let text = |name: &String| fs::read(root.join(name)).unwrap_or_default();
     plan.has_marks = names.iter().any(|name| memchr::memmem::find(&text(name), b"errflow_output").is_some());
-    plan.files = system::without_tests(names.into_iter().filter(|name| root.join(name).is_file()).collect());
 
     let (trial, _progress) = (Trial { harness: &harness, program }, Progress::start("running it", 1));
     let Recipe::Commands { run, .. } = &mut plan.recipe else { return trial.demand(None) };

@@ -1,9 +1,8 @@
-//! Tells a project's build system, and its own code from its tests, by the names of its files.
+//! Tells a project's build system, and its main program, by the names of its files.
 
 use super::template::Recipe;
 use crate::failure::{Failure, Result};
 use crate::toolchain::Language;
-use std::collections::BTreeSet;
 use std::{fs, os::unix::fs::MetadataExt, path::Path};
 
 /// It is made in the sandbox. A folder named `build` may be the user's own, set up for another compiler.
@@ -15,13 +14,22 @@ pub struct System {
     pub build: String,
     /// The commands that may run its tests.
     pub tests: Vec<String>,
+    /// The command that builds it with its tests, if it has an option for them that is off.
+    pub build_with_tests: Option<String>,
 }
 
 impl System {
     pub fn recognise(root: &Path) -> Option<Self> {
         let has = |name: &str| root.join(name).is_file();
         let system = |name, build: String, tests: &[&str]| {
-            Some(Self { name, build, tests: tests.iter().map(|&command| command.into()).collect() })
+            let build_with_tests =
+                switch_for_tests(root, name).map(|flag| build.replacen(" &&", &format!(" {flag} &&"), 1));
+            Some(Self {
+                name,
+                build,
+                build_with_tests,
+                tests: tests.iter().map(|&command| command.into()).collect(),
+            })
         };
         let by_make = ["make check", "make test"];
         if has("meson.build") {
@@ -50,6 +58,30 @@ impl System {
     }
 }
 
+/// Finds the option that turns a CMake or Meson project's tests on, if they are off by default.
+fn switch_for_tests(root: &Path, system: &str) -> Option<String> {
+    let (files, pattern, on) = match system {
+        "CMake" => (
+            &["CMakeLists.txt"][..],
+            r#"(?i)\boption\s*\(\s*(\w+)\s*(?:"[^"]*"\s*)?(?:OFF|FALSE|NO|0)?\s*\)"#,
+            "ON",
+        ),
+        "Meson" => (
+            &["meson_options.txt", "meson.options"][..],
+            r"\boption\s*\(\s*'([\w-]+)'[^)]*value\s*:\s*false",
+            "true",
+        ),
+        _ => return None,
+    };
+    let text: String = files.iter().filter_map(|name| fs::read_to_string(root.join(name)).ok()).collect();
+    let pattern = regex::Regex::new(pattern).expect("the patterns are valid");
+    let is_for_tests =
+        |name: &String| ["test", "tests", "testing"].iter().any(|word| name.to_lowercase().ends_with(word));
+    let names = pattern.captures_iter(&text).map(|found| found[1].to_owned());
+    // The shortest name is the one for the tests as a whole, and not for a special kind.
+    names.filter(is_for_tests).min_by_key(String::len).map(|name| format!("-D{name}={on}"))
+}
+
 pub fn is_for_testing(path: &str) -> bool {
     const WORDS: [&str; 12] = [
         "test",
@@ -66,17 +98,6 @@ pub fn is_for_testing(path: &str) -> bool {
         "benchmarks",
     ];
     path.to_lowercase().split(|c: char| !c.is_ascii_alphabetic()).any(|word| WORDS.contains(&word))
-}
-
-/// Patterns for those of `files` that are not tests; none if that is all of them, or none.
-pub fn without_tests(files: Vec<String>) -> Vec<String> {
-    let (tests, sources): (Vec<_>, Vec<_>) = files.iter().partition(|name| is_for_testing(name));
-    let pattern = |name: &&String| {
-        let mut folders = name.match_indices('/').map(|(end, _)| &name[..=end]);
-        let clean = folders.find(|folder| !tests.iter().any(|test| test.starts_with(folder)));
-        globset::escape(clean.unwrap_or(name))
-    };
-    sources.iter().filter(|_| !tests.is_empty()).map(pattern).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The sources in the folder and in `src`, with one main program.
@@ -107,14 +128,4 @@ pub fn loose_sources(root: &Path) -> Result<Recipe> {
         files,
         cflags: includes.fold("-O2".into(), |all, folder| format!("{all} -I{folder}")),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn whole_folders_are_named_where_they_hold_no_tests() {
-        let files = ["lib/a.c", "lib/x/b.c", "src/main.c", "src/main_test.c", "tests/t.c", "latest.c"];
-        assert_eq!(super::without_tests(files.map(String::from).into()), ["latest.c", "lib/", "src/main.c"]);
-        assert!(super::without_tests(vec!["a.c".into()]).is_empty());
-    }
 }

@@ -13,8 +13,6 @@ pub struct Plan {
     pub recipe: Recipe,
     /// Whether `run` starts tests, which pass or fail.
     pub is_suite: bool,
-    /// What to mutate, unless that is everything.
-    pub files: Vec<String>,
     /// Whether the source calls `errflow_output`.
     pub has_marks: bool,
 }
@@ -46,10 +44,6 @@ impl Plan {
     pub fn text(&self) -> String {
         let unless = |is_on: bool| if is_on { "" } else { "# " };
         let (recipe, suite, approx) = (self.recipe.text(), unless(self.is_suite), unless(self.has_marks));
-        let files = match &self.files[..] {
-            [] => "# files = [\"src/\"]".into(),
-            files => format!("files = {}", Value::from(files.to_vec())),
-        };
         format!(
             r#"# `errflow check` runs each analysis that has a table here. `errflow schema config` lists every key.
 
@@ -86,10 +80,11 @@ compilers = ["gcc", "clang"]
 opt = [0, 2]
 {suite}ignore_stderr = true
 
-# Faults in the source that the run does not notice.
+# Faults in the source that the run does not notice. Tests, examples and vendored code are left out.
 [mutate]
 mutants = 100
-{files}
+# files = ["src/"]
+# exclude = ["src/generated/"]
 {suite}judge = "exit"
 # fail_under = 80
 
@@ -107,7 +102,7 @@ mod tests {
 
     fn table(is_suite: bool, has_marks: bool) -> toml::Table {
         let recipe = Recipe::Commands { build: "make CC=\"cc -g\"".into(), run: "./it's".into() };
-        Plan { recipe, is_suite, files: Vec::new(), has_marks }.text().parse().unwrap()
+        Plan { recipe, is_suite, has_marks }.text().parse().unwrap()
     }
 
     #[test]

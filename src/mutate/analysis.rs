@@ -5,17 +5,17 @@ use super::building::builder::MutantBuilder;
 use super::building::placement::{self, Trial, TrialId};
 use super::building::runtime;
 use super::generation::edits;
-use super::generation::operators::Operator;
-use super::generation::{Candidate, Generator, Urn};
-use super::mutant::{Mutant, Summary};
-use super::options::{self, Options};
+use super::generation::{Generator, Sample, Urn};
+use super::mutant::{LeftOut, Mutant, Summary, TestRecord};
+use super::options::Options;
 use super::report::patch;
 use super::results::{PROFILE, Results, STACKS};
-use super::run::Run;
+use super::run::{Effort, Run};
+use super::source::omission::Omission;
 use super::source::outline::Outline;
-use super::source::selection::Selection;
+use super::source::selection::{Selection, Wishes};
 use super::source::sources;
-use super::survey::{Survey, Surveyor, probes::Probe};
+use super::survey::{Surveyor, probes::Probe};
 use super::testing::engine::Engine;
 use super::testing::evidence;
 use super::testing::tester::Tester;
@@ -25,9 +25,11 @@ use crate::failure::{Failure, OrCannot, Result, or_notice, tolerate};
 use crate::report::Presentation;
 use crate::run::progress::Progress;
 use crate::subject::Program;
-use crate::toolchain::{BuildSpec, Toolset};
-use clap::ValueEnum;
+use crate::toolchain::{BuildSpec, Toolset, support};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::xxh3_64;
 
 const USUAL_COUNT: usize = 1000;
@@ -76,60 +78,116 @@ struct Original<'a> {
     spec: BuildSpec,
     program: Program<'a>,
     tester: Tester<'a>,
+    build_time: Duration,
+}
+
+/// The code that a campaign may mutate.
+struct Code {
+    sources: Vec<Outline>,
+    selection: Selection,
+    /// The files of the tests themselves.
+    test_files: BTreeSet<String>,
 }
 
 impl<'a> Plan<'a> {
     fn carry_out(&self) -> Result<Results> {
-        let selection = Selection::new(self.options, self.context.harness)?;
+        let wishes = Wishes::new(self.options, self.context.harness)?;
         let original = self.build_original()?;
-        let sources = self.read_sources(&original, &selection)?;
-        let Original { spec, program, tester } = &original;
+        let code = self.read_code(&original, &wishes)?;
+        let (Original { spec, program, tester, build_time }, sources) = (&original, &code.sources);
         tester.check_repetition(program)?;
-        let builder = &MutantBuilder::new(spec, program, &sources)?;
+        let builder = &MutantBuilder::new(spec, program, sources)?;
         let mut surveyor = Surveyor::new(builder, tester, self.shared);
-        let candidates = self.choose(&sources, &mut surveyor, &selection)?;
-        let guard = builder.runtime(runtime::GUARD)?;
-        let notices = evidence::check(program, &sources, &candidates)?;
+        let mut sample = self.choose(&code, program, &mut surveyor)?;
+        let mut notices = evidence::check(builder, &sample.candidates)?;
+        notices.extend(wishes.base.and_then(|base| base.notice));
 
         let (key, mut trials, mut jobs) = (self.key(), Vec::new(), Vec::new());
-        for (batch, candidate) in candidates.into_iter().enumerate().filter(|(at, _)| self.campaign.owns(*at))
+        for (batch, candidate) in
+            sample.candidates.drain(..).enumerate().filter(|(at, _)| self.campaign.owns(*at))
         {
             let trial = Trial::new(&sources[candidate.edit.file], candidate);
             jobs.push(Job { id: format!("{key} {}", trial.name), batch, work: TrialId(trials.len()) });
             trials.push(trial);
         }
-        let (shared, originals) = (self.shared, Default::default());
-        let engine = &Engine { builder, tester, trials, guard, shared, originals };
-        let rebuilds_all = self.options.engine == Some(options::Engine::Rebuild);
-        let run =
-            Run { engine, campaign: self.campaign, rebuilds_all, key, survey: Survey::default(), notices };
-        self.run(run, surveyor, &jobs)
+        let (originals, survey, schedules, memory) = Default::default();
+        let engine =
+            &Engine { builder, tester, trials, build_time: *build_time, shared: self.shared, originals };
+        let run = Run {
+            engine,
+            campaign: self.campaign,
+            options: self.options,
+            key,
+            judging: self.judging(),
+            survey,
+            schedules,
+            memory,
+            notices,
+        };
+        self.run(run, surveyor, &jobs, &code, &sample)
     }
 
     fn build_original(&self) -> Result<Original<'a>> {
         let (&Context { subject, harness, judge, .. }, toolset) = (self.context, Toolset::native_clang()?);
+        let guard = runtime::compile(harness, &toolset, runtime::GUARD)?;
         let attempt = |flags| {
-            let _progress = Progress::start("building", 1);
-            let spec = BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset.clone(), flags) };
-            let program = harness.build(spec.clone())?;
+            let (progress, began) = (Progress::start("building", 1), Instant::now());
+            let mut spec = BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset.clone(), flags) };
+            (spec.avoids_precompiled, spec.afterwards) = (true, subject.test_preparation());
+            spec.linking.added = vec![(&guard).into(), support::runtime_archive(&harness.support()).into()];
+            let (program, build_time) = (harness.build(spec.clone())?, began.elapsed());
+            drop(progress);
             let tester = Tester::new(&program, judge, self.options.judge.unwrap_or_default());
-            tolerate(tester.map(|tester| Original { spec, program, tester }))
+            tolerate(tester.map(|mut tester| {
+                tester.keeps_output = self.options.replay.is_some();
+                Original { spec, program, tester, build_time }
+            }))
         };
         // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
         // But a program's tests may need the flags that it came with.
         attempt(vec!["-ffp-contract=off".into()])?.or_else(|_| attempt(Vec::new())?)
     }
 
-    fn read_sources(&self, original: &Original, selection: &Selection) -> Result<Vec<Outline>> {
-        let &Context { subject, .. } = self.context;
-        let named: Vec<_> = self.written.iter().flatten().map(|edit| edit.name(&subject.root)).collect();
-        let is_wanted = |name: &str| match self.written {
-            Some(_) => named.iter().any(|file| file.as_ref().is_none_or(|file| file == name)),
-            None => selection.has_file(name),
+    fn read_code(&self, Original { program, tester, .. }: &Original, wishes: &Wishes) -> Result<Code> {
+        let (&Context { subject, .. }, options) = (self.context, self.options);
+        let compiled = sources::compiled_files(subject, program)?;
+        let mut test_files = program.test_sources(tester.suite.all().map(|(_, test)| &test.start));
+        test_files
+            .extend(compiled.iter().filter(|name| Omission::of_file(name) == Some(Omission::Tests)).cloned());
+        if let Some(written) = &self.written {
+            let named: Vec<_> = written.iter().map(|edit| edit.name(&subject.root)).collect();
+            let is_wanted =
+                |name: &str| named.iter().any(|file| file.as_ref().is_none_or(|file| file == name));
+            let mut sources = sources::read(subject, program, &is_wanted)?;
+            sources::add_named(&mut sources, program, named.iter().flatten())?;
+            return Ok(Code { sources, selection: Selection::default(), test_files });
+        }
+        let read = |leaves_out: bool| {
+            let usual =
+                |name: &str| Omission::of_file(name).or(test_files.contains(name).then_some(Omission::Tests));
+            let selection = wishes.select(&compiled, |name| usual(name).filter(|_| leaves_out))?;
+            let sources = sources::read(subject, program, &|name| selection.files.contains(name))?;
+            Ok(Code { sources, selection, test_files: test_files.clone() })
         };
-        let mut sources = sources::read(subject, &original.program, &is_wanted)?;
-        sources::add_named(&mut sources, &original.program, named.iter().flatten())?;
-        Ok(sources)
+        let code: Code = read(!options.everything && !options.paper)?;
+        // A program whose only code, or whose named function, is in such a file is meant to be mutated.
+        let has_code = |outline: &Outline| {
+            outline.statements.iter().any(|statement| code.selection.has(outline, statement.range.start))
+                || options.functions.is_empty() && !outline.tokens.is_empty()
+        };
+        if options.diff.is_some() || code.selection.omitted.is_empty() || code.sources.iter().any(has_code) {
+            Ok(code)
+        } else {
+            read(false)
+        }
+    }
+
+    /// A replay is to show a run, and a command that compares may come to judge otherwise.
+    fn judging(&self) -> Option<String> {
+        let (&Context { subject, judge, .. }, options) = (self.context, self.options);
+        let how = (&subject.outputs, subject.limits, options.judge.unwrap_or_default(), options.engine);
+        (options.replay.is_none() && !judge.has_command())
+            .then(|| format!("{how:?} {} {judge:?}", subject.has_time_limit))
     }
 
     /// Hashes the settings that a mutant's result depends on.
@@ -143,16 +201,34 @@ impl<'a> Plan<'a> {
     }
 
     /// Decides the mutants that have no result yet, explains the masked, and sums them all up.
-    fn run(&self, mut run: Run, surveyor: Surveyor, jobs: &[Job<TrialId>]) -> Result<Results> {
+    fn run(
+        &self,
+        mut run: Run,
+        surveyor: Surveyor,
+        jobs: &[Job<TrialId>],
+        code: &Code,
+        sample: &Sample,
+    ) -> Result<Results> {
         let (&Context { subject, harness, seed, .. }, options) = (self.context, self.options);
-        let mut rebuilt = 0;
+        let mut effort = Effort::default();
         let Done { results: mut mutants, resumed } = self.campaign.carry_out(jobs, "mutants", |open| {
-            rebuilt = run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
+            effort = run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
             Ok(())
         })?;
+        or_notice(
+            run.drop_equivalent(&mut mutants),
+            &mut run.notices,
+            "equivalent mutants count as survivors",
+        )?;
         if !options.no_explain {
-            or_notice(run.explain(&mut mutants), &mut run.notices, "masked mutants are not explained")?;
+            or_notice(
+                run.explain(&mut mutants, &code.test_files),
+                &mut run.notices,
+                "masked mutants are not explained",
+            )?;
         }
+        let tester = run.engine.tester;
+        run.notices.extend(tester.notices());
         let profile = harness.new_folder()?;
         std::fs::write(profile.join(STACKS), &run.survey.folded).or_cannot("write to", &profile)?;
         self.campaign.journal().replace_outputs(PROFILE, &profile)?;
@@ -168,7 +244,12 @@ impl<'a> Plan<'a> {
             notices: run.notices,
             fail_under: options.fail_under,
             resumed,
-            rebuilt,
+            rebuilt: effort.rebuilt,
+            reused: effort.reused,
+            runs: tester.runs.load(Relaxed),
+            population: sample.population,
+            left_out: left_out(&code.selection, sample),
+            tests: test_records(tester, &mutants),
             variables: [("continuous".into(), continuous), ("discrete".into(), discrete)].into(),
             entropy: run.survey.flows,
             shard: self.scope.shard,
@@ -180,36 +261,77 @@ impl<'a> Plan<'a> {
     /// Takes the user's mutants, or else samples some from the selected code.
     fn choose(
         &self,
-        sources: &[Outline],
+        Code { sources, selection, .. }: &Code,
+        program: &Program,
         surveyor: &mut Surveyor,
-        selection: &Selection,
-    ) -> Result<Vec<Candidate>> {
+    ) -> Result<Sample> {
         let (&Context { subject, seed, .. }, options) = (self.context, self.options);
         if let Some(written) = &self.written {
-            let numbered = written.iter().zip(1..);
-            return numbered.map(|(edit, number)| edit.resolve(number, sources, &subject.root)).collect();
+            let candidates =
+                written.iter().zip(1..).map(|(edit, number)| edit.resolve(number, sources, &subject.root));
+            return Ok(Sample { candidates: candidates.collect::<Result<_>>()?, ..Sample::default() });
         }
-        let generator = Generator { sources, is_paper: options.paper };
-        let mut operators = Operator::value_variants().to_vec();
-        operators.retain(|operator| options.operators.is_empty() || options.operators.contains(operator));
-        let mut urns: Vec<_> = operators.into_iter().map(|operator| generator.urns(operator)).collect();
+        let flags = program.units().iter().flat_map(|unit| &unit.words).map(|word| word.to_string_lossy());
+        let finds_leaks = flags
+            .filter(|flag| flag.starts_with("-fsanitize="))
+            .any(|flag| flag.contains("address") || flag.contains("leak"));
+        let generator = Generator::new(sources, options, finds_leaks);
+        let mut urns = generator.urns();
         let is_selected = |urn: &Urn| selection.has(&sources[urn.file], urn.site.range.start);
         urns.iter_mut().for_each(|urns| urns.retain(is_selected));
         if options.covered {
             let probe = |urn: &Urn| {
-                Some(Probe::Anchor(urn.file, placement::anchor_of(&sources[urn.file], &urn.site.range)?))
+                let outline = Some(&sources[urn.file]).filter(|outline| !outline.is_in_module)?;
+                Some(Probe::Anchor(urn.file, placement::anchor_of(outline, &urn.site.range)?))
             };
             let survey = surveyor.take(urns.iter().flatten().filter_map(probe).collect(), &[])?;
-            let runs = |urn: &Urn| probe(urn).is_some_and(|probe| !survey.never_reached(probe));
+            let runs = |urn: &Urn| {
+                sources[urn.file].is_in_module || probe(urn).is_some_and(|probe| !survey.never_reached(probe))
+            };
             urns.iter_mut().for_each(|urns| urns.retain(runs));
         }
-        let candidates = generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), seed);
+        let sample = generator.sample(urns, options.mutants.map_or(USUAL_COUNT, |amount| amount.0), seed);
         // With --diff, a change that touches no code is not an error.
-        if candidates.is_empty() && options.diff.is_none() {
+        if sample.candidates.is_empty() && options.diff.is_none() {
             return Err(Failure::usage("there is nothing to mutate").help(
-                "--files, --function, --operators and --covered must leave some code that the build compiles",
+                "--files, --exclude, --function, --operators and --covered must leave some code that the build compiles; \
+                 --everything adds what is left out by default",
             ));
         }
-        Ok(candidates)
+        Ok(sample)
     }
+}
+
+fn left_out(selection: &Selection, sample: &Sample) -> Vec<LeftOut> {
+    let reasons: BTreeSet<_> = selection.omitted.values().chain(sample.omitted.keys()).copied().collect();
+    let describe = |reason| LeftOut {
+        reason,
+        files: selection
+            .omitted
+            .iter()
+            .filter(|&(_, other)| *other == reason)
+            .map(|(name, _)| name.clone())
+            .collect(),
+        mutants: sample.omitted.get(&reason).copied().unwrap_or(0),
+    };
+    reasons.into_iter().map(describe).collect()
+}
+
+/// Lists each test that has no parts, and each group that has killed or failed as one.
+fn test_records(tester: &Tester, mutants: &[Mutant]) -> Vec<TestRecord> {
+    let mut kills = BTreeMap::<_, usize>::new();
+    mutants.iter().flat_map(|mutant| &mutant.killed_by).for_each(|name| *kills.entry(name).or_default() += 1);
+    let mut records = Vec::new();
+    for (_, test) in tester.suite.all() {
+        let mut record = |name: &String, seconds| TestRecord {
+            name: name.clone(),
+            seconds,
+            kills: kills.remove(name).unwrap_or(0),
+            flaky: tester.is_flaky(name),
+        };
+        let whole = record(&test.name, Some(test.baseline.elapsed.as_secs_f64()));
+        records.extend(Some(whole).filter(|whole| !test.is_group || whole.kills > 0 || whole.flaky));
+        records.extend(test.inseparable.iter().map(|name| record(name, None)));
+    }
+    records
 }

@@ -2,6 +2,7 @@
 
 #[path = "../../runtime/mutate/abi.rs"]
 mod abi;
+mod advice;
 mod analysis;
 mod building;
 mod generation;
@@ -11,14 +12,16 @@ mod options;
 mod outcome;
 mod report;
 mod results;
+mod reuse;
 mod run;
 mod source;
 mod survey;
+mod survivors;
 mod testing;
 mod trace;
 
 pub use options::Options;
-pub use report::patch::patch;
+pub use report::patch::{patch, suggestion};
 pub use report::stryker::stryker;
 
 use crate::analysis::{Analysis, Context};

@@ -28,7 +28,7 @@ pub enum Criterion {
     /// The exit status, stdout and each --output
     #[default]
     Output,
-    /// The exit status alone, for test suites
+    /// The exit status alone, for test suites, whose tests then run one by one
     Exit,
 }
 
@@ -74,16 +74,22 @@ pub struct Options {
     /// Only in files that match
     #[arg(long, value_name = "GLOB")]
     pub files: Vec<String>,
+    /// Not in files that match
+    #[arg(long, value_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// Also in tests, vendored code, fuzzers, examples, assertions and logging
+    #[arg(long)]
+    pub everything: bool,
     /// Only in functions of this name
     #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
     pub functions: Vec<String>,
-    /// Only on lines that differ from this git revision
+    /// Only on lines that have changed since the work left this git revision
     #[arg(long, value_name = "REVISION")]
     pub diff: Option<String>,
     /// Only in code that the data sets run
     #[arg(long)]
     pub covered: bool,
-    /// Operators, with commas between [default: all]
+    /// Every mutant of these operators, with commas between [default: the most telling mutants of each]
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     pub operators: Vec<Operator>,
     /// Mutate as the published study did: statements from anywhere, and edits that change nothing
@@ -96,7 +102,11 @@ pub struct Options {
     #[arg(long, value_name = "ID")]
     #[serde(skip)]
     pub show: Option<String>,
-    /// Run a mutant of the last campaign again, and keep that campaign's results
+    /// Print the patch that adds an assertion which kills a mutant of the last campaign
+    #[arg(long, value_name = "ID", conflicts_with = "show")]
+    #[serde(skip)]
+    pub suggestion: Option<String>,
+    /// Run a mutant of the last campaign again, show what its killer prints, and keep that campaign's results
     #[arg(long, value_name = "ID", conflicts_with_all = ["edits", "resume", "shard", "merge", "slurm"])]
     #[serde(skip)]
     pub replay: Option<String>,
@@ -124,6 +134,8 @@ impl Options {
         Ok(Self {
             mutants: given.mutants.or(written.mutants),
             files: given_or(&given.files, written.files),
+            exclude: given_or(&given.exclude, written.exclude),
+            everything: given.everything || written.everything,
             functions: given_or(&given.functions, written.functions),
             diff: given.diff.or(written.diff),
             covered: given.covered || written.covered,

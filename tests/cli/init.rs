@@ -37,7 +37,7 @@ fn a_test_suite_is_preferred_and_only_the_code_that_it_tests_is_mutated() {
         assert_eq!(found["summary"]["exit_codes"], json!({"float": 0, "matrix": 0, "mutate": 0}), "{found}");
         let mutate = &found["analyses"][2];
         assert_eq!(mutate["summary"]["judge"], "exit");
-        assert!(mutate["mutants"].as_array().unwrap().iter().all(|own| own["file"] == "sum.c"), "{mutate}");
+        assert!(mutate["mutants"].as_array().unwrap().iter().all(|own| own["file"] != "test.c"), "{mutate}");
     }
 }
 
@@ -87,4 +87,19 @@ fn an_analysis_that_fails_does_not_stop_the_others() {
         .prints("ERROR  float")
         .prints("ok     mutate");
     assert!(sandbox.text("errflow-out/errflow-report.html").contains("did you mean `engine`?"));
+}
+
+#[test]
+fn tests_that_are_off_by_default_are_turned_on_and_their_code_is_not_mutated() {
+    let sandbox = Sandbox::with(&["mutate/suite"]);
+    let script = sandbox
+        .text("CMakeLists.txt")
+        .replace("foreach(name", "option(SHAPES_TESTS \"Test it\" OFF)\nif(SHAPES_TESTS)\nforeach(name");
+    sandbox.write("CMakeLists.txt", &(script + "endif()\n"));
+    sandbox.run("rm meson.build; errflow init").exits(0).prints("-DSHAPES_TESTS=ON").prints("ctest");
+    let found = sandbox.run("errflow mutate --no-explain --json").json();
+    assert_eq!(
+        found["files"],
+        json!([{"file": "shapes.c", "mutants": 6, "killed": 3, "survived": 3, "score": 50.0}])
+    );
 }

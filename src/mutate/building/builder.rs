@@ -1,27 +1,29 @@
 //! Compiles a subject's units from other texts than their files', and builds programs of the objects.
 
+use super::built::Built;
 use super::compiler::Compiler;
 use super::{runtime, schema};
 use crate::failure::{Failure, OrCannot, Result, tolerate};
-use crate::llvm::{Module, Value};
-use crate::mutate::abi::PRELUDE;
+use crate::llvm::{Library, Module, Value};
+use crate::mutate::abi::{self, PRELUDE};
 use crate::mutate::source::outline::{FileId, Outline, UnitId};
+use crate::patch::Patch;
 use crate::paths::normalise;
 use crate::run::{Memo, pool};
-use crate::subject::{Harness, Program, Relinked};
+use crate::subject::{Extras, Harness, Program, Relinked};
 use crate::syntax::{Splice, Spliced};
 use crate::toolchain::pipeline::{self, FRONT_END};
-use crate::toolchain::{BuildSpec, Unit, support};
+use crate::toolchain::{BuildSpec, Unit, sets_optimisation};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// These flags print every error on one line that starts with its true place, whatever the build has asked for.
 #[rustfmt::skip]
-const PLAIN_ERRORS: [&str; 10] = [
-    "-w", "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
+const PLAIN_ERRORS: [&str; 9] = [
+    "-ferror-limit=0", "-Wno-fatal-errors", "-fno-caret-diagnostics", "-fdiagnostics-color=never",
     "-fdiagnostics-format=clang", "-fshow-column", "-fmessage-length=0", "-Xclang", "-fno-diagnostics-use-presumed-location",
 ];
 
@@ -53,6 +55,8 @@ pub enum Goal<'a> {
     Object,
     /// The same kind of object, of a text with switches.
     Switched,
+    /// Bitcode that is fit to be optimised, and is not yet.
+    Bitcode,
     /// An object of bitcode that this function has rewritten.
     Instrumented(&'a (dyn Fn(&Module, &Unit) + Sync), Level),
 }
@@ -63,6 +67,31 @@ pub struct Refusal {
     /// The tag of the splice that the error is in, if it is in one.
     pub tag: Option<usize>,
     pub message: String,
+}
+
+/// An error of the compiler's, or a note on the last one.
+pub struct Complaint {
+    pub path: PathBuf,
+    /// These are 0 if it names no place.
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+    pub is_error: bool,
+}
+
+impl Complaint {
+    /// Reads them from the log of a compile in `folder`.
+    pub fn all(failure: &Failure, folder: &Path) -> Vec<Self> {
+        let read = |text: &str| {
+            let (place, message) = text.split_once(" error: ").or(text.split_once(": note: "))?;
+            let mut parts = place.trim_end_matches("fatal").trim_end_matches([':', ' ']).rsplitn(3, ':');
+            let [column, line] =
+                [(); 2].map(|()| parts.next().and_then(|number| number.parse().ok()).unwrap_or(0));
+            let path = normalise(&folder.join(parts.next().unwrap_or_default()));
+            Some(Self { path, line, column, message: message.into(), is_error: text.contains(" error: ") })
+        };
+        String::from_utf8_lossy(failure.log.as_deref().unwrap_or_default()).lines().filter_map(read).collect()
+    }
 }
 
 /// The compiler and linker of variants of the unmutated build, in which sources have other texts.
@@ -93,8 +122,7 @@ impl<'a> MutantBuilder<'a> {
 
     /// Compiles one of the [`runtime`]'s parts to an object.
     pub fn runtime(&self, source: &str) -> Result<PathBuf> {
-        let flags = ["-O2", "-ftls-model=initial-exec"];
-        Ok(self.harness.compile_runtime(&self.spec.toolset, flags, &runtime::files(source))?.remove(0))
+        runtime::compile(self.harness, &self.spec.toolset, source)
     }
 
     pub fn write(&self, text: &[u8]) -> Result<PathBuf> {
@@ -119,11 +147,11 @@ impl<'a> MutantBuilder<'a> {
                 self.finish(unit, &to_bitcode(&["-g0"])?, |_| {}, unit.words.clone())
             }
             Goal::Object | Goal::Switched => self.translate(unit, &texts, "-c", &["-g0"]),
+            Goal::Bitcode => to_bitcode(&[&at_level(unit, Level::O1)[..], &["-g0"]].concat()),
             Goal::Instrumented(rewrite, level) => {
-                let flag = format!("-{level:?}");
-                let translate = || to_bitcode(&[&flag, "-gline-tables-only"]);
-                let bitcode =
-                    if texts.is_empty() { self.untouched.get((id, level), translate) } else { translate() }?;
+                // What the build does not optimise has no need of it.
+                let level = if optimisation(unit).is_some() { level } else { Level::O0 };
+                let (flag, bitcode) = (format!("-{level:?}"), self.bitcode(id, &texts, level)?);
                 let is_machine = |word: &&OsString| {
                     word.to_str().is_some_and(|word| word.starts_with("-m") && word != "-mllvm")
                 };
@@ -138,13 +166,58 @@ impl<'a> MutantBuilder<'a> {
         }
     }
 
-    /// Takes a unit as far as `stop`. Its compiler reads `texts` in place of their sources.
+    fn bitcode(&self, id: UnitId, texts: &Texts, level: Level) -> Result<PathBuf> {
+        let unit = self.unit(id);
+        let translate = || {
+            self.translate(
+                unit,
+                texts,
+                "-c",
+                &[&at_level(unit, level)[..], &["-gline-tables-only"], &FRONT_END].concat(),
+            )
+        };
+        if texts.is_empty() { self.untouched.get((id, level), translate) } else { translate() }
+    }
+
+    /// Gives a unit's own code, before any optimisation.
+    pub fn plain_bitcode(&self, id: UnitId) -> Result<PathBuf> {
+        self.bitcode(id, &Texts::new(), Level::O0)
+    }
+
     fn translate(&self, unit: &Unit, texts: &Texts, stop: &str, flags: &[&str]) -> Result<PathBuf> {
+        let stand_ins: Vec<_> = texts.iter().map(|(&file, text)| [&*self.sources[file].path, text]).collect();
+        self.run_compiler(
+            unit,
+            &stand_ins,
+            stop,
+            &Vec::from_iter(flags.iter().chain(&["-w"]).map(Into::into)),
+        )
+    }
+
+    /// Takes a unit as far as `stop`, with its warnings. Of each pair of `stand_ins`, its compiler reads
+    /// the second file in place of the first.
+    pub fn translate_as(
+        &self,
+        id: UnitId,
+        stand_ins: &[[&Path; 2]],
+        stop: &str,
+        flags: &[OsString],
+    ) -> Result<PathBuf> {
+        self.run_compiler(self.unit(id), stand_ins, stop, flags)
+    }
+
+    fn run_compiler(
+        &self,
+        unit: &Unit,
+        stand_ins: &[[&Path; 2]],
+        stop: &str,
+        flags: &[OsString],
+    ) -> Result<PathBuf> {
         let output = self.harness.new_folder()?.join("unit.o");
         let mut words = unit.command(stop, &output);
-        words.extend(PLAIN_ERRORS.iter().chain(flags).map(Into::into));
-        for (&file, text) in texts {
-            words.extend(self.base.remapping(&self.sources[file].path, text)?);
+        words.extend(flags.iter().cloned().chain(PLAIN_ERRORS.map(Into::into)));
+        for [file, text] in stand_ins {
+            words.extend(self.base.remapping(file, text)?);
         }
         self.compiler.run(&words, Path::new(&unit.folder)).map(|()| output)
     }
@@ -230,17 +303,9 @@ impl<'a> MutantBuilder<'a> {
         let folder = Path::new(&self.unit(unit).folder);
         let files = || texts.keys().copied().filter(|&file| self.sources[file].units.contains(&unit));
         let (mut refusals, mut open) = (Vec::new(), None);
-        for line in String::from_utf8_lossy(failure.log.as_deref().unwrap_or_default()).lines() {
-            let Some((place, message)) = line.split_once(" error: ").or(line.split_once(": note: ")) else {
-                continue;
-            };
-            if line.contains(" error: ") {
-                open = Some(message.to_owned());
-            }
+        for Complaint { path, line, column, message, is_error } in Complaint::all(failure, folder) {
+            open = is_error.then_some(message).or(open);
             let locate = || {
-                let mut parts = place.trim_end_matches("fatal").trim_end_matches([':', ' ']).rsplitn(3, ':');
-                let (column, line) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-                let path = normalise(&folder.join(parts.next()?));
                 let file = files().find(|&file| self.sources[file].path == path)?;
                 Some((file, spliced[&file].tag_at(line, column)?))
             };
@@ -255,20 +320,49 @@ impl<'a> MutantBuilder<'a> {
         refusals
     }
 
-    /// Runs the build with `objects` in place of its units' own, and with `runtimes` in every link.
-    pub fn build(&self, objects: &Objects, runtimes: &[&Path]) -> Result<Program<'a>> {
-        let mut spec = self.spec.clone();
+    /// Whether the build has run a program of its own, such as a generator.
+    pub fn runs_its_programs(&self) -> bool {
+        self.base.results_of_build().with_extension(abi::UNASKED_EXTENSION).exists()
+    }
+
+    /// Makes the subject with `objects` in place of its units' own, and with `runtimes` in every link.
+    pub fn link(&self, objects: &Objects, runtimes: &[&OsStr]) -> Result<Built<'a>> {
+        if objects.is_empty() {
+            return Ok(Built::Linked(self.base, None));
+        }
+        // What a run links for itself would get the old objects.
+        match if self.base.builds_when_run() { None } else { self.relink(objects, runtimes)? } {
+            Some(relinked) => Ok(Built::Linked(self.base, Some(relinked))),
+            None => self.build(objects, runtimes, Vec::new()),
+        }
+    }
+
+    /// Runs the build on an edited file, with these variables.
+    pub fn build_patched(&self, patch: Patch, variables: Vec<(String, OsString)>) -> Result<Built<'a>> {
+        let spec = BuildSpec { variables, jobs: 1, ..self.spec.clone() };
+        Ok(Built::Whole(self.harness.build_with(spec, Extras { patch, ..Extras::default() })?.into()))
+    }
+
+    /// As [`Self::link`], but always by the build command, which gets these variables.
+    pub fn build(
+        &self,
+        objects: &Objects,
+        runtimes: &[&OsStr],
+        variables: Vec<(String, OsString)>,
+    ) -> Result<Built<'a>> {
+        let mut spec = BuildSpec { variables, ..self.spec.clone() };
         for (id, unit) in UnitId::all(self.base.units()) {
             spec.ready.insert(unit.key, objects.get(&id).unwrap_or(&unit.object).clone());
         }
-        spec.linking.added.extend(runtimes.iter().map(Into::into));
-        spec.linking.added.push(support::runtime_archive(&self.harness.support()).into());
+        spec.linking.added.splice(..0, runtimes.iter().map(Into::into));
         let program = self.harness.build(spec)?;
         // The shim compiles a unit that it does not know again, and so without its mutants.
         let is_taken = |unit: &&Unit| program.units().iter().any(|taken| taken.key == unit.key);
         let mutated = self.units_of(self.files());
         let mut replaced = objects.keys().filter(|id| mutated.contains(id)).map(|&id| self.unit(id));
-        let Some(unit) = replaced.find(|unit| !is_taken(unit)) else { return Ok(program) };
+        let Some(unit) = replaced.find(|unit| !is_taken(unit)) else {
+            return Ok(Built::Whole(program.into()));
+        };
         Err(Failure::evidence(format!(
             "the build compiles {} differently each time, so no mutant of it would get into the program",
             self.base.relative(&unit.path())
@@ -276,9 +370,29 @@ impl<'a> MutantBuilder<'a> {
         .help("look for a flag that holds the time or a random name, or leave the file out with --files"))
     }
 
-    /// Links `program` again with these objects, if that can be done without its build command.
-    pub fn relink(&self, program: &Program, objects: &Objects) -> Result<Option<Relinked>> {
-        program.relink(&Vec::from_iter(objects.iter().map(|(&id, object)| (self.unit(id), object.clone()))))
+    /// Links the unmutated build's programs again, if that can be done without its build command.
+    pub fn relink(&self, objects: &Objects, runtimes: &[&OsStr]) -> Result<Option<Relinked>> {
+        let objects = Vec::from_iter(objects.iter().map(|(&id, object)| (self.unit(id), object.clone())));
+        self.base.relink(&objects, runtimes)
+    }
+
+    /// Tries without optimisation, and with it if the objects compile but the program does not build from
+    /// them: an `inline` function without a definition elsewhere links only when it is optimised.
+    ///
+    /// That cannot be the reason unless the build optimises. Only probes and traces are built so, never
+    /// what decides an outcome, and the tests must pass on the result.
+    /// `attempt` returns the failure to build as its inner error, and any other as its outer one.
+    pub fn unoptimised_or_not<T>(&self, mut attempt: impl FnMut(Level) -> Result<Result<T>>) -> Result<T> {
+        tolerate(attempt(Level::O0)?)?.or_else(|failure| {
+            if self.base.units().iter().all(|unit| optimisation(unit).is_none()) {
+                return Err(failure);
+            }
+            log::info!(
+                "{}",
+                failure.notice("instrumented code is optimised, since it does not build otherwise")
+            );
+            tolerate(attempt(Level::O1)?)?.map_err(|_| failure)
+        })
     }
 
     fn files(&self) -> impl Iterator<Item = FileId> {
@@ -307,10 +421,23 @@ fn unfold_patched_tables(module: &Module) {
     }
 }
 
-/// Tries without optimisation, and with it if the objects compile but the program does not build from them.
-/// An `inline` function without a definition elsewhere links only when it is optimised.
-///
-/// `attempt` returns the failure to build as its inner error, and any other as its outer one.
-pub fn unoptimised_or_not<T>(mut attempt: impl FnMut(Level) -> Result<Result<T>>) -> Result<T> {
-    tolerate(attempt(Level::O0)?)?.or_else(|_| attempt(Level::O1)?)
+/// Gives a unit's `-O` flag, unless it is not optimised.
+fn optimisation(unit: &Unit) -> Option<&OsString> {
+    unit.words.iter().rfind(|word| sets_optimisation(word)).filter(|&flag| flag != "-O0")
+}
+
+/// Gives the flags for a level, under which the source still sees the macros of the build's own. Otherwise
+/// a probe under `#ifdef __OPTIMIZE__` would vanish, and its mutant would pass for one that never runs.
+fn at_level(unit: &Unit, level: Level) -> Vec<&'static str> {
+    let macros: &[_] = match optimisation(unit).and_then(|flag| flag.to_str()) {
+        None => &["-U__OPTIMIZE__", "-D__NO_INLINE__"],
+        Some("-Os" | "-Oz") => &["-D__OPTIMIZE__", "-D__OPTIMIZE_SIZE__"],
+        Some(_) => &["-D__OPTIMIZE__"],
+    };
+    [&[if level == Level::O0 { "-O0" } else { "-O1" }], macros].concat()
+}
+
+pub fn read_bitcode(file: &Path) -> Result<Module> {
+    Module::parse(Library::load()?, &fs::read(file).or_cannot("read", file)?)
+        .map_err(|error| Failure::subject(format!("cannot read clang's bitcode: {error}")))
 }

@@ -84,14 +84,16 @@ fn place(outline: &Outline, edit: &Edit, is_tame: bool) -> Placement {
     let is_number = outline.token(&edit.range).is_some_and(|token| token.kind == TokenKind::Number);
     let has_same_value =
         is_number && evaluate(&original).is_some_and(|value| Some(value) == evaluate(&edit.replacement));
-    // A macro may quote or paste the number, and `0` alone is also a null pointer in C++.
-    let is_bare = !(outline.is_in_macro(&edit.range) || outline.is_cxx && original == "0");
+    // A macro may quote or paste the number. In C++ `0` alone is also a null pointer, but the compiler
+    // refuses a copy that loses that.
+    let is_bare = !outline.is_in_macro(&edit.range);
     // No trace would show that such an edit outside a function changes nothing, but its object does.
     let needs_object = has_same_value && !is_bare && anchor.is_none();
-    let may_change_type = original.contains("return") && outline.deduces_type_at(&edit.range);
+    let may_change_type = (original.contains("return") || outline.expression(&edit.range).is_some())
+        && outline.deduces_type_at(&edit.range);
     Placement {
         slot: innermost(outline, &edit.range, |anchor| anchor.is_copyable).filter(|_| !opens_comment),
-        is_exact: is_tame && keeps_lines && !may_change_type && !needs_object,
+        is_exact: is_tame && !outline.is_in_module && keeps_lines && !may_change_type && !needs_object,
         anchor,
         is_identical: original == edit.replacement || has_same_value && is_bare,
     }

@@ -1,8 +1,12 @@
 //! The parts of the C runtime, and the means to call them and to read what they write.
 
+use crate::failure::Result;
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::mutate::abi::{HEADER, Hook};
+use crate::subject::Harness;
+use crate::toolchain::Toolset;
 use std::io::{self, Read};
+use std::path::PathBuf;
 
 pub const GUARD: &str = include_str!("../../../runtime/mutate/guard.c");
 pub const SURVEY: &str = include_str!("../../../runtime/mutate/survey.c");
@@ -11,8 +15,13 @@ const SHARED: &str = include_str!("../../../runtime/mutate/shared.h");
 const TURNS: &str = include_str!("../../../runtime/mutate/turns.h");
 
 /// Names each file that is needed to compile one part.
-pub fn files(part: &str) -> [(&str, &str); 4] {
+fn files(part: &str) -> [(&str, &str); 4] {
     [("runtime.c", part), ("abi.h", HEADER), ("shared.h", SHARED), ("turns.h", TURNS)]
+}
+
+/// Compiles one part to an object.
+pub fn compile(harness: &Harness, toolset: &Toolset, part: &str) -> Result<PathBuf> {
+    Ok(harness.compile_runtime(toolset, ["-O2", "-ftls-model=initial-exec"], &files(part))?.remove(0))
 }
 
 impl Hook {

@@ -46,7 +46,10 @@ pub fn switches<'a>(outline: &Outline, trials: impl Iterator<Item = (TrialId, &'
         }
         // Each copy starts on the original's line, for `__LINE__` and for the trace.
         let line = format!("\n#line {}\n", outline.line_of(range.start));
+        let cast = if let Form::Initialiser(variable) = form { &*outline.variables[variable] } else { "" };
+        let cast = format!("? (__typeof__({cast}))(");
         let [start, test, open, close, end] = match form {
+            Form::Initialiser(_) => ["(", "", &cast, ") : ", ")"],
             Form::Condition if outline.is_cxx => ["(", "", "? static_cast<bool>((", ")) : ", ")"],
             Form::Condition => ["(", "", "? !!(", ") : ", ")"],
             Form::Effect => ["(", "", "? (void)(", ") : ", ")"],

@@ -1,7 +1,7 @@
 //! Reads the user's own mutants.
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::mutate::generation::Candidate;
+use crate::mutate::generation::candidate::Candidate;
 use crate::mutate::generation::operators::Operator;
 use crate::mutate::mutant::Mutant;
 use crate::mutate::source::outline::{Edit, FileId, Outline};

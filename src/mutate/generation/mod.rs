@@ -1,53 +1,88 @@
 //! Finds where the operators apply, and samples their mutants. No I/O.
 
+mod candidate;
+mod comments;
 pub mod edits;
 pub mod operators;
+mod sampling;
 mod site;
 
+pub use candidate::{Candidate, Urn};
+
+use super::options::Options;
+use super::source::omission::Omission;
 use super::source::outline::{Edit, FileId, Outline};
-use crate::syntax::tokens::flatten;
+use crate::syntax::tokens::{flatten, holds};
+use clap::ValueEnum;
+use comments::Comments;
 use operators::Operator;
-use site::{Replacement, Request, Site};
-use std::collections::HashSet;
+use site::{Breadth, Replacement, Request};
+use std::collections::{BTreeMap, HashSet};
 
-/// A mutant that has been chosen, but not yet placed or run.
-pub struct Candidate {
-    pub edit: Edit,
-    pub operator: Operator,
-    /// Whether its replacement is known to declare nothing, and to name only what its file knows.
-    pub is_tame: bool,
-}
-
-/// The mutants of one operator at one site that have not been drawn yet.
-pub struct Urn {
-    operator: Operator,
-    pub file: FileId,
-    pub site: Site,
-    /// They are made only when the site is first drawn.
-    left: Option<Vec<Candidate>>,
+/// The mutants that a campaign has drawn, and what it has drawn them from.
+#[derive(Default)]
+pub struct Sample {
+    pub candidates: Vec<Candidate>,
+    /// How many there were to choose from, unless they are too many to count.
+    pub population: Option<usize>,
+    /// How many more each reason left out.
+    pub omitted: BTreeMap<Omission, usize>,
 }
 
 /// The source of a campaign's mutants, unless the user wrote them.
 pub struct Generator<'a> {
-    pub sources: &'a [Outline],
-    pub is_paper: bool,
+    sources: &'a [Outline],
+    operators: Vec<Operator>,
+    breadth: Breadth,
+    comments: Vec<Comments>,
+    /// The kinds of statement that get no mutants.
+    omissions: Vec<Omission>,
 }
 
-impl Generator<'_> {
-    /// Gives an urn for each of the operator's sites.
-    pub fn urns(&self, operator: Operator) -> Vec<Urn> {
-        let in_file = |(file, outline)| {
-            let sites = operator.sites(outline, self.is_paper);
-            sites.into_iter().map(move |site| Urn { operator, file, site, left: None })
+impl<'a> Generator<'a> {
+    /// `finds_leaks` says whether the tests would notice memory that is not freed.
+    pub fn new(sources: &'a [Outline], options: &Options, finds_leaks: bool) -> Self {
+        let breadth = match options.operators.is_empty() {
+            _ if options.paper => Breadth::Paper,
+            true => Breadth::Usual,
+            false => Breadth::Full,
         };
-        FileId::all(self.sources).flat_map(in_file).collect()
+        let mut operators = Operator::value_variants().to_vec();
+        operators.retain(|operator| match options.operators.is_empty() {
+            true if options.paper => operator.is_in_paper(),
+            true => !operator.copies(),
+            false => options.operators.contains(operator),
+        });
+        let mut omissions = vec![Omission::Assertions, Omission::Logging];
+        omissions.extend((breadth == Breadth::Usual && !finds_leaks).then_some(Omission::Deallocation));
+        omissions.retain(|_| !options.everything && !options.paper);
+        Self {
+            sources,
+            operators,
+            breadth,
+            comments: sources.iter().map(Comments::read).collect(),
+            omissions,
+        }
+    }
+
+    /// Gives an urn for each site, in a list for each operator.
+    pub fn urns(&self) -> Vec<Vec<Urn>> {
+        let of_operator = |&operator: &Operator| {
+            let in_file = |(file, outline)| {
+                let sites = operator.sites(outline, self.breadth);
+                sites.into_iter().map(move |site| Urn { operator, file, site, left: None })
+            };
+            FileId::all(self.sources).flat_map(in_file).collect()
+        };
+        self.operators.iter().map(of_operator).collect()
     }
 
     fn fill(&self, urn: &Urn, most: usize, random: &mut fastrand::Rng) -> Vec<Candidate> {
-        let (&Self { sources, is_paper }, &Urn { operator, file, ref site, .. }) = (self, urn);
-        let mut request = Request { sources, is_paper, file, site, most, random };
+        let (&Self { sources, breadth, .. }, &Urn { operator, file, ref site, .. }) = (self, urn);
+        let mut request = Request { sources, breadth, file, site, most, random };
         let original = flatten(request.original().as_bytes());
-        let changes = |new: &Replacement| is_paper || original.as_deref() != Some(new.text.trim_end());
+        let changes =
+            |new: &Replacement| breadth == Breadth::Paper || original.as_deref() != Some(new.text.trim_end());
         let candidate = |Replacement { text, is_tame }| {
             let edit = Edit { file, range: site.range.clone(), replacement: text };
             Candidate { edit, operator, is_tame }
@@ -55,33 +90,44 @@ impl Generator<'_> {
         operator.replacements(&mut request).into_iter().filter(changes).map(candidate).collect()
     }
 
-    /// Draws an operator, one of its sites and one of that site's mutants, each uniformly, and none twice.
-    pub fn sample(&self, mut by_operator: Vec<Vec<Urn>>, count: usize, seed: u64) -> Vec<Candidate> {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let (mut seen, mut chosen) = (HashSet::new(), Vec::new());
-        by_operator.retain(|urns| !urns.is_empty());
-        while chosen.len() < count && !by_operator.is_empty() {
-            let operator = random.usize(..by_operator.len());
-            let urns = &mut by_operator[operator];
-            let index = random.usize(..urns.len());
-            let most = (count / urns.len()).saturating_mul(4).saturating_add(16);
-            let urn = &mut urns[index];
-            let mut left = urn.left.take().unwrap_or_else(|| self.fill(urn, most, &mut random));
-            if !left.is_empty() {
-                let candidate = left.swap_remove(random.usize(..left.len()));
-                chosen.extend(seen.insert(candidate.edit.clone()).then_some(candidate));
-            }
-            if left.is_empty() {
-                urns.swap_remove(index);
-                by_operator.retain(|urns| !urns.is_empty());
-            } else {
-                urn.left = Some(left);
-            }
+    fn omission(&self, candidate: &Candidate) -> Option<Omission> {
+        let Edit { file, range, .. } = &candidate.edit;
+        let outline = &self.sources[*file];
+        if self.comments[file.0].forbid(outline, candidate) {
+            return Some(Omission::Ignored);
         }
-        chosen.sort_by_cached_key(|Candidate { edit, .. }| {
+        let mut around =
+            outline.omissions.iter().filter(|(statement, _)| !range.is_empty() && holds(statement, range));
+        around.find(|(_, reason)| self.omissions.contains(reason)).map(|&(_, reason)| reason)
+    }
+
+    /// Chooses `count` of the urns' mutants, and puts them in the order of the text.
+    pub fn sample(&self, urns: Vec<Vec<Urn>>, count: usize, seed: u64) -> Sample {
+        let mut sample = Sample::default();
+        if self.breadth == Breadth::Paper || self.operators.iter().any(|operator| operator.copies()) {
+            sample.candidates = sampling::by_stages(urns, count, seed, |urn, most, random| {
+                self.fill(urn, most, random)
+                    .into_iter()
+                    .filter(|candidate| self.omission(candidate).is_none())
+                    .collect()
+            });
+        } else {
+            let (mut random, mut seen, mut all) =
+                (fastrand::Rng::with_seed(seed), HashSet::new(), Vec::new());
+            let made = urns.iter().flatten().flat_map(|urn| self.fill(urn, usize::MAX, &mut random));
+            for candidate in made.filter(|candidate| seen.insert(candidate.edit.clone())) {
+                match self.omission(&candidate) {
+                    Some(reason) => *sample.omitted.entry(reason).or_default() += 1,
+                    None => all.push(candidate),
+                }
+            }
+            sample.population = Some(all.len());
+            sample.candidates = sampling::steady(all, self.sources, count, seed);
+        }
+        sample.candidates.sort_by_cached_key(|Candidate { edit, .. }| {
             (edit.file, edit.range.start, edit.range.end, edit.replacement.clone())
         });
-        chosen
+        sample
     }
 }
 
@@ -90,25 +136,71 @@ mod tests {
     use super::*;
     use crate::mutate::source::walk::tests::outline;
 
-    fn sample(code: &str, operator: Operator, is_paper: bool, count: usize) -> Vec<String> {
-        let generator = Generator { sources: &[outline(code)], is_paper };
-        let candidates = generator.sample(vec![generator.urns(operator)], count, 1);
-        candidates.into_iter().map(|candidate| candidate.edit.replacement).collect()
+    /// Gives each mutant as its original and its replacement.
+    fn edits(code: &str, options: &Options, count: usize) -> Vec<String> {
+        let sources = [outline(code)];
+        let generator = Generator::new(&sources, options, false);
+        let describe =
+            |Candidate { edit, .. }| format!("{} => {}", sources[0].words(&edit.range), edit.replacement);
+        generator.sample(generator.urns(), count, 1).candidates.into_iter().map(describe).collect()
+    }
+
+    fn only(operator: Operator) -> Options {
+        Options { operators: vec![operator], ..Options::default() }
     }
 
     #[test]
-    fn only_the_papers_mutants_may_change_nothing() {
+    fn a_named_operator_makes_all_its_mutants_and_only_the_papers_may_change_nothing() {
         let code = "int f(int a, int b) { return a + b; }";
-        assert_eq!(sample(code, Operator::Arithmetic, false, 100), ["%", "*", "-", "/"]);
-        assert_eq!(sample(code, Operator::Arithmetic, true, 100), ["%", "*", "+", "-", "/"]);
-        assert_eq!(sample(code, Operator::Arithmetic, false, 3).len(), 3);
+        assert_eq!(edits(code, &Options::default(), 100), ["a + b => 0", "+ => -"]);
+        assert_eq!(edits(code, &only(Operator::Arithmetic), 100), ["+ => %", "+ => *", "+ => -", "+ => /"]);
+        assert_eq!(edits(code, &Options { paper: true, ..only(Operator::Arithmetic) }, 100).len(), 5);
+        assert_eq!(edits(code, &only(Operator::Arithmetic), 3).len(), 3);
+    }
+
+    #[test]
+    fn each_of_mulls_mutators_has_a_counterpart_by_default() {
+        let code = "void v(void); int g(void);
+            int f(int a, int b) {
+                int c = a; c = b; v(); a += g() + ~b; a -= -b; a *= a - b; a /= a * b; a %= a / b; a &= a % b;
+                a |= a & b; a ^= a | b; a <<= a ^ b; a >>= a << b; a++; b--; ++a; --b;
+                if (c) return(a >> b);
+                return !a && (a < b || a <= b) && a > b && a >= b && a == b && a != b;
+            }";
+        let found = edits(code, &Options::default(), usize::MAX);
+        let expected = "a => 42, b => 42, v(); => ;, g() => 42, ~ => , - => , ! => , c => !(c), c => 0, c => 1, \
+            += => -=, -= => +=, *= => /=, /= => *=, %= => /=, &= => |=, |= => &=, ^= => |=, <<= => >>=, >>= => <<=, \
+            + => -, - => +, * => /, / => *, % => /, & => |, | => &, ^ => |, << => >>, >> => <<, ++ => --, -- => ++, \
+            < => <=, < => >=, <= => <, <= => >, > => >=, > => <=, >= => >, >= => <, == => !=, != => ==, \
+            && => ||, || => &&, (a >> b) =>  0";
+        for edit in expected.split(", ") {
+            assert!(found.contains(&edit.into()), "{edit} is not among {found:?}");
+        }
+    }
+
+    #[test]
+    fn assertions_logging_and_sizes_are_left_out_unless_asked_for() {
+        let code = "#include <assert.h>\n#include <stdio.h>\n\
+                    void f(int a) { char b[9]; assert(a > 2); if (a) { fprintf(stderr, \"%d\", a + 3); } }";
+        assert_eq!(edits(code, &Options::default(), 100), [""; 0]);
+        assert!(
+            edits(code, &Options { everything: true, ..Options::default() }, 100).contains(&"+ => -".into())
+        );
+    }
+
+    #[test]
+    fn a_sample_stays_when_code_moves() {
+        let code = "int f(int a) { return a * 2 + a / 3 - a % 4 + a * 5 - 6; }";
+        let [one, other] =
+            ["", "int x;\n\n"].map(|start| edits(&format!("{start}{code}"), &Options::default(), 4));
+        assert_eq!((one.len(), &one), (4, &other));
     }
 
     #[test]
     fn a_deletion_keeps_the_lines_and_spares_declarations() {
         assert_eq!(
-            sample("void f(void) { int a; a =\n1; }", Operator::StatementDeletion, false, 100),
-            [";\n"]
+            edits("void f(void) { int a; a =\n1; }", &only(Operator::StatementDeletion), 100),
+            ["a =\n1; => ;\n"]
         );
     }
 
@@ -116,8 +208,8 @@ mod tests {
     fn a_statement_is_copied_only_within_its_function() {
         let code = "int a; void f(void) { a++; } void g(void) { a--; }";
         assert_eq!(
-            sample(code, Operator::StatementInsertion, false, 100),
-            ["a++; ", "a++; ", "a--; ", "a--; "]
+            edits(code, &only(Operator::StatementInsertion), 100),
+            [" => a++; ", " => a++; ", " => a--; ", " => a--; "]
         );
     }
 }

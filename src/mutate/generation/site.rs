@@ -1,8 +1,19 @@
 //! What operators are asked and what they answer, with the steps that several of them share.
 
-use crate::mutate::source::outline::{FileId, Outline, Statement, Surroundings, Token};
+use crate::mutate::source::outline::{Expression, FileId, Outline, Scalar, Statement, Surroundings, Token};
 use crate::syntax::tokens::newlines;
 use std::ops::Range;
+
+/// How many of its possible mutants an operator makes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breadth {
+    /// The few that tell the most.
+    Usual,
+    /// All, since the user named the operator.
+    Full,
+    /// Those of the published study.
+    Paper,
+}
 
 /// A place in a file where an operator applies.
 pub struct Site {
@@ -11,15 +22,25 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn tokens(outline: &Outline, is_site: impl Fn(&Token) -> bool) -> Vec<Self> {
-        let tokens = outline.tokens.iter().filter(|token| is_site(token));
+    pub fn tokens(outline: &Outline, breadth: Breadth, is_site: impl Fn(&Token) -> bool) -> Vec<Self> {
+        let tokens = outline
+            .tokens
+            .iter()
+            .filter(|token| is_site(token) && !(token.is_minor && breadth == Breadth::Usual));
         tokens.map(|token| Self { range: token.range.clone(), surroundings: Default::default() }).collect()
+    }
+
+    pub fn expressions(outline: &Outline, is_site: impl Fn(&Expression) -> bool) -> Vec<Self> {
+        let found = outline.expressions.iter().filter(|expression| is_site(expression));
+        found.map(|found| Self { range: found.range.clone(), surroundings: Default::default() }).collect()
     }
 }
 
 /// Gives a site for each statement that can be removed.
-pub fn statements(outline: &Outline, is_paper: bool) -> Vec<Site> {
-    let movable = outline.statements.iter().filter(|statement| is_movable(statement, is_paper));
+pub fn statements(outline: &Outline, breadth: Breadth) -> Vec<Site> {
+    let movable =
+        outline.statements.iter().filter(|statement| is_movable(statement, breadth == Breadth::Paper));
+    let movable = movable.filter(|statement| !(statement.is_coarse && breadth == Breadth::Usual));
     movable.map(|found| Site { range: found.range.clone(), surroundings: found.surroundings }).collect()
 }
 
@@ -44,7 +65,7 @@ impl Replacement {
 /// A request to an operator for its replacements at one site.
 pub struct Request<'a> {
     pub sources: &'a [Outline],
-    pub is_paper: bool,
+    pub breadth: Breadth,
     pub file: FileId,
     pub site: &'a Site,
     /// An operator that has very many replacements draws only this many.
@@ -66,9 +87,49 @@ impl<'a> Request<'a> {
         "\n".repeat(newlines(self.original().as_bytes()))
     }
 
+    pub fn expression(&self) -> Option<&'a Expression> {
+        self.outline().expression(&self.site.range)
+    }
+
+    /// Looks the site's token up in `table`, whose rows have commas between them: a token and what it becomes.
+    pub fn opposites(&self, table: &str) -> Vec<Replacement> {
+        let original = self.original();
+        let row = table.split(", ").find_map(|row| row.strip_prefix(&*original)?.strip_prefix(' '));
+        Replacement::tame(row.into_iter().flat_map(|row| row.split(' ')))
+    }
+
+    /// Gives the opposites that are `usual`, or else `all`.
+    pub fn swaps(&self, usual: &str, all: &[&str]) -> Vec<Replacement> {
+        if self.breadth == Breadth::Usual {
+            self.opposites(usual)
+        } else {
+            Replacement::tame(all.iter().copied())
+        }
+    }
+
+    /// Fits each text to the site, so that it joins no word before it and moves no line.
+    pub fn values(&self, texts: &[&str]) -> Vec<Replacement> {
+        let before = self.outline().text[..self.site.range.start].last();
+        let space = if before.is_some_and(u8::is_ascii_alphanumeric) { " " } else { "" };
+        Replacement::tame(texts.iter().map(|text| format!("{space}{text}{}", self.padding())))
+    }
+
+    pub fn truths(&self) -> [&'static str; 2] {
+        if self.outline().is_cxx { ["false", "true"] } else { ["0", "1"] }
+    }
+
+    /// Gives constants of the expression's type. For a number, the first of `numbers` is the usual one.
+    pub fn constants(&self, numbers: [&str; 2]) -> Vec<Replacement> {
+        match self.expression().and_then(|expression| expression.scalar) {
+            Some(Scalar::Boolean) => self.values(&self.truths()),
+            Some(Scalar::Pointer) => self.values(&["0"]),
+            _ => self.values(&numbers[..if self.breadth == Breadth::Usual { 1 } else { 2 }]),
+        }
+    }
+
     /// Draws statements that may be copied to the site. `write` fits each one's code to its new place.
     pub fn copies(&mut self, write: impl Fn(&str) -> String) -> Vec<Replacement> {
-        let (file, here, is_paper) = (self.file, self.site.surroundings, self.is_paper);
+        let (file, here, is_paper) = (self.file, self.site.surroundings, self.breadth == Breadth::Paper);
         let mut donors = Vec::new();
         for (origin, outline) in FileId::all(self.sources).filter(|&(id, _)| is_paper || id == file) {
             for donor in outline.statements.iter().filter(|donor| is_movable(donor, is_paper)) {

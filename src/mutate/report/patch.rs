@@ -30,3 +30,12 @@ pub fn patch(out: &Path, id: &str, folder: &Path) -> Result<Vec<u8>> {
     }
     Ok(Patch::default().with(&file, &text, [Edit { range: start..end, text: replacement }]).diff())
 }
+
+/// Gives the patch that adds an assertion to the tests, with which they kill a mutant.
+pub fn suggestion(out: &Path, id: &str) -> Result<Vec<u8>> {
+    let patch = stored(out, id)?.suggestion.and_then(|suggestion| suggestion.patch);
+    patch.map(String::into_bytes).ok_or_else(|| {
+        Failure::usage(format!("no assertion was confirmed for `{id}`"))
+            .help(format!("`--replay {id} --json` tries one for this mutant alone"))
+    })
+}

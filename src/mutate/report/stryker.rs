@@ -8,6 +8,7 @@ use crate::mutate::{NAME, results::Results};
 use crate::report::{Baseline, Presentation, Snapshot, name_of, wide_column};
 use crate::store;
 use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 fn status(outcome: Outcome) -> &'static str {
@@ -33,6 +34,8 @@ fn entry(mutant: &Mutant, lines: &[String]) -> Value {
         "description": change(mutant),
         "status": status(mutant.outcome),
         "statusReason": mutant.detail.iter().fold(name_of(mutant.outcome), |name, why| format!("{name}: {why}")),
+        "killedBy": mutant.killed_by,
+        "coveredBy": mutant.reached_by,
         "location": {
             "start": {"line": mutant.line, "column": start},
             "end": {"line": mutant.line + further, "column": last + if further == 0 { start } else { 1 }},
@@ -69,10 +72,15 @@ pub fn stryker(folder: &Path, baseline: &Baseline) -> Result<(Value, u8)> {
         (name.clone(), json!({"language": language, "source": lines.join("\n"), "mutants": entries}))
     };
     let low = results.summary.fail_under.map_or(60, |least| least.ceil() as u32);
+    // A test's name is its id. Where tests are defined is not known, so all are under one file without a name.
+    let named = results.mutants.iter().flat_map(|mutant| mutant.killed_by.iter().chain(&mutant.reached_by));
+    let names: BTreeSet<_> = results.summary.tests.iter().map(|test| &test.name).chain(named).collect();
+    let tests: Vec<_> = names.into_iter().map(|name| json!({"id": name, "name": name})).collect();
     let document = json!({
         "schemaVersion": "2",
         "thresholds": {"high": low.max(80), "low": low},
         "framework": {"name": "errflow", "version": env!("CARGO_PKG_VERSION")},
+        "testFiles": {"": {"tests": tests}},
         "files": mutants.chunk_by(|one, other| one.file == other.file).map(file).collect::<Map<_, _>>(),
     });
     Ok((document, report.exit_code))

@@ -1,5 +1,7 @@
 //! Reads the subject's source, and finds what in it can be mutated.
 
+mod changes;
+pub mod omission;
 pub mod outline;
 pub mod selection;
 pub mod sources;

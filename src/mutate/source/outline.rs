@@ -1,5 +1,6 @@
 //! What in one source file can be mutated, switched and probed.
 
+use super::omission::Omission;
 use crate::mutate::id::id;
 use crate::mutate::outcome::Mechanism;
 use crate::syntax::tokens::holds;
@@ -48,6 +49,8 @@ pub enum Form {
     Effect,
     /// An operand of `?:`, `&&` or `||`, which may not be evaluated.
     Operand,
+    /// The first value of a scalar in C, given by its place in [`Outline::variables`].
+    Initialiser(usize),
     /// An element of a table, given by its position. It is switched by writing over it at start-up.
     Element(TableId, usize),
 }
@@ -83,6 +86,8 @@ pub struct Statement {
     pub is_declaration: bool,
     pub is_loop: bool,
     pub has_labels: bool,
+    /// Whether it holds other statements, or returns a value. Other operators then say more than its deletion.
+    pub is_coarse: bool,
     /// Whether it leaves, or goes on with, a loop around it.
     pub breaks: bool,
     pub continues: bool,
@@ -100,6 +105,47 @@ pub enum TokenKind {
     /// A sign or a dereference.
     Unary,
     Number,
+    Logical,
+    Not,
+    Bitwise,
+    Shift,
+    Compound,
+    /// An increment or a decrement.
+    Step,
+    Boolean,
+}
+
+/// What is done with an expression's value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Condition,
+    LoopCondition,
+    Assigned,
+    Returned,
+    /// It is a call, and something else uses its result.
+    Call,
+}
+
+/// The kind of a value for which a constant can stand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scalar {
+    Integer,
+    Real,
+    Boolean,
+    Pointer,
+}
+
+/// An expression that can be replaced as a whole.
+pub struct Expression {
+    pub range: Range<usize>,
+    pub role: Role,
+    pub scalar: Option<Scalar>,
+    pub is_call: bool,
+    /// Whether it can be evaluated a second time without any effect.
+    pub is_pure: bool,
+    pub is_constant: bool,
+    /// Whether it compares, negates or joins conditions.
+    pub is_logical: bool,
 }
 
 /// An operator or a number that can be replaced.
@@ -110,6 +156,8 @@ pub struct Token {
     pub operation: Option<Operation>,
     /// The nearest operator around it that loses information.
     pub absorber: Option<Mechanism>,
+    /// Whether it only sizes or clears memory, fills a long table, or is part of an enumerator or a label.
+    pub is_minor: bool,
 }
 
 /// A binary operation that a probe can evaluate both as it is and as mutated.
@@ -153,6 +201,8 @@ pub struct Outline {
     /// The units that it is part of.
     pub units: Vec<UnitId>,
     pub is_cxx: bool,
+    /// Whether a C++ module holds it, so that only the build itself can compile a mutant of it.
+    pub is_in_module: bool,
     pub functions: Vec<(String, Range<usize>)>,
     /// The uses of macros: sorted, and none within another.
     pub macros: Vec<Range<usize>>,
@@ -161,6 +211,11 @@ pub struct Outline {
     pub deducing: Vec<Range<usize>>,
     pub anchors: Vec<Anchor>,
     pub statements: Vec<Statement>,
+    pub expressions: Vec<Expression>,
+    /// The names of the variables whose initialisers are anchors.
+    pub variables: Vec<String>,
+    /// The statements that are usually left out, and why.
+    pub omissions: Vec<(Range<usize>, Omission)>,
     pub gaps: Vec<(usize, Surroundings)>,
     /// The tokens are in the order of the text.
     pub tokens: Vec<Token>,
@@ -197,6 +252,15 @@ impl Outline {
 
     pub fn function_at(&self, offset: usize) -> Option<&str> {
         self.functions.iter().rev().find(|(_, range)| range.contains(&offset)).map(|(name, _)| &**name)
+    }
+
+    /// Gives the bytes of the outermost function that holds an offset.
+    pub fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
+        self.functions.iter().map(|(_, range)| range).find(|range| range.contains(&offset))
+    }
+
+    pub fn expression(&self, range: &Range<usize>) -> Option<&Expression> {
+        self.expressions.iter().find(|expression| expression.range == *range)
     }
 
     pub fn deduces_type_at(&self, range: &Range<usize>) -> bool {

@@ -7,9 +7,28 @@ use crate::paths::normalise;
 use crate::run::{lock, pool};
 use crate::subject::{Program, Subject};
 use crate::syntax::Node;
+use crate::toolchain::{Language, is_system};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+
+/// Names the subject's own files that the build compiled or included.
+pub fn compiled_files(subject: &Subject, program: &Program) -> Result<BTreeSet<String>> {
+    let (mut paths, mut names) = (BTreeSet::new(), BTreeSet::new());
+    for unit in program.units().iter().chain(program.modules()) {
+        names.insert(program.relative(&unit.path()));
+        paths.extend(unit.inputs().into_iter().flatten());
+    }
+    // Without the compiler's list, any header may have been included.
+    if program.units().iter().chain(program.modules()).any(|unit| !unit.list_of_inputs().exists()) {
+        let all = program.lease()?.files_in(program.tree()).into_iter();
+        paths.extend(all.filter(|file| Language::of_file(file) == Language::Header));
+    }
+    let included = paths.iter().filter(|path| !is_system(path)).map(|path| program.relative(path));
+    names.extend(included.filter(|name| Path::new(name).is_relative()));
+    names.retain(|name| subject.root.join(name).is_file());
+    Ok(names)
+}
 
 /// Only files that are `wanted` are outlined.
 pub fn read(
@@ -20,7 +39,8 @@ pub fn read(
     // For each file's name, these keep the units that hold it, and its outline as the first of them saw it.
     let holders: Mutex<BTreeMap<String, BTreeSet<UnitId>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
-    let units: Vec<_> = UnitId::all(program.units()).collect();
+    // Modules get the numbers after the units'.
+    let units: Vec<_> = (0..).map(UnitId).zip(program.units().iter().chain(program.modules())).collect();
     let view = program.parser_view()?;
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
         let locate = |origin: &str| {
@@ -45,13 +65,21 @@ pub fn read(
                 units.first() == Some(&index)
             }
         };
-        let tree = view.parse(unit, &is_first)?;
+        // libclang does not look into what is exported, but it does look into this.
+        let for_module = (index.0 >= program.units().len()).then(|| r#"-Dexport=extern "C++""#.into());
+        let mut unit = unit.clone();
+        unit.words.extend(for_module);
+        let tree = view.parse(&unit, &is_first)?;
         let mut by_file: BTreeMap<&str, Vec<&Node>> =
             tree.macros.iter().map(|(file, _)| (&**file, Vec::new())).collect();
         tree.declarations.iter().for_each(|node| by_file.entry(&node.origin).or_default().push(node));
         for (origin, declarations) in by_file {
             let (name, path) = locate(origin);
-            let mut outline = Outline { units: vec![index], ..outline_of(program, name.clone(), path)? };
+            let mut outline = Outline {
+                units: vec![index],
+                is_cxx: unit.is_cxx,
+                ..outline_of(program, name.clone(), path)?
+            };
             let macros =
                 tree.macros.iter().filter(|(file, _)| &**file == origin).map(|(_, range)| range.clone());
             walk::fill(&mut outline, origin, &declarations, macros.collect());
@@ -65,8 +93,10 @@ pub fn read(
     })?;
     let holders = lock(&holders);
     let complete = |outline: Outline| {
-        let units: Vec<_> = holders[&outline.name].iter().copied().collect();
-        Outline { is_cxx: units.iter().any(|&unit| program.units()[unit].is_cxx), units, ..outline }
+        let is_unit = |id: &UnitId| id.0 < program.units().len();
+        let (units, modules): (Vec<_>, Vec<_>) = holders[&outline.name].iter().copied().partition(is_unit);
+        let is_cxx = outline.is_cxx || units.iter().any(|&unit| program.units()[unit].is_cxx);
+        Outline { is_cxx, is_in_module: !modules.is_empty(), units, ..outline }
     };
     Ok(std::mem::take(&mut *lock(&outlines)).into_values().map(complete).collect())
 }

@@ -1,64 +1,32 @@
-//! One run of the unmutated program with probes, which measures every mutant's execution and infection.
+//! Runs each test of the unmutated program with probes, which measure every mutant's execution and infection.
 
+pub mod calls;
 pub mod entropy;
 pub mod probes;
+pub mod reach;
+pub mod schedule;
 pub mod table_use;
 
-use super::abi::{self, Calls, ENTRIES, Entry, SAMPLES};
-use super::building::builder::{Goal, Level, MutantBuilder, Objects, Refusal, unoptimised_or_not};
+use super::abi::{self, Calls};
+use super::building::builder::{Goal, Level, MutantBuilder, Objects, Refusal};
+use super::building::built::Built;
 use super::building::placement::Trial;
-use super::building::runtime::{self, as_word};
-use super::source::outline::{FileId, Outline};
+use super::building::runtime;
+use super::source::outline::{FileId, Outline, UnitId};
+use super::testing::suite::TestId;
 use super::testing::tester::{Kill, Tester};
-use crate::failure::{Failure, OrCannot, Result};
-use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
-use crate::run::lock;
-use crate::subject::Program;
+use crate::failure::{Failure, OrCannot, Result, tolerate};
+use crate::llvm::Module;
+use crate::run::{lock, pool};
 use crate::syntax::Splice;
 use crate::toolchain::Unit;
-use entropy::{Flow, Number, Samples};
+use calls::Catalogue;
 use probes::{Probe, ProbeId, Test};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use reach::{FILE_BYTES, Profile, Recording, Survey};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-
-/// Only this many stacks are kept, which are those with the most calls.
-const MOST_STACKS: usize = 20_000;
-
-/// How often a probe was reached at one depth, and how often its mutant would have infected there.
-pub struct Tally {
-    pub executions: u64,
-    pub infections: u64,
-}
-
-/// A probe's tally at each call depth.
-pub type Counts = BTreeMap<u32, Tally>;
-
-/// What the probes saw in the unmutated program.
-#[derive(Default)]
-pub struct Survey {
-    /// A probe that is absent could not be placed.
-    pub counts: HashMap<Probe, Counts>,
-    pub flows: Vec<Flow>,
-    /// One line for each stack: its functions with `;` between, and how often the last was called.
-    pub folded: String,
-}
-
-impl Survey {
-    /// Whether the probe was placed, and the run did not get to it.
-    pub fn never_reached(&self, probe: Probe) -> bool {
-        self.counts.get(&probe).is_some_and(Counts::is_empty)
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Function {
-    name: String,
-    file: String,
-    has_inputs: bool,
-    result: Option<Number>,
-}
 
 /// The builder and runner of the program with probes. It keeps its objects, so that a second survey
 /// compiles only the units that get more probes.
@@ -70,50 +38,90 @@ pub struct Surveyor<'a> {
     probes: Vec<Probe>,
     /// The probes that the compiler has not refused.
     live: BTreeSet<ProbeId>,
-    functions: Mutex<HashMap<Function, usize>>,
+    catalogue: Catalogue,
     objects: Objects,
     level: Level,
 }
 
 impl<'a> Surveyor<'a> {
     pub fn new(builder: &'a MutantBuilder<'a>, tester: &'a Tester<'a>, shared: &'a Path) -> Self {
-        let (probes, live, functions, objects) = Default::default();
-        Self { builder, tester, shared, probes, live, functions, objects, level: Level::O0 }
+        let (probes, live, catalogue, objects) = Default::default();
+        Self { builder, tester, shared, probes, live, catalogue, objects, level: Level::O0 }
     }
 
-    /// Builds with the `wanted` probes added, and runs each data set.
+    /// Builds with the `wanted` probes added, and runs each test.
     pub fn take(&mut self, wanted: BTreeSet<Probe>, trials: &[Trial]) -> Result<Survey> {
-        let program = self.build(wanted, trials)?;
-        let mut functions = Vec::from_iter(lock(&self.functions).clone());
-        functions.sort_by_key(|(_, id)| *id);
-        let functions: Vec<_> = functions.into_iter().map(|(function, _)| function).collect();
-
-        let file = self.shared.join("survey");
-        let size = 2 * ENTRIES * size_of::<Entry>() + functions.len() * size_of::<Calls>();
-        fs::File::create(&file).and_then(|file| file.set_len(size as u64)).or_cannot("write", &file)?;
-        for (dataset, _) in self.tester.datasets() {
-            let variables = vec![(abi::SURVEY_VARIABLE.into(), (&file).into())];
-            if let Some(Kill { detail, .. }) = self.tester.observe(&program, None, dataset, variables)? {
-                return Err(Failure::subject(format!("with probes the program behaves otherwise: {detail}")));
+        tolerate(self.attempt(wanted, trials))?.or_else(|failure| {
+            // A test of infection evaluates code twice, which a volatile read would notice. The others do not.
+            let (before, probes) = (self.live.len(), &self.probes);
+            self.live.retain(|&id| !matches!(probes[id], Probe::Infection(_)));
+            if self.live.len() == before {
+                return Err(failure);
             }
+            log::info!("{}", failure.notice("only execution is measured, and not infection"));
+            self.objects.clear();
+            self.attempt(BTreeSet::new(), trials)
+        })
+    }
+
+    fn attempt(&mut self, wanted: BTreeSet<Probe>, trials: &[Trial]) -> Result<Survey> {
+        let of_build = self.shared.join("survey-of-build");
+        let built = self.build(wanted, trials, &of_build)?;
+        let (functions, definitions) = (self.catalogue.functions.list(), self.catalogue.definitions.list());
+        let calls = blank(self.shared.join("calls"), functions.len().max(1) * size_of::<Calls>())?;
+        let counts = self.live.iter().map(|&id| (self.probes[id], Default::default())).collect();
+        let state = Mutex::new((Survey { counts, ..Survey::default() }, Profile::default()));
+        // A group adds to the counts only what none of its parts has reached.
+        for is_group in [false, true] {
+            let tests: Vec<_> =
+                self.tester.suite.all().filter(|(_, test)| test.is_group == is_group).collect();
+            let is_new = |probe| lock(&state).0.never_reached(probe);
+            let unreached: BTreeSet<_> = self.probes.iter().copied().filter(|&probe| is_new(probe)).collect();
+            pool::map("running with probes", self.builder.jobs(), &tests, |&(id, _)| {
+                let recording = self.record(&built, id, (!is_group).then_some(&calls))?;
+                let (reach, (survey, profile)) =
+                    (recording.reach(&self.probes, &definitions), &mut *lock(&state));
+                recording.count(&self.probes, &mut survey.counts, |probe| unreached.contains(&probe));
+                (!is_group).then(|| profile.add(&recording, &definitions));
+                survey.tests.insert(id, reach);
+                Ok(())
+            })?;
         }
-        let mut survey = read(&file, &self.probes, &functions).or_cannot("read", &file)?;
-        if survey.folded.is_empty() {
+        let (mut survey, profile) = std::mem::take(&mut *lock(&state));
+        if self.builder.runs_its_programs() {
+            let recording = Recording::read(&of_build).or_cannot("read", &of_build)?;
+            recording.count(&self.probes, &mut survey.counts, |_| true);
+            survey.build = Some(recording.reach(&self.probes, &definitions));
+        }
+        if survey.tests.values().chain(&survey.build).all(|reach| reach.executed.is_empty()) {
             return Err(Failure::evidence("the run executed none of the code that the build compiled")
                 .help("check that the run command starts the program in the subject's folder, and not an installed one, and that --build compiles it"));
         }
-        let live = self.live.iter().map(|&id| self.probes[id]);
-        survey.counts = live.map(|probe| (probe, survey.counts.remove(&probe).unwrap_or_default())).collect();
-        let _ = fs::remove_file(&file);
-        Ok(survey)
+        let flows = reach::flows(&calls, &functions).or_cannot("read", &calls)?;
+        Ok(Survey { flows, folded: profile.fold(&functions), definitions, ..survey })
     }
 
-    fn build(&mut self, mut wanted: BTreeSet<Probe>, trials: &[Trial]) -> Result<Program<'a>> {
-        let file_of = |probe: &Probe| match *probe {
-            Probe::Anchor(file, _) | Probe::Table(file, _) => file,
-            Probe::Infection(mutant) => trials[mutant].edit.file,
+    /// Runs one test with probes. `calls` is the file that takes samples of its calls.
+    fn record(&self, built: &Built, test: TestId, calls: Option<&PathBuf>) -> Result<Recording> {
+        let file = self.shared.join(format!("survey-{}", test.0));
+        let run = || {
+            let mut variables = vec![(abi::SURVEY_VARIABLE.into(), blank(file.clone(), FILE_BYTES)?.into())];
+            variables.extend(calls.map(|calls| (abi::CALLS_VARIABLE.into(), calls.into())));
+            self.tester.observe(built.with(None), test, variables)
         };
-        let Self { builder, probes, live, functions, objects, level, .. } = self;
+        if let Some(Kill { detail, names, .. }) = self.tester.insist(test, run)? {
+            let name = self.tester.suite.tests[test]
+                .group
+                .map_or("the program".into(), |_| format!("`{}`", names[0]));
+            return Err(Failure::subject(format!("with probes {name} behaves otherwise: {detail}")));
+        }
+        Recording::read(&file).or_cannot("read", &file).inspect(|_| _ = fs::remove_file(&file))
+    }
+
+    /// Programs that run during the build write to `of_build`.
+    fn build(&mut self, mut wanted: BTreeSet<Probe>, trials: &[Trial], of_build: &Path) -> Result<Built<'a>> {
+        let file_of = |probe: &Probe| probe.file(trials);
+        let Self { builder, probes, live, catalogue, objects, level, .. } = self;
         probes.iter().for_each(|probe| _ = wanted.remove(probe));
         let changed = builder.units_of(wanted.iter().map(file_of));
         live.extend((probes.len()..probes.len() + wanted.len()).map(ProbeId));
@@ -128,7 +136,10 @@ impl<'a> Surveyor<'a> {
                     lock(&exposed).insert(id);
                 }
             }
-            instrument(module, functions, |path| builder.base.relative(&Path::new(&unit.folder).join(path)))
+            let id = UnitId(builder.base.units().iter().position(|other| other.key == unit.key).unwrap_or(0));
+            calls::instrument(module, id, catalogue, |path| {
+                builder.base.relative(&Path::new(&unit.folder).join(path))
+            })
         };
         let in_file = |live: &BTreeSet<ProbeId>, file: FileId| -> Vec<_> {
             live.iter().map(|&id| (id, probes[id])).filter(|(_, probe)| file_of(probe) == file).collect()
@@ -146,7 +157,9 @@ impl<'a> Surveyor<'a> {
             live.len() < before
         };
         let runtime = builder.runtime(runtime::SURVEY)?;
-        unoptimised_or_not(|least| {
+        // A program is linked against its old libraries, which do not ask for the variable that they are to share.
+        let added = [runtime.as_os_str(), "-Wl,--export-dynamic-symbol=errflow_context".as_ref()];
+        builder.unoptimised_or_not(|least| {
             if least == Level::O1 && std::mem::replace(level, least) != least {
                 objects.clear();
             }
@@ -156,7 +169,11 @@ impl<'a> Surveyor<'a> {
             let compiled = builder.settle("building with probes", &units, goal, live, splices, give_up)?;
             objects.extend(compiled.objects);
             live.retain(|id| !lock(&exposed).contains(id));
-            Ok(builder.build(objects, &[&runtime]))
+            if !builder.runs_its_programs() {
+                return Ok(builder.link(objects, &added));
+            }
+            let variables = vec![(abi::SURVEY_VARIABLE.into(), blank(of_build.into(), FILE_BYTES)?.into())];
+            Ok(builder.build(objects, &added, variables))
         })
     }
 }
@@ -184,98 +201,11 @@ fn write(outline: &Outline, probes: Vec<(ProbeId, Probe)>, trials: &[Trial]) -> 
     splices
 }
 
-/// Tells the runtime of each call and return, before any inlining.
-fn instrument(
-    module: &Module,
-    functions: &Mutex<HashMap<Function, usize>>,
-    name_of: impl Fn(&Path) -> String,
-) {
-    let (builder, word) = (Builder::new(module), module.context.int(64));
-    let is_number = |value: &Value| {
-        value.ty().int_bits().is_some()
-            || matches!(value.ty().kind(), TypeKind::LLVMFloatTypeKind | TypeKind::LLVMDoubleTypeKind)
-    };
-    for function in module.definitions() {
-        let (Some(file), instructions) = (function.source_file(), function.instructions()) else { continue };
-        let (inputs, result): (Vec<_>, _) =
-            (function.parameters().into_iter().filter(is_number).collect(), function.signature().result());
-        let name = function.name();
-        let symbol = cpp_demangle::Symbol::new(&name).ok().filter(|_| name.starts_with("_Z"));
-        let described = Function {
-            name: symbol.and_then(|symbol| symbol.demangle().ok()).unwrap_or(name),
-            file: name_of(&file),
-            has_inputs: !inputs.is_empty(),
-            result: Some(result)
-                .filter(|ty| ty.kind() != TypeKind::LLVMVoidTypeKind && is_number(&ty.zero()))
-                .map(|ty| Number { is_float: ty.int_bits().is_none(), bits: 8 * module.size_of(ty) as u32 }),
-        };
-        let has_result = described.result.is_some();
-        let id = {
-            let mut known = lock(functions);
-            let next = known.len();
-            word.integer(*known.entry(described).or_insert(next) as u64)
-        };
-        builder.go_before(function.entry().start());
-        let caller = builder.call(abi::ENTER.declare(module), &[id]);
-        let context = builder.call(abi::CURRENT.declare(module), &[]);
-        let mix = |hash, input| {
-            let scaled = builder.mul(hash, word.integer(0x9e37_79b9_7f4a_7c15_u64));
-            builder.binary(Opcode::LLVMAdd, scaled, as_word(&builder, input).unwrap_or(word.zero()))
-        };
-        let input = inputs.into_iter().fold(word.zero(), mix);
-        for instruction in instructions {
-            let returns_twice = instruction.is(Opcode::LLVMCall)
-                && instruction.callee_name().is_some_and(|name| name.ends_with("setjmp"));
-            if instruction.is(Opcode::LLVMLandingPad) || returns_twice {
-                builder.go_before(instruction.continuation());
-                builder.call(abi::RESUME.declare(module), &[context]);
-            } else if instruction.is(Opcode::LLVMRet)
-                && !instruction.previous().is_some_and(Value::is_forced_tail_call)
-            {
-                builder.go_before(instruction);
-                let output = has_result.then(|| as_word(&builder, instruction.operand(0))).flatten();
-                builder.call(abi::LEAVE.declare(module), &[caller, id, input, output.unwrap_or(word.zero())]);
-            }
-        }
-    }
-}
-
-fn read(file: &Path, probes: &[Probe], functions: &[Function]) -> std::io::Result<Survey> {
-    let mut reader = fs::File::open(file)?;
-    let mut survey = Survey::default();
-    for Entry { key, count: executions, infections } in runtime::read(&mut reader, ENTRIES)? {
-        if let Some(&probe) = probes.get(((key >> 32) as usize).wrapping_sub(1)) {
-            survey.counts.entry(probe).or_default().insert(key as u32, Tally { executions, infections });
-        }
-    }
-    survey.folded = fold(&runtime::read(&mut reader, ENTRIES)?, functions);
-    for Function { name, file, has_inputs, result } in functions {
-        let Calls { count, samples } = runtime::read(&mut reader, 1)?[0];
-        let pairs = &samples[..SAMPLES.min(count as usize)];
-        if let Some(result) = result.filter(|_| !pairs.is_empty() && Path::new(file).is_relative()) {
-            let samples = Samples { pairs, has_inputs: *has_inputs, result };
-            survey.flows.push(Flow::estimate(name, file, count, &samples));
-        }
-    }
-    survey.flows.sort_by(|one, other| (&one.file, &one.function).cmp(&(&other.file, &other.function)));
-    Ok(survey)
-}
-
-fn fold(stacks: &[Entry], functions: &[Function]) -> String {
-    let mut busiest: Vec<_> = stacks.iter().filter(|entry| entry.count > 0).collect();
-    busiest.sort_by_key(|entry| std::cmp::Reverse(entry.count));
-    let line = |entry: &&Entry| {
-        let callers = std::iter::successors(Some(*entry), |entry| {
-            stacks.get(((entry.key >> 32) as usize).wrapping_sub(1))
-        });
-        let name = |entry: &Entry| {
-            Some(functions.get((entry.key as u32 as usize).wrapping_sub(1))?.name.replace(';', ","))
-        };
-        let mut names: Vec<_> = callers.take(1000).filter_map(name).collect();
-        names.reverse();
-        format!("{} {}\n", names.join(";"), entry.count)
-    };
-    let mut lines: Vec<_> = busiest.iter().take(MOST_STACKS).map(line).collect();
-    lines.sort();
-    lines.concat()
+/// Makes a sparse file of zeros.
+fn blank(file: PathBuf, size: usize) -> Result<PathBuf> {
+    let _ = fs::remove_file(&file);
+    fs::File::create(&file)
+        .and_then(|file| file.set_len(size as u64))
+        .or_cannot("write", &file)
+        .map(|()| file)
 }

@@ -1,9 +1,9 @@
 //! Writes probes into the text, which leave it doing what it did and count what mutants would do. No I/O.
 
-use crate::mutate::building::placement::TrialId;
+use crate::mutate::building::placement::{Trial, TrialId};
 use crate::mutate::id::id;
 use crate::mutate::source::outline::{
-    ARITHMETIC, AnchorId, COMPARISONS, Edit, FileId, Form, Operation, Outline, TableId,
+    ARITHMETIC, AnchorId, COMPARISONS, Edit, FileId, Form, Operation, Outline, Role, Scalar, TableId,
 };
 use crate::syntax::tokens::{evaluate, flatten, holds};
 use crate::syntax::{Piece, Splice};
@@ -18,6 +18,15 @@ pub enum Probe {
 }
 
 id!(ProbeId => Probe, "A probe's number in the program, which is also the tag of its text.");
+
+impl Probe {
+    pub fn file(self, trials: &[Trial]) -> FileId {
+        match self {
+            Self::Anchor(file, _) | Self::Table(file, _) => file,
+            Self::Infection(mutant) => trials[mutant].edit.file,
+        }
+    }
+}
 
 fn hit(ProbeId(probe): ProbeId, is_infected: &str) -> String {
     format!("errflow_hit({probe}, {is_infected})")
@@ -35,6 +44,13 @@ pub fn execution(outline: &Outline, anchor: AnchorId, probe: ProbeId) -> Option<
         Form::Element(..) => return None,
         Form::Statement => wrap(probe, anchor.range.clone(), format!("{{ {hit}; "), " }"),
         Form::Declaration | Form::Gap => wrap(probe, anchor.range.clone(), format!("{hit}; "), ""),
+        // The cast keeps `0` a null pointer.
+        Form::Initialiser(variable) => wrap(
+            probe,
+            anchor.range.clone(),
+            format!("({hit}, (__typeof__({}))(", outline.variables[variable]),
+            "))",
+        ),
         Form::Condition | Form::Effect | Form::Operand => {
             wrap(probe, anchor.range.clone(), format!("({hit}, "), ")")
         }
@@ -49,11 +65,18 @@ fn binds_tightly(operator: &str) -> bool {
 pub enum Test<'a> {
     /// It compares both results of one operation, from the same operands.
     Operation(&'a Operation),
-    /// It compares both values of a run of operators that the edit regroups.
+    /// It compares both values of a run of operators that the edit regroups, or of an expression that it replaces.
     Chain(Range<usize>),
 }
 
 pub fn test_for<'a>(outline: &'a Outline, edit: &Edit) -> Option<Test<'a>> {
+    if let Some(expression) = outline.expression(&edit.range).filter(|expression| !expression.is_constant) {
+        // Reals that compare equal may still differ in sign.
+        let is_exact = expression.scalar.is_some_and(|scalar| scalar != Scalar::Real);
+        let is_constant = evaluate(edit.replacement.trim()).is_some()
+            || ["true", "false"].contains(&edit.replacement.trim());
+        return (expression.is_pure && is_exact && is_constant).then(|| Test::Chain(edit.range.clone()));
+    }
     let operation = outline.token(&edit.range)?.operation.as_ref()?;
     let is_operator = edit.range == operation.operator;
     let is_comparison = |operator: &str| operator.contains(['<', '>', '=']);
@@ -80,7 +103,10 @@ fn flat(code: &[u8]) -> String {
 pub fn chain(outline: &Outline, range: Range<usize>, edit: &Edit, probe: ProbeId) -> Splice {
     let (original, mutated) =
         (flat(&outline.text[range.clone()]), flat(&edit.applied(&outline.text, range.clone())));
-    wrap(probe, range, format!("({}, ", hit(probe, &format!("({original}) != ({mutated})"))), ")")
+    let role = outline.expression(&edit.range).map(|expression| expression.role);
+    let truth = if matches!(role, Some(Role::Condition | Role::LoopCondition)) { "!" } else { "" };
+    let differs = format!("{truth}({original}) != {truth}({})", mutated.trim());
+    wrap(probe, range, format!("({}, ", hit(probe, &differs)), ")")
 }
 
 /// Tests all the mutants of one operation, as in `({ l = L; r = R; hit(l + r != l * r); l + r; })`.
@@ -135,6 +161,19 @@ mod tests {
         assert!(matches!(test("-"), Some(Test::Operation(_))));
         assert!(matches!(test("*"), Some(Test::Chain(range)) if outline.words(&range) == "a - b + c"));
         assert!(test("/").is_none() && test("<").is_none());
+    }
+
+    #[test]
+    fn a_condition_is_evaluated_twice_only_if_it_is_known_to_have_no_effect() {
+        let has_test = |condition: &str| {
+            let outline = outline(&format!(
+                "int f(int *p, __builtin_va_list list) {{ if ({condition}) return 1; return 2; }}"
+            ));
+            test_for(&outline, &edit(&outline, condition, "0")).is_some()
+        };
+        let conditions =
+            ["p && *p > 3", "__atomic_sub_fetch(p, 1, 0) == 0", "__builtin_va_arg(list, char *)", "--*p"];
+        assert_eq!(conditions.map(has_test), [true, false, false, false]);
     }
 
     #[test]

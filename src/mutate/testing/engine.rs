@@ -1,28 +1,42 @@
-//! Decides each mutant's outcome: by a switch in one build where it can, and else by compiling its edit.
+//! Gets each mutant into a program: by a switch in one build where it can, and else by compiling its edit.
 
-use super::tester::{Finding, Tester};
+use super::suite::{TestId, limits_variable};
+use super::tester::{Kill, Tester};
 use crate::failure::{Failure, OrCannot, Result, is_complaint, tolerate};
+use crate::mutate::abi;
 use crate::mutate::building::builder::{Compiled, Goal, MutantBuilder, Objects, Refusal, Texts, Units};
+use crate::mutate::building::built::Built;
 use crate::mutate::building::placement::{Trial, TrialId};
 use crate::mutate::building::schema::{self, Part};
 use crate::mutate::source::outline::{FileId, Outline, UnitId};
+use crate::patch::{self, Patch};
 use crate::run::Memo;
-use crate::subject::Program;
 use crate::syntax::Splice;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
 /// A set of this run's mutants.
 pub type Trials = BTreeSet<TrialId>;
 /// The compiler's message for each mutant whose copy it refused.
 pub type CompileErrors = BTreeMap<TrialId, String>;
 
+/// What building and running one mutant came to.
+#[derive(Clone)]
+pub enum Finding {
+    /// It holds the compiler's message.
+    CompileError(String),
+    IdenticalObject,
+    /// Without a test, it is the build that fails.
+    Killed(Option<TestId>, Kill),
+    /// It holds the resources of which the mutant needed much more than the original.
+    Survived(Vec<String>),
+}
+
 /// A build of the subject in which each of many mutants can be switched on.
 pub struct Switchboard<'a> {
-    pub program: Program<'a>,
-    /// The objects that are not the original's.
-    pub objects: Objects,
+    pub built: Built<'a>,
     pub switched: Trials,
 }
 
@@ -31,8 +45,8 @@ pub struct Engine<'a> {
     pub builder: &'a MutantBuilder<'a>,
     pub tester: &'a Tester<'a>,
     pub trials: Vec<Trial>,
-    /// The object of `runtime/mutate/guard.c`.
-    pub guard: PathBuf,
+    /// How long the unmutated build took.
+    pub build_time: Duration,
     /// A folder that runs may write to.
     pub shared: &'a Path,
     /// The object of each unit without any edit, compiled as an edited one is.
@@ -84,51 +98,64 @@ impl<'a> Engine<'a> {
         Ok((self.builder.settle(label, units, goal, mutants, splices, give_up)?, errors))
     }
 
-    pub fn link(&self, objects: Objects, switched: Trials) -> Result<Switchboard<'a>> {
-        Ok(Switchboard { program: self.builder.build(&objects, &[&self.guard])?, objects, switched })
-    }
-
-    /// Runs a mutant by its switch if it has one, and else compiles it by itself first.
-    pub fn test(&self, board: &Switchboard, id: TrialId) -> Result<Finding> {
-        if board.switched.contains(&id) {
-            return self.tester.test(&board.program, None, Some(id));
-        }
-        let (edit, text) = (&self.trials[id].edit, &self.outline(id).text);
-        let texts = Texts::from([(edit.file, self.builder.write(&edit.applied(text, 0..text.len()))?)]);
-        let mut edited = Objects::new();
-        let result = self.rebuild(board, id, &texts, &mut edited);
-        texts.values().chain(edited.values()).for_each(|file| _ = fs::remove_file(file));
-        Ok(tolerate(result)?.unwrap_or_else(|Failure { message, .. }| {
-            let line = message.lines().find(|line| is_complaint(line)).unwrap_or(&message);
-            Finding::CompileError(line.rsplit("error: ").next().unwrap_or(line).into())
-        }))
-    }
-
-    /// Compiles `texts` and tests the program. It leaves the objects in `edited`, for the caller to remove.
-    fn rebuild(
+    /// Builds a program with a mutant's edit, or else gives what became of the mutant in the attempt.
+    /// One that `needs_build` goes through the build command, and one that is not to run is only compiled.
+    pub fn build_alone(
         &self,
-        board: &Switchboard,
         id: TrialId,
-        texts: &Texts,
-        edited: &mut Objects,
-    ) -> Result<Finding> {
+        needs_build: bool,
+        is_to_run: bool,
+    ) -> Result<std::result::Result<Built<'a>, Finding>> {
+        let (edit, outline) = (&self.trials[id].edit, self.outline(id));
+        let texts = Texts::from([(
+            edit.file,
+            self.builder.write(&edit.applied(&outline.text, 0..outline.text.len()))?,
+        )]);
+        let mut edited = Objects::new();
+        let built = self.compile_alone(id, &texts, &mut edited).and_then(|is_identical| match () {
+            () if is_identical => Ok(Err(Finding::IdenticalObject)),
+            () if needs_build => self.build_patched(id),
+            () if !is_to_run => Ok(Err(Finding::Survived(Vec::new()))),
+            () => self.builder.link(&edited, &[]).map(Ok),
+        });
+        // A run that links for itself is given the objects again.
+        let is_needed = self.builder.base.builds_when_run();
+        texts
+            .values()
+            .chain(edited.values().filter(|_| !is_needed))
+            .for_each(|file| _ = fs::remove_file(file));
+        Ok(tolerate(built)?.unwrap_or_else(|failure| Err(Finding::CompileError(first_error(&failure)))))
+    }
+
+    /// Compiles `texts` into `edited`, for the caller to remove. Returns whether that changes no object.
+    fn compile_alone(&self, id: TrialId, texts: &Texts, edited: &mut Objects) -> Result<bool> {
         // A mutant that a switch can hold is never called identical for its object, so that both engines agree.
-        let (builder, mut is_identical) = (self.builder, !self.trials[id].placement.can_switch());
+        let mut is_identical = !self.trials[id].placement.can_switch() && !self.outline(id).is_in_module;
         for &unit in &self.outline(id).units {
-            let object = builder.compile(unit, texts, Goal::Object)?;
+            let object = self.builder.compile(unit, texts, Goal::Object)?;
             is_identical = is_identical && fs::read(&object).ok() == Some(self.original(unit)?);
             edited.insert(unit, object);
         }
-        if is_identical {
-            return Ok(Finding::IdenticalObject);
+        Ok(is_identical)
+    }
+
+    /// A build that fails on code that compiles has run that code, and so has caught the mutant.
+    fn build_patched(&self, id: TrialId) -> Result<std::result::Result<Built<'a>, Finding>> {
+        let (edit, outline) = (&self.trials[id].edit, self.outline(id));
+        let patch = Patch::default().with(
+            &outline.name,
+            &outline.text,
+            [patch::Edit { range: edit.range.clone(), text: edit.replacement.clone() }],
+        );
+        let milliseconds = (self.build_time * 2 + Duration::from_secs(1)).as_millis() as u64;
+        let [large_kibibytes, growing_kibibytes, stack_bytes] = [u64::MAX; 3];
+        let limits =
+            abi::Limits { milliseconds, large_kibibytes, growing_kibibytes, stack_bytes, forks: 100_000 };
+        match tolerate(self.builder.build_patched(patch, vec![limits_variable(limits)]))? {
+            Ok(built) => Ok(Ok(built)),
+            Err(failure) if outline.is_in_module => Err(failure),
+            Err(failure) => Ok(Err(Finding::Killed(None, Kill::by_build(first_error(&failure))))),
         }
-        // What a run links for itself would get the old objects.
-        let can_relink = !builder.base.builds_when_run();
-        if can_relink && let Some(relinked) = builder.relink(&board.program, edited)? {
-            return self.tester.test(&board.program, Some(&relinked), None);
-        }
-        let all = board.objects.clone().into_iter().chain(edited.clone()).collect();
-        self.tester.test(&builder.build(&all, &[&self.guard])?, None, None)
     }
 
     fn original(&self, id: UnitId) -> Result<Vec<u8>> {
@@ -142,4 +169,9 @@ impl<'a> Engine<'a> {
             fs::read(&object).or_cannot("read", &object)
         })
     }
+}
+
+fn first_error(Failure { message, .. }: &Failure) -> String {
+    let line = message.lines().find(|line| is_complaint(line)).or(message.lines().next()).unwrap_or_default();
+    line.rsplit("error: ").next().unwrap_or(line).into()
 }

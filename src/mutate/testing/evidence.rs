@@ -1,9 +1,9 @@
 //! Whether the mutants can get into what the tests run. A score says nothing if they cannot.
 
 use crate::failure::{Failure, Result};
+use crate::mutate::building::builder::MutantBuilder;
 use crate::mutate::generation::Candidate;
 use crate::mutate::source::outline::Outline;
-use crate::subject::Program;
 use std::collections::BTreeSet;
 
 fn names(files: &[&Outline]) -> String {
@@ -11,8 +11,9 @@ fn names(files: &[&Outline]) -> String {
     files.iter().take(3).map(|file| &*file.name).collect::<Vec<_>>().join(", ") + &more
 }
 
-/// Fails if no mutant can reach the run, and else warns of those that cannot. `base` must have been run.
-pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> Result<Vec<String>> {
+/// Fails if no mutant can reach the run, and else warns of those that cannot. The tests must have been run.
+pub fn check(builder: &MutantBuilder, candidates: &[Candidate]) -> Result<Vec<String>> {
+    let &MutantBuilder { base, sources, .. } = builder;
     let mutated: BTreeSet<_> = candidates.iter().map(|candidate| candidate.edit.file).collect();
     let late_units = base.late_units()?;
     let late_inputs = late_units.iter().flat_map(|unit| unit.inputs().unwrap_or(vec![unit.path()]));
@@ -20,7 +21,9 @@ pub fn check(base: &Program, sources: &[Outline], candidates: &[Candidate]) -> R
     let (mut unused, mut recompiled) = (Vec::new(), Vec::new());
     for file in mutated.iter().map(|&file| &sources[file]) {
         let mut verdicts = file.units.iter().map(|&unit| base.may_run(&base.units()[unit]));
-        if !verdicts.find(|verdict| !matches!(verdict, Ok(false))).unwrap_or(Ok(false))? {
+        // A generator reaches the run through what it writes, and a module is no unit.
+        let has_other_way = builder.runs_its_programs() || file.is_in_module;
+        if !has_other_way && !verdicts.find(|verdict| !matches!(verdict, Ok(false))).unwrap_or(Ok(false))? {
             unused.push(file);
         }
         recompiled.extend(late.contains(&file.name).then_some(file));

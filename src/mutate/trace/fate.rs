@@ -1,6 +1,7 @@
 //! Walks a mutant's events beside the original's, and finds where the last differing value dies. No I/O.
 
 use super::instrument::{Action, SiteId};
+use super::shifts::Shifts;
 use super::stacks::Stacks;
 use crate::mutate::abi::Event;
 use crate::mutate::outcome::Mechanism;
@@ -18,6 +19,17 @@ struct Difference {
     was_read: bool,
 }
 
+/// A return whose value differs between the runs.
+#[derive(Clone, Copy)]
+pub struct Returned {
+    pub site: SiteId,
+    pub values: [u64; 2],
+    /// The original's arguments, if the function notes them.
+    pub arguments: Option<[u64; 3]>,
+    /// Where a test's own code went on after it.
+    pub caller: Option<SiteId>,
+}
+
 /// How the differences between two runs came to an end.
 #[derive(Default)]
 pub struct Endings {
@@ -27,21 +39,31 @@ pub struct Endings {
     pub incidental: Option<Fate>,
     /// Whether a difference was still unread when the events ran out.
     pub is_open: bool,
+    /// Whether the mutant keeps something at another address.
+    pub has_moved: bool,
+    /// The last result that differed.
+    pub returned: Option<Returned>,
 }
 
 struct Walk<'a> {
     actions: &'a [Action],
+    /// Whether each site's result is worth reporting.
+    results: &'a [bool],
     stacks: Stacks,
+    shifts: Shifts,
+    /// What the last event said of a function's arguments.
+    arguments: Option<[u64; 3]>,
     differences: BTreeMap<u64, Difference>,
     endings: Endings,
 }
 
 /// Compares the original's events with the mutant's. `is_whole` says that both go on to the ends of their runs.
-pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Endings {
+pub fn follow(runs: [&[Event]; 2], actions: &[Action], results: &[bool], is_whole: bool) -> Endings {
     let is_return = |event: &&Event| event.action(actions) == Some(Action::Return);
     let frames = runs.into_iter().flatten().filter(is_return).map(|event| (event.stack, event.values[1]));
-    let (differences, endings) = Default::default();
-    let mut walk = Walk { actions, stacks: Stacks::of(frames), differences, endings };
+    let (differences, endings, shifts, arguments) = Default::default();
+    let mut walk =
+        Walk { actions, results, shifts, arguments, stacks: Stacks::of(frames), differences, endings };
     let [mut original, mut mutant] = runs;
     while let (Some(one), Some(other)) = (original.first(), mutant.first()) {
         let steps = if one.place() == other.place() {
@@ -63,7 +85,7 @@ pub fn follow(runs: [&[Event]; 2], actions: &[Action], is_whole: bool) -> Ending
             if walk.stacks.hold(address) { Mechanism::UnusedVariable } else { Mechanism::UnusedData };
         walk.endings.decisive = Some(Fate(mechanism, difference.site));
     }
-    Endings { is_open: unread.is_some() && !is_whole, ..walk.endings }
+    Endings { is_open: unread.is_some() && !is_whole, has_moved: walk.shifts.any(), ..walk.endings }
 }
 
 /// Counts the fewest events that each run must make by itself before both are at one site in one frame.
@@ -103,15 +125,46 @@ impl Walk<'_> {
         }
     }
 
+    fn note_result(&mut self, action: Action, one: &Event, other: &Event) {
+        let (site, arguments) = (SiteId(one.site), self.arguments.take());
+        match (action, &mut self.endings.returned) {
+            (Action::Arguments, _) => self.arguments = Some(one.values),
+            (Action::Resume, Some(returned)) => _ = returned.caller.get_or_insert(site),
+            (Action::Return, returned)
+                if one.values[0] != other.values[0] && self.results.get(site.0 as usize) == Some(&true) =>
+            {
+                *returned = Some(Returned {
+                    site,
+                    values: [one.values[0], other.values[0]],
+                    arguments,
+                    caller: None,
+                });
+            }
+            _ => {}
+        }
+    }
+
     /// Returns a fate if the runs cannot be compared beyond it.
     fn together(&mut self, one: &Event, other: &Event) -> Option<Fate> {
         let (site, action) = (SiteId(one.site), one.action(self.actions)?);
+        match action {
+            Action::Address => self.shifts.learn(one.values[1], other.values[1]),
+            Action::Allocate | Action::Call
+                if self.shifts.align(one, other).values[..2] == one.values[..2] =>
+            {
+                self.shifts.learn(one.values[2], other.values[2])
+            }
+            _ => {}
+        }
+        let other = &if self.shifts.any() { self.shifts.align(one, other) } else { *other };
+        self.note_result(action, one, other);
         if one == other && self.differences.is_empty() {
             return None;
         }
         let ([first, second, result], [other_first, other_second, other_result]) = (one.values, other.values);
         let operands_differ = (first, second) != (other_first, other_second);
         let loss = match action {
+            Action::Address | Action::Arguments | Action::Resume => None,
             Action::Store if first != other_first => {
                 self.apart([&[*one], &[*other]]);
                 None
@@ -167,6 +220,7 @@ impl Walk<'_> {
             runs.iter().enumerate().flat_map(|(side, run)| run.iter().map(move |event| (side, event)));
         for (side, event) in sides {
             let ([address, value, before], site) = (event.values, SiteId(event.site));
+            let address = if side == 1 { self.shifts.original(address) } else { address };
             match event.action(self.actions) {
                 Some(Action::Load) => self.read(address),
                 Some(Action::Store) => {
@@ -192,10 +246,11 @@ impl Walk<'_> {
                 continue;
             };
             let is_gone = !differed && tops.iter().any(|(&floor, &top)| (floor..top).contains(&address));
-            if one == other || is_gone {
+            let is_same = self.shifts.are_same(one, other);
+            if is_same || is_gone {
                 self.differences.remove(&address);
             }
-            if one == other && differed {
+            if is_same && differed {
                 let mechanism =
                     if writers == [true; 2] { Mechanism::Overwritten } else { Mechanism::RedundantStatement };
                 self.endings.decisive = Some(Fate(mechanism, site));
@@ -217,7 +272,7 @@ mod tests {
     /// Both runs store another value at address 64, and then go on with `rest`.
     fn after_a_wrong_store(rest: impl Fn(u64) -> Vec<Event>, is_whole: bool) -> Endings {
         let [one, other] = [1, 2].map(|value| [vec![event(0, [64, value, 0])], rest(value)].concat());
-        follow([&one, &other], &ACTIONS, is_whole)
+        follow([&one, &other], &ACTIONS, &[], is_whole)
     }
 
     #[test]

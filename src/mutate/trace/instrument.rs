@@ -1,9 +1,11 @@
 //! Makes a program report what it stores, reads, decides and computes with a loss.
 
 use super::frames::{self, is_switch};
-use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
+use super::lead::{Shape, Signature};
+use crate::llvm::{Builder, Linkage, Module, Opcode, TypeKind, Value};
 use crate::mutate::abi::{self, Event};
 use crate::mutate::building::runtime::as_word;
+use crate::mutate::survey::calls::{demangled, number_type};
 use crate::run::lock;
 use crate::toolchain::Unit;
 use std::collections::HashMap;
@@ -21,6 +23,12 @@ pub enum Action {
     Branch,
     /// Value, and the top of the frame.
     Return,
+    /// The numbers that a function was given, just before it returns.
+    Arguments,
+    /// Nothing: a call has come back to a test's own code.
+    Resume,
+    /// Nothing, and the address of a variable that is about to be used.
+    Address,
     /// The rest have two operands and a result.
     Multiply,
     Round,
@@ -37,6 +45,16 @@ pub struct Site {
     pub file: PathBuf,
     pub line: u32,
     pub action: Action,
+    /// For a return from the subject's own code, the function.
+    pub signature: Option<Signature>,
+}
+
+/// Whose code a function is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Owner {
+    Subject,
+    Test,
+    Library,
 }
 
 /// The number by which a traced program names a site.
@@ -73,6 +91,11 @@ impl Sites {
 
     pub fn actions(&self) -> Vec<Action> {
         lock(&self.0).1.iter().map(|site| site.action).collect()
+    }
+
+    /// Says for each site whether it returns a result that is worth reporting.
+    pub fn results(&self) -> Vec<bool> {
+        lock(&self.0).1.iter().map(|site| site.signature.is_some()).collect()
     }
 }
 
@@ -112,6 +135,7 @@ fn action_of_call(call: Value) -> Option<Action> {
         () if has(&["floor", "ceil", "round", "rint", "llvm.trunc"]) => Action::Round,
         () if has(&["fmin", "fmax", "minnum", "maxnum", "llvm.smin", "llvm.smax"]) => Action::Clamp,
         () if has(&["llvm.mem"]) => Action::Call,
+        () if has(&["errflow_fopen"]) => Action::Call,
         () if has(&["llvm.", "setjmp", "errflow_"]) => return None,
         () if has(&["alloc", "_Znw", "_Zna"]) => Action::Allocate,
         () if has(&["printf"])
@@ -159,12 +183,47 @@ fn action_of(instruction: Value) -> Option<Action> {
     })
 }
 
-pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
+fn shape(module: &Module, value: Value) -> Option<Shape> {
+    match value.ty().int_bits() {
+        Some(1) => Some(Shape::Boolean),
+        Some(65..) => None,
+        _ if value.ty().is_plain_pointer() => Some(Shape::Pointer),
+        _ => number_type(module, value).map(Shape::Number),
+    }
+}
+
+fn signature(module: &Module, function: Value) -> Option<Signature> {
+    let result = Some(function.signature().result()).filter(|ty| ty.kind() != TypeKind::LLVMVoidTypeKind)?;
+    let as_number = |parameter| shape(module, parameter).filter(|&shape| shape != Shape::Pointer);
+    let parameters = function.parameters().into_iter().map(as_number).collect::<Option<Vec<_>>>();
+    let whole = demangled(&function.name()).replace("(anonymous namespace)::", "");
+    // A template's name starts with its result, and goes on with its arguments.
+    let name = whole.split(['(', '<']).next()?.rsplit(' ').next()?.into();
+    let (line, result) = (function.definition()?.line, shape(module, result.zero())?);
+    Some(Signature { name, line, result, parameters: parameters.filter(|all| all.len() <= 3) })
+}
+
+/// Gives the variable that an operand is or lies in, if it is one that a mutant may move.
+fn movable(operand: Value) -> Option<Value> {
+    let is_array =
+        operand.is(Opcode::LLVMAlloca) && operand.allocated_type().kind() == TypeKind::LLVMArrayTypeKind;
+    match operand.initialiser() {
+        None if operand.is_constant() && operand.is_indexing() => movable(operand.operand(0)),
+        None => is_array.then_some(operand),
+        Some(_) => (operand.linkage() != Linkage::LLVMPrivateLinkage && operand.is_ordinary_global())
+            .then_some(operand),
+    }
+}
+
+/// `owner` is asked with a function's file and its symbol.
+pub fn instrument(module: &Module, unit: &Unit, sites: &Sites, owner: &dyn Fn(&Path, &str) -> Owner) {
     let (builder, word) = (Builder::new(module), module.context.int(64));
     let [note, hash] = [abi::NOTE, abi::HASH].map(|hook| hook.declare(module));
-    for name in ["time", "clock"] {
-        if let Some(clock) = module.function(name).filter(|function| !function.is_defined()) {
-            clock.replace_with(module.declare(&format!("errflow_{name}"), clock.signature()));
+    for name in ["time", "clock", "open", "open64", "fopen", "fopen64", "getrandom"] {
+        if let Some(source) = module.function(name).filter(|function| !function.is_defined()) {
+            source.replace_with(
+                module.declare(&format!("errflow_{}", name.trim_end_matches("64")), source.signature()),
+            );
         }
     }
     for function in module.definitions() {
@@ -173,6 +232,37 @@ pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
         // The actions are decided first, since instrumenting gives values more users.
         let instructions = function.instructions();
         let actions: Vec<_> = instructions.iter().filter_map(|&at| Some((at, action_of(at)?))).collect();
+        let (file, zero) = (Path::new(&unit.folder).join(&place.0), word.zero());
+        let owner = owner(&file, &function.name());
+        let signature = (owner == Owner::Subject).then(|| signature(module, function)).flatten();
+        let mark = |at: Value, action, values: [Value; 3]| {
+            let line = at.locations().next().map_or(0, |location| location.line);
+            let site = sites.id(Site { file: file.clone(), line, action, signature: None });
+            builder.call(note, &[&[word.integer(site)], &values[..]].concat());
+        };
+        let must_be_first = |at: &Value| at.is(Opcode::LLVMPHI) || at.is(Opcode::LLVMLandingPad);
+        for &at in instructions.iter().filter(|at| owner != Owner::Library && !must_be_first(at)) {
+            let is_real_call = at.is_call()
+                && !at.is_forced_tail_call()
+                && !at.callee_name().is_some_and(|name| name.starts_with("llvm."));
+            for variable in
+                at.operands().into_iter().filter(|_| is_real_call || !at.is_call()).filter_map(movable)
+            {
+                builder.go_before(at);
+                mark(at, Action::Address, [zero, as_word(&builder, variable).unwrap_or(zero), zero]);
+            }
+            if is_real_call && owner == Owner::Test {
+                builder.go_before(at.continuation());
+                mark(at, Action::Resume, [zero; 3]);
+            } else if action_of(at) == Some(Action::Return)
+                && signature.as_ref().is_some_and(|known| known.parameters.is_some())
+            {
+                builder.go_before(at);
+                let parameter =
+                    |index| function.parameters().get(index).and_then(|&value| as_word(&builder, value));
+                mark(at, Action::Arguments, std::array::from_fn(|index| parameter(index).unwrap_or(zero)));
+            }
+        }
         for call in instructions.into_iter().filter(|&instruction| may_wake(instruction)) {
             builder.go_before(call.continuation());
             builder.call(abi::SETTLE.declare(module), &[]);
@@ -180,7 +270,12 @@ pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
         for (instruction, action) in actions {
             let location = instruction.locations().next().filter(|location| location.line > 0);
             place = location.map_or(place, |location| (location.file, location.line));
-            let site = sites.id(Site { file: Path::new(&unit.folder).join(&place.0), line: place.1, action });
+            let site = sites.id(Site {
+                file: Path::new(&unit.folder).join(&place.0),
+                line: place.1,
+                action,
+                signature: signature.clone().filter(|_| action == Action::Return),
+            });
             let is_before = matches!(action, Action::Store | Action::Branch | Action::Return);
             builder.go_before(if is_before { instruction } else { instruction.continuation() });
             let operands =
@@ -208,9 +303,12 @@ pub fn instrument(module: &Module, unit: &Unit, sites: &Sites) {
                 _ => {
                     let rest =
                         operands.iter().skip(1).take(if action == Action::Multiply { 1 } else { usize::MAX });
-                    let rest = rest.fold(word.zero(), |all, one| {
-                        builder.xor(builder.shl(all, word.integer(7u8)), bits(Some(one)))
-                    });
+                    // Within one word, an address that has only moved could not be told from a change.
+                    let rest = rest
+                        .filter(|value| !instruction.is_call() || !value.ty().is_plain_pointer())
+                        .fold(word.zero(), |all, one| {
+                            builder.xor(builder.shl(all, word.integer(7u8)), bits(Some(one)))
+                        });
                     [bits(operands.first()), rest, bits(Some(&instruction))]
                 }
             };

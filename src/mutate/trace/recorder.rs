@@ -3,13 +3,13 @@
 use super::instrument::{Action, SiteId};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::mutate::abi::{self, CHUNK, CHUNKS, Digest, Event, MUTES_OFFSET, STATES_OFFSET, TraceHeader};
+use crate::mutate::building::built::Target;
 use crate::mutate::building::placement::TrialId;
 use crate::mutate::building::runtime;
 use crate::mutate::outcome::Outcome;
 use crate::mutate::testing::engine::Engine;
-use crate::mutate::testing::tester::{DatasetId, choose};
+use crate::mutate::testing::suite::TestId;
 use crate::run::lock;
-use crate::subject::{Program, Relinked};
 use std::collections::BTreeSet;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
@@ -38,14 +38,7 @@ pub struct Trace {
     pub events: Vec<Event>,
 }
 
-/// The choice of what a traced run executes: the original or one mutant.
-#[derive(Clone, Copy)]
-pub struct Variant<'a> {
-    pub relinked: Option<&'a Relinked>,
-    pub mutant: Option<TrialId>,
-}
-
-/// The hashes of the original's trace on one data set, which mutants are compared with.
+/// The hashes of the original's trace in one test, which mutants are compared with.
 pub struct Reference {
     hashes: NamedTempFile,
     pub state: Digest,
@@ -74,18 +67,17 @@ impl Reference {
     }
 }
 
-/// The runner of a traced program on one data set.
+/// The runner of a traced program in one test.
 pub struct Recorder<'a> {
     pub engine: &'a Engine<'a>,
-    pub program: &'a Program<'a>,
-    pub dataset: DatasetId,
+    pub test: TestId,
 }
 
 impl Recorder<'_> {
     /// `actions` are those of the sites. `known_noise` is what other references have found, and gets this one's.
     pub fn reference(
         &self,
-        original: Variant,
+        original: Target,
         actions: &[Action],
         known_noise: &Mutex<BTreeSet<SiteId>>,
     ) -> Result<Reference> {
@@ -114,7 +106,7 @@ impl Recorder<'_> {
     }
 
     /// Takes the hashes. Returns a run that parted from them, if one did.
-    fn repeat(&self, original: Variant, reference: &mut Reference) -> Result<Option<Trace>> {
+    fn repeat(&self, original: Target, reference: &mut Reference) -> Result<Option<Trace>> {
         let first = self.run(original, reference, Mode::KeepHashes)?;
         reference.state = first.state;
         if first.state.events == 0 {
@@ -139,7 +131,7 @@ impl Recorder<'_> {
         make().or_cannot("write to", self.engine.shared)
     }
 
-    pub fn run(&self, variant: Variant, reference: &Reference, mode: Mode) -> Result<Trace> {
+    pub fn run(&self, variant: Target, reference: &Reference, mode: Mode) -> Result<Trace> {
         let (mode, first_chunk, capacity) = match mode {
             Mode::KeepHashes => (abi::KEEP_HASHES, 0, 0),
             Mode::CompareHashes => (abi::COMPARE_HASHES, 0, 0),
@@ -150,13 +142,12 @@ impl Recorder<'_> {
         let size = size_of_val(&header) as u64 + size_of::<Event>() as u64 * MOST_EVENTS;
         let file = self.shared_file(&[header], size)?;
         let variables = vec![
-            choose(variant.mutant),
             (abi::TRACE_VARIABLE.into(), file.path().into()),
             (abi::HASHES_VARIABLE.into(), reference.hashes.path().into()),
             // An idle thread must sleep, or the others would wait for it.
             ("OMP_WAIT_POLICY".into(), "passive".into()),
         ];
-        let kill = self.engine.tester.observe(self.program, variant.relinked, self.dataset, variables)?;
+        let kill = self.engine.tester.observe(variant, self.test, variables)?;
         if kill.is_some_and(|kill| kill.outcome == Outcome::Timeout) {
             return Err(Failure::subject("the traced program does not end"));
         }

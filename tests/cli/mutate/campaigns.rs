@@ -18,6 +18,8 @@ fn the_report_opens_with_the_score_and_the_survivors() {
     );
     outcome.prints("bounded-use: it is bounded here").prints("return v > 255 ? 255 : v;");
     assert_eq!(sandbox.run("errflow report").exits(1).stdout(), outcome.stdout());
+    assert!(outcome.prints("Score by function:").stdout().lines().all(|line| !line.contains("depth")));
+    sandbox.run("errflow report --all").prints("with 95% intervals").prints("at depth 3");
 
     let summary = sandbox.run("errflow report --format json").json()["summary"].clone();
     assert_eq!(
@@ -75,7 +77,7 @@ fn after_a_kill_resume_gives_the_results_of_an_unbroken_campaign() {
     let unbroken = mutate(&sandbox, KNOWN);
     let results = "../out/.errflow-unfinished-mutate/worker-0.jsonl";
     let script = format!(
-        "rm -r ../out; errflow mutate --out ../out {KNOWN} -j1 &
+        "rm -r ../out; errflow mutate --out ../out {KNOWN} -j1 --no-cache &
          until [ \"$(cat {results} 2>/dev/null | wc -l)\" -gt 5 ]; do sleep 0.01; done
          kill -9 $!; wait; sleep 1; rm -rf \"$TMPDIR\"/*"
     );

@@ -11,13 +11,15 @@ fn set(values: Vec<String>) -> Vec<String> {
 }
 
 #[test]
-fn a_seed_gives_one_sample_of_all_seven_operators_and_few_are_wasted() {
+fn a_seed_gives_one_sample_without_copied_statements_and_few_are_wasted() {
     let sandbox = Sandbox::with(&["mutate/masking"]);
     let [one, same, other] =
         [1, 1, 2].map(|seed| mutate(&sandbox, &format!("{QUICK} --mutants 100 --seed {seed}")));
     assert_eq!(column(&one, "id"), column(&same, "id"));
     assert_ne!(column(&one, "id"), column(&other, "id"));
-    assert_eq!((set(column(&one, "id")).len(), set(column(&one, "operator")).len()), (100, 7));
+    let operators = set(column(&one, "operator"));
+    assert!(operators.len() > 7 && !operators.contains(&"statement-insertion".into()), "{operators:?}");
+    assert!(set(column(&one, "id")).len() == 100 && one.json()["summary"]["population"].as_u64() > Some(100));
     assert!(column(&one, "outcome").iter().filter(|outcome| *outcome == "compile-error").count() < 8);
 }
 

@@ -3,6 +3,8 @@
 mod campaigns;
 mod choosing;
 mod outcomes;
+mod scores;
+mod suites;
 
 use crate::harness::{Outcome, Sandbox};
 use serde_json::Value;

@@ -113,7 +113,10 @@ fn only_a_table_that_nothing_can_reach_spares_its_mutants_a_run() {
             sandbox.write("edits.csv", &format!("line,original,replacement\n{edits}3,10,11\n4,10,11\n"));
             let log = "--writable ../log -- $PWD/../log/runs";
             assert_eq!(
-                column(&mutate(&sandbox, &format!("{file} --edits edits.csv --no-explain {log}")), "outcome"),
+                column(
+                    &mutate(&sandbox, &format!("{file} --edits edits.csv --no-explain --no-cache {log}")),
+                    "outcome"
+                ),
                 expected
             );
             let count = sandbox.text("../log/runs").lines().count();
@@ -193,6 +196,15 @@ fn switches_do_what_the_edited_text_does_in_c() {
     let defined =
         "--function macros,effects,grouping,literals,jumps --operators comparison,arithmetic,numeric";
     check_against_the_text("syntax.c", "clang-22", &format!("--mutants 60 {defined}"));
+}
+
+#[test]
+fn switches_of_the_usual_operators_do_too() {
+    check_against_the_text(
+        "syntax.c",
+        "clang-22",
+        "--mutants 40 --function macros,effects,grouping,literals",
+    );
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Replaces a comparison operator by another.
 
-use crate::mutate::generation::site::{Replacement, Request, Site};
+use crate::mutate::generation::site::{Breadth, Replacement, Request, Site};
 use crate::mutate::source::outline::{COMPARISONS, Outline, TokenKind};
 
-pub fn sites(outline: &Outline, _is_paper: bool) -> Vec<Site> {
-    Site::tokens(outline, |token| token.kind == TokenKind::Comparison)
+pub fn sites(outline: &Outline, breadth: Breadth) -> Vec<Site> {
+    Site::tokens(outline, breadth, |token| token.kind == TokenKind::Comparison)
 }
 
-pub fn replacements(_: &mut Request) -> Vec<Replacement> {
-    Replacement::tame(COMPARISONS)
+/// The usual ones move the boundary, and negate.
+pub fn replacements(request: &mut Request) -> Vec<Replacement> {
+    request.swaps("< <= >=, <= < >, > >= <=, >= > <, == !=, != ==", &COMPARISONS)
 }

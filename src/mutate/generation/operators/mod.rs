@@ -3,7 +3,7 @@
 //! Each is a file with two functions: `sites` says where in a source it applies, and `replacements` gives
 //! the texts that it may put at one of those sites. A replacement must keep the number of lines.
 
-use super::site::{Replacement, Request, Site};
+use super::site::{Breadth, Replacement, Request, Site};
 use crate::mutate::source::outline::Outline;
 
 macro_rules! operators {
@@ -23,9 +23,9 @@ macro_rules! operators {
         }
 
         impl Operator {
-            pub fn sites(self, outline: &Outline, is_paper: bool) -> Vec<Site> {
+            pub fn sites(self, outline: &Outline, breadth: Breadth) -> Vec<Site> {
                 match self {
-                    $(Self::$name => $file::sites(outline, is_paper),)*
+                    $(Self::$name => $file::sites(outline, breadth),)*
                     Self::Edit => Vec::new(),
                 }
             }
@@ -49,4 +49,26 @@ operators! {
     Arithmetic in arithmetic or "ArithmeticOperatorSetting";
     Numeric in numeric or "NumericSetting";
     RelativeNumeric in relative_numeric or "RelativeNumericSetting";
+    Logical in logical;
+    Negation in negation;
+    Condition in condition;
+    Boolean in boolean;
+    Bitwise in bitwise;
+    Shift in shift;
+    CompoundAssignment in compound_assignment;
+    Increment in increment;
+    Call in call;
+    ReturnValue in return_value;
+    AssignedValue in assigned_value;
+}
+
+impl Operator {
+    /// Whether it copies a statement from elsewhere, which no programmer would by mistake.
+    pub fn copies(self) -> bool {
+        matches!(self, Self::StatementReplacement | Self::StatementInsertion)
+    }
+
+    pub fn is_in_paper(self) -> bool {
+        self as usize <= Self::RelativeNumeric as usize
+    }
 }

@@ -1,9 +1,9 @@
 //! Puts a copy of a statement between two others.
 
-use crate::mutate::generation::site::{Replacement, Request, Site};
+use crate::mutate::generation::site::{Breadth, Replacement, Request, Site};
 use crate::mutate::source::outline::Outline;
 
-pub fn sites(outline: &Outline, _is_paper: bool) -> Vec<Site> {
+pub fn sites(outline: &Outline, _: Breadth) -> Vec<Site> {
     outline.gaps.iter().map(|&(at, surroundings)| Site { range: at..at, surroundings }).collect()
 }
 

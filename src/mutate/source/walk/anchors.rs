@@ -117,12 +117,17 @@ impl Walker<'_> {
                     && LOOPS.contains(&&*node.name)
                     && code.starts_with(node.name.replace("each", "for").as_bytes()),
                 has_labels,
+                is_coarse: node.kind == Kind::Statement
+                    && !node.children.is_empty()
+                    && node.name != "goto"
+                    && !self.outline.is_in_macro(&range),
                 breaks: has_free(node, &["break"], &[&LOOPS[..], &["switch"]].concat()),
                 continues: has_free(node, &["continue"], &LOOPS),
                 flat: flatten(code),
                 range: range.clone(),
             };
             self.outline.statements.push(statement);
+            self.outline.omissions.extend(self.omission(node).map(|reason| (range.clone(), reason)));
         }
         self.outline.anchors.push(Anchor { range, form, is_copyable });
     }

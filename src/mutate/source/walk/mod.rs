@@ -4,12 +4,13 @@
 //! Only whole nodes can be wrapped; a token in a macro's argument can still be edited.
 
 mod anchors;
+mod expressions;
 mod tokens;
 
 use super::outline::{Chain, Operation, Outline, Surroundings, TokenKind};
 use crate::mutate::outcome::Mechanism;
 use crate::syntax::tokens::{holds, next_token};
-use crate::syntax::{Kind, Node, Type};
+use crate::syntax::{Class, Kind, Node, Type};
 use std::collections::HashMap;
 use std::ops::Range;
 use tokens::{absorber, family};
@@ -22,6 +23,7 @@ struct Context {
     /// Where the variables declared here go out of scope.
     scope_end: usize,
     absorber: Option<Mechanism>,
+    is_minor: bool,
     chain: Option<Chain>,
     /// The comparison that this is a constant operand of.
     comparison: Option<Operation>,
@@ -52,6 +54,8 @@ fn is_continuous(ty: &Type) -> bool {
     ty.is_float() || ty.element().is_some_and(is_continuous)
 }
 
+/// In a longer list of values, the two at each end stand for all.
+const LONG_TABLE: usize = 16;
 const LOOPS: [&str; 4] = ["for", "each", "while", "do"];
 
 impl Walker<'_> {
@@ -101,9 +105,8 @@ impl Walker<'_> {
             }
             Kind::Lambda => self.outline.deducing.push(range.clone()),
             Kind::Literal => self.number(node, context),
-            Kind::Prefix if ["-", "+", "*"].contains(&&*node.name) => {
-                self.token(node.range.start, &node.name, TokenKind::Unary, None, context);
-            }
+            Kind::Prefix | Kind::Postfix => self.unary(node, context),
+            Kind::Call => inner.is_minor |= node.name.contains("alloc") || node.name == "reserve",
             Kind::Block | Kind::Statement if node.name != "case" && node.name != "label" => {
                 let Context { is_whole, surroundings, .. } = *context;
                 inner = Context { scope_end: range.end, is_whole, surroundings, ..Context::default() };
@@ -114,6 +117,7 @@ impl Walker<'_> {
             }
             _ => {}
         }
+        self.boolean(node, &range, context);
         inner.absorber = absorber(node).or(inner.absorber);
         let ranges: Vec<_> = node.children.iter().map(|child| self.widen(child)).collect();
         let is_whole = |index: usize| {
@@ -130,13 +134,36 @@ impl Walker<'_> {
         let comparison = operation.filter(|_| family(node) == Some(TokenKind::Comparison));
         for (index, child) in node.children.iter().enumerate() {
             let mut below = Context { is_whole: is_whole(index), ..inner.clone() };
+            let is_bound = node.kind != Kind::Subscript
+                && self.outline.text.get(next_token(&self.outline.text, ranges[index].end)) == Some(&b']');
+            let is_enumerator = node.kind == Kind::Static
+                && self.outline.text[range.clone()].starts_with(node.name.as_bytes());
+            let is_label = node.kind == Kind::Statement && node.name == "case" && index + 1 < ranges.len();
+            let is_filling = node.kind == Kind::List
+                && ranges.len() > LONG_TABLE
+                && (2..ranges.len() - 2).contains(&index);
+            let is_blank = node.kind == Kind::List
+                && context.scope_end > 0
+                && self.outline.text[ranges[index].clone()] == *b"0";
+            let is_null = node.kind == Kind::Implicit
+                && child.kind == Kind::Literal
+                && matches!(node.ty.class, Class::Pointer(_));
+            below.is_minor |= is_null
+                || is_filling
+                || is_blank
+                || is_enumerator
+                || is_label
+                || is_bound && matches!(node.ty.class, Class::Array(_));
             if let Some(comparison) = &comparison {
                 below.comparison = comparison.operands[index].is_constant.then(|| comparison.clone());
             }
             if let Some(surroundings) =
                 below.surroundings.filter(|_| below.is_whole && &*child.origin == self.origin)
             {
+                let known = self.outline.anchors.len();
                 self.anchor(node, index, ranges[index].clone(), surroundings);
+                let form = self.outline.anchors[known..].last().map(|anchor| anchor.form);
+                self.expression(node, index, ranges[index].clone(), form);
             }
             // The last statement of `({ ... })` is its value, which a switch would lose.
             if child.kind == Kind::Block && matches!(node.kind, Kind::Other | Kind::Implicit) {

@@ -16,6 +16,31 @@ pub fn family(node: &Node) -> Option<TokenKind> {
     }
 }
 
+/// Gives the kind of an operator whose mutants are taken to infect whenever they run.
+fn unprobed_kind(node: &Node) -> Option<TokenKind> {
+    match (node.kind, &*node.name) {
+        (Kind::Compound, _) => Some(TokenKind::Compound),
+        (_, "&&" | "||") => Some(TokenKind::Logical),
+        (_, "&" | "|" | "^") => Some(TokenKind::Bitwise),
+        // In a template it may as well be a stream's.
+        (_, "<<" | ">>") if node.ty.is_number() => Some(TokenKind::Shift),
+        _ => None,
+    }
+}
+
+/// Whether an expression can be evaluated twice. libclang does not say what an atomic operation or `va_arg`
+/// is, so whatever is neither known nor a plain conversion is taken to have an effect.
+pub fn is_pure(node: &Node) -> bool {
+    let is_obscure = |node: &Node| match (node.kind, &node.children[..]) {
+        (Kind::Implicit, [inner]) => {
+            inner.range != node.range || node.ty.is_number() && inner.ty.element().is_some()
+        }
+        (Kind::Implicit | Kind::Other, children) => !children.is_empty(),
+        (kind, _) => matches!(kind, Kind::Block | Kind::Lambda),
+    };
+    !node.has_effects() && !node.contains(&is_obscure)
+}
+
 fn unconverted(node: &Node) -> &Node {
     node.children.first().filter(|_| node.kind == Kind::Implicit).map_or(node, unconverted)
 }
@@ -49,13 +74,20 @@ impl Walker<'_> {
     ) -> bool {
         let (text, range) = (&self.outline.text, at..at + spelling.len());
         // Not the start of `++`, `->`, `<<` or `+=`.
-        let goes_on = kind != TokenKind::Number
+        let goes_on = spelling.len() == 1
+            && !matches!(kind, TokenKind::Number | TokenKind::Not)
             && text.get(range.end).is_some_and(|next| {
                 *next == b'=' || *next == b'>' || Some(next) == text.get(at) && *next != b'*'
             });
         let is_there = text.get(range.clone()) == Some(spelling.as_bytes()) && !goes_on;
         if is_there {
-            self.outline.tokens.push(Token { range, kind, operation, absorber: context.absorber });
+            self.outline.tokens.push(Token {
+                range,
+                kind,
+                operation,
+                absorber: context.absorber,
+                is_minor: context.is_minor,
+            });
         }
         is_there
     }
@@ -69,6 +101,29 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn unary(&mut self, node: &Node, context: &Context) {
+        let kind = match &*node.name {
+            "-" | "+" | "*" => TokenKind::Unary,
+            "!" => TokenKind::Not,
+            "~" => TokenKind::Bitwise,
+            "++" | "--" => TokenKind::Step,
+            _ => return,
+        };
+        let at = if node.kind == Kind::Prefix { node.range.start } else { node.range.end.saturating_sub(2) };
+        // The sign is part of a constant, whose number has mutants already.
+        let is_minor = context.is_minor || kind == TokenKind::Unary && node.is_constant();
+        self.token(at, &node.name, kind, None, &Context { is_minor, ..context.clone() });
+    }
+
+    /// In C these two are often macros, and so `range` is widened.
+    pub(super) fn boolean(&mut self, node: &Node, range: &Range<usize>, context: &Context) {
+        let is_it =
+            |word: &&str| node.children.is_empty() && self.outline.text[range.clone()] == *word.as_bytes();
+        if let Some(word) = ["true", "false"].into_iter().find(is_it) {
+            self.token(range.start, word, TokenKind::Boolean, None, context);
+        }
+    }
+
     /// Records a binary operator's token, and sets the chain for its operands.
     pub(super) fn binary(
         &mut self,
@@ -79,6 +134,11 @@ impl Walker<'_> {
         inner: &mut Context,
     ) -> Option<Operation> {
         let Some((kind, (left, right))) = family(node).zip(node.operands()) else {
+            if let Some((kind, (left, _))) = unprobed_kind(node).zip(node.operands()) {
+                let at =
+                    next_token(&self.outline.text, if is_whole { ranges[0].end } else { left.range.end });
+                self.token(at, &node.name, kind, None, context);
+            }
             inner.chain = inner.chain.take().filter(|_| node.kind == Kind::Implicit);
             return None;
         };
@@ -89,7 +149,7 @@ impl Walker<'_> {
         };
         let starts_chain = (is_kin(left) || is_kin(right)).then(|| Chain {
             range: range.clone(),
-            is_harmless: !node.has_effects() && !node.contains(&is_unsafe),
+            is_harmless: is_pure(node) && !node.contains(&is_unsafe),
         });
         let chain = context.chain.clone().or(starts_chain);
         inner.chain = chain.clone().filter(|_| is_kin(left) || is_kin(right));
