@@ -110,7 +110,7 @@ fn mutants_come_out_the_same_in_a_copy_whose_build_knows_its_own_path() {
             ));
             assert_eq!(
                 outcome.json()["summary"]["outcomes"],
-                serde_json::json!({"not-infected": 1, "output-changed": 5, "arithmetic-fault": 2}),
+                serde_json::json!({"identical-object": 1, "output-changed": 5, "arithmetic-fault": 2}),
                 "{outcome}"
             );
         }

@@ -90,7 +90,7 @@ fn mutants_that_cannot_get_into_the_test_give_no_score() {
     mutate(&sandbox, installed, "./a.out", "")
         .exits(3)
         .complains("nothing that the run uses was linked with scale.c");
-    mutate(&sandbox, "cc -DSTAMP=$(date +%N) scale.c test.c", "./a.out", "")
+    mutate(&sandbox, "cc -DSTAMP=$(date +%N) scale.c test.c && strip a.out", "./a.out", "")
         .exits(3)
         .complains("differently each time");
     mutate(&sandbox, "cc -c scale.c", "cc -DTESTING scale.c test.c && ./a.out", "")
