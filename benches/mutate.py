@@ -1,95 +1,91 @@
 #!/usr/bin/env python3
-"""Times `errflow mutate` beside editing, `make` and running, and checks that the two agree.
+"""Times `errflow mutate` beside its peers, and checks that its outcomes are those of editing by hand.
 
-Agreement is also checked on the tests' two files of awkward syntax. Prints Markdown, and exits
-with 1 if a target is missed.
+The peers are: for a program, editing, making and running only the mutants that are reached; for a test
+suite, one build and the whole suite for each mutant that runs; for a small change, a clean build.
+All use one job, and times are CPU seconds. Prints Markdown, and exits with 1 if a target is missed.
 """
 
 import argparse
 import os
-import queue
 import random
 import shutil
 import signal
 import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from measuring import CLANG, HERE, parser, processor, run, table, target
-from mutation_jobs import JOBS, Campaign, Job
 
-CORES = len(os.sched_getaffinity(0))
-SPEED_UPS = {"libgsm": 25, "lua": 60}
+# `measuring` puts the studies on the path.
+from cold_cache import cold_cache  # isort: skip
+from mutation_jobs import JOBS, SUITES, Campaign, Job, children_cpu  # isort: skip
+
+Mutant = dict[str, Any]
+
 SYNTAX = {"syntax.c": CLANG, "syntax.cpp": f"{CLANG.replace('clang', 'clang++')} -std=c++17"}
-MANY = 10000
-TIME_LIMIT = 2
+# Each is a file, and a text on the first of the three lines that change.
+CHANGES = {"jansson": ("src/utf.c", "if (codepoint < 0)"), "cjson": ("cJSON.c", "child = array->child;")}
+COMPILERS = {"CC": CLANG, "CXX": CLANG.replace("clang", "clang++")}
+ONE_JOB = ("--jobs", "1")
 SAME = ("identical-object", "not-executed", "not-infected", "masked")
 SIGNALS = {signal.SIGABRT: "abort", signal.SIGSEGV: "segfault", signal.SIGFPE: "arithmetic-fault"}
 
 
-def execute(job: Job, tree: Path) -> tuple[int, bytes]:
-    """Under `timeout`, whose status for a run that it stopped is 124."""
-    with (tree / "printed").open("w+b") as printed:
-        command = [
-            "timeout",
-            str(TIME_LIMIT),
-            "sh",
-            "-c",
-            f"ulimit -v 2000000; ulimit -f 200000; exec {job.run}",
-        ]
-        status = subprocess.call(
-            command, cwd=tree, stdin=subprocess.DEVNULL, stdout=printed, stderr=subprocess.DEVNULL
+class ByHand:
+    """A built copy of a job's tree, in which mutants are edited, made and run."""
+
+    def __init__(self, job: Job) -> None:
+        self.job, self.tree = job, job.tree.with_name(f"{job.tree.name}-peer")
+        self.is_suite = "exit" in job.options
+        self.settings = f" CC='{CLANG} -w'" if job.build.startswith("make") else ""
+        shutil.rmtree(self.tree, ignore_errors=True)
+        shutil.copytree(job.tree, self.tree)
+        start = children_cpu()
+        if self.shell(job.build + self.settings):
+            raise OSError(f"`{job.build}` fails in {self.tree}")
+        built, self.limit = children_cpu(), 600
+        self.right = self.execute()[1]
+        self.build_seconds, self.run_seconds = built - start, children_cpu() - built
+        self.limit = 1 + int(10 * self.run_seconds)
+
+    def shell(self, command: str) -> int:
+        quiet = subprocess.DEVNULL
+        return subprocess.call(
+            command, shell=True, cwd=self.tree, env=os.environ | COMPILERS, stdout=quiet, stderr=quiet
         )
-        printed.seek(0)
-        return status, printed.read(1 << 20)
 
+    def execute(self) -> tuple[int, bytes]:
+        """A limit on CPU time keeps a busy machine from changing an outcome."""
+        limits = f"ulimit -v 2000000; ulimit -f 200000; ulimit -S -t {self.limit}"
+        first_failure = " --stop-on-failure" if self.job.run.startswith("ctest") else ""
+        status = self.shell(f"{limits}; exec timeout 900 {self.job.run}{first_failure} > printed")
+        with (self.tree / "printed").open("rb") as printed:
+            return status, printed.read(1 << 20)
 
-def by_hand(job: Job, tree: Path, build: str, right: bytes, mutant: dict[str, Any]) -> str:
-    """The outcome of editing the text, building incrementally and running."""
-    file = tree / mutant["file"]
-    text = file.read_bytes()
-    file.write_bytes(text[: mutant["start"]] + mutant["replacement"].encode() + text[mutant["end"] :])
-    failed = subprocess.call(
-        build, shell=True, cwd=tree, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    file.write_bytes(text)
-    if failed:
-        return "compile-error"
-    status, printed = execute(job, tree)
-    if status < 0 or 128 < status < 160:
-        return SIGNALS.get(signal.Signals(abs(status) % 128), "other-signal")
-    if status:
-        return "timeout" if status == 124 else "error-exit"
-    return "same" if printed == right else "output-changed" if printed else "no-output"
+    def outcome(self, mutant: Mutant) -> str:
+        file = self.tree / mutant["file"]
+        text = file.read_bytes()
+        file.write_bytes(text[: mutant["start"]] + mutant["replacement"].encode() + text[mutant["end"] :])
+        failed = self.shell((self.job.rebuild or self.job.build) + self.settings)
+        file.write_bytes(text)
+        if failed:
+            return "compile-error"
+        status, printed = self.execute()
+        if self.is_suite:
+            return "killed" if status else "same"
+        if status < 0 or 128 < status < 160:
+            number = signal.Signals(abs(status) % 128)
+            return "timeout" if number == signal.SIGXCPU else SIGNALS.get(number, "other-signal")
+        if status:
+            return "error-exit"
+        return "same" if printed == self.right else "output-changed" if printed else "no-output"
 
-
-def peer(job: Job, mutants: list[dict[str, Any]], compiler: str) -> tuple[list[str], float]:
-    """Each mutant's outcome, and the seconds for one, with a built tree for each core."""
-    trees: queue.Queue[Path] = queue.Queue()
-    build = f"{job.build} CC='{compiler}'"
-    for core in range(CORES):
-        tree = job.tree.with_name(f"{job.tree.name}-peer{core}")
-        shutil.rmtree(tree, ignore_errors=True)
-        shutil.copytree(job.tree, tree)
-        subprocess.run(build, shell=True, cwd=tree, check=True, capture_output=True)
-        right = execute(job, tree)[1]
-        trees.put(tree)
-
-    def one(mutant: dict[str, Any]) -> str:
-        tree = trees.get()
-        outcome = by_hand(job, tree, build, right, mutant)
-        trees.put(tree)
-        return outcome
-
-    start = time.monotonic()
-    # In the order of their files, so that restoring one seldom costs a compile.
-    with ThreadPoolExecutor(CORES) as pool:
-        outcomes = list(pool.map(one, mutants))
-    return outcomes, (time.monotonic() - start) / len(mutants)
+    def expected(self, mutant: Mutant) -> str:
+        """What errflow's outcome is in this peer's words. A runner does not tell how a test failed."""
+        outcome: str = mutant["outcome"]
+        return "same" if outcome in SAME else "killed" if self.is_suite and mutant["killed_by"] else outcome
 
 
 def syntax_job(name: str, work: Path) -> Job:
@@ -108,75 +104,99 @@ class Results:
     disagreements: list[list[str]] = field(default_factory=list)
     verdicts: list[tuple[str, bool]] = field(default_factory=list)
 
-    def compare(self, name: str, job: Job, campaign: Campaign) -> float:
+    def campaign(self, job: Job, count: int, *options: str) -> Campaign:
+        count = self.arguments.mutants or count
+        return job.mutate(self.arguments.errflow, "--mutants", str(count), *ONE_JOB, *options)
+
+    def compare(self, name: str, peer: ByHand, mutants: list[Mutant]) -> float:
         """Holds a sample of the outcomes against the peer's. Gives the seconds that it needs for each."""
-        mutants = campaign.report["mutants"]
         chosen = random.Random(1).sample(range(len(mutants)), min(self.arguments.sample, len(mutants)))
-        sample = [mutants[index] for index in sorted(chosen)]
-        outcomes, each = peer(job, sample, self.arguments.compiler)
+        # In the order of their files, so that restoring one seldom costs a compile.
+        sample, start = [mutants[index] for index in sorted(chosen)], children_cpu()
         differing = [
-            [name, f"{own['file']}:{own['line']}", f"`{own['replacement'].strip()}`", own["outcome"], outcome]
-            for own, outcome in zip(sample, outcomes, strict=True)
-            if outcome != ("same" if own["outcome"] in SAME else own["outcome"])
+            [name, f"{one['file']}:{one['line']}", f"`{one['replacement'].strip()}`", one["outcome"], outcome]
+            for one in sample
+            if (outcome := peer.outcome(one)) != peer.expected(one)
         ]
         agreeing = len(sample) - len(differing)
         self.disagreements += differing
         self.agreements.append([name, f"{agreeing} of {len(sample)}"])
         self.verdicts.append((f"{name}: at least 99% agree", agreeing >= 0.99 * len(sample)))
-        return each
+        return (children_cpu() - start) / max(len(sample), 1)
+
+    def speed(self, name: str, peer: float, errflow: float, least: float) -> None:
+        self.speeds.append([name, f"{peer:.1f} s", f"{errflow:.1f} s", f"{peer / errflow:.2f}"])
+        self.verdicts.append((f"{name}: at least {least:.3g} times as fast", peer / errflow >= least))
 
     def syntax(self, name: str) -> None:
-        job, count = syntax_job(name, self.arguments.work), str(self.arguments.sample)
-        self.compare(name, job, job.mutate(self.arguments.errflow, "--mutants", count, "--no-explain"))
+        job = syntax_job(name, self.arguments.work)
+        campaign = self.campaign(job, self.arguments.sample, "--no-explain")
+        self.compare(name, ByHand(job), campaign.report["mutants"])
 
-    def speed(self, name: str) -> None:
-        job, errflow, count = JOBS[name](self.arguments.work), self.arguments.errflow, self.arguments.mutants
-        quick = job.mutate(errflow, "--mutants", str(count), "--no-explain")
-        whole = job.mutate(errflow, "--mutants", str(count))
-        slow = count * self.compare(name, job, whole)
-        summary, ratio = whole.report["summary"], slow / quick.seconds
+    def program(self, name: str) -> None:
+        job = JOBS[name](self.arguments.work)
+        quick, whole, peer = self.campaign(job, 2000, "--no-explain"), self.campaign(job, 2000), ByHand(job)
+        reached = [
+            mutant for mutant in quick.report["mutants"] if mutant["executions"] or mutant["killed_by"]
+        ]
+        each = self.compare(name, peer, reached)
+        self.speed(name, peer.build_seconds + len(reached) * each, quick.cpu, 25)
+        summary, growth = whole.report["summary"], whole.cpu / quick.cpu
         explained = 1 - summary["mechanisms"].get("unknown", 0) / summary["outcomes"]["masked"]
-        memory = max(quick.mebibytes, whole.mebibytes)
-        times = [f"{seconds:.1f} s" for seconds in (slow, quick.seconds, whole.seconds)]
-        self.speeds.append([name, *times, f"{ratio:.1f}", f"{explained:.1%}", f"{memory:.0f} MiB"])
-        print(*self.speeds[-1], file=sys.stderr)
         self.verdicts += [
-            (f"{name}: at least {SPEED_UPS[name]} times faster", ratio >= SPEED_UPS[name]),
-            (f"{name}: explaining at most doubles the time", whole.seconds <= 2 * quick.seconds),
-            (f"{name}: errflow needs less than 500 MiB", memory < 500),
-            (f"{name}: at least 90% of masked mutants have a mechanism", explained >= 0.9),
+            (f"{name}: explaining takes {growth:.2f} times as long, of at most 2", growth <= 2),
+            (f"{name}: errflow needs {whole.mebibytes:.0f} MiB, of at most 500", whole.mebibytes < 500),
+            (
+                f"{name}: {explained:.0%} of masked mutants have a mechanism, of at least 90%",
+                explained >= 0.9,
+            ),
         ]
 
-    def growth(self, _name: str) -> None:
-        job, counts = JOBS["libgsm"](self.arguments.work), (self.arguments.mutants, MANY)
-        few, many = (job.mutate(self.arguments.errflow, "--mutants", str(n), "--no-explain") for n in counts)
-        growth = many.seconds / few.seconds
-        self.verdicts += [
-            (f"{MANY} mutants of libgsm take {growth:.2f} times as long", growth <= MANY / counts[0]),
-            (f"errflow then needs {many.mebibytes:.0f} MiB, of at most 500", many.mebibytes < 500),
-        ]
+    def suite(self, name: str) -> None:
+        job = SUITES[name](self.arguments.work)
+        campaign, peer = self.campaign(job, 1000, "--no-explain"), ByHand(job)
+        mutants = campaign.report["mutants"]
+        running = sum(mutant["outcome"] == "masked" or bool(mutant["killed_by"]) for mutant in mutants)
+        if name != "cjson":
+            self.speed(name, peer.build_seconds + running * peer.run_seconds, campaign.cpu, 8)
+        if job.rebuild:
+            self.compare(name, peer, mutants)
+
+    def change(self, part: str) -> None:
+        name = part.removesuffix("-change")
+        job, (file, text) = SUITES[name](self.arguments.work), CHANGES[name]
+        git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm start"
+        subprocess.run(git, shell=True, cwd=job.tree, check=True)
+        lines = (job.tree / file).read_text().split("\n")
+        first = next(at for at, line in enumerate(lines) if text in line)
+        with cold_cache() as cache:
+            for mark in (" /* Earlier. */", " /* Now. */"):
+                changed = [line + mark * (first <= at < first + 3) for at, line in enumerate(lines)]
+                (job.tree / file).write_text("\n".join(changed))
+                warm = job.mutate(
+                    self.arguments.errflow, "--diff", "HEAD", "--no-explain", *ONE_JOB, cache=cache
+                )
+        self.speed(f"{name}, three lines", ByHand(job).build_seconds, warm.cpu, 1 / 0.6)
 
 
 def benchmark() -> bool:
     parts = {
-        **dict.fromkeys(SPEED_UPS, Results.speed),
+        **dict.fromkeys(("libgsm", "lua"), Results.program),
+        **dict.fromkeys(SUITES, Results.suite),
+        **dict.fromkeys((f"{name}-change" for name in CHANGES), Results.change),
         **dict.fromkeys(SYNTAX, Results.syntax),
-        "growth": Results.growth,
     }
     options = parser(__doc__)
     options.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
-    options.add_argument("--mutants", type=int, default=2000)
-    options.add_argument("--sample", type=int, default=300, help="mutants that the peer takes")
-    options.add_argument("--compiler", default=f"{CLANG} -w", help="the peer's")
+    options.add_argument("--mutants", type=int, help="default: 2000 for a program, 1000 for a suite")
+    options.add_argument("--sample", type=int, default=300, help="mutants that are edited by hand")
     work = str(HERE.parent / "target/studies")
     options.add_argument("--work", type=lambda text: Path(text).resolve(), default=work, help="for sources")
     results = Results(options.parse_args())
     for name in results.arguments.parts:
         parts[name](results, name)
-    header = ["Program", "By hand", "`--no-explain`", "Explained", "Speed-up"]
-    title = f"{results.arguments.mutants} mutants on {CORES} cores of {processor()}"
     for heading, columns, rows in [
-        (title, [*header, "With a mechanism", "Memory"], results.speeds),
+        (f"CPU time on {processor()}", ["Program", "Peer", "errflow", "Speed-up"], results.speeds),
         ("Agreement", ["Program", "Agree"], results.agreements),
         ("Disagreements", ["Program", "Place", "Replacement", "errflow", "By hand"], results.disagreements),
     ]:

@@ -2,11 +2,13 @@
 
 import json
 import re
+import resource
 import struct
 import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,10 +43,18 @@ net_expr net_link net_scope netlist netmisc pform schedule symbols t-dll t-dll-a
 """
 
 
+def children_cpu() -> float:
+    """Gives the CPU seconds of all the processes that this one has waited for."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 @dataclass(frozen=True)
 class Campaign:
     report: Report
     seconds: float
+    cpu: float
+    """The user and system seconds of errflow and all that it started."""
     mebibytes: float
     """The peak of errflow's own memory, without the compilers' and the mutants'."""
 
@@ -55,13 +65,17 @@ class Job:
     build: str
     run: str
     options: tuple[str, ...] = ()
+    rebuild: str = ""
+    """What builds it again after an edit, if `build` would do more."""
 
-    def mutate(self, errflow: Path, *options: str) -> Campaign:
+    def mutate(self, errflow: Path, *options: str, cache: dict[str, str] | None = None) -> Campaign:
+        """Starts from an empty cache, unless it is given the environment of one."""
+        used = children_cpu()
         subject = ["-C", str(self.tree), "--build", self.build, "--run", self.run, *self.options]
         out, start, peak = self.tree.with_name(f"{self.tree.name}-out"), time.monotonic(), 0
         command = [str(errflow), "mutate", "--json", "--out", str(out), *subject, *options]
         with (
-            cold_cache() as environment,
+            nullcontext(cache) if cache else cold_cache() as environment,
             tempfile.TemporaryFile() as printed,
             subprocess.Popen(command, stdout=printed, env=environment) as process,
         ):
@@ -73,7 +87,7 @@ class Job:
             if process.returncode:
                 raise subprocess.CalledProcessError(process.returncode, command)
             printed.seek(0)
-            return Campaign(json.load(printed), seconds, peak / 1024)
+            return Campaign(json.load(printed), seconds, children_cpu() - used, peak / 1024)
 
 
 def unpack(work: Path, package: str, version: str) -> Path:
@@ -132,4 +146,29 @@ def icarus(work: Path) -> Job:
     return Job(tree, build, run, only(ICARUS_FILES, ".cc"))
 
 
+def with_ctest(tree: Path, *settings: str) -> Job:
+    build = f"cmake -S . -B b {' '.join(settings)} && cmake --build b"
+    return Job(tree, build, "ctest --test-dir b", ("--judge", "exit"), "cmake --build b")
+
+
+def jansson(work: Path) -> Job:
+    return with_ctest(unpack(work, "jansson", "2.14"), "-DJANSSON_BUILD_DOCS=OFF")
+
+
+def cjson(work: Path) -> Job:
+    return with_ctest(unpack(work, "cjson", "1.7.15"))
+
+
+def snappy(work: Path) -> Job:
+    """Its tests, with Debian's GoogleTest in place of the copy that its tarball lacks."""
+    library = (
+        "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF"
+    )
+    sources = "snappy_unittest.cc snappy-test.cc snappy_test_data.cc b/libsnappy.a"
+    tests = f"$CXX -O1 -DHAVE_CONFIG_H -Ib -I. {sources} -lgtest_main -lgtest -o unittest"
+    build = f"{library} && cmake --build b && {tests}"
+    return Job(unpack(work, "snappy", "1.1.9"), build, "./unittest", ("--judge", "exit"))
+
+
+SUITES: dict[str, Callable[[Path], Job]] = {"jansson": jansson, "cjson": cjson, "snappy": snappy}
 JOBS: dict[str, Callable[[Path], Job]] = {"libgsm": libgsm, "lua": lua, "vips": vips, "icarus": icarus}
