@@ -56,7 +56,9 @@ fn excerpts(Brief { excerpts, .. }: &Brief) -> String {
 fn diagnostics(report: &Report, all: bool) -> String {
     let renderer = Renderer::styled();
     let shown: Vec<_> = report.diagnostics.iter().filter(|diagnostic| all || !diagnostic.is_known).collect();
-    let errors = shown.iter().take_while(|diagnostic| diagnostic.is_finding()).count();
+    // A lone result with something to say, such as a replayed mutant, is what the user asked to see.
+    let is_asked_for = matches!(shown[..], [one] if one.severity == Severity::Info && one.id.is_some());
+    let errors = shown.iter().take_while(|diagnostic| diagnostic.is_finding() || is_asked_for).count();
     let (full, brief) = shown.split_at(if all { shown.len() } else { errors.min(IN_FULL) });
     let mut text: String =
         full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
