@@ -7,24 +7,10 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Notice {
-    FastMath {
-        flags: Vec<String>,
-    },
-    ForeignObjects {
-        paths: Vec<String>,
-    },
-    ForeignArchive {
-        path: String,
-        members: Vec<String>,
-    },
-    ForeignLibrary {
-        path: String,
-    },
-    /// Code whose effect the instrumenter cannot follow.
-    Unmodelled {
-        what: String,
-        count: u64,
-    },
+    FastMath { flags: Vec<String> },
+    ForeignObjects { paths: Vec<String> },
+    ForeignArchive { path: String, members: Vec<String> },
+    ForeignLibrary { path: String },
 }
 
 impl Notice {
@@ -62,12 +48,6 @@ impl Notice {
                 known.dedup();
                 true
             }
-            (Self::Unmodelled { what, count }, Self::Unmodelled { what: same, count: more })
-                if what == same =>
-            {
-                *count = count.saturating_add(*more);
-                true
-            }
             (this, other) => this == other,
         }
     }
@@ -95,10 +75,6 @@ impl fmt::Display for Notice {
             Self::ForeignArchive { path, members } => {
                 write!(f, "{path} holds code ({}) that {UNSEEN}", first_few(members))
             }
-            Self::Unmodelled { what, count } => {
-                let places = if *count == 1 { "place" } else { "places" };
-                write!(f, "error is not followed through {what} ({count} {places})")
-            }
         }
     }
 }
@@ -108,12 +84,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn merging_adds_counts_and_drops_repeats() {
-        let asm = |count| Notice::Unmodelled { what: "inline assembly".into(), count };
+    fn merging_joins_objects_and_drops_repeats() {
+        let library = || Notice::ForeignLibrary { path: "libz.so".into() };
         let objects =
             |paths: &str| Notice::ForeignObjects { paths: paths.split(' ').map(Into::into).collect() };
-        let merged = Notice::merge([asm(1), objects("b.o"), asm(2), objects("a.o"), objects("b.o")]);
-        assert_eq!(merged, [objects("a.o b.o"), asm(3)]);
+        let merged = Notice::merge([library(), objects("b.o"), library(), objects("a.o"), objects("b.o")]);
+        assert_eq!(merged, [objects("a.o b.o"), library()]);
         assert!(objects("a b c d e").to_string().starts_with("the code in a, b, c and 2 more was"));
     }
 }
