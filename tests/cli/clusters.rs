@@ -19,11 +19,14 @@ fn project() -> Sandbox {
 fn results(outcome: &Outcome) -> (Option<i32>, Value) {
     let mut document = outcome.json();
     assert!(document["summary"]["error"].is_null(), "{outcome}");
-    for name in ["resumed", "rebuilt", "builds", "runs"] {
+    for name in ["resumed", "rebuilt", "reused", "builds", "runs"] {
         document["summary"][name].take();
     }
     for cell in document.get_mut("cells").and_then(Value::as_array_mut).into_iter().flatten() {
         cell["causes"].as_array_mut().unwrap().iter_mut().for_each(|cause| _ = cause["found_in"].take());
+    }
+    for test in document.get_mut("tests").and_then(Value::as_array_mut).into_iter().flatten() {
+        test["seconds"].take();
     }
     (outcome.output.status.code(), document)
 }

@@ -159,9 +159,9 @@ impl Reading {
             && self.files.values().all(|file| file.path.metadata().is_ok_and(|file| file.len() == 0))
     }
 
-    /// Whether a run has ended by itself, or in the way that this one has.
+    /// Whether a run has ended by itself, or in the way that this one has. A shell reports a signal as a high status.
     pub fn is_matched_by(&self, other: &Self) -> bool {
-        other.outcome.ending == self.outcome.ending || matches!(other.outcome.ending, Ending::Exited(_))
+        other.outcome.ending == self.outcome.ending || matches!(other.outcome.ending, Ending::Exited(..=128))
     }
 
     /// `other` may be of a build that records no values; then only its files count.

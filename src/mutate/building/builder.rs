@@ -330,8 +330,10 @@ impl<'a> MutantBuilder<'a> {
         if objects.is_empty() {
             return Ok(Built::Linked(self.base, None));
         }
-        // What a run links for itself would get the old objects.
-        match if self.base.builds_when_run() { None } else { self.relink(objects, runtimes)? } {
+        // What a run links for itself would get the old objects. Without overlays a run works in a copy, and a
+        // program that names its build's folder would load the old libraries from there.
+        let can_relink = !self.base.builds_when_run() && self.harness.sandbox.has_overlays();
+        match if can_relink { self.relink(objects, runtimes)? } else { None } {
             Some(relinked) => Ok(Built::Linked(self.base, Some(relinked))),
             None => self.build(objects, runtimes, Vec::new()),
         }
