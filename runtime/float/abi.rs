@@ -452,7 +452,9 @@ pub const DETECTED_VARIABLE: &str = "ERRFLOW_DETECTED";
 pub const CLEARED_VARIABLE: &str = "ERRFLOW_CLEARED";
 /// The `id`s of the comparisons and conversions that are to go the precise way, or [`STEER_ALL`].
 pub const STEER_VARIABLE: &str = "ERRFLOW_STEER";
-/// It stands for every decision, also for those whose flips seem harmless.
+/// How often one site may be steered. A loop that waits for an exact result would never end the precise way.
+pub const STEER_LIMIT_VARIABLE: &str = "ERRFLOW_STEER_LIMIT";
+/// In the list of `id`s, this stands for every decision, also for those whose flips seem harmless.
 pub const STEER_ALL: u64 = 0;
 /// A seed, and perhaps a [`Bias`] and the least and the greatest `id` of the sites to disturb.
 pub const DISTURB_VARIABLE: &str = "ERRFLOW_DISTURB";

@@ -23,6 +23,7 @@ struct Slot {
     operands: [AtomicU64; 2],
     /// 0 until first asked for; then the `Listed` flags and one more.
     listed: AtomicU32,
+    times_steered: AtomicU64,
 }
 
 /// This says which of errflow's lists name a site.
@@ -53,6 +54,7 @@ pub struct Log {
     failed: Cell<bool>,
     /// How many more values to record one by one.
     values_left: AtomicU32,
+    steer_limit: u64,
     slots: [Slot; SLOTS],
 }
 
@@ -90,6 +92,7 @@ impl Log {
         };
         self.values_left =
             AtomicU32::new(system::variable(abi::VALUES_VARIABLE).map_or(0, |_| abi::MOST_VALUES));
+        self.steer_limit = system::numbers_in(abi::STEER_LIMIT_VARIABLE).next().unwrap_or(0);
         self.next_file();
     }
 
@@ -240,6 +243,11 @@ impl Log {
         let [always_steered, steered, no_fix, detected, cleared] =
             [16, 8, 4, 2, 1].map(|flag| flags & flag != 0);
         Listed { no_fix, detected, cleared, steered, always_steered }
+    }
+
+    /// Counts one steered decision, unless the site has had all that it may.
+    pub fn may_steer(&self, number: SiteNumber) -> bool {
+        self.slot(number).times_steered.fetch_add(1, Relaxed) < self.steer_limit
     }
 
     pub fn has_observed(&self, number: SiteNumber, verdict: Verdict) -> bool {

@@ -138,12 +138,14 @@ pub fn output(site: &Site, mut value: Number, shown: Shown, index: usize, name: 
 /// Whether errflow wants this decision taken the precise way.
 fn is_steered(site: &Site, verdict: Verdict) -> bool {
     let log = &process().log;
-    let listed = log.listed(site, log.number(site));
-    match verdict {
+    let number = log.number(site);
+    let listed = log.listed(site, number);
+    let is_wanted = match verdict {
         Verdict::Wrong | Verdict::Slight | Verdict::Unsure => listed.steered || listed.always_steered,
         Verdict::Convergence | Verdict::Tie => listed.always_steered,
         _ => false,
-    }
+    };
+    is_wanted && log.may_steer(number)
 }
 
 /// Says whether the program is to go on with the other answer.

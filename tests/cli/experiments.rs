@@ -180,3 +180,13 @@ fn a_rounded_sum_may_be_taken_from_its_magic_constant() {
     );
     sandbox.float("rest.c --function rest --range 1:20").finds_nothing();
 }
+
+#[test]
+fn a_loop_that_would_never_end_the_precise_way_is_steered_only_for_a_while() {
+    let sandbox = Sandbox::with(&[]);
+    let main =
+        "int main(void) { int turns = 0; while ((1 + tiny) - 1 > 0) turns++; printf(\"%d\\n\", turns); }";
+    sandbox.write("wait.c", &format!("#include <stdio.h>\nvolatile double tiny = 1e-10 * 1e-7;\n{main}\n"));
+    let findings = sandbox.float("wait.c --no-trace").exits(1).findings();
+    assert!(findings[0]["effect"]["description"].as_str().unwrap().contains("0 becomes"), "{findings:?}");
+}

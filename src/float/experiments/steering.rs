@@ -16,7 +16,7 @@ use crate::float::abi::{self, ValueRecord};
 use crate::float::findings::events::{Events, across_builds};
 use crate::float::findings::finding::{Effect, Experiment, Finding, Key, Kind, Place, Verdict};
 use crate::float::findings::paper::list;
-use crate::float::lab::{Lab, Run};
+use crate::float::lab::{Lab, Run, Variables};
 use crate::report::{Real, count};
 use std::collections::{BTreeMap, HashSet};
 
@@ -44,6 +44,13 @@ fn worst(changes: &[Change]) -> Option<&Change> {
         (change.spot.source == Source::ENDING, change.size().min(0.1).to_bits(), is_told_well(change))
     };
     changes.iter().rev().max_by_key(|change| rank(change))
+}
+
+/// Has a run steer these sites, each a few times as often as all decisions together have flipped in the first run.
+fn steering(first: &Events, sites: String) -> Variables {
+    let flips = first.findings.iter().chain(&first.slight_flips).filter(|finding| finding.is_flip());
+    let limit = flips.fold(250u64, |sum, flip| sum.saturating_add(flip.count)).saturating_mul(4);
+    vec![(abi::STEER_VARIABLE, sites), (abi::STEER_LIMIT_VARIABLE, limit.to_string())]
 }
 
 fn is_astray(plain: &Reading, steered: &Reading) -> bool {
@@ -92,7 +99,7 @@ impl Inquiry<'_> {
             return Ok(());
         }
         let mut trials = self.take_shadowed(lab)?;
-        let all = vec![vec![(abi::STEER_VARIABLE, abi::STEER_ALL.to_string())]];
+        let all = vec![steering(events, abi::STEER_ALL.to_string())];
         let precise = trials.run(lab, "taking all decisions the precise way", all)?.remove(0);
         let settled = self
             .judge_decisions(lab, &mut trials, events, &precise, &suspects)
@@ -114,7 +121,7 @@ impl Inquiry<'_> {
         suspects: &[Suspect],
     ) -> Result<Steered> {
         let sites = list(suspects.iter().flat_map(|suspect| suspect.sites.iter().copied()));
-        let settings = vec![vec![(abi::STEER_VARIABLE, sites)]];
+        let settings = vec![steering(events, sites)];
         let Trial { reading, changes } =
             trials.run(lab, "taking decisions the precise way", settings)?.remove(0);
         let (threshold, is_astray) = (self.method.threshold, is_astray(&trials.plain, &reading));
