@@ -6,7 +6,7 @@ use super::method::Method;
 use crate::failure::Result;
 use crate::float::findings::coverage::BlindSpot;
 use crate::float::findings::events::Events;
-use crate::float::findings::finding::{Cause, Effect, Experiment, Finding, Kind, Place, Role, Type, Verdict};
+use crate::float::findings::finding::{Cause, Effect, Experiment, Finding, Place, Role, Verdict};
 use crate::float::lab::Lab;
 use crate::float::site::Form;
 use crate::report::Real;
@@ -33,20 +33,10 @@ pub fn effect(disturbed: &Disturbance, movement: &Movement) -> Effect {
     Effect { experiment: Experiment::Disturbed, change: Real(movement.worst.size()), description }
 }
 
-/// Makes a finding of a movement. It is placed at the output if that is known, and else in the file that shows it.
+/// Makes a finding of a movement.
 fn finding(disturbed: &Disturbance, movement: &Movement) -> Finding {
     let (plain, spot) = (&disturbed.trials.plain, movement.worst.spot);
-    let in_file = || {
-        let file = plain.files.get(&spot.source).map(|file| file.name.clone()).unwrap_or_default();
-        Finding::new(
-            Kind::Output,
-            Place { file, line: spot.line as u32, ..Place::default() },
-            Verdict::Wrong,
-            Type::Double,
-        )
-    };
-    let series = plain.series.get(&spot.source);
-    let mut found = series.map_or_else(in_file, |series| series.first.clone());
+    let (series, mut found) = (plain.series.get(&spot.source), plain.finding_at(spot));
     if let Some(shift) = movement.worst.shift() {
         (found.native, found.precise, found.ty) = (Real(shift.from), Real(shift.to), shift.precision.into());
         found.index = series.and_then(|series| Some(series.values.get(spot.number?)?.index));

@@ -8,7 +8,7 @@ use super::{binary, text};
 use crate::failure::{OrCannot, Result};
 use crate::float::abi::{Observation, Precision, ValueRecord};
 use crate::float::findings::events::{Places, identify};
-use crate::float::findings::finding::{Finding, Kind, Place, Type};
+use crate::float::findings::finding::{self, Finding, Kind, Place, Type};
 use crate::float::findings::records::Records;
 use crate::float::lab::Run;
 use crate::float::site::Form;
@@ -222,6 +222,16 @@ impl Reading {
             }));
         }
         changes
+    }
+
+    /// Makes a finding without values. It is placed at the spot's output if that is known, and else in its file.
+    pub fn finding_at(&self, spot: Spot) -> Finding {
+        if let Some(series) = self.series.get(&spot.source) {
+            return series.first.clone();
+        }
+        let file = self.files.get(&spot.source).map(|file| file.name.clone()).unwrap_or_default();
+        let place = Place { file, line: spot.line as u32, ..Place::default() };
+        Finding::new(Kind::Output, place, finding::Verdict::Wrong, Type::Double)
     }
 
     /// Says in a clause what has changed, and where.

@@ -7,7 +7,7 @@ use super::trials::Trial;
 use crate::failure::Result;
 use crate::float::abi::ValueRecord;
 use crate::float::findings::events::Events;
-use crate::float::findings::finding::{Effect, Experiment, Finding, Kind, Place, Type, Verdict};
+use crate::float::findings::finding::{Effect, Experiment, Finding};
 use crate::float::lab::{Lab, Variant};
 use crate::report::Real;
 
@@ -44,16 +44,7 @@ fn changes_of_results(plain: &Reading, shipped: &[f64]) -> Vec<Change> {
 }
 
 fn finding(plain: &Reading, change: &Change, flags: &str) -> Finding {
-    let in_file = || {
-        let file = plain.files.get(&change.spot.source).map(|file| file.name.clone()).unwrap_or_default();
-        Finding::new(
-            Kind::Output,
-            Place { file, line: change.spot.line as u32, ..Place::default() },
-            Verdict::Wrong,
-            Type::Double,
-        )
-    };
-    let mut found = plain.series.get(&change.spot.source).map_or_else(in_file, |series| series.first.clone());
+    let mut found = plain.finding_at(change.spot);
     if let Some(shift) = change.shift() {
         (found.native, found.precise) =
             (Real(shift.to), Real(shift.from + shift.errors.map_or(0.0, |[error, _]| error)));

@@ -3,7 +3,7 @@
 use super::carriers::{self, may_be_struct};
 use super::emitter::{Emitter, StackSpace};
 use super::number::{Number, Parts, holds_numbers, precision};
-use super::operation::{Operation, is_math_call, rounding_call};
+use super::operation::{Operation, is_math_call, rounding_call, rounding_of};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
 use super::{forms, prepare, purpose};
@@ -239,8 +239,8 @@ impl Emitter<'_> {
             if let Some(parts) = self.shadows.get(&call.operand(0)).cloned() {
                 self.shadows.insert(call, parts);
             }
-        } else if let Some((operation, rounding)) = rounding_call(call) {
-            self.check_conversion(operation, rounding, call.operand(0));
+        } else if let Some(operation) = rounding_call(call) {
+            self.check_conversion(&operation, rounding_of(&operation), call.operand(0));
         } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) || self.visit_swap(call) {
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);

@@ -3,7 +3,8 @@
 use super::emitter::Emitter;
 use super::library::pointer_argument;
 use super::number::{Number, Parts, fields, precision};
-use crate::float::abi::{Calculation, Math, NOT_MATH, Operand, Rounding, Rule};
+use super::operation::rounding_of;
+use crate::float::abi::{Calculation, Math, NOT_MATH, Operand, Rule};
 use crate::llvm::effects::{MathFunction, Model};
 use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
 
@@ -13,16 +14,6 @@ fn code_of(name: &str) -> Option<Math> {
         "powi" | "pown" | "powr" => Some(Math::Pow),
         "cabs" => Some(Math::Hypot),
         _ => Math::ALL.iter().copied().find(|function| function.name() == name),
-    }
-}
-
-fn rounding_of(name: &str) -> Rounding {
-    match name {
-        "floor" => Rounding::Down,
-        "ceil" => Rounding::Up,
-        "trunc" => Rounding::TowardZero,
-        "round" | "lround" | "llround" => Rounding::HalfAway,
-        _ => Rounding::HalfEven,
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::number::precision;
 use crate::float::abi::Rounding;
-use crate::llvm::effects::{CONSTRAINED, MathFunction};
+use crate::llvm::effects::{CONSTRAINED, MathFunction, Model};
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
 /// An operation is what a floating-point instruction, or its constrained intrinsic, computes.
@@ -79,24 +79,21 @@ pub fn is_math_call(instruction: Value) -> bool {
     instruction.callee_name().is_some_and(|name| MathFunction::named(&name).is_some())
 }
 
-/// Recognises a call that rounds to a whole number. Gives the function's name, and how it rounds.
-pub fn rounding_call(call: Value) -> Option<(&'static str, Rounding)> {
-    const NAMES: [(&str, Rounding); 11] = [
-        ("floor", Rounding::Down),
-        ("ceil", Rounding::Up),
-        ("trunc", Rounding::TowardZero),
-        ("round", Rounding::HalfAway),
-        ("lround", Rounding::HalfAway),
-        ("llround", Rounding::HalfAway),
-        ("rint", Rounding::HalfEven),
-        ("lrint", Rounding::HalfEven),
-        ("llrint", Rounding::HalfEven),
-        ("nearbyint", Rounding::HalfEven),
-        ("roundeven", Rounding::HalfEven),
-    ];
+/// Says how a function whose model is [`Model::Whole`] rounds.
+pub fn rounding_of(name: &str) -> Rounding {
+    match name {
+        "floor" => Rounding::Down,
+        "ceil" => Rounding::Up,
+        "trunc" => Rounding::TowardZero,
+        "round" | "lround" | "llround" => Rounding::HalfAway,
+        _ => Rounding::HalfEven,
+    }
+}
+
+/// Recognises a call that rounds to a whole number, and gives the function's name.
+pub fn rounding_call(call: Value) -> Option<String> {
     let symbol = call.callee_name().filter(|_| !call.callee().is_defined() && !call.is_forced_tail_call())?;
-    let function = MathFunction::named(&symbol)?;
+    let function = MathFunction::named(&symbol).filter(|function| function.model == Model::Whole)?;
     precision(call.arguments().first()?.ty())?;
-    (precision(call.ty()).is_some() || call.ty().int_bits().is_some()).then_some(())?;
-    NAMES.into_iter().find(|&(name, _)| name == function.name)
+    (precision(call.ty()).is_some() || call.ty().int_bits().is_some()).then(|| function.name.into())
 }
