@@ -378,6 +378,7 @@ macro_rules! with_entry_points {
             [Private] convert(site: SitePointer, rounding: u32, value: Operands) -> f64;
             [Private] reach(site: SitePointer, verdict: u32);
             [Shadow] call_out(site: SitePointer, callee: Address);
+            [Shadow] read_byte(site: SitePointer, address: Address);
 
             [Shadow] arm(site: SitePointer, precision: u32, factors: Address) -> u32;
             [Shadow] enter_foreign(callee: Address, factor: f64);
@@ -452,7 +453,8 @@ pub const DETECTED_VARIABLE: &str = "ERRFLOW_DETECTED";
 pub const CLEARED_VARIABLE: &str = "ERRFLOW_CLEARED";
 /// The `id`s of the comparisons and conversions that are to go the precise way, or [`STEER_ALL`].
 pub const STEER_VARIABLE: &str = "ERRFLOW_STEER";
-/// How often one site may be steered. A loop that waits for an exact result would never end the precise way.
+/// How often one site may be steered, since a loop that waits for an exact result would never end the precise way.
+/// And how many [`Verdict::NotFinite`] results a process may have, since a loop that meets a NaN may not end either.
 pub const STEER_LIMIT_VARIABLE: &str = "ERRFLOW_STEER_LIMIT";
 /// In the list of `id`s, this stands for every decision, also for those whose flips seem harmless.
 pub const STEER_ALL: u64 = 0;
@@ -544,6 +546,8 @@ codes!(
         Overflow,
         /// Error could not be followed here.
         Blind,
+        /// A division or a function gave a NaN or an infinity. These are only counted, so there is no site.
+        NotFinite,
     }
 );
 

@@ -210,6 +210,11 @@ unsafe fn call_out(site: SitePointer, callee: Address) {
     }
 }
 
+unsafe fn read_byte(site: SitePointer, address: Address) {
+    // SAFETY: see the top of this file.
+    unsafe { sinks::read_byte(&*site, address as usize) }
+}
+
 /// An underflow may have changed nothing but a decision, after the last real output.
 #[cfg(not(test))]
 #[used]

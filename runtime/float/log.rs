@@ -55,6 +55,8 @@ pub struct Log {
     /// How many more values to record one by one.
     values_left: AtomicU32,
     steer_limit: u64,
+    /// How many more NaNs and infinities a steered run may make.
+    not_finite_left: AtomicU64,
     slots: [Slot; SLOTS],
 }
 
@@ -92,7 +94,9 @@ impl Log {
         };
         self.values_left =
             AtomicU32::new(system::variable(abi::VALUES_VARIABLE).map_or(0, |_| abi::MOST_VALUES));
-        self.steer_limit = system::numbers_in(abi::STEER_LIMIT_VARIABLE).next().unwrap_or(0);
+        let mut limits = system::numbers_in(abi::STEER_LIMIT_VARIABLE);
+        self.steer_limit = limits.next().unwrap_or(0);
+        self.not_finite_left = AtomicU64::new(limits.next().unwrap_or(u64::MAX));
         self.next_file();
     }
 
@@ -248,6 +252,12 @@ impl Log {
     /// Counts one steered decision, unless the site has had all that it may.
     pub fn may_steer(&self, number: SiteNumber) -> bool {
         self.slot(number).times_steered.fetch_add(1, Relaxed) < self.steer_limit
+    }
+
+    /// Counts one NaN or infinity, unless the process has had all that it may.
+    pub fn may_not_be_finite(&self) -> bool {
+        self.observe(SiteNumber::NONE, Verdict::NotFinite, 0.0, Observation::default);
+        self.not_finite_left.fetch_sub(1, Relaxed) != 0
     }
 
     pub fn has_observed(&self, number: SiteNumber, verdict: Verdict) -> bool {

@@ -1,6 +1,7 @@
 //! State that all copies of the runtime in one process share, and its set-up.
 
 use crate::abi::{self, PROCESS_STATE, SHADOW_END};
+use crate::flags::exchange_flags;
 use crate::log::Log;
 use crate::math::Tables;
 use crate::paper::Detector;
@@ -50,7 +51,11 @@ pub fn start(version: u32) {
     }
     let address = PROCESS_STATE as usize;
     match system::reserve(address, LENGTH) {
-        Ok(true) => system::keeping_errno(initialise),
+        Ok(true) => {
+            let flags = exchange_flags(u32::MAX, 0);
+            system::keeping_errno(initialise);
+            exchange_flags(0, flags);
+        }
         // SAFETY: this advice changes nothing.
         Ok(false) if unsafe { system::advise(address, system::PAGE, Advice::Normal) } => {
             if process().signature != SIGNATURE {

@@ -42,6 +42,21 @@ pub fn reach(site: &Site, verdict: Verdict) {
     });
 }
 
+/// Records a blind spot if the byte at `address` is part of a wrong number.
+///
+/// # Safety
+/// The byte must be readable.
+pub unsafe fn read_byte(site: &Site, address: usize) {
+    // SAFETY: an aligned number lies in one page with each of its bytes.
+    let number = |precision: Precision| unsafe {
+        shadow::read(address / precision.bytes() * precision.bytes(), precision, site.mode)
+    };
+    let is_wrong = |value: Number| verdict::output(&value, Shown::All, threshold()).is_some();
+    if number(Precision::Double).or_else(|| number(Precision::Single)).is_some_and(is_wrong) {
+        reach(site, Verdict::Blind);
+    }
+}
+
 /// The details of an event whose error is that of `value`.
 fn details(value: &Number) -> Observation {
     let mut causes = [CauseRecord::default(); 3];
@@ -181,6 +196,9 @@ pub fn convert(site: &Site, rounding: Rounding, value: &Number) -> Option<f64> {
 pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number) {
     if verdict::outgrows_residual(result, y) {
         return observe(site, Verdict::Unreliable, result.relative_error(), || details(result));
+    }
+    if !result.high.is_finite() && !process().log.may_not_be_finite() {
+        system::die(&[b"this steered run is lost among NaNs"]);
     }
     if result.high.is_finite() || !x.high.is_finite() || !y.high.is_finite() {
         return;

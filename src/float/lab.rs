@@ -11,7 +11,7 @@ use super::instrument::Shadowing;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, pool};
 use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program};
-use crate::toolchain::{BuildSpec, Toolset};
+use crate::toolchain::{BuildSpec, Notice, Toolset};
 use std::io::Read;
 use std::{fs::File, ops::Range, path::Path, rc::Rc};
 
@@ -81,6 +81,8 @@ pub struct Lab<'a> {
     /// Every run gets these.
     pub variables: Variables,
     trick_mode: Tricks,
+    /// Whether a file of the subject reads exception flags, which the shadows in all others must then hide.
+    hides_flags: bool,
     builds: Vec<(Variant, Result<Rc<Program<'a>>>)>,
 }
 
@@ -100,14 +102,20 @@ pub fn labels_of(outcome: &Outcome) -> Labels {
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness, sampler: Option<Sampler<'a>>, trick_mode: Tricks) -> Self {
         let (sources, variables, builds) = Default::default();
-        Self { harness, sampler, sources, variables, trick_mode, builds }
+        Self { harness, sampler, sources, variables, trick_mode, hides_flags: false, builds }
     }
 
     pub fn program(&mut self, variant: Variant) -> Result<Rc<Program<'a>>> {
         if let Some((_, known)) = self.builds.iter().find(|(known, _)| *known == variant) {
             return known.clone();
         }
-        let built = self.build(variant).map(Rc::new);
+        let mut built = self.build(variant).map(Rc::new);
+        let shares_flags = |program: &Rc<Program>| {
+            program.units().len() > 1 && program.notices().contains(&Notice::ReadsExceptionFlags)
+        };
+        if built.as_ref().is_ok_and(shares_flags) && !std::mem::replace(&mut self.hides_flags, true) {
+            built = self.build(variant).map(Rc::new);
+        }
         self.builds.push((variant, built.clone()));
         built
     }
@@ -116,7 +124,8 @@ impl<'a> Lab<'a> {
         let (jobs, is_traced) = (self.harness.subject.jobs, matches!(variant, Variant::Traced(_)));
         let spec = match variant.arithmetic() {
             Some(arithmetic) => {
-                BuildSpec::instrumented(NAME, Shadowing::new(arithmetic, self.trick_mode, is_traced)?, jobs)?
+                let shadowing = Shadowing::new(arithmetic, self.trick_mode, is_traced)?;
+                BuildSpec::instrumented(NAME, shadowing.hiding_flags(self.hides_flags), jobs)?
             }
             None => BuildSpec { jobs, ..BuildSpec::new(Toolset::native_clang()?, Vec::new()) },
         };

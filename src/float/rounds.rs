@@ -80,6 +80,7 @@ impl<'a> Rounds<'a> {
             Notice::FastMath { flags } => Some(flags.join(" ")),
             _ => None,
         });
+        let told = first.notices().iter().filter(|&notice| *notice != Notice::ReadsExceptionFlags);
         let method = Method {
             judge: context.judge,
             arithmetic,
@@ -93,7 +94,7 @@ impl<'a> Rounds<'a> {
         };
         Ok(Self {
             subject: context.subject,
-            notices: first.notices().iter().map(ToString::to_string).collect(),
+            notices: told.map(ToString::to_string).collect(),
             detector: Detector::new(&options.paper),
             trick_mode: summary.trick_mode,
             lab,

@@ -190,3 +190,18 @@ fn a_loop_that_would_never_end_the_precise_way_is_steered_only_for_a_while() {
     let findings = sandbox.float("wait.c --no-trace").exits(1).findings();
     assert!(findings[0]["effect"]["description"].as_str().unwrap().contains("0 becomes"), "{findings:?}");
 }
+
+#[test]
+fn an_error_that_foreign_code_has_overwritten_is_no_finding() {
+    let sandbox = Sandbox::with(&["experiments/stale"]);
+    sandbox.run("clang-22 -O2 -c library.c").exits(0);
+    sandbox.float("main.c --ldflags library.o").matches_markers(&sandbox);
+}
+
+#[test]
+fn a_steered_run_that_loops_on_nans_is_stopped() {
+    let sandbox = Sandbox::with(&["experiments/astray.c"]);
+    let build = "--build '$CC -O2 astray.c' --run './a.out; echo $? >> ../endings' --writable ..";
+    sandbox.float(build).exits(1);
+    assert!(sandbox.text("../endings").lines().any(|status| status == "125"));
+}

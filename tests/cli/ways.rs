@@ -118,3 +118,32 @@ fn error_survives_the_functions_of_c23() {
     sandbox.run("clang-22 -c libm.c").exits(0);
     sandbox.float("--build '$CC -O2 newest.c libm.o -lm' --run ./a.out").matches_markers(&sandbox);
 }
+
+#[test]
+fn a_wrong_number_that_is_read_byte_by_byte_is_a_blind_spot() {
+    let sandbox = Sandbox::with(&["ways/bytewise.c"]);
+    let is_blind = |value: &str| {
+        let outcome = sandbox.float(&format!("bytewise.c --no-trace --cflags '-O2 -DVALUE={value}'"));
+        outcome.stdout().contains("single bytes")
+    };
+    assert!(is_blind("lossy") && !is_blind("exact"));
+}
+
+#[test]
+fn shadows_in_another_file_raise_no_flags_either() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("sum.c", "double sum(double x, double y) { return x + y; }");
+    sandbox.write(
+        "main.c",
+        r#"#include <fenv.h>
+        #include <math.h>
+        #include <stdio.h>
+        double sum(double, double);
+        int main(void) {
+            double total = sum(INFINITY, 1);
+            printf("%x %d\n", fetestexcept(FE_ALL_EXCEPT), total > 0);
+        }"#,
+    );
+    sandbox.float("main.c sum.c").finds_nothing();
+    sandbox.assert_same_output_as_clang("-O2 main.c sum.c", "");
+}

@@ -70,6 +70,9 @@ impl Inquiry<'_> {
             let ruling = self.ask_disturbed(lab, &run.events, &key, None)?;
             self.rulings.extend(ruling.map(|ruling| (key, ruling)));
         }
+        if run.events.has_shadows && !run.events.blind_spots.is_empty() {
+            self.dismiss_stale(lab, &run.events)?;
+        }
         let events = &run.events;
         let is_blind = self.method.always_disturbs
             || !events.blind_spots.is_empty()
@@ -94,6 +97,23 @@ impl Inquiry<'_> {
         }
         if run.events.has_underflow && self.method.seeks_causes {
             self.blame_underflows(lab, &mut run.events)?;
+        }
+        Ok(())
+    }
+
+    /// Foreign code that writes a number's very bits over it leaves the old error in the shadow. Disturbed runs then
+    /// move the output by far less than that.
+    fn dismiss_stale(&mut self, lab: &mut Lab, events: &Events) -> Result<()> {
+        let is_open = |finding: &&Finding| finding.kind == Kind::Output && finding.verdict == Verdict::Wrong;
+        for finding in events.findings.iter().filter(is_open) {
+            let (key, disturbed) = (finding.key(), self.disturbed(lab, events)?);
+            let moved = most(disturbed.of_source(Source::of(&key))).map_or(0.0, Movement::relative_error);
+            if disturbed.trials.plain.series.contains_key(&Source::of(&key))
+                && moved < finding.max_relative_error.0.min(1.0) / 1000.0
+                && let Some(Ruling::Dismissed) = self.ask_disturbed(lab, events, &key, None)?
+            {
+                self.rulings.insert(key, Ruling::Dismissed);
+            }
         }
         Ok(())
     }

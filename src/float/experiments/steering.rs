@@ -47,10 +47,12 @@ fn worst(changes: &[Change]) -> Option<&Change> {
 }
 
 /// Has a run steer these sites, each a few times as often as all decisions together have flipped in the first run.
+/// It ends if it makes far more NaNs than that run did.
 fn steering(first: &Events, sites: String) -> Variables {
     let flips = first.findings.iter().chain(&first.slight_flips).filter(|finding| finding.is_flip());
     let limit = flips.fold(250u64, |sum, flip| sum.saturating_add(flip.count)).saturating_mul(4);
-    vec![(abi::STEER_VARIABLE, sites), (abi::STEER_LIMIT_VARIABLE, limit.to_string())]
+    let not_finite = first.not_finite.saturating_add(1 << 18).saturating_mul(4);
+    vec![(abi::STEER_VARIABLE, sites), (abi::STEER_LIMIT_VARIABLE, list([limit, not_finite].into_iter()))]
 }
 
 fn is_astray(plain: &Reading, steered: &Reading) -> bool {

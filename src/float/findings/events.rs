@@ -33,6 +33,8 @@ pub struct Events {
     pub has_total_cancellation: bool,
     pub has_underflow: bool,
     pub has_overflow: bool,
+    /// How many divisions and functions gave a NaN or an infinity.
+    pub not_finite: u64,
     /// A disturbed build has none.
     pub has_shadows: bool,
     /// Every site that the run gave a verdict on, also if that was "nothing wrong".
@@ -61,6 +63,9 @@ impl Events {
         for observation in &records.observations {
             events.has_overflow |= observation.verdict == abi::Verdict::Overflow as u32;
             events.has_underflow |= observation.verdict == abi::Verdict::Underflow as u32;
+            if observation.verdict == abi::Verdict::NotFinite as u32 {
+                events.not_finite = events.not_finite.saturating_add(observation.count);
+            }
             records.sites.get(&observation.site).and_then(|site| events.add(observation, site, &places));
         }
         Self { places, ..events }

@@ -1,8 +1,10 @@
 //! Finds where the bits of a number go on as an integer for good, as in a hand-written formatter or serialiser.
 
 use super::carriers::{is_swap, may_be_struct};
-use super::emitter::Emitter;
+use super::emitter::{Emitter, Place};
 use super::number::{holds_numbers, precision};
+use crate::float::abi::RESIDUAL_PLANE;
+use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, Position, Value};
 use std::collections::HashMap;
 
@@ -26,7 +28,31 @@ fn bits_in(user: Value, value: Value, bits: u128) -> u128 {
     moved.unwrap_or(u128::MAX) & u128::MAX >> 128u32.saturating_sub(user.ty().int_bits().unwrap_or(128))
 }
 
+/// Whether a byte is stored, handed on or taken apart. One that is only compared, added or made a real is text or a sample.
+fn goes_on_as_bits(byte: Value) -> bool {
+    byte.users().into_iter().any(|user| match user.opcode() {
+        Some(LLVMZExt | LLVMSExt) => goes_on_as_bits(user),
+        Some(LLVMCall | LLVMInvoke) => !user.calls("llvm.*"),
+        Some(LLVMStore | LLVMRet | LLVMAnd | LLVMOr | LLVMXor | LLVMShl | LLVMLShr | LLVMAShr) => true,
+        _ => false,
+    })
+}
+
 impl Emitter<'_> {
+    /// Follows a load. If it reads one byte of a wrong number, the error is lost from sight.
+    pub fn check_byte(&mut self, load: Value) -> Option<()> {
+        let is_truth_value = load.metadata("range").is_some();
+        (load.ty() == self.context.int(8) && !is_truth_value && goes_on_as_bits(load)).then_some(())?;
+        let (place, word) = (self.place(load.operand(0), 8)?, self.context.int(64));
+        let pointer =
+            self.b.intrinsic("llvm.ptrmask", &[place.pointer.ty(), word], &[place.pointer, self.size(!7)]);
+        let residual = self.load_plane(word, Place { pointer, ..place }, RESIDUAL_PLANE);
+        let fork = self.b.fork(self.b.not(self.b.equal(residual, word.zero())), true);
+        self.runtime("read_byte", &[self.site(Kind::Blind, "a number's single bytes"), load.operand(0)]);
+        self.b.join(fork, &[], &[]);
+        Some(())
+    }
+
     /// Whether the significand that `cast` reads leaves without a shadow, and makes no new number here.
     fn is_consumed(&self, cast: Value, significand: u128) -> bool {
         let (mut reached, mut pending) = (HashMap::from([(cast, significand)]), vec![cast]);

@@ -1,4 +1,4 @@
-//! Hides the exception flags that shadows raise, in a module that reads them.
+//! Hides the exception flags that shadows raise, in a program that reads them.
 //!
 //! Each function keeps the flags that the program itself may have raised, and clears all others before a
 //! call or a return. It learns them by repeating an operation in isolation, where that may raise a new one.
@@ -7,10 +7,14 @@ use super::emitter::Emitter;
 use super::number::{holds_numbers, precision};
 use super::operation::{Operation, is_math_call};
 use crate::float::abi::Precision;
-use crate::llvm::{Opcode::*, Position, RealPredicate::*, Value};
+use crate::llvm::{Module, Opcode::*, Position, RealPredicate::*, Value};
 
 /// The flag for an inexact result, of SSE and of x87.
 const INEXACT: [u32; 2] = [0x20, 0x2000];
+
+pub fn are_read(module: &Module) -> bool {
+    ["fetestexcept", "fegetexceptflag"].iter().any(|name| module.function(name).is_some())
+}
 
 /// Whether an instruction computes with numbers, and running it twice does no harm.
 fn is_repeatable(instruction: Value) -> bool {
@@ -30,7 +34,7 @@ fn is_repeatable(instruction: Value) -> bool {
 impl Emitter<'_> {
     /// `instructions` are the program's own, and their shadows are in place.
     pub fn hide_flags(&self, instructions: &[Value]) {
-        if ["fetestexcept", "fegetexceptflag"].iter().all(|name| self.unit.module.function(name).is_none()) {
+        if !self.unit.options.hides_flags {
             return;
         }
         self.b.go_before(self.function.entry().start());

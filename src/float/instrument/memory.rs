@@ -153,10 +153,12 @@ impl Emitter<'_> {
 
     pub fn visit_load(&mut self, load: Value) {
         self.unit.aliasing.mark_native(load);
-        if self.is_tracked(load)
-            && !is_read_only(load.operand(0))
-            && let Some(place) = self.place(load.operand(0), load.alignment())
-        {
+        if is_read_only(load.operand(0)) {
+            return;
+        }
+        if !self.is_tracked(load) {
+            self.check_byte(load);
+        } else if let Some(place) = self.place(load.operand(0), load.alignment()) {
             self.shadows.insert(load, self.load_shadow(load, place, None));
         }
     }

@@ -113,8 +113,14 @@ impl Shadowing {
             tricks,
             use_fma,
             use_avx512,
+            hides_flags: false,
             optimised: false,
         }))
+    }
+
+    /// A file that reads the exception flags always hides its shadows'. With this, all others do too.
+    pub fn hiding_flags(self, hides_flags: bool) -> Self {
+        Self(Options { hides_flags, ..self.0 })
     }
 
     pub fn from_environment() -> Result<Self> {
@@ -138,14 +144,16 @@ impl Instrumenter for Shadowing {
     fn instrument(&self, module: &Module, optimised: bool) -> std::result::Result<Vec<Notice>, String> {
         formatting::mark(module);
         prepare::simplify(module, optimised)?;
-        let unit = unit::Unit::new(module, Options { optimised, ..self.0 });
+        let reads_flags = flags::are_read(module);
+        let hides_flags = self.0.hides_flags || reads_flags;
+        let unit = unit::Unit::new(module, Options { optimised, hides_flags, ..self.0 });
         for function in module.definitions() {
             function::instrument(&unit, function);
         }
         foreign::mark_as_analysed(&unit);
         disturbance::arm_at_start(&unit);
         module.append_assembly(&runtime::start_up(unit.needs_fma));
-        Ok(Vec::new())
+        Ok(Vec::from_iter(reads_flags.then_some(Notice::ReadsExceptionFlags)))
     }
 
     fn libraries(&self) -> &'static [&'static str] {

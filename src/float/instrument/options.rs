@@ -14,5 +14,7 @@ pub struct Options {
     pub use_fma: bool,
     /// A disturbed build may use AVX-512 as well, whose masks spare it several instructions.
     pub use_avx512: bool,
+    /// The exception flags that shadows raise are cleared again.
+    pub hides_flags: bool,
     pub optimised: bool,
 }

@@ -11,6 +11,7 @@ pub enum Notice {
     ForeignObjects { paths: Vec<String> },
     ForeignArchive { path: String, members: Vec<String> },
     ForeignLibrary { path: String },
+    ReadsExceptionFlags,
 }
 
 impl Notice {
@@ -72,6 +73,7 @@ impl fmt::Display for Notice {
             ),
             Self::ForeignObjects { paths } => write!(f, "the code in {} {UNSEEN}", first_few(paths)),
             Self::ForeignLibrary { path } => write!(f, "{path} {UNSEEN}"),
+            Self::ReadsExceptionFlags => write!(f, "the program reads floating-point exception flags"),
             Self::ForeignArchive { path, members } => {
                 write!(f, "{path} holds code ({}) that {UNSEEN}", first_few(members))
             }
