@@ -3,14 +3,16 @@
 //! Both sides include this file, and each uses only part of it.
 #![allow(dead_code, unused_macros)]
 
-/// A hash of this file, so that code and runtimes of different versions refuse each other.
-pub const VERSION: u32 = {
-    let (mut text, mut hash) = (include_bytes!("abi.rs").as_slice(), 0x811c_9dc5_u32);
+const fn hash_text(mut text: &[u8], mut hash: u32) -> u32 {
     while let [byte, rest @ ..] = text {
         (text, hash) = (rest, (hash ^ *byte as u32).wrapping_mul(0x0100_0193));
     }
     hash
-};
+}
+
+/// A hash of the ABI's text, so that code and runtimes of different versions refuse each other.
+pub const VERSION: u32 =
+    hash_text(include_bytes!("hooks/abi.rs"), hash_text(include_bytes!("abi.rs"), 0x811c_9dc5));
 
 // ---- Shadow memory ----
 
@@ -96,6 +98,8 @@ pub mod slot {
     pub const CALLER: u64 = 24;
     /// The SSE control word that a disturbed call into foreign code has replaced, or 0. Also the runtime's own.
     pub const CONTROL_WORD: u64 = 28;
+    /// The id of the site that names the thread's running test, or 0. Also the runtime's own.
+    pub const TEST: u64 = 32;
     pub const RESULT: u64 = 64;
     pub const ARGUMENTS: u64 = 320;
     /// Arguments start at multiples of this.
@@ -175,6 +179,9 @@ pub struct Operand {
 
 pub const NOT_FLOAT: u32 = u32::MAX;
 
+/// A provenance knows a site by this many of its id's bits, unless two sites share those.
+pub const SITE_BITS: u32 = 18;
+
 /// A site is a place in the source. `length` bytes follow that only the errflow command interprets.
 #[repr(C)]
 pub struct Site {
@@ -182,12 +189,12 @@ pub struct Site {
     pub id: u64,
     pub length: u32,
     pub mode: Mode,
-    /// A hash of the file's name and the line.
+    /// A hash of the file's name and the line, or 0 for a site that the runtime has named.
     pub place: u64,
 }
 
 /// A mode says how the code around a site was instrumented.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Mode {
     /// 1 if values carry their provenance.
@@ -196,6 +203,12 @@ pub struct Mode {
     pub has_arguments: u8,
     /// The MPFR engine's precision; 0 for the fast engine.
     pub bits: u16,
+}
+
+impl Mode {
+    pub const fn planes(self) -> usize {
+        if self.traced == 0 { PROVENANCE_PLANE } else { PLANES }
+    }
 }
 
 codes!(
@@ -332,6 +345,11 @@ codes!(
     }
 );
 
+#[path = "hooks/abi.rs"]
+mod hooks;
+#[allow(unused_imports)]
+pub use hooks::*;
+
 // ---- Entry points ----
 
 /// Run before the program's constructors. They take the `VERSION` of the code that calls them.
@@ -379,6 +397,10 @@ macro_rules! with_entry_points {
             [Private] reach(site: SitePointer, verdict: u32);
             [Shadow] call_out(site: SitePointer, callee: Address);
             [Shadow] read_byte(site: SitePointer, address: Address);
+            [Shadow] hook(site: SitePointer, code: u32, is_after: u32, frame: Address);
+            [Shadow] enter_test(site: SitePointer);
+            [Shadow] format_real(site: SitePointer, value: Address, formatter: Address, precision: u32,
+                has_exponent: u32, index: u32);
 
             [Shadow] arm(site: SitePointer, precision: u32, factors: Address) -> u32;
             [Shadow] enter_foreign(callee: Address, factor: f64);
@@ -472,7 +494,7 @@ pub const PAPER_VARIABLES: [&str; 4] =
 
 pub const RECORD_MAGIC: [u8; 8] = *b"errflow\0";
 /// The version of the structures below. Users keep these files, so old versions must stay readable.
-/// The second version only added tags and verdicts.
+/// The second version added tags and verdicts, and fields where the first has zeros or has ended.
 pub const RECORD_FORMAT: u32 = 2;
 
 /// This starts a record file, which the program keeps mapped, so that its findings outlive a crash.
@@ -486,7 +508,9 @@ pub struct FileHeader {
     /// Nanoseconds since 1970 at which the process started.
     pub started: u64,
     /// The `errno` that kept later records from being written, or 0.
-    pub lost: u64,
+    pub lost: u32,
+    /// 1 more than the process's rank in MPI, or 0.
+    pub rank: u32,
     /// Both are padded with zeros.
     pub run: [u8; 64],
     pub program: [u8; 160],
@@ -548,6 +572,8 @@ codes!(
         Blind,
         /// A division or a function gave a NaN or an infinity. These are only counted, so there is no site.
         NotFinite,
+        /// `native` has the operands with which a site lost the most bits, and `relative_error` those bits.
+        Example,
     }
 );
 
@@ -560,7 +586,7 @@ codes!(
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct CauseRecord {
-    /// 0 for an unused entry.
+    /// 0 for an unused entry. For a site that only another rank has run, it is the id's last [`SITE_BITS`] bits.
     pub site: u64,
     pub role: u32,
     /// How many bits of accuracy were lost here.
@@ -594,6 +620,10 @@ pub struct Observation {
     pub causes: [CauseRecord; 3],
     /// The id of the site that called into a header, or 0.
     pub caller: u64,
+    /// The id of the site that names the running test, or 0.
+    pub test: u64,
+    /// As in the [`FileHeader`].
+    pub rank: u64,
 }
 
 /// This records one value that left the program.

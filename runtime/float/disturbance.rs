@@ -5,7 +5,6 @@
 
 use crate::abi::{self, Address, Bias, Precision, SitePointer, slot};
 use crate::format::Shown;
-use crate::number::{Number, split_extended};
 use crate::process::{self, process};
 use crate::{shadow, sinks, system};
 use core::cell::Cell;
@@ -112,15 +111,9 @@ pub unsafe fn marked_elements(site: SitePointer, address: Address, length: u64, 
     // SAFETY: see the top of this file.
     let (site, name) = unsafe { (&*site, if name.is_null() { c"" } else { CStr::from_ptr(name.cast()) }) };
     for index in 0..(length as usize).checked_div(size).unwrap_or(0) {
+        let precision = Precision::from_code(size.ilog2().saturating_sub(2)).unwrap_or(Precision::Extended);
         // SAFETY: the program has marked these bytes.
-        let bits = unsafe { shadow::read_bits(address.add(index * size), size.min(10)) };
-        let (precision, parts) = match size {
-            4 => (Precision::Single, Some((f32::from_bits(bits as u32).into(), 0.0))),
-            8 => (Precision::Double, Some((f64::from_bits(bits as u64), 0.0))),
-            _ => (Precision::Extended, split_extended(bits)),
-        };
-        let Some((high, low)) = parts else { continue };
-        let value = Number { high, low, error: 0.0, precision, provenance: None, bits: 0, exact: None };
+        let value = unsafe { shadow::read_any(address as usize + index * size, precision, site.mode) };
         sinks::output(site, value, Shown::All, index, name.to_bytes());
     }
 }

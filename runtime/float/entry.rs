@@ -9,6 +9,7 @@ use crate::abi::{
 };
 use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
 use crate::flags::exchange_flags;
+use crate::hooks::{enter_test, format_real, hook};
 use crate::mappings::{flush_mapping, mapped};
 use crate::math::math_code;
 use crate::number::Number;

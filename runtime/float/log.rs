@@ -2,7 +2,7 @@
 //!
 //! A forked child goes on with its parent's file, so space and counts are claimed atomically.
 
-use crate::abi::{self, FileHeader, Observation, RecordHeader, Site, ValueRecord, Verdict};
+use crate::abi::{self, FileHeader, Mode, Observation, RecordHeader, Site, ValueRecord, Verdict};
 use crate::provenance::SiteNumber;
 use crate::system::{self, Errno, Lock, Path, Text};
 use core::cell::Cell;
@@ -48,8 +48,12 @@ pub struct Log {
     /// Guards the cells, and the worst values in each observation.
     lock: Lock,
     folder: Path,
-    header: FileHeader,
+    header: Cell<FileHeader>,
     file: Cell<*mut FileHeader>,
+    /// The first few files, whose headers change when MPI starts.
+    early_files: [Cell<*mut FileHeader>; 8],
+    /// That of the latest new site.
+    mode: Cell<Mode>,
     file_size: Cell<usize>,
     failed: Cell<bool>,
     /// How many more values to record one by one.
@@ -83,15 +87,16 @@ impl Log {
                 name
             }
         };
-        self.header = FileHeader {
+        self.header = Cell::new(FileHeader {
             magic: abi::RECORD_MAGIC,
             format: abi::RECORD_FORMAT,
             used: size_of::<FileHeader>() as u32,
             started,
             lost: 0,
+            rank: 0,
             run: run.padded(),
             program: system::program_name().padded(),
-        };
+        });
         self.values_left =
             AtomicU32::new(system::variable(abi::VALUES_VARIABLE).map_or(0, |_| abi::MOST_VALUES));
         let mut limits = system::numbers_in(abi::STEER_LIMIT_VARIABLE);
@@ -113,7 +118,9 @@ impl Log {
         match system::map_new_file(&path, size) {
             Ok(file) => {
                 // SAFETY: the new mapping is at least a page long.
-                unsafe { file.cast::<FileHeader>().write(self.header) };
+                unsafe { file.cast::<FileHeader>().write(self.header.get()) };
+                let free = self.early_files.iter().find(|early| early.get().is_null());
+                free.into_iter().for_each(|early| early.set(file.cast()));
                 self.file.set(file.cast());
                 self.file_size.set(size);
             }
@@ -121,11 +128,44 @@ impl Log {
         }
     }
 
+    pub fn run(&self) -> [u8; 64] {
+        self.header.get().run
+    }
+
+    /// Makes this process one rank of a run.
+    pub fn join(&self, run: [u8; 64], rank: u32) {
+        self.lock.hold(|| {
+            self.header.set(FileHeader { run, rank: rank + 1, ..self.header.get() });
+            // SAFETY: each is null, or a mapping that is never removed.
+            for header in self.early_files.iter().filter_map(|early| unsafe { early.get().as_mut() }) {
+                (header.run, header.rank) = (run, rank + 1);
+            }
+        });
+    }
+
+    /// Says how the program was instrumented, for code that has no site of its own.
+    pub fn mode(&self) -> Mode {
+        self.mode.get()
+    }
+
+    /// Records each site's example, since an error that was born here may have been observed by another rank.
+    pub fn keep_examples(&self) {
+        for (number, slot) in (0..).zip(&self.slots).filter(|_| self.mode().traced != 0) {
+            if let bits @ 1.. = slot.worst_loss.load(Relaxed) {
+                let (_, native) = self.describe(SiteNumber(number));
+                self.observe(SiteNumber(number), Verdict::Example, bits.into(), || Observation {
+                    native,
+                    ..Observation::default()
+                });
+            }
+        }
+    }
+
     fn give_up(&self, error: Errno) {
         self.failed.set(true);
         // SAFETY: null, or a mapping that is never removed.
         if let Some(header) = unsafe { self.file.get().as_mut() } {
-            header.lost = error.0 as u64;
+            header.lost = error.0 as u32;
         }
         let reason: &[u8] = match error.0 {
             28 | 122 => b"the disk is full",
@@ -177,6 +217,9 @@ impl Log {
             let text = unsafe {
                 core::slice::from_raw_parts(core::ptr::from_ref(site).add(1).cast(), site.length as usize)
             };
+            if site.place != 0 {
+                self.mode.set(site.mode);
+            }
             self.lock.hold(|| self.append(abi::SITE_TAG, site.id, text));
         })
     }
@@ -301,7 +344,8 @@ impl Log {
                 0 => slot.id.load(Relaxed),
                 site => site,
             };
-            let new = Observation { site, verdict: verdict as u32, relative_error, ..details() };
+            let rank = self.header.get().rank.into();
+            let new = Observation { site, rank, verdict: verdict as u32, relative_error, ..details() };
             self.lock.hold(|| match pointer.load(Acquire) {
                 kept if kept.is_null() => {
                     let added = self.append(abi::OBSERVATION_TAG, new, &[]);

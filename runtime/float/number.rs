@@ -101,6 +101,31 @@ pub fn floor(x: f64) -> f64 {
     truncated - f64::from(truncated > x)
 }
 
+/// Gives a number's bits as the sum of two doubles, or `None` if it is finite and beyond their range.
+pub fn decode(bits: u128, precision: Precision) -> Option<(f64, f64)> {
+    match precision {
+        Precision::Single => Some((f32::from_bits(bits as u32).into(), 0.0)),
+        Precision::Double => Some((f64::from_bits(bits as u64), 0.0)),
+        Precision::Extended => split_extended(bits),
+    }
+}
+
+/// Gives the bits of a finite value in a type.
+pub fn encode(value: f64, precision: Precision) -> u128 {
+    let bits = u128::from(value.to_bits());
+    match precision {
+        Precision::Single => (value as f32).to_bits().into(),
+        Precision::Double => bits,
+        Precision::Extended if exponent(value) == -1023 => 0,
+        Precision::Extended => {
+            bits >> 63 << 79
+                | ((exponent(value) + 16383) as u128) << 64
+                | 1 << 63
+                | bits << 11 & u128::from(u64::MAX)
+        }
+    }
+}
+
 /// An x87 number as the sum of two doubles, or `None` if it is finite and beyond their range.
 pub fn split_extended(bits: u128) -> Option<(f64, f64)> {
     let significand = bits as u64;

@@ -2,6 +2,7 @@
 
 use crate::abi::{self, PROCESS_STATE, SHADOW_END};
 use crate::flags::exchange_flags;
+use crate::hooks;
 use crate::log::Log;
 use crate::math::Tables;
 use crate::paper::Detector;
@@ -26,6 +27,7 @@ pub struct Process {
     pub paper: Detector,
     pub marks: Marks,
     pub log: Log,
+    pub hooks: hooks::State,
     pub tables: Tables,
 }
 
@@ -36,7 +38,6 @@ pub fn process() -> &'static Process {
 
 static STARTED: AtomicBool = AtomicBool::new(false);
 
-#[cfg(not(test))]
 pub fn has_started() -> bool {
     STARTED.load(Relaxed)
 }
@@ -68,6 +69,7 @@ pub fn start(version: u32) {
             b"`ulimit -v unlimited`, `ulimit -d unlimited` and vm.overcommit_memory other than 2",
         ]),
     }
+    hooks::watch_ctypes();
 }
 
 fn refuse_mixture() -> ! {

@@ -9,7 +9,7 @@ use crate::binary::{exponent, power_of_two};
 pub struct SiteNumber(pub u32);
 
 impl SiteNumber {
-    pub const BITS: u32 = 18;
+    pub const BITS: u32 = crate::abi::SITE_BITS;
     pub const NONE: Self = Self(0);
 }
 
@@ -96,6 +96,10 @@ impl Provenance {
 
     pub fn unpack(packed: PackedProvenance) -> Self {
         Self::from_words([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
+    }
+
+    pub fn words(self) -> [u32; PROVENANCE_WORDS] {
+        core::array::from_fn(|index| (self.pack() >> (32 * index)) as u32)
     }
 
     pub fn pack(self) -> PackedProvenance {

@@ -1,7 +1,7 @@
 //! Shadow memory, for the jobs that are too large or too rare to do inline.
 
 use crate::abi::{self, CHECK_PLANE, Mode, PROVENANCE_PLANE, Precision, RESIDUAL_PLANE};
-use crate::number::{Number, from_leading, split_extended};
+use crate::number::{Number, decode, encode, from_leading};
 use crate::provenance::Provenance;
 use crate::system::{self, Advice, PAGE};
 
@@ -20,12 +20,16 @@ pub fn locate(address: usize, plane: usize) -> *mut u8 {
 /// # Safety
 /// The slot must hold a `T`, for which all zeros is a value.
 pub unsafe fn of_this_thread<T>(slot: u64) -> &'static core::cell::Cell<T> {
+    // SAFETY: no other thread uses the shadow of this one's control block.
+    unsafe { &*locate(thread() + slot as usize, RESIDUAL_PLANE).cast() }
+}
+
+/// Gives the address of this thread's control block.
+pub fn thread() -> usize {
     let thread: usize;
-    // SAFETY: a control block starts with its own address, and no other thread uses its shadow.
-    unsafe {
-        core::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly));
-        &*locate(thread + slot as usize, RESIDUAL_PLANE).cast()
-    }
+    // SAFETY: a control block starts with its own address.
+    unsafe { core::arch::asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly)) };
+    thread
 }
 
 /// Failed calls give lengths such as -1.
@@ -114,6 +118,14 @@ pub fn copy_cells(to: usize, from: usize, length: usize, bits: u32) {
     }
 }
 
+/// Copies all that a build in this mode keeps of a stretch of memory.
+pub fn copy_as(mode: Mode, to: usize, from: usize, length: usize) {
+    copy(to, from, length, mode.planes());
+    if mode.bits != 0 && to != from && is_plausible(to, length) {
+        copy_cells(to, from, length, mode.bits.into());
+    }
+}
+
 /// # Safety
 /// `length` bytes, at most 16, must be readable.
 pub unsafe fn read_bits(pointer: *const u8, length: usize) -> u128 {
@@ -145,7 +157,37 @@ pub unsafe fn read(address: usize, precision: Precision, mode: Mode) -> Option<N
     unsafe { read_in_order(address, precision, mode, false) }
 }
 
-/// The same for a number whose bytes may have been reversed, and with them those of its shadow.
+/// The same, but any other number is taken to be exact. A `long double` beyond the range of `double` is infinite.
+///
+/// # Safety
+/// As for [`read`].
+pub unsafe fn read_any(address: usize, precision: Precision, mode: Mode) -> Number {
+    // SAFETY: passed on to the caller.
+    let (known, bits) =
+        unsafe { (read(address, precision, mode), read_bits(address as *const u8, precision.bytes())) };
+    known.unwrap_or_else(|| {
+        let (high, low) = decode(bits, precision).unwrap_or((f64::INFINITY, 0.0));
+        let provenance = (mode.traced != 0).then(Provenance::default);
+        Number { high, low, error: 0.0, precision, provenance, bits: mode.bits.into(), exact: None }
+    })
+}
+
+/// Gives the number at `address` the error and the provenance of `number`.
+///
+/// # Safety
+/// As for [`read`].
+pub unsafe fn write(address: usize, number: &Number, mode: Mode) {
+    let (precision, words) = (number.precision, number.provenance.unwrap_or_default().words());
+    // SAFETY: passed on to the caller.
+    let check = unsafe { read_bits(address as *const u8, precision.bytes()) } ^ precision.salt();
+    let planes = [encode(number.error, precision), check].into_iter().chain(words.map(u128::from));
+    for (plane, bits) in planes.enumerate().take(mode.planes()) {
+        // SAFETY: see `locate`.
+        unsafe { locate(address, plane).copy_from(bits.to_le_bytes().as_ptr(), precision.bytes()) };
+    }
+}
+
+/// Is as [`read`], for a number whose bytes may have been reversed, and with them those of its shadow.
 #[inline(always)]
 unsafe fn read_in_order(
     address: usize,
@@ -161,13 +203,8 @@ unsafe fn read_in_order(
     if bits != plane(CHECK_PLANE) ^ precision.salt() {
         return None;
     }
-    let decode = |bits: u128| match precision {
-        Precision::Single => Some((f32::from_bits(bits as u32).into(), 0.0)),
-        Precision::Double => Some((f64::from_bits(bits as u64), 0.0)),
-        Precision::Extended => split_extended(bits),
-    };
-    let (high, low) = decode(bits)?;
-    let (error, _) = decode(plane(RESIDUAL_PLANE))?;
+    let (high, low) = decode(bits, precision)?;
+    let (error, _) = decode(plane(RESIDUAL_PLANE), precision)?;
     let words = || core::array::from_fn(|index| plane(PROVENANCE_PLANE + index) as u32);
     Some(Number {
         high,

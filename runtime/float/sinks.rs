@@ -4,6 +4,7 @@ use crate::abi::{
     CauseRecord, Observation, Precision, Purpose, Rounding, Rule, Site, ValueRecord, Verdict, slot,
 };
 use crate::format::Shown;
+use crate::hooks;
 use crate::number::Number;
 use crate::process::process;
 use crate::provenance::{self, Provenance, SiteNumber, Term};
@@ -42,6 +43,10 @@ pub fn reach(site: &Site, verdict: Verdict) {
     });
 }
 
+pub fn is_wrong(value: &Number) -> bool {
+    verdict::output(value, Shown::All, threshold()).is_some()
+}
+
 /// Records a blind spot if the byte at `address` is part of a wrong number.
 ///
 /// # Safety
@@ -51,8 +56,7 @@ pub unsafe fn read_byte(site: &Site, address: usize) {
     let number = |precision: Precision| unsafe {
         shadow::read(address / precision.bytes() * precision.bytes(), precision, site.mode)
     };
-    let is_wrong = |value: Number| verdict::output(&value, Shown::All, threshold()).is_some();
-    if number(Precision::Double).or_else(|| number(Precision::Single)).is_some_and(is_wrong) {
+    if number(Precision::Double).or_else(|| number(Precision::Single)).as_ref().is_some_and(is_wrong) {
         reach(site, Verdict::Blind);
     }
 }
@@ -62,8 +66,13 @@ fn details(value: &Number) -> Observation {
     let mut causes = [CauseRecord::default(); 3];
     let provenance = value.provenance.filter(|_| value.error != 0.0).unwrap_or_default();
     for (cause, (number, role, bits)) in causes.iter_mut().zip(provenance.causes()) {
-        let (site, operands) = process().log.describe(number);
-        *cause = CauseRecord { site, role: role as u32, bits, operands };
+        let (id, operands) = process().log.describe(number);
+        *cause = CauseRecord {
+            site: if id == 0 { number.0.into() } else { id },
+            role: role as u32,
+            bits,
+            operands,
+        };
     }
     Observation {
         precision: value.precision as u32,
@@ -72,6 +81,7 @@ fn details(value: &Number) -> Observation {
         noise: value.doubt(),
         causes,
         caller: process().log.describe(caller().get()).0,
+        test: hooks::current_test(),
         ..Observation::default()
     }
 }
@@ -192,13 +202,28 @@ pub fn convert(site: &Site, rounding: Rounding, value: &Number) -> Option<f64> {
     is_steered(site, verdict).then_some(excess)
 }
 
+/// Judges a value that goes to code which may decide on its last place. Gives the nearest number to the precise
+/// value, if the program is to go on with that.
+pub fn correct(site: &Site, value: &Number) -> Option<f64> {
+    let precise = value.precise();
+    let nearest = if value.precision == Precision::Single { f64::from(precise as f32) } else { precise };
+    (nearest.is_finite() && nearest != value.high && value.error.abs() > value.noise()).then_some(())?;
+    observe(site, Verdict::Slight, value.relative_error(), || Observation {
+        native: [value.high; 2],
+        precise: [nearest; 2],
+        gap: value.error,
+        ..details(value)
+    });
+    is_steered(site, Verdict::Slight).then_some(nearest)
+}
+
 /// An operation gave `result`, which may not be finite, where precise operands give `precise`.
 pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number) {
     if verdict::outgrows_residual(result, y) {
         return observe(site, Verdict::Unreliable, result.relative_error(), || details(result));
     }
     if !result.high.is_finite() && !process().log.may_not_be_finite() {
-        system::die(&[b"this steered run is lost among NaNs"]);
+        system::kill_process();
     }
     if result.high.is_finite() || !x.high.is_finite() || !y.high.is_finite() {
         return;

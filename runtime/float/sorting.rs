@@ -3,7 +3,7 @@
 //! The array is copied, with its shadow, before the call. Afterwards each element finds its earlier
 //! self by its bytes. Equal elements are taken to have kept their order.
 
-use crate::abi::{Address, PROVENANCE_PLANE};
+use crate::abi::{Address, Mode, PROVENANCE_PLANE};
 use crate::{shadow, system};
 use core::slice::{from_raw_parts, from_raw_parts_mut};
 
@@ -39,10 +39,12 @@ impl Earlier {
     }
 
     fn copy_shadow(self, to: usize, from: usize, length: usize) {
-        shadow::copy(to, from, length, self.planes);
-        if self.bits != 0 {
-            shadow::copy_cells(to, from, length, self.bits);
-        }
+        let mode = Mode {
+            traced: (self.planes > PROVENANCE_PLANE).into(),
+            has_arguments: 0,
+            bits: self.bits as u16,
+        };
+        shadow::copy_as(mode, to, from, length);
     }
 }
 

@@ -146,6 +146,11 @@ pub fn die(parts: &[&[u8]]) -> ! {
     }
 }
 
+pub fn kill_process() {
+    // SAFETY: kill(2) takes no pointer.
+    let _ = unsafe { call(62, [process_id() as usize, 9]) };
+}
+
 pub fn process_id() -> u64 {
     // SAFETY: getpid(2) takes nothing.
     unsafe { call(39, []) }.unwrap_or(0) as u64
@@ -239,6 +244,32 @@ pub enum Advice {
 pub unsafe fn advise(address: usize, length: usize, advice: Advice) -> bool {
     // SAFETY: passed on to the caller.
     unsafe { call(28, [address, length, advice as usize]) }.is_ok()
+}
+
+/// Goes on with a hash, by more bytes. It is quick, and good only against chance.
+pub fn hash(earlier: u64, bytes: &[u8]) -> u64 {
+    let mix = |hash: u64, word: u64| {
+        let product = u128::from(hash ^ word ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    let (words, rest) = bytes.as_chunks();
+    words
+        .iter()
+        .map(|&word| u64::from_le_bytes(word))
+        .chain(rest.iter().map(|&byte| byte.into()))
+        .fold(earlier, mix)
+}
+
+/// This is a value behind a lock.
+#[repr(C)]
+pub struct Guarded<T>(Lock, core::cell::UnsafeCell<T>);
+
+impl<T> Guarded<T> {
+    /// `work` must not ask for the same value.
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: the lock keeps other threads out.
+        self.0.hold(|| work(unsafe { &mut *self.1.get() }))
+    }
 }
 
 /// This lock gives up waiting in the end, since its holder may be a thread that a `fork` left behind,

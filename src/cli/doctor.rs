@@ -13,7 +13,7 @@ const PRINTS: &str = "#include <stdio.h>\nint main(int n, char **v) { printf(\"%
 
 /// What it checks, the file name, text and flag of a program that needs it, the package, and
 /// whether errflow is of no use without it.
-const TRIALS: [(&str, [&str; 3], &str, bool); 3] = [
+const TRIALS: [(&str, [&str; 3], &str, bool); 4] = [
     ("C programs", ["trial.c", PRINTS, "-O1"], "build-essential", true),
     (
         "C++ programs",
@@ -27,6 +27,7 @@ const TRIALS: [(&str, [&str; 3], &str, bool); 3] = [
         "libomp-22-dev",
         false,
     ),
+    ("Fortran programs", ["trial.f90", "print *, 0.1\nend\n", "-O1"], "flang-22", false),
 ];
 
 fn output_of(command: &mut Command) -> Result<String> {
@@ -53,10 +54,31 @@ fn check_clang() -> Result<String> {
 fn try_program(folder: &Path, [name, text, flag]: [&str; 3], package: &str) -> Result<String> {
     fs::write(folder.join(name), text).or_cannot("write to", folder)?;
     let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
-    output_of(Command::new(errflow).args(["cc", name, flag]).current_dir(folder))
-        .map_err(|failure| failure.help(format!("run `sudo apt-get install {package}`")))?;
+    output_of(
+        Command::new(errflow)
+            .args([if name.ends_with(".f90") { "fortran" } else { "cc" }, name, flag])
+            .current_dir(folder),
+    )
+    .map_err(|failure| failure.help(format!("run `sudo apt-get install {package}`")))?;
     output_of(Command::new(folder.join("a.out")).env(store::OUT_VARIABLE, folder))?;
     Ok("build and run".into())
+}
+
+fn check_rust() -> Result<String> {
+    let path = targets::rustc::find()?;
+    Ok(format!("{} at {}", targets::rustc::check(&path)?, path.display()))
+}
+
+/// Gives where some tools are, all of which these packages have.
+fn check_tools(tools: &[&str], packages: &str) -> Result<String> {
+    let find = |tool: &&str| {
+        let missing = || {
+            Failure::subject(format!("{tool} is not installed"))
+                .help(format!("run `sudo apt-get install {packages}`"))
+        };
+        which::which(tool).map(|path| path.display().to_string()).map_err(|_| missing())
+    };
+    Ok(tools.iter().map(find).collect::<Result<Vec<_>>>()?.join(", "))
 }
 
 fn check_target(target: &Target, folder: &Path) -> Result<String> {
@@ -106,6 +128,11 @@ pub fn run() -> Result<u8> {
             (what, try_program(folder.path(), program, package), needed)
         }));
     }
+    checks.extend([
+        ("Rust", check_rust(), false),
+        ("MPI", check_tools(&["mpicc", "mpirun"], "libopenmpi-dev"), false),
+        ("Python extensions", check_tools(&["python3-config"], "python3-dev"), false),
+    ]);
     let (sandbox, is_needed) = check_sandbox(folder.path());
     checks.push(("sandbox", sandbox, is_needed));
     let targets = targets::built_in();

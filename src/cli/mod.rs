@@ -21,7 +21,7 @@ use crate::run::{SUPERVISE, supervisor};
 use clap::Parser;
 use std::{ffi::OsString, path::PathBuf};
 
-/// Shows where small errors inside a C or C++ program reach its output, and why
+/// Shows where small errors inside a program reach its output, and why
 #[derive(Parser)]
 #[command(
     name = "errflow",
@@ -44,6 +44,10 @@ enum Command {
     /// The same for C++
     #[command(name = "c++")]
     Cxx,
+    /// The same for Fortran, with the flags of gfortran or flang
+    Fortran,
+    /// The same for Rust; for Cargo, set RUSTC_WRAPPER=errflow
+    Rustc,
     /// Say what is installed, what is missing and how to get it
     Doctor,
     /// Print a JSON Schema
@@ -85,6 +89,8 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
         Command::Schema { which } => describe::schema(which),
         Command::Completions { shell } => describe::completions(shell),
         Command::Manuals { folder } => describe::manuals(&folder),
-        Command::Cc | Command::Cxx => unreachable!("`cc::stand_in` takes these"),
+        Command::Cc | Command::Cxx | Command::Fortran | Command::Rustc => {
+            unreachable!("`cc::stand_in` takes these")
+        }
     }
 }

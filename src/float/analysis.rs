@@ -191,7 +191,10 @@ pub fn latest(folder: &Path) -> Result<Option<Box<dyn Presentation>>> {
     let mut sources = Sources::default();
     // No build says which files were compiled, and `#line` can name any. Only code is quoted from elsewhere.
     let is_code = |real: PathBuf| {
-        real.starts_with(&here) || Language::of_file(&real) != Language::Other || is_system(&real)
+        real.starts_with(&here)
+            || Language::of_file(&real) != Language::Other
+            || real.extension().is_some_and(|ending| ending == "py")
+            || is_system(&real)
     };
     let read =
         |file: &Path| if file.canonicalize().is_ok_and(is_code) { source_lines(file) } else { Vec::new() };

@@ -11,6 +11,7 @@ use super::instrument::Shadowing;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, pool};
 use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program};
+use crate::toolchain::spec::Languages;
 use crate::toolchain::{BuildSpec, Notice, Toolset};
 use std::io::Read;
 use std::{fs::File, ops::Range, path::Path, rc::Rc};
@@ -129,6 +130,7 @@ impl<'a> Lab<'a> {
             }
             None => BuildSpec { jobs, ..BuildSpec::new(Toolset::native_clang()?, Vec::new()) },
         };
+        let spec = spec.with_languages(Languages::All);
         let label = match variant {
             _ if self.builds.is_empty() => "building",
             Variant::Untraced(arithmetic) if arithmetic.is_disturbed() => "building again for disturbed runs",

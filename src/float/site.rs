@@ -1,7 +1,7 @@
 //! What the instrumenter says about a place in the source. It travels as JSON inside the program
 //! and its record files, so a field may be added but never renamed.
 
-use crate::toolchain::Language;
+use crate::toolchain::{Language, is_system};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -67,11 +67,20 @@ pub enum Kind {
     Call,
     /// Error cannot be followed here; `operation` says through what.
     Blind,
+    /// A test begins; `operation` is its name.
+    Test,
 }
+
+/// Debug information places Rust's standard library in this folder.
+pub const RUST_LIBRARY: &str = "/rustc/";
 
 /// A finding in a header, such as a template library's, means little without the line that called it.
 pub fn is_header(file: &Path) -> bool {
-    !matches!(Language::of_file(file), Language::C | Language::Cxx)
+    match Language::of_file(file) {
+        Language::C | Language::Cxx | Language::Fortran => false,
+        Language::Rust => is_system(file),
+        Language::Header | Language::Other => true,
+    }
 }
 
 /// What `--no-fix FILE:LINE` and a site have in common, wherever the build took place.

@@ -6,6 +6,8 @@ mod template;
 use crate::failure::{Failure, Result, tolerate};
 use crate::run::{Limits, progress::Progress};
 use crate::subject::{Harness, HarnessSettings, Job, Outcome, Program, Subject};
+use crate::toolchain::journal::Tool;
+use crate::toolchain::spec::Languages;
 use crate::toolchain::{BuildSpec, Toolset};
 use std::{fs, path::Path, time::Duration};
 use system::{System, is_for_testing};
@@ -53,7 +55,7 @@ pub fn propose(
         }
         None => system::loose_sources(root)?,
     };
-    let mut plan = Plan { recipe, is_suite: false, has_marks: false };
+    let mut plan = Plan { recipe, is_suite: false, has_marks: false, has_c: true, has_fortran: false };
     let tests = system.as_ref().map_or(&[][..], |system| &system.tests);
     let problem = tolerate(try_out(root, &mut plan, run, tests, settings))?.err();
     let name = system.map_or("the project", |system| system.name);
@@ -77,11 +79,15 @@ fn try_out(
     let subject = Subject::described(root, &plan.recipe.for_trial())?;
     let harness = Harness::open(&subject, settings)?;
     let building = Progress::start("building", 1);
-    let program = harness.build(BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset, Vec::new()) })?;
+    let program = harness.build(
+        BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset, Vec::new()) }
+            .with_languages(Languages::All),
+    )?;
     drop(building);
 
     let names: Vec<_> = program.units().iter().map(|unit| program.relative(&unit.path())).collect();
     let text = |name: &String| fs::read(root.join(name)).unwrap_or_default();
+    (plan.has_c, plan.has_fortran) = (!names.is_empty(), program.has_called(Tool::Fortran));
     plan.has_marks = names.iter().any(|name| memchr::memmem::find(&text(name), b"errflow_output").is_some());
 
     let (trial, _progress) = (Trial { harness: &harness, program }, Progress::start("running it", 1));
@@ -149,9 +155,17 @@ impl Trial<'_> {
         names.iter_mut().for_each(|name| *name = name.replace(".libs/", ""));
         names.sort_by_key(|name| (is_for_testing(name), name.matches('/').count(), name.clone()));
         names.dedup();
-        names
-            .iter()
-            .filter_map(|name| Some(shlex::try_quote(&format!("./{name}")).ok()?.into_owned()))
-            .collect()
+        let command = |name: &String| {
+            let bytes = self.program.read(&self.program.tree().join(name)).unwrap_or_default();
+            let has_ranks = [&b"MPI_Init"[..], b"mpi_init_"]
+                .iter()
+                .any(|start| memchr::memmem::find(&bytes, start).is_some());
+            Some(format!(
+                "{}{}",
+                if has_ranks { "mpirun -n 2 " } else { "" },
+                shlex::try_quote(&format!("./{name}")).ok()?
+            ))
+        };
+        names.iter().filter_map(command).collect()
     }
 }

@@ -32,7 +32,19 @@ impl System {
             })
         };
         let by_make = ["make check", "make test"];
-        if has("meson.build") {
+        let mentions = |name: &str, words: &[&str]| {
+            fs::read_to_string(root.join(name)).is_ok_and(|text| words.iter().any(|word| text.contains(word)))
+        };
+        if mentions("pyproject.toml", &["mesonpy", "scikit_build_core", "ext-modules"]) {
+            let build = format!("python3 -m pip install --no-build-isolation --no-deps --target {FOLDER} .");
+            system(
+                "pip",
+                build,
+                &[&format!(
+                    "PYTHONPATH={FOLDER} python3 -P -m pytest -q --import-mode=importlib --ignore={FOLDER}"
+                )],
+            )
+        } else if has("meson.build") {
             let build = format!("meson setup {FOLDER} && meson compile -C {FOLDER}");
             system("Meson", build, &[&format!("meson test -C {FOLDER}")])
         } else if has("CMakeLists.txt") {
@@ -52,6 +64,10 @@ impl System {
             system("autotools", "autoreconf --force --install && ./configure && make".into(), &by_make)
         } else if ["Makefile", "makefile", "GNUmakefile"].into_iter().any(has) {
             system("Make", "make".into(), &by_make)
+        } else if has("Cargo.toml") {
+            system("Cargo", "cargo test --no-run --all-targets".into(), &["cargo test --tests"])
+        } else if mentions("setup.py", &["ext_modules"]) {
+            system("setuptools", "python3 setup.py build_ext --inplace".into(), &["python3 -m pytest -q"])
         } else {
             None
         }
@@ -107,25 +123,47 @@ pub fn loose_sources(root: &Path) -> Result<Recipe> {
         entries.filter_map(move |entry| Some(format!("{folder}{}", entry.file_name().to_str()?)))
     };
     let is_source = |name: &String| {
-        matches!(Language::of_file(name.as_ref()), Language::C | Language::Cxx)
-            && Path::new(name)
-                .extension()
-                .is_some_and(|suffix| suffix.to_string_lossy().starts_with(['c', 'C']))
+        let is_preprocessed = name.ends_with(".i") || name.ends_with(".ii");
+        !matches!(Language::of_file(name.as_ref()), Language::Header | Language::Other) && !is_preprocessed
     };
-    let main = regex::bytes::Regex::new(r"(?m)^\s*(?:(?:int|void|auto)\s+)?main\s*\(")
-        .expect("the pattern is valid");
+    let main = regex::bytes::Regex::new(
+        r"(?m)^\s*(?:(?:(?:int|void|auto|fn)\s+)?main\s*\(|(?i:program)\s+\w+\s*(?:!.*)?$)",
+    )
+    .expect("the pattern is valid");
     let has_main = |name: &String| main.is_match(&fs::read(root.join(name)).unwrap_or_default());
     let (programs, mut files): (Vec<_>, Vec<_>) =
         list("").chain(list("src/")).filter(is_source).partition(has_main);
     let rank = |name: &String| (!name.contains("main."), is_for_testing(name), name.clone());
-    files.push(programs.into_iter().min_by_key(rank).ok_or_else(|| {
-        Failure::usage(format!("{} has no build system, and no C or C++ file with `main`", root.display()))
-            .help("name the project's folder with -C, or give --build and --run")
-    })?);
+    let program = programs.into_iter().min_by_key(rank).ok_or_else(|| {
+        Failure::usage(format!(
+            "{} has no build system, and no source file with a main program",
+            root.display()
+        ))
+        .help("name the project's folder with -C, or give --build and --run")
+    })?;
+    let language = |name: &String| Language::of_file(name.as_ref());
+    if language(&program) == Language::Rust {
+        return Ok(Recipe::Sources { files: vec![program], cflags: "-O2".into() });
+    }
+    files.retain(|name| language(name) != Language::Rust);
+    let wrapper = match language(&program) {
+        Language::Fortran => "mpif90",
+        Language::Cxx => "mpicxx",
+        _ => "mpicc",
+    };
+    let text = fs::read(root.join(&program)).unwrap_or_default().to_ascii_lowercase();
+    // The program comes last, since Fortran's needs the others' modules.
     files.sort();
+    files.push(program);
     let includes = ["include", "src"].into_iter().filter(|folder| root.join(folder).is_dir());
-    Ok(Recipe::Sources {
-        files,
-        cflags: includes.fold("-O2".into(), |all, folder| format!("{all} -I{folder}")),
-    })
+    let cflags = includes.fold("-O2".into(), |all, folder| format!("{all} -I{folder}"));
+    if memchr::memmem::find(&text, b"mpi_init").is_some() {
+        let names = shlex::try_join(files.iter().map(String::as_str)).unwrap_or_default();
+        return Ok(Recipe::Commands {
+            build: format!("{wrapper} {cflags} {names} -lm -o program"),
+            run: "./program".into(),
+        });
+    }
+    files.sort();
+    Ok(Recipe::Sources { files, cflags })
 }

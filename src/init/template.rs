@@ -15,6 +15,9 @@ pub struct Plan {
     pub is_suite: bool,
     /// Whether the source calls `errflow_output`.
     pub has_marks: bool,
+    /// Whether the build compiles C or C++, and Fortran. Other analyses than `float` need that.
+    pub has_c: bool,
+    pub has_fortran: bool,
 }
 
 impl Recipe {
@@ -43,7 +46,11 @@ impl Recipe {
 impl Plan {
     pub fn text(&self) -> String {
         let unless = |is_on: bool| if is_on { "" } else { "# " };
-        let (recipe, suite, approx) = (self.recipe.text(), unless(self.is_suite), unless(self.has_marks));
+        let (recipe, approx) = (self.recipe.text(), unless(self.has_marks));
+        let (matrix, mutate) = (unless(self.has_c || self.has_fortran), unless(self.has_c));
+        let [matrix_suite, mutate_suite] =
+            [matrix, mutate].map(|table| unless(table.is_empty() && self.is_suite));
+        let compiler = if self.has_c { "clang" } else { "flang" };
         format!(
             r#"# `errflow check` runs each analysis that has a table here. `errflow schema config` lists every key.
 
@@ -74,18 +81,18 @@ impl Plan {
 
 # Differences between compilers, flags and platforms. Other targets are i686, powerpc, sparc64,
 # aarch64, windows, armhf, riscv64, s390x and musl; `errflow doctor` says what they need.
-[matrix]
-targets = ["native"]
-compilers = ["gcc", "clang"]
-opt = [0, 2]
-{suite}ignore_stderr = true
+{matrix}[matrix]
+{matrix}targets = ["native"]
+{matrix}compilers = ["gcc", "{compiler}"]
+{matrix}opt = [0, 2]
+{matrix_suite}ignore_stderr = true
 
 # Faults in the source that the run does not notice. Tests, examples and vendored code are left out.
-[mutate]
-mutants = 100
+{mutate}[mutate]
+{mutate}mutants = 100
 # files = ["src/"]
 # exclude = ["src/generated/"]
-{suite}judge = "exit"
+{mutate_suite}judge = "exit"
 # fail_under = 80
 
 # Times, and what distorts them.
@@ -102,7 +109,7 @@ mod tests {
 
     fn table(is_suite: bool, has_marks: bool) -> toml::Table {
         let recipe = Recipe::Commands { build: "make CC=\"cc -g\"".into(), run: "./it's".into() };
-        Plan { recipe, is_suite, has_marks }.text().parse().unwrap()
+        Plan { recipe, is_suite, has_marks, has_c: true, has_fortran: false }.text().parse().unwrap()
     }
 
     #[test]

@@ -86,6 +86,7 @@ const EFFECTS: &[(&str, Option<usize>, Effect)] = &[
     // These are `operator>>`, and what it is inlined to.
     ("_ZNSirsER* _ZNSi10_M_extractI*", None, Extract),
     ("malloc valloc", Some(1), Allocate { size: &[0] }),
+    ("*__rust_alloc *__rust_alloc_zeroed", Some(2), Allocate { size: &[0] }),
     ("calloc", Some(2), Allocate { size: &[0, 1] }),
     ("aligned_alloc memalign", Some(2), Allocate { size: &[1] }),
     ("mmap mmap64", Some(6), Map),
@@ -212,6 +213,9 @@ pub struct MathFunction<'a> {
 
 impl<'a> MathFunction<'a> {
     pub fn named(symbol: &'a str) -> Option<Self> {
+        if let Some(name) = symbol.strip_prefix("_FortranA") {
+            return Self::of_flang(name);
+        }
         if let Some(intrinsic) = symbol.strip_prefix(CONSTRAINED).or(symbol.strip_prefix("llvm.")) {
             return Self::of_base(intrinsic.split('.').next()?);
         }
@@ -224,6 +228,21 @@ impl<'a> MathFunction<'a> {
         let suffixes = ["", "f", "l", "f32", "f64", "f32x", "f64x"];
         let found = suffixes.into_iter().find_map(|suffix| Self::of_base(name.strip_suffix(suffix)?));
         found.filter(|found| found.model != Model::MayFuse)
+    }
+
+    /// Flang's library has these for some of Fortran's elemental intrinsics, with the kinds at their ends.
+    fn of_flang(name: &str) -> Option<Self> {
+        let (model, name) =
+            match name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_') {
+                "ModReal" => (Model::Remainder, "MOD"),
+                "ModuloReal" => (Model::Remainder, "MODULO"),
+                "Fraction" | "SetExponent" | "Scale" | "RRSpacing" => (Model::Scaled, "SCALE"),
+                "Nearest" => (Model::Shifted, "NEAREST"),
+                "Exponent" | "Spacing" => (Model::Exponent, "EXPONENT"),
+                _ if name.starts_with("FPow") => return Self::of_base("powi"),
+                _ => return None,
+            };
+        Some(Self { model, name })
     }
 
     fn of_base(name: &'a str) -> Option<Self> {

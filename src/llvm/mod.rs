@@ -53,8 +53,21 @@ fn list<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl 
     std::iter::successors(present(first), move |&item| present(ffi!(next(item))))
 }
 
-/// Gives a C++ symbol's name without its parameters, and any other symbol as it is.
+/// Rust has two manglings, of which the older ends in a hash and is otherwise C++'s.
+pub fn is_rust(symbol: &str) -> bool {
+    let has_hash = symbol
+        .len()
+        .checked_sub(20)
+        .and_then(|start| symbol.get(start..))
+        .is_some_and(|end| end.starts_with("17h"));
+    symbol.starts_with("_R") || symbol.starts_with("_ZN") && has_hash
+}
+
+/// Gives a C++ or Rust symbol's name without its parameters, and any other symbol as it is.
 pub fn demangled(symbol: &str) -> String {
+    if is_rust(symbol) {
+        return format!("{:#}", rustc_demangle::demangle(symbol));
+    }
     let parsed = cpp_demangle::Symbol::new(symbol).ok().filter(|_| symbol.starts_with("_Z"));
     let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
     parsed.and_then(|parsed| parsed.demangle_with_options(&options).ok()).unwrap_or_else(|| symbol.into())

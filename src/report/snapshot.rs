@@ -43,7 +43,10 @@ impl Snapshot {
                 let path = root.join(name);
                 // Of a header from elsewhere, the quoted lines are all that a result may hold.
                 let is_subjects = path.canonicalize().ok()?.starts_with(root.canonicalize().ok()?)
-                    || matches!(Language::of_file(&path), Language::C | Language::Cxx);
+                    || matches!(
+                        Language::of_file(&path),
+                        Language::C | Language::Cxx | Language::Fortran | Language::Rust
+                    );
                 (is_subjects && path.metadata().ok()?.len() <= LARGEST)
                     .then(|| source_lines(&path))
                     .filter(is_right)

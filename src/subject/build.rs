@@ -1,17 +1,17 @@
 //! Builds a subject in the sandbox, with errflow as its compiler.
 
 use super::program::Record;
-use super::{Driver, Harness, Program};
+use super::{Driver, Harness, Program, languages};
 use crate::failure::{Failure, Kind, OrCannot, Result, is_complaint};
 use crate::patch::Patch;
 use crate::paths::{normalise, stays_inside};
 use crate::run::sandbox::{Access, Layer, Lease};
 use crate::run::{Ending, Finished, Task, lock, progress::Progress};
-use crate::toolchain::journal::Event;
+use crate::toolchain::journal::{Event, Tool};
 use crate::toolchain::shim::names;
 use crate::toolchain::spec::{Places, SPEC_FILE, SPEC_VARIABLE};
 use crate::toolchain::targets::cross;
-use crate::toolchain::{BuildSpec, Notice, RUNNER, Unit, is_system};
+use crate::toolchain::{BuildSpec, Language, Notice, RUNNER, Toolset, Unit, is_system};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -53,6 +53,7 @@ impl<'a> Harness<'a> {
             let file = self.new_folder()?.join("patched");
             fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
         };
+        languages::check(&spec, &self.subject.recipe.sources)?;
         let patch = lock(&self.patch).clone().filter(|_| patch.is_empty()).unwrap_or(patch);
         let edits = patch.files().map(stand_in).collect::<Result<Vec<_>>>()?;
         let (recipe, mut program) = (&self.subject.recipe, self.set_up(spec.clone(), &edits)?);
@@ -60,6 +61,13 @@ impl<'a> Harness<'a> {
             let _progress = Progress::start(label, 1);
             let is_parallel = spec.jobs > 1 && env::var_os("MAKEFLAGS").is_none();
             if let Err((failure, ran_make)) = program.run_command(command, is_parallel)? {
+                if program.may_need_gfortran()? {
+                    log::info!(
+                        "flang has refused a file, so the build is tried with gfortran, whose code is foreign"
+                    );
+                    let spec = BuildSpec { toolset: Toolset::native_clang()?, ..spec };
+                    return self.build_with(spec, Extras { label, patch, driver }).map_err(|_| failure);
+                }
                 // Not every Makefile works in parallel.
                 if !is_parallel || !ran_make || program.has_faulty_source()? {
                     return Err(failure);
@@ -73,7 +81,8 @@ impl<'a> Harness<'a> {
             }
         }
         if recipe.run.is_none() {
-            program.compile_files(label, driver.map(|write| write(&program)).transpose()?)?;
+            let fortran = program.compile_fortran()?;
+            program.compile_files(label, fortran, driver.map(|write| write(&program)).transpose()?)?;
         }
         program.record = program.read_journal()?;
         if program.layer.is_some() && program.spec.instrumentation.is_none() {
@@ -112,10 +121,14 @@ impl<'a> Harness<'a> {
             vec![(SPEC_VARIABLE, file.into()), (crate::store::OUT_VARIABLE, discarded), ("PATH", path)];
         let fixed = [("CC", "cc"), ("CXX", "c++"), ("CCACHE_DISABLE", "1"), ("LC_ALL", "C"), ("TZ", "UTC")];
         variables.extend(fixed.map(|(name, value)| (name, OsString::from(value))));
-        if spec.instrumentation.is_none() && layer.is_some() {
+        if spec.instrumentation.is_none()
+            && (layer.is_some()
+                || recipe.sources.iter().any(|file| Language::of_file(file) == Language::Fortran))
+        {
             names::install_target(&shims, &spec.toolset, spec.wraps_programs)?;
             variables.extend(cross::announce(&spec.toolset, &shims, spec.wraps_programs)?);
         }
+        variables.extend(names::install_languages(&shims, &spec)?);
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value)).collect();
         let (record, wiring, compiled_files, quoted) = Default::default();
         Ok(Program {
@@ -273,11 +286,8 @@ impl Program<'_> {
                 Event::Ran(_) | Event::Refused(_) | Event::Context(_) | Event::Needs(_) => {}
             }
         }
-        if record.units.is_empty() {
-            return Err(Failure::subject("the build never gave errflow's compiler a C or C++ file").help(
-                "name a .c or .cpp file, or have the build call $CC, cc, gcc or clang by name and not by an absolute path; \
-                 code in another language, such as Fortran, is not analysed, but a C or C++ program that calls it is",
-            ));
+        if record.units.is_empty() && !self.has_other_code(record.called.contains(&Tool::Fortran)) {
+            return Err(languages::nothing_to_analyse(&self.spec));
         }
         let ready = record.units.iter().filter(|unit| self.spec.ready.contains_key(&unit.key)).count();
         let compiled = record.units.len() - reused - ready;

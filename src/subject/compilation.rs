@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const FLAGS_HELP: &str = "fix the error above; --cflags and --ldflags add flags";
+pub(super) const FLAGS_HELP: &str = "fix the error above; --cflags and --ldflags add flags";
 
 /// A main program for a library.
 pub struct Driver {
@@ -20,6 +20,8 @@ pub struct Driver {
     /// What calls into the subject.
     pub glue: String,
     pub is_cxx: bool,
+    /// What is added to the subject's file of Rust.
+    pub for_rust: Option<String>,
     /// The subject's file that the glue includes, and that is not to be compiled again.
     pub includes: Option<PathBuf>,
     /// What to say if the glue does not compile.
@@ -45,6 +47,13 @@ impl Program<'_> {
         if self.spec.toolset.is_clang { "clang" } else { "the compiler" }
     }
 
+    /// The user's flags, behind a level of optimisation if they name none.
+    pub(super) fn cflags(&self) -> Vec<OsString> {
+        let flags = &self.harness.subject.recipe.cflags;
+        let level = (!flags.iter().any(|flag| sets_optimisation(flag.as_ref()))).then_some("-O2");
+        level.into_iter().chain(flags.iter().map(String::as_str)).map(Into::into).collect()
+    }
+
     /// With a build command, `file` also gets the flags that the build gave it.
     fn compiler_with_flags(&self, cxx: bool, file: Option<&Path>) -> Result<Vec<OsString>> {
         let (mut command, recipe) = (self.compiler(cxx), &self.harness.subject.recipe);
@@ -56,25 +65,29 @@ impl Program<'_> {
             let file = file.map(|file| self.tree().join(file));
             command.extend(Context::flags_for(&contexts.collect::<Vec<_>>(), file.as_deref()));
         }
-        let level = (!recipe.cflags.iter().any(|flag| sets_optimisation(flag.as_ref()))).then_some("-O2");
-        let flags = level.into_iter().chain(recipe.cflags.iter().map(String::as_str));
-        command.extend(flags.chain(recipe.build.as_ref().map(|_| "-I.")).map(Into::into));
+        command.extend(self.cflags().into_iter().chain(recipe.build.as_ref().map(|_| "-I.".into())));
         for (name, text) in self.edits.iter().filter(|_| recipe.build.is_none()) {
             command.extend(self.remapping(&self.tree().join(name), text)?);
         }
         Ok(command)
     }
 
+    /// The paths are absolute.
+    pub(super) fn named_sources(&self) -> Vec<PathBuf> {
+        self.harness.subject.recipe.sources.iter().map(|file| self.tree().join(file)).collect()
+    }
+
     /// The files that the user named or, if none, those of the built tree. The paths are absolute.
     pub fn source_files(&self) -> Result<Vec<PathBuf>> {
         let recipe = &self.harness.subject.recipe;
-        let mut files: Vec<_> = recipe.sources.iter().map(|file| self.tree().join(file)).collect();
+        let mut files = self.named_sources();
         if files.is_empty() && recipe.build.is_some() {
             files = self.lease()?.files_in(self.tree());
             // A header needs fewer of the build's own flags.
             files.sort_by_key(|file| Language::of_file(file) != Language::Header);
         }
-        files.retain(|file| Language::of_file(file) != Language::Other);
+        files
+            .retain(|file| matches!(Language::of_file(file), Language::C | Language::Cxx | Language::Header));
         Ok(files)
     }
 
@@ -97,7 +110,13 @@ impl Program<'_> {
         })
     }
 
-    fn compile(&self, mut command: Vec<OsString>, file: &Path, what: &str, help: &str) -> Result<PathBuf> {
+    pub(super) fn compile(
+        &self,
+        mut command: Vec<OsString>,
+        file: &Path,
+        what: &str,
+        help: &str,
+    ) -> Result<PathBuf> {
         let object =
             self.harness.new_folder()?.join(file.file_name().unwrap_or_default()).with_extension("o");
         command.extend(["-c".into(), file.into(), "-o".into(), (&object).into()]);
@@ -154,7 +173,12 @@ impl Program<'_> {
         Ok(all)
     }
 
-    pub(super) fn compile_files(&self, label: &str, driver: Option<Driver>) -> Result<()> {
+    pub(super) fn compile_files(
+        &self,
+        label: &str,
+        fortran_objects: Vec<PathBuf>,
+        driver: Option<Driver>,
+    ) -> Result<()> {
         let recipe = &self.harness.subject.recipe;
         let is_cxx = |file: &PathBuf| Language::of_file(file) == Language::Cxx;
         let is_included =
@@ -164,21 +188,44 @@ impl Program<'_> {
             .iter()
             .filter(|file| Language::of_file(file) != Language::Header && !is_included(file))
             .collect();
+        if let [file] = files[..]
+            && Language::of_file(file) == Language::Rust
+            && driver.is_none()
+        {
+            return self.compile_rust(file, None).map(drop);
+        }
+        let is_fortran = |file: &&PathBuf| Language::of_file(file) == Language::Fortran;
+        let fortran = self.fortran_compiler().filter(|_| !fortran_objects.is_empty());
+        let files: Vec<_> = files.into_iter().filter(|file| fortran.is_none() || !is_fortran(file)).collect();
         let mut objects =
             driver.as_ref().map(|driver| self.compile_driver(driver)).transpose()?.unwrap_or_default();
         objects.extend(pool::map(label, self.spec.jobs, &files, |&file| {
             let is_flag = file.to_string_lossy().starts_with(['-', '@']);
             let source = if is_flag { Path::new(".").join(file) } else { file.clone() };
-            if Language::of_file(file) == Language::Other {
-                return Ok(source);
+            match Language::of_file(file) {
+                Language::C | Language::Cxx => {}
+                Language::Rust => {
+                    return self
+                        .compile_rust(file, driver.as_ref().and_then(|driver| driver.for_rust.as_deref()));
+                }
+                _ => return Ok(source),
             }
             let mut command = self.compiler_with_flags(is_cxx(file), Some(file))?;
             command.extend(driver.as_ref().map(|_| "-ffunction-sections".into()));
             self.compile(command, &source, &file.to_string_lossy(), FLAGS_HELP)
         })?);
-        let mut command = self
-            .compiler(files.into_iter().any(is_cxx) || driver.as_ref().is_some_and(|driver| driver.is_cxx));
-        command.extend(objects.into_iter().map(Into::into));
+        let has_cxx = files.into_iter().any(is_cxx) || driver.as_ref().is_some_and(|driver| driver.is_cxx);
+        let mut command = self.compiler(has_cxx);
+        if let Some(compiler) = &fortran {
+            objects.extend(fortran_objects);
+            command = vec![compiler.clone(), "-pthread".into()];
+        }
+        command.extend(
+            objects
+                .into_iter()
+                .map(Into::into)
+                .chain((has_cxx && fortran.is_some()).then(|| "-lstdc++".into())),
+        );
         if driver.is_some() {
             // The driver's `main` comes first and wins, and code that it never reaches may lack symbols.
             command.push("-Wl,--allow-multiple-definition,--gc-sections".into());

@@ -5,6 +5,7 @@ mod compilation;
 mod execution;
 pub mod function;
 mod harness;
+mod languages;
 mod parsing;
 mod program;
 mod relink;
@@ -36,7 +37,7 @@ use std::{ffi::OsString, time::Duration};
 #[derive(Clone, Default, clap::Args)]
 #[command(next_help_heading = "Subject")]
 pub struct Request {
-    /// C or C++ files to compile and link; with none, --build or errflow.toml says how
+    /// Source files to compile and link; with none, --build or errflow.toml says how
     #[arg(value_name = "FILE")]
     sources: Vec<PathBuf>,
     /// Compiler flags for the files [default: -O2]

@@ -9,7 +9,7 @@ use crate::run::Memo;
 use crate::run::sandbox::{Access, Layer, Lease};
 use crate::run::scratch::Folder;
 use crate::toolchain::journal::{self, Event, Tool};
-use crate::toolchain::{BuildSpec, Link, Notice, Unit};
+use crate::toolchain::{BuildSpec, Language, Link, Notice, Unit};
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -200,7 +200,11 @@ impl Program<'_> {
                     .flat_map(|unit| unit.inputs().unwrap_or(vec![normalise(&unit.path())]))
                     .collect()
             };
+            let is_of_crate = |unit: &Unit| {
+                Language::of_file(&unit.path()) == Language::Rust && real.starts_with(&unit.folder)
+            };
             let is_subjects = real.starts_with(self.tree())
+                || Language::of_file(&real) == Language::Rust && self.units().iter().any(is_of_crate)
                 || self.compiled_files.get_or_init(compiled).contains(&normalise(path));
             is_subjects.then(|| read_all(file).ok())?
         };

@@ -32,6 +32,11 @@ pub trait Instrumenter {
         Vec::new()
     }
 
+    /// What a link with Rust needs besides.
+    fn flags_for_rust(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// The linker flags that the runtime needs.
     fn libraries(&self) -> &'static [&'static str];
 }

@@ -24,6 +24,7 @@ pub struct BuildSpec {
     /// More for Fortran, which has no units.
     pub fortran_flags: Vec<String>,
     pub instrumentation: Option<Instrumentation>,
+    pub languages: Languages,
     pub linking: Linking,
     /// Whether a precompiled header is read as its text.
     pub avoids_precompiled: bool,
@@ -39,6 +40,15 @@ pub struct BuildSpec {
     /// The harness decides this, and the places.
     pub wraps_programs: bool,
     pub places: Places,
+}
+
+/// The languages that an analysis can serve. Code in others is compiled as it would be without errflow.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Languages {
+    OnlyC,
+    WithFortran,
+    /// Fortran is flang's, if that is installed, and Rust counts too.
+    All,
 }
 
 /// Which analysis rewrites the code between clang's front and back ends, and how.
@@ -86,6 +96,7 @@ impl BuildSpec {
             flags,
             fortran_flags,
             instrumentation,
+            languages: Languages::OnlyC,
             linking,
             avoids_precompiled: false,
             variables: Vec::new(),
@@ -106,6 +117,14 @@ impl BuildSpec {
             jobs,
             ..Self::new(Toolset::native_clang()?, Vec::new())
         })
+    }
+
+    pub fn with_languages(mut self, languages: Languages) -> Self {
+        if languages == Languages::All {
+            // Without flang, Fortran is foreign code.
+            let _ = self.toolset.use_flang();
+        }
+        Self { languages, ..self }
     }
 
     /// A hash of its ready objects' bytes and of what it changes in links and in Fortran.

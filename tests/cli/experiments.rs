@@ -203,5 +203,5 @@ fn a_steered_run_that_loops_on_nans_is_stopped() {
     let sandbox = Sandbox::with(&["experiments/astray.c"]);
     let build = "--build '$CC -O2 astray.c' --run './a.out; echo $? >> ../endings' --writable ..";
     sandbox.float(build).exits(1);
-    assert!(sandbox.text("../endings").lines().any(|status| status == "125"));
+    assert!(sandbox.text("../endings").lines().any(|status| status == "137"));
 }

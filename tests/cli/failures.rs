@@ -69,7 +69,7 @@ fn a_subject_that_cannot_be_built_says_why() {
         ("broken.c", "broken.c:1:"),
         ("unlinked.c", "absent"),
         ("--build 'expr 6000 + 789; false' --run true", "6789"),
-        ("--build true --run true", "Fortran"),
+        ("--build true --run true", "by name"),
         ("--build \"$(command -v clang-22) echo.c\" --run ./a.out", "compiler"),
     ] {
         sandbox.run(&format!("errflow float {subject}")).exits(3).complains(expected);

@@ -21,6 +21,7 @@ mod fidelity;
 mod findings;
 mod fuzz;
 mod init;
+mod languages;
 mod leaks;
 mod manual;
 mod matrix;

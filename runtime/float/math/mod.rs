@@ -9,9 +9,9 @@ mod twofold;
 pub use addresses::{is_followed, math_code};
 pub use glibc::{complex_residual, in_double, in_quad};
 pub use segments::Tables;
+pub use twofold::Twofold;
 
 use crate::abi::Math;
-use twofold::Twofold;
 
 /// The error of `native`, which libm gave for two `double`s, each passed with its error.
 /// If `native` is not finite, this is the precise result instead.

@@ -74,12 +74,20 @@ impl Events {
     fn add(&mut self, seen: &Observation, site: &Site, places: &Places) -> Option<()> {
         let verdict = abi::Verdict::from_code(seen.verdict)?;
         let kind = match site.kind {
+            site::Kind::Arithmetic if verdict == abi::Verdict::Blind => {
+                let spot = BlindSpot {
+                    reason: format!("a call to {}", site.operation),
+                    ..BlindSpot::at(places.get(&seen.site)?)
+                };
+                self.blind_spots.push(spot);
+                return None;
+            }
             site::Kind::Arithmetic if verdict == abi::Verdict::Unreliable => Kind::Shadow,
             site::Kind::Arithmetic => Kind::Nan,
             site::Kind::Output => Kind::Output,
             site::Kind::Branch => Kind::Branch,
             site::Kind::Conversion => Kind::Conversion,
-            site::Kind::Call => return None,
+            site::Kind::Call | site::Kind::Test => return None,
             site::Kind::Trick => {
                 return tricks::recognised(seen, places).map(|trick| self.tricks.push(trick));
             }
@@ -139,7 +147,10 @@ impl Events {
             self.outputs = traced.outputs;
         }
         self.tricks.extend(traced.tricks);
-        let mut later = merge(traced.findings);
+        let has_effect = |flip: &Finding| earlier.iter().any(|old| across_builds(old) == across_builds(flip));
+        let mut later = merge(
+            traced.findings.into_iter().chain(traced.slight_flips.into_iter().filter(has_effect)).collect(),
+        );
         for old in earlier {
             match later.iter_mut().find(|new| across_builds(new) == across_builds(&old)) {
                 _ if is_complete && traced.judged.contains(&across_builds(&old)) => {}
@@ -164,9 +175,16 @@ fn trusted_digits(seen: &Observation) -> f64 {
 
 /// Makes a finding with all that tells an observation from others.
 pub fn identify(seen: &Observation, site: &Site, kind: Kind, places: &Places) -> Option<Finding> {
-    let (place, ty) = (places.get(&seen.site)?.clone(), Precision::from_code(seen.precision)?.into());
+    let (mut place, ty) = (places.get(&seen.site)?.clone(), Precision::from_code(seen.precision)?.into());
+    if let Some(caller) =
+        places.get(&seen.caller).filter(|_| kind == Kind::Output && site.file.starts_with(site::RUST_LIBRARY))
+    {
+        place = Place { operation: place.operation, ..caller.clone() };
+    }
     Some(Finding {
         called_from: places.get(&seen.caller).filter(|_| site::is_header(place.file.as_ref())).cloned(),
+        test: places.get(&seen.test).map(|test| test.operation.clone()),
+        rank: seen.rank.checked_sub(1),
         count: seen.count.max(1),
         max_relative_error: Real(seen.relative_error),
         native: Real(seen.native[0]),

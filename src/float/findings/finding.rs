@@ -173,6 +173,12 @@ pub struct Finding {
     pub called_from: Option<Place>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
+    /// The MPI rank of the worst event.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u64>,
+    /// The test in which the worst event happened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
     /// Most to blame first.
     pub causes: Vec<Cause>,
     /// Why the user set it aside.
@@ -200,6 +206,14 @@ pub struct Key {
     pub called_from: Option<Place>,
     pub argument: Option<u64>,
     pub name: Option<String>,
+}
+
+/// Whether a line of a test has an assertion, in any of the frameworks' words.
+pub fn asserts(line: &str) -> bool {
+    let mut words = line.split(|letter: char| !letter.is_ascii_alphabetic());
+    words.any(|word| {
+        ["assert", "ASSERT", "EXPECT", "REQUIRE", "CHECK"].iter().any(|start| word.starts_with(start))
+    })
 }
 
 impl Place {
@@ -240,6 +254,8 @@ impl Finding {
             reaches: None,
             called_from: None,
             dataset: None,
+            rank: None,
+            test: None,
             causes: Vec::new(),
             suppressed: None,
             effect: None,
@@ -262,6 +278,12 @@ impl Finding {
     /// Whether it is a comparison or a conversion that precise values would take another way.
     pub fn is_flip(&self) -> bool {
         matches!(self.kind, Kind::Branch | Kind::Conversion) && self.other.is_some()
+    }
+
+    /// Whether it is a decision of a test's assertion. Its places must have their source.
+    pub fn is_of_assertion(&self) -> bool {
+        let line = self.called_from.as_ref().unwrap_or(&self.place).source.as_deref();
+        self.test.is_some() && self.is_flip() && line.is_some_and(asserts)
     }
 
     pub fn is_note(&self) -> bool {

@@ -4,7 +4,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::float::abi::{self, CauseRecord, FileHeader, Observation, Operand, RecordHeader, ValueRecord};
 use crate::float::site::Site;
 use bytemuck::{Pod, Zeroable};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::{fs, io, path::Path};
 
 /// These are the sites and observations that the processes of one run wrote.
@@ -42,11 +42,11 @@ macro_rules! plain_data {
 
 plain_data! {
     Operand { high low error provenance precision leading }
-    FileHeader { magic format used started lost run program }
+    FileHeader { magic format used started lost rank run program }
     RecordHeader { size tag }
     ValueRecord { site caller index name precision native error last_place }
     CauseRecord { site role bits operands }
-    Observation { site count verdict precision relative_error native precise noise gap index name causes caller }
+    Observation { site count verdict precision relative_error native precise noise gap index name causes caller test rank }
 }
 
 /// Reads a value from the start of `bytes`, which need not be aligned. Gives `None` if they are too few.
@@ -78,8 +78,10 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
             _ => {}
         }
     }
-    files.sort_by(|a, b| (a.0.started, &a.1).cmp(&(b.0.started, &b.1)));
-    let Some(&(latest, _)) = files.last() else { return Ok(None) };
+    let Some(&(latest, _)) = files.iter().max_by_key(|(header, path)| (header.started, path)) else {
+        return Ok(None);
+    };
+    files.sort_by(|a, b| (a.0.rank, a.0.started, &a.1).cmp(&(b.0.rank, b.0.started, &b.1)));
     let mut records =
         Records { started: latest.started, counts_checks: latest.format > 1, ..Records::default() };
     for (header, path) in files.iter().filter(|(header, _)| header.run == latest.run) {
@@ -91,11 +93,36 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
                 .help("remove it, and run the program again")
         })?;
     }
+    records.join_ranks();
     records.bits = records.sites.values().find_map(|site| site.bits);
     Ok(Some(records))
 }
 
 impl Records {
+    /// Completes the causes that one rank has observed and another has run.
+    fn join_ranks(&mut self) {
+        let mut examples: Vec<_> =
+            self.observations.extract_if(.., |seen| seen.verdict == abi::Verdict::Example as u32).collect();
+        examples.sort_by(|a, b| a.relative_error.total_cmp(&b.relative_error));
+        let operands: HashMap<_, _> = examples.iter().map(|example| (example.site, example.native)).collect();
+        let ids: HashMap<_, _> = BTreeSet::from_iter(self.sites.keys())
+            .into_iter()
+            .map(|&id| (id % (1 << abi::SITE_BITS), id))
+            .collect();
+        let of_ranks = self
+            .observations
+            .iter_mut()
+            .filter(|seen| seen.rank != 0 && seen.verdict != abi::Verdict::Escaped as u32);
+        for cause in of_ranks.flat_map(|seen| &mut seen.causes).filter(|cause| cause.site != 0) {
+            let remote = ids.get(&cause.site).copied();
+            cause.site = remote.unwrap_or(cause.site);
+            cause.operands = operands
+                .get(&cause.site)
+                .copied()
+                .unwrap_or(remote.map_or(cause.operands, |_| [f64::NAN; 2]));
+        }
+    }
+
     fn add(&mut self, file: &[u8]) -> Option<()> {
         let mut rest = file.get(size_of::<FileHeader>()..)?;
         while let Some(header) = read_start::<RecordHeader>(rest).filter(|header| header.size != 0) {
@@ -105,7 +132,11 @@ impl Records {
                     let id = read_start(body)?;
                     self.sites.insert(id, serde_json::from_slice(unpadded(&body[8..])).ok()?);
                 }
-                abi::OBSERVATION_TAG => self.observations.push(read_start(body)?),
+                abi::OBSERVATION_TAG => {
+                    // The first format ends before `test`.
+                    let rest = [0; size_of::<Observation>() - std::mem::offset_of!(Observation, test)];
+                    self.observations.push(read_start(&[body, &rest].concat())?);
+                }
                 abi::VALUE_TAG => self.values.push(read_start(body)?),
                 // The process died while it wrote this one.
                 _ => {}

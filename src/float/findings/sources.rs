@@ -2,7 +2,7 @@
 
 use super::checks::Labels;
 use super::events::{Candidate, Events};
-use super::finding::{Finding, Place, Verdict};
+use super::finding::{Finding, Kind, Place, Type, Verdict, asserts};
 use super::records::Records;
 use crate::float::settings::Suppression;
 use crate::float::site::Form;
@@ -10,6 +10,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 const COMMENT: &str = "errflow: ignore";
+const COMMENT_STARTS: [&str; 4] = ["//", "/*", "! ", "# "];
 /// Longer lines are generated, and are not shown.
 const LONGEST_LINE: usize = 2000;
 
@@ -25,11 +26,13 @@ impl Sources {
         name: impl Fn(&Path) -> String,
         read: impl Fn(&Path) -> Vec<String>,
     ) -> Events {
-        Events::new(records, |file| {
+        let mut events = Events::new(records, |file| {
             let name = name(file.as_ref());
             self.0.entry(name.clone()).or_insert_with(|| read(file.as_ref()));
             name
-        })
+        });
+        self.tell_assertions(&mut events);
+        events
     }
 
     fn line(&self, file: &str, number: u32) -> Option<&str> {
@@ -38,12 +41,13 @@ impl Sources {
 
     /// What follows the comment, which may stand on the line or alone on the one above.
     fn comment_for(&self, place: &Place) -> Option<&str> {
-        let is_comment = |line: &&str| ["//", "/*"].iter().any(|start| line.trim_start().starts_with(start));
+        let is_comment =
+            |line: &&str| COMMENT_STARTS.iter().any(|start| line.trim_start().starts_with(start));
         let above = self.line(&place.file, place.line.saturating_sub(1)).filter(is_comment);
         self.line(&place.file, place.line).into_iter().chain(above).find_map(|line| {
             let (before, after) = line.split_once(COMMENT)?;
             let reason = after.split("*/").next()?.trim_matches([' ', '\t', ':', ',', '-']);
-            (before.contains("//") || before.contains("/*")).then_some(reason)
+            COMMENT_STARTS.iter().any(|start| before.contains(start)).then_some(reason)
         })
     }
 
@@ -85,6 +89,23 @@ impl Sources {
             events.findings.push(Finding { verdict, ..finding });
         }
         events.zeros.retain(|zero| !self.is_check(&zero.finding, zero.form, 0.0, labels));
+    }
+
+    /// An assertion that only the very last place decides is written for the type's own numbers, and is a note.
+    fn tell_assertions(&self, events: &mut Events) {
+        for finding in events
+            .findings
+            .iter_mut()
+            .filter(|finding| finding.test.is_some() && finding.kind == Kind::Branch)
+        {
+            let place = finding.called_from.as_ref().unwrap_or(&finding.place);
+            let last_place = if finding.ty == Type::Float { f32::EPSILON.into() } else { f64::EPSILON };
+            let is_tie =
+                finding.verdict == Verdict::Wrong && finding.max_relative_error.0 <= 2.0 * last_place;
+            if is_tie && self.line(&place.file, place.line).is_some_and(asserts) {
+                finding.verdict = Verdict::Tie;
+            }
+        }
     }
 
     pub fn annotate(&self, events: &mut Events, rules: &[Suppression]) {

@@ -14,9 +14,9 @@ use super::foreign::may_be_foreign;
 use super::number::precision;
 use super::operation::Operation;
 use super::purpose::same;
-use super::shapes;
 use super::sinks::replace_in;
 use super::unit::{Factors, Unit};
+use super::{hooks, shapes};
 use crate::float::abi::{Precision, is_magic};
 use crate::float::choices::Arithmetic;
 use crate::float::site::Kind;
@@ -84,7 +84,12 @@ impl Emitter<'_> {
                 (Some(operation), _) => self.disturb_operation(operation, &users),
                 (_, Some(function)) => self.disturb_function(function),
                 _ if instruction.is_call() => {
-                    self.watch_call(instruction, &name);
+                    match hooks::rule_for(instruction) {
+                        Some(rule) if rule.records() => self.hook_call(&rule),
+                        Some(rule) if rule.rounds() => self.round_directedly(instruction, &rule.operation),
+                        Some(_) => {}
+                        None => self.watch_call(instruction, &name),
+                    }
                     None
                 }
                 _ => None,
@@ -127,19 +132,22 @@ impl Emitter<'_> {
             }
             _ => _ = self.check_output(call, name),
         }
-        let is_foreign = may_be_foreign(call);
-        if is_foreign {
+        self.b.go_before(resume);
+        if may_be_foreign(call) {
             let what =
                 if call.callee().is_function() { crate::llvm::demangled(name) } else { "a pointer".into() };
-            let [factor, _] = self.factors(&what, self.context.double().zero());
-            self.runtime("enter_foreign", &[call.callee(), factor]);
-        }
-        self.b.go_before(resume);
-        if is_foreign {
-            self.runtime("leave_foreign", &[]);
+            self.round_directedly(call, &what);
         }
         self.check_handed_over(call, name);
         self.leave_header(earlier);
+    }
+
+    fn round_directedly(&self, call: Value, operation: &str) {
+        let resume = self.b.go_before(call);
+        let [factor, _] = self.factors(operation, self.context.double().zero());
+        self.runtime("enter_foreign", &[call.callee(), factor]);
+        self.b.go_before(resume);
+        self.runtime("leave_foreign", &[]);
     }
 
     fn constant_load(&self, ty: crate::llvm::Type, address: Value) -> Value {

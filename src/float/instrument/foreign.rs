@@ -4,6 +4,7 @@
 //! the first call from each place looks for it.
 
 use super::emitter::Emitter;
+use super::libraries::is_of_runtime;
 use super::number::holds_numbers;
 use super::unit::Unit;
 use crate::float::abi::PREFIX;
@@ -25,6 +26,7 @@ fn is_system_function(name: &str) -> bool {
     });
     // The procedures of gfortran's modules are named `__module_MOD_name`.
     is_among(name, SYSTEM_NAMES) && !name.contains("_MOD_")
+        || is_of_runtime(name)
         // SAFETY: the symbol is not used.
         || LIBRARIES.iter().any(|library| unsafe { library.get::<*const u8>(name) }.is_ok())
 }

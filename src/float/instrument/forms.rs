@@ -4,6 +4,7 @@ use super::number::{holds_numbers, precision};
 use super::operation::{Operation, is_math_call};
 use super::prepare::is_fence;
 use super::purpose::same;
+use super::rust;
 use crate::float::site::Form;
 use crate::llvm::effects::{Effect, MathFunction, Model, plain_name};
 use crate::llvm::{Module, Opcode::*, Value};
@@ -28,6 +29,8 @@ pub fn may_be_output(call: Value) -> bool {
         || matches!(effect_of(call), Some(Effect::PrintList | Effect::InsertComplex { .. }))
         || matches!(effect_of(call), Some(Effect::Write { .. } | Effect::WriteParts | Effect::WriteMessage))
         || call.calls("errflow_mark_output errflow_mark_format*")
+        || rust::starts_formatting(call)
+        || call.is_call() && rust::names_formatter(call)
 }
 
 pub fn printers(module: &Module) -> HashSet<Value> {
@@ -56,14 +59,40 @@ pub fn of_calls(module: &Module) -> HashMap<Value, Vec<Form>> {
         (call, arguments.into_iter().map(|argument| form(argument, &mut HashSet::new())).collect())
     };
     let instructions = module.definitions().into_iter().flat_map(Value::instructions);
+    let instructions: Vec<_> = instructions.collect();
     instructions
+        .iter()
+        .copied()
         .filter(|&call| {
             takes_numbers(call)
                 || effect_of(call) == Some(Effect::PrintList)
                 || call.calls("errflow_mark_format*")
         })
         .map(forms)
+        .chain(of_items(&instructions))
         .collect()
+}
+
+/// Fortran and Rust have an instruction for each item of an output list. An item's form is the last of as
+/// many as there are items up to it.
+fn of_items(instructions: &[Value]) -> Vec<(Value, Vec<Form>)> {
+    let mut counts = HashMap::new();
+    let item = |&instruction: &Value| {
+        let list = match instruction.calls("_FortranAioOutput*") {
+            true => (instruction.operand(0), None),
+            false if !instruction.is_call() && rust::names_formatter(instruction) => (
+                instruction.block().function(),
+                instruction.locations().last().map(|place| (place.line, place.column)),
+            ),
+            false => return None,
+        };
+        let count: &mut usize = counts.entry(list).or_default();
+        let mut forms = vec![Form::Unknown; std::mem::replace(count, *count + 1)];
+        let reals = instruction.operands().into_iter().filter(|operand| holds_numbers(operand.ty()));
+        forms.push(reals.map(|real| form(real, &mut HashSet::new())).max().unwrap_or_default());
+        Some((instruction, forms))
+    };
+    instructions.iter().filter_map(item).collect()
 }
 
 fn is_literal(value: Value) -> bool {

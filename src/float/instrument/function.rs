@@ -6,7 +6,7 @@ use super::number::{Number, Parts, holds_numbers, precision};
 use super::operation::{Operation, is_math_call, rounding_call, rounding_of};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::{forms, prepare, purpose};
+use super::{forms, hooks, prepare, purpose, rust};
 use crate::float::abi::Rounding;
 use crate::float::choices::Tricks;
 use crate::llvm::{Block, Builder, Opcode::*, Position, Value, flow};
@@ -54,10 +54,21 @@ pub fn instrument(unit: &Unit, function: Value) {
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
     };
+    for &instruction in instructions.iter().filter(|&&instruction| rust::names_formatter(instruction)) {
+        emitter.current = instruction;
+        emitter.watch_formatting();
+    }
     if unit.options.arithmetic.is_disturbed() {
         emitter.disturb(&instructions);
     } else {
         emitter.run(&instructions);
+    }
+    let is_return =
+        |last: &Value| last.is(LLVMRet) && !last.previous().is_some_and(Value::is_forced_tail_call);
+    let returns: Vec<_> = instructions.iter().copied().filter(is_return).collect();
+    emitter.bracket_test(&returns);
+    if unit.entries_from_python.contains(&function) {
+        emitter.bracket_for_python(&returns);
     }
     emitter.remove_replaced();
 }
@@ -242,6 +253,8 @@ impl Emitter<'_> {
         } else if let Some(operation) = rounding_call(call) {
             self.check_conversion(&operation, rounding_of(&operation), call.operand(0));
         } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) || self.visit_swap(call) {
+        } else if let Some(rule) = hooks::rule_for(call) {
+            self.hook_call(&rule);
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);
         } else {

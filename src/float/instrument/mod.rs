@@ -1,8 +1,8 @@
 //! Puts the arithmetic of shadows beside the program's own, before optimisation.
 //!
 //! The program's instructions stay as they are. `function` visits each, and the files beside it
-//! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks` and
-//! `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
+//! hold the rules: `arithmetic`, `memory`, `calls`, `libm`, `library`, `lanewise`, `tricks`,
+//! `hooks` and `sinks`. They leave what differs between `fast` and `mpfr` to the trait in `engine`.
 //! A build without shadows has the rules of `disturbance` instead.
 
 mod aliasing;
@@ -20,8 +20,10 @@ mod flags;
 mod foreign;
 mod forms;
 mod function;
+mod hooks;
 mod lanewise;
 mod libm;
+mod libraries;
 mod library;
 mod masked;
 mod memory;
@@ -36,10 +38,12 @@ mod private;
 mod purpose;
 mod rescaled;
 mod runtime;
+mod rust;
 mod shadow;
 mod shapes;
 mod sinks;
 mod sites;
+mod suites;
 mod tricks;
 mod unit;
 
@@ -143,6 +147,8 @@ impl Shadowing {
 impl Instrumenter for Shadowing {
     fn instrument(&self, module: &Module, optimised: bool) -> std::result::Result<Vec<Notice>, String> {
         formatting::mark(module);
+        suites::mark(module);
+        hooks::keep_calls(module);
         prepare::simplify(module, optimised)?;
         let reads_flags = flags::are_read(module);
         let hides_flags = self.0.hides_flags || reads_flags;
@@ -150,10 +156,16 @@ impl Instrumenter for Shadowing {
         for function in module.definitions() {
             function::instrument(&unit, function);
         }
+        rust::watch_tables(&unit);
         foreign::mark_as_analysed(&unit);
         disturbance::arm_at_start(&unit);
         module.append_assembly(&runtime::start_up(unit.needs_fma));
         Ok(Vec::from_iter(reads_flags.then_some(Notice::ReadsExceptionFlags)))
+    }
+
+    /// A `Vec` grows in the standard library, which has no shadows.
+    fn flags_for_rust(&self) -> Vec<&'static str> {
+        vec!["-Wl,--wrap=realloc,--defsym=__wrap_realloc=__errflow_realloc"]
     }
 
     fn libraries(&self) -> &'static [&'static str] {

@@ -43,6 +43,7 @@ impl Operation {
             LLVMUIToFP => Self::FromInteger { signed: false },
             LLVMFPToSI | LLVMFPToUI => Self::ToInteger,
             LLVMFCmp => Self::Compare(instruction.real_predicate()),
+            _ if instruction.calls("llvm.fptosi.sat.* llvm.fptoui.sat.*") => Self::ToInteger,
             _ => return Self::constrained(instruction),
         })
     }

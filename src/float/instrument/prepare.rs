@@ -2,13 +2,18 @@
 
 use super::number::{holds_numbers, precision};
 use super::operation::{Operation, is_math_call};
+use super::rust::names_formatter;
+use crate::float::site::RUST_LIBRARY;
 use crate::llvm::{Builder, Linkage, Module, Opcode::*, Position, Value};
 use crate::toolchain::is_system;
+use std::path::Path;
 
 const FENCE: &str = "llvm.arithmetic.fence";
 const ANCHOR: &str = "llvm.sideeffect";
 /// In instructions. It covers wrappers such as `std::max` and `operator<<`.
 const SMALL: usize = 80;
+/// This covers the adapters of Rust's iterators, unoptimised.
+const SMALL_IN_RUST: usize = 300;
 
 pub fn touches_numbers(instruction: Value) -> bool {
     holds_numbers(instruction.ty())
@@ -58,14 +63,18 @@ pub fn is_fence(instruction: Value) -> bool {
 /// A system header's wrapper is reported at the user's line only once it is inlined there. And the
 /// call protocol takes a function's address, which a C99 `inline` function need not have.
 fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) -> bool {
-    let is_wrapper =
-        || instructions.len() <= SMALL && function.source_file().is_some_and(|file| is_system(&file));
+    let is_wrapper = || {
+        let most = |file: &Path| if file.starts_with(RUST_LIBRARY) { SMALL_IN_RUST } else { SMALL };
+        function.source_file().is_some_and(|file| instructions.len() <= most(&file) && is_system(&file))
+    };
     let forbids = |name| function.has_attribute(Position::Function, name);
     !(forbids("optnone") || optimised && forbids("noinline"))
         && (is_wrapper()
             || only_casts(function, instructions)
             || function.linkage() == Linkage::LLVMAvailableExternallyLinkage && instructions.len() <= SMALL)
-        && instructions.iter().any(|&instruction| touches_numbers(instruction))
+        && instructions
+            .iter()
+            .any(|&instruction| touches_numbers(instruction) || names_formatter(instruction))
 }
 
 /// A helper that turns a number into its bits, or back. Only its caller shows what happens to them.

@@ -1,6 +1,6 @@
 //! Describes places in the source, as constants that the runtime copies to its log.
 
-use super::{emitter::Emitter, forms};
+use super::{emitter::Emitter, forms, rust, unit::Unit};
 use crate::float::abi::Verdict;
 use crate::float::site::{self, Kind, Site};
 use crate::llvm::Value;
@@ -36,7 +36,7 @@ impl Emitter<'_> {
     /// An `abi::Site` for the instruction being visited.
     pub fn site(&self, kind: Kind, operation: &str) -> Value {
         let forms = self.unit.forms.get(&self.current).filter(|_| kind == Kind::Output).cloned();
-        self.constant_for(&Site { forms, ..describe(self.current, 0, kind, operation) })
+        self.unit.constant_for(&Site { forms, ..describe(self.current, 0, kind, operation) })
     }
 
     /// Runs the code that `body` emits only the first time that the program comes here.
@@ -70,7 +70,7 @@ impl Emitter<'_> {
         };
         let computed = self.current.operands().into_iter().filter(|operand| operand.opcode().is_some());
         let depth = computed.chain([other]).map(shared).max();
-        self.constant_for(&describe(
+        self.unit.constant_for(&describe(
             self.current,
             current_calls.len() - depth.unwrap_or(0),
             Kind::Trick,
@@ -84,28 +84,31 @@ impl Emitter<'_> {
         let may_print = |callee| self.unit.printers.contains(&callee) || forms::may_be_output(self.current);
         (self.unit.options.traced || callee.is_some_and(may_print)).then_some(())?;
         let depth = self.current.locations().position(|location| !site::is_header(&location.file))?;
-        (depth > 0 || site::is_header(&callee?.source_file()?)).then_some(())?;
-        let site = self.constant_for(&describe(self.current, depth, Kind::Call, "call"));
+        (depth > 0 || rust::starts_formatting(self.current) || site::is_header(&callee?.source_file()?))
+            .then_some(())?;
+        let site = self.unit.constant_for(&describe(self.current, depth, Kind::Call, "call"));
         Some(self.runtime("call_from", &[site]))
     }
 
     pub fn leave_header(&self, earlier: Option<Value>) {
         earlier.into_iter().for_each(|earlier| _ = self.runtime("return_to", &[earlier]));
     }
+}
 
-    fn constant_for(&self, site: &Site) -> Value {
-        let options = self.unit.options;
+impl Unit<'_> {
+    pub fn constant_for(&self, site: &Site) -> Value {
+        let options = self.options;
         let (bits, is_disturbed) = (options.arithmetic.bits(), options.arithmetic.is_disturbed());
         let text =
             serde_json::to_vec(&Site { bits, is_disturbed, ..site.clone() }).expect("a site is plain data");
         let id = xxh3_64(&text).max(1);
-        *self.unit.sites.borrow_mut().entry(id).or_insert_with(|| {
+        *self.sites.borrow_mut().entry(id).or_insert_with(|| {
             let flags = [options.traced, site.forms.is_some()].map(u8::from);
             let bits = (bits.unwrap_or(0) as u16).to_le_bytes();
             let (length, place) =
                 ((text.len() as u32).to_le_bytes(), site::place(&site.file, site.line).to_le_bytes());
             let bytes = [&id.to_le_bytes()[..], &length, &flags, &bits, &place, &text].concat();
-            self.unit.module.private_global(self.context.bytes(&bytes), true)
+            self.module.private_global(self.module.context.bytes(&bytes), true)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{aliasing::Aliasing, forms, options::Options, prepare, private};
+use super::{aliasing::Aliasing, forms, hooks, options::Options, prepare, private};
 use crate::float::abi::{Precision, slot};
 use crate::float::site::Form;
 use crate::llvm::{Linkage, Module, Value};
@@ -47,6 +47,8 @@ pub struct Unit<'a> {
     pub forms: HashMap<Value, Vec<Form>>,
     /// The functions that may print or write a number, themselves or through others of this module.
     pub printers: HashSet<Value>,
+    /// The functions that Python may call.
+    pub entries_from_python: Vec<Value>,
     /// In a disturbed build, the memory that holds each site's factors.
     pub factors: RefCell<Vec<Factors>>,
     /// And the word by which it hashes operands.
@@ -83,6 +85,7 @@ impl<'a> Unit<'a> {
             needs_fma: options.use_fma && prepare::raise_target(module, options.use_avx512),
             forms: forms::of_calls(module),
             printers: forms::printers(module),
+            entries_from_python: hooks::entries_from_python(module),
             factors: RefCell::default(),
             multiplier: OnceCell::new(),
         }

@@ -1,5 +1,6 @@
 //! What a finding says, in words: what is wrong, and why.
 
+use crate::float::abi::TO_PYTHON;
 use crate::float::findings::finding::{Cause, Experiment, Finding, Kind, Pair, Role, Type, Verdict};
 use crate::report::{Real, count};
 
@@ -28,6 +29,7 @@ fn noun(operation: &str) -> String {
         "multiply-add" => "multiply-add".into(),
         "narrow" | "convert" => "conversion".into(),
         "constant" => "`float` constant".into(),
+        "**" => "power".into(),
         function => format!("call to {function}"),
     }
 }
@@ -43,6 +45,7 @@ pub fn title(finding: &Finding) -> String {
         Some(name) if name == crate::float::function::RESULT_NAME => "the function's result".into(),
         Some(name) => format!("the output `{name}`"),
         None if writes_bytes(operation) => "a written value".into(),
+        None if operation == TO_PYTHON => "the value that returns to Python".into(),
         None => "the printed value".into(),
     };
     let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
@@ -54,6 +57,13 @@ pub fn title(finding: &Finding) -> String {
             Some(_) => format!("the rounding of this {} changes the result", noun(operation)),
             None => "rounding changes this part of the result".into(),
         },
+        (_, Verdict::Wrong) if finding.is_of_assertion() => {
+            "this assertion passes or fails only by rounding".into()
+        }
+        (_, Verdict::Tie) if finding.is_of_assertion() => "this assertion depends on the last place".into(),
+        (Kind::Conversion, Verdict::Wrong) if operation == TO_PYTHON => {
+            "the test passes or fails only by the rounding in this value".into()
+        }
         (_, Verdict::Unreliable) if experiment.is_some() => {
             format!("{value} may have lost a term that is too small for the shadow")
         }
@@ -94,6 +104,8 @@ pub fn title(finding: &Finding) -> String {
     let details: Vec<_> = times
         .into_iter()
         .chain(finding.dataset.iter().map(|name| format!("data set {name}")))
+        .chain(finding.rank.map(|rank| format!("rank {rank}")))
+        .chain(finding.test.iter().map(|name| format!("test {name}")))
         .chain(finding.unconfirmed.then(|| "unconfirmed".into()))
         .collect();
     if details.is_empty() { text } else { format!("{text} ({})", details.join(", ")) }
@@ -140,6 +152,7 @@ pub fn label(finding: &Finding) -> String {
             };
             format!("{left} {operation} {other} is {holds}, but {precisely}")
         }
+        (Kind::Conversion, _) if operation == TO_PYTHON => format!("is {native}, and precisely {precise}"),
         (Kind::Conversion, Some(Pair { native: got, precise: wanted })) => {
             let input = if native == precise {
                 format!("{native} {} {}", if gap.0 < 0.0 { "-" } else { "+" }, Real(gap.0.abs()).to_digits(2))
@@ -161,10 +174,12 @@ pub fn label(finding: &Finding) -> String {
         _ if finding.index.is_none() => String::new(),
         _ if !finding.native.0.is_finite() => format!("is {native}"),
         _ if finding.verdict == Verdict::Unreliable => format!("is {native}, which may be right or wrong"),
-        _ if finding.name.is_some() && finding.index == Some(0) => {
+        _ if (finding.name.is_some() || operation == TO_PYTHON) && finding.index == Some(0) => {
             format!("is {native}{should_be}")
         }
-        _ if !finding.is_argument && (finding.name.is_some() || writes_bytes(operation)) => {
+        _ if !finding.is_argument
+            && (finding.name.is_some() || writes_bytes(operation) || operation == TO_PYTHON) =>
+        {
             format!("element {} is {native}{should_be}", finding.index.unwrap_or(0))
         }
         _ => match finding.index.filter(|&index| index > 0) {
@@ -179,7 +194,8 @@ pub fn label(finding: &Finding) -> String {
 /// Gives the title and the label that explain a cause.
 pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
     let operation = &*cause.place.operation;
-    let is_sum = matches!(operation, "add" | "subtract" | "multiply-add");
+    let is_reduction = matches!(operation, "SUM" | "DOT_PRODUCT" | "MATMUL") || operation.starts_with("MPI_");
+    let is_sum = is_reduction || matches!(operation, "add" | "subtract" | "multiply-add");
     let (what, bits) = (noun(operation), count(cause.bits.into(), "bit"));
     let title = match cause.role {
         Role::Amplified if is_sum => format!("this {what} cancels {bits}, which exposes earlier error"),
@@ -193,13 +209,17 @@ pub fn cause(cause: &Cause, ty: Type) -> (String, String) {
     let digits = if is_sum { digits_for(Real(x.0.abs()), Real(y.0.abs()), ty).min(ty.digits()) } else { 6 };
     let shown = |number: Real| number.to_digits(digits);
     let label = match operation {
+        _ if x.0.is_nan() && y.0.is_nan() || is_reduction && cause.role == Role::Born => {
+            return (title, String::new());
+        }
+        "PRODUCT" | "NORM2" | "**" => return (title, String::new()),
         "add" if y.0 < 0.0 => format!("{} - {}", shown(x), shown(Real(-y.0))),
         "add" => format!("{} + {}", shown(x), shown(y)),
         "subtract" => format!("{} - {}", shown(x), shown(y)),
         "multiply" => format!("{} * {}", shown(x), shown(y)),
         "divide" => format!("{} / {}", shown(x), shown(y)),
         "multiply-add" if cause.role == Role::Born => return (title, String::new()),
-        "multiply-add" => {
+        _ if is_sum => {
             format!("{} {} {}", shown(x), if y.0 < 0.0 { "-" } else { "+" }, shown(Real(y.0.abs())))
         }
         "convert" => return (title, String::new()),

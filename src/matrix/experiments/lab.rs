@@ -11,6 +11,7 @@ use crate::matrix::remedies::stubs::{RECORD_VARIABLE, REPLAY_VARIABLE};
 use crate::run::{Limits, Memo};
 use crate::subject::{Harness, Job, Program};
 use crate::toolchain::journal::Tool;
+use crate::toolchain::spec::Languages;
 use crate::toolchain::targets::{Machine, Target};
 use crate::toolchain::{BuildSpec, Toolset, Unit, install_help};
 use std::collections::BTreeSet;
@@ -157,7 +158,8 @@ impl<'a> Lab<'a> {
 
     pub fn base(&self, setup: &Setup) -> Result<Arc<Base<'a>>> {
         self.memos.bases.get(setup.clone(), || {
-            let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone());
+            let spec = BuildSpec::new(self.toolset(setup)?, setup.flags.clone())
+                .with_languages(Languages::WithFortran);
             let program = self.build(spec.clone())?;
             let imports = program.units().iter().flat_map(Unit::imports).collect();
             let treater = Treater::new(self.harness, Arc::clone(&program), spec, Arc::clone(&self.stubs));

@@ -74,6 +74,7 @@ impl Target {
                 "#define main errflow_subject_main\n{includes}#undef main\n#include <errflow.h>\n{code}"
             ),
             is_cxx: self.is_cxx,
+            for_rust: self.for_rust.clone(),
             includes: self.includes.last().filter(|file| !is_header(file)).cloned(),
             help: "this signature or expression is not supported; write a small function that takes numbers and gives one",
         }

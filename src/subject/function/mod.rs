@@ -1,6 +1,7 @@
 //! Finds a function in the subject's files, and asks clang what it takes and gives.
 
 pub mod driver;
+mod foreign;
 pub mod inputs;
 pub mod parameters;
 pub mod range;
@@ -25,6 +26,8 @@ pub struct Target {
     pub defines: bool,
     /// An expression has no signature.
     pub signature: Option<Signature>,
+    /// What must be added to a file of Rust, to export the function.
+    pub for_rust: Option<String>,
 }
 
 fn is_word(c: char) -> bool {
@@ -65,6 +68,9 @@ pub fn find(build: &Program, name: &str) -> Result<Target> {
     if !is_name {
         return Ok(for_expression(build, name, files, language));
     }
+    if let Some(target) = foreign::find(build, name)? {
+        return Ok(target);
+    }
     // Definitions tend to be in a file of the same name. Or a macro may make the name.
     likely.sort_by_key(|file| file.file_stem() != Some(last.as_ref()));
     let candidates = if likely.is_empty() { files.iter().collect() } else { likely };
@@ -81,7 +87,13 @@ pub fn find(build: &Program, name: &str) -> Result<Target> {
         declarations.retain(|declaration| declaration.has_body == defines);
         let Some(last) = declarations.pop() else { continue };
         let signature = Some(callable(name, last, &declarations)?);
-        let target = Target { includes: vec![file.clone()], is_cxx: language(file), defines, signature };
+        let target = Target {
+            includes: vec![file.clone()],
+            is_cxx: language(file),
+            defines,
+            signature,
+            for_rust: None,
+        };
         if defines || is_header(file) {
             return Ok(target);
         }
@@ -132,6 +144,8 @@ fn unknown(build: &Program, name: &str, files: &[PathBuf]) -> Failure {
     let names: BTreeSet<String> =
         files.iter().flat_map(|file| called(&text_of(build, file))).filter(|other| other != name).collect();
     let help = did_you_mean(name, names.iter().map(String::as_str))
-        .unwrap_or_else(|| "name the source file that defines it, or a header that declares it".into());
+        .unwrap_or_else(|| {
+        "name the source file that defines it, or a header that declares it; in Rust, it must stand at the top level of a named file".into()
+    });
     Failure::usage(format!("no function `{name}` is declared in the subject's files")).help(help)
 }

@@ -57,6 +57,7 @@ impl Context {
 pub fn needs(line: &CommandLine, folder: &Path) -> Vec<OsString> {
     let joined = |name: &str, value: &OsStr| [name.as_ref(), value].join("".as_ref());
     let need = |item: &Item| match item {
+        Item::Input(input) if input.is_fortran() => Some("-lgfortran".into()),
         Item::Input(input) => (input.language() == Language::Cxx).then(|| "-lstdc++".into()),
         Item::Flag(flag) if flag.word == "-fopenmp" => Some(flag.word.clone()),
         Item::Flag(_) if line.goal() != Goal::Link => None,

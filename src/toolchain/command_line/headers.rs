@@ -5,6 +5,10 @@ use crate::paths::normalise;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+/// A path with one of these parts is of a compiler, or of a package that Cargo or pip has installed.
+const INSTALLED: [&str; 6] =
+    ["/include/c++/", "/lib/clang/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/", "/site-packages/"];
+
 /// The `-isystem` folders and the inputs of the one compiler command that this process carries out.
 static COMMAND: OnceLock<[Vec<PathBuf>; 2]> = OnceLock::new();
 
@@ -23,7 +27,7 @@ pub fn is_system(file: &Path) -> bool {
     let is_named = |[folders, inputs]: &[Vec<PathBuf>; 2]| {
         folders.iter().any(|folder| file.starts_with(folder)) && !inputs.contains(&file)
     };
-    ["/usr/include", "/usr/lib", "/usr/local/include"].iter().any(|folder| file.starts_with(folder))
-        || ["/include/c++/", "/lib/clang/"].iter().any(|part| file.to_string_lossy().contains(part))
+    ["/usr/include", "/usr/lib", "/usr/local/include", "/rustc"].iter().any(|folder| file.starts_with(folder))
+        || INSTALLED.iter().any(|part| file.to_string_lossy().contains(part))
         || COMMAND.get().is_some_and(is_named)
 }

@@ -14,6 +14,8 @@ pub enum Language {
     C,
     Cxx,
     Header,
+    Fortran,
+    Rust,
     /// Assembly, objects, libraries and whatever else clang handles without us.
     Other,
 }
@@ -24,6 +26,9 @@ impl Language {
             "c" | "i" => Self::C,
             "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CC" | "CPP" | "CXX" | "C++" | "ii" => Self::Cxx,
             "h" | "hh" | "hpp" | "hxx" | "H" => Self::Header,
+            "f" | "for" | "ftn" | "fpp" | "f77" | "f90" | "f95" | "f03" | "f08" | "f18" => Self::Fortran,
+            "F" | "FOR" | "FTN" | "FPP" | "F77" | "F90" | "F95" | "F03" | "F08" | "F18" => Self::Fortran,
+            "rs" => Self::Rust,
             _ => Self::Other,
         }
     }
@@ -32,6 +37,7 @@ impl Language {
         match name.to_str().unwrap_or("") {
             "c" | "cpp-output" => Self::C,
             "c++" | "c++-cpp-output" => Self::Cxx,
+            "f77" | "f95" | "f77-cpp-input" | "f95-cpp-input" => Self::Fortran,
             name if name.ends_with("-header") => Self::Header,
             _ => Self::Other,
         }
@@ -53,6 +59,10 @@ impl Input {
 
     pub fn is_source(&self) -> bool {
         matches!(self.language(), Language::C | Language::Cxx)
+    }
+
+    pub fn is_fortran(&self) -> bool {
+        self.language() == Language::Fortran
     }
 
     /// Whether it is the interface of a C++ module.
@@ -158,6 +168,7 @@ const TAKES_VALUE: &[&str] = &[
     "-dependency-dot", "-stdlib++-isystem", "-vfsoverlay", "-Xclangas", "-Xopenmp-target", "-Xarch_host",
     "-Xarch_device", "-mthread-model", "-meabi", "-G", "-iframework", "-fmodules-user-build-path",
     "-module-dependency-dir", "-gen-cdb-fragment-path", "-ccc-install-dir", "-ccc-gcc-name", "--analyzer-output",
+    "-J", "-module", "-module-dir", "-fintrinsic-modules-path",
 ];
 
 #[rustfmt::skip]
@@ -381,8 +392,14 @@ impl CommandLine {
 
     /// Whether a build system is only testing the compiler. `folder` is the current one.
     pub fn is_probe(&self, folder: &Path) -> bool {
-        const FOLDERS: &[&str] =
-            &["CMakeTmp", "CMakeScratch", "CompilerIdC", "CompilerIdCXX", "meson-private"];
+        const FOLDERS: &[&str] = &[
+            "CMakeTmp",
+            "CMakeScratch",
+            "CompilerIdC",
+            "CompilerIdCXX",
+            "CompilerIdFortran",
+            "meson-private",
+        ];
         let in_probe_folder = |path: &Path| path.iter().any(|part| FOLDERS.iter().any(|name| part == *name));
         let mut files = self.inputs().map(|input| &input.path).chain(&self.output);
         in_probe_folder(folder)

@@ -64,7 +64,7 @@ fn first_few(names: &[String]) -> String {
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         const UNSEEN: &str = "was not compiled by errflow, so its arithmetic is not analysed; \
-                              if it is C or C++, build it with errflow too";
+                              build it with errflow too, which for Fortran needs code that flang 22 takes";
         match self {
             Self::FastMath { flags } => write!(
                 f,

@@ -47,12 +47,7 @@ impl Call<'_> {
         let is_recorded = places.journal.is_some() && source.path.is_file();
         let object = match plan.line.goal() {
             Goal::Link if is_recorded && !unit.object.exists() => unit.object.clone(),
-            // It keeps the source's name, which the linker's errors show.
-            Goal::Link => self.temporary_file(&format!(
-                "{}-{index}.o",
-                source.path.file_stem().unwrap_or_default().display()
-            ))?,
-            _ => plan.line.object(source),
+            _ => self.object_for(source, index)?,
         };
         let made = if let Some(ready) = plan.spec.ready.get(&unit.key) {
             fs::write(&object, fs::read(ready).or_cannot("read", ready)?).or_cannot("write", &object)?;
@@ -88,6 +83,17 @@ impl Call<'_> {
             self.events.push(event(unit));
         }
         Ok((status, object))
+    }
+
+    pub(super) fn object_for(&mut self, source: &Input, index: usize) -> Result<PathBuf> {
+        match self.plan.line.goal() {
+            // It keeps the source's name, which the linker's errors show.
+            Goal::Link => self.temporary_file(&format!(
+                "{}-{index}.o",
+                source.path.file_stem().unwrap_or_default().display()
+            )),
+            _ => Ok(self.plan.line.object(source)),
+        }
     }
 
     fn compile(&mut self, job: &Job) -> Result<Made> {
@@ -148,10 +154,10 @@ impl Call<'_> {
         if !entry.product.is_empty() {
             fs::write(&bitcode, &entry.product).or_cannot("write", &bitcode)?;
         }
-        entry.notices = self.instrument(instrumenter, &bitcode).map_err(|failure| Failure {
-            message: format!("{}: {}", job.unit.source.display(), failure.message),
-            ..failure
-        })?;
+        entry.notices =
+            self.instrument(instrumenter, &bitcode, self.plan.line.optimised()).map_err(|failure| {
+                Failure { message: format!("{}: {}", job.unit.source.display(), failure.message), ..failure }
+            })?;
         self.events.extend(entry.notices.iter().cloned().map(Event::Notice));
         match self.execute(&pipeline::back_end(self.plan.back_end_words(), &bitcode, job.object))? {
             0 if key.is_some() && job.object.is_file() => {
@@ -165,13 +171,13 @@ impl Call<'_> {
     }
 
     /// The key of the object, from that of what the front end makes.
-    fn object_key(&self, translation: Key) -> Option<Key> {
+    pub(super) fn object_key(&self, translation: Key) -> Option<Key> {
         let Some(instrumentation) = &self.plan.spec.instrumentation else { return Some(translation) };
         let key = translation.with(&instrumentation.analysis).with(instrumentation.settings.to_string());
         key.with_program(&env::current_exe().ok()?)
     }
 
-    fn deliver(&mut self, entry: Entry, object: &Path) -> Result<()> {
+    pub(super) fn deliver(&mut self, entry: Entry, object: &Path) -> Result<()> {
         let _ = io::stderr().write_all(&entry.warnings);
         self.events.extend(entry.notices.into_iter().map(Event::Notice));
         fs::write(object, entry.product).or_cannot("write", object)
@@ -207,13 +213,18 @@ impl Call<'_> {
         }))
     }
 
-    fn instrument(&self, instrumenter: &dyn Instrumenter, bitcode: &Path) -> Result<Vec<Notice>> {
+    pub(super) fn instrument(
+        &self,
+        instrumenter: &dyn Instrumenter,
+        bitcode: &Path,
+        is_optimised: bool,
+    ) -> Result<Vec<Notice>> {
         pipeline::rewrite(bitcode, bitcode, |module| {
             module.append_assembly(&format!(
                 ".pushsection {},\"\",@progbits\n.byte 1\n.popsection\n",
                 linked::SECTION
             ));
-            let rewritten = instrumenter.instrument(module, self.plan.line.optimised());
+            let rewritten = instrumenter.instrument(module, is_optimised);
             rewritten.and_then(|notices| module.verify().map(|()| notices)).map_err(|error| {
                 Failure::subject(format!("internal error while instrumenting: {error}"))
                     .help("please report it, with the output of `errflow cc -E` for this file")

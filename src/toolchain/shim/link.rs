@@ -4,6 +4,7 @@ use super::{Call, linked};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::toolchain::command_line::Item;
 use crate::toolchain::journal::Event;
+use crate::toolchain::spec::Languages;
 use crate::toolchain::{Link, Toolset};
 use std::ffi::OsString;
 use std::fs;
@@ -19,7 +20,15 @@ impl Call<'_> {
         if let Some(seed) = spec.linking.shuffle {
             shuffle_objects(&mut items, seed);
         }
-        let words = self.plan.link(items, &self.runtime());
+        let has_rust = spec.languages == Languages::All && self.compile_bitcode(&mut items)?;
+        let mut words = self.plan.link(items, &self.runtime());
+        words.extend(
+            self.instrumenter
+                .filter(|_| has_rust)
+                .into_iter()
+                .flat_map(|instrumenter| instrumenter.flags_for_rust())
+                .map(Into::into),
+        );
         let status = self.execute(&words)?;
         if status != 0 {
             return Ok(status);

@@ -1,5 +1,6 @@
 //! Names the inputs of a link that errflow did not compile.
 
+use crate::llvm::effects::is_among;
 use crate::toolchain::Notice;
 use crate::toolchain::command_line::{CommandLine, Language};
 use object::read::{ReadCache, ReadRef, archive::ArchiveFile, elf::ElfFile64};
@@ -27,21 +28,18 @@ const STANDARD_LIBRARIES: &[&str] = &[
     "stdc++", "stdc++fs", "supc++", "c++", "c++abi", "unwind", "atomic", "omp", "gomp", "iomp5", "errflow",
 ];
 
+/// These belong to a language, to MPI or to a test framework, and `float` follows what they do with reals.
+const RUNTIMES: &str = "clang_rt* flang_rt gfortran quadmath python3 gtest* gmock* Catch2* mpi mpich* mpi_* open-rte open-pal hwloc event_*";
+
 #[rustfmt::skip]
 const START_FILES: &[&str] = &[
     "crt1", "Scrt1", "rcrt1", "gcrt1", "crti", "crtn", "crtbegin", "crtbeginS", "crtbeginT", "crtend", "crtendS",
 ];
 
 pub fn foreign_inputs(line: &CommandLine) -> Vec<Notice> {
-    let mut folders: Vec<PathBuf> = line.values("-L").into_iter().map(Into::into).collect();
-    folders.extend(env::var_os("LIBRARY_PATH").iter().flat_map(env::split_paths));
-    folders.extend(SYSTEM_FOLDERS.iter().map(Into::into));
-    let only_static = line.has(&["-static", "-static-pie"]);
-
     let named =
         line.inputs().filter(|input| input.language() == Language::Other).map(|input| input.path.clone());
-    let libraries =
-        line.values("-l").into_iter().filter_map(|name| find_library(name, &folders, only_static));
+    let libraries = line.values("-l").into_iter().filter_map(|name| find_library(name, line));
     // As in `-Wl,--whole-archive,libx.a`.
     let for_linker = (line.values("-Wl,").into_iter().chain(line.values("-Xlinker")))
         .flat_map(|list| list.as_bytes().split(|&byte| byte == b','))
@@ -51,7 +49,11 @@ pub fn foreign_inputs(line: &CommandLine) -> Vec<Notice> {
     Notice::merge(paths.filter(|path| !is_standard(path)).filter_map(|path| inspect(&path)))
 }
 
-fn find_library(name: &OsStr, folders: &[PathBuf], only_static: bool) -> Option<PathBuf> {
+pub fn find_library(name: &OsStr, line: &CommandLine) -> Option<PathBuf> {
+    let mut folders: Vec<PathBuf> = line.values("-L").into_iter().map(Into::into).collect();
+    folders.extend(env::var_os("LIBRARY_PATH").iter().flat_map(env::split_paths));
+    folders.extend(SYSTEM_FOLDERS.iter().map(Into::into));
+    let only_static = line.has(&["-static", "-static-pie"]);
     let with = |suffix: &str| ["lib".as_ref(), name, suffix.as_ref()].into_iter().collect::<OsString>();
     let files = match name.as_bytes().strip_prefix(b":") {
         Some(exact) => vec![OsStr::from_bytes(exact).to_owned()],
@@ -61,11 +63,12 @@ fn find_library(name: &OsStr, folders: &[PathBuf], only_static: bool) -> Option<
     folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file))).find(|path| path.is_file())
 }
 
-fn is_standard(path: &Path) -> bool {
+pub fn is_standard(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.split('.').next().unwrap_or_default();
     match stem.strip_prefix("lib") {
-        Some(library) => STANDARD_LIBRARIES.contains(&library) || library.starts_with("clang_rt"),
+        _ if path.iter().any(|part| part == "rustlib") => true,
+        Some(library) => STANDARD_LIBRARIES.contains(&library) || is_among(library, RUNTIMES),
         None => START_FILES.contains(&stem),
     }
 }
@@ -93,7 +96,7 @@ fn inspect(file: &Path) -> Option<Notice> {
     (!members.is_empty()).then_some(Notice::ForeignArchive { path, members })
 }
 
-fn open(path: &Path) -> Option<ReadCache<fs::File>> {
+pub fn open(path: &Path) -> Option<ReadCache<fs::File>> {
     // Opening a pipe would wait for a writer.
     path.is_file().then(|| fs::File::open(path).ok()).flatten().map(ReadCache::new)
 }

@@ -3,13 +3,16 @@
 //! It parses the command, compiles each source as the [`BuildSpec`] says, links, and tells the errflow
 //! that drives the build through the journal.
 
+mod bitcode;
 mod compile;
+mod fortran;
 mod leniency;
 mod link;
 mod linked;
 pub mod names;
 mod plan;
 mod precompiled;
+pub mod rust;
 
 pub use names::Driver;
 
@@ -41,7 +44,7 @@ struct Call<'a> {
     events: Vec<Event>,
 }
 
-/// Returns the compiler's exit status. Without a driver, the command is gfortran's.
+/// Returns the compiler's exit status. Without a driver, the command is for Fortran.
 pub fn carry_out(
     spec: &BuildSpec,
     instrumenter: Option<&dyn Instrumenter>,
@@ -53,6 +56,9 @@ pub fn carry_out(
         if instrumenter.is_some() { CommandLine::parse(&words) } else { CommandLine::verbatim(&words) };
     if spec.avoids_precompiled {
         precompiled::avoid(&mut line);
+    }
+    if spec.toolset.is_flang {
+        fortran::adapt(&mut line, spec, driver.is_none())?;
     }
     let builds = matches!(line.goal(), Goal::Objects | Goal::Link);
     if instrumenter.is_some() {
@@ -107,9 +113,13 @@ impl Call<'_> {
         }
         for (index, item) in line.items.iter().enumerate() {
             match item {
-                Item::Input(source) if self.plan.driver.is_some() && source.is_source() => {
+                Item::Input(source) if self.compiles(source) => {
                     // Like the compiler, go on to the other sources, so that all their errors show at once.
-                    let (outcome, object) = self.provide(source, index)?;
+                    let (outcome, object) = match self.plan.driver {
+                        Some(_) => self.provide(source, index)?,
+                        None if source.is_fortran() => self.provide_fortran(source, index)?,
+                        None => self.provide_c(source, index)?,
+                    };
                     status = status.max(outcome);
                     self.events.push(Event::Context(Context::new(line, &source.path, &self.folder)));
                     rest.extend(
@@ -127,6 +137,17 @@ impl Call<'_> {
         }
         self.events.extend((status == 0).then(|| Event::Needs(context::needs(line, &self.folder))));
         Ok(status)
+    }
+
+    /// Whether errflow makes this input's object itself. The real compiler gets all others as they are.
+    fn compiles(&self, input: &Input) -> bool {
+        match self.plan.driver {
+            Some(_) => input.is_source(),
+            None => {
+                self.plan.spec.toolset.is_flang
+                    && (input.is_source() || input.is_fortran() && self.instrumenter.is_some())
+            }
+        }
     }
 
     fn temporary_file(&mut self, name: &str) -> Result<PathBuf> {

@@ -1,9 +1,11 @@
 //! Links to errflow under compilers' names, for builds that hard-code `gcc`.
 
 use crate::failure::{OrCannot, Result};
-use crate::toolchain::Toolset;
+use crate::toolchain::spec::{Languages, Places};
+use crate::toolchain::targets::rustc;
+use crate::toolchain::{BuildSpec, Toolset};
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -11,6 +13,12 @@ use std::{env, fs};
 const NAMES: [&str; 6] = ["cc", "gcc", "clang", "c++", "g++", "clang++"];
 
 const FORTRAN_NAMES: [&str; 3] = ["gfortran", "f77", "f95"];
+/// Flang stands in for these too.
+const FLANG_NAMES: [&str; 4] = ["flang", "flang-new", "flang-22", "flang-new-22"];
+pub const RUST_NAMES: [&str; 2] = ["rustc", "rustdoc"];
+
+/// Names the real `rustc`, in a build whose `RUSTC` is errflow.
+pub const RUSTC_VARIABLE: &str = "ERRFLOW_RUSTC";
 
 /// Which compiler the caller believes it is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,35 +55,83 @@ impl Driver {
     }
 }
 
-/// Only builds without instrumentation have such shims.
+/// Knows versioned and triple-prefixed names too.
 pub fn is_fortran(name: &OsStr) -> bool {
-    name.to_str().and_then(|name| name.rsplit('-').next()).is_some_and(|name| FORTRAN_NAMES.contains(&name))
+    let name = name.to_str().unwrap_or_default();
+    let bare =
+        name.trim_end_matches(|letter: char| letter.is_ascii_digit()).strip_suffix('-').unwrap_or(name);
+    FLANG_NAMES.contains(&name) || bare.rsplit('-').next().is_some_and(|name| FORTRAN_NAMES.contains(&name))
+}
+
+fn link_to_errflow(shim: &Path) -> Result<()> {
+    match symlink(env::current_exe().or_cannot("find", "the errflow program")?, shim) {
+        Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => Ok(()),
+        other => other.or_cannot("create", shim),
+    }
+}
+
+/// Adds the names of the compilers for Fortran and Rust that a spec has. Gives the variables that announce them.
+pub fn install_languages(folder: &Path, spec: &BuildSpec) -> Result<Vec<(&'static str, OsString)>> {
+    let (mut names, mut variables) = (Vec::new(), Vec::new());
+    if spec.toolset.is_flang {
+        names.extend(FORTRAN_NAMES.into_iter().chain(FLANG_NAMES).map(OsString::from));
+        names.extend(
+            on_path(|name| is_fortran(name) && name.as_encoded_bytes().starts_with(b"gfortran-"))
+                .iter()
+                .filter_map(|path| Some(path.file_name()?.into())),
+        );
+        variables.extend(["FC", "F77"].map(|name| (name, "gfortran".into())));
+    }
+    if let Some(real) = (spec.languages == Languages::All && spec.instrumentation.is_some())
+        .then(rustc::find)
+        .and_then(Result::ok)
+    {
+        names.extend(RUST_NAMES.map(OsString::from));
+        let [rustc, rustdoc] = RUST_NAMES.map(|name| folder.join(name).into());
+        variables.extend([
+            ("RUSTC", rustc),
+            ("RUSTDOC", rustdoc),
+            ("RUSTC_WRAPPER", "".into()),
+            (RUSTC_VARIABLE, real.into()),
+        ]);
+    }
+    names.iter().try_for_each(|name| link_to_errflow(&folder.join(name))).map(|()| variables)
+}
+
+/// Gives a path at which errflow acts as clang, also for a drop-in compiler.
+pub fn linker(places: &Places) -> Result<PathBuf> {
+    if places.journal.is_some() {
+        return Ok(places.shims.join("clang"));
+    }
+    let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
+    let folder = places
+        .support
+        .join(format!("{:016x}", xxhash_rust::xxh3::xxh3_64(errflow.as_os_str().as_encoded_bytes())));
+    fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+    link_to_errflow(&folder.join("clang")).map(|()| folder.join("clang"))
 }
 
 /// The compilers on `PATH` that a shim stands in for.
 pub fn installed() -> Vec<PathBuf> {
+    on_path(|name| Driver::from_shim_name(name).is_some())
+}
+
+fn on_path(is_wanted: impl Fn(&OsStr) -> bool) -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let entries = env::split_paths(&path)
         .filter(|folder| folder.is_absolute())
         .flat_map(fs::read_dir)
         .flatten()
         .flatten();
-    entries
-        .filter(|entry| Driver::from_shim_name(&entry.file_name()).is_some())
-        .map(|entry| entry.path())
-        .collect()
+    entries.filter(|entry| is_wanted(&entry.file_name())).map(|entry| entry.path()).collect()
 }
 
 /// Fills `folder` with the usual names, and with those of the `installed` compilers.
 pub fn install(folder: &Path, installed: &[PathBuf]) -> Result<()> {
-    let errflow = env::current_exe().or_cannot("find", "the errflow program")?;
     let names: BTreeSet<_> =
         installed.iter().filter_map(|path| path.file_name()).chain(NAMES.map(OsStr::new)).collect();
     fs::create_dir_all(folder).or_cannot("create", folder)?;
-    for shim in names.iter().map(|name| folder.join(name)) {
-        symlink(&errflow, &shim).or_cannot("create", &shim)?;
-    }
-    Ok(())
+    names.iter().try_for_each(|name| link_to_errflow(&folder.join(name)))
 }
 
 /// Adds the names of a target's compilers, and its binary tools under their usual names.

@@ -1,6 +1,6 @@
 //! Turns one parsed command line into the commands that carry it out. This file is pure.
 
-use super::{Driver, leniency};
+use super::{Driver, fortran, leniency};
 use crate::toolchain::command_line::{CommandLine, Flag, Goal, Input, Item, Step};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::{BuildSpec, support};
@@ -16,7 +16,7 @@ const FOR_FORTRAN: [&str; 7] =
 pub struct Plan<'a> {
     pub spec: &'a BuildSpec,
     pub line: &'a CommandLine,
-    /// `None` for gfortran.
+    /// `None` for Fortran.
     pub driver: Option<Driver>,
     /// A build system's test of the compiler, which is compiled plainly.
     pub is_probe: bool,
@@ -35,6 +35,10 @@ impl Plan<'_> {
         self.spec.toolset.is_clang && self.driver.is_some()
     }
 
+    fn is_flang(&self) -> bool {
+        self.spec.toolset.is_flang && self.driver.is_none()
+    }
+
     fn stands_in_for_gcc(&self) -> bool {
         self.is_clang() && self.driver.is_some_and(|driver| driver.like_gcc)
     }
@@ -42,6 +46,10 @@ impl Plan<'_> {
     /// The start of every command: those of our flags that the build's may override.
     fn start(&self, defines_marks: bool) -> Vec<OsString> {
         let (spec, mut ours) = (self.spec, Vec::<OsString>::new());
+        if self.is_flang() {
+            // libtool does not know how to ask flang for code that may go into a shared library.
+            return [self.compiler(), ["-Qunused-arguments", "-fPIC"].map(Into::into).into()].concat();
+        }
         if self.driver.is_some() {
             ours.extend(support::include_flags(&spec.places.support));
             if spec.places.tree != spec.places.root {
@@ -78,7 +86,9 @@ impl Plan<'_> {
 
     fn push_flag(&self, words: &mut Vec<OsString>, flag: &Flag) {
         let is_plain = self.spec.instrumentation.is_none();
-        if self.stands_in_for_gcc() && !self.is_probe {
+        if self.is_flang() {
+            fortran::flags::push(words, flag);
+        } else if self.stands_in_for_gcc() && !self.is_probe {
             leniency::push(words, flag);
         } else if is_plain && (flag.word == "-Qunused-arguments" || flag.word == "-Werror" && !self.is_probe)
         {
@@ -111,7 +121,11 @@ impl Plan<'_> {
         let suits_fortran = |flag: &&String| FOR_FORTRAN.iter().any(|start| flag.starts_with(start));
         match self.driver {
             Some(_) => words.extend(flags.iter().map(Into::into)),
-            None => words.extend(flags.iter().chain(fortran_flags).filter(suits_fortran).map(Into::into)),
+            None => {
+                let ours: Vec<_> =
+                    flags.iter().chain(fortran_flags).filter(suits_fortran).map(Into::into).collect();
+                CommandLine::verbatim(&ours).flags().for_each(|flag| self.push_flag(&mut words, flag));
+            }
         }
         words
     }

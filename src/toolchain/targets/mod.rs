@@ -2,8 +2,10 @@
 
 pub mod clang;
 pub mod cross;
+pub mod flang;
 mod musl;
 pub mod powerpc;
+pub mod rustc;
 pub mod toolset;
 pub mod variants;
 pub mod wine;

@@ -2,7 +2,7 @@
 
 use super::clang::{Clang, real_compiler};
 use super::{Machine, Target};
-use super::{musl::Musl, powerpc};
+use super::{flang, musl::Musl, powerpc};
 use crate::failure::{Failure, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,8 @@ pub enum Tool {
     Fortran,
 }
 
-/// The name of a compiler: `gcc` or `clang`, perhaps with a version, as in `gcc-13`.
+/// The name of a compiler: `gcc` or `clang`, perhaps with a version, as in `gcc-13`. `flang` is clang, with flang
+/// and not gfortran for Fortran.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(with = "String", inline)]
@@ -33,7 +34,11 @@ impl Compiler {
     }
 
     pub fn is_clang(&self) -> bool {
-        self.0.starts_with("clang")
+        self.0.starts_with("clang") || self.is_flang()
+    }
+
+    fn is_flang(&self) -> bool {
+        self.0 == "flang"
     }
 }
 
@@ -48,9 +53,10 @@ impl std::str::FromStr for Compiler {
 
     fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
         let (family, version) = name.split_once('-').unwrap_or((name, "0"));
-        let is_known = ["gcc", "clang"].contains(&family) && version.parse::<f32>().is_ok();
+        let is_known =
+            ["gcc", "clang"].contains(&family) && version.parse::<f32>().is_ok() || name == "flang";
         is_known.then(|| Self(name.into())).ok_or(
-            "expected gcc or clang, or a version such as gcc-13; another compiler can be the `cc` of a target",
+            "expected gcc, clang or flang, or a version such as gcc-13; another compiler can be the `cc` of a target",
         )
     }
 }
@@ -69,8 +75,10 @@ pub struct Toolset {
     pub cc: Vec<String>,
     /// Its program may be missing, which only C++ minds.
     pub cxx: Vec<String>,
-    /// Always gfortran, which may be missing too.
+    /// It may be missing too.
     pub fortran: Vec<String>,
+    /// Whether that is flang, and not gfortran.
+    pub is_flang: bool,
     pub is_clang: bool,
     /// Whether the compiler is gcc or clang, and not one of the user's that may lack their options.
     pub is_known: bool,
@@ -136,6 +144,7 @@ impl Toolset {
             cc: [cc, target.cflags.0.clone()].concat(),
             cxx: [cxx, target.cflags.0.clone()].concat(),
             fortran: [locate(&fortran).unwrap_or(fortran), target.cflags.0.clone()].concat(),
+            is_flang: false,
             is_clang: compiler.is_clang(),
             is_known: compiler.is_clang() || target.cc.0.is_empty(),
             needs_wine: target.machine == Machine::Wine,
@@ -149,6 +158,13 @@ impl Toolset {
                 .filter_map(|name| Some((name.into(), which::which(target.tool(name)).ok()?)))
                 .collect(),
         };
+        if compiler.is_flang() {
+            if target.host.is_some() || target.is_musl() {
+                return Err(Failure::subject("flang has a library only for this machine")
+                    .help("use it with the target `native`"));
+            }
+            toolset.use_flang()?;
+        }
         if target.is_musl() {
             let musl = Musl::find().ok_or_else(|| missing(target, "musl"))?;
             toolset.cc.extend(musl.flags(toolset.is_clang));
@@ -170,6 +186,11 @@ impl Toolset {
             }
         }
         Ok(toolset)
+    }
+
+    pub fn use_flang(&mut self) -> Result<()> {
+        (self.fortran[0], self.is_flang) = (flang::find()?.to_string_lossy().into(), true);
+        Ok(())
     }
 
     /// The linker and the loader would otherwise also try this machine's own 32-bit libraries.
@@ -220,8 +241,10 @@ fn missing(target: &Target, what: &str) -> Failure {
 
 fn clang(compiler: &Compiler) -> Result<PathBuf> {
     let by_name = real_compiler(compiler.0.as_ref());
-    if *compiler == Compiler::clang() {
-        return Clang::find().map(|clang| clang.path).or_else(|failure| by_name.ok_or(failure));
+    if *compiler == Compiler::clang() || compiler.is_flang() {
+        return Clang::find()
+            .map(|clang| clang.path)
+            .or_else(|failure| by_name.filter(|_| !compiler.is_flang()).ok_or(failure));
     }
     by_name.ok_or_else(|| not_installed(&compiler.0).help(format!("run `sudo apt-get install {compiler}`")))
 }

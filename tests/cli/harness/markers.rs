@@ -9,7 +9,7 @@
 //! | `// wrong: output = 2.7; count: 5` | a finding with this precise value and this count |
 //! | `// cause`, `// cause: ROLE OPERATION` | one of the first three causes of a finding |
 //!
-//! An unmarked line must be silent.
+//! An unmarked line must be silent. Fortran and Python have their own comment signs.
 
 use serde_json::Value;
 use std::{collections::BTreeSet, fs, path::Path};
@@ -29,7 +29,7 @@ struct Marker {
 
 impl Marker {
     fn parse(file: &str, line: usize, text: &str) -> Option<Self> {
-        let (_, comment) = text.rsplit_once(" // ")?;
+        let (_, comment) = [" // ", " ! ", " # "].iter().find_map(|start| text.rsplit_once(start))?;
         let (word, details) = comment.split_once(": ").unwrap_or((comment, ""));
         (word == "cause" || LISTS.iter().any(|(known, _)| *known == word)).then(|| Self {
             file: file.into(),
@@ -82,7 +82,7 @@ fn read(folder: &Path) -> Vec<Marker> {
     let mut markers = Vec::new();
     for entry in fs::read_dir(folder).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
-        if [".c", ".cpp", ".hpp"].iter().any(|suffix| name.ends_with(suffix)) {
+        if [".c", ".cpp", ".hpp", ".f", ".f90", ".rs", ".py"].iter().any(|suffix| name.ends_with(suffix)) {
             let source = fs::read_to_string(folder.join(&name)).unwrap();
             markers
                 .extend(source.lines().zip(1..).filter_map(|(text, line)| Marker::parse(&name, line, text)));

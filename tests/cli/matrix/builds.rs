@@ -79,8 +79,4 @@ fn fortran_gets_the_cells_target_flags_and_remedies() {
     let outcome = matrix(&sandbox, &format!("--target aarch64 --compiler gcc --opt 0,2 {subject}"));
     assert_eq!(verdicts(&outcome), ["identical", "identical", "different"], "{outcome}");
     assert_eq!(super::causes(&super::last(&outcome)), ["fma"]);
-    sandbox
-        .float(subject.replace("gfortran main", "cc main").as_str())
-        .exits(0)
-        .prints("the code in residue.o was not");
 }
