@@ -185,7 +185,9 @@ impl Inquiry<'_> {
             return Ok(());
         }
         let test = |some| Ok(sifted(self.steer(lab, trials, events, truly, &suspects[some])?));
-        let found = all.map_or(Ok(Vec::new()), |all| culprits(suspects.len(), all, trials.budget(), test))?;
+        let found = all.map_or(Ok(Vec::new()), |all| {
+            culprits(suspects.len(), all, trials.budget_for(suspects.len()), test)
+        })?;
         let nothing = effect(0.0, "taken the precise way, it leaves the result within the threshold".into());
         self.rulings
             .extend(suspects.iter().map(|suspect| (suspect.key.clone(), Ruling::NoEffect(nothing.clone()))));

@@ -17,6 +17,8 @@ use std::time::Duration;
 /// A trial that takes this many times as long as the plain run, and the grace, is taken not to end.
 const PATIENCE: u32 = 10;
 const GRACE: Duration = Duration::from_secs(3);
+/// The same holds for what it prints.
+const GRACE_BYTES: u64 = 4 << 20;
 /// A number that varies by itself must change by this many times as much to count.
 const BEYOND_CHANCE: f64 = 16.0;
 /// A search makes as many runs as fit into this time, but stays within these bounds.
@@ -51,14 +53,21 @@ impl<'j> Trials<'j> {
         let variables = vec![(abi::VALUES_VARIABLE, "1".into())];
         let request = Request { variables, keeps_written: true, ..Request::new(job, usual) };
         let run = lab.run(variant, "running again", &[request])?.remove(0);
-        let limits = Limits { time: (run.outcome.elapsed * PATIENCE + GRACE).min(usual.time * 2), ..usual };
+        let files = run.outcome.files();
+        let printed: u64 =
+            ["stdout", "stderr"].iter().flat_map(|&name| files[name].metadata()).map(|file| file.len()).sum();
+        let limits = Limits {
+            time: (run.outcome.elapsed * PATIENCE + GRACE).min(usual.time * 2),
+            output: (printed * u64::from(PATIENCE) + GRACE_BYTES).min(usual.output),
+            ..usual
+        };
         let (places, labels) = (run.events.places.clone(), labels_of(&run.outcome));
         let declared = &lab.harness.subject.outputs;
         let is_declared = |name: &str| {
             ["stdout", "stderr"].contains(&name)
                 || declared.iter().any(|path| Path::new(name).starts_with(path))
         };
-        let keeps_written = run.outcome.files().keys().any(|name| !is_declared(name));
+        let keeps_written = files.keys().any(|name| !is_declared(name));
         let (plain, varying) = (Reading::new(run), HashMap::new());
         Ok(Self { plain, places, job, judge, variant, limits, keeps_written, labels, varying })
     }
@@ -67,6 +76,11 @@ impl<'j> Trials<'j> {
     pub fn budget(&self) -> usize {
         (SEARCH_TIME.div_duration_f64(self.plain.outcome.elapsed) as usize)
             .clamp(SEARCH_RUNS[0], SEARCH_RUNS[1])
+    }
+
+    /// A search for all culprits may need two runs for each suspect.
+    pub fn budget_for(&self, suspects: usize) -> usize {
+        self.budget().max(2 * suspects).min(SEARCH_RUNS[1])
     }
 
     /// Makes one run for each set of variables. The changes are not yet [sifted](Self::sift).

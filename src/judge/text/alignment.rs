@@ -88,7 +88,7 @@ struct Likeness {
 struct Search<'a> {
     sides: [Lines<'a>; 2],
     tolerances: &'a Tolerances,
-    /// The bytes that were compared.
+    /// The bytes that were compared, and the places that were tried.
     effort: u64,
 }
 
@@ -134,6 +134,8 @@ impl Search<'_> {
 
     /// How many lines agree from here on. Texts that end together agree for good.
     fn run(&mut self, [removed, inserted]: Skip) -> usize {
+        // Where one text has ended no bytes are compared, but the other's window is still gone through.
+        self.effort += 1;
         for step in 0..RUN {
             let place = [removed + step, inserted + step];
             if self.sides[0].ends_before(place[0]) && self.sides[1].ends_before(place[1]) {
@@ -216,6 +218,15 @@ mod tests {
         assert_eq!(surplus("5|0|0|0|0|0", "0|0|0|0|0|0"), None);
         assert_eq!(surplus("5|5|0|0|0|0|0", "0|0|0|0|0|0|0"), None);
         assert_eq!(surplus("1|2|3", "4|5|6|7"), None);
+    }
+
+    #[test]
+    fn a_text_that_has_ended_is_not_searched_against_for_ever() {
+        let (long, mut aligner) = ("more\n".repeat(10_000), Aligner::default());
+        let windows =
+            [Window { text: b"", reaches_end: true }, Window { text: long.as_bytes(), reaches_end: false }];
+        (0..20).for_each(|_| _ = aligner.search(windows, &Tolerances::new(&Options::default(), b"")));
+        assert!(!aligner.may_search(20));
     }
 
     #[test]

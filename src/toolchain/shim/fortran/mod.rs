@@ -5,12 +5,13 @@ mod mpi;
 
 use super::plan::Plan;
 use super::{Call, Driver};
-use crate::failure::Result;
+use crate::failure::{OrCannot, Result};
 use crate::toolchain::command_line::{CommandLine, Flag, Goal, Input, Item, Step};
 use crate::toolchain::journal::Event;
 use crate::toolchain::{BuildSpec, Unit};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// With these, flang writes bitcode that LLVM has not optimised, and in which nothing is to be fused.
 const FRONT_END: [&str; 6] = [
@@ -38,15 +39,7 @@ pub fn adapt(line: &mut CommandLine, spec: &BuildSpec, is_fortran: bool) -> Resu
         let kept =
             usize::from(which::which_all("gfortran").is_ok_and(|mut all| all.any(|path| is_gfortran(&path))));
         line.items.retain(|item| !names(item, &RUNTIMES[kept..]));
-        let runtime =
-            std::process::Command::new(flang).arg("-print-file-name=libflang_rt.runtime.a").output();
-        let runtime = runtime
-            .map(|answer| String::from_utf8_lossy(&answer.stdout).trim().to_owned())
-            .unwrap_or_default();
-        line.items.extend([
-            flag(&["-Wl,".as_ref(), runtime.as_ref()], Step::Link),
-            flag(&["-lm".as_ref()], Step::Link),
-        ]);
+        line.items.extend(runtime(flang)?.iter().map(|word| flag(&[word.as_ref()], Step::Link)));
     }
     if is_fortran && line.inputs().any(Input::is_fortran) {
         let folder = mpi::provide(flang, line, &spec.places.support)?;
@@ -60,6 +53,16 @@ pub fn adapt(line: &mut CommandLine, spec: &BuildSpec, is_fortran: bool) -> Resu
         }
     }
     Ok(())
+}
+
+/// Gives the flags with which flang links its own library.
+fn runtime(flang: &str) -> Result<Vec<String>> {
+    let plan = Command::new(flang).args(["-###", "/dev/null"]).output().or_cannot("start", flang)?.stderr;
+    let words = String::from_utf8_lossy(&plan).lines().last().and_then(shlex::split).unwrap_or_default();
+    Ok(words
+        .into_iter()
+        .filter(|word| word.starts_with("-L") || word.contains("flang_rt") || word == "-lm")
+        .collect())
 }
 
 fn is_gfortran(path: &Path) -> bool {
