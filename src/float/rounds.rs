@@ -202,6 +202,7 @@ impl<'a> Rounds<'a> {
                 )?;
             }
             for Case { run, inquiry } in &mut cases {
+                or_notice(inquiry.settle_flips(&mut self.lab, run), UNCONFIRMED, &mut inquiry.notices)?;
                 inquiry.apply(&mut run.events);
                 or_notice(inquiry.settle_doubts(&mut self.lab, run), UNCONFIRMED, &mut inquiry.notices)?;
                 let compared = inquiry.compare_with_shipping(&mut self.lab, &mut run.events);

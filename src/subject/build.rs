@@ -9,8 +9,8 @@ use crate::run::sandbox::{Access, Layer, Lease};
 use crate::run::{Ending, Finished, Task, lock, progress::Progress};
 use crate::toolchain::journal::{Event, Tool};
 use crate::toolchain::shim::names;
-use crate::toolchain::spec::{Places, SPEC_FILE, SPEC_VARIABLE};
-use crate::toolchain::targets::cross;
+use crate::toolchain::spec::{Languages, Places, SPEC_FILE, SPEC_VARIABLE};
+use crate::toolchain::targets::{cross, rustc};
 use crate::toolchain::{BuildSpec, Language, Notice, RUNNER, Toolset, Unit, is_system};
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -287,6 +287,9 @@ impl Program<'_> {
             }
         }
         if record.units.is_empty() && !self.has_other_code(record.called.contains(&Tool::Fortran)) {
+            if self.spec.languages == Languages::All && self.has_rust() {
+                rustc::check(&rustc::find()?)?;
+            }
             return Err(languages::nothing_to_analyse(&self.spec));
         }
         let ready = record.units.iter().filter(|unit| self.spec.ready.contains_key(&unit.key)).count();

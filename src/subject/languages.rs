@@ -72,16 +72,22 @@ impl Program<'_> {
         Ok(self.events()?.iter().any(is_refused) && which::which("gfortran").is_ok())
     }
 
+    pub(super) fn has_rust(&self) -> bool {
+        let subject = self.harness.subject;
+        subject.root.join("Cargo.toml").is_file()
+            || subject.recipe.sources.iter().any(|file| Language::of_file(file) == Language::Rust)
+            || subject
+                .recipe
+                .build
+                .as_ref()
+                .is_some_and(|build| build.contains("cargo ") || build.contains("rustc "))
+    }
+
     /// Whether a build without instrumentation has had code of which it keeps no units.
     pub(super) fn has_other_code(&self, has_called_fortran: bool) -> bool {
-        let subject = self.harness.subject;
-        let has_rust = || {
-            subject.root.join("Cargo.toml").is_file()
-                || subject.recipe.sources.iter().any(|file| Language::of_file(file) == Language::Rust)
-        };
         self.spec.instrumentation.is_none()
             && (self.spec.languages >= Languages::WithFortran && has_called_fortran
-                || self.spec.languages == Languages::All && has_rust())
+                || self.spec.languages == Languages::All && self.has_rust())
     }
 
     /// Gives an object for each named file of Fortran. One that uses another's module waits until that is there.

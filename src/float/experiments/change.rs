@@ -90,6 +90,11 @@ impl Shift {
             && self.relative(distance) > threshold.unwrap_or(self.precision.threshold())
     }
 
+    /// Whether it is more than rounding for print can make of any change at all.
+    pub fn passes_last_place(&self) -> bool {
+        self.is_integer || self.distance() > 1.5 * self.last_place
+    }
+
     /// Whether it is as small as a residual, in both runs.
     pub fn is_slight(&self) -> bool {
         abi::is_slight(self.from.abs(), self.distance(), self.precision)

@@ -36,8 +36,7 @@ impl Movement {
     /// Whether the spot is wrong. A printed number may always be rounded to the next last digit.
     pub fn is_wrong(&self, threshold: Option<f64>) -> bool {
         self.worst.shift().is_none_or(|shift| {
-            let is_rounding =
-                shift.errors.is_none() && !shift.is_integer && shift.distance() < 1.5 * shift.last_place;
+            let is_rounding = shift.errors.is_none() && !shift.passes_last_place();
             !is_rounding
                 && (shift.is_integer || shift.distance() > shift.last_place / 2.0)
                 && shift.relative(self.error) > threshold.unwrap_or(shift.precision.threshold())

@@ -10,7 +10,7 @@ use crate::float::findings::finding::{Effect, Finding, Key, Verdict};
 use crate::float::lab::{Job, Lab, Run, Variant};
 use crate::report::Real;
 use crate::run::Ending;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A ruling is what an experiment says of one of the shadow's findings.
 pub enum Ruling {
@@ -41,6 +41,8 @@ pub struct Inquiry<'j> {
     /// A run that met a limit has no result that another could be compared with.
     pub(super) has_ended: bool,
     pub(super) rulings: BTreeMap<Key, Ruling>,
+    /// The flips and outputs that steered runs have been made for, with or without a ruling.
+    pub(super) steered: BTreeSet<Key>,
     pub(super) digits: BTreeMap<Key, Digits>,
     /// The numbers in the program's files that no recorded value stands for.
     pub(super) numbers: Vec<Output>,
@@ -52,8 +54,8 @@ impl<'j> Inquiry<'j> {
     pub fn new(job: &'j Job<'j>, method: &'j Method, first: &Run) -> Self {
         let has_ended = first.records.is_some()
             && matches!(first.outcome.ending, Ending::Exited(_) | Ending::Signalled(_));
-        let (notices, rulings, digits, numbers, shadowed, disturbed) = Default::default();
-        Self { job, notices, method, has_ended, rulings, digits, numbers, shadowed, disturbed }
+        let (notices, rulings, steered, digits, numbers, shadowed, disturbed) = Default::default();
+        Self { job, notices, method, has_ended, rulings, steered, digits, numbers, shadowed, disturbed }
     }
 
     /// Takes the trials of the first run's build, for the caller to put back.

@@ -74,9 +74,7 @@ impl Inquiry<'_> {
             .collect();
         recorded.sort_by(|a, b| a.2.native.total_cmp(&b.2.native));
         // Rounding for print can make a last digit of any change at all.
-        let shows = |change: &Change| {
-            change.shift().is_none_or(|shift| shift.is_integer || shift.distance() > 1.5 * shift.last_place)
-        };
+        let shows = |change: &Change| change.shift().is_none_or(|shift| shift.passes_last_place());
         let changes =
             changes.into_iter().filter(shows).map(|change| traced_back(change, &recorded)).collect();
         let mut changes = trials.sift(lab, changes, self.method.threshold);

@@ -71,12 +71,16 @@ fn is_among(spots: &HashSet<Spot>, spot: Spot) -> bool {
 
 impl Inquiry<'_> {
     /// Rules on each flipped decision, and on each wrong output that a flip may have misled the shadow about.
+    /// A traced run may find more of them, so this can be asked again.
     pub fn settle_flips(&mut self, lab: &mut Lab, Run { events, .. }: &mut Run) -> Result<()> {
         if !self.has_ended {
             return Ok(());
         }
-        let is_open =
-            |finding: &&Finding| finding.verdict <= Verdict::Unsure && !self.is_suppressed(lab, finding);
+        let is_open = |finding: &&Finding| {
+            finding.verdict <= Verdict::Unsure
+                && !self.steered.contains(&across_builds(finding))
+                && !self.is_suppressed(lab, finding)
+        };
         let mut suspects = BTreeMap::new();
         for flip in events
             .findings
@@ -100,6 +104,7 @@ impl Inquiry<'_> {
         if suspects.is_empty() && doubted.is_empty() {
             return Ok(());
         }
+        self.steered.extend(suspects.iter().map(|suspect| &suspect.key).chain(&doubted).cloned());
         let mut trials = self.take_shadowed(lab)?;
         let all = vec![steering(events, abi::STEER_ALL.to_string())];
         let precise = trials.run(lab, "taking all decisions the precise way", all)?.remove(0);
@@ -107,8 +112,11 @@ impl Inquiry<'_> {
             .judge_decisions(lab, &mut trials, events, &precise, &suspects)
             .and_then(|()| self.judge_outputs(lab, &trials, events, &precise.reading, &doubted));
         self.shadowed = Some(trials);
-        let has_effect =
-            |flip: &Finding| matches!(self.rulings.get(&across_builds(flip)), Some(Ruling::Stands(_)));
+        let has_effect = |flip: &Finding| {
+            let key = across_builds(flip);
+            suspects.iter().any(|suspect| suspect.key == key)
+                && matches!(self.rulings.get(&key), Some(Ruling::Stands(_)))
+        };
         events.findings.extend(events.slight_flips.iter().filter(|flip| has_effect(flip)).cloned());
         settled
     }

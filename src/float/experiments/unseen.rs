@@ -51,10 +51,7 @@ pub fn numbers(lab: &Lab, disturbed: &Disturbance) -> Vec<Output> {
     let output = |name: String, movement: Option<&Movement>, shown: u32| {
         let shift = movement.and_then(|movement| movement.worst.shift());
         let ty = shift.map_or(Type::Double, |shift| shift.precision.into());
-        // Rounding for print can make a last digit of any change at all.
-        let moved = movement.filter(|_| {
-            shift.is_some_and(|shift| shift.is_integer || shift.distance() > 1.5 * shift.last_place)
-        });
+        let moved = movement.filter(|_| shift.is_some_and(|shift| shift.passes_last_place()));
         let digits = moved
             .map_or(shown.min(ty.correct_digits(0.0)), |moved| ty.correct_digits(moved.relative_error()));
         let excused = movement.is_some_and(|movement| trials.is_check(lab, &movement.worst));

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 const COLUMNS: &str = "kind file line column function verdict count max_relative_error native precise dataset \
-                       causes/0/file causes/0/line causes/0/role message help effect/description";
+                       causes/0/file causes/0/line causes/0/role message help effect/description rank test";
 
 /// These are the results of one run, sorted into the lists that reports show.
 #[derive(Default)]

@@ -80,9 +80,16 @@ impl Words<'_> {
 pub fn carry_out(spec: &BuildSpec, tool: &Path, arguments: &[OsString]) -> Result<u8> {
     let (given, is_rustdoc) = (Words(arguments), tool.ends_with("rustdoc"));
     let mut command = Command::new(tool);
-    let makes_code = given.makes_code() && (!is_rustdoc || given.has("--test"));
+    let mut makes_code = given.makes_code() && (!is_rustdoc || given.has("--test"));
+    if makes_code
+        && let Err(failure) =
+            rustc::check(&if is_rustdoc { tool.with_file_name("rustc") } else { tool.into() })
+    {
+        // A build may also have C, to which its Rust is then foreign. If it has none, errflow says why.
+        spec.places.journal.as_ref().ok_or(failure)?;
+        makes_code = false;
+    }
     if makes_code {
-        rustc::check(&if is_rustdoc { tool.with_file_name("rustc") } else { tool.into() })?;
         command.args(given.without_incremental()).args(AS_BITCODE);
         command.arg(["-Clinker=".as_ref(), names::linker(&spec.places)?.as_os_str()].join("".as_ref()));
         let has_lines = given.has("-g")

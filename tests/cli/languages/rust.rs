@@ -46,6 +46,17 @@ fn cargo_takes_errflow_as_its_wrapper() {
 }
 
 #[test]
+fn a_rustc_with_a_newer_llvm_is_named() {
+    let sandbox = Sandbox::with(&["rust/formats.rs"]);
+    sandbox.write("newer", "#!/bin/sh\necho 'release: 1.120.0\nLLVM version: 30.1.0'\n");
+    for subject in ["formats.rs", "--build 'rustc formats.rs' --run ./formats"] {
+        let outcome =
+            sandbox.run(&format!("chmod +x newer; RUSTC=$PWD/newer errflow float --out ../out {subject}"));
+        outcome.exits(3).complains("newer than errflow's LLVM").complains("rustup toolchain install");
+    }
+}
+
+#[test]
 fn a_function_of_scalars_is_sampled() {
     let sandbox = Sandbox::with(&["rust/package/helper/src/lib.rs"]);
     let sample =

@@ -9,7 +9,7 @@ const MEANINGFUL: &[&str] = &[
     "-ffixed-form", "-ffree-form", "-ffixed-line-length", "-fdefault-", "-fopenmp", "-fno-openmp", "-fopenacc", "-fcoarray",
     "-fbackslash", "-fno-backslash", "-fimplicit-none", "-fconvert=", "-fno-automatic", "-fno-underscoring",
     "-fsecond-underscore", "-ff2c", "-freal-", "-finteger-4", "-frealloc-lhs", "-fno-realloc-lhs", "-funsigned",
-    "-fd-lines", "-finit-local-zero", "-finit-global-zero", "-fstack-arrays", "-fintrinsic-modules-path", "-fsyntax-only",
+    "-fd-lines", "-finit-local-zero", "-finit-real=zero", "-finit-integer=0", "-fdec", "-finit-global-zero", "-fstack-arrays", "-fintrinsic-modules-path", "-fsyntax-only",
     "-fuse-ld=", "-ffast-math", "-fno-fast-math", "-ffp-contract=", "-fwrapv", "-fassociative-math", "-freciprocal-math",
     "-march=", "-mtune=", "-mcmodel=", "-module-dir", "-Wl,",
 ];
@@ -35,10 +35,9 @@ pub fn push(command: &mut Vec<OsString>, flag: &Flag) {
 
 /// Whether a flag is also for the C files among a command's Fortran.
 pub fn suits_c(flag: &Flag) -> bool {
-    starts_with_any(
-        &flag.word.to_string_lossy(),
-        &["-O", "-g", "-I", "-D", "-U", "-march=", "-fPIC", "-fpic", "-fopenmp", "-c", "-pthread"],
-    ) && !starts_with_any(&flag.word.to_string_lossy(), &["-cpp"])
+    const SHARED: &[&str] =
+        &["-O", "-g", "-I", "-D", "-U", "-march=", "-fPIC", "-fpic", "-fopenmp", "-pthread"];
+    flag.word == "-c" || starts_with_any(&flag.word.to_string_lossy(), SHARED)
 }
 
 #[cfg(test)]
