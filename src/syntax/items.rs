@@ -91,6 +91,9 @@ pub struct Shape {
     pub core: Core,
     /// Whether it is a pointer or an array.
     pub is_indirect: bool,
+    /// How many pointers lead to its core, and whether it is one itself.
+    pub pointers: u8,
+    pub is_pointer: bool,
     pub is_reference: bool,
     pub is_const: bool,
 }

@@ -178,6 +178,8 @@ impl Reader<'_> {
             if inner.kind == CXType_Invalid {
                 break;
             }
+            shape.is_pointer |= ty.kind == CXType_Pointer && !shape.is_indirect;
+            shape.pointers = shape.pointers.saturating_add((ty.kind == CXType_Pointer).into());
             *if is_reference { &mut shape.is_reference } else { &mut shape.is_indirect } = true;
             ty = ffi!(clang_getCanonicalType(inner));
         }
