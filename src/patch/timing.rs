@@ -8,8 +8,6 @@ use serde::{Deserialize, Serialize};
 
 /// A shorter run, in seconds, is mostly the start of a process, and so says nothing of a patch.
 const SHORTEST: f64 = 0.01;
-/// A gain of less than this, which is not significant, may well be a loss.
-const CLEAR_GAIN: f64 = 1.05;
 
 /// The seconds that one build took for all the data sets, in each of its rounds so far.
 #[derive(Clone, Default)]
@@ -64,8 +62,9 @@ impl Speedup {
         (self.interval.low..=self.interval.high).contains(&1.0)
     }
 
+    /// On a busy machine even a large ratio may be a loss, so only a significant one counts.
     pub fn is_gain(&self) -> bool {
-        self.interval.low > 1.0 || self.ratio > CLEAR_GAIN
+        self.interval.low > 1.0
     }
 }
 
@@ -74,7 +73,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_clear_or_a_significant_gain_counts() {
+    fn only_a_significant_gain_counts() {
         let original = Times(vec![1.0, 1.01, 0.99, 1.02, 0.98]);
         let is_gain = |factor: f64| {
             Times(original.0.iter().map(|time| time * factor).collect()).against(&original).unwrap().is_gain()
