@@ -4,12 +4,15 @@ use crate::memory::Owner;
 
 const BLOCKS: usize = 65521;
 
-/// One allocation, with the variable that it is named after.
-#[derive(Clone, Copy)]
+/// One allocation, or a piece that an arena has cut from one, with the variable that it is named after.
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Block {
     pub start: usize,
     pub size: usize,
+    /// What `free` releases, which for an arena's first piece is all of the arena.
+    pub allocated: usize,
+    pub is_piece: bool,
     pub owner: Owner,
     /// The depth of the call that named it.
     pub depth: u32,

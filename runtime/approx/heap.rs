@@ -14,22 +14,34 @@ impl State {
         if start == 0 {
             return;
         }
-        let unnamed = Block { start, size: 0, owner: Owner::default(), depth: u32::MAX, is_local: true };
+        let unnamed = Block { start, depth: u32::MAX, is_local: true, ..Block::default() };
         let old = self.heap.find(earlier).map_or(unnamed, |block| *block);
-        let kept = if start == earlier { old.size.min(size) } else { 0 };
+        let kept = if start == earlier { old.allocated.min(size) } else { 0 };
         let phase = (kept % old.owner.stride.max(1) as usize) as u32;
         self.memory.reset(start + kept, size - kept, Some(Owner { phase, ..old.owner }));
         if start != earlier {
-            self.copy(start, earlier, old.size.min(size));
+            self.copy(start, earlier, old.allocated.min(size));
             self.free(earlier);
         }
-        *self.heap.slot(start) = Block { start, size, ..old };
+        *self.heap.slot(start) = Block { start, size, allocated: size, is_piece: false, ..old };
+    }
+
+    /// Comes as a function returns `start`. If it has cut that from an arena, the piece is a block to be named.
+    pub fn cut(&mut self, start: usize) {
+        let cutting = core::mem::take(&mut self.thread().cutting);
+        let Some(size) = cutting.size_at(start) else { return };
+        let old = self.heap.find(start).copied().unwrap_or_default();
+        let owner = Owner { first_entry: self.memory.entry(start), ..Owner::default() };
+        // A cursor may merely go through an array's rows, and those keep their name if they hold data.
+        let is_local = !cutting.is_typed() || old.is_piece;
+        *self.heap.slot(start) =
+            Block { start, size, owner, depth: u32::MAX, is_local, is_piece: true, ..old };
     }
 
     pub fn free(&mut self, start: usize) {
         if let Some(block) = self.heap.find(start) {
             block.start = 0;
-            let size = block.size;
+            let size = block.allocated;
             self.memory.reset(start, size, Some(Owner::default()));
         }
     }
@@ -42,8 +54,10 @@ impl State {
             self.file().places[entry.place as usize].count += 1;
         }
         let depth = self.thread().depth;
+        // Nothing frees a piece, so it lasts until its memory gets another owner.
         if let Some(&mut block) =
             self.heap.find(target).filter(|block| entry.pointee != 0 && depth < block.depth)
+            && (!block.is_piece || self.memory.entry(target) == block.owner.first_entry)
         {
             let is_filled = block.owner.first_entry != 0 && self.memory.kind_at(target) != Kind::None;
             // A global or a caller's pointer is a good name already.
@@ -61,7 +75,8 @@ impl State {
         }
     }
 
-    /// The values in the block count as assigned to its new owner, and the blocks that it points to follow it.
+    /// The values in the block count as read from its old owner and assigned to its new one,
+    /// and the blocks that it points to follow it.
     fn rename(&mut self, Block { start, size, owner: earlier, .. }: Block, owner: Owner, hops: u32) {
         let (mut address, mut count, is_named) = (start, 0, earlier.first_entry != 0);
         while is_named && self.records && address < start + size {
@@ -75,6 +90,8 @@ impl State {
             {
                 self.moved[count] = Moved { address, shadow: self.memory.cell(address, kind).shadow, kind };
                 count += 1;
+                let place = self.entry_at(address).place;
+                self.file().places[place as usize].reads += 1;
             }
             address += kind.size();
         }

@@ -1,6 +1,7 @@
 //! What instrumented code calls. Every argument and result is a 64-bit word.
 
 use crate::abi::{Kind, MOST_ARGUMENTS, Op, Origin, PlaceKey, Role, Sign, Sink, Unit, scramble};
+use crate::arenas::{Scale, Sweep};
 use crate::shadow::Shadow;
 use crate::state::{self, State};
 use crate::thread::Slot;
@@ -45,17 +46,19 @@ hooks! {
         }
     }
 
-    /// `frame` is the top of the function's stack frame. An exception may have ended other frames unseen.
+    /// No frame up to `frame` is the caller's, though an exception may have ended some unseen. This gives the
+    /// depth before, and above that how many variables were alive.
     fn enter(state, place: u64, frame: usize) -> u64 {
         state.thread().end_frames(frame);
         state.disown_the_dead();
-        state.open(place as u32).into()
+        u64::from(state.open(place as u32)) | (state.thread().alive as u64) << 32
     }
 
-    fn leave(state, depth: u64, function: usize, frame: usize) {
+    fn leave(state, before: u64, function: usize, frame: usize) {
         let thread = state.thread();
-        thread.close_to(depth as u32);
+        thread.close_to(before as u32);
         thread.end_frames(frame);
+        thread.alive = thread.alive.min((before >> 32) as usize);
         thread.returned = function;
     }
 
@@ -119,6 +122,19 @@ hooks! {
 
     fn free(state, start: usize) {
         state.free(start)
+    }
+
+    /// These are the addresses of the first two elements of an array that an allocator indexes.
+    fn scale(state, base: usize, second: usize) {
+        state.thread().cutting.scale(Scale { base, step: second.wrapping_sub(base) })
+    }
+
+    fn sweep(state, from: usize, to: usize) {
+        state.thread().cutting.sweep(Sweep { from, to })
+    }
+
+    fn cut(state, start: usize) {
+        state.cut(start)
     }
 
     /// The bytes of `code` are the operation, the two kinds and the number of operands. Its top half is the site.

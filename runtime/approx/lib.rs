@@ -6,6 +6,7 @@
 #![cfg_attr(not(test), no_std)]
 
 mod abi;
+mod arenas;
 mod blocks;
 mod calls;
 #[path = "../variables.rs"]

@@ -1,6 +1,7 @@
 //! What the runtime keeps for each thread.
 
 use crate::abi::{Kind, MOST_ARGUMENTS};
+use crate::arenas::Cutting;
 use crate::shadow::Shadow;
 
 /// An argument or a result on its way through a call. Uninstrumented code passes no shadow, so the
@@ -24,6 +25,7 @@ pub struct Thread {
     pub returned: usize,
     /// The arguments, and then the results.
     pub slots: [Slot; 2 * MOST_ARGUMENTS],
+    pub cutting: Cutting,
     /// How many variables on the stack have an owner, and how many of those are still alive.
     pub declared: usize,
     pub alive: usize,

@@ -47,7 +47,7 @@ impl Visitor<'_, '_> {
             None => _ = self.put(MOST_ARGUMENTS, &exit.operands()),
         }
         self.unit.guard = self.guard;
-        self.unit.hook("leave", &[self.depth, self.function, self.frame]);
+        self.unit.hook("leave", &[self.depth, self.function, self.own_frames()]);
     }
 
     /// Gives KLEE's marks their meaning, and returns whether this is one. Their own bodies do nothing.

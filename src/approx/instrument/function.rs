@@ -4,7 +4,7 @@ use super::layout::place_at;
 use super::long::{self, Start};
 use super::results::{Slot, name_results};
 use super::unit::Unit;
-use super::{Mode, exits, is_users, leaves};
+use super::{Mode, arenas, exits, is_users, leaves};
 use crate::approx::abi::{Kind, Sink, branch};
 use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
 use crate::llvm::{Builder, Location, Opcode::*, RealPredicate, Value, flow};
@@ -17,9 +17,9 @@ pub struct Visitor<'a, 'b> {
     /// What the runtime adds to this unit's sites and places.
     first_site: Value,
     first_place: Value,
-    /// How many functions and blocks were open before this call.
+    /// What the runtime says of the functions, blocks and variables that were there before this call.
     pub depth: Value,
-    pub frame: Value,
+    frame: Value,
     /// The condition under which this call tells the runtime of itself.
     pub guard: Option<Value>,
     /// Each value has one shadow for each leaf. A value that is absent has no shadows.
@@ -44,6 +44,7 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let slots = is_long.then(|| long::fixed_slots(function));
     let starts = if is_summary { long::starts(&order) } else { HashMap::new() };
     let accesses = if is_long { long::accesses(function, &instructions) } else { HashMap::new() };
+    arenas::instrument(unit, function, &order);
     long::disturb(unit, &instructions, &accesses);
     let mut visitor = Visitor::begin(unit, function, results);
     let phis: Vec<_> =
@@ -113,7 +114,7 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let place = place.map_or(depth, |place| visitor.place(place));
         visitor.frame =
             visitor.builder().intrinsic("llvm.frameaddress", &[context.pointer()], &[context.int(32).zero()]);
-        visitor.depth = visitor.unit.hook("enter", &[place, visitor.frame]);
+        visitor.depth = visitor.unit.hook("enter", &[place, visitor.own_frames()]);
 
         let parameters = function.parameters();
         let copied = |storage: Value| {
@@ -142,6 +143,12 @@ impl<'a, 'b> Visitor<'a, 'b> {
             visitor.declare(slot, size, object);
         }
         visitor
+    }
+
+    /// The highest frame that is surely not the caller's. An optimised build may inline a function into that one.
+    pub fn own_frames(&self) -> Value {
+        let margin = self.unit.word(u8::from(!matches!(self.unit.mode, Mode::Recording)));
+        self.builder().binary(LLVMSub, leaves::word(self.builder(), self.frame), margin)
     }
 
     fn guard_of_call(&mut self, place: Option<Place>) -> Option<Value> {

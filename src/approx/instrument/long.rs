@@ -19,7 +19,7 @@ const PERIOD: u64 = 1 << 20;
 pub const RESULT_HOOKS: [&str; 8] =
     ["mark", "symbolic", "track", "exclude", "print", "write", "write_parts", "say"];
 /// The others that a summarised loop still calls.
-pub const HEAP_HOOKS: [&str; 2] = ["allocate", "free"];
+pub const HEAP_HOOKS: [&str; 5] = ["allocate", "free", "scale", "sweep", "cut"];
 /// The others that a build which only disturbs has.
 pub const DISTURBING_HOOKS: [&str; 7] = ["register", "order", "disturb", "enter", "leave", "begin", "end"];
 

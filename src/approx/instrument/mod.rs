@@ -2,6 +2,7 @@
 //!
 //! Variables stay in memory and the hooks go in before any optimisation, so that each assignment is seen.
 
+mod arenas;
 mod arithmetic;
 mod calls;
 mod constants;

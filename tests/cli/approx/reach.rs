@@ -22,6 +22,17 @@ fn a_pointer_has_its_datas_verdict_and_an_allocators_arrays_are_told_apart() {
 }
 
 #[test]
+fn arrays_that_an_arena_cuts_from_one_block_are_told_apart() {
+    let report = report("arenas.c", "arenas.c");
+    assert_grounds(
+        &report,
+        "levels[]=small-gain order[]=address near[]=large-gain mild[]=small-gain top[]=address \
+         below[]=small-gain again[]=address table=small-gain",
+    );
+    assert_eq!(named(&report["variables"], "row")["data"]["variables"][0], "main:table");
+}
+
+#[test]
 fn data_that_only_feeds_a_convergence_test_is_tried() {
     let ground = |limit: &str| {
         let sandbox = with_main(&format!(
