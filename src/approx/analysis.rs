@@ -12,7 +12,7 @@ use super::report::expressions::{Description, describe};
 use super::report::notices;
 use super::report::presentation::Advice;
 use super::results::{Path, Results, Share, Summary, Variable};
-use super::tuning::Tuner;
+use super::tuning::{Tuner, vouch};
 use super::verdicts::injection::{Injector, Refutations};
 use super::verdicts::study::{self, Judged, Study};
 use super::verdicts::wording::{Entry, Wording, set_integers_apart, with_structs};
@@ -177,6 +177,7 @@ impl<'a> Analysis<'a, '_> {
             .then(|| tuner.tune(&judged, self.draft, &mut notices))
             .transpose()?
             .flatten();
+        tuning.iter().for_each(|tuning| vouch(lab, tuning, &mut judged));
 
         let shares = budget.as_ref().map_or(&[][..], |budget| &budget.shares);
         let variables = variables(&wording, counted, &judged, shares, refuted.unwrap_or_default());

@@ -291,6 +291,9 @@ pub struct Tuning {
     pub runs: usize,
     /// Of the patched program.
     pub error: Real,
+    /// About the relative error that the budget allows.
+    #[serde(default)]
+    pub tolerance: Option<f64>,
     /// There is none without a patch, or for a function.
     #[serde(default)]
     pub speedup: Option<Speedup>,

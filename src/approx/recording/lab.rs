@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{fs, time::Duration};
+use std::{fs, time::Duration, time::Instant};
 
 /// A run from other inputs, or with errors, may take so many times the steps of the first, and these more.
 const STEP_FACTOR: u64 = 10;
@@ -99,6 +99,12 @@ impl<'a> Start<'a> {
     /// For a build that is not instrumented, and may take so long.
     pub fn plain(&self, time: Option<Duration>) -> Self {
         Self { time, ..Self::new(self.dataset, Vec::new()) }
+    }
+
+    /// For a run that is stopped soon after `cutoff`, if there is one.
+    pub fn until(&self, cutoff: Option<Instant>) -> Self {
+        let left = cutoff.map(|it| it.saturating_duration_since(Instant::now()) + Duration::from_millis(100));
+        Self { time: left.into_iter().chain(self.time).min(), ..self.clone() }
     }
 
     pub fn with_witness(&self, witness: Vec<u64>) -> Self {

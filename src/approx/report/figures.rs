@@ -3,6 +3,7 @@
 use super::wording::cut;
 use crate::approx::results::{Curve, Input, Path, Results, Tradeoff, Tuning, Variable};
 use crate::approx::verdicts::wording::percent;
+use crate::report::count;
 use crate::report::figure::{Axis, Bar, Drawing, Figure, Key, Link, Node, Series, Tone};
 
 pub const TRADEOFFS: &str = "Speed against error";
@@ -76,34 +77,46 @@ fn sensitivity(input: &Input, rank: usize) -> Figure {
     Figure::new(format!("Sensitivity to {} on path {rank}", input.name), note, Drawing::Plot { x, y, series })
 }
 
-/// The choices that were tried, and the steps that show the best speed-up within each budget.
+/// The choices that were tried, the user's budget, and the steps that show the best speed-up within each budget.
 fn tradeoffs(tuning: &Tuning) -> Option<Figure> {
     // An error of 0 has no place on a logarithmic axis, and a double's rounding is as good as none.
-    let point = |tradeoff: &Tradeoff| Some([tradeoff.error.0.max(f64::EPSILON), tradeoff.speedup?.ratio]);
-    let timed = || tuning.tradeoffs.iter().filter_map(|tradeoff| Some((point(tradeoff)?, tradeoff)));
-    let (mut steps, mut best) = (Vec::new(), 1.0);
-    for ([error, ratio], _) in timed() {
-        steps.extend([[error, best], [error, ratio.max(best)]]);
-        best = ratio.max(best);
-    }
-    let dots = |(name, is_within): (&str, bool)| {
-        let those = timed().filter(|(_, tradeoff)| tradeoff.within_tolerance == is_within);
-        let label = |tradeoff: &Tradeoff| {
-            format!(
-                "{} floats{}",
-                tuning.floats_in(tradeoff),
-                if tradeoff.chosen { ", the patch" } else { "" }
-            )
-        };
-        let (points, labels): (Vec<_>, _) = those.map(|(point, tradeoff)| (point, label(tradeoff))).unzip();
-        (!points.is_empty()).then(|| Series { labels, ..Series::dots(name, points) })
+    let point = |tradeoff: &Tradeoff| {
+        Some([tradeoff.error.0.max(f64::EPSILON), tradeoff.speedup?.ratio])
+            .filter(|_| tradeoff.error.0.is_finite())
     };
-    let dots = [("within the tolerance", true), ("beyond it", false)].into_iter().filter_map(dots);
-    let series: Vec<_> = [Series::line("best within this error", steps)].into_iter().chain(dots).collect();
+    let timed = || tuning.tradeoffs.iter().filter_map(|tradeoff| Some((point(tradeoff)?, tradeoff)));
+    timed().next().filter(|_| tuning.is_measurable)?;
+    let tolerance = tuning.tolerance.filter(|&tolerance| tolerance > 0.0);
+    let errors = || timed().map(|([error, _], _)| error).chain(tolerance);
+    // A tenth of the least error and ten times the largest leave room for ticks and labels.
+    let (mut steps, mut best) = (vec![[errors().fold(f64::MAX, f64::min) / 10.0, 1.0]], 1.0);
+    for ([error, ratio], _) in timed() {
+        if ratio > best {
+            steps.extend([[error, best], [error, ratio]]);
+            best = ratio;
+        }
+    }
+    steps.push([errors().fold(0.0, f64::max) * 10.0, best]);
+    let dots = |name: &str, is_shown: fn(&Tradeoff) -> bool| {
+        let those = timed().filter(|(_, tradeoff)| is_shown(tradeoff));
+        let label = |tradeoff| count(tuning.floats_in(tradeoff) as u64, "float");
+        let (points, labels) = those.map(|(point, tradeoff)| (point, label(tradeoff))).unzip();
+        Series { labels, ..Series::dots(name, points) }
+    };
+    let least = timed().map(|([_, ratio], _)| ratio).fold(1.0, f64::min);
+    let budget = tolerance.into_iter().flat_map(|error| [[error, 0.9 * least], [error, 1.1 * best]]);
+    // The page colours series by their position, with red second and green third.
+    let series = vec![
+        Series::line("best within this error", steps),
+        dots("beyond the tolerance", |tradeoff| !tradeoff.within_tolerance),
+        dots("the patch", |tradeoff| tradeoff.chosen),
+        dots("others within it", |tradeoff| tradeoff.within_tolerance && !tradeoff.chosen),
+        Series::line("the tolerance", budget.collect()),
+    ];
     let x = Axis { label: "relative error of the worst number".into(), is_logarithmic: true };
-    let note = "Each dot is a choice of floats that was built and timed. The line is what each budget buys.";
-    (tuning.is_measurable && series.len() > 1)
-        .then(|| Figure::new(TRADEOFFS, note, Drawing::Plot { x, y: Axis::linear("speed-up"), series }))
+    let note = "Each dot is a choice of floats that was built and timed, though only once if it could not win. \
+                The steps are what each budget buys.";
+    Some(Figure::new(TRADEOFFS, note, Drawing::Plot { x, y: Axis::linear("speed-up"), series }))
 }
 
 pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {
@@ -129,6 +142,24 @@ mod tests {
         let Drawing::Bars { rows, .. } = gains(&all, 30.0).unwrap().drawing else { panic!("not bars") };
         let bars: Vec<_> = rows.iter().map(|bar| (&*bar.label, bar.values.clone())).collect();
         assert_eq!(bars, [("main:b", vec![0.0, 50.0]), ("main:a", vec![2.0, 0.0])]);
+    }
+
+    #[test]
+    fn the_steps_rise_only_where_a_larger_error_buys_speed() {
+        let tradeoff = |error: f64, ratio: f64| {
+            let interval = serde_json::json!({"low": ratio, "high": ratio, "confidence": 0.95});
+            serde_json::json!({"lowered": [], "error": error, "within_tolerance": error < 0.25, "chosen": false,
+                "speedup": {"ratio": ratio, "interval": interval}})
+        };
+        let tuning = serde_json::json!({"runs": 4, "error": 0, "tolerance": 0.25, "is_measurable": true, "patch": "",
+            "candidates": [], "tradeoffs": [tradeoff(0.01, 1.5), tradeoff(0.1, 0.8), tradeoff(0.5, 2.0)]});
+        let figure = tradeoffs(&serde_json::from_value(tuning).unwrap()).unwrap();
+        let Drawing::Plot { series, .. } = figure.drawing else { panic!("no plot") };
+        assert_eq!(
+            series[0].points,
+            [[0.001, 1.0], [0.01, 1.0], [0.01, 1.5], [0.5, 1.5], [0.5, 2.0], [5.0, 2.0]]
+        );
+        assert_eq!((&series[1].points[..], series[4].points[0][0]), (&[[0.5, 2.0]][..], 0.25));
     }
 
     #[test]

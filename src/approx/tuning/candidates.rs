@@ -4,8 +4,10 @@ use crate::approx::instrument::FOLLOWED;
 use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::table::{Nature, Place};
 use crate::approx::recording::yardstick::LEAST_PROBE;
+use crate::approx::results::Tuning;
+use crate::approx::verdicts::assessment::{Assessment, Ground};
 use crate::approx::verdicts::study::Judged;
-use crate::syntax::retype::{Declared, Group};
+use crate::syntax::retype::{Declared, Group, GroupId};
 use std::collections::{BTreeSet, HashMap};
 
 /// In a program that can be timed, a number with less than this share of the hottest one's uses stays as it is.
@@ -26,33 +28,46 @@ type Key = (String, u32, String);
 /// The heat and the gain of each declaration.
 pub struct Profiles(HashMap<Key, (u64, f64)>);
 
+/// The declaration that gives a place its type, and the variable that it is part of, from which a template's
+/// fields have theirs.
+fn keys(lab: &Lab, place: &Place) -> [Key; 2] {
+    let (file, declaration) = (lab.program.relative(&place.file), &place.declaration);
+    let own = match place.nature {
+        Nature::Return | Nature::Function => (file.clone(), place.line, place.name.clone()),
+        _ => (lab.program.relative(&declaration.file), declaration.line, declaration.name.clone()),
+    };
+    let root = place.name.split(['.', '[', '-']).next().unwrap_or_default();
+    [own, (file, place.line, root.to_owned())]
+}
+
+/// Gives a verdict to each real that there was no time to try, and that a choice within the budget has lowered.
+pub fn vouch(lab: &Lab, tuning: &Tuning, judged: &mut [Judged]) {
+    let passing = tuning.tradeoffs.iter().filter(|tradeoff| tradeoff.within_tolerance);
+    let declarations = passing.flat_map(|it| &it.lowered).flat_map(|&at| &tuning.candidates[at].declarations);
+    let lowered: BTreeSet<Key> = declarations.map(|it| (it.file.clone(), it.line, it.name.clone())).collect();
+    for Judged { place, assessment, .. } in judged {
+        let is_open = place.is_real() && matches!(assessment.ground, Ground::Untried);
+        if is_open && keys(lab, place).iter().any(|key| lowered.contains(key)) {
+            *assessment = Assessment::new(Ground::AsFloat, None);
+        }
+    }
+}
+
 impl Profiles {
     pub fn new(lab: &Lab, recordings: &[&Recording], judged: &[Judged]) -> Self {
-        let key = |place: &Place| match place.nature {
-            Nature::Return | Nature::Function => {
-                (lab.program.relative(&place.file), place.line, place.name.clone())
-            }
-            _ => (
-                lab.program.relative(&place.declaration.file),
-                place.declaration.line,
-                place.declaration.name.clone(),
-            ),
-        };
         let mut all = HashMap::new();
         for tape in recordings.iter().map(|recording| &recording.tape) {
             for (place, used) in tape.table.places.iter().zip(tape.uses()).filter(|(_, used)| used.count > 0)
             {
-                // A template's fields have their type from the variable that they are part of.
-                let root = place.name.split(['.', '[', '-']).next().unwrap_or_default();
-                let whole = (lab.program.relative(&place.file), place.line, root.to_owned());
-                for key in BTreeSet::from([key(place), whole]) {
+                for key in BTreeSet::from(keys(lab, place)) {
                     let (heat, _) = all.entry(key).or_insert((0u64, f64::NAN));
                     *heat = heat.saturating_add(used.count).saturating_add(used.reads);
                 }
             }
         }
         for variable in judged.iter().filter(|variable| variable.place.is_real()) {
-            let found = all.get_mut(&key(variable.place)).zip(variable.assessment.gain);
+            let [own, _] = keys(lab, variable.place);
+            let found = all.get_mut(&own).zip(variable.assessment.gain);
             found.into_iter().for_each(|((_, worst), gain)| *worst = worst.max(gain));
         }
         Self(all)
@@ -75,16 +90,35 @@ pub fn least_heat(lab: &Lab, profiles: &[Profile]) -> u64 {
     if lab.is_summarising { FOLLOWED / 2 } else { (COLD * hottest as f64) as u64 }
 }
 
+/// The groups that could change and that ran, but too seldom to gain any time.
+pub fn cold(groups: &[Group], profiles: &[Profile], least_heat: u64) -> BTreeSet<GroupId> {
+    let is_hot = |index: usize| profiles[index].heat >= least_heat;
+    let hot = || (0..groups.len()).filter(|&index| is_hot(index));
+    let fed: BTreeSet<_> = hot().flat_map(|index| &groups[index].feeds).collect();
+    let is_cold = |id: &GroupId| {
+        let (group, profile) = (&groups[id.0], &profiles[id.0]);
+        // The uses of a container that a function returns count for whichever variable gets it, if any does.
+        let may_be_hot = profile.is_array && (fed.contains(id) || group.feeds.iter().any(|it| is_hot(it.0)));
+        group.obstacle.is_none()
+            && profile.heat > 0
+            && !is_hot(id.0)
+            && !may_be_hot
+            && !is_folded(group, profile)
+    };
+    (0..groups.len()).map(GroupId).filter(is_cold).collect()
+}
+
+/// The compiler folds a constant, so no run shows its uses.
+fn is_folded(group: &Group, profile: &Profile) -> bool {
+    let is_constant = !profile.is_array && group.declarations.iter().all(|declared| declared.is_const);
+    is_constant && profile.heat <= 1 && !group.mentions.is_empty()
+}
+
 /// Why a group is not even tried.
-pub fn obstacle(group: &Group, profile: &Profile, least_heat: u64) -> Option<String> {
-    // The compiler folds a constant, so no run shows its uses.
-    let is_constant =
-        !profile.is_array && group.declarations.iter().all(|declared| declared.is_const) && profile.heat <= 1;
-    group.obstacle.clone().or(match profile.heat {
-        _ if is_constant && !group.mentions.is_empty() => None,
-        0 => Some("no data set runs its code, so nothing shows that a float would do".into()),
-        heat => (heat < least_heat).then(|| "it is used too seldom to gain any time".into()),
-    })
+pub fn obstacle(group: &Group, profile: &Profile, is_cold: bool) -> Option<String> {
+    let is_idle = profile.heat == 0 && !is_folded(group, profile);
+    let idle = is_idle.then(|| "no data set runs its code, so nothing shows that a float would do".into());
+    group.obstacle.clone().or(idle).or(is_cold.then(|| "it is used too seldom to gain any time".into()))
 }
 
 /// A declaration's name as verdicts have it, such as `solve:x`. A result is `solve()`.

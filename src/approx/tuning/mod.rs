@@ -5,8 +5,11 @@
 
 mod candidates;
 mod project;
+mod review;
 mod search;
 mod trials;
+
+pub use candidates::vouch;
 
 use super::options::Settings;
 use super::recording::lab::{Lab, Recording};
@@ -15,20 +18,16 @@ use super::results::{Candidate, Declared, PATCH, Tradeoff, Tuning};
 use super::verdicts::study::Judged;
 use crate::analysis::Context;
 use crate::failure::{OrCannot, Result, or_notice};
-use crate::patch::Patch;
-use crate::report::{Diagnostic, Real, Severity};
+use crate::report::Real;
 use crate::store::Draft;
-use crate::syntax::retype::{Group, GroupId, Retyping};
+use crate::syntax::retype::{Group, GroupId};
 use candidates::{Profile, Profiles};
+use review::{Objection, Review, Reviewed};
 use search::{Choice, Order};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use trials::Trials;
 
-/// The analysis that must find nothing new in the patched program.
-const ROUNDING: &str = "float";
-/// Its usual threshold for floats. A double that has been fed from floats cannot be held to a double's.
-const AS_FLOATS: [&str; 2] = ["--threshold", "2.4e-4"];
 /// How often a patch is cut back for what that finds.
 const MOST_CHECKS: usize = 3;
 /// A program that runs for this many seconds gets fewer trials, and fewer of them are timed in full.
@@ -83,20 +82,24 @@ impl Tuner<'_, '_> {
         let (groups, profiles) = (&retyping.groups, Profiles::new(lab, self.recordings, judged));
         let profiles: Vec<_> = groups.iter().map(|group| profiles.of(group)).collect();
         let least_heat = if trials.is_measurable() { candidates::least_heat(lab, &profiles) } else { 0 };
-        let obstacle = |index: usize| {
-            Some((GroupId(index), candidates::obstacle(&groups[index], &profiles[index], least_heat)?))
+        let cold = candidates::cold(groups, &profiles, least_heat);
+        let obstacle = |id: GroupId| {
+            Some((id, candidates::obstacle(&groups[id.0], &profiles[id.0], cold.contains(&id))?))
         };
-        let mut reasons: Reasons = (0..groups.len()).filter_map(obstacle).collect();
+        let mut reasons: Reasons = (0..groups.len()).map(GroupId).filter_map(obstacle).collect();
 
         let accepted = Self::search(&order(groups, &profiles, &reasons), &mut trials, &mut reasons)?;
-        let mut chosen = self.choose(accepted, &retyping, &mut trials, &mut reasons, notices)?;
+        // A function's tuning is judged on its results alone, since there is no program to run.
+        let review = Review::new(lab.settings.function.is_none().then_some(self.context), &retyping, cold);
+        let mut chosen = Self::choose(accepted, review, &mut trials, &mut reasons, notices)?;
         if retyping.lower(&chosen).is_empty() {
             reasons
                 .extend(std::mem::take(&mut chosen).into_iter().map(|id| (id, "it meets no float".into())));
         }
-        let skipped: Vec<_> = chosen.iter().filter_map(|id| groups[id.0].skipped_use.clone()).collect();
+        let skipped: BTreeSet<_> =
+            chosen.iter().filter_map(|id| groups.get(id.0)?.skipped_use.as_deref()).collect();
         if !skipped.is_empty() {
-            notices.push(format!("code that `#if` leaves out uses arrays that the patch changes, at {}; adapt it before you build with it", skipped.join(", ")));
+            notices.push(format!("code that `#if` leaves out uses what the patch changes, at {}; adapt it before you build with it", Vec::from_iter(skipped).join(", ")));
         }
         let (text, folder) = (retyping.lower(&chosen).diff(), lab.harness.new_folder()?);
         fs::write(folder.join(PATCH), &text).or_cannot("write to", &folder)?;
@@ -121,10 +124,11 @@ impl Tuner<'_, '_> {
         Ok(Some(Tuning {
             runs: 1 + trials.all.len(),
             error: Real(trials.all.get(&chosen).map_or(0.0, |trial| trial.effect.error)),
+            tolerance: self.recordings.iter().map(|it| self.yardstick.room(&it.outputs)).reduce(f64::min),
             speedup: trials.speedup(&chosen),
             is_measurable: trials.is_measurable(),
             candidates: groups.iter().enumerate().map(describe).collect(),
-            tradeoffs: tradeoffs(&trials, &chosen),
+            tradeoffs: tradeoffs(&trials, &chosen, groups.len()),
             patch: String::from_utf8_lossy(&text).into(),
         }))
     }
@@ -157,80 +161,47 @@ impl Tuner<'_, '_> {
 
     /// Gives the fastest choice within the budget that is faster than the original and has no new findings.
     fn choose(
-        &self,
         mut largest: Choice,
-        retyping: &Retyping,
+        mut review: Review,
         trials: &mut Trials,
         reasons: &mut Reasons,
         notices: &mut Vec<String>,
     ) -> Result<Choice> {
-        let (mut blamed, mut known) = (Choice::new(), None);
+        let mut explain = |groups: &Choice, reason: &str| {
+            groups.iter().for_each(|&group| _ = reasons.entry(group).or_insert(reason.into()));
+        };
+        let mut blamed = Choice::new();
         for _ in 0..MOST_CHECKS {
             let contenders = contenders(&largest, &blamed, trials)?;
             let Some(best) = trials.race(&contenders)? else { break };
-            let speedup = trials.speedup(&best).filter(|_| trials.is_measurable());
-            let mut explain = |groups: &mut dyn Iterator<Item = &GroupId>, reason: String| {
-                groups.for_each(|&group| _ = reasons.entry(group).or_insert(reason.clone()));
-            };
-            if let Some(speedup) = speedup.filter(|speedup| !speedup.is_gain()) {
-                explain(
-                    &mut largest.iter(),
-                    format!(
-                        "it could be a float, but the program is no faster for it: {:.2} times as fast",
-                        speedup.ratio
-                    ),
-                );
+            let reviewed = trials.gains(&best).then(|| review.of(best.clone(), trials)).transpose();
+            let unchecked = "the patch was not checked for new rounding problems";
+            let Reviewed { choice, objections } = or_notice(reviewed, notices, unchecked)?
+                .flatten()
+                .unwrap_or(Reviewed { choice: best, objections: Vec::new() });
+            if objections.is_empty() {
+                trials.race(std::slice::from_ref(&choice))?;
+                if trials.gains(&choice) {
+                    explain(
+                        &(&largest - &choice),
+                        "it could be a float, but the program is faster without that",
+                    );
+                    return Ok(choice);
+                }
+                let ratio = trials.speedup(&choice).map_or(1.0, |speedup| speedup.ratio);
+                let reason =
+                    format!("it could be a float, but that is not surely faster: {ratio:.2} times as fast");
+                explain(&largest, &reason);
                 return Ok(Choice::new());
             }
-            let findings = self.new_findings(retyping.lower(&best), &mut known);
-            let Some(finding) =
-                or_notice(findings, notices, "the patch was not checked for new rounding problems")?
-                    .flatten()
-            else {
-                explain(
-                    &mut largest.difference(&best),
-                    "it could be a float, but the program is faster without that".into(),
-                );
-                return Ok(best);
-            };
-            let culprits = culprits(&finding, &best, retyping);
-            let at = &finding.subject;
-            explain(
-                &mut culprits.iter(),
-                format!(
-                    "with a float here `errflow float` would say at {}:{}: {}",
-                    at.file, at.line, at.title
-                ),
-            );
-            largest = &largest - &culprits;
-            blamed.extend(culprits);
+            for Objection { culprits, reason } in objections {
+                explain(&culprits, &reason);
+                largest = &largest - &culprits;
+                blamed.extend(culprits);
+            }
         }
-        for group in largest {
-            reasons
-                .entry(group)
-                .or_insert("no patch with it kept the tolerance and was free of new findings".into());
-        }
+        explain(&largest, "no patch with it kept the tolerance and was free of new findings");
         Ok(Choice::new())
-    }
-
-    /// The first finding that the patched program has and the original has not. `known` keeps the original's.
-    fn new_findings(&self, patch: Patch, known: &mut Option<Vec<Diagnostic>>) -> Result<Option<Diagnostic>> {
-        // A function's tuning is judged on its results alone, since there is no program to run.
-        let mut found = if self.lab.settings.function.is_some() {
-            Vec::new()
-        } else {
-            self.context.consult(ROUNDING, &AS_FLOATS, patch)?
-        };
-        found.retain(|finding| finding.severity == Severity::Error);
-        if !found.is_empty() && known.is_none() {
-            *known = Some(self.context.consult(ROUNDING, &AS_FLOATS, Patch::default())?);
-        }
-        let place =
-            |finding: &Diagnostic| (finding.rule.clone(), finding.subject.file.clone(), finding.subject.line);
-        let is_new = |finding: &Diagnostic| {
-            known.iter().flatten().all(|old| old.severity != Severity::Error || place(old) != place(finding))
-        };
-        Ok(found.into_iter().find(is_new))
     }
 }
 
@@ -262,29 +233,14 @@ fn contenders(largest: &Choice, blamed: &Choice, trials: &mut Trials) -> Result<
     Ok(is_passing.then(|| largest.clone()).into_iter().chain(others).take(count).collect())
 }
 
-/// The lowered groups that a finding's causes use, or else its own line, or else all.
-fn culprits(finding: &Diagnostic, lowered: &Choice, retyping: &Retyping) -> Choice {
-    let on = |places: &[&crate::report::Annotation]| -> Choice {
-        let is_there =
-            |file: &str, line: u32| places.iter().any(|place| place.file == file && place.line == line);
-        let is_used = |group: &Group| {
-            group.mentions.iter().any(|(file, line)| is_there(file, *line))
-                || group.declarations.iter().any(|it| is_there(&it.file, it.line))
-        };
-        lowered.iter().copied().filter(|id| is_used(&retyping.groups[id.0])).collect()
-    };
-    let causes = on(&finding.reasons.iter().collect::<Vec<_>>());
-    let sums = causes.iter().copied().filter(|id| retyping.groups[id.0].is_risky).collect();
-    [sums, causes, on(&[&finding.subject])]
-        .into_iter()
-        .find(|found| !found.is_empty())
-        .unwrap_or(lowered.clone())
-}
-
-fn tradeoffs(trials: &Trials, chosen: &Choice) -> Vec<Tradeoff> {
-    let comparable = trials.all.iter().filter(|(_, trial)| trial.effect.problem.is_none());
+/// What lies past the first `count` groups is a cast, and no candidate.
+fn tradeoffs(trials: &Trials, chosen: &Choice, count: usize) -> Vec<Tradeoff> {
+    let floats = |choice: &Choice| choice.range(..GroupId(count)).map(|group| group.0).collect::<Vec<_>>();
+    let is_superseded = |choice: &Choice| choice != chosen && floats(choice) == floats(chosen);
+    let comparable =
+        trials.all.iter().filter(|(choice, trial)| trial.effect.problem.is_none() && !is_superseded(choice));
     let describe = |(choice, trial): (&Choice, &trials::Trial)| Tradeoff {
-        lowered: choice.iter().map(|group| group.0).collect(),
+        lowered: floats(choice),
         error: Real(trial.effect.error),
         within_tolerance: !trial.effect.is_beyond,
         speedup: trials.speedup(choice),

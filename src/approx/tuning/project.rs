@@ -26,14 +26,15 @@ fn without_openmp(mut flags: Vec<OsString>) -> Vec<OsString> {
     flags
 }
 
-/// The C and C++ files of the folder that are not among these, nor named as one is, as a copy would be.
+/// The sources and headers of the folder that are not among these, nor named as one is, as a copy would be.
 fn bystanders(root: &Path, compiled: &BTreeSet<Arc<str>>) -> BTreeMap<String, Vec<u8>> {
     let names: BTreeSet<_> = compiled.iter().filter_map(|file| Path::new(&**file).file_name()).collect();
     let entries = WalkDir::new(root).sort_by_file_name().into_iter();
     let entries = entries
         .filter_entry(|entry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let sources = entries.flatten().take(MOST_FILES).filter(|entry| {
-        let is_source = matches!(Language::of_file(entry.path()), Language::C | Language::Cxx);
+        let is_source =
+            matches!(Language::of_file(entry.path()), Language::C | Language::Cxx | Language::Header);
         is_source && entry.file_type().is_file() && !names.contains(entry.file_name())
     });
     let read =

@@ -18,17 +18,19 @@ use std::time::Duration;
 
 /// With this flag, a pointer that a patch has left behind is an error in C too.
 const STRICT: &str = "-Werror=incompatible-pointer-types";
-/// So many rounds give an interval of 95%, and a doubtful one gets up to so many.
-const ROUNDS: usize = 5;
-const MOST_ROUNDS: usize = 12;
+/// The first count of rounds gives an interval of 95%, and a gain that is in doubt gets the others.
+const ROUNDS: [usize; 4] = [5, 8, 12, 16];
 
 /// What came of one choice.
+#[derive(Default)]
 pub struct Trial<'a> {
     /// A choice that does not build has that as its problem.
     pub effect: Effect,
     /// The build without instrumentation, once there is one.
     plain: Option<Program<'a>>,
     times: Times,
+    /// The original's times in the same rounds, which met the same load.
+    beside: Times,
 }
 
 /// The original program, and the patched ones so far.
@@ -119,7 +121,7 @@ impl<'a, 'b> Trials<'a, 'b> {
         let program = match tolerate(built)? {
             Ok(program) => program,
             Err(failure) => {
-                return Ok(Trial { effect: unbuilt(&failure), plain: None, times: Times::default() });
+                return Ok(Trial { effect: unbuilt(&failure), ..Trial::default() });
             }
         };
         let (mut effect, mut seconds, is_plain) =
@@ -136,9 +138,10 @@ impl<'a, 'b> Trials<'a, 'b> {
             seconds += run.outcome.usage.cpu().as_secs_f64();
             effect = effect.worse(self.yardstick.measure(reference, &run)?);
         }
-        let mut trial = Trial { effect, plain: is_plain.then_some(program), times: Times::default() };
+        let mut trial = Trial { effect, plain: is_plain.then_some(program), ..Trial::default() };
         if is_plain {
             trial.times.add(seconds);
+            trial.beside.add(self.times.typical());
         }
         Ok(trial)
     }
@@ -154,33 +157,54 @@ impl<'a, 'b> Trials<'a, 'b> {
                 });
             }
         }
+        let Some(original) = &self.original else { return Ok(()) };
         for round in 1..=rounds {
-            let patched = self.all.iter_mut().filter(|(choice, _)| choices.contains(choice));
-            let patched = patched.map(|(_, trial)| (&trial.plain, &mut trial.times));
-            for (program, times) in [(&self.original, &mut self.times)].into_iter().chain(patched) {
-                if let Some(program) = program.as_ref().filter(|_| times.rounds() < round) {
-                    times.take(program)?;
-                }
+            let is_due = |(choice, trial): &(&Choice, &mut Trial)| {
+                choices.contains(choice) && trial.plain.is_some() && trial.times.rounds() < round
+            };
+            let (due, mut once): (Vec<_>, _) =
+                (self.all.iter_mut().filter(is_due).collect(), Times::default());
+            if !due.is_empty() {
+                once.take(original)?;
+                self.times.add(once.typical());
+            }
+            for (_, trial) in due {
+                trial.plain.iter().try_for_each(|program| trial.times.take(program))?;
+                trial.beside.add(once.typical());
             }
         }
         Ok(())
     }
 
-    /// Times these choices, and gives the fastest. It gets more rounds while its gain is in doubt.
+    /// Times these choices, and gives the first, unless another is significantly faster or it alone gains.
+    /// Noise would otherwise often prefer half a change.
     pub fn race(&mut self, choices: &[Choice]) -> Result<Option<Choice>> {
-        self.time(choices, ROUNDS)?;
-        let ratio = |choice: &&Choice| self.speedup(choice).map_or(0.0, |speedup| speedup.ratio);
-        let passing = choices.iter().rev().filter(|choice| !self.all[*choice].effect.is_beyond);
-        let best = passing.max_by(|one, other| ratio(one).total_cmp(&ratio(other))).cloned();
-        for rounds in [(ROUNDS + MOST_ROUNDS) / 2, MOST_ROUNDS] {
-            let is_in_doubt = |best: &&Choice| {
-                self.is_measurable() && self.speedup(best).is_some_and(|speedup| speedup.is_in_doubt())
-            };
-            if let Some(best) = best.as_ref().filter(is_in_doubt) {
-                self.time(std::slice::from_ref(best), rounds)?;
+        let mut runners = choices.to_vec();
+        for rounds in ROUNDS {
+            self.time(&runners, rounds)?;
+            runners.retain(|choice| !self.all[choice].effect.is_beyond);
+            if !self.is_measurable() {
+                break;
             }
+            let is_beaten = |choice: &Choice| {
+                let against = |other: &Choice| self.all[other].times.against(&self.all[choice].times);
+                runners.iter().filter_map(against).any(|speedup| speedup.is_gain())
+            };
+            runners = runners.iter().filter(|choice| !is_beaten(choice)).cloned().collect();
+            // More rounds are wasted on what looks no faster at all.
+            let is_hopeful = |speedup: Speedup| speedup.is_in_doubt() && speedup.ratio > 1.0;
+            if !runners.first().and_then(|first| self.speedup(first)).is_some_and(is_hopeful) {
+                break;
+            }
+            let first = runners[0].clone();
+            runners.retain(|choice| *choice == first || self.gains(choice));
         }
-        Ok(best)
+        Ok(runners.iter().find(|choice| self.gains(choice)).or(runners.first()).cloned())
+    }
+
+    /// Whether a choice is significantly faster than the original, as far as the run can be timed.
+    pub fn gains(&self, choice: &Choice) -> bool {
+        !self.is_measurable() || self.speedup(choice).is_some_and(|speedup| speedup.is_gain())
     }
 
     /// Gives each of these choices one run that is timed, if it has had none.
@@ -189,7 +213,7 @@ impl<'a, 'b> Trials<'a, 'b> {
     }
 
     pub fn speedup(&self, choice: &Choice) -> Option<Speedup> {
-        self.all.get(choice)?.times.against(&self.times)
+        self.all.get(choice).and_then(|trial| trial.times.against(&trial.beside))
     }
 }
 

@@ -12,6 +12,8 @@ pub enum Ground {
     Gain,
     /// The same holds for errors in this many variables at once.
     Together(usize),
+    /// There was no time to try it, but as a float it keeps the output within the budget.
+    AsFloat,
     LargeGain,
     /// With an error in it, the program did this.
     Breaks(String),
@@ -53,7 +55,11 @@ impl Assessment {
     pub fn is_approximable(&self) -> bool {
         matches!(
             self.ground,
-            Ground::Unread | Ground::Gain | Ground::Together(_) | Ground::Inputs { is_approximable: true }
+            Ground::Unread
+                | Ground::Gain
+                | Ground::Together(_)
+                | Ground::AsFloat
+                | Ground::Inputs { is_approximable: true }
         )
     }
 

@@ -80,13 +80,18 @@ pub fn assess<'a>(
     let deadline = Instant::now() + lab.trial_time(recording);
     let assessor = Assessor { lab, recording, is_predictable, gains: all_gains, taped, deadline };
     let mut known: Vec<_> = used.iter().map(|used| assessor.without_runs(used)).collect();
-    let open: Vec<_> =
-        used.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(used, _)| used).collect();
+    let mut open: Vec<_> = (0..used.len()).filter(|&index| known[index].is_none()).collect();
+    // Errors in what is assigned most slow a long run most, so those must not take the others' time.
+    open.sort_by_key(|&index| lab.is_summarising.then_some(used[index].all.count));
     let label = if jobs > 1 { "trying variables" } else { "" };
     let batches: Vec<_> = open.chunks(assessor.batch_size(open.len(), jobs)).collect();
-    let mut tried =
-        pool::map(label, jobs, &batches, |batch| assessor.try_batch(batch))?.into_iter().flatten();
-    Ok(known.iter_mut().filter_map(|known| known.take().or_else(|| tried.next())).collect())
+    let try_batch =
+        |batch: &&[usize]| assessor.try_batch(&Vec::from_iter(batch.iter().map(|&index| &used[index])));
+    for (&index, tried) in open.iter().zip(pool::map(label, jobs, &batches, try_batch)?.into_iter().flatten())
+    {
+        known[index] = Some(tried);
+    }
+    Ok(known.into_iter().flatten().collect())
 }
 
 impl Assessor<'_, '_> {
@@ -132,6 +137,11 @@ impl Assessor<'_, '_> {
         if self.lab.is_summarising { count.div_ceil(affordable.max(1)).max(1) } else { 1 }
     }
 
+    /// When a run is stopped. Tuning cannot wait for one that its errors make tens of times as slow.
+    fn cutoff(&self) -> Option<Instant> {
+        (self.lab.is_summarising && self.lab.settings.tunes).then_some(self.deadline)
+    }
+
     fn try_batch(&self, batch: &[&Used]) -> Result<Vec<Assessment>> {
         let (lab, recording) = (self.lab, self.recording);
         if Instant::now() > self.deadline {
@@ -142,6 +152,9 @@ impl Assessor<'_, '_> {
             |used: &&Used| used.all.count < 16 && (used.crosses_a_step() || !used.place.is_real());
         let least = if lab.is_summarising && !batch.iter().any(has_sides) { 1 } else { 2 };
         let mut effect = worst(lab, recording, least, |seed| self.try_out(batch, seed))?;
+        if effect.is_crash && self.cutoff().is_some_and(|cutoff| Instant::now() > cutoff) {
+            return Ok(vec![Assessment::UNTRIED; batch.len()]);
+        }
         let size = if batch.iter().all(|used| used.place.is_real()) { lab.probe(recording) } else { PROBE };
         match batch {
             [used] => {
@@ -187,6 +200,8 @@ impl Assessor<'_, '_> {
             });
         }
         let disturbances = batch.iter().map(|used| probe(self.lab, self.recording, used)).collect();
-        self.lab.effect(self.recording, &Experiment { disturbances, seed, ..Experiment::default() })
+        let start = self.recording.start.until(self.cutoff());
+        let run = self.lab.disturb(&start, &Experiment { disturbances, seed, ..Experiment::default() })?;
+        self.lab.yardstick.measure(self.recording.reference(), &run)
     }
 }

@@ -79,6 +79,7 @@ impl<'a, 'b> Wording<'a, 'b> {
             Ground::Together(count) => {
                 ("small-gain", format!("{}, in it and {} more at once", moves(), count - 1))
             }
+            Ground::AsFloat => ("as-float", "as a float it keeps the output within the tolerance".into()),
             Ground::Unseen => ("unseen", UNSEEN.into()),
             Ground::Inputs { is_approximable } => (
                 "by-inputs",

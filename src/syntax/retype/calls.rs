@@ -1,6 +1,7 @@
 //! What calls demand of their arguments: the user's functions, templates, libm, formats and raw memory.
 
 use super::slots::{Change, Declared, Value};
+use super::templates::{LAMBDA, TYPE_BOUND};
 use super::walker::Walker;
 use crate::llvm::effects::{Effect, MathFunction, Model};
 use crate::syntax::items::{Core, Entity, Form, Item, Shape, Span};
@@ -14,6 +15,11 @@ const LIMITS: [&str; 4] = ["max", "min", "lowest", "denorm_min"];
 static CONVERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"%%|%(\*)?[0-9]*(?:(l)[aefgAEFG]|[a-zA-Z]*\[\^?\]?[^\]]*\]|.)").expect("the pattern is valid")
 });
+
+/// Whether an item is of a struct or a class whose name passes a test.
+fn is_record(item: &Item, test: impl Fn(&str) -> bool) -> bool {
+    matches!(&item.shape.core, Core::Record(identity) if identity.rsplit(':').next().is_some_and(test))
+}
 
 impl<'a> Walker<'a> {
     pub fn call(&mut self, call: &'a Item) -> Value {
@@ -35,6 +41,29 @@ impl<'a> Walker<'a> {
         let is_own = self.functions.contains_key(&entity.identity);
         let owner = object.map(|object| self.value(object)).unwrap_or_default();
         let is_typed = object.is_none_or(|object| object.shape.has_double());
+        let is_generic = entity.is_instance || entity.is_in_instance;
+        let is_raw = (is_own || call.name == LAMBDA) && self.raw_templates.contains(&*call.name)
+            || TYPE_BOUND.contains(&&*call.name)
+            || object.into_iter().chain([call]).any(|holder| is_record(holder, |name| name == "any"));
+        if is_generic && is_raw {
+            let why = format!("the template `{}` depends on its exact type", call.name);
+            self.slots.pin(&owner.slots, &why, call);
+            object.into_iter().for_each(|object| self.escape_record(object, &why));
+            arguments.iter().for_each(|argument| self.escape(argument, &why));
+            self.escape_record(call, &why);
+            let declared = self.functions.get(&entity.identity).map(|function| function.slots());
+            self.slots.pin(&declared.unwrap_or_default(), &why, call);
+            return Value::fixed();
+        }
+        // A library's archive has an operator for each type too, but writes its bytes.
+        if let ([stream, number], "operator<<" | "operator>>" | "operator&") =
+            (&call.arguments[..], &*call.name)
+            && !is_own
+            && number.shape.has_double()
+            && is_record(stream.bare(), |name| !name.starts_with("basic_"))
+        {
+            self.escape(number, &format!("it chooses among the overloads of `{}`", call.name));
+        }
         if !is_own
             && object.is_none()
             && call.form == Form::Call
@@ -104,9 +133,9 @@ impl<'a> Walker<'a> {
             (Some(Effect::Copy { .. } | Effect::Fill { .. }), _) | (_, "memcmp") => self.raw_memory(call),
             (Some(Effect::AllocateInto), _) => self.allocate_into(call),
             (Some(Effect::Free), _) => call.arguments.iter().for_each(|block| _ = self.untyped(block)),
-            (_, "pthread_create")
-                if matches!(call.arguments.last()?.uncast().shape.core, Core::Record(_)) =>
-            {
+            (_, "pthread_create") => {
+                let Core::Record(record) = &call.arguments.last()?.uncast().shape.core else { return None };
+                self.threaded.insert(record.clone());
                 call.arguments.iter().for_each(|argument| _ = self.untyped(argument));
             }
             _ if name.starts_with("errflow_mark_") || name.starts_with("klee_") => {}
@@ -182,7 +211,10 @@ impl<'a> Walker<'a> {
         });
         let mut letters = letters.collect::<Vec<_>>().into_iter();
         for (index, argument) in call.arguments.iter().enumerate() {
-            let value = self.value(argument);
+            // One conversion fills one field, whatever its neighbours are.
+            let is_address = argument.bare().form == Form::Unary && argument.bare().name == "&";
+            let value =
+                self.value(argument.bare().operands().next().filter(|_| is_address).unwrap_or(argument));
             match (index >= fixed).then(|| letters.next()).flatten().flatten() {
                 Some(span) if argument.shape.has_double() => {
                     let slot = self.slots.add();
@@ -212,8 +244,8 @@ impl<'a> Walker<'a> {
         if argument.shape.is_scalar() && !is_written
             || adapts && !argument.shape.is_indirect && (is_record || argument.shape.is_scalar())
         {
-            self.value(argument);
-            return;
+            let value = self.value(argument);
+            return self.note_printed(call, argument, value);
         }
         let is_io = matches!(
             Effect::of(&call.name, None),

@@ -3,7 +3,7 @@
 use super::slots::{Declared, Shared, SlotId};
 use super::spelling::Alias;
 use super::walker::{Function, Walker};
-use crate::syntax::items::{Form, Item, Span};
+use crate::syntax::items::{Form, Identity, Item, Span};
 
 const UNSPELT: &str = "its type is not spelt out in the subject's own files";
 
@@ -49,7 +49,7 @@ impl<'a> Walker<'a> {
             match item.form {
                 Form::Function => self.declare_function(item, scope),
                 Form::Record | Form::Union if entity.is_definition && !item.children.is_empty() => {
-                    self.records.insert(entity.identity.clone(), item);
+                    self.declare_record(&entity.identity, item);
                 }
                 Form::Alias if item.shape.has_double() => {
                     let (slot, mut spelling) =
@@ -59,10 +59,24 @@ impl<'a> Walker<'a> {
                     if !self.spell(slot, spelling) {
                         self.slots.pin(&[slot], UNSPELT, item);
                     }
+                    self.pin_if_shared(slot, item);
                 }
                 Form::Variable if entity.symbol.is_some() => self.globals.push(item),
                 _ => {}
             }
+        }
+    }
+
+    fn declare_record(&mut self, identity: &Identity, record: &'a Item) {
+        self.records.insert(identity.clone(), record);
+        let fields = || record.children.iter().filter(|child| child.form == Form::Field);
+        let numbers = || fields().filter(|field| field.shape.is_scalar() && !field.shape.is_reference);
+        let slots: Vec<_> = numbers().filter_map(|field| self.slot_of(field)).collect();
+        for entity in numbers().filter_map(|field| field.entity.as_ref()) {
+            self.neighbours.insert(entity.identity.clone(), slots.clone());
+        }
+        for field in fields() {
+            self.slot_of(field).into_iter().for_each(|slot| self.pin_if_shared(slot, field));
         }
     }
 
@@ -144,7 +158,6 @@ impl<'a> Walker<'a> {
         let parameters = parameters.map(slot).collect();
         self.functions
             .insert(entity.identity.clone(), Function { item, scope: scope.into(), parameters, result });
-        let callees = self.callees.entry(&item.name).or_default();
-        item.each(&mut |inner| callees.extend((inner.form == Form::Call).then_some(&*inner.name)));
+        self.definitions.extend(entity.symbol.clone().filter(|_| entity.is_definition).map(|it| (it, item)));
     }
 }

@@ -1,13 +1,15 @@
 //! The groups of declarations that can only change together, and the patch for a choice of them.
 
+use super::printing::Printed;
 use super::slots::{Change, Declared, Shared, SlotId, Slots};
 use super::spelling::Sources;
+use super::walker::Walker;
 use crate::patch::{Edit, Patch};
 use crate::syntax::items::Span;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// The position of a [`Group`] among all.
+/// The position of a [`Group`] among all. Those past the last stand for the casts of printed `double`s.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupId(pub usize);
 
@@ -23,6 +25,8 @@ pub struct Group {
     pub mentions: BTreeSet<(Arc<str>, u32)>,
     /// Where code that the preprocessor left out uses it, and would have to be changed with it.
     pub skipped_use: Option<String>,
+    /// The groups that are given values which are computed from it.
+    pub feeds: BTreeSet<GroupId>,
 }
 
 /// All that could become a `float`.
@@ -30,6 +34,7 @@ pub struct Retyping {
     pub groups: Vec<Group>,
     /// Each slot's group. A cast that meets no variable has none.
     group_of: Vec<Option<GroupId>>,
+    printed: Vec<Printed>,
     slots: Slots,
     sources: Sources,
 }
@@ -37,7 +42,7 @@ pub struct Retyping {
 type Edits = BTreeMap<Span, String>;
 
 impl Retyping {
-    pub(super) fn new(slots: Slots, sources: Sources) -> Self {
+    pub(super) fn new(Walker { slots, sources, printed, tricks, .. }: Walker) -> Self {
         let roots: Vec<_> = (0..slots.all.len()).map(|index| slots.root(SlotId(index))).collect();
         let mut by_root = BTreeMap::<_, Group>::new();
         for (slot, &root) in slots.all.iter().zip(&roots) {
@@ -53,8 +58,46 @@ impl Retyping {
         groups.sort_by(|(_, one), (_, other)| one.declarations.cmp(&other.declarations));
         let ids: BTreeMap<_, _> =
             groups.iter().enumerate().map(|(index, (root, _))| (*root, GroupId(index))).collect();
-        let group_of = roots.iter().map(|root| ids.get(root).copied()).collect();
-        Self { groups: groups.into_iter().map(|(_, group)| group).collect(), group_of, slots, sources }
+        let group_of: Vec<_> = roots.iter().map(|root| ids.get(root).copied()).collect();
+        let mut groups: Vec<_> = groups.into_iter().map(|(_, group)| group).collect();
+        for flow in tricks.flows() {
+            if let [Some(target), Some(source)] = flow.map(|slot| group_of[slot.0]) {
+                groups[source.0].feeds.insert(target);
+            }
+        }
+        Self { groups, group_of, printed: printed.into_values().collect(), slots, sources }
+    }
+
+    /// These groups, and those that are computed from them.
+    pub fn fed_from(&self, chosen: &BTreeSet<GroupId>) -> BTreeSet<GroupId> {
+        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(chosen));
+        while let Some(&id) = pending.pop() {
+            pending.extend(
+                self.groups.get(id.0).filter(|_| reached.insert(id)).into_iter().flat_map(|it| &it.feeds),
+            );
+        }
+        reached
+    }
+
+    /// The casts for the `double`s that a line prints: those that the chosen groups are seen to feed, or else all.
+    pub fn casts_at(&self, file: &str, line: u32, chosen: &BTreeSet<GroupId>) -> BTreeSet<GroupId> {
+        let fed = self.fed_from(chosen);
+        let is_in = |groups: &BTreeSet<_>, slot: &SlotId| {
+            self.group_of[slot.0].is_some_and(|it| groups.contains(&it))
+        };
+        let is_wide = |Printed { span, lines, value, .. }: &Printed| {
+            let is_float = !value.is_fixed && value.slots.iter().all(|slot| is_in(chosen, slot));
+            *span.file == *file && lines.contains(&line) && !is_float
+        };
+        let (seen, others): (Vec<_>, Vec<_>) = self
+            .casts()
+            .filter(|(_, printed)| is_wide(printed))
+            .partition(|(_, printed)| printed.value.slots.iter().any(|slot| is_in(&fed, slot)));
+        if seen.is_empty() { others } else { seen }.into_iter().map(|(id, _)| id).collect()
+    }
+
+    fn casts(&self) -> impl Iterator<Item = (GroupId, &Printed)> {
+        (self.groups.len()..).map(GroupId).zip(&self.printed)
     }
 
     /// The patch that makes `float`s of these groups. It moves no line.
@@ -73,6 +116,11 @@ impl Retyping {
             self.split(shared, &is_lowered, &mut edits);
         }
         self.move_to_definitions(&mut edits);
+        for (_, Printed { span, is_primary, .. }) in self.casts().filter(|(id, _)| chosen.contains(id)) {
+            let [open, close] = if *is_primary { ["(float)", ""] } else { ["(float)(", ")"] };
+            edits.entry(span.with(span.start..span.start)).or_default().insert_str(0, open);
+            edits.entry(span.with(span.end..span.end)).or_default().push_str(close);
+        }
         self.sources.files.iter().fold(Patch::default(), |patch, (name, text)| {
             let within = edits.iter().filter(|(span, _)| span.file == *name);
             patch.with(
@@ -127,6 +175,7 @@ impl Retyping {
             if !doubles.is_empty()
                 && doubles.len() == definitions.len()
                 && !is_split
+                && definitions.iter().all(|it| sources.bystanders.user(&it.file, name).is_none())
                 && uses.iter().all(|used| edits.contains_key(used))
             {
                 edits.retain(|span, _| !uses.contains(span));

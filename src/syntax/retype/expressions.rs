@@ -90,6 +90,7 @@ impl<'a> Walker<'a> {
             self.slots.pin(&target.slots, "it gets a number that a float cannot hold", at);
         }
         self.tricks.note(&target.slots, &value, at);
+        self.note_clock(&target.slots, at);
         if converts {
             for addend in std::mem::take(&mut value.addends) {
                 self.slots.optional.entry(addend).or_default().slots.extend(&target.slots);
@@ -143,6 +144,12 @@ impl<'a> Walker<'a> {
             (Form::Wrapper, &[inner]) => self.convert(item, inner),
             (Form::Cast, &[.., inner]) => self.cast(item, inner),
             (Form::Binary, &[left, right]) => self.binary(item, left, right),
+            (Form::Unary, &[field]) if item.name == "&" && field.bare().form == Form::Member => {
+                // The address of `x` may be indexed to reach `y` and `z`.
+                let slots = field.named().and_then(|name| self.neighbours.get(name)).cloned();
+                self.slots.tie(Value { slots: slots.unwrap_or_default(), ..Value::default() }, item);
+                self.value(field)
+            }
             (Form::Unary | Form::Subscript | Form::Delete, _) => {
                 operands.iter().map(|operand| self.value(operand)).fold(Value::default(), Value::and)
             }
@@ -300,12 +307,13 @@ impl<'a> Walker<'a> {
             return self.value(inner);
         } else if source.form == Form::Whole {
             return Value::default();
-        } else if let Some(block) = self.allocation(source) {
+        } else if let Some(block) = self.allocation(source, to) {
             return if to.has_double() { block } else { self.misfit(block, outer) };
         }
         self.escape(inner, CAST);
-        // A thread's or a callback's argument comes back as the struct that it was.
-        if from.core != Core::Void || source.form != Form::Reference {
+        if from.core == Core::Void {
+            self.received.push(outer);
+        } else {
             self.escape_record(outer, CAST);
         }
         Value::fixed()

@@ -2,8 +2,7 @@
 
 use super::slots::{SlotId, Value};
 use super::walker::Walker;
-use crate::llvm::effects::Effect;
-use crate::syntax::items::{Core, Form, Identity, Item};
+use crate::syntax::items::{Core, Form, Identity, Item, Shape};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each `sizeof`, and the variables that hold one.
@@ -11,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Sizes<'a> {
     /// The initialiser of each variable that has a `sizeof` in it.
     variables: BTreeMap<Identity, &'a Item>,
-    /// Each `sizeof` of an expression with the slots that it depends on.
+    /// Each `sizeof` with the slots that it depends on.
     uses: Vec<(&'a Item, Vec<SlotId>)>,
     /// Each use of one of those variables.
     references: Vec<&'a Item>,
@@ -60,8 +59,11 @@ fn measured(size: &Item) -> Option<&Item> {
 
 impl<'a> Walker<'a> {
     pub fn note_size(&mut self, size: &'a Item) -> Value {
-        let slots = measured(size).map(|operand| self.value(operand).slots);
-        self.sizes.uses.extend(slots.map(|slots| (size, slots)));
+        // A type that a macro spells is the same word in each of the macro's uses.
+        let is_made = self.sources.macro_around(&size.span).is_some();
+        let value = measured(size).map(|operand| self.value(operand));
+        let value = value.or_else(|| is_made.then(|| self.written(&size.span)).flatten());
+        self.sizes.uses.extend(value.map(|value| (size, value.slots)));
         Value::default()
     }
 
@@ -81,6 +83,22 @@ impl<'a> Walker<'a> {
             }
         }
         Some(all)
+    }
+
+    /// The same for a block of pointers or of numbers. A `double` has a pointer's size, so programs mix them up unharmed.
+    fn size_of(&mut self, count: &'a Item, holds_pointers: bool) -> Option<Value> {
+        let is_of_pointers = |size: &Item| {
+            if let Some(operand) = measured(size) {
+                return Some(operand.shape.pointers > 0);
+            }
+            let length = self.sources.rest(&size.spelling).iter().position(|&byte| byte == b')')?;
+            let written = size.spelling.with(size.spelling.start..size.spelling.start + length);
+            let last = self.sources.words(&written).last()?;
+            (last == "*" || self.sources.is_double(last, 0)).then_some(last == "*")
+        };
+        let factors = self.sizes.factors(count, 0)?;
+        let mut kinds = factors.into_iter().filter(|it| it.form == Form::SizeOf).filter_map(is_of_pointers);
+        kinds.all(|kind| kind == holds_pointers).then(|| self.size(count))?
     }
 
     /// Keeps `sizeof a / sizeof(double)` the number of elements.
@@ -119,7 +137,13 @@ impl<'a> Walker<'a> {
             is_of_records |=
                 part.shape.core == pointers.first().map_or(Core::Void, |first| first.shape.core.clone())
         });
-        let size = self.size(count);
+        let holds_pointers = pointers.iter().any(|it| it.shape.pointers > u8::from(it.shape.is_pointer));
+        let size = self.size_of(count, holds_pointers);
+        if matches!(others, [_, byte] if call.name.ends_with("memset") && !self.is_zero(byte)) {
+            let why = "`memset` fills it with bytes that would make another number";
+            self.slots.pin(&blocks.slots, why, call);
+            pointers.iter().for_each(|pointer| self.escape_record(pointer, why));
+        }
         let why = format!("`{}` gets a number of bytes that errflow cannot adjust", call.name);
         if !is_of_records
             || size.is_none()
@@ -134,48 +158,45 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Whether a function gives a block that holds nothing yet.
-    fn allocates(&self, name: &str) -> bool {
-        let (mut pending, mut seen, mut allocates) = (vec![name], BTreeSet::new(), false);
-        while let Some(name) = pending.pop() {
-            match Effect::of(name.trim_start_matches("__builtin_"), None) {
-                Some(Effect::Allocate { .. } | Effect::AllocateInto | Effect::Reallocate { .. }) => {
-                    allocates = true
-                }
-                Some(Effect::Copy { .. } | Effect::Map | Effect::ReadBytes | Effect::ReadElements) => {
-                    return false;
-                }
-                _ if seen.insert(name) => {
-                    pending.extend(self.callees.get(name).into_iter().flatten().copied())
-                }
-                _ => {}
-            }
-            allocates |= name.trim_start_matches("__builtin_") == "alloca";
-        }
-        allocates
-    }
-
     /// What a new block's size follows, if the item makes one. A size that is not understood merely stays too large.
-    pub fn allocation(&mut self, call: &'a Item) -> Option<Value> {
-        (call.form == Form::Call && call.shape.core == Core::Void && self.allocates(&call.name))
-            .then(|| self.block(call))
+    pub fn allocation(&mut self, call: &'a Item, pointer: &Shape) -> Option<Value> {
+        let is_new = call.form == Form::Call && call.shape.core == Core::Void && self.allocates(call);
+        is_new.then(|| self.block(&call.arguments, pointer, pointer.pointers > 1))
     }
 
-    fn block(&mut self, call: &'a Item) -> Value {
+    /// `pointer` leads to the block, whose elements may be pointers in their turn.
+    fn block(&mut self, arguments: &'a [Item], pointer: &Shape, holds_pointers: bool) -> Value {
         let mut all = Value::default();
-        for argument in &call.arguments {
-            let earlier = self.untyped(argument);
-            let size = self.size(argument).filter(|size| !size.slots.is_empty());
-            all = all.and(size.unwrap_or_default()).and(Value { is_fixed: false, ..earlier });
+        for argument in arguments {
+            let (earlier, shape) = (self.untyped(argument), &argument.uncast().shape);
+            // An earlier block is `realloc`'s, and any other pointer is a name or an allocator's state.
+            let is_fixed =
+                earlier.is_fixed && shape.is_indirect && (shape.has_double() || shape.core == Core::Void);
+            let size = self.size_of(argument, holds_pointers).filter(|size| !size.slots.is_empty());
+            all = all.and(size.unwrap_or_default()).and(Value { is_fixed, ..earlier });
+            if pointer.has_double() {
+                let sizes = self.sizes.factors(argument, 0).into_iter().flatten();
+                for measured in sizes.filter(|size| size.form == Form::SizeOf).flat_map(|size| &size.children)
+                {
+                    self.escape_record(measured, "its struct gives its size to a block of another type");
+                }
+            }
         }
         all
     }
 
-    /// For `posix_memalign((void **)&p, …)`.
+    /// For `posix_memalign((void **)&p, alignment, size)`.
     pub fn allocate_into(&mut self, call: &'a Item) {
-        let block = self.block(call);
-        let is_direct = call.arguments.first().is_some_and(|first| first.uncast().shape.has_double());
-        _ = if is_direct { self.slots.tie(block, call) } else { self.misfit(block, call) };
+        let [target, alignment, _] = &call.arguments[..] else { return };
+        let shape = &target.uncast().shape;
+        self.value(alignment);
+        let block = self.block(&call.arguments[2..], shape, shape.pointers > 2);
+        let target = self.untyped(target);
+        _ = if shape.has_double() {
+            self.slots.tie(block.and(target), call)
+        } else {
+            self.misfit(block, call)
+        };
     }
 
     /// A block that is not kept as `double`s must keep its size.

@@ -1,6 +1,7 @@
 //! Finds the words that say `double`, through typedefs and macros. libclang has no node for a type as it is spelt.
 
 use super::Project;
+use super::bystanders::Bystanders;
 use crate::syntax::items::{Identity, Span};
 use crate::syntax::tokens;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,6 +26,7 @@ pub struct Spelling {
 }
 
 /// The files that may be edited, with their macros and typedefs.
+#[derive(Default)]
 pub struct Sources {
     pub files: BTreeMap<Arc<str>, Vec<u8>>,
     /// The outermost uses of macros.
@@ -33,13 +35,15 @@ pub struct Sources {
     pub macros: BTreeMap<String, BTreeSet<Span>>,
     pub aliases: BTreeMap<String, Vec<Alias>>,
     double_macros: BTreeSet<String>,
+    pub bystanders: Bystanders,
 }
 
 impl Sources {
     pub fn new(project: &Project) -> Self {
         let (uses, macros, aliases) = Default::default();
         let (files, double_macros) = (project.files.clone(), project.double_macros.clone());
-        let mut sources = Self { files, uses, macros, aliases, double_macros };
+        let mut sources =
+            Self { files, uses, macros, aliases, double_macros, bystanders: Bystanders::new(project) };
         let all: BTreeSet<_> = project.units.iter().flat_map(|unit| &unit.macro_uses).collect();
         for used in all {
             if sources.uses.last().is_none_or(|outer| !outer.holds(used)) {
@@ -68,6 +72,10 @@ impl Sources {
         within.map(|token| span.with(span.start + token.start..span.start + token.end)).collect()
     }
 
+    pub fn words(&self, span: &Span) -> impl Iterator<Item = &str> {
+        self.tokens(span).into_iter().map(|token| self.text(&token))
+    }
+
     /// All of a file from a position on.
     pub fn rest(&self, from: &Span) -> &[u8] {
         self.files.get(&from.file).and_then(|text| text.get(from.start..)).unwrap_or_default()
@@ -92,7 +100,7 @@ impl Sources {
     }
 
     /// Whether a word stands for a `double` and nothing else.
-    fn is_double(&self, word: &str, depth: usize) -> bool {
+    pub fn is_double(&self, word: &str, depth: usize) -> bool {
         let is_one = |body: &Span| matches!(&self.tokens(body)[..], [only] if self.is_double(self.text(only), depth + 1));
         word == "double"
             || self.double_macros.contains(word)

@@ -44,6 +44,15 @@ impl<'a> Tricks<'a> {
         }
     }
 
+    /// Each slot that gets a value, with a slot that the value is computed from.
+    pub fn flows(&self) -> impl Iterator<Item = [SlotId; 2]> {
+        self.steps.iter().flat_map(|step| {
+            step.targets
+                .iter()
+                .flat_map(|&target| step.operands.iter().map(move |&operand| [target, operand]))
+        })
+    }
+
     pub fn note_sum(&mut self, targets: &[SlotId], source: &'a Item) {
         if let (&[target], Some(sides)) = (targets, source.sides("+")) {
             self.sums.entry(target).or_default().extend(sides.iter().filter_map(|side| side.named()));

@@ -1,11 +1,13 @@
 //! What the passes over the code share.
 
+use super::printing::Printed;
 use super::sizes::Sizes;
 use super::slots::{Change, SlotId, Slots, Value};
 use super::spelling::{Sources, Spelling};
 use super::tricks::Tricks;
 use crate::syntax::items::{Core, Identity, Item, Span};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 /// One declaration of a function.
 #[derive(Clone)]
@@ -19,6 +21,7 @@ pub struct Function<'a> {
 }
 
 /// The state of the walk over all the code.
+#[derive(Default)]
 pub struct Walker<'a> {
     pub sources: Sources,
     pub slots: Slots,
@@ -36,8 +39,18 @@ pub struct Walker<'a> {
     pub records: BTreeMap<Identity, &'a Item>,
     /// The structs whose layout something depends on, each with why and where.
     pub escaped: Vec<(Identity, String, &'a Item)>,
-    /// The names of the functions that each function calls.
-    pub callees: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The structs that a thread is started with, and the casts by which a struct comes from a `void *`.
+    pub threaded: BTreeSet<Identity>,
+    pub received: Vec<&'a Item>,
+    /// The slots of the `double`s that share a struct with each field that is one.
+    pub neighbours: BTreeMap<Identity, Vec<SlotId>>,
+    /// Each function's definition, by its symbol.
+    pub definitions: BTreeMap<Arc<str>, &'a Item>,
+    /// The names of the templates that handle the bytes of their arguments.
+    pub raw_templates: BTreeSet<&'a str>,
+    pub printed: BTreeMap<Span, Printed>,
+    /// The slots that are given a clock's reading, each with where it is read.
+    pub clocks: Vec<(SlotId, &'a Item)>,
     pub sizes: Sizes<'a>,
     pub tricks: Tricks<'a>,
     /// What a `return` gives its value to.
@@ -52,29 +65,6 @@ impl Function<'_> {
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(sources: Sources) -> Self {
-        let (slots, named, deduced, functions, globals, records, escaped, callees, sizes, tricks) =
-            Default::default();
-        let (result, is_in_loop, overloaded, references) = Default::default();
-        Self {
-            sources,
-            slots,
-            named,
-            deduced,
-            references,
-            functions,
-            overloaded,
-            globals,
-            records,
-            escaped,
-            callees,
-            sizes,
-            tricks,
-            result,
-            is_in_loop,
-        }
-    }
-
     pub fn slot_named(&mut self, identity: &Identity) -> SlotId {
         *self.named.entry(identity.clone()).or_insert_with(|| self.slots.add())
     }

@@ -20,7 +20,10 @@ fn loops_are_summarised_and_what_follows_them_is_still_seen() {
 #[test]
 fn a_long_program_is_tuned_and_timed_without_a_tape() {
     let sandbox = Sandbox::with(&["approx/long"]);
-    let tuning = &approx(&sandbox, "heat.c --tune --rel 1e-4 -- 600").exits(0).json()["tuning"];
+    let report = approx(&sandbox, "heat.c --tune --rel 1e-4 --trial-time 1e-9 -- 600").exits(0).json();
+    let ground = |name| &named(&report["variables"], name)["ground"];
+    assert_eq!(["front[]", "large"].map(ground), ["as-float", "untried"]);
+    let tuning = &report["tuning"];
     let position = |name: &str| {
         list(&tuning["candidates"])
             .iter()
@@ -33,5 +36,5 @@ fn a_long_program_is_tuned_and_timed_without_a_tape() {
     let good = list(&tuning["tradeoffs"]).iter().find(is_good).unwrap_or_else(|| panic!("{tuning}"));
     assert!(number(&good["error"]) <= 1e-4 && number(&good["speedup"]["ratio"]) > 0.0, "{good}");
     assert!(tuning["candidates"][large]["reason"].is_string(), "{tuning}");
-    assert!(tuning["patch"] == "" || number(&tuning["speedup"]["ratio"]) > 1.0, "{tuning}");
+    assert!(tuning["patch"] == "" || number(&tuning["speedup"]["interval"]["low"]) > 1.0, "{tuning}");
 }

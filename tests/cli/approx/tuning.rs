@@ -91,13 +91,33 @@ fn a_long_sum_stays_wide_while_its_terms_become_floats() {
     let sandbox = with_main(
         r#"static double terms[20000];
         double sum = 0;
-        for (int i = 0; i < 20000; i++) terms[i] = 0.3 * argc;
+        for (int i = 0; i < 20000; i++) terms[i] = argc / 3.0;
         for (int i = 0; i < 20000; i++) sum += terms[i];
         printf("%.15g\n", sum);"#,
     );
     let report = approx(&sandbox, "main.c --tune --rel 1e-6").exits(0).json();
     assert_eq!(reason(&report, "main:terms"), "");
     assert!(reason(&report, "main:sum").contains("the output is off by"));
+    // The sum has a float's digits now, and `float` would object to printing it as a double.
+    assert!(report["tuning"]["patch"].as_str().unwrap().contains("(float)sum"), "{}", report["tuning"]);
+    sandbox
+        .run("patch -sp1 < ../out/approx/outputs/floats.patch; errflow float --out ../out main.c")
+        .exits(0);
+}
+
+#[test]
+fn doubles_that_are_written_as_they_are_get_no_floats_error() {
+    let sandbox = with_main(
+        r#"double third = argc / 3.0, saved[1];
+        saved[0] = third + 0.1;
+        FILE *file = fopen("saved.bin", "w");
+        fwrite(saved, sizeof saved, 1, file);
+        printf("%.3g\n", saved[0]);"#,
+    );
+    let tune = || approx(&sandbox, "main.c --tune --rel 1e-4").exits(0).json();
+    assert!(reason(&tune(), "main:third").contains("`errflow float` would say"));
+    sandbox.write("errflow.toml", "[float]\nthreshold = 1e-4\n");
+    assert_eq!(reason(&tune(), "main:third"), "");
 }
 
 #[test]
