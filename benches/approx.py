@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Times `errflow approx`, compiling included, beside a plain compile and run of the same program."""
+"""Gives the CPU time of `errflow approx`, compiling included, beside that of a plain compile and run."""
 
 import json
 import tempfile
-import time
 from pathlib import Path
+from typing import Any
 
-from measuring import CLANG, HERE, Meter, parser, processor, run, table, target
+from measuring import CLANG, HERE, Cost, Meter, parser, processor, run, table, target
 
 # isort: split
 from cold_cache import cold_cache
@@ -26,27 +26,31 @@ STEPS_FOR_A_MILLION = 10
 TUNED = ("blackscholes", "cg", "lu", "matmul", "nbody", "stencil")
 
 
+def described(speedup: dict[str, Any]) -> str:
+    return f"{speedup['ratio']:.2f} ({speedup['interval']['low']:.2f} to {speedup['interval']['high']:.2f})"
+
+
 def benchmark() -> bool:
     arguments = parser(__doc__).parse_args()
     with tempfile.TemporaryDirectory() as name:
         meter = Meter(Path(name))
 
         def measure(*command: str | Path) -> tuple[float, float, bytes]:
-            """The least elapsed time, the memory, and what was printed."""
-            times = []
+            """The least CPU time, the memory, and what was printed."""
+            costs = []
             for _ in range(arguments.repeats):
                 with cold_cache() as meter.environment:
-                    start = time.monotonic()
                     cost, printed = meter.measure(command)
-                    times.append(time.monotonic() - start)
-            return min(times), cost.mebibytes, printed
+                    costs.append(cost)
+            least = Cost.of(costs)
+            return least.seconds, least.mebibytes, printed
 
         def plain(source: Path, *words: str) -> float:
             script = f'{CLANG} -O2 -I"$0" "$1" -lm && ./a.out {" ".join(words)}'
             return measure("/bin/sh", "-c", script, HERE.parent / "include", source)[0]
 
         def approx(source: Path, *words: str) -> tuple[float, float, bytes]:
-            return measure(arguments.errflow, "approx", "--json", source, *words)
+            return measure(arguments.errflow, "approx", "--json", "--jobs", "1", source, *words)
 
         rows, firsts, wholes = [], list[float](), list[float]()
         for case, (paths, published) in PUBLISHED.items():
@@ -109,7 +113,7 @@ def benchmark() -> bool:
             seconds, _, printed = approx(source, "--tune", "--rel", "1e-4")
             tuning, floor = json.loads(printed)["tuning"], plain(source)
             ratios.append(seconds / floor)
-            speedup = f"{tuning['speedup']['ratio']:.2f}" if tuning["speedup"] else "no patch"
+            speedup = described(tuning["speedup"]) if tuning["speedup"] else "no patch"
             rows.append(
                 [kernel, speedup, f"{float(tuning['error']):.1e}", f"{seconds:.1f} s", f"{ratios[-1]:.0f}"]
             )
