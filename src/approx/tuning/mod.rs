@@ -30,8 +30,6 @@ use trials::Trials;
 
 /// How often a patch is cut back for what that finds.
 const MOST_CHECKS: usize = 3;
-/// A program that runs for this many seconds gets fewer trials, and fewer of them are timed in full.
-const SLOW: f64 = 0.1;
 
 /// The search for the fastest patch that keeps the results within the budget.
 pub struct Tuner<'a, 'b> {
@@ -135,7 +133,7 @@ impl Tuner<'_, '_> {
 
     /// Gives the largest choice that keeps the budget.
     fn search(order: &Order, trials: &mut Trials, reasons: &mut Reasons) -> Result<Choice> {
-        let most = if trials.typical() > SLOW { 14 } else { 40 };
+        let most = if trials.is_slow() { 14 } else { 40 };
         let found = order.search(|choice| {
             let has_time = trials.all.len() < most || trials.all.contains_key(choice);
             has_time.then(|| Ok(!trials.attempt(choice)?.effect.is_beyond)).transpose()
@@ -223,7 +221,7 @@ fn contenders(largest: &Choice, blamed: &Choice, trials: &mut Trials) -> Result<
             .map_or(choice.len() as f64, |speedup| speedup.ratio)
     };
     others.sort_by(|one, other| merit(other).total_cmp(&merit(one)));
-    let count = if trials.typical() > SLOW {
+    let count = if trials.is_slow() {
         2
     } else if trials.is_measurable() {
         4

@@ -16,6 +16,8 @@ const ROUNDING: &str = "float";
 const OUTPUT: &str = "output";
 /// Tracing takes most of its time, and can only change what it has already seen.
 const QUICKLY: [&str; 1] = ["--no-trace"];
+/// Its usual eight disturbed runs of a slow program would take as long as all the rest of tuning.
+const MORE_QUICKLY: [&str; 3] = ["--no-trace", "--runs", "2"];
 
 /// What it takes to review the choices of one search.
 pub struct Review<'a> {
@@ -52,10 +54,11 @@ impl<'a> Review<'a> {
     }
 
     pub fn of(&mut self, mut choice: Choice, trials: &mut Trials) -> Result<Reviewed> {
-        let mut seen = self.consult(&QUICKLY, &choice)?;
+        let quickly = if trials.is_slow() { &MORE_QUICKLY[..] } else { &QUICKLY };
+        let mut seen = self.consult(quickly, &choice)?;
         let amended = &choice | &self.amendments(&seen, &choice);
         if amended != choice && !trials.attempt(&amended)?.effect.is_beyond {
-            (seen, choice) = (self.consult(&QUICKLY, &amended)?, amended);
+            (seen, choice) = (self.consult(quickly, &amended)?, amended);
         }
         // A trace can make a finding of a note, and it names the causes.
         let mut found = if seen.is_empty() { seen } else { self.consult(&[], &choice)? };

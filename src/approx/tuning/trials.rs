@@ -18,6 +18,8 @@ use std::time::Duration;
 
 /// With this flag, a pointer that a patch has left behind is an error in C too.
 const STRICT: &str = "-Werror=incompatible-pointer-types";
+/// A program that runs for this many seconds gets fewer trials, and fewer of them are timed in full.
+const SLOW: f64 = 0.1;
 /// The first count of rounds gives an interval of 95%, and a gain that is in doubt gets the others.
 const ROUNDS: [usize; 4] = [5, 8, 12, 16];
 
@@ -83,9 +85,8 @@ impl<'a, 'b> Trials<'a, 'b> {
         self.original.is_some() && self.times.is_measurable()
     }
 
-    /// The seconds that the original takes for all data sets.
-    pub fn typical(&self) -> f64 {
-        if self.original.is_some() { self.times.typical() } else { 0.0 }
+    pub fn is_slow(&self) -> bool {
+        self.original.is_some() && self.times.typical() > SLOW
     }
 
     fn build_plain(&self, patch: Patch) -> Result<Program<'a>> {
