@@ -2,6 +2,7 @@
 """Gives the CPU time of `errflow approx`, compiling included, beside that of a plain compile and run."""
 
 import json
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -109,7 +110,8 @@ def benchmark() -> bool:
 
         rows, ratios = [], list[float]()
         for kernel in TUNED:
-            source = HERE / f"kernels/{kernel}.c"
+            # Only the files in the subject's folder are patched.
+            source = Path(shutil.copy(HERE / f"kernels/{kernel}.c", name))
             seconds, _, printed = approx(source, "--tune", "--rel", "1e-4")
             tuning, floor = json.loads(printed)["tuning"], plain(source)
             ratios.append(seconds / floor)
