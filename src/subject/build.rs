@@ -49,6 +49,24 @@ impl<'a> Harness<'a> {
         spec: BuildSpec,
         Extras { label, patch, driver }: Extras,
     ) -> Result<Program<'a>> {
+        let program = self.build_by_command(spec, label, patch)?;
+        if self.subject.recipe.run.is_none() {
+            let fortran = program.compile_fortran()?;
+            program.compile_files(label, fortran, driver.map(|write| write(&program)).transpose()?)?;
+        }
+        program.with_record()
+    }
+
+    /// Builds a library as far as that goes without a driver, which is enough to read its source.
+    pub fn build_library(&'a self, spec: BuildSpec) -> Result<Program<'a>> {
+        let program = self.build_by_command(spec, "", Patch::default())?;
+        let has_units =
+            program.events()?.iter().any(|event| matches!(event, Event::Unit(_) | Event::Reused(_)));
+        if has_units { program.with_record() } else { Ok(program) }
+    }
+
+    /// Sets a program up, and runs the build command if there is one.
+    fn build_by_command(&'a self, spec: BuildSpec, label: &str, patch: Patch) -> Result<Program<'a>> {
         let stand_in = |(name, text): (&str, &[u8])| {
             let file = self.new_folder()?.join("patched");
             fs::write(&file, text).or_cannot("write", &file).map(|()| (name.to_owned(), file))
@@ -66,7 +84,7 @@ impl<'a> Harness<'a> {
                         "flang has refused a file, so the build is tried with gfortran, whose code is foreign"
                     );
                     let spec = BuildSpec { toolset: Toolset::native_clang()?, ..spec };
-                    return self.build_with(spec, Extras { label, patch, driver }).map_err(|_| failure);
+                    return self.build_by_command(spec, label, patch).map_err(|_| failure);
                 }
                 // Not every Makefile works in parallel.
                 if !is_parallel || !ran_make || program.has_faulty_source()? {
@@ -79,14 +97,9 @@ impl<'a> Harness<'a> {
             if let Some(command) = &program.spec.afterwards {
                 let _ = program.run_command(command, false)?;
             }
-        }
-        if recipe.run.is_none() {
-            let fortran = program.compile_fortran()?;
-            program.compile_files(label, fortran, driver.map(|write| write(&program)).transpose()?)?;
-        }
-        program.record = program.read_journal()?;
-        if program.layer.is_some() && program.spec.instrumentation.is_none() {
-            (program.record.units, program.record.unrepeatable) = program.repeatable_units()?;
+        } else if !edits.is_empty() {
+            // This puts the edited files in its layer, where any compiler finds them.
+            program.run_command(":", false)?.map_err(|(failure, _)| failure)?;
         }
         Ok(program)
     }
@@ -95,7 +108,8 @@ impl<'a> Harness<'a> {
     fn set_up(&'a self, mut spec: BuildSpec, edits: &[(String, PathBuf)]) -> Result<Program<'a>> {
         let (recipe, scratch) = (&self.subject.recipe, &self.sandbox.scratch);
         let folder = scratch.adopt(self.new_folder()?);
-        let layer = recipe.build.as_ref().map(|_| Layer::new(&self.sandbox)).transpose()?;
+        let has_layer = recipe.build.is_some() || !edits.is_empty();
+        let layer = has_layer.then(|| Layer::new(&self.sandbox)).transpose()?;
         let commands = [&recipe.build, &recipe.run];
         spec.wraps_programs = !spec.toolset.runner.is_empty()
             && commands.iter().all(|command| command.as_ref().is_some_and(|text| !text.contains(RUNNER)));
@@ -122,7 +136,7 @@ impl<'a> Harness<'a> {
         let fixed = [("CC", "cc"), ("CXX", "c++"), ("CCACHE_DISABLE", "1"), ("LC_ALL", "C"), ("TZ", "UTC")];
         variables.extend(fixed.map(|(name, value)| (name, OsString::from(value))));
         if spec.instrumentation.is_none()
-            && (layer.is_some()
+            && (recipe.build.is_some()
                 || recipe.sources.iter().any(|file| Language::of_file(file) == Language::Fortran))
         {
             names::install_target(&shims, &spec.toolset, spec.wraps_programs)?;
@@ -147,6 +161,15 @@ impl<'a> Harness<'a> {
 }
 
 impl Program<'_> {
+    /// Reads what its compilers have reported.
+    fn with_record(mut self) -> Result<Self> {
+        self.record = self.read_journal()?;
+        if self.has_build_command() && self.spec.instrumentation.is_none() {
+            (self.record.units, self.record.unrepeatable) = self.repeatable_units()?;
+        }
+        Ok(self)
+    }
+
     /// Runs the build command. Its failure comes with whether it may have run `make`.
     fn run_command(
         &self,

@@ -66,9 +66,6 @@ impl Program<'_> {
             command.extend(Context::flags_for(&contexts.collect::<Vec<_>>(), file.as_deref()));
         }
         command.extend(self.cflags().into_iter().chain(recipe.build.as_ref().map(|_| "-I.".into())));
-        for (name, text) in self.edits.iter().filter(|_| recipe.build.is_none()) {
-            command.extend(self.remapping(&self.tree().join(name), text)?);
-        }
         Ok(command)
     }
 
@@ -91,6 +88,15 @@ impl Program<'_> {
         Ok(files)
     }
 
+    /// The flags with which to read a file that a driver would include.
+    pub fn parser_flags(&self, view: &ParserView, file: &Path, cxx: bool) -> Result<Vec<OsString>> {
+        let mut flags = self.compiler_with_flags(cxx, Some(file))?.split_off(1);
+        flags.push(support::MARKS_FLAG.into());
+        flags.extend(support::include_flags(&self.spec.places.support));
+        flags.extend(view.flags(self.tree().as_os_str(), cxx));
+        Ok(flags)
+    }
+
     /// Each declaration of a function that `file` sees.
     pub fn declarations(
         &self,
@@ -99,11 +105,7 @@ impl Program<'_> {
         cxx: bool,
         name: &str,
     ) -> Result<Vec<Declaration>> {
-        let mut flags = self.compiler_with_flags(cxx, Some(file))?.split_off(1);
-        flags.push(support::MARKS_FLAG.into());
-        flags.extend(support::include_flags(&self.spec.places.support));
-        flags.extend(view.flags(self.tree().as_os_str(), cxx));
-        syntax::declarations(file, &flags, name).map_err(|failure| {
+        syntax::declarations(file, &self.parser_flags(view, file, cxx)?, name).map_err(|failure| {
             let error = self.as_in_subject(failure.message.as_bytes());
             Failure::subject(format!("reading {}: {error}", self.relative(file)))
                 .help(failure.help.as_deref().unwrap_or(FLAGS_HELP))
@@ -202,6 +204,9 @@ impl Program<'_> {
         objects.extend(pool::map(label, self.spec.jobs, &files, |&file| {
             let is_flag = file.to_string_lossy().starts_with(['-', '@']);
             let source = if is_flag { Path::new(".").join(file) } else { file.clone() };
+            // Without overlays, only the copy of the subject has a patch in it.
+            let inner = source.strip_prefix(&self.harness.subject.root).map(|inner| self.tree().join(inner));
+            let source = inner.unwrap_or(source);
             match Language::of_file(file) {
                 Language::C | Language::Cxx => {}
                 Language::Rust => {

@@ -22,7 +22,7 @@ use std::time::{Duration, SystemTime};
 pub struct Program<'a> {
     pub harness: &'a Harness<'a>,
     pub(super) spec: BuildSpec,
-    /// What a build command wrote. Source files need no layer, since all that they make is in `folder`.
+    /// What a build command wrote. Source files without a patch need no layer, since all that they make is in `folder`.
     pub(super) layer: Option<Layer>,
     /// Holds its shims, its journal and its objects.
     pub(super) folder: Folder,
@@ -138,6 +138,10 @@ impl Program<'_> {
         left.map(|file| self.relative(&file)).collect()
     }
 
+    pub(super) fn has_build_command(&self) -> bool {
+        self.harness.subject.recipe.build.is_some()
+    }
+
     pub(super) fn layer(&self) -> &Layer {
         self.layer.as_ref().unwrap_or(self.harness.sandbox.base())
     }
@@ -155,7 +159,7 @@ impl Program<'_> {
     /// The build's own file behind one that a run had loaded, through a link or from a copy.
     pub fn lasting(&self, loaded: &Path) -> PathBuf {
         let file = self.program_file();
-        if self.layer.is_none() && loaded.file_name() == file.file_name() {
+        if !self.has_build_command() && loaded.file_name() == file.file_name() {
             file
         } else {
             self.layer().pristine(loaded)

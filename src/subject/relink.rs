@@ -187,7 +187,7 @@ impl Program<'_> {
             return Ok(None);
         }
         let sandbox = &self.harness.sandbox;
-        let layer = self.layer.as_ref().filter(|_| sandbox.has_overlays());
+        let layer = self.layer.as_ref().filter(|_| sandbox.has_overlays() && self.has_build_command());
         let layer = layer.map(|layer| layer.covered(sandbox, &files)).transpose()?;
         let _ = archives.values().try_for_each(fs::remove_file);
         Ok(Some(Relinked { files, layer, _folder: folder }))

@@ -69,9 +69,9 @@ impl Program<'_> {
     /// Where errflow can read the programs and libraries of this build that watched runs have used.
     pub fn files_in_use(&self) -> Vec<PathBuf> {
         let product = |name: &PathBuf| self.layer().product(name);
-        match self.layer {
-            Some(_) => lock(&self.harness.loaded).iter().filter_map(product).collect(),
-            None => vec![self.program_file()],
+        match self.has_build_command() {
+            true => lock(&self.harness.loaded).iter().filter_map(product).collect(),
+            false => vec![self.program_file()],
         }
     }
 }
