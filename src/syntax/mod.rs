@@ -8,7 +8,7 @@ mod splice;
 pub mod tokens;
 mod types;
 
-pub use libclang::{declarations, parse, parse_items, parse_part};
+pub use libclang::{declarations, parse, parse_items, parse_part, without_openmp};
 pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 

@@ -60,6 +60,9 @@ pub struct Type {
     pub size: u64,
     /// For a number, its type's name without typedefs or qualifiers.
     pub name: &'static str,
+    /// For a number, the typedef by which it is written.
+    pub alias: Option<String>,
+    pub is_volatile: bool,
     /// For a struct or a union, even behind a pointer, the byte at which its definition starts.
     pub defined_at: Option<usize>,
 }
@@ -67,6 +70,11 @@ pub struct Type {
 impl Type {
     pub fn is_number(&self) -> bool {
         matches!(self.class, Class::PlainChar | Class::Integer { .. } | Class::Float)
+    }
+
+    /// For a number, what a declaration of another such would say.
+    pub fn spelling(&self) -> &str {
+        self.alias.as_deref().filter(|alias| !alias.starts_with('_')).unwrap_or(self.name)
     }
 
     pub fn is_float(&self) -> bool {

@@ -4,11 +4,11 @@ use crate::failure::{Failure, Result};
 use crate::run::pool;
 use crate::subject::Program;
 use crate::syntax::items::{Form, Items};
-use crate::syntax::{parse_items, retype::Project};
+use crate::syntax::{parse_items, retype::Project, without_openmp};
 use crate::toolchain::{Language, Unit};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::{ffi::OsString, fs, sync::Arc};
+use std::{fs, sync::Arc};
 use walkdir::WalkDir;
 
 /// Only so many of the folder's files are searched for code that the build leaves out.
@@ -16,14 +16,6 @@ const MOST_FILES: usize = 20_000;
 
 fn has_flag(unit: &Unit, flags: &[&str]) -> bool {
     unit.words.iter().any(|word| flags.iter().any(|flag| word == flag))
-}
-
-/// libclang hides the body of each OpenMP directive, and so must take them for comments.
-fn without_openmp(mut flags: Vec<OsString>) -> Vec<OsString> {
-    let count = flags.len();
-    flags.retain(|flag| !flag.as_encoded_bytes().starts_with(b"-fopenmp"));
-    flags.extend((flags.len() < count).then(|| "-D_OPENMP=202011".into()));
-    flags
 }
 
 /// The C and C++ files of the folder that are not among these, nor named as one is, as a copy would be.

@@ -7,7 +7,7 @@ use super::{Class, Field, Kind, Node, Tree, Type, Width};
 use crate::failure::{Failure, Result};
 use clang_sys::*;
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, OsStr, c_void};
+use std::ffi::{CStr, CString, OsStr, OsString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
 use std::sync::{Arc, LazyLock, Once};
@@ -51,6 +51,14 @@ pub fn parse(file: &Path, flags: &[impl AsRef<OsStr>]) -> Result<Tree> {
 /// Reads only what is in the files that are `wanted`, which is asked once about each that holds anything.
 pub fn parse_part(file: &Path, flags: &[impl AsRef<OsStr>], wanted: &dyn Fn(&str) -> bool) -> Result<Tree> {
     with_unit(file, flags, |unit| Reader::default().tree(ffi!(clang_getTranslationUnitCursor(unit)), wanted))
+}
+
+/// libclang hides the body of each OpenMP directive, and so must take them for comments.
+pub fn without_openmp(mut flags: Vec<OsString>) -> Vec<OsString> {
+    let count = flags.len();
+    flags.retain(|flag| !flag.as_encoded_bytes().starts_with(b"-fopenmp"));
+    flags.extend((flags.len() < count).then(|| "-D_OPENMP=202011".into()));
+    flags
 }
 
 fn with_unit<T>(
@@ -326,7 +334,11 @@ impl Reader {
             if matches!(class, Class::Other) { 0 } else { ffi!(clang_Type_getSizeOf(plain)).max(0) as u64 };
         let definition = || bytes_of(ffi!(clang_getCursorDefinition(clang_getTypeDeclaration(plain)))).start;
         let defined_at = (plain.kind == CXType_Record).then(definition);
-        let described = Arc::new(Type { class, size, name, defined_at });
+        let is_volatile = ffi!(clang_isVolatileQualifiedType(plain)) != 0;
+        let written = (!name.is_empty()).then(|| text(ffi!(clang_getTypeSpelling(ty))));
+        let alias =
+            written.map(|it| it.replace("const ", "").replace("volatile ", "")).filter(|it| it != name);
+        let described = Arc::new(Type { class, size, name, alias, is_volatile, defined_at });
         self.types.insert((ty.data[0], with_fields), Arc::clone(&described));
         described
     }
