@@ -1,8 +1,9 @@
 //! Writes a unified diff of bytes. `similar` finds the changes, but its own writer decodes the text and
 //! also ends a line at a carriage return, which `patch` and `git` do not.
 
-use similar::DiffOp;
+use crate::report::Replacement;
 use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, DiffTag};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -14,8 +15,24 @@ pub fn hunks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Vec<DiffOp>> {
     changes.into_inner().into_inner().into_grouped_ops(CONTEXT_LINES)
 }
 
+fn lines(text: &[u8]) -> Vec<&[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n').collect()
+}
+
+pub fn replacements(name: &str, old: &[u8], new: &[u8]) -> Vec<Replacement> {
+    let [old, new] = [old, new].map(lines);
+    let changes = hunks(&old, &new).into_iter().flatten().filter(|change| change.tag() != DiffTag::Equal);
+    let replacement = |change: DiffOp| Replacement {
+        file: name.into(),
+        line: change.old_range().start + 1,
+        removed: change.old_range().len(),
+        text: String::from_utf8_lossy(&new[change.new_range()].concat()).into(),
+    };
+    changes.map(replacement).collect()
+}
+
 pub fn unified(name: &str, old: &[u8], new: &[u8]) -> Vec<u8> {
-    let [old, new] = [old, new].map(|text| text.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>());
+    let [old, new] = [old, new].map(lines);
     let mut diff = format!("--- {}\n+++ {}\n", header_name("a", name), header_name("b", name)).into_bytes();
     for hunk in hunks(&old, &new) {
         let [before, after] = [DiffOp::old_range, DiffOp::new_range].map(|lines| {

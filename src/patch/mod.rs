@@ -2,10 +2,13 @@
 //! the user's files are never written. This file is pure.
 
 mod diff;
+mod draft;
 pub mod timing;
 
 pub use diff::hunks;
+pub use draft::{Draft, Position};
 
+use crate::report::Replacement;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -14,6 +17,16 @@ use std::ops::Range;
 pub struct Edit {
     pub range: Range<usize>,
     pub text: String,
+}
+
+impl Edit {
+    pub fn new(range: Range<usize>, text: impl Into<String>) -> Self {
+        Self { range, text: text.into() }
+    }
+
+    pub fn insertion(at: usize, text: impl Into<String>) -> Self {
+        Self::new(at..at, text)
+    }
 }
 
 /// The files that change, by their names from the subject's folder.
@@ -46,6 +59,11 @@ impl Patch {
     /// Each file's name and its new text.
     pub fn files(&self) -> impl Iterator<Item = (&str, &[u8])> {
         self.0.iter().map(|(name, change)| (&**name, &*change.new))
+    }
+
+    /// The same as replacements of whole lines.
+    pub fn replacements(&self) -> Vec<Replacement> {
+        self.0.iter().flat_map(|(name, change)| diff::replacements(name, &change.old, &change.new)).collect()
     }
 
     /// A unified diff, for `patch -p1` or `git apply` in the subject's folder.

@@ -1,6 +1,7 @@
 //! One thing that a report says, with its places in the user's source. This file is pure.
 
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// How much a diagnostic matters.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
@@ -35,6 +36,26 @@ pub struct Diagnostic {
     /// What is said of it without a place.
     pub remarks: Vec<String>,
     pub help: Option<String>,
+    pub fix: Option<Fix>,
+}
+
+/// A change to the source that has been confirmed to cure something.
+pub struct Fix {
+    pub description: String,
+    /// A unified diff.
+    pub diff: String,
+    pub replacements: Vec<Replacement>,
+}
+
+/// Whole lines that take the place of others.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub file: String,
+    /// The first line that goes, from 1. If none does, the text comes before this line.
+    pub line: usize,
+    /// How many lines go.
+    pub removed: usize,
+    pub text: String,
 }
 
 /// A remark about a place in the user's source.

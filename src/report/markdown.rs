@@ -79,6 +79,9 @@ fn finding(diagnostic: &Diagnostic) -> String {
         text += &format!("  - Note{at}: {}\n", prose(&reason.sentence()));
     }
     text.extend(diagnostic.help.iter().map(|help| format!("  - Help: {}\n", prose(help))));
+    text.extend(
+        diagnostic.fix.iter().map(|fix| format!("\n{}", block("diff", fix.diff.lines().map(String::from)))),
+    );
     text
 }
 

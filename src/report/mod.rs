@@ -18,7 +18,7 @@ pub mod text;
 
 pub use baseline::Baseline;
 pub use brief::{Brief, Excerpt, Variant};
-pub use diagnostic::{Annotation, Diagnostic, Severity, wide_column};
+pub use diagnostic::{Annotation, Diagnostic, Fix, Replacement, Severity, wide_column};
 pub use document::{Document, Stale, Stopped, document, document_schema};
 pub use presentation::{Presentation, Report, Table, count, name_of};
 pub use printing::{complain, print, print_exactly, print_json, printable, warn};

@@ -1,7 +1,7 @@
 //! Findings as SARIF 2.1.0, with one run for each analysis. This file is pure.
 
 use super::baseline::fingerprints;
-use super::{Annotation, Baseline, Diagnostic, Report, Severity, printable, wide_column};
+use super::{Annotation, Baseline, Diagnostic, Fix, Replacement, Report, Severity, printable, wide_column};
 use serde_json::{Value, json};
 
 const SCHEMA: &str =
@@ -29,13 +29,27 @@ fn uri(file: &str) -> String {
     file.bytes().map(encode).collect()
 }
 
-fn location(place: &Annotation) -> Option<Value> {
-    let artifact = match &*place.file {
-        "" => return None,
-        file if file.starts_with('/') => json!({"uri": format!("file://{}", uri(file))}),
-        file => json!({"uri": uri(file), "uriBaseId": "%SRCROOT%"}),
+fn artifact(file: &str) -> Value {
+    match file.starts_with('/') {
+        true => json!({"uri": format!("file://{}", uri(file))}),
+        false => json!({"uri": uri(file), "uriBaseId": "%SRCROOT%"}),
+    }
+}
+
+fn fix(Fix { description, replacements, .. }: &Fix) -> Value {
+    // A region ends before its last column, so this one has whole lines with their ends.
+    let replacement = |Replacement { line, removed, text, .. }: &Replacement| {
+        let region = json!({"startLine": line, "startColumn": 1, "endLine": line + removed, "endColumn": 1});
+        json!({"deletedRegion": region, "insertedContent": {"text": text}})
     };
-    let mut physical = json!({"artifactLocation": artifact});
+    let change = |all: &[Replacement]| json!({"artifactLocation": artifact(&all[0].file), "replacements": Vec::from_iter(all.iter().map(replacement))});
+    let changes: Vec<_> = replacements.chunk_by(|one, other| one.file == other.file).map(change).collect();
+    json!({"description": message(description), "artifactChanges": changes})
+}
+
+fn location(place: &Annotation) -> Option<Value> {
+    let mut physical =
+        (!place.file.is_empty()).then(|| json!({"artifactLocation": artifact(&place.file)}))?;
     if place.line > 0 {
         physical["region"] = json!({"startLine": place.line});
         if place.column > 0 {
@@ -67,6 +81,9 @@ fn result(diagnostic: &Diagnostic, rule: String, fingerprint: String, baseline: 
     });
     if baseline.is_given() && diagnostic.is_finding() {
         result["baselineState"] = if diagnostic.is_known { "unchanged" } else { "new" }.into();
+    }
+    if let Some(confirmed) = &diagnostic.fix {
+        result["fixes"] = json!([fix(confirmed)]);
     }
     let related = diagnostic.reasons.iter().filter_map(explained).zip(1..).map(|(mut location, id)| {
         location["id"] = id.into();

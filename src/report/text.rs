@@ -1,6 +1,6 @@
 //! The report for a terminal, in the style of a compiler's errors.
 
-use super::{Annotation, Brief, Diagnostic, Presentation, Report, Severity, Table, count, printable};
+use super::{Annotation, Brief, Diagnostic, Fix, Presentation, Report, Severity, Table, count, printable};
 use annotate_snippets::renderer::AnsiColor;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use std::ops::Range;
@@ -24,11 +24,22 @@ fn line(level: Level, text: &str) -> String {
     Renderer::styled().render(&[Group::with_title(level.secondary_title(printable(text)))]) + "\n"
 }
 
-fn excerpts(Brief { excerpts, .. }: &Brief) -> String {
-    let paint = |colour: AnsiColor, text: String| {
-        let style = colour.on_default();
-        format!("{style}{}{style:#}", printable(&text))
+fn paint(colour: AnsiColor, text: String) -> String {
+    let style = colour.on_default();
+    format!("{style}{}{style:#}", printable(&text))
+}
+
+/// The hunks of a fix. It is indented, since only the patch itself has the bytes that `patch` needs.
+fn hunks(Fix { diff, .. }: &Fix) -> String {
+    let line = |line: &str| match line.chars().next() {
+        Some('-') => paint(AnsiColor::Red, format!("  {line}")),
+        Some('+') => paint(AnsiColor::Green, format!("  {line}")),
+        _ => printable(format!("  {line}").trim_end()),
     };
+    diff.lines().map(|text| line(text) + "\n").collect::<String>() + "\n"
+}
+
+fn excerpts(Brief { excerpts, .. }: &Brief) -> String {
     let mut text = String::new();
     for excerpt in excerpts.iter().take(IN_BRIEF) {
         text += &format!("{}\n", printable(&excerpt.title));
@@ -60,8 +71,12 @@ fn diagnostics(report: &Report, all: bool) -> String {
     let is_asked_for = matches!(shown[..], [one] if one.severity == Severity::Info && one.id.is_some());
     let errors = shown.iter().take_while(|diagnostic| diagnostic.is_finding() || is_asked_for).count();
     let (full, brief) = shown.split_at(if all { shown.len() } else { errors.min(IN_FULL) });
-    let mut text: String =
-        full.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
+    let in_full = |diagnostic: &&Diagnostic| {
+        renderer.render(&groups(diagnostic))
+            + "\n\n"
+            + &diagnostic.fix.as_ref().map(hunks).unwrap_or_default()
+    };
+    let mut text: String = full.iter().map(in_full).collect();
     for Diagnostic { severity, subject, .. } in brief.iter().take(IN_BRIEF) {
         let numbers = [subject.line, subject.column].into_iter().take_while(|&number| number > 0);
         let place = numbers.fold(subject.file.clone(), |place, number| format!("{place}:{number}"));

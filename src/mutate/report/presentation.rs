@@ -86,11 +86,11 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
         rule,
         id: Some(mutant.id.clone()),
         keys: vec![format!("{}: {}", mutant.function.as_deref().unwrap_or_default(), change(mutant))],
-        is_known: false,
         subject,
         reasons: reasons.collect(),
         remarks: wording::remarks(mutant),
         help: wording::advice(mutant).or(mutant.outcome.survives().then(|| help.into())),
+        ..Diagnostic::default()
     }
 }
 

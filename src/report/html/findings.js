@@ -15,6 +15,11 @@ function stepView(step, item) {
     step.label && html("p.label", prose(step.label)));
 }
 
+function diffView(diff) {
+  const tones = { "+": "good", "-": "bad" };
+  return html("pre.diff", diff.trimEnd().split("\n").map((line) => html(`div.${tones[line[0]] ?? ""}`, line)));
+}
+
 function itemView(item) {
   const href = address({ tab: item.analysis.name, item: item.id });
   const steps = item.chain.filter((step) => step.file || step.label || !step.isSubject);
@@ -24,6 +29,7 @@ function itemView(item) {
       " ", prose(item.subject.title)),
     html(`ol.chain.${steps.length > 1 ? "long" : ""}`, steps.map((step) => stepView(step, item))),
     item.remarks.map((remark) => html("p.remark", prose(remark))),
+    item.diff && diffView(item.diff),
     item.help && html("p.help", html("b", "Next: "), prose(item.help)));
 }
 

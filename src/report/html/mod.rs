@@ -41,8 +41,8 @@ type Text = usize;
 /// File, line, column, title, label, and whether it is the subject. `results.js` reads these.
 type Step = (Option<usize>, u32, u32, Text, Text, u8);
 
-/// Id, severity, rule, whether it is known, help, remarks, and its chain.
-type Item = (String, Severity, Text, u8, Text, Vec<Text>, Vec<Step>);
+/// Id, severity, rule, whether it is known, help, remarks, its chain, and the diff of its fix.
+type Item = (String, Severity, Text, u8, Text, Vec<Text>, Vec<Step>, Text);
 
 #[derive(PartialEq, Serialize)]
 struct File<'a> {
@@ -111,7 +111,8 @@ impl<'a> Page<'a> {
         let chain = diagnostic.chain().into_iter().map(step).collect();
         let remarks = diagnostic.remarks.iter().map(|remark| self.text(remark)).collect();
         let (rule, help) = (self.text(&diagnostic.rule), self.text(diagnostic.help.as_deref().unwrap_or("")));
-        (id, diagnostic.severity, rule, diagnostic.is_known.into(), help, remarks, chain)
+        let diff = self.text(diagnostic.fix.as_ref().map_or("", |fix| &fix.diff));
+        (id, diagnostic.severity, rule, diagnostic.is_known.into(), help, remarks, chain, diff)
     }
 
     fn add(&mut self, Layer { analysis, written, report, marks, figures, snapshot }: &'a Layer) {

@@ -10,7 +10,7 @@ function readStep([file, line, column, title, label, isSubject]) {
   return { file: files[file], line, column, title: strings[title], label: strings[label], isSubject };
 }
 
-function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps]) {
+function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps, diff]) {
   const { strings } = results;
   const chain = steps.map(readStep);
   const item = {
@@ -19,6 +19,7 @@ function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps])
     severity: isKnown ? "note" : severity,
     rule: strings[rule],
     help: strings[help],
+    diff: strings[diff],
     remarks: remarks.map((remark) => strings[remark]),
     subject: chain.find((step) => step.isSubject),
   };
