@@ -10,6 +10,7 @@ mod cli;
 mod config;
 mod failure;
 mod float;
+mod formula;
 mod init;
 mod judge;
 mod llvm;
