@@ -4,7 +4,7 @@ use super::choices::{Engine, Tricks};
 use super::findings::finding::{self, Trick};
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
-use super::findings::{checks::Labels, coverage, grouping, tricks};
+use super::findings::{checks::Labels, coverage, grouping, rewrite, tricks};
 use super::report::presentation::Results;
 use super::rounds::{self, Rounds};
 use super::stored::{Entry, Part, Summary};
@@ -162,10 +162,9 @@ fn conclude(summary: &mut Summary, parts: &[Part], tricks: Vec<Trick>) -> Vec<En
         findings.retain(|finding| finding.kind != finding::Kind::Shadow);
     }
     let (suppressed, open) = findings.into_iter().partition(|finding| finding.suppressed.is_some());
-    let findings = [open, suppressed]
-        .into_iter()
-        .flat_map(grouping::merge)
-        .map(|finding| Entry::Finding(finding.into()));
+    let mut findings: Vec<_> = [open, suppressed].into_iter().flat_map(grouping::merge).collect();
+    rewrite::add_to(&mut findings);
+    let findings = findings.into_iter().map(|finding| Entry::Finding(finding.into()));
     findings
         .chain(tricks::merge(tricks).into_iter().map(|trick| Entry::Trick(trick.into())))
         .chain(outputs.into_iter().map(Entry::Output))

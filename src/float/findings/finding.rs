@@ -196,6 +196,9 @@ pub struct Finding {
     /// Whether `index` counts arguments, each of which is a finding of its own, and not elements.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_argument: bool,
+    /// A more accurate form of the expression at its cause, as advice. Nothing has confirmed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewrite: Option<String>,
 }
 
 /// A key identifies a finding or an output. It leaves out the function, so that the instances of a template are one.
@@ -262,6 +265,7 @@ impl Finding {
             unconfirmed: false,
             follows_flip: false,
             is_argument: false,
+            rewrite: None,
         }
     }
 

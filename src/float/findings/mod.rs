@@ -7,5 +7,6 @@ pub mod finding;
 pub mod grouping;
 pub mod paper;
 pub mod records;
+pub mod rewrite;
 pub mod sources;
 pub mod tricks;

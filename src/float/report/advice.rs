@@ -50,7 +50,7 @@ fn rewrite(causes: &[Cause]) -> Option<&'static str> {
     })
 }
 
-pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
+pub fn help(finding: &Finding, engine: Engine) -> Option<&str> {
     let experiment = finding.effect.as_ref().map(|effect| effect.experiment);
     let is_in_doubt = finding.verdict == Verdict::Unreliable
         || finding.doubt.is_some() && finding.causes.iter().all(|cause| cause.role != Role::Disturbed);
@@ -77,6 +77,7 @@ pub fn help(finding: &Finding, engine: Engine) -> Option<&'static str> {
             "`--engine mpfr` follows the precise value through an overflow"
         }
         _ if finding.is_note() => return None,
+        _ if finding.rewrite.is_some() && !(finding.is_flip() && is_slight) => finding.rewrite.as_deref()?,
         Kind::Nan if finding.verdict == Verdict::Escaped => {
             "check the operands before this operation, or its result after it"
         }
