@@ -10,7 +10,7 @@ use crate::run::lock;
 use crate::store::{self, Draft};
 use crate::subject::{Harness, HarnessSettings, Request, Subject};
 use crate::toolchain::Instrumenter;
-use crate::{approx, bench, float, logging, matrix, mutate};
+use crate::{approx, bench, fix, float, logging, matrix, mutate};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use std::path::{Path, PathBuf};
 
@@ -22,6 +22,11 @@ pub const ANALYSES: [Entry; 5] = [
     Entry::of::<bench::Options>(),
     Entry::of::<mutate::Options>(),
 ];
+
+/// Every command that stores results. `fix` has no table of its own, and `check` does not run it.
+pub fn with_results() -> impl Iterator<Item = Entry> {
+    ANALYSES.into_iter().chain([Entry::of::<fix::Fixing<float::Options>>()])
+}
 
 /// An analysis, as the struct of its settings. They override its table in `errflow.toml`, so the
 /// default is the analysis that the file describes.
@@ -81,12 +86,32 @@ impl Context<'_> {
     /// flags describe that analysis. Nothing is stored.
     pub fn consult(&self, analysis: &str, flags: &[&str], patch: Patch) -> Result<Vec<Diagnostic>> {
         let Some(entry) = ANALYSES.iter().find(|entry| entry.name == analysis) else { return Ok(Vec::new()) };
+        let examined = self.with_patch(patch, |context| (entry.analyse)(context, flags))?;
+        Ok(examined.results.report(&Baseline::default()).diagnostics)
+    }
+
+    /// The whole results of an analysis with these settings, on the subject with a patch applied.
+    pub fn examine(&self, analysis: &impl Analysis, patch: Patch) -> Result<Examined> {
+        self.with_patch(patch, |context| analysis.analyse(context))
+    }
+
+    fn with_patch(
+        &self,
+        patch: Patch,
+        analyse: impl FnOnce(&Context) -> Result<Box<dyn Presentation>>,
+    ) -> Result<Examined> {
         let scope = Scope { folder: self.harness.new_folder()?.join("results"), ..Scope::default() };
         *lock(&self.harness.patch) = Some(patch);
-        let results = (entry.analyse)(&Context { scope: &scope, ..*self }, flags);
+        let results = analyse(&Context { scope: &scope, ..*self });
         *lock(&self.harness.patch) = None;
-        Ok(results?.report(&Baseline::default()).diagnostics)
+        Ok(Examined { results: results?, folder: scope.folder })
     }
+}
+
+/// Results that are kept only for as long as the harness lasts.
+pub struct Examined {
+    pub results: Box<dyn Presentation>,
+    pub folder: PathBuf,
 }
 
 /// What the user asks of any analysis.

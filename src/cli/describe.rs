@@ -1,7 +1,7 @@
 //! `errflow schema`, `completions` and `manuals`: errflow described for other programs.
 
 use super::{Command, check, diff};
-use crate::analysis::ANALYSES;
+use crate::analysis::{self, ANALYSES};
 use crate::campaign::Cluster;
 use crate::config::Settings;
 use crate::failure::{OrCannot, Result};
@@ -24,8 +24,11 @@ pub enum Schema {
 
 fn results() -> Value {
     let mut generator = SchemaSettings::draft07().for_serialize().into_generator();
-    let documents =
-        ANALYSES.iter().map(|analysis| analysis.schema).chain([diff::schema, check::schema, Stopped::schema]);
+    let documents = analysis::with_results().map(|entry| entry.schema).chain([
+        diff::schema,
+        check::schema,
+        Stopped::schema,
+    ]);
     let documents: Vec<_> = documents.map(|schema| schema(&mut generator)).collect();
     json!({
         "$schema": generator.settings().meta_schema,

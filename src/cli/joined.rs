@@ -1,6 +1,6 @@
 //! All the analyses in one folder of results, and the page that joins them.
 
-use crate::analysis::ANALYSES;
+use crate::analysis;
 use crate::report::html::{self, Layer};
 use crate::report::{self, Baseline, Presentation, Snapshot, Stopped};
 use crate::store;
@@ -38,7 +38,7 @@ pub fn publish(
 ) -> Option<PathBuf> {
     let (path, mut layers) = (folder.join(html::FILE_NAME), Vec::new());
     let mut write = || {
-        for entry in ANALYSES {
+        for entry in analysis::with_results() {
             let analysis = entry.name;
             if let Some(results) = fresh.iter().find(|results| results.analysis() == analysis) {
                 let fresh_layer = layer(*results, folder, root, baseline);

@@ -2,7 +2,7 @@
 
 use super::joined;
 use super::results::{print_document, read_baseline};
-use crate::analysis::{self, ANALYSES, Entry};
+use crate::analysis::{self, Entry};
 use crate::campaign::find_shards;
 use crate::failure::{Failure, OrCannot, Result};
 use crate::report::{self, Presentation, Stale, markdown, sarif, text};
@@ -33,7 +33,7 @@ pub struct Stored {
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Only this analysis
-    #[arg(long, value_name = "NAME", value_parser = analysis::names())]
+    #[arg(long, value_name = "NAME", value_parser = Vec::from_iter(analysis::with_results().map(|entry| entry.name)))]
     analysis: Option<String>,
 }
 
@@ -60,7 +60,8 @@ pub struct Arguments {
 
 impl Stored {
     fn wanted(&self) -> impl Iterator<Item = Entry> {
-        ANALYSES.into_iter().filter(|entry| self.analysis.as_ref().is_none_or(|asked| asked == entry.name))
+        analysis::with_results()
+            .filter(|entry| self.analysis.as_ref().is_none_or(|asked| asked == entry.name))
     }
 
     /// A folder that holds nothing but one shard stands for that.

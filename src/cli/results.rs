@@ -96,12 +96,24 @@ impl<T: Args> Group<T> for T {
     }
 }
 
-impl<A: Analysis + Args, Comparing: Group<judge::Options>, Dividing: Group<Division>>
-    Analysing<A, Comparing, Dividing>
+impl<Own: Args, Comparing: Group<judge::Options>, Dividing: Group<Division>>
+    Analysing<Own, Comparing, Dividing>
 {
     /// Carries out the analysis, shows its report and writes the page.
-    pub fn run(&self) -> Result<u8> {
-        let Self { subject, options, harness, common, .. } = self;
+    pub fn run(&self) -> Result<u8>
+    where
+        Own: Analysis,
+    {
+        self.run_with(&self.options, |results, baseline| self.common.show(results, baseline))
+    }
+
+    /// The same for an analysis that the command's own flags describe. `show` returns the exit status.
+    pub fn run_with<A: Analysis>(
+        &self,
+        options: &A,
+        show: impl FnOnce(&dyn Presentation, &Baseline) -> Result<u8>,
+    ) -> Result<u8> {
+        let Self { subject, harness, common, .. } = self;
         let (no_comparing, no_division) = Default::default();
         let comparing = self.comparing.given().unwrap_or(&no_comparing);
         let division = self.dividing.given().unwrap_or(&no_division);
@@ -118,6 +130,6 @@ impl<A: Analysis + Args, Comparing: Group<judge::Options>, Dividing: Group<Divis
             return Ok(0);
         }
         let page = folder.and_then(|folder| joined::publish(&folder, root, &[&*results], &baseline));
-        common.show(&*results, &baseline).inspect(|_| joined::point_to(page.as_deref()))
+        show(&*results, &baseline).inspect(|_| joined::point_to(page.as_deref()))
     }
 }
