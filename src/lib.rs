@@ -9,6 +9,7 @@ mod campaign;
 mod cli;
 mod config;
 mod failure;
+mod fix;
 mod float;
 mod formula;
 mod init;

@@ -8,6 +8,7 @@ mod check;
 mod describe;
 mod diff;
 mod doctor;
+mod fix;
 mod float;
 mod init;
 mod joined;
@@ -36,6 +37,7 @@ enum Command {
     Matrix(Box<matrix::Arguments>),
     Bench(Box<bench::Arguments>),
     Mutate(Box<mutate::Arguments>),
+    Fix(Box<fix::Arguments>),
     Diff(Box<diff::Arguments>),
     Report(report::Arguments),
     Baseline(baseline::Arguments),
@@ -82,6 +84,7 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
         Command::Matrix(arguments) => arguments.analysing.run(),
         Command::Bench(arguments) => arguments.analysing.run(),
         Command::Mutate(arguments) => mutate::run(&arguments),
+        Command::Fix(arguments) => fix::run(*arguments),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Report(arguments) => report::run(&arguments),
         Command::Baseline(arguments) => baseline::run(&arguments),

@@ -19,6 +19,7 @@ mod experiments;
 mod failures;
 mod fidelity;
 mod findings;
+mod fix;
 mod fuzz;
 mod init;
 mod languages;

@@ -1,0 +1,7 @@
+//! Repairs that reach across statements. These files are pure.
+
+mod accumulation;
+pub mod clamping;
+pub mod shifting;
+pub mod sums;
+pub mod widening;

@@ -1,0 +1,94 @@
+//! The user's files as a repair sees them: their trees, their variables and their layout.
+
+mod file;
+mod flow;
+mod layout;
+
+pub use file::{Function, Source, same};
+pub use flow::{Access, Definition, Variable};
+
+use crate::failure::{Result, tolerate};
+use crate::paths::{normalise, stays_inside};
+use crate::subject::Program;
+use crate::syntax::{self, Tree};
+use crate::toolchain::Language;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
+
+/// A parsed file, or why it cannot be repaired.
+type Parsed = std::result::Result<Rc<Source>, String>;
+
+/// Parses each file once, when it is first asked for.
+pub struct Sources<'a> {
+    program: &'a Program<'a>,
+    known: RefCell<HashMap<String, Parsed>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(program: &'a Program<'a>) -> Self {
+        Self { program, known: RefCell::default() }
+    }
+
+    /// `name` is the file's from the subject's folder.
+    pub fn get(&self, name: &str) -> Result<Parsed> {
+        if let Some(known) = self.known.borrow().get(name) {
+            return Ok(known.clone());
+        }
+        let parsed = tolerate(self.read(name))?
+            .unwrap_or_else(|failure| Err(failure.notice(&format!("{name} cannot be read"))));
+        self.known.borrow_mut().insert(name.into(), parsed.clone());
+        Ok(parsed)
+    }
+
+    fn read(&self, name: &str) -> Result<Parsed> {
+        let (program, relative) = (self.program, Path::new(name));
+        let (original, path) =
+            (program.harness.subject.root.join(name), normalise(&program.tree().join(name)));
+        if !stays_inside(relative) {
+            return Ok(Err(format!("{name} is outside the subject's folder")));
+        } else if original.canonicalize().is_ok_and(|real| real != normalise(&original)) {
+            return Ok(Err(format!("{name} is reached through a link, which `patch` does not follow")));
+        }
+        let Some(text) = std::fs::read(&original)
+            .ok()
+            .filter(|text| program.read(&path).is_ok_and(|built| built == *text))
+        else {
+            return Ok(Err(format!("the build generates or changes {name}")));
+        };
+        Ok(match self.parse(&path)? {
+            Some((tree, is_cxx)) => Ok(Source::new(name, text, tree, is_cxx).into()),
+            None => Err(format!("{name} is not C or C++, and only those are patched")),
+        })
+    }
+
+    /// Reads a file as part of a unit that has it. Also gives whether that is C++.
+    fn parse(&self, path: &Path) -> Result<Option<(Tree, bool)>> {
+        let (program, view) = (self.program, self.program.parser_view()?);
+        let own = program.units().iter().find(|unit| normalise(&unit.path()) == path);
+        let including = || {
+            program
+                .units()
+                .iter()
+                .find(|unit| unit.inputs().is_some_and(|inputs| inputs.iter().any(|it| it == path)))
+        };
+        if let Some(unit) = own.or_else(including) {
+            let flags = syntax::without_openmp(view.flags_of(unit));
+            let tree =
+                syntax::parse_part(&unit.path(), &flags, &|origin| program.path_of(unit, origin) == path)?;
+            return Ok(Some((tree, unit.is_cxx)));
+        }
+        // A library's files are compiled only together with a driver.
+        let is_cxx = match Language::of_file(path) {
+            Language::Other => return Ok(None),
+            Language::Header if path.extension() == Some("h".as_ref()) => {
+                program.source_files()?.iter().any(|file| Language::of_file(file) == Language::Cxx)
+            }
+            language => language != Language::C,
+        };
+        let flags = syntax::without_openmp(program.parser_flags(&view, path, is_cxx)?);
+        let is_wanted = |origin: &str| normalise(&program.tree().join(origin)) == path;
+        Ok(Some((syntax::parse_part(path, &flags, &is_wanted)?, is_cxx)))
+    }
+}
