@@ -164,3 +164,12 @@ fn floats_help_has_the_rewritten_expression_unless_the_line_has_none() {
         .prints("try `1.0 / (sqrt(x + 1.0) + sqrt(x))` in place of");
     Sandbox::with(&["truth/near_distance.c"]).run("errflow float *.c").prints("help: rearrange the formula");
 }
+
+#[test]
+fn rust_gets_no_patch_but_the_formula_in_its_own_words() {
+    let sandbox = Sandbox::with(&[]);
+    let code = "fn main() {\n    let x: f64 = std::hint::black_box(1e-12);\n    let y = x.exp() - 1.0;\n    \
+                println!(\"{y:e}\");\n}\n";
+    sandbox.write("growth.rs", code);
+    sandbox.run("errflow fix growth.rs").exits(1).prints("only those are patched").prints("try `x.exp_m1()`");
+}

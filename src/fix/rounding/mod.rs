@@ -10,7 +10,7 @@ mod statements;
 
 use super::proposal::{self, Examine, Proposal, Reasons};
 use super::results::{Method, Outcome, Repair, Summary, Unrepaired};
-use super::source::Sources;
+use super::source::{self, Sources};
 use crate::analysis::Context;
 use crate::failure::{Failure, Result};
 use crate::patch::{Draft, Patch};
@@ -143,6 +143,11 @@ fn describe(prover: &Prover, finding: &Finding, cure: &Cure) -> Result<Vec<Repai
     Ok(cure.steps.iter().map(repair).collect())
 }
 
+fn unrepaired(finding: &Finding, reason: String) -> Unrepaired {
+    let Finding { spot, message, help, .. } = finding.clone();
+    Unrepaired { place: spot.place, finding: message, reason, help }
+}
+
 /// A library has no main program, so `sample` is what runs it.
 pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> Result<Outcome> {
     let examined = examine(Patch::default())?;
@@ -164,6 +169,16 @@ pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> R
             help: Some("give a tighter --threshold".into()),
         });
         return Ok(Outcome::new(summary, Vec::new(), left.into_iter().collect(), Patch::default()));
+    }
+    // A program in another language needs no further build. The help has its formula.
+    let foreign = |finding: &Finding| {
+        let mut spots = finding.causes.iter().map(|cause| &cause.spot).chain([&finding.spot]);
+        spots
+            .try_fold(String::new(), |_, spot| source::foreign(&spot.place.file))
+            .map(|why| unrepaired(finding, why))
+    };
+    if let Some(left) = original.findings.iter().map(foreign).collect() {
+        return Ok(Outcome::new(summary, Vec::new(), left, Patch::default()));
     }
     let spec = proof::plain_spec(context)?;
     let program =
@@ -200,11 +215,6 @@ pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> R
     left.extend(back.into_iter().map(|finding| (finding, "a later repair brings it back".into())));
     let left =
         left.into_iter().filter(|(finding, _)| latest.findings.iter().any(|other| other.is_like(finding)));
-    let unrepaired = left.map(|(finding, reason)| Unrepaired {
-        place: finding.spot.place.clone(),
-        finding: finding.message.clone(),
-        reason,
-        help: finding.help.clone(),
-    });
-    Ok(Outcome::new(summary, repairs, unrepaired.collect(), edits.patch()))
+    let left = left.map(|(finding, reason)| unrepaired(finding, reason));
+    Ok(Outcome::new(summary, repairs, left.collect(), edits.patch()))
 }

@@ -20,6 +20,12 @@ use std::rc::Rc;
 /// A parsed file, or why it cannot be repaired.
 type Parsed = std::result::Result<Rc<Source>, String>;
 
+/// Why a file is not patched, if that is its language.
+pub fn foreign(name: &str) -> Option<String> {
+    let is_foreign = matches!(Language::of_file(name.as_ref()), Language::Fortran | Language::Rust);
+    is_foreign.then(|| format!("{name} is not C or C++, and only those are patched"))
+}
+
 /// Parses each file once, when it is first asked for.
 pub struct Sources<'a> {
     program: &'a Program<'a>,
@@ -46,7 +52,9 @@ impl<'a> Sources<'a> {
         let (program, relative) = (self.program, Path::new(name));
         let (original, path) =
             (program.harness.subject.root.join(name), normalise(&program.tree().join(name)));
-        if !stays_inside(relative) {
+        if let Some(reason) = foreign(name) {
+            return Ok(Err(reason));
+        } else if !stays_inside(relative) {
             return Ok(Err(format!("{name} is outside the subject's folder")));
         } else if original.canonicalize().is_ok_and(|real| real != normalise(&original)) {
             return Ok(Err(format!("{name} is reached through a link, which `patch` does not follow")));
@@ -59,7 +67,7 @@ impl<'a> Sources<'a> {
         };
         Ok(match self.parse(&path)? {
             Some((tree, is_cxx)) => Ok(Source::new(name, text, tree, is_cxx).into()),
-            None => Err(format!("{name} is not C or C++, and only those are patched")),
+            None => Err(format!("no C or C++ file of the build includes {name}")),
         })
     }
 

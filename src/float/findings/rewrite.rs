@@ -3,14 +3,15 @@
 use crate::float::findings::finding::{Finding, Kind, Role, Type};
 use crate::formula::text::{Language, Notation, Operand, formulas_in};
 use crate::formula::{self, Expr, Mpfr, Op, Precision};
+use crate::toolchain;
 
 /// Only so many findings get a search, so that it takes a moment however many there are.
 const MOST_FINDINGS: usize = 5;
 
 fn language(file: &str, line: &str) -> Language {
-    match file.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
-        "rs" => Language::Rust,
-        "f" | "for" | "f77" | "f90" | "f95" | "f03" | "f08" => Language::Fortran,
+    match toolchain::Language::of_file(file.as_ref()) {
+        toolchain::Language::Rust => Language::Rust,
+        toolchain::Language::Fortran => Language::Fortran,
         _ if line.contains("std::") => Language::Cxx,
         _ => Language::C,
     }
