@@ -49,12 +49,14 @@ pub struct Origin {
 }
 
 impl Draft {
-    /// Gives `None` if the edits overlap. Insertions at one place keep their order.
+    /// Gives `None` if the edits overlap or lie outside the text. Insertions at one place keep their order.
     pub fn of(name: &str, old: &Arc<[u8]>, edits: impl IntoIterator<Item = Edit>) -> Option<Self> {
         let mut edits: Vec<_> = edits.into_iter().collect();
         edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
         let is_apart = edits.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start);
-        is_apart.then(|| Self([(name.into(), Edited { old: Arc::clone(old), edits })].into()))
+        // The places of nodes that a macro has made can be out of order.
+        let is_within = edits.iter().all(|edit| old.get(edit.range.clone()).is_some());
+        (is_apart && is_within).then(|| Self([(name.into(), Edited { old: Arc::clone(old), edits })].into()))
     }
 
     /// Both together, if they do not overlap. What both have, such as an `#include`, is there once.

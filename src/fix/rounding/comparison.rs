@@ -24,8 +24,7 @@ impl Allowance {
             })
         };
         let changed: Vec<_> = original.findings.iter().filter(is_changed).collect();
-        let excused =
-            original.notes.iter().chain(&original.suppressed).filter(|note| note.kind == Kind::Output);
+        let excused = original.notes.iter().chain(&original.suppressed);
         let reach = |finding: &&Finding| match &finding.effect {
             _ if finding.kind == Kind::Output => 0.0,
             Some(effect) if finding.is_flip() => effect.change.0,
@@ -45,6 +44,7 @@ impl Allowance {
                 .iter()
                 .copied()
                 .chain(excused)
+                .filter(|finding| finding.kind == Kind::Output)
                 .fold(0, |sum, finding| sum.saturating_add(finding.count)),
             by_flips: changed.iter().map(reach).fold(0.0, f64::max),
             expected: changed.iter().filter(is_sure).map(|old| [old.native.0, old.precise.0]).collect(),

@@ -45,8 +45,10 @@ impl<'a, 'b> Planner<'a, 'b> {
         reasons: &mut Reasons,
     ) -> Result<Vec<Proposal>> {
         let causes = finding.causes.iter().take(MOST_CAUSES).map(|cause| (&cause.spot, Some(cause.role)));
-        let spots: Vec<(&Spot, _)> =
-            causes.chain([(&finding.spot, None)]).filter(|(spot, _)| !spot.is_new).collect();
+        let spots: Vec<(&Spot, _)> = causes
+            .chain([(&finding.spot, None)])
+            .filter(|(spot, _)| !spot.is_new && spot.place.line > 0)
+            .collect();
         let (original, mut proposals) = (self.prover.original, Vec::new());
         for (spot, role) in spots {
             let source = match self.sources.get(&spot.place.file)? {

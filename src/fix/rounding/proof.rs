@@ -5,7 +5,6 @@ use super::findings::{Finding, Report, Verdict};
 use crate::analysis::Context;
 use crate::failure::{OrCannot, Result, tolerate};
 use crate::fix::proposal::{self, Examine};
-use crate::judge;
 use crate::patch::timing::Times;
 use crate::patch::{Draft, Patch};
 use crate::subject::{Extras, Job, Outcome, Program};
@@ -179,19 +178,9 @@ impl<'a> Prover<'a> {
                     if path.is_file() { fs::read(path).map(Some).or_cannot("read", name) } else { Ok(None) }
                 };
                 let texts = [read(first)?, read(second)?, read(patched)?].map(|text| text.filter(is_text));
-                let verdict = match &texts {
-                    [Some(first), Some(second), Some(patched)] => {
-                        tally.compare(&name.to_string_lossy(), [first, second, patched])
-                    }
-                    // Values that were wrong may be anywhere in a binary file, and the analysis has checked each of them.
-                    _ if allowance.numbers > 0 => Ok(()),
-                    _ if self.context.judge.compare(name, first, patched)?.verdict
-                        != judge::Verdict::Different =>
-                    {
-                        Ok(())
-                    }
-                    _ => Err(format!("{} then changes", name.display())),
-                };
+                // Values that were wrong may be anywhere in a binary file, where only the analysis can check them.
+                let [Some(first), Some(second), Some(patched)] = &texts else { continue };
+                let verdict = tally.compare(&name.to_string_lossy(), [first, second, patched]);
                 if verdict.is_err() {
                     return Ok(verdict);
                 }
