@@ -18,8 +18,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import measuring
 import mpmath
+
+import measuring
 from measuring import CLANG, HERE, Cost, Meter, table, target
 
 FIXTURES = HERE.parent / "tests/fixtures"
@@ -72,21 +73,26 @@ def evaluate(meter: Meter, name: str, points: list[list[float]]) -> tuple[list[f
 def formula(meter: Meter, errflow: Path, row: dict[str, str]) -> Repaired:
     names, ranges = row["parameters"].split(), row["ranges"].split()
     head = ", ".join(f"double {name}" for name in names)
-    (meter.folder / "f.c").write_text(f"#include <math.h>\n\ndouble f({head}) {{\n    return {row['body']};\n}}\n")
+    (meter.folder / "f.c").write_text(
+        f"#include <math.h>\n\ndouble f({head}) {{\n    return {row['body']};\n}}\n"
+    )
     generator = random.Random(row["name"])
     ends = [[math.log(float(end)) for end in text.split(":")] for text in ranges]
     points = [[math.exp(generator.uniform(low, high)) for low, high in ends] for _ in range(POINTS)]
     functions = {**vars(mpmath), "pow": mpmath.power}
     with mpmath.workprec(400):
-        truths = [eval(row["body"], functions, dict(zip(names, map(mpmath.mpf, point)))) for point in points]
+        exact = [dict(zip(names, map(mpmath.mpf, point), strict=True)) for point in points]
+        truths = [eval(row["body"], functions, values) for values in exact]
 
     def share(values: list[float]) -> float:
-        pairs = zip(values, truths)
+        pairs = zip(values, truths, strict=True)
         return sum(bool(abs(value - truth) <= abs(truth) / 2**LEAST_BITS) for value, truth in pairs) / POINTS
 
     before, old_time = evaluate(meter, f"{row['name']}-before.so", points)
     cost, report = fix(meter, errflow, ["f.c", "--function", "f", *(f"--range={text}" for text in ranges)])
-    subprocess.run(["patch", "-s", "-p1"], input=report["patch"] or "", text=True, cwd=meter.folder, check=True)
+    subprocess.run(
+        ["patch", "-s", "-p1"], input=report["patch"] or "", text=True, cwd=meter.folder, check=True
+    )
     after, new_time = evaluate(meter, f"{row['name']}-after.so", points)
     method = ", ".join(repair["method"] for repair in report["repairs"]) or "none"
     return Repaired(row["name"], method, [share(before), share(after)], cost, new_time / old_time)
