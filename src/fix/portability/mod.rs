@@ -155,6 +155,7 @@ pub fn repair(context: &Context, examine: Examine) -> Result<Outcome> {
     })?;
     let (sources, mut repairs, mut refused) =
         (Sources::new(&program), Vec::new(), Vec::<(Cause, String)>::new());
+    let files = sources.texts();
     // A repair may bring to light a cause that the first one hid.
     while repairs.len() + refused.len() < MOST_CAUSES {
         let is_open = |cause: &Cause| !refused.iter().any(|(known, _)| known.is_like(cause));
@@ -162,7 +163,7 @@ pub fn repair(context: &Context, examine: Examine) -> Result<Outcome> {
         let (mut reasons, mut cured, mut tried) = (Reasons::default(), None, Vec::new());
         let source = cause.place().map(|place| sources.get(&place.file)).transpose()?;
         let source = source.and_then(|source| source.map_err(|reason| reasons.add(reason)).ok());
-        for proposal in source.iter().flat_map(|source| repairs::propose(source, &cause)) {
+        for proposal in source.iter().flat_map(|source| repairs::propose(source, &files, &cause)) {
             if cured.is_none() && !tried.contains(&proposal.edits) {
                 tried.push(proposal.edits.clone());
                 cured = mender

@@ -3,8 +3,8 @@
 use super::cells::Cause;
 use super::{access, sequence, width};
 use crate::fix::proposal::Proposal;
-use crate::fix::results::Method;
-use crate::fix::source::{Function, Source, Variable};
+use crate::fix::results::{Method, Place};
+use crate::fix::source::{Function, Source, Text, Variable};
 use crate::patch::Edit;
 use crate::syntax::{Class, Kind, Node};
 use std::ops::Range;
@@ -191,9 +191,9 @@ fn wrap(line: &Line) -> Option<Proposal> {
     line.proposal(Method::Wrap, "let the overflow wrap around in unsigned arithmetic".into(), edits)
 }
 
-pub fn propose(source: &Source, cause: &Cause) -> Vec<Proposal> {
-    let offset =
-        cause.place().and_then(|place| source.offset(&crate::fix::results::Place { column: 1, ..place }));
+/// `files` are all those of the program that can be patched.
+pub fn propose(source: &Source, files: &[Text], cause: &Cause) -> Vec<Proposal> {
+    let offset = cause.place().and_then(|place| source.offset(&Place { column: 1, ..place }));
     let Some(range) = offset.map(|offset| source.line_around(offset)) else { return Vec::new() };
     let Some(function) = &source.function_at(range.clone()).or_else(|| source.functions().next()) else {
         return Vec::new();
@@ -201,7 +201,7 @@ pub fn propose(source: &Source, cause: &Cause) -> Vec<Proposal> {
     let line = &Line { function, range };
     let proposals = match &*cause.kind {
         "char-sign" => char_sign(line),
-        "long-width" => width::propose(line),
+        "long-width" => width::propose(line, files),
         "uninitialised" => initialise(line),
         "evaluation-order" => sequence::propose(line),
         "alignment" | "aliasing" => access::propose(line),

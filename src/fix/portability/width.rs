@@ -1,14 +1,18 @@
-//! Gives `long` one width: in a function's body or in the whole file, with its literals, limits, functions
+//! Gives `long` one width: in a function's body or in the whole program, with its literals, limits, functions
 //! and formats. This file is pure.
 
 use super::repairs::Line;
 use crate::fix::proposal::Proposal;
 use crate::fix::results::Method;
-use crate::fix::source::Source;
-use crate::patch::Edit;
-use crate::syntax::{Kind, Node, tokens};
+use crate::fix::source::Text;
+use crate::patch::{Draft, Edit};
+use crate::syntax::tokens;
+use memchr::memmem;
 use regex::bytes::Regex;
 use std::ops::Range;
+
+/// A larger change of the whole program is no local repair.
+const MOST_EDITS: usize = 60;
 
 /// Names that follow `long`, each with those for 32 and for 64 bits.
 const NAMES: [(&str, [&str; 2]); 9] = [
@@ -42,10 +46,9 @@ fn formats(text: &[u8], start: usize, is_wide: bool, is_scanned: bool) -> Vec<Ed
     found.map(|found| edit(found.end())).collect()
 }
 
-fn edits(source: &Source, scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
-    let all: Vec<_> =
-        tokens::split(&source.text).into_iter().filter(|token| tokens::holds(&scope, token)).collect();
-    let word = |index: usize| all.get(index).map_or(&[][..], |token| source.bytes(token.clone()));
+fn edits(code: &[u8], scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
+    let all: Vec<_> = tokens::split(code).into_iter().filter(|token| tokens::holds(&scope, token)).collect();
+    let word = |index: usize| all.get(index).map_or(&[][..], |token| &code[token.clone()]);
     let (mut edits, mut index, mut is_scanned) = (Vec::new(), 0, false);
     while let Some(token) = all.get(index).cloned() {
         let is_specifier = |word: &[u8]| {
@@ -56,8 +59,7 @@ fn edits(source: &Source, scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
             (word(index), |name: &str| specifiers.iter().filter(|word| **word == name.as_bytes()).count());
         let suffix =
             text.len() - text.iter().rposition(|byte| !b"uUlL".contains(byte)).map_or(0, |last| last + 1);
-        let els: Vec<_> =
-            (token.end - suffix..token.end).filter(|&at| b"lL".contains(&source.text[at])).collect();
+        let els: Vec<_> = (token.end - suffix..token.end).filter(|&at| b"lL".contains(&code[at])).collect();
         is_scanned = text.ends_with(b"scanf") || is_scanned && text != b";";
         if count("long") == 1 && count("double") == 0 {
             let name = [["int32_t", "uint32_t"], ["long long", "unsigned long long"]][usize::from(is_wide)]
@@ -66,9 +68,9 @@ fn edits(source: &Source, scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
         } else if text.starts_with(b"\"") {
             edits.extend(formats(text, token.start, is_wide, is_scanned));
         } else if let ([at], true) =
-            (&els[..], text[0].is_ascii_digit() && !source.text[..token.start].ends_with(b"."))
+            (&els[..], text[0].is_ascii_digit() && !code[..token.start].ends_with(b"."))
         {
-            let letter = char::from(source.text[*at]);
+            let letter = char::from(code[*at]);
             edits.push(Edit::new(
                 *at..at + 1,
                 if is_wide { format!("{letter}{letter}") } else { String::new() },
@@ -83,47 +85,40 @@ fn edits(source: &Source, scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
     edits
 }
 
-pub fn propose(line: &Line) -> Vec<Option<Proposal>> {
-    let (function, source) = (line.function, line.function.source);
-    let mentions = |range: Range<usize>, word: &str| {
-        memchr::memmem::find(&source.bytes(range).to_ascii_lowercase(), word.as_bytes()).is_some()
-    };
-    // Other files may declare these for themselves, and would then disagree in silence.
-    let is_exported = |node: &Node| {
-        let head = node.range.start
-            ..node
-                .children
-                .last()
-                .filter(|body| body.kind == Kind::Block)
-                .map_or(node.range.end, |body| body.range.start);
-        let is_object = matches!(node.kind, Kind::Function | Kind::Static);
-        is_object && mentions(head.clone(), "long") && !mentions(head, "static")
-    };
-    let is_closed = !source.name.ends_with(".h") && !source.tree.declarations.iter().any(is_exported)
-        || source.has("main(") && !source.has("#include \"");
+/// The same change in every file of the program, so that no declaration can disagree with another.
+fn everywhere(line: &Line, files: &[Text], is_wide: bool, description: String) -> Option<Proposal> {
+    let (mut draft, mut count) = (Draft::default(), 0);
+    for Text { name, bytes } in files {
+        let mut edits = edits(bytes, 0..bytes.len(), is_wide);
+        count += edits.len();
+        if let Some(first) = edits.first().filter(|_| !is_wide).map(|edit| edit.range.start) {
+            // It goes before the first standard header, and so after any feature macros.
+            let at = memmem::find(&bytes[..first], b"\n#include <").map_or(0, |end| end + 1);
+            let ending = if memmem::find(bytes, b"\r\n").is_some() { "\r\n" } else { "\n" };
+            let is_missing = memmem::find(&bytes[..first], b"<inttypes.h>").is_none();
+            edits.extend(is_missing.then(|| Edit::insertion(at, format!("#include <inttypes.h>{ending}"))));
+        }
+        draft = draft.join(&Draft::of(name, bytes, edits)?)?;
+    }
+    let placed = line.proposal(Method::FixedWidth, description, vec![Edit::insertion(0, "")])?;
+    (1..=MOST_EDITS).contains(&count).then_some(Proposal { edits: draft, ..placed })
+}
+
+pub fn propose(line: &Line, files: &[Text]) -> Vec<Option<Proposal>> {
+    let (function, source, body) = (line.function, line.function.source, line.function.body().range.clone());
     // A mask of exactly 32 bits says that the code was written for such a `long`.
-    let body = function.body().range.clone();
-    let is_narrow = mentions(body.clone(), "0xffffffff") && !mentions(body.clone(), "0xfffffffff");
-    let scopes = [(body, format!("`{}`", function.node.name))]
-        .into_iter()
-        .chain(is_closed.then(|| (0..source.text.len(), source.name.clone())));
-    let with = |(scope, name): &(Range<usize>, String), is_wide: bool| {
-        let mut edits = edits(source, scope.clone(), is_wide);
-        let first = source.function_at(scope.clone())?;
-        let header = first.include("inttypes.h").filter(|header| {
-            !is_wide && edits.first().is_some_and(|edit| header.range.start <= edit.range.start)
-        });
-        edits.splice(0..0, header);
-        line.proposal(
-            Method::FixedWidth,
-            format!("give each `long` in {name} {} bits", if is_wide { 64 } else { 32 }),
-            edits,
-        )
+    let text = source.bytes(body.clone()).to_ascii_lowercase();
+    let is_narrow =
+        memmem::find(&text, b"0xffffffff").is_some() && memmem::find(&text, b"0xfffffffff").is_none();
+    let with = |is_wide: bool| {
+        let describe =
+            |scope: &str| format!("give each `long` in {scope} {} bits", if is_wide { 64 } else { 32 });
+        let mut own = edits(&source.text, body.clone(), is_wide);
+        own.extend(function.include("inttypes.h").filter(|_| !is_wide && !own.is_empty()));
+        [
+            line.proposal(Method::FixedWidth, describe(&format!("`{}`", function.node.name)), own),
+            everywhere(line, files, is_wide, describe("the program")),
+        ]
     };
-    let scopes: Vec<_> = scopes.collect();
-    [!is_narrow, is_narrow]
-        .into_iter()
-        .flat_map(|is_wide| scopes.iter().map(move |scope| (scope, is_wide)))
-        .map(|(scope, is_wide)| with(scope, is_wide))
-        .collect()
+    [!is_narrow, is_narrow].into_iter().flat_map(with).collect()
 }

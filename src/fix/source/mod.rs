@@ -13,12 +13,19 @@ use crate::subject::Program;
 use crate::syntax::{self, Tree};
 use crate::toolchain::Language;
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// A parsed file, or why it cannot be repaired.
 type Parsed = std::result::Result<Rc<Source>, String>;
+
+/// A file that has not been parsed.
+pub struct Text {
+    pub name: String,
+    pub bytes: Arc<[u8]>,
+}
 
 /// Why a file is not patched, if that is its language.
 pub fn foreign(name: &str) -> Option<String> {
@@ -48,24 +55,37 @@ impl<'a> Sources<'a> {
         Ok(parsed)
     }
 
-    fn read(&self, name: &str) -> Result<Parsed> {
-        let (program, relative) = (self.program, Path::new(name));
-        let (original, path) =
-            (program.harness.subject.root.join(name), normalise(&program.tree().join(name)));
+    /// All the files that the program is compiled from and that can be patched.
+    pub fn texts(&self) -> Vec<Text> {
+        let paths = self.program.units().iter().flat_map(|unit| unit.inputs().unwrap_or(vec![unit.path()]));
+        let names: BTreeSet<_> = paths.map(|path| self.program.relative(&path)).collect();
+        names
+            .into_iter()
+            .filter_map(|name| Some(Text { bytes: self.original(&name).ok()?.into(), name }))
+            .collect()
+    }
+
+    /// The user's own text of a file, or why that cannot be patched.
+    fn original(&self, name: &str) -> std::result::Result<Vec<u8>, String> {
+        let (program, path) = (self.program, self.program.harness.subject.root.join(name));
         if let Some(reason) = foreign(name) {
-            return Ok(Err(reason));
-        } else if !stays_inside(relative) {
-            return Ok(Err(format!("{name} is outside the subject's folder")));
-        } else if original.canonicalize().is_ok_and(|real| real != normalise(&original)) {
-            return Ok(Err(format!("{name} is reached through a link, which `patch` does not follow")));
+            return Err(reason);
+        } else if !stays_inside(name.as_ref()) {
+            return Err(format!("{name} is outside the subject's folder"));
+        } else if path.canonicalize().is_ok_and(|real| real != normalise(&path)) {
+            return Err(format!("{name} is reached through a link, which `patch` does not follow"));
         }
-        let Some(text) = std::fs::read(&original)
-            .ok()
-            .filter(|text| program.read(&path).is_ok_and(|built| built == *text))
-        else {
-            return Ok(Err(format!("the build generates or changes {name}")));
+        let is_built =
+            |text: &Vec<u8>| program.read(&program.tree().join(name)).is_ok_and(|built| built == *text);
+        std::fs::read(&path).ok().filter(is_built).ok_or(format!("the build generates or changes {name}"))
+    }
+
+    fn read(&self, name: &str) -> Result<Parsed> {
+        let text = match self.original(name) {
+            Ok(text) => text,
+            Err(reason) => return Ok(Err(reason)),
         };
-        Ok(match self.parse(&path)? {
+        Ok(match self.parse(&normalise(&self.program.tree().join(name)))? {
             Some((tree, is_cxx)) => Ok(Source::new(name, text, tree, is_cxx).into()),
             None => Err(format!("no C or C++ file of the build includes {name}")),
         })
