@@ -25,6 +25,8 @@ struct Secrets {
     masks: Vec<String>,
     /// The name and the value of each variable that is hidden even without its name.
     telling: Vec<(String, Vec<u8>)>,
+    /// The values of those whose names say that they are secret.
+    sensitive: Vec<Vec<u8>>,
     /// Finds any [`TOKEN_LENGTH`] bytes of a word in such a value.
     parts: OnceLock<AhoCorasick>,
     /// The name of the variable that each piece is from.
@@ -45,6 +47,7 @@ fn finder(patterns: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
 impl Secrets {
     fn of(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let (mut values, mut masks, mut telling, mut text) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut sensitive = Vec::new();
         for (name, whole) in variables.filter(|(_, value)| !value.is_empty()) {
             let (name, value) = (name.to_string_lossy().into_owned(), whole.as_encoded_bytes());
             values.push([name.as_bytes(), b"=", value].concat());
@@ -61,10 +64,19 @@ impl Secrets {
             if is_telling && !is_path {
                 values.push(value.into());
                 masks.push(format!("${{{name}}}"));
+                sensitive.extend(is_sensitive.then(|| value.to_vec()));
                 telling.push((name, value.to_vec()));
             }
         }
-        Self { values: finder(values), masks, telling, parts: OnceLock::new(), pieces: OnceLock::new(), text }
+        Self {
+            values: finder(values),
+            masks,
+            telling,
+            sensitive,
+            parts: OnceLock::new(),
+            pieces: OnceLock::new(),
+            text,
+        }
     }
 
     fn is_in(&self, bytes: &[u8]) -> bool {
@@ -118,6 +130,11 @@ pub fn mask_quote(text: &str) -> String {
 /// Whether a word could have been cut from a variable.
 pub fn could_be_part(word: &str) -> bool {
     memchr::memmem::find(&SECRETS.text, word.as_bytes()).is_some()
+}
+
+/// Whether bytes hold the value of a variable whose name says that it is secret.
+pub fn holds_sensitive(bytes: &[u8]) -> bool {
+    SECRETS.sensitive.iter().any(|value| memchr::memmem::find(bytes, value).is_some())
 }
 
 /// Whether a file holds a value, or much of one.

@@ -3,6 +3,7 @@
 //! errflow never starts a build or a run itself. It sends a [`Task`] to a [`supervisor`], which is
 //! another errflow process inside the [`sandbox`].
 
+pub mod bundle;
 mod instructions;
 pub mod interrupt;
 mod limits;
@@ -18,5 +19,5 @@ mod usage;
 
 pub use limits::{Ending, Limits, seconds};
 pub use memo::{Memo, lock};
-pub use protocol::{Finished, SUPERVISE, Task};
+pub use protocol::{Finished, SUPERVISE, Task, UNIT_VARIABLE};
 pub use usage::{Traffic, Usage};

@@ -9,6 +9,7 @@ pub struct Progress(ProgressBar);
 impl Progress {
     /// Without a label it shows nothing, for a step within a longer wait.
     pub fn start(label: &str, steps: usize) -> Self {
+        (!label.is_empty()).then(|| log::debug!("begins {label}"));
         let template = match steps {
             0 | 1 => "{spinner} {msg} {elapsed}",
             _ => "{spinner} {msg} [{bar:30}] {pos}/{len} {elapsed}",

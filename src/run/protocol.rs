@@ -11,6 +11,9 @@ use std::time::Duration;
 /// The first argument of a supervisor. `runtime/variables.rs` looks for it too.
 pub const SUPERVISE: &str = "--supervise";
 
+/// A compiler has this variable while it makes the object of a unit, which errflow can make again.
+pub const UNIT_VARIABLE: &str = "ERRFLOW_UNIT";
+
 /// In a sandbox with overlays, an empty folder on another file system than any of the user's.
 pub const EMPTY_FOLDER: &str = "/dev/errflow/empty";
 
@@ -124,6 +127,8 @@ pub struct Finished {
     pub usage: Usage,
     /// The files that a watched task read or executed. `None` if the kernel would not tell.
     pub opened: Option<Vec<OsString>>,
+    /// Those of them that are not installed, and that were read for more than to compile a unit.
+    pub consulted: Vec<OsString>,
     /// The files that a watched task left changed. Only overlays tell.
     pub written: Option<Vec<OsString>>,
     /// The index of an output that it did not write.

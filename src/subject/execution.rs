@@ -161,7 +161,7 @@ impl Program<'_> {
         run.replacements.extend(stand_ins.map(|lent| [tree.join(&lent.name).into(), (&lent.file).into()]));
         run.counts_instructions = job.counts_instructions;
 
-        let Finished { ending, elapsed, usage, opened, written, missing_output } = lease.run(&run)?;
+        let Finished { ending, elapsed, usage, opened, written, missing_output, .. } = lease.run(&run)?;
         let was_started = opened
             .as_ref()
             .filter(|_| matches!(launch, Launch::Shell(_)))

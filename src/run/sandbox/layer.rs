@@ -26,7 +26,7 @@ pub struct Layer {
     /// What a build calls the subject's folder.
     tree: PathBuf,
     is_copy: bool,
-    created: SystemTime,
+    pub(super) created: SystemTime,
     /// The folder of the build's layer, if this one only covers some of its files.
     pub(super) beneath: Option<PathBuf>,
 }

@@ -217,6 +217,7 @@ impl Lease<'_> {
         }
         if task.is_watched {
             self.sandbox.note_reading(self.access.layer(), finished.opened.as_deref());
+            self.sandbox.files_read.note_consulted(&finished.consulted);
         }
         Ok(finished)
     }

@@ -8,6 +8,7 @@ mod bubblewrap;
 mod copy;
 mod layer;
 mod lease;
+mod packing;
 mod plan;
 mod preparation;
 mod reading;
@@ -17,8 +18,9 @@ mod workspace;
 
 pub use layer::Layer;
 pub use lease::{Access, Lease};
+pub use packing::PackedLayer;
 pub use plan::Scene;
-pub use preparation::Rebuild;
+pub use preparation::{Rebuild, is_compiled, is_history, is_ours};
 pub use reading::FilesRead;
 pub use resident::Resident;
 

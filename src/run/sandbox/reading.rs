@@ -13,12 +13,14 @@ const FLEETING: [&str; 4] = ["/proc", "/sys", "/dev", "/run"];
 /// The files that tasks have read, as absolute paths in the order of their first reading.
 pub struct FilesRead {
     files: Mutex<(Vec<PathBuf>, HashSet<PathBuf>)>,
+    /// The files that were read for more than to compile a unit.
+    consulted: Mutex<HashSet<PathBuf>>,
     blindness: Once,
 }
 
 impl Default for FilesRead {
     fn default() -> Self {
-        Self { files: Mutex::default(), blindness: Once::new() }
+        Self { files: Mutex::default(), consulted: Mutex::default(), blindness: Once::new() }
     }
 }
 
@@ -39,6 +41,15 @@ impl FilesRead {
     /// Those after the first `known`.
     pub fn after(&self, known: usize) -> Vec<PathBuf> {
         lock(&self.files).0[known..].into()
+    }
+
+    pub(super) fn note_consulted(&self, paths: &[OsString]) {
+        lock(&self.consulted).extend(paths.iter().map(Into::into));
+    }
+
+    /// Whether a file was read for more than to compile a unit. Only with overlays is that known.
+    pub fn is_consulted(&self, path: &Path) -> bool {
+        lock(&self.consulted).contains(path)
     }
 
     /// Whether the kernel has refused to say what a task read.

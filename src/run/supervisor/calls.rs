@@ -2,7 +2,7 @@
 
 use super::filter::{self, Answer, Call, Links, Meaning, Naming};
 use crate::paths::normalise;
-use crate::run::{lock, processes};
+use crate::run::{UNIT_VARIABLE, lock, processes};
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -17,13 +17,15 @@ pub struct Referee {
     writable: Option<Vec<PathBuf>>,
     scratch: PathBuf,
     opened: Mutex<HashSet<PathBuf>>,
+    consulted: Mutex<HashSet<PathBuf>>,
     /// The real path of each installed file that was asked for. Every compiler asks for the same.
     installed: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
 }
 
 impl Referee {
     pub fn new(writable: Option<Vec<PathBuf>>, scratch: PathBuf) -> Self {
-        Self { writable, scratch, opened: Mutex::default(), installed: Mutex::default() }
+        let (opened, consulted, installed) = Default::default();
+        Self { writable, scratch, opened, consulted, installed }
     }
 
     pub fn is_guarding(&self) -> bool {
@@ -42,8 +44,17 @@ impl Referee {
 
     /// The files that were read since the last call, both as they were named and without links.
     pub fn take_opened(&self) -> Vec<OsString> {
+        self.take(&self.opened)
+    }
+
+    /// The same for those that were read for more than to compile a unit.
+    pub fn take_consulted(&self) -> Vec<OsString> {
+        self.take(&self.consulted)
+    }
+
+    fn take(&self, list: &Mutex<HashSet<PathBuf>>) -> Vec<OsString> {
         let mut files = HashSet::new();
-        for path in std::mem::take(&mut *lock(&self.opened)) {
+        for path in std::mem::take(&mut *lock(list)) {
             files.extend(self.remembered(&path).unwrap_or_else(|| real_file(&path)));
             files.insert(normalise(&path));
         }
@@ -83,9 +94,12 @@ impl Referee {
         let not_for_content = libc::O_WRONLY | libc::O_TRUNC | libc::O_DIRECTORY | libc::O_PATH;
         if flags & not_for_content == 0
             && let Some(path) = file_named(call, naming)
-            && !lock(&self.opened).contains(&path)
+            && !lock(&self.consulted).contains(&path)
             && self.remembered(&path).map_or_else(|| path.is_file(), |real| real.is_some())
         {
+            if !is_installed(&path) && !compiles_unit(call.thread) {
+                lock(&self.consulted).insert(path.clone());
+            }
             lock(&self.opened).insert(path);
         }
         Answer::Proceed
@@ -100,6 +114,20 @@ impl Referee {
         let real = if is_about_link { file.with_file_name("") } else { file }.canonicalize();
         if real.is_ok_and(is_writable) { Answer::Proceed } else { Answer::Refuse(libc::EROFS) }
     }
+}
+
+/// Whether a thread is a shim's, or that of a compiler which a shim has started for a unit.
+fn compiles_unit(thread: u32) -> bool {
+    // Mounts give one program several paths and inodes.
+    let program = |process: &str| {
+        let file = fs::metadata(format!("/proc/{process}/exe")).ok()?;
+        Some((file.len(), file.modified().ok()?))
+    };
+    let is_marked = |variables: Vec<u8>| {
+        variables.split(|&byte| byte == 0).any(|variable| variable.starts_with(UNIT_VARIABLE.as_bytes()))
+    };
+    program(&thread.to_string()).is_some_and(|theirs| program("self") == Some(theirs))
+        || fs::read(format!("/proc/{thread}/environ")).is_ok_and(is_marked)
 }
 
 /// The path without links, if it is that of a file.

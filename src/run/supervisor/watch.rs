@@ -85,7 +85,7 @@ impl Supervisor {
                 .extend(descendants(sys::getpid().as_raw_pid(), |_| false).iter().map(|process| process.pid));
         }
         kill_all_but(&self.services);
-        let opened = self.referee.take_opened();
+        let (opened, consulted) = (self.referee.take_opened(), self.referee.take_consulted());
         let Exit { status, elapsed, usage, is_filtered } = exit.map_err(|error| {
             let failure = Failure::subject(format!("cannot start {}: {error}", task.words[0].display()));
             match error.kind() {
@@ -106,6 +106,7 @@ impl Supervisor {
             elapsed: elapsed.saturating_sub(clock.suspended),
             usage,
             opened: (task.is_watched && is_filtered).then_some(opened),
+            consulted,
             written: task.is_watched.then(|| self.mounts.written()).flatten(),
             missing_output: None,
         })

@@ -34,7 +34,7 @@ const VARIABLES: [&str; 9] = [
 ];
 
 /// The hash that names an entry of the cache. It is built up part by part.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Key(u128);
 
 impl Key {
@@ -54,6 +54,11 @@ impl Key {
     pub fn with_program(self, path: &Path) -> Option<Self> {
         let file = path.metadata().ok()?;
         Some(self.with(format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec())))
+    }
+
+    /// Stands for this build of errflow.
+    pub fn of_errflow() -> Option<Self> {
+        Self::default().with_program(&env::current_exe().ok()?)
     }
 
     pub fn name(&self) -> String {

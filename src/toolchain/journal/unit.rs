@@ -53,6 +53,11 @@ impl Unit {
         }
     }
 
+    /// Gives it the key that it has once its source is edited.
+    pub fn take_edit(&mut self, old: &[u8], new: &[u8]) {
+        self.key ^= xxh3_64(old) ^ xxh3_64(new);
+    }
+
     /// The command that takes the source as far as `stop`, such as `-c` or `-E`.
     pub fn command(&self, stop: &str, output: &Path) -> Vec<OsString> {
         let mut words = self.words.clone();
@@ -70,6 +75,11 @@ impl Unit {
     /// Where the shim lists the files that the compiler read, with a zero after each.
     pub fn list_of_inputs(&self) -> PathBuf {
         self.object.with_extension("inputs")
+    }
+
+    /// The bytes of a [`Self::list_of_inputs`].
+    pub fn list(inputs: &[PathBuf]) -> Vec<u8> {
+        inputs.iter().flat_map(|input| input.as_os_str().as_bytes().iter().chain(&[0])).copied().collect()
     }
 
     /// Its source and all that it includes, as absolute paths; `None` if the compiler did not say.

@@ -69,7 +69,10 @@ impl Call<'_> {
                 .filter(|_| is_recorded && listing.1.is_some() && plan.line.values("-MJ").is_empty());
             let cache = cache
                 .and_then(|folder| Some((Cache(folder.into()), Key::of_command(&unit, &places.support)?)));
-            self.compile(&Job { unit: &unit, object: &object, listing, cache })?
+            self.is_in_unit = is_recorded;
+            let made = self.compile(&Job { unit: &unit, object: &object, listing, cache });
+            self.is_in_unit = false;
+            made?
         };
         let (status, event): (_, fn(Unit) -> Event) = match made {
             Made::Compiled => (0, Event::Unit),
@@ -201,12 +204,7 @@ impl Call<'_> {
         if inputs.is_empty() || !inputs.iter().all(|input| input.is_file()) {
             return Ok(None);
         }
-        let list: Vec<u8> = inputs
-            .iter()
-            .flat_map(|input| input.as_os_str().as_bytes().iter().chain(&[0]))
-            .copied()
-            .collect();
-        put_in_place(&job.unit.list_of_inputs(), &list)?;
+        put_in_place(&job.unit.list_of_inputs(), &Unit::list(&inputs))?;
         let spec = self.plan.spec;
         Ok(command.and_then(|command| {
             command.with_inputs(job.unit, &inputs, &spec.places.support, spec.toolset.is_clang, began)

@@ -22,7 +22,7 @@ use super::command_line::{headers, response};
 use super::journal::{self, Event, Tool};
 use super::{BuildSpec, Instrumenter, Notice, Unit, support};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::run::interrupt;
+use crate::run::{UNIT_VARIABLE, interrupt};
 use plan::Plan;
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
@@ -42,6 +42,8 @@ struct Call<'a> {
     /// It is made when first needed.
     temporary: Option<TempDir>,
     events: Vec<Event>,
+    /// Whether what it now runs makes the object of a recorded unit.
+    is_in_unit: bool,
 }
 
 /// Returns the compiler's exit status. Without a driver, the command is for Fortran.
@@ -68,7 +70,8 @@ pub fn carry_out(
     headers::learn(&line);
     let folder = env::current_dir().or_cannot("open", "the current folder")?;
     let plan = Plan { spec, line: &line, driver, is_probe: line.is_probe(&folder) };
-    let mut call = Call { plan, instrumenter, folder, temporary: None, events: Vec::new() };
+    let mut call =
+        Call { plan, instrumenter, folder, temporary: None, events: Vec::new(), is_in_unit: false };
     let status = if line.goal() == Goal::Query || line.incomplete.is_some() {
         return call.execute(&[plan.compiler(), arguments.into()].concat());
     } else if builds && !plan.is_probe {
@@ -174,6 +177,7 @@ impl Call<'_> {
         interrupt::check()?;
         let (program, arguments) = (&words[0], &words[1..]);
         let mut command = Command::new(program);
+        command.envs(self.is_in_unit.then_some((UNIT_VARIABLE, "1")));
         // Clang hands some languages to `gcc`, which must be the real one.
         let shims = &self.plan.spec.places.shims;
         if let Some(path) = env::var_os("PATH").filter(|_| !shims.as_os_str().is_empty()) {
