@@ -92,7 +92,7 @@ impl<'a> Harness<'a> {
     }
 
     /// A program that has its folders and its shims, and has yet to be built.
-    fn set_up(&'a self, mut spec: BuildSpec, edits: &[(String, PathBuf)]) -> Result<Program<'a>> {
+    pub(super) fn set_up(&'a self, mut spec: BuildSpec, edits: &[(String, PathBuf)]) -> Result<Program<'a>> {
         let (recipe, scratch) = (&self.subject.recipe, &self.sandbox.scratch);
         let folder = scratch.adopt(self.new_folder()?);
         let layer = recipe.build.as_ref().map(|_| Layer::new(&self.sandbox)).transpose()?;

@@ -59,7 +59,7 @@ pub struct Harness<'a> {
     pub(super) cache: Option<Cache>,
     pub(super) has_compiled: AtomicBool,
     /// For what a target needs made. Without a cache it is in the scratch folder.
-    cache_folder: PathBuf,
+    pub(super) cache_folder: PathBuf,
     wine_template: OnceLock<Result<PathBuf>>,
     /// A file with all that came through each pipe that stands for a standard input.
     spooled: Memo<PathBuf, Result<PathBuf>>,

@@ -1,10 +1,12 @@
 //! The user's program: how to build it, and what to run it on.
 
+mod archive;
 mod build;
 mod compilation;
 mod execution;
 pub mod function;
 mod harness;
+pub mod keeping;
 mod languages;
 mod parsing;
 mod program;

@@ -49,6 +49,12 @@ pub(super) struct Record {
     pub digest: u64,
     /// How long the journal was when the build ended, in bytes.
     pub length: u64,
+    /// If it is restored from a kept build: the files that the build command only compiled.
+    pub editable: Option<HashSet<PathBuf>>,
+    /// The programs and libraries that such a build was not needed for, and so lack the latest edits.
+    pub outdated: HashSet<PathBuf>,
+    /// The keys of the units that only those take.
+    pub unlinked: HashSet<u64>,
 }
 
 impl Program<'_> {
@@ -74,6 +80,11 @@ impl Program<'_> {
     /// The same for builds that linked the same bytes.
     pub fn digest(&self) -> u64 {
         self.record.digest
+    }
+
+    /// Whether it comes from a kept build, and not from a run of the build command.
+    pub fn is_restored(&self) -> bool {
+        self.record.editable.is_some()
     }
 
     /// Whether the build called the compiler for C++ or Fortran, if only to test it.

@@ -26,8 +26,11 @@ pub struct Relinked {
     _folder: Folder,
 }
 
+/// Runs a compiler's command in a folder, among the files that the build left.
+pub type Tool<'a> = &'a (dyn Fn(&[OsString], &Path) -> Result<()> + Sync);
+
 /// `None` if it has been stripped of them.
-fn names_in(file: &object::File) -> Option<Names> {
+pub(super) fn names_in(file: &object::File) -> Option<Names> {
     let is_telling = |symbol: &object::Symbol| {
         symbol.kind() == SymbolKind::File
             || symbol.kind() == SymbolKind::Text
@@ -53,7 +56,7 @@ impl Program<'_> {
         self.wiring.get_or_init(|| self.trace_wiring()).as_ref().map_err(Clone::clone)
     }
 
-    fn trace_wiring(&self) -> Result<Wiring> {
+    pub(super) fn trace_wiring(&self) -> Result<Wiring> {
         let (links, mut copies) = (&self.record.links, HashMap::<u64, Vec<PathBuf>>::new());
         for [name, file] in
             self.layer.iter().flat_map(|layer| layer.files()).chain([[(); 2].map(|()| self.program_file())])
@@ -62,16 +65,21 @@ impl Program<'_> {
                 copies.entry(xxh3_64(&fs::read(&file).unwrap_or_default())).or_default().push(name);
             }
         }
-        let (mut lease, mut wired) = (self.lease()?, Vec::new());
+        let (mut lease, mut wired, mut known) = (self.lease()?, Vec::new(), HashMap::new());
         for link in links {
-            let ingredients = link
-                .mentions()
-                .into_iter()
-                .filter_map(|mention| self.ingredient(&mut lease, mention).transpose());
-            wired.push(WiredLink {
-                ingredients: ingredients.collect::<Result<_>>()?,
-                copies: copies.get(&link.hash).cloned().unwrap_or_default(),
-            });
+            let (mut ingredients, mut is_complete, words) = (Vec::new(), true, link.spelt_out());
+            for mention in link.mentions() {
+                let (word, key) = (mention.word, (mention.candidates.clone(), mention.is_whole));
+                // Most links name the same libraries.
+                let found =
+                    known.entry(key).or_insert_with(|| self.ingredient(&mut lease, mention)).clone()?;
+                let is_object =
+                    Path::new(&words[word]).extension().is_some_and(|ending| ending == "o" || ending == "a");
+                is_complete &= found.is_some() || !is_object;
+                ingredients.extend(found.map(|found| Ingredient { word, ..found }));
+            }
+            let copies = copies.get(&link.hash).cloned().unwrap_or_default();
+            wired.push(WiredLink { ingredients, copies, is_complete });
         }
         let describe = |name: &PathBuf| {
             let bytes = fs::read(self.layer().product(name)?).ok()?;
@@ -140,10 +148,7 @@ impl Program<'_> {
             return Ok(true);
         }
         let (wiring, (hash, names)) = (self.wiring()?, identify(unit)?);
-        let takers = wiring
-            .links
-            .iter()
-            .filter(|link| link.ingredients.iter().any(|ingredient| ingredient.hashes.contains(&hash)));
+        let takers = wiring.links.iter().filter(|link| link.hashes().any(|taken| taken == hash));
         let is_linked = takers
             .flat_map(|link| &link.copies)
             .any(|copy| wiring.loaded.contains_key(&self.layer().original(copy)));
@@ -153,7 +158,12 @@ impl Program<'_> {
     /// `None` if only the build itself can do it: its objects are gone, it changes what it links, or
     /// the runs use a program that got an old object in some other way.
     /// Each link that is made again also gets the `added` words.
-    pub fn relink(&self, objects: &[(&Unit, PathBuf)], added: &[&OsStr]) -> Result<Option<Relinked>> {
+    pub fn relink(
+        &self,
+        objects: &[(&Unit, PathBuf)],
+        added: &[&OsStr],
+        tool: Tool,
+    ) -> Result<Option<Relinked>> {
         let (wiring, mut replaced, mut names) = (self.wiring()?, Vec::new(), Names::new());
         for (unit, object) in objects {
             let Some(ours) = self.units().iter().find(|ours| ours.key == unit.key) else { return Ok(None) };
@@ -163,7 +173,7 @@ impl Program<'_> {
         }
         let folder = self.harness.sandbox.scratch.adopt(self.harness.new_folder()?);
         let (mut files, mut archives) = (Vec::new(), HashMap::new());
-        for (index, (link, WiredLink { ingredients, copies })) in
+        for (index, (link, WiredLink { ingredients, copies, .. })) in
             self.record.links.iter().zip(&wiring.links).enumerate()
         {
             let Some(mut words) = self.substitute(link, ingredients, &replaced, &mut archives)? else {
@@ -174,7 +184,7 @@ impl Program<'_> {
             words.splice(end..end, added.iter().map(Into::into));
             let output = folder.path.join(index.to_string());
             words.extend(["-o".into(), (&output).into()]);
-            if copies.is_empty() || tolerate(self.tool(&words, Path::new(&link.folder)))?.is_err() {
+            if copies.is_empty() || tolerate(tool(&words, Path::new(&link.folder)))?.is_err() {
                 return Ok(None);
             }
             files.extend(copies.iter().map(|copy| [copy.clone(), output.clone()]));
@@ -195,7 +205,7 @@ impl Program<'_> {
 
     /// The link's words with the new objects, if it takes any of the old ones. An archive is made anew, so
     /// that the link takes the same members as it did, and `archives` keeps it for other links.
-    fn substitute(
+    pub(super) fn substitute(
         &self,
         link: &Link,
         ingredients: &[Ingredient],
@@ -206,15 +216,16 @@ impl Program<'_> {
         let changed = ingredients.iter().filter(|found| found.hashes.iter().any(|hash| new(hash).is_some()));
         let mut words: Vec<Vec<OsString>> = link.spelt_out().into_iter().map(|word| vec![word]).collect();
         for Ingredient { word, hashes, files, is_whole } in changed.clone() {
-            let members = hashes.iter().zip(files).map(|(hash, file)| new(hash).unwrap_or(file).into());
+            let members = hashes.iter().zip(files).map(|(hash, file)| new(hash).unwrap_or(file));
             if !is_whole && !archives.contains_key(hashes) {
-                let folder = self.harness.new_folder()?;
-                let command =
-                    ["ar", "qcs", "members.a"].map(OsString::from).into_iter().chain(members.clone());
-                self.tool(&command.collect::<Vec<_>>(), &folder)?;
-                archives.insert(hashes.clone(), folder.join("members.a"));
+                let file = self.harness.new_folder()?.join("members.a");
+                let objects = members.clone().map(|member| fs::read(member).or_cannot("read", member));
+                fs::write(&file, self.archive(&objects.collect::<Result<Vec<_>>>()?)?)
+                    .or_cannot("write", &file)?;
+                archives.insert(hashes.clone(), file);
             }
-            words[*word] = if *is_whole { members.collect() } else { vec![(&archives[hashes]).into()] };
+            words[*word] =
+                if *is_whole { members.map(Into::into).collect() } else { vec![(&archives[hashes]).into()] };
         }
         Ok((changed.count() > 0).then(|| words.concat()))
     }

@@ -15,9 +15,19 @@ pub struct WiredLink {
     pub ingredients: Vec<Ingredient>,
     /// Where its result ended up. A build may have moved or copied it, so it is sought by its content.
     pub copies: Vec<PathBuf>,
+    /// Whether the build has left every object and archive that it names.
+    pub is_complete: bool,
+}
+
+impl WiredLink {
+    /// Gives the hash of each object that it may take.
+    pub fn hashes(&self) -> impl Iterator<Item = u64> {
+        self.ingredients.iter().flat_map(|ingredient| ingredient.hashes.iter().copied())
+    }
 }
 
 /// An object or an archive that a link names.
+#[derive(Clone)]
 pub struct Ingredient {
     /// Its place among the link's spelt-out words.
     pub word: usize,
