@@ -3,11 +3,11 @@
 use super::NAME;
 use super::building::builder::MutantBuilder;
 use super::building::placement::{self, Trial, TrialId};
-use super::building::runtime;
 use super::generation::edits;
 use super::generation::{Generator, Sample, Urn};
 use super::mutant::{LeftOut, Mutant, Summary, TestRecord};
 use super::options::Options;
+use super::original::Original;
 use super::report::patch;
 use super::results::{PROFILE, Results, STACKS};
 use super::run::{Effort, Run};
@@ -21,15 +21,12 @@ use super::testing::evidence;
 use super::testing::tester::Tester;
 use crate::analysis::Context;
 use crate::campaign::{Campaign, Done, Job, JobResult, Scope};
-use crate::failure::{Failure, OrCannot, Result, or_notice, tolerate};
+use crate::failure::{Failure, OrCannot, Result, or_notice};
 use crate::report::Presentation;
-use crate::run::progress::Progress;
 use crate::subject::Program;
-use crate::toolchain::{BuildSpec, Toolset, support};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
 use xxhash_rust::xxh3::xxh3_64;
 
 const USUAL_COUNT: usize = 1000;
@@ -73,31 +70,21 @@ struct Plan<'a> {
     scope: &'a Scope,
 }
 
-/// The unmutated program, which has passed on every data set.
-struct Original<'a> {
-    spec: BuildSpec,
-    program: Program<'a>,
-    tester: Tester<'a>,
-    build_time: Duration,
-}
-
 /// The code that a campaign may mutate.
 struct Code {
     sources: Vec<Outline>,
     selection: Selection,
-    /// The files of the tests themselves.
-    test_files: BTreeSet<String>,
 }
 
 impl<'a> Plan<'a> {
     fn carry_out(&self) -> Result<Results> {
         let wishes = Wishes::new(self.options, self.context.harness)?;
-        let original = self.build_original()?;
+        let (original, probed) = Original::provide(self.context, self.options, wishes.base.as_ref())?;
         let code = self.read_code(&original, &wishes)?;
-        let (Original { spec, program, tester, build_time }, sources) = (&original, &code.sources);
+        let (Original { spec, program, tester, build_time, .. }, sources) = (&original, &code.sources);
         tester.check_repetition(program)?;
         let builder = &MutantBuilder::new(spec, program, sources)?;
-        let mut surveyor = Surveyor::new(builder, tester, self.shared);
+        let mut surveyor = Surveyor::new(builder, tester, self.shared, probed);
         let mut sample = self.choose(&code, program, &mut surveyor)?;
         let mut notices = evidence::check(builder, &sample.candidates)?;
         notices.extend(wishes.base.and_then(|base| base.notice));
@@ -124,50 +111,33 @@ impl<'a> Plan<'a> {
             memory,
             notices,
         };
-        self.run(run, surveyor, &jobs, &code, &sample)
+        self.run(run, surveyor, &original, &jobs, &code, &sample)
     }
 
-    fn build_original(&self) -> Result<Original<'a>> {
-        let (&Context { subject, harness, judge, .. }, toolset) = (self.context, Toolset::native_clang()?);
-        let guard = runtime::compile(harness, &toolset, runtime::GUARD)?;
-        let attempt = |flags| {
-            let (progress, began) = (Progress::start("building", 1), Instant::now());
-            let mut spec = BuildSpec { jobs: subject.jobs, ..BuildSpec::new(toolset.clone(), flags) };
-            (spec.avoids_precompiled, spec.afterwards) = (true, subject.test_preparation());
-            spec.linking.added = vec![(&guard).into(), support::runtime_archive(&harness.support()).into()];
-            let (program, build_time) = (harness.build(spec.clone())?, began.elapsed());
-            drop(progress);
-            let tester = Tester::new(&program, judge, self.options.judge.unwrap_or_default());
-            tolerate(tester.map(|mut tester| {
-                tester.keeps_output = self.options.replay.is_some();
-                Original { spec, program, tester, build_time }
-            }))
-        };
-        // Clang fuses a multiply-add that it can fold, and a switch or a probe keeps it from folding.
-        // But a program's tests may need the flags that it came with.
-        attempt(vec!["-ffp-contract=off".into()])?.or_else(|_| attempt(Vec::new())?)
-    }
-
-    fn read_code(&self, Original { program, tester, .. }: &Original, wishes: &Wishes) -> Result<Code> {
+    fn read_code(
+        &self,
+        Original { program, compiled, test_files, .. }: &Original,
+        wishes: &Wishes,
+    ) -> Result<Code> {
         let (&Context { subject, .. }, options) = (self.context, self.options);
-        let compiled = sources::compiled_files(subject, program)?;
-        let mut test_files = program.test_sources(tester.suite.all().map(|(_, test)| &test.start));
-        test_files
-            .extend(compiled.iter().filter(|name| Omission::of_file(name) == Some(Omission::Tests)).cloned());
         if let Some(written) = &self.written {
             let named: Vec<_> = written.iter().map(|edit| edit.name(&subject.root)).collect();
             let is_wanted =
                 |name: &str| named.iter().any(|file| file.as_ref().is_none_or(|file| file == name));
-            let mut sources = sources::read(subject, program, &is_wanted)?;
+            let mut sources = sources::read(program, &is_wanted)?;
             sources::add_named(&mut sources, program, named.iter().flatten())?;
-            return Ok(Code { sources, selection: Selection::default(), test_files });
+            return Ok(Code { sources, selection: Selection::default() });
         }
         let read = |leaves_out: bool| {
-            let usual =
-                |name: &str| Omission::of_file(name).or(test_files.contains(name).then_some(Omission::Tests));
-            let selection = wishes.select(&compiled, |name| usual(name).filter(|_| leaves_out))?;
-            let sources = sources::read(subject, program, &|name| selection.files.contains(name))?;
-            Ok(Code { sources, selection, test_files: test_files.clone() })
+            let usual = |name: &str| {
+                let by_text = || Omission::of_text(&std::fs::read(subject.root.join(name)).ok()?);
+                Omission::of_file(name)
+                    .or(test_files.contains(name).then_some(Omission::Tests))
+                    .or_else(by_text)
+            };
+            let selection = wishes.select(compiled, |name| usual(name).filter(|_| leaves_out))?;
+            let sources = sources::read(program, &|name| selection.files.contains(name))?;
+            Ok(Code { sources, selection })
         };
         let code: Code = read(!options.everything && !options.paper)?;
         // A program whose only code, or whose named function, is in such a file is meant to be mutated.
@@ -204,7 +174,8 @@ impl<'a> Plan<'a> {
     fn run(
         &self,
         mut run: Run,
-        surveyor: Surveyor,
+        mut surveyor: Surveyor,
+        original: &Original,
         jobs: &[Job<TrialId>],
         code: &Code,
         sample: &Sample,
@@ -212,9 +183,10 @@ impl<'a> Plan<'a> {
         let (&Context { subject, harness, seed, .. }, options) = (self.context, self.options);
         let mut effort = Effort::default();
         let Done { results: mut mutants, resumed } = self.campaign.carry_out(jobs, "mutants", |open| {
-            effort = run.decide(surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
+            effort = run.decide(&mut surveyor, &Vec::from_iter(open.iter().map(|&&id| id)))?;
             Ok(())
         })?;
+        original.keep(&surveyor.probed, &run.survey);
         or_notice(
             run.drop_equivalent(&mut mutants),
             &mut run.notices,
@@ -222,7 +194,7 @@ impl<'a> Plan<'a> {
         )?;
         if !options.no_explain {
             or_notice(
-                run.explain(&mut mutants, &code.test_files),
+                run.explain(&mut mutants, &original.test_files),
                 &mut run.notices,
                 "masked mutants are not explained",
             )?;

@@ -4,7 +4,7 @@
 macro_rules! id {
     ($name:ident => $item:ty, $doc:literal) => {
         #[doc = $doc]
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub struct $name(pub usize);
 
         #[allow(dead_code, reason = "some lists are never walked")]

@@ -9,6 +9,7 @@ mod generation;
 mod id;
 mod mutant;
 mod options;
+mod original;
 mod outcome;
 mod report;
 mod results;

@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
     }
 
     /// Surveys all of this run's mutants, and keeps a result for those that are `open`.
-    pub fn decide(&mut self, surveyor: Surveyor, open: &[TrialId]) -> Result<Effort> {
+    pub fn decide(&mut self, surveyor: &mut Surveyor, open: &[TrialId]) -> Result<Effort> {
         let engine = self.engine;
         if engine.trials.is_empty() {
             return Ok(Effort::default());
@@ -116,7 +116,7 @@ impl<'a> Run<'a> {
         Ok((compiling, errors))
     }
 
-    fn take_survey(&mut self, mut surveyor: Surveyor, compiling: &Trials) -> Result<()> {
+    fn take_survey(&mut self, surveyor: &mut Surveyor, compiling: &Trials) -> Result<()> {
         let (engine, mut wanted) = (self.engine, BTreeSet::new());
         for (id, trial @ Trial { edit, placement, .. }) in TrialId::all(&engine.trials) {
             let anchors = placement.anchor.into_iter().chain(placement.anchor.and(placement.slot));

@@ -41,8 +41,9 @@ pub struct Compiled {
 }
 
 /// How far instrumented code is optimised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Level {
+    #[default]
     O0,
     O1,
 }
@@ -257,6 +258,10 @@ impl<'a> MutantBuilder<'a> {
     ) -> Result<Compiled> {
         let (mut objects, mut texts, mut spliced) = (Objects::new(), Texts::new(), BTreeMap::new());
         let mut stale: BTreeSet<_> = self.files().collect();
+        let is_to_run = matches!(goal, Goal::Switched | Goal::Instrumented(..));
+        let units = &Units::from_iter(
+            units.iter().copied().filter(|&id| !is_to_run || self.base.is_linked(self.unit(id))),
+        );
         let mut pending = Vec::from_iter(units.iter().copied());
         while !pending.is_empty() {
             for &file in &stale {
@@ -320,9 +325,8 @@ impl<'a> MutantBuilder<'a> {
         refusals
     }
 
-    /// Whether the build has run a program of its own, such as a generator.
     pub fn runs_its_programs(&self) -> bool {
-        self.base.results_of_build().with_extension(abi::UNASKED_EXTENSION).exists()
+        runs_its_programs(self.base)
     }
 
     /// Makes the subject with `objects` in place of its units' own, and with `runtimes` in every link.
@@ -375,7 +379,7 @@ impl<'a> MutantBuilder<'a> {
     /// Links the unmutated build's programs again, if that can be done without its build command.
     pub fn relink(&self, objects: &Objects, runtimes: &[&OsStr]) -> Result<Option<Relinked>> {
         let objects = Vec::from_iter(objects.iter().map(|(&id, object)| (self.unit(id), object.clone())));
-        self.base.relink(&objects, runtimes)
+        self.base.relink(&objects, runtimes, &|words, folder| self.compiler.run(words, folder))
     }
 
     /// Tries without optimisation, and with it if the objects compile but the program does not build from
@@ -406,9 +410,18 @@ impl<'a> MutantBuilder<'a> {
         files.into_iter().flat_map(|file| self.sources[file].units.iter().copied()).collect()
     }
 
+    /// Gives all the units that get into a program.
     pub fn all_units(&self) -> Units {
-        (0..self.base.units().len()).map(UnitId).collect()
+        UnitId::all(self.base.units())
+            .filter(|(_, unit)| self.base.is_linked(unit))
+            .map(|(id, _)| id)
+            .collect()
     }
+}
+
+/// Whether a build has run a program of its own, such as a generator.
+pub fn runs_its_programs(program: &Program) -> bool {
+    program.results_of_build().with_extension(abi::UNASKED_EXTENSION).exists()
 }
 
 /// Makes each table that a mutant writes over a variable, so that the optimiser does not fold it.

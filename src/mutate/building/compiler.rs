@@ -1,6 +1,7 @@
 //! Runs clang for the many small compiles of a campaign, without loading it for each.
 
-use crate::failure::{OrCannot, Result};
+use super::runtime;
+use crate::failure::{OrCannot, Result, tolerate};
 use crate::run::{Limits, Task, lock, sandbox::Resident};
 use crate::subject::Program;
 use crate::toolchain::Toolset;
@@ -22,14 +23,17 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(base: &'a Program<'a>, toolset: &Toolset) -> Result<Self> {
-        let (folder, program) = (base.harness.new_folder()?, OsString::from(&toolset.cc[0]));
-        let source = include_str!("../../../runtime/mutate/compiler.c");
-        fs::write(folder.join("compiler.c"), source).or_cannot("write to", &folder)?;
-        let flags = ["-shared", "-fPIC", "compiler.c", "-o", "compiler.so"].map(OsString::from);
-        let is_built = base.tool(&[std::slice::from_ref(&program), &flags].concat(), &folder).is_ok();
+        let (program, source) =
+            (OsString::from(&toolset.cc[0]), include_str!("../../../runtime/mutate/compiler.c"));
+        let library = runtime::cached(base.harness, toolset, source, "compiler.so", || {
+            let folder = base.harness.new_folder()?;
+            fs::write(folder.join("compiler.c"), source).or_cannot("write to", &folder)?;
+            let flags = ["-shared", "-fPIC", "compiler.c", "-o", "compiler.so"].map(OsString::from);
+            base.tool(&[std::slice::from_ref(&program), &flags].concat(), &folder)
+                .map(|_| folder.join("compiler.so"))
+        });
         // These separate the paths in LD_PRELOAD.
-        let is_usable = is_built && !folder.to_string_lossy().contains([' ', ':']);
-        let library = is_usable.then(|| folder.join("compiler.so"));
+        let library = tolerate(library)?.ok().filter(|file| !file.to_string_lossy().contains([' ', ':']));
         Ok(Self { base, program, library, idle: Mutex::default() })
     }
 

@@ -1,10 +1,12 @@
 //! The parts of the C runtime, and the means to call them and to read what they write.
 
-use crate::failure::Result;
+use crate::failure::{OrCannot, Result};
 use crate::llvm::{Builder, Module, Opcode, TypeKind, Value};
 use crate::mutate::abi::{HEADER, Hook};
 use crate::subject::Harness;
 use crate::toolchain::Toolset;
+use crate::toolchain::cache::{Entry, Key};
+use std::fs;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
@@ -21,7 +23,28 @@ fn files(part: &str) -> [(&str, &str); 4] {
 
 /// Compiles one part to an object.
 pub fn compile(harness: &Harness, toolset: &Toolset, part: &str) -> Result<PathBuf> {
-    Ok(harness.compile_runtime(toolset, ["-O2", "-ftls-model=initial-exec"], &files(part))?.remove(0))
+    cached(harness, toolset, part, "runtime.o", || {
+        Ok(harness.compile_runtime(toolset, ["-O2", "-ftls-model=initial-exec"], &files(part))?.remove(0))
+    })
+}
+
+/// Gives the file that `make` makes of a source which errflow carries, from the cache if it is there.
+pub fn cached(
+    harness: &Harness,
+    toolset: &Toolset,
+    source: &str,
+    name: &str,
+    make: impl FnOnce() -> Result<PathBuf>,
+) -> Result<PathBuf> {
+    let key = || Key::of_errflow()?.with(source).with_program(toolset.cc[0].as_ref());
+    let Some((cache, key)) = harness.cache().zip(key()) else { return make() };
+    if let Some(entry) = cache.get(&key) {
+        let file = harness.new_folder()?.join(name);
+        return fs::write(&file, entry.product).or_cannot("write", &file).map(|()| file);
+    }
+    let file = make()?;
+    cache.put(&key, &Entry { product: fs::read(&file).or_cannot("read", &file)?, ..Entry::default() });
+    Ok(file)
 }
 
 impl Hook {

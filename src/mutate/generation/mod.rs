@@ -205,6 +205,15 @@ mod tests {
     }
 
     #[test]
+    fn no_deletion_leaves_a_variable_without_a_value() {
+        let code =
+            "int f(int c) { int a, b = c; if (c) a = 2; else a = 3; a = 4; { a = 5; } b = 6; return a + b; }";
+        let mut found = edits(code, &Options::default(), 100);
+        found.retain(|edit| edit.ends_with("=> ;"));
+        assert_eq!(found, ["a = 5; => ;", "b = 6; => ;"]);
+    }
+
+    #[test]
     fn a_statement_is_copied_only_within_its_function() {
         let code = "int a; void f(void) { a++; } void g(void) { a--; }";
         assert_eq!(

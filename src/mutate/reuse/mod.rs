@@ -1,7 +1,12 @@
 //! Keeps each test's verdict on each mutant in the cache, for as long as neither of them changes.
+//!
+//! `kept` keeps the build and its survey, and `narrowing` finds the tests that a change can concern.
 
 mod code;
 mod inputs;
+pub mod kept;
+pub mod narrowing;
+mod touched;
 
 use super::building::builder::{self, MutantBuilder};
 use super::building::listing;
@@ -16,7 +21,7 @@ use crate::paths::normalise;
 use crate::run::{Memo, pool};
 use crate::syntax::tokens::next_token;
 use crate::toolchain::cache::{Cache, Entry, Key};
-use crate::toolchain::is_system;
+use crate::toolchain::{Unit, is_system};
 use code::Graph;
 use inputs::Inputs;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -70,9 +75,7 @@ impl<'a> Memory<'a> {
         settings: &str,
     ) -> Result<Option<Self>> {
         let (harness, inputs) = (builder.harness, Inputs::new(builder.base));
-        let own = std::env::current_exe()
-            .ok()
-            .and_then(|errflow| inputs.of_build().with(settings).with_program(&errflow));
+        let own = Key::of_errflow().map(|key| key.with(inputs.of_build().name()).with(settings));
         // What a run compiles for itself is not seen.
         let is_known = !builder.base.builds_when_run()
             && !survey.tests.is_empty()
@@ -109,11 +112,25 @@ impl<'a> Memory<'a> {
         self.contents.get(path.into(), || xxh3_64(&self.builder.base.read(path).unwrap_or_default()))
     }
 
+    /// The object stands for what the machine's headers and the clock have made of a unit.
+    fn listing_key(&self, unit: &Unit) -> Option<Key> {
+        let key = Key::of_errflow()?.with("listing").with_all(&unit.command("-c", "".as_ref()));
+        let inputs = unit.inputs()?.into_iter().filter(|input| !is_system(input));
+        let key = inputs.fold(key, |key, input| key.with(self.content(&input).to_string()));
+        Some(key.with_bytes(&std::fs::read(&unit.object).ok()?))
+    }
+
     fn graph(&self) -> Result<Graph> {
         let (builder, mut graph) = (self.builder, Graph::default());
         let units = Vec::from_iter(builder.all_units());
         let read = |&unit: &UnitId| {
-            Ok(listing::items(&builder::read_bitcode(&builder.plain_bitcode(unit)?)?.text()))
+            let key = self.listing_key(builder.unit(unit));
+            if let Some(items) = key.and_then(|key| self.get(key)) {
+                return Ok(items);
+            }
+            let items = listing::items(&builder::read_bitcode(&builder.plain_bitcode(unit)?)?.text());
+            key.into_iter().for_each(|key| self.put(key, &items));
+            Ok(items)
         };
         for (&unit, items) in units.iter().zip(pool::map("reading the code", builder.jobs(), &units, read)?) {
             // The listing shows what all other flags did.

@@ -1,6 +1,6 @@
 //! Reads the subject's source, and finds what in it can be mutated.
 
-mod changes;
+pub mod changes;
 pub mod omission;
 pub mod outline;
 pub mod selection;

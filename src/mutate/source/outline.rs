@@ -13,6 +13,11 @@ id!(UnitId => Unit, "The index of a translation unit in the unmutated build.");
 id!(AnchorId => Anchor, "The index of an anchor in its file's outline.");
 id!(TableId => Table, "The index of a table in its file's outline.");
 
+/// A function with more operators and numbers takes too long to optimise once for each mutant.
+const MOST_TOKENS: usize = 250;
+/// The same for a mutant that nothing runs, whose line needs a test in any case.
+const MOST_TOKENS_UNREACHED: usize = 40;
+
 pub const COMPARISONS: [&str; 6] = ["==", "!=", "<", "<=", ">", ">="];
 pub const ARITHMETIC: [&str; 5] = ["+", "-", "*", "/", "%"];
 
@@ -86,7 +91,8 @@ pub struct Statement {
     pub is_declaration: bool,
     pub is_loop: bool,
     pub has_labels: bool,
-    /// Whether it holds other statements, or returns a value. Other operators then say more than its deletion.
+    /// Whether it holds other statements, returns a value or gives a variable its first. Other operators then
+    /// say more than its deletion.
     pub is_coarse: bool,
     /// Whether it leaves, or goes on with, a loop around it.
     pub breaks: bool,
@@ -257,6 +263,14 @@ impl Outline {
     /// Gives the bytes of the outermost function that holds an offset.
     pub fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
         self.functions.iter().map(|(_, range)| range).find(|range| range.contains(&offset))
+    }
+
+    /// Whether an offset is in a function that is too large to ask if a mutant of it is equivalent.
+    pub fn is_large_at(&self, offset: usize, is_reached: bool) -> bool {
+        let before = |offset: usize| self.tokens.partition_point(|token| token.range.start < offset);
+        let most = if is_reached { MOST_TOKENS } else { MOST_TOKENS_UNREACHED };
+        self.function_around(offset)
+            .is_some_and(|function| before(function.end) - before(function.start) > most)
     }
 
     pub fn expression(&self, range: &Range<usize>) -> Option<&Expression> {

@@ -5,7 +5,7 @@ use super::walk;
 use crate::failure::Result;
 use crate::paths::normalise;
 use crate::run::{lock, pool};
-use crate::subject::{Program, Subject};
+use crate::subject::Program;
 use crate::syntax::Node;
 use crate::toolchain::{Language, is_system};
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 /// Names the subject's own files that the build compiled or included.
-pub fn compiled_files(subject: &Subject, program: &Program) -> Result<BTreeSet<String>> {
+pub fn compiled_files(program: &Program) -> Result<BTreeSet<String>> {
+    let subject = program.harness.subject;
     let (mut paths, mut names) = (BTreeSet::new(), BTreeSet::new());
     for unit in program.units().iter().chain(program.modules()) {
         names.insert(program.relative(&unit.path()));
@@ -31,16 +32,23 @@ pub fn compiled_files(subject: &Subject, program: &Program) -> Result<BTreeSet<S
 }
 
 /// Only files that are `wanted` are outlined.
-pub fn read(
-    subject: &Subject,
+pub fn read(program: &Program, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Result<Vec<Outline>> {
+    read_units(program, wanted, &|_| true)
+}
+
+/// The same, as if the build had only the units that are `chosen`.
+pub fn read_units(
     program: &Program,
     wanted: &(dyn Fn(&str) -> bool + Sync),
+    chosen: &dyn Fn(UnitId) -> bool,
 ) -> Result<Vec<Outline>> {
+    let subject = program.harness.subject;
     // For each file's name, these keep the units that hold it, and its outline as the first of them saw it.
     let holders: Mutex<BTreeMap<String, BTreeSet<UnitId>>> = Mutex::default();
     let outlines: Mutex<BTreeMap<String, Outline>> = Mutex::default();
     // Modules get the numbers after the units'.
-    let units: Vec<_> = (0..).map(UnitId).zip(program.units().iter().chain(program.modules())).collect();
+    let units = (0..).map(UnitId).zip(program.units().iter().chain(program.modules()));
+    let units: Vec<_> = units.filter(|&(id, _)| chosen(id)).collect();
     let view = program.parser_view()?;
     pool::map("reading the source", subject.jobs, &units, |&(index, unit)| {
         let locate = |origin: &str| {

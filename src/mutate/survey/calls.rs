@@ -14,7 +14,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 /// Things that are numbered as they are first met.
-pub struct Numbered<T>(Mutex<HashMap<T, usize>>);
+pub struct Numbered<T>(Mutex<(Vec<T>, HashMap<T, usize>)>);
 
 /// The functions of all units.
 #[derive(Default)]
@@ -30,16 +30,22 @@ impl<T> Default for Numbered<T> {
 }
 
 impl<T: Clone + Eq + Hash> Numbered<T> {
+    /// Starts with the numbers that an earlier campaign gave.
+    pub fn of(list: Vec<T>) -> Self {
+        let numbers = list.iter().cloned().zip(0..).collect();
+        Self(Mutex::new((list, numbers)))
+    }
+
     fn number(&self, item: T) -> usize {
-        let mut known = lock(&self.0);
-        let next = known.len();
-        *known.entry(item).or_insert(next)
+        let (list, numbers) = &mut *lock(&self.0);
+        *numbers.entry(item).or_insert_with_key(|item| {
+            list.push(item.clone());
+            list.len() - 1
+        })
     }
 
     pub fn list(&self) -> Vec<T> {
-        let mut all = Vec::from_iter(lock(&self.0).clone());
-        all.sort_by_key(|(_, number)| *number);
-        all.into_iter().map(|(item, _)| item).collect()
+        lock(&self.0).0.clone()
     }
 }
 
@@ -93,7 +99,9 @@ pub fn instrument(module: &Module, unit: UnitId, catalogue: &Catalogue, name_of:
         // What runs before `main` is the same for every case.
         let is_own =
             Path::new(&file).is_relative() && !is_framework(&file) && !symbol.starts_with("__cxx_global_");
-        let described = Function { name: demangled(&symbol), file, has_inputs: !inputs.is_empty(), result };
+        let line = function.definition().map_or(0, |location| location.line);
+        let described =
+            Function { name: demangled(&symbol), file, line, has_inputs: !inputs.is_empty(), result };
         let (number, writes_globals) =
             (catalogue.functions.number(described), is_own && writers.contains(&function));
         let definition =

@@ -18,7 +18,7 @@ pub struct Samples<'a> {
 }
 
 /// The type of the number that a function returns.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Number {
     pub is_float: bool,
     pub bits: u32,

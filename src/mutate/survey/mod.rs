@@ -21,45 +21,54 @@ use crate::run::{lock, pool};
 use crate::syntax::Splice;
 use crate::toolchain::Unit;
 use calls::Catalogue;
-use probes::{Probe, ProbeId, Test};
+use probes::{Probe, ProbeId, Probes, Test};
 use reach::{FILE_BYTES, Profile, Recording, Survey};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-/// The builder and runner of the program with probes. It keeps its objects, so that a second survey
-/// compiles only the units that get more probes.
+/// The program with probes, as far as it is built. Another survey compiles only the units that get more.
+#[derive(Default)]
+pub struct Probed {
+    pub probes: Probes,
+    pub catalogue: Catalogue,
+    pub objects: Objects,
+    pub level: Level,
+}
+
+/// The builder and runner of the program with probes.
 pub struct Surveyor<'a> {
     builder: &'a MutantBuilder<'a>,
     tester: &'a Tester<'a>,
     /// A folder that runs may write to.
     shared: &'a Path,
-    probes: Vec<Probe>,
+    pub probed: Probed,
     /// The probes that the compiler has not refused.
     live: BTreeSet<ProbeId>,
-    catalogue: Catalogue,
-    objects: Objects,
-    level: Level,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(builder: &'a MutantBuilder<'a>, tester: &'a Tester<'a>, shared: &'a Path) -> Self {
-        let (probes, live, catalogue, objects) = Default::default();
-        Self { builder, tester, shared, probes, live, catalogue, objects, level: Level::O0 }
+    pub fn new(
+        builder: &'a MutantBuilder<'a>,
+        tester: &'a Tester<'a>,
+        shared: &'a Path,
+        probed: Probed,
+    ) -> Self {
+        Self { builder, tester, shared, probed, live: BTreeSet::new() }
     }
 
     /// Builds with the `wanted` probes added, and runs each test.
     pub fn take(&mut self, wanted: BTreeSet<Probe>, trials: &[Trial]) -> Result<Survey> {
         tolerate(self.attempt(wanted, trials))?.or_else(|failure| {
             // A test of infection evaluates code twice, which a volatile read would notice. The others do not.
-            let (before, probes) = (self.live.len(), &self.probes);
+            let (before, probes) = (self.live.len(), &self.probed.probes);
             self.live.retain(|&id| !matches!(probes[id], Probe::Infection(_)));
             if self.live.len() == before {
                 return Err(failure);
             }
             log::info!("{}", failure.notice("only execution is measured, and not infection"));
-            self.objects.clear();
+            self.probed.objects.clear();
             self.attempt(BTreeSet::new(), trials)
         })
     }
@@ -67,21 +76,23 @@ impl<'a> Surveyor<'a> {
     fn attempt(&mut self, wanted: BTreeSet<Probe>, trials: &[Trial]) -> Result<Survey> {
         let of_build = self.shared.join("survey-of-build");
         let built = self.build(wanted, trials, &of_build)?;
-        let (functions, definitions) = (self.catalogue.functions.list(), self.catalogue.definitions.list());
+        let (functions, definitions) =
+            (self.probed.catalogue.functions.list(), self.probed.catalogue.definitions.list());
         let calls = blank(self.shared.join("calls"), functions.len().max(1) * size_of::<Calls>())?;
-        let counts = self.live.iter().map(|&id| (self.probes[id], Default::default())).collect();
+        let counts = self.live.iter().map(|&id| (self.probed.probes[id], Default::default())).collect();
         let state = Mutex::new((Survey { counts, ..Survey::default() }, Profile::default()));
         // A group adds to the counts only what none of its parts has reached.
         for is_group in [false, true] {
             let tests: Vec<_> =
-                self.tester.suite.all().filter(|(_, test)| test.is_group == is_group).collect();
+                self.tester.suite.active().filter(|(_, test)| test.is_group == is_group).collect();
             let is_new = |probe| lock(&state).0.never_reached(probe);
-            let unreached: BTreeSet<_> = self.probes.iter().copied().filter(|&probe| is_new(probe)).collect();
+            let unreached: BTreeSet<_> =
+                self.probed.probes.all().map(|(_, probe)| probe).filter(|&probe| is_new(probe)).collect();
             pool::map("running with probes", self.builder.jobs(), &tests, |&(id, _)| {
                 let recording = self.record(&built, id, (!is_group).then_some(&calls))?;
                 let (reach, (survey, profile)) =
-                    (recording.reach(&self.probes, &definitions), &mut *lock(&state));
-                recording.count(&self.probes, &mut survey.counts, |probe| unreached.contains(&probe));
+                    (recording.reach(&self.probed.probes, &definitions), &mut *lock(&state));
+                recording.count(&self.probed.probes, &mut survey.counts, |probe| unreached.contains(&probe));
                 (!is_group).then(|| profile.add(&recording, &definitions));
                 survey.tests.insert(id, reach);
                 Ok(())
@@ -90,8 +101,8 @@ impl<'a> Surveyor<'a> {
         let (mut survey, profile) = std::mem::take(&mut *lock(&state));
         if self.builder.runs_its_programs() {
             let recording = Recording::read(&of_build).or_cannot("read", &of_build)?;
-            recording.count(&self.probes, &mut survey.counts, |_| true);
-            survey.build = Some(recording.reach(&self.probes, &definitions));
+            recording.count(&self.probed.probes, &mut survey.counts, |_| true);
+            survey.build = Some(recording.reach(&self.probed.probes, &definitions));
         }
         if survey.tests.values().chain(&survey.build).all(|reach| reach.executed.is_empty()) {
             return Err(Failure::evidence("the run executed none of the code that the build compiled")
@@ -121,15 +132,14 @@ impl<'a> Surveyor<'a> {
     /// Programs that run during the build write to `of_build`.
     fn build(&mut self, mut wanted: BTreeSet<Probe>, trials: &[Trial], of_build: &Path) -> Result<Built<'a>> {
         let file_of = |probe: &Probe| probe.file(trials);
-        let Self { builder, probes, live, catalogue, objects, level, .. } = self;
-        probes.iter().for_each(|probe| _ = wanted.remove(probe));
+        let Self { builder, live, probed: Probed { probes, catalogue, objects, level }, .. } = self;
+        probes.all().for_each(|(_, probe)| _ = wanted.remove(&probe));
         let changed = builder.units_of(wanted.iter().map(file_of));
-        live.extend((probes.len()..probes.len() + wanted.len()).map(ProbeId));
-        probes.extend(wanted);
+        live.extend(wanted.into_iter().map(|probe| probes.add(probe)));
         let exposed = Mutex::new(BTreeSet::new());
         let rewrite = |module: &Module, unit: &Unit| {
-            for (id, probe) in ProbeId::all(probes) {
-                let Probe::Table(file, table) = *probe else { continue };
+            for (id, probe) in probes.all() {
+                let Probe::Table(file, table) = probe else { continue };
                 let Outline { units, tables, .. } = &builder.sources[file];
                 let is_here = units.iter().any(|&holder| builder.unit(holder).key == unit.key);
                 if is_here && !table_use::probe(module, &tables[table].name, id) {

@@ -1,7 +1,6 @@
 //! Writes probes into the text, which leave it doing what it did and count what mutants would do. No I/O.
 
 use crate::mutate::building::placement::{Trial, TrialId};
-use crate::mutate::id::id;
 use crate::mutate::source::outline::{
     ARITHMETIC, AnchorId, COMPARISONS, Edit, FileId, Form, Operation, Outline, Role, Scalar, TableId,
 };
@@ -17,7 +16,48 @@ pub enum Probe {
     Infection(TrialId),
 }
 
-id!(ProbeId => Probe, "A probe's number in the program, which is also the tag of its text.");
+/// A probe's number in the program, which is also the tag of its text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProbeId(pub usize);
+
+/// The probes of a survey. Lower numbers than theirs are those in objects that an earlier campaign left.
+#[derive(Default)]
+pub struct Probes {
+    first: usize,
+    list: Vec<Probe>,
+}
+
+impl Probes {
+    pub fn starting_at(first: usize) -> Self {
+        Self { first, list: Vec::new() }
+    }
+
+    /// Gives the first number that is free.
+    pub fn end(&self) -> usize {
+        self.first + self.list.len()
+    }
+
+    pub fn add(&mut self, probe: Probe) -> ProbeId {
+        self.list.push(probe);
+        ProbeId(self.end() - 1)
+    }
+
+    pub fn get(&self, id: ProbeId) -> Option<Probe> {
+        self.list.get(id.0.checked_sub(self.first)?).copied()
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (ProbeId, Probe)> {
+        (self.first..).map(ProbeId).zip(self.list.iter().copied())
+    }
+}
+
+impl std::ops::Index<ProbeId> for Probes {
+    type Output = Probe;
+
+    fn index(&self, id: ProbeId) -> &Probe {
+        &self.list[id.0 - self.first]
+    }
+}
 
 impl Probe {
     pub fn file(self, trials: &[Trial]) -> FileId {

@@ -1,13 +1,14 @@
 //! What the probes saw, in each test and in all together.
 
 use super::entropy::{Flow, Number, Samples};
-use super::probes::Probe;
+use super::probes::{Probe, ProbeId, Probes};
 use crate::mutate::abi::{Calls, ENTRIES, Entry, SAMPLES, SurveyHeader};
 use crate::mutate::building::placement::TrialId;
 use crate::mutate::building::runtime;
 use crate::mutate::id::id;
 use crate::mutate::source::outline::UnitId;
 use crate::mutate::testing::suite::TestId;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::{fs, io};
@@ -34,16 +35,17 @@ pub struct Tally {
 pub type Counts = BTreeMap<u32, Tally>;
 
 /// A function of the source, however many units hold a copy.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Function {
     pub name: String,
     pub file: String,
+    pub line: u32,
     pub has_inputs: bool,
     pub result: Option<Number>,
 }
 
 /// One unit's copy of a function.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Definition {
     pub unit: UnitId,
     pub symbol: String,
@@ -148,10 +150,10 @@ impl Recording {
         Ok(recording)
     }
 
-    fn hits<'a>(&'a self, probes: &'a [Probe]) -> impl Iterator<Item = (Probe, &'a Entry)> {
-        self.probes
-            .iter()
-            .filter_map(|entry| Some((*probes.get(((entry.key >> 32) as usize).wrapping_sub(1))?, entry)))
+    fn hits<'a>(&'a self, probes: &'a Probes) -> impl Iterator<Item = (Probe, &'a Entry)> {
+        self.probes.iter().filter_map(|entry| {
+            Some((probes.get(ProbeId(((entry.key >> 32) as usize).wrapping_sub(1)))?, entry))
+        })
     }
 
     fn calls(&self, definitions: &[Definition]) -> impl Iterator<Item = (DefinitionId, u32, &Entry)> {
@@ -163,7 +165,7 @@ impl Recording {
         all.filter(move |(id, ..)| id.0 < count)
     }
 
-    pub fn reach(&self, probes: &[Probe], definitions: &[Definition]) -> Reach {
+    pub fn reach(&self, probes: &Probes, definitions: &[Definition]) -> Reach {
         let mut reach = Reach { is_complete: !self.is_full, ..Reach::default() };
         self.hits(probes).for_each(|(probe, entry)| reach.tallies.entry(probe).or_default().add(entry));
         for (id, _, entry) in self.calls(definitions) {
@@ -177,7 +179,7 @@ impl Recording {
     /// Adds its counts for the probes that are `wanted`.
     pub fn count(
         &self,
-        probes: &[Probe],
+        probes: &Probes,
         counts: &mut HashMap<Probe, Counts>,
         wanted: impl Fn(Probe) -> bool,
     ) {
@@ -233,7 +235,7 @@ impl Profile {
 /// Reads the file of sampled calls.
 pub fn flows(file: &Path, functions: &[Function]) -> io::Result<Vec<Flow>> {
     let (mut reader, mut flows) = (fs::File::open(file)?, Vec::new());
-    for Function { name, file, has_inputs, result } in functions {
+    for Function { name, file, has_inputs, result, .. } in functions {
         let Calls { count, samples } = runtime::read(&mut reader, 1)?[0];
         let pairs = &samples[..SAMPLES.min(count as usize)];
         if let Some(result) = result.filter(|_| !pairs.is_empty() && Path::new(file).is_relative()) {

@@ -109,7 +109,7 @@ impl Survey {
                 suite.groups_of(test).filter(|group| leaves_files || shares_memory && is_case(group)),
             );
         }
-        let mut groups: Vec<_> = suite.all().filter(|(_, test)| test.is_group).collect();
+        let mut groups: Vec<_> = suite.active().filter(|(_, test)| test.is_group).collect();
         groups.retain(|(group, test)| {
             let has_several = || {
                 suite

@@ -112,7 +112,18 @@ impl<'a> Engine<'a> {
             self.builder.write(&edit.applied(&outline.text, 0..outline.text.len()))?,
         )]);
         let mut edited = Objects::new();
-        let built = self.compile_alone(id, &texts, &mut edited).and_then(|is_identical| match () {
+        // An object would only show that it is equivalent, which is not asked of a large function that nothing runs.
+        let needs_object =
+            is_to_run || !self.trials[id].placement.is_exact || !outline.is_large_at(edit.range.start, false);
+        let compiled = match needs_object {
+            true => self.compile_alone(id, &texts, &mut edited),
+            false => outline
+                .units
+                .iter()
+                .try_for_each(|&unit| self.builder.compile(unit, &texts, Goal::Check).map(drop))
+                .map(|()| false),
+        };
+        let built = compiled.and_then(|is_identical| match () {
             () if is_identical => Ok(Err(Finding::IdenticalObject)),
             () if needs_build => self.build_patched(id),
             () if !is_to_run => Ok(Err(Finding::Survived(Vec::new()))),

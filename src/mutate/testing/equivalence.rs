@@ -13,10 +13,6 @@ use crate::mutate::source::outline::Form;
 use crate::run::pool;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// A function with more operators and numbers takes too long to optimise once for each mutant.
-const MOST_TOKENS: usize = 250;
-/// The same for a mutant that nothing runs, whose line needs a test in any case.
-const MOST_TOKENS_UNREACHED: usize = 40;
 const COPY: &str = "errflow.copy.";
 const PASSES: &str = "function(simplifycfg,sroa,lower-expect,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
                       jump-threading,correlated-propagation,reassociate,loop(loop-rotate,indvars,loop-deletion),gvn,sccp,bdce,\
@@ -87,12 +83,9 @@ pub fn equivalent(engine: &Engine, survivors: impl Iterator<Item = (TrialId, Out
         let (trial, outline) = (&engine.trials[id], engine.outline(id));
         let is_element =
             trial.placement.slot.is_some_and(|slot| matches!(outline.anchors[slot].form, Form::Element(..)));
-        let tokens_before =
-            |offset: usize| outline.tokens.partition_point(|token| token.range.start < offset);
-        let most = if outcome == Outcome::NotExecuted { MOST_TOKENS_UNREACHED } else { MOST_TOKENS };
-        let function = outline.function_around(trial.edit.range.start);
-        let is_small = function
-            .is_some_and(|function| tokens_before(function.end) - tokens_before(function.start) <= most);
+        let start = trial.edit.range.start;
+        let is_small = outline.function_around(start).is_some()
+            && !outline.is_large_at(start, outcome != Outcome::NotExecuted);
         trial.placement.can_switch() && !is_element && is_small
     };
     let (mut open, mut same, mut done) =

@@ -7,6 +7,8 @@ use crate::mutate::id::id;
 use crate::run::{Limits, Usage, pool};
 use crate::subject::tests::{self, Start};
 use crate::subject::{Dataset, Job, Outcome, Program};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +19,11 @@ pub const ATTEMPTS: usize = 3;
 
 id!(TestId => Test, "The index of a test in the suite.");
 
+/// The run command on the first data set.
+pub const WHOLE: TestId = TestId(0);
+
 /// What a test used and did when it passed on the unmutated program.
+#[derive(Default)]
 pub struct Baseline {
     /// The folder of what it printed and wrote.
     pub outputs: PathBuf,
@@ -40,6 +46,18 @@ pub struct Test {
     pub is_group: bool,
     /// The names of its parts that run only within it, since they need others to run first.
     pub inseparable: Vec<String>,
+    /// Whether it is known to execute no code that has changed or has mutants, and so is never run.
+    pub is_idle: bool,
+}
+
+/// What a later campaign needs of a test that it does not run.
+#[derive(Serialize, Deserialize)]
+pub struct KnownTest {
+    name: String,
+    pub group: Option<TestId>,
+    is_group: bool,
+    inseparable: Vec<String>,
+    pub elapsed: Duration,
 }
 
 /// All tests, each group before its parts.
@@ -87,6 +105,17 @@ impl Baseline {
 }
 
 impl Test {
+    pub fn known(&self) -> KnownTest {
+        let (name, inseparable) = (self.name.clone(), self.inseparable.clone());
+        KnownTest {
+            name,
+            group: self.group,
+            is_group: self.is_group,
+            inseparable,
+            elapsed: self.baseline.elapsed,
+        }
+    }
+
     /// Whether it runs in the same process as the other parts of a group that holds it.
     pub fn is_case_of(&self, group: &Self) -> bool {
         self.start.is_case && (group.group.is_some() || self.start.command.is_none())
@@ -104,17 +133,80 @@ impl Suite {
         for dataset in &program.harness.subject.datasets {
             let parts = if divides { program.tests(dataset)? } else { Vec::new() };
             let pass = Self::run_whole(program, dataset, if parts.is_empty() { 1 } else { ATTEMPTS })?;
-            let time = pass.0.elapsed * 20 + Duration::from_secs(10);
+            let limits = Self::limits_of_parts(program, pass.0.elapsed);
             let whole = suite.add(dataset.name.clone(), None, program.whole_again(dataset), pass);
-            suite.add_parts(program, whole, &parts, Limits { time, ..program.harness.subject.limits })?;
+            suite.add_parts(program, whole, &parts, limits)?;
         }
         Ok(suite)
+    }
+
+    /// Runs only the `wanted` tests of a suite that [`Self::is_divisible`], and takes the rest as `known`.
+    /// Fails if that is no longer enough.
+    pub fn measure_some(program: &Program, known: &[KnownTest], wanted: &BTreeSet<TestId>) -> Result<Self> {
+        let (dataset, mut suite) = (&program.harness.subject.datasets[0], Self::default());
+        let parts = program.tests(dataset)?;
+        let tops: Vec<_> =
+            (0..).map(TestId).zip(known).filter(|(_, test)| test.group == Some(WHOLE)).collect();
+        if !tops.iter().map(|(_, test)| &test.name).eq(parts.iter().map(|part| &part.name)) {
+            return Err(Failure::subject("the runner lists other tests"));
+        }
+        let limits = Self::limits_of_parts(program, known[WHOLE.0].elapsed);
+        let to_run: Vec<_> = tops
+            .iter()
+            .zip(&parts)
+            .filter(|((id, _), _)| wanted.contains(id))
+            .map(|(_, part)| part)
+            .collect();
+        let run = |part: &&tests::Test| Self::run_part(program, part, limits);
+        let mut passes =
+            pool::map("running each test", program.harness.subject.jobs, &to_run, run)?.into_iter();
+        suite.add_idle(&known[WHOLE.0], None, dataset);
+        for (&(id, test), part) in tops.iter().zip(&parts) {
+            if wanted.contains(&id) {
+                suite.add_part(program, WHOLE, part, passes.next().flatten(), limits)?;
+                continue;
+            }
+            let group = suite.add_idle(test, Some(WHOLE), dataset);
+            known
+                .iter()
+                .filter(|case| case.group == Some(id))
+                .for_each(|case| _ = suite.add_idle(case, Some(group), dataset));
+        }
+        suite
+            .is_divisible()
+            .then_some(suite)
+            .ok_or_else(|| Failure::subject("a test fails by itself, or leaves a file"))
+    }
+
+    /// Whether it is one runner's list of programs, none of which can change what another does.
+    pub fn is_divisible(&self) -> bool {
+        let Some((whole, others)) = self.tests.split_first() else { return false };
+        let is_apart =
+            |test: &Test| test.group.is_some() && !test.is_case_of(whole) && !test.baseline.leaves_files;
+        whole.is_group && whole.inseparable.is_empty() && others.iter().all(is_apart)
+    }
+
+    fn limits_of_parts(program: &Program, whole: Duration) -> Limits {
+        Limits { time: whole * 20 + Duration::from_secs(10), ..program.harness.subject.limits }
+    }
+
+    fn add_idle(&mut self, known: &KnownTest, group: Option<TestId>, dataset: &Dataset) -> TestId {
+        self.tests.push(Test {
+            name: known.name.clone(),
+            group,
+            start: Start::whole(dataset),
+            baseline: Baseline { elapsed: known.elapsed, ..Baseline::default() },
+            is_group: known.is_group,
+            inseparable: known.inseparable.clone(),
+            is_idle: true,
+        });
+        TestId(self.tests.len() - 1)
     }
 
     fn run_whole(program: &Program, dataset: &Dataset, attempts: usize) -> Result<Pass> {
         let (mut relapse, mut reason) = (None, String::new());
         for _ in 0..attempts {
-            let run = run_plainly(program, &Start::whole(dataset), program.harness.subject.limits)?;
+            let run = run_plainly(program, &program.whole_first(dataset), program.harness.subject.limits)?;
             let Some(failure) = &run.failure else { return Ok(Pass(run, relapse)) };
             (reason, relapse) = (failure.clone(), Some(String::from_utf8_lossy(&printed(&run)).into()));
             if run.ending == crate::run::Ending::TimedOut {
@@ -143,7 +235,15 @@ impl Suite {
         let id = TestId(self.tests.len());
         group.iter().for_each(|group| self.tests[group.0].is_group = true);
         let baseline = Baseline::of(run);
-        self.tests.push(Test { name, group, start, baseline, is_group: false, inseparable: Vec::new() });
+        self.tests.push(Test {
+            name,
+            group,
+            start,
+            baseline,
+            is_group: false,
+            inseparable: Vec::new(),
+            is_idle: false,
+        });
         self.relapses.extend(relapse.map(|printed| (id, printed)));
         id
     }
@@ -158,25 +258,40 @@ impl Suite {
         let jobs = program.harness.subject.jobs;
         let passes =
             pool::map("running each test", jobs, parts, |part| Self::run_part(program, part, limits))?;
-        for (part, pass) in parts.iter().zip(passes) {
-            match pass {
-                Some((start, pass)) => {
-                    let id = self.add(part.name.clone(), Some(group), start, pass);
-                    self.add_parts(program, id, &part.parts, limits)?;
-                }
-                None => self.tests[group.0].inseparable.extend(all_names(part)),
-            }
-        }
-        Ok(())
+        parts
+            .iter()
+            .zip(passes)
+            .try_for_each(|(part, pass)| self.add_part(program, group, part, pass, limits))
+    }
+
+    fn add_part(
+        &mut self,
+        program: &Program,
+        group: TestId,
+        part: &tests::Test,
+        pass: Option<(Start, Pass)>,
+        limits: Limits,
+    ) -> Result<()> {
+        let Some((start, pass)) = pass else {
+            self.tests[group.0].inseparable.extend(all_names(part));
+            return Ok(());
+        };
+        let id = self.add(part.name.clone(), Some(group), start, pass);
+        self.add_parts(program, id, &part.parts, limits)
     }
 
     pub fn all(&self) -> impl Iterator<Item = (TestId, &Test)> {
         TestId::all(&self.tests)
     }
 
-    /// Gives the tests that have no parts.
+    /// Gives the tests that a campaign may run.
+    pub fn active(&self) -> impl Iterator<Item = (TestId, &Test)> {
+        self.all().filter(|(_, test)| !test.is_idle)
+    }
+
+    /// Gives those of them that have no parts.
     pub fn leaves(&self) -> impl Iterator<Item = (TestId, &Test)> {
-        self.all().filter(|(_, test)| !test.is_group)
+        self.active().filter(|(_, test)| !test.is_group)
     }
 
     /// Gives the groups that hold a test, from the smallest.

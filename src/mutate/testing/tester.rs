@@ -77,14 +77,12 @@ impl Kill {
 }
 
 impl<'a> Tester<'a> {
-    /// Fails if the unmutated program does.
-    pub fn new(program: &Program<'a>, judge: &'a Judge, criterion: Criterion) -> Result<Self> {
-        let suite = Suite::measure(program, criterion == Criterion::Exit)?;
+    pub fn new(program: &Program<'a>, suite: Suite, judge: &'a Judge, criterion: Criterion) -> Self {
         let flaky = Mutex::new(
             suite.relapses.iter().flat_map(|(id, printed)| suite.culprits(*id, printed)).collect(),
         );
         let (harness, finished, (flukes, runs)) = (program.harness, SystemTime::now(), Default::default());
-        Ok(Self { harness, judge, criterion, suite, keeps_output: false, finished, flaky, flukes, runs })
+        Self { harness, judge, criterion, suite, keeps_output: false, finished, flaky, flukes, runs }
     }
 
     /// Marks the tests that do not repeat themselves, and fails if a whole run command does not.
@@ -93,7 +91,7 @@ impl<'a> Tester<'a> {
             program.wait_for_the_clock(self.finished);
         }
         let mut leaves: Vec<_> = self.suite.leaves().collect();
-        if leaves.len() > MOST_REPEATED {
+        if self.suite.all().filter(|(_, test)| !test.is_group).count() > MOST_REPEATED {
             leaves.retain(|(_, test)| test.group.is_none());
         }
         pool::map("repeating the tests", 1, &leaves, |&(id, test)| {

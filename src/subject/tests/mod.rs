@@ -36,8 +36,16 @@ impl Program<'_> {
         let is_mesons =
             invocation.is_some_and(|call| call.program() == "meson" && meson::preparation(&call).is_some());
         let mut start = Start::whole(dataset);
-        start.dataset.arguments.extend((is_mesons && !self.builds_when_run()).then(|| "--no-rebuild".into()));
         start
+            .dataset
+            .arguments
+            .extend((is_mesons && !self.builds_when_run()).then(|| start::NO_REBUILD.into()));
+        start
+    }
+
+    /// The way to run a whole data set for the first time. A restored build has shown that it need not build.
+    pub fn whole_first(&self, dataset: &Dataset) -> Start {
+        if self.is_restored() { self.whole_again(dataset) } else { Start::whole(dataset) }
     }
 
     /// Lists the tests of one data set. There are none if it cannot be divided.

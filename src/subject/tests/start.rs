@@ -4,6 +4,8 @@ use super::command::Command;
 use super::rule::Rule;
 use crate::subject::{Dataset, Job};
 
+pub(super) const NO_REBUILD: &str = "--no-rebuild";
+
 /// One way to start a test, and to tell whether it passed.
 #[derive(Clone, Debug)]
 pub struct Start {
@@ -33,6 +35,11 @@ impl Start {
             rule: Rule::status(dataset.expect_exit),
             is_case: false,
         }
+    }
+
+    /// Whether its runner is told not to build first.
+    pub fn skips_build(&self) -> bool {
+        self.dataset.arguments.iter().any(|word| word == NO_REBUILD)
     }
 
     pub fn job(&self, limits: crate::run::Limits) -> Job<'_> {

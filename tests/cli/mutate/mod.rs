@@ -2,6 +2,7 @@
 
 mod campaigns;
 mod choosing;
+mod keeping;
 mod outcomes;
 mod scores;
 mod suites;

@@ -96,11 +96,41 @@ impl Walker<'_> {
         if node.kind != Kind::Statement || !["case", "label", ";"].contains(&&*node.name) {
             let has_braces = node.kind == Kind::Block && self.outline.text[range.start] == b'{';
             let range = if has_braces { range } else { self.with_semicolon(range) };
-            self.statement(node, range, surroundings);
+            let is_first_value = self.gives_first_value(parent, node);
+            self.statement(node, range, surroundings, is_first_value);
         }
     }
 
-    fn statement(&mut self, node: &Node, range: Range<usize>, surroundings: Surroundings) {
+    /// Whether a statement may be the first to assign to a variable. Without it, chance would decide the outcome.
+    fn gives_first_value(&mut self, parent: &Node, node: &Node) -> bool {
+        let Some((variable, value)) = node.operands().filter(|_| node.is_assignment()) else { return false };
+        let is_chained = self.gives_first_value(parent, value.bare());
+        let declared = variable.bare().declared_at.filter(|_| variable.bare().kind == Kind::Reference);
+        let Some(known) = declared.and_then(|at| self.unset.get_mut(&at)) else { return is_chained };
+        let is_first = !known.iter().any(|part| part.contains(&node.range.start));
+        if parent.kind == Kind::Block {
+            let is_entry = |other: &&Node| {
+                other.range.start > node.range.start && ["case", "label"].contains(&&*other.name)
+            };
+            known.push(
+                node.range.end
+                    ..parent
+                        .children
+                        .iter()
+                        .find(is_entry)
+                        .map_or(parent.range.end, |entry| entry.range.start),
+            );
+        }
+        is_first || is_chained
+    }
+
+    fn statement(
+        &mut self,
+        node: &Node,
+        range: Range<usize>,
+        surroundings: Surroundings,
+        is_first_value: bool,
+    ) {
         let code = &self.outline.text[range.clone()];
         let has_labels = has_free(node, &["label"], &[]) || has_free(node, &["case"], &["switch"]);
         let is_declaration = node.kind == Kind::Declaration;
@@ -117,10 +147,11 @@ impl Walker<'_> {
                     && LOOPS.contains(&&*node.name)
                     && code.starts_with(node.name.replace("each", "for").as_bytes()),
                 has_labels,
-                is_coarse: node.kind == Kind::Statement
-                    && !node.children.is_empty()
-                    && node.name != "goto"
-                    && !self.outline.is_in_macro(&range),
+                is_coarse: is_first_value
+                    || node.kind == Kind::Statement
+                        && !node.children.is_empty()
+                        && node.name != "goto"
+                        && !self.outline.is_in_macro(&range),
                 breaks: has_free(node, &["break"], &[&LOOPS[..], &["switch"]].concat()),
                 continues: has_free(node, &["continue"], &LOOPS),
                 flat: flatten(code),

@@ -79,13 +79,18 @@ impl Walker<'_> {
         }
     }
 
-    /// Tells why a statement is not worth a mutant. An `if` that only guards such statements is not either.
+    /// Tells why a statement is not worth a mutant. An `if` or a `for` with nothing else in it is not either.
     pub(super) fn omission(&self, node: &Node) -> Option<Omission> {
         let range = self.widen(node);
         match (node.kind, &node.children[..]) {
             _ if self.outline.is_in_macro(&range) => Omission::of_statement(&self.outline.words(&range)),
             (Kind::Statement, [condition, body]) if node.name == "if" && is_pure(condition) => {
                 self.omission(body)
+            }
+            (Kind::Statement, [head @ .., body]) if node.name == "for" || node.name == "each" => {
+                let calls =
+                    |part: &Node| node.name == "for" && part.contains(&|inner| inner.kind == Kind::Call);
+                self.omission(body).filter(|_| !head.iter().any(calls))
             }
             (Kind::Block, [first, rest @ ..]) => self
                 .omission(first)

@@ -34,6 +34,8 @@ struct Walker<'a> {
     origin: &'a str,
     /// The end of each variable's scope, by the offset of its declaration.
     scope_ends: HashMap<usize, usize>,
+    /// For each scalar that is declared without a value, the parts of the file in which it is known to have one.
+    unset: HashMap<usize, Vec<Range<usize>>>,
 }
 
 /// `origin` is what the tree calls the file.
@@ -41,7 +43,7 @@ pub fn fill(outline: &mut Outline, origin: &str, declarations: &[&Node], mut mac
     macros.sort_by_key(|range| (range.start, std::cmp::Reverse(range.end)));
     macros.dedup_by(|inner, outer| inner.start < outer.end);
     outline.macros = macros;
-    let mut walker = Walker { outline, origin, scope_ends: HashMap::new() };
+    let mut walker = Walker { outline, origin, scope_ends: HashMap::new(), unset: HashMap::new() };
     declarations
         .iter()
         .for_each(|node| walker.visit(node, &Context { is_whole: true, ..Context::default() }));
@@ -97,6 +99,11 @@ impl Walker<'_> {
             Kind::Local | Kind::Static | Kind::Parameter => {
                 if context.is_whole && context.scope_end == 0 && node.kind == Kind::Static {
                     self.table(node, &range);
+                }
+                let is_scalar = node.ty.is_number() || matches!(node.ty.class, Class::Pointer(_));
+                let has_value = node.children.iter().any(|child| child.kind != Kind::Other);
+                if node.kind == Kind::Local && is_scalar && !has_value {
+                    self.unset.insert(node.range.start, Vec::new());
                 }
                 self.outline.continuous_variables += usize::from(is_continuous(&node.ty));
                 self.outline.discrete_variables += usize::from(!is_continuous(&node.ty));
