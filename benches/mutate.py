@@ -11,6 +11,7 @@ import os
 import random
 import shutil
 import signal
+import statistics
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,8 +26,14 @@ from mutation_jobs import JOBS, SUITES, Campaign, Job, children_cpu  # isort: sk
 Mutant = dict[str, Any]
 
 SYNTAX = {"syntax.c": CLANG, "syntax.cpp": f"{CLANG.replace('clang', 'clang++')} -std=c++17"}
-# Each is a file, and a text on the first of the three lines that change.
-CHANGES = {"jansson": ("src/utf.c", "if (codepoint < 0)"), "cjson": ("cJSON.c", "child = array->child;")}
+# Each is a suite, a file, a text from which on to look, and three lines' edits. Few tests run the first
+# function of each suite, and nearly all run the second.
+CHANGES = {
+    "jansson-rare": ("jansson", "src/utf.c", "utf8_encode", ("< 0x800", "<= 0x7FF"), ("0xC0 +", "0xC0 |"), ("0x80 +", "0x80 |")),
+    "jansson-hot": ("jansson", "src/load.c", "int lex_get_save", ("int c", "const int c"), ("c != STREAM_STATE_EOF", "!(c == STREAM_STATE_EOF)"), ("return c", "return c + 0")),
+    "cjson-rare": ("cjson", "cJSON.c", "cJSON_GetArraySize(const", ("array == NULL", "!array"), ("child != NULL", "child"), ("size++", "size += 1")),
+    "cjson-hot": ("cjson", "cJSON.c", "*buffer_skip_whitespace", ("<= 32", "< 33"), ("offset++", "offset += 1"), ("offset--", "offset -= 1")),
+}  # fmt: skip
 COMPILERS = {"CC": CLANG, "CXX": CLANG.replace("clang", "clang++")}
 ONE_JOB = ("--jobs", "1")
 SAME = ("identical-object", "not-executed", "not-infected", "masked")
@@ -37,7 +44,8 @@ class ByHand:
     """A built copy of a job's tree, in which mutants are edited, made and run."""
 
     def __init__(self, job: Job) -> None:
-        self.job, self.tree = job, job.tree.with_name(f"{job.tree.name}-peer")
+        # `__FILE__` holds the path, whose length thus decides how the program's other strings are aligned.
+        self.job, self.tree = job, job.tree.with_name(job.tree.name.replace("mutation", "handmade"))
         self.is_suite = "exit" in job.options
         self.settings = f" CC='{CLANG} -w'" if job.build.startswith("make") else ""
         shutil.rmtree(self.tree, ignore_errors=True)
@@ -49,6 +57,14 @@ class ByHand:
         self.right = self.execute()[1]
         self.build_seconds, self.run_seconds = built - start, children_cpu() - built
         self.limit = 1 + int(10 * self.run_seconds)
+        # One short run is a poor measure of a time that is multiplied by hundreds.
+        if self.run_seconds < 1:
+            self.run_seconds = statistics.median(self.time_of_run() for _ in range(9))
+
+    def time_of_run(self) -> float:
+        start = children_cpu()
+        self.execute()
+        return children_cpu() - start
 
     def shell(self, command: str) -> int:
         quiet = subprocess.DEVNULL
@@ -157,33 +173,42 @@ class Results:
         campaign, peer = self.campaign(job, 1000, "--no-explain"), ByHand(job)
         mutants = campaign.report["mutants"]
         running = sum(mutant["outcome"] == "masked" or bool(mutant["killed_by"]) for mutant in mutants)
-        if name != "cjson":
+        if name in ("jansson", "snappy"):
             self.speed(name, peer.build_seconds + running * peer.run_seconds, campaign.cpu, 8)
         if job.rebuild:
             self.compare(name, peer, mutants)
 
     def change(self, part: str) -> None:
-        name = part.removesuffix("-change")
-        job, (file, text) = SUITES[name](self.arguments.work), CHANGES[name]
+        """The cache is what a campaign on the unchanged code has left."""
+        name, file, start, *edits = CHANGES[part]
+        job, errflow = SUITES[name](self.arguments.work), self.arguments.errflow
+        clean = ByHand(job).build_seconds
         git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm start"
         subprocess.run(git, shell=True, cwd=job.tree, check=True)
-        lines = (job.tree / file).read_text().split("\n")
-        first = next(at for at, line in enumerate(lines) if text in line)
-        with cold_cache() as cache:
-            for mark in (" /* Earlier. */", " /* Now. */"):
-                changed = [line + mark * (first <= at < first + 3) for at, line in enumerate(lines)]
-                (job.tree / file).write_text("\n".join(changed))
-                warm = job.mutate(
-                    self.arguments.errflow, "--diff", "HEAD", "--no-explain", *ONE_JOB, cache=cache
-                )
-        self.speed(f"{name}, three lines", ByHand(job).build_seconds, warm.cpu, 1 / 0.6)
+        before, found, rest = (job.tree / file).read_text().partition(start)
+        for old, new in edits:
+            rest = rest.replace(old, new, 1)
+        with cold_cache() as cache, cold_cache() as copy:
+            job.mutate(errflow, "--mutants", "10", "--no-explain", *ONE_JOB, cache=cache)
+            (job.tree / file).write_text(before + found + rest)
+            folder, saved = cache["XDG_CACHE_HOME"], copy["XDG_CACHE_HOME"]
+            shutil.copytree(folder, saved, dirs_exist_ok=True)
+            quick = job.mutate(errflow, "--diff", "HEAD", "--no-explain", *ONE_JOB, cache=cache)
+            shutil.rmtree(folder)
+            shutil.copytree(saved, folder)
+            whole = job.mutate(errflow, "--diff", "HEAD", *ONE_JOB, cache=cache)
+        cold = job.mutate(errflow, "--diff", "HEAD", "--no-explain", *ONE_JOB)
+        outcomes = [[(one["id"], one["outcome"]) for one in each.report["mutants"]] for each in (quick, cold)]
+        self.verdicts.append((f"{part}: {len(outcomes[0])} outcomes as from cold", outcomes[0] == outcomes[1]))
+        self.speed(f"{part}, --no-explain", clean, quick.cpu, 1 / 0.6)
+        self.speed(part, clean, whole.cpu, 1 / 0.6)
 
 
 def benchmark() -> bool:
     parts = {
         **dict.fromkeys(("libgsm", "lua"), Results.program),
         **dict.fromkeys(SUITES, Results.suite),
-        **dict.fromkeys((f"{name}-change" for name in CHANGES), Results.change),
+        **dict.fromkeys(CHANGES, Results.change),
         **dict.fromkeys(SYNTAX, Results.syntax),
     }
     options = parser(__doc__)

@@ -159,16 +159,24 @@ def cjson(work: Path) -> Job:
     return with_ctest(unpack(work, "cjson", "1.7.15"))
 
 
+def tinyxml2(work: Path) -> Job:
+    return with_ctest(unpack(work, "tinyxml2", "9.0.0+dfsg"))
+
+
 def snappy(work: Path) -> Job:
     """Its tests, with Debian's GoogleTest in place of the copy that its tarball lacks."""
-    library = (
-        "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release -DSNAPPY_BUILD_TESTS=OFF -DSNAPPY_BUILD_BENCHMARKS=OFF"
-    )
+    off = "SNAPPY_BUILD_TESTS SNAPPY_BUILD_BENCHMARKS HAVE_LIBZ HAVE_LIBLZO2 HAVE_LIBLZ4"
+    library = "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release " + " ".join(f"-D{name}=OFF" for name in off.split())
     sources = "snappy_unittest.cc snappy-test.cc snappy_test_data.cc b/libsnappy.a"
     tests = f"$CXX -O1 -DHAVE_CONFIG_H -Ib -I. {sources} -lgtest_main -lgtest -o unittest"
     build = f"{library} && cmake --build b && {tests}"
     return Job(unpack(work, "snappy", "1.1.9"), build, "./unittest", ("--judge", "exit"))
 
 
-SUITES: dict[str, Callable[[Path], Job]] = {"jansson": jansson, "cjson": cjson, "snappy": snappy}
+SUITES: dict[str, Callable[[Path], Job]] = {
+    "jansson": jansson,
+    "cjson": cjson,
+    "tinyxml2": tinyxml2,
+    "snappy": snappy,
+}
 JOBS: dict[str, Callable[[Path], Job]] = {"libgsm": libgsm, "lua": lua, "vips": vips, "icarus": icarus}
