@@ -52,6 +52,10 @@ fn stamp(path: &Path, details: &fs::Metadata) -> Key {
     }
 }
 
+fn names_in(folder: &Path) -> BTreeSet<OsString> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name()).collect()
+}
+
 fn is_prose(path: &Path) -> bool {
     path.extension().is_some_and(|ending| ["md", "rst", "adoc"].iter().any(|known| ending == *known))
         || ["CHANGES", "ChangeLog", "NEWS", "README"].iter().any(|name| path.ends_with(name))
@@ -125,12 +129,13 @@ impl Premises {
             key =
                 key.with(path).with(if editable.contains(&**path) { String::new() } else { content.name() });
         }
-        // A folder's time shows a new header, library or tool, which a probe would now find.
+        // A folder's names show a new header, library or tool, which a probe would now find.
         let search = env::var_os("PATH").unwrap_or_default();
         let mut folders: BTreeSet<_> =
             env::split_paths(&search).filter(|folder| !listing.has(folder)).collect();
         folders.extend(["/usr/local/include", "/usr/local/lib"].map(Into::into));
-        for path in read.iter().filter(|path| !listing.has(path)) {
+        let errflow = env::current_exe().unwrap_or_default();
+        for path in read.iter().filter(|path| !listing.has(path) && **path != errflow) {
             let is_installed = ["/usr", "/lib", "/opt"].iter().any(|top| path.starts_with(top));
             folders.extend(path.parent().filter(|_| is_installed).map(Into::into));
             key = match path.metadata() {
@@ -138,7 +143,8 @@ impl Premises {
                 _ => key.with_program(path).unwrap_or(key.with("absent")),
             };
         }
-        key = folders.iter().fold(key, |key, folder| key.with_program(folder).unwrap_or(key.with("absent")));
+        key =
+            folders.iter().fold(key, |key, folder| names_in(folder).iter().fold(key.with(folder), Key::with));
         let counts = |name: &OsStr| {
             let name = name.to_string_lossy();
             name != "_" && (!is_of_session(&name) || self.named.iter().any(|named| *named == name))

@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::SystemTime;
 use std::{env, fs};
 use xxhash_rust::xxh3::xxh3_128;
@@ -56,9 +57,14 @@ impl Key {
         Some(self.with(format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec())))
     }
 
-    /// Stands for this build of errflow.
+    /// Stands for this build of errflow by its bytes, since each job of a CI may install it anew.
     pub fn of_errflow() -> Option<Self> {
-        Self::default().with_program(&env::current_exe().ok()?)
+        static KEY: LazyLock<Option<Key>> = LazyLock::new(|| {
+            // SAFETY: the kernel lets nobody write to a program that is running.
+            let bytes = unsafe { memmap2::Mmap::map(&fs::File::open("/proc/self/exe").ok()?) }.ok()?;
+            Some(Key::default().with_bytes(&bytes))
+        });
+        *KEY
     }
 
     pub fn name(&self) -> String {
