@@ -29,11 +29,39 @@ SYNTAX = {"syntax.c": CLANG, "syntax.cpp": f"{CLANG.replace('clang', 'clang++')}
 # Each is a suite, a file, a text from which on to look, and three lines' edits. Few tests run the first
 # function of each suite, and nearly all run the second.
 CHANGES = {
-    "jansson-rare": ("jansson", "src/utf.c", "utf8_encode", ("< 0x800", "<= 0x7FF"), ("0xC0 +", "0xC0 |"), ("0x80 +", "0x80 |")),
-    "jansson-hot": ("jansson", "src/load.c", "int lex_get_save", ("int c", "const int c"), ("c != STREAM_STATE_EOF", "!(c == STREAM_STATE_EOF)"), ("return c", "return c + 0")),
-    "cjson-rare": ("cjson", "cJSON.c", "cJSON_GetArraySize(const", ("array == NULL", "!array"), ("child != NULL", "child"), ("size++", "size += 1")),
-    "cjson-hot": ("cjson", "cJSON.c", "*buffer_skip_whitespace", ("<= 32", "< 33"), ("offset++", "offset += 1"), ("offset--", "offset -= 1")),
-}  # fmt: skip
+    "jansson-rare": (
+        "jansson",
+        "src/utf.c",
+        "utf8_encode",
+        ("< 0x800", "<= 0x7FF"),
+        ("0xC0 +", "0xC0 |"),
+        ("0x80 +", "0x80 |"),
+    ),
+    "jansson-hot": (
+        "jansson",
+        "src/load.c",
+        "int lex_get_save",
+        ("int c", "const int c"),
+        ("c != STREAM_STATE_EOF", "!(c == STREAM_STATE_EOF)"),
+        ("return c", "return c + 0"),
+    ),
+    "cjson-rare": (
+        "cjson",
+        "cJSON.c",
+        "cJSON_GetArraySize(const",
+        ("array == NULL", "!array"),
+        ("child != NULL", "child"),
+        ("size++", "size += 1"),
+    ),
+    "cjson-hot": (
+        "cjson",
+        "cJSON.c",
+        "*buffer_skip_whitespace",
+        ("<= 32", "< 33"),
+        ("offset++", "offset += 1"),
+        ("offset--", "offset -= 1"),
+    ),
+}
 COMPILERS = {"CC": CLANG, "CXX": CLANG.replace("clang", "clang++")}
 ONE_JOB = ("--jobs", "1")
 SAME = ("identical-object", "not-executed", "not-infected", "masked")
@@ -199,7 +227,9 @@ class Results:
             whole = job.mutate(errflow, "--diff", "HEAD", *ONE_JOB, cache=cache)
         cold = job.mutate(errflow, "--diff", "HEAD", "--no-explain", *ONE_JOB)
         outcomes = [[(one["id"], one["outcome"]) for one in each.report["mutants"]] for each in (quick, cold)]
-        self.verdicts.append((f"{part}: {len(outcomes[0])} outcomes as from cold", outcomes[0] == outcomes[1]))
+        self.verdicts.append(
+            (f"{part}: {len(outcomes[0])} outcomes as from cold", outcomes[0] == outcomes[1])
+        )
         self.speed(f"{part}, --no-explain", clean, quick.cpu, 1 / 0.6)
         self.speed(part, clean, whole.cpu, 1 / 0.6)
 

@@ -166,7 +166,9 @@ def tinyxml2(work: Path) -> Job:
 def snappy(work: Path) -> Job:
     """Its tests, with Debian's GoogleTest in place of the copy that its tarball lacks."""
     off = "SNAPPY_BUILD_TESTS SNAPPY_BUILD_BENCHMARKS HAVE_LIBZ HAVE_LIBLZO2 HAVE_LIBLZ4"
-    library = "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release " + " ".join(f"-D{name}=OFF" for name in off.split())
+    library = "cmake -S . -B b -DCMAKE_BUILD_TYPE=Release " + " ".join(
+        f"-D{name}=OFF" for name in off.split()
+    )
     sources = "snappy_unittest.cc snappy-test.cc snappy_test_data.cc b/libsnappy.a"
     tests = f"$CXX -O1 -DHAVE_CONFIG_H -Ib -I. {sources} -lgtest_main -lgtest -o unittest"
     build = f"{library} && cmake --build b && {tests}"
