@@ -8,6 +8,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::SystemTime;
 use std::{env, fs};
 use xxhash_rust::xxh3::xxh3_128;
@@ -34,7 +35,7 @@ const VARIABLES: [&str; 9] = [
 ];
 
 /// The hash that names an entry of the cache. It is built up part by part.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Key(u128);
 
 impl Key {
@@ -54,6 +55,16 @@ impl Key {
     pub fn with_program(self, path: &Path) -> Option<Self> {
         let file = path.metadata().ok()?;
         Some(self.with(format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec())))
+    }
+
+    /// Stands for this build of errflow by its bytes, since each job of a CI may install it anew.
+    pub fn of_errflow() -> Option<Self> {
+        static KEY: LazyLock<Option<Key>> = LazyLock::new(|| {
+            // SAFETY: the kernel lets nobody write to a program that is running.
+            let bytes = unsafe { memmap2::Mmap::map(&fs::File::open("/proc/self/exe").ok()?) }.ok()?;
+            Some(Key::default().with_bytes(&bytes))
+        });
+        *KEY
     }
 
     pub fn name(&self) -> String {
