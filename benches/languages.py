@@ -52,8 +52,13 @@ def main() -> bool:
         meter = Meter(Path(folder), os.environ | {"ERRFLOW_OUT": f"{folder}/out"})
         for kernel, size in SIZES.items():
             sources = [f"{kernel}.c", f"{kernel}.f90", f"{kernel}.rs"] + ["halo.c"] * (kernel == "stencil")
-            ratios = [slowdown(meter, arguments.errflow, source, size, arguments.repeats) for source in sources]
-            rows += [[name, f"{ratio:.1f}x", f"{ratio / ratios[0]:.2f}"] for name, ratio in zip(sources, ratios, strict=True)]
+            ratios = [
+                slowdown(meter, arguments.errflow, source, size, arguments.repeats) for source in sources
+            ]
+            rows += [
+                [name, f"{ratio:.1f}x", f"{ratio / ratios[0]:.2f}"]
+                for name, ratio in zip(sources, ratios, strict=True)
+            ]
             worst = max(worst, max(ratios) / ratios[0])
     table("CPU time", ["Kernel", "errflow / native", "Beside C"], rows)
     return target(f"At most {MOST_BESIDE_C:g} times what C costs", worst <= MOST_BESIDE_C)

@@ -35,12 +35,11 @@ pub struct List<T> {
 
 impl<T: Copy> List<T> {
     pub fn items(&mut self) -> &mut [T] {
-        // SAFETY: the first `length` items have been written.
         if self.length == 0 {
-            &mut []
-        } else {
-            unsafe { core::slice::from_raw_parts_mut(self.items, self.length) }
+            return &mut [];
         }
+        // SAFETY: the first `length` items have been written.
+        unsafe { core::slice::from_raw_parts_mut(self.items, self.length) }
     }
 
     pub fn push(&mut self, item: T) {

@@ -265,12 +265,9 @@ fn is_in_python(address: usize) -> bool {
 
 /// Whether a word points to an object. A slot's second argument may as well be a name or a closure.
 fn is_object(word: usize) -> bool {
-    let is_readable = |address: usize| {
-        // SAFETY: this advice changes nothing.
-        address % 8 == 0
-            && address >= PAGE
-            && unsafe { system::advise((address + 8) / PAGE * PAGE, PAGE, Advice::Normal) }
-    };
+    // SAFETY: this advice changes nothing.
+    let is_mapped = |address: usize| unsafe { system::advise(address / PAGE * PAGE, PAGE, Advice::Normal) };
+    let is_readable = |address: usize| address.is_multiple_of(8) && address >= PAGE && is_mapped(address + 8);
     let type_of = |object: usize| is_readable(object).then(|| peek::<usize>(object + 8));
     let mut types = core::iter::successors(type_of(word), |&object| type_of(object));
     types.by_ref().take(4).any(|object| object == symbol!(c"PyType_Type"))
@@ -286,15 +283,16 @@ pub fn bracket(call: &Call) {
         .map(|index| if call.detail() == 0 && is_object(call.word(index)) { call.word(index) } else { 0 });
     let arguments = match call.detail() {
         0 => &pair[..],
-        // SAFETY: Python passes an array of that many objects. The count's highest bit is a flag.
-        count
-            if call.word(count) << 1 != 0
-                && call.word(count - 1) != 0
-                && is_object(peek(call.word(count - 1))) =>
-        unsafe {
-            core::slice::from_raw_parts(call.word(count - 1) as *const usize, call.word(count) << 1 >> 1)
-        },
-        _ => &[],
+        position => {
+            // The count's highest bit is a flag.
+            let (array, count) = (call.word(position - 1), call.word(position) << 1 >> 1);
+            if count != 0 && array != 0 && is_object(peek(array)) {
+                // SAFETY: Python passes an array of that many objects.
+                unsafe { core::slice::from_raw_parts(array as *const usize, count) }
+            } else {
+                &[]
+            }
+        }
     };
     if !call.is_after {
         return call.keep(fingerprint(arguments, |_, _| {}));
