@@ -148,6 +148,20 @@ fn after_the_repairs_for_a_matrix_all_cells_agree_with_the_old_reference() {
 }
 
 #[test]
+fn overflow_aliasing_and_line_ends_are_repaired_so_that_all_cells_agree() {
+    for (file, cells, method) in [
+        ("upload_quota.c", "native --opt 0,2", "wrap"),
+        ("rectify.c", "native --opt 0,2", "copy-bytes"),
+        ("column_widths.c", "native,windows --opt 0", "binary-mode"),
+    ] {
+        let sandbox = Sandbox::with(&[&format!("matrix/truth/{file}")]);
+        let cells = format!("{file} --compiler gcc --target {cells}");
+        assert_eq!(methods(&repair(&sandbox, &format!("--analysis matrix {cells}"))), [method]);
+        sandbox.run(&format!("errflow matrix {cells}")).exits(0);
+    }
+}
+
+#[test]
 fn a_flag_of_the_other_analysis_is_refused() {
     let sandbox = Sandbox::with(&["truth/sqrt_gap.c"]);
     sandbox.run("errflow fix sqrt_gap.c --target native").exits(2).complains("--analysis matrix");
