@@ -117,7 +117,7 @@ fn is_folded(group: &Group, profile: &Profile) -> bool {
 /// Why a group is not even tried.
 pub fn obstacle(group: &Group, profile: &Profile, is_cold: bool) -> Option<String> {
     let is_idle = profile.heat == 0 && !is_folded(group, profile);
-    let idle = is_idle.then(|| "no data set runs its code, so nothing shows that a float would do".into());
+    let idle = is_idle.then(|| "no run was seen to use it, so nothing shows that a float would do".into());
     group.obstacle.clone().or(idle).or(is_cold.then(|| "it is used too seldom to gain any time".into()))
 }
 

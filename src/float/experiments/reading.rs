@@ -16,11 +16,13 @@ use crate::judge::{Comparator, Comparison, Judge, Verdict};
 use crate::report::Real;
 use crate::run::{Ending, Limits};
 use crate::subject::Outcome;
+use signal_hook::consts::SIGKILL;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::{fs, path::PathBuf};
 
 /// Larger files are only compared as wholes.
 const LARGEST_FILE: u64 = 256 << 20;
+const RUNS_ON: &str = "runs on until it is stopped";
 
 /// A series is the values that left the program at one output, in order.
 pub struct Series {
@@ -194,6 +196,10 @@ impl Reading {
         if other.outcome.ending != self.outcome.ending {
             let difference = Difference::Other(match other.outcome.ending {
                 Ending::TimedOut => "does not end".into(),
+                Ending::TooMuchOutput => "prints far more, until it is stopped".into(),
+                // The runtime kills a run that loops on NaNs.
+                Ending::Signalled(SIGKILL) => RUNS_ON.into(),
+                Ending::Exited(status) if status == 128 + SIGKILL => RUNS_ON.into(),
                 Ending::Exited(status) => format!("exits with {status}"),
                 ending => ending.describe(&Limits::default()),
             });

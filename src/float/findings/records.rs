@@ -159,7 +159,17 @@ mod tests {
     #[test]
     fn the_layout_of_stored_records_is_fixed() {
         let sizes = [size_of::<FileHeader>(), size_of::<Observation>(), size_of::<Operand>()];
-        assert_eq!(sizes, [256, 224, 56]);
+        assert_eq!(sizes, [256, 240, 56]);
+    }
+
+    #[test]
+    fn an_observation_of_the_first_format_is_whole_and_has_no_test_or_rank() {
+        let observation = Observation { caller: 5, test: 6, rank: 7, ..Observation::default() };
+        let short = record(abi::OBSERVATION_TAG, &bytemuck::bytes_of(&observation)[..224]);
+        let mut records = Records::default();
+        records.add(&[vec![0; size_of::<FileHeader>()], short.repeat(2)].concat()).unwrap();
+        let read = Vec::from_iter(records.observations.iter().map(|it| (it.caller, it.test, it.rank)));
+        assert_eq!(read, [(5, 0, 0); 2]);
     }
 
     #[test]

@@ -23,7 +23,7 @@ fn the_patch_applies_builds_and_keeps_to_the_tolerance() {
         .json();
     assert_eq!(before, sandbox.snapshot());
     assert!(reason(&report, "main:base").contains("the output is off by"));
-    assert!(reason(&report, "summarise:values").contains("no data set runs"));
+    assert!(reason(&report, "summarise:values").contains("no run was seen to use it"));
     let numbers = |script: &str| {
         let build = r#"cc -Werror -I "$REPOSITORY/include" main.c filter.c -o program"#;
         let printed = sandbox.run(&format!("{script} {build}; ./program 0.1")).exits(0).stdout();
