@@ -214,3 +214,13 @@ fn what_cannot_be_sampled_is_explained() {
         analyse(arguments).exits(2).complains(expected);
     }
 }
+
+#[test]
+fn samples_that_an_underflow_ruins_have_their_true_error() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox
+        .write("mean.c", "#include <math.h>\ndouble mean(double a, double b) { return sqrt(a * b) + a; }\n");
+    let report = sandbox.float("mean.c --function mean --range 1e-200 --range 9e-200").exits(1).json();
+    let sample = &report["samples"][0];
+    assert!((sample["relative_error"].as_f64().unwrap() - 0.75).abs() < 1e-9, "{sample}");
+}

@@ -67,7 +67,11 @@ impl Inquiry<'_> {
                     .filter_map(of_ruined)
                     .map(|(count, key)| (key, Digits::Are(count))),
             );
-            Ok((wide.outcome.ending == run.outcome.ending, news(wide.events, events, ruined)))
+            let has_ended = wide.outcome.ending == run.outcome.ending;
+            if let Some(sampler) = lab.sampler.as_ref().filter(|_| has_ended) {
+                sampler.widen(&mut run.samples, &wide.samples, WIDE.bits())?;
+            }
+            Ok((has_ended, news(wide.events, events, ruined)))
         };
         let first = run_wide(Variant::Untraced(WIDE), events);
         let is_doubted = |known: &Finding| {

@@ -145,6 +145,17 @@ impl Batch {
             .collect()
     }
 
+    /// Takes the shadows of each call that has ended in the same way in `wide`, without MPFR's digits.
+    pub fn adopt_shadows(&mut self, wide: &Self) {
+        let (start, [size, wide_size]) = (8 + 8 * self.width, [None, wide.bits].map(result_bytes));
+        let own = self.words.chunks_exact_mut(start + self.results * size);
+        let pairs = own.zip(wide.words.chunks_exact(start + wide.results * wide_size));
+        for (own, wide) in pairs.filter(|(own, wide)| own[..start] == wide[..start]) {
+            let results = own[start..].chunks_exact_mut(size).zip(wide[start..].chunks_exact(wide_size));
+            results.for_each(|(own, wide)| own.copy_from_slice(&wide[..size]));
+        }
+    }
+
     /// The samples that have a relative error.
     pub fn errors(&self) -> impl Iterator<Item = (impl Iterator<Item = f64> + Clone, f64)> {
         self.samples().filter_map(|(inputs, fate)| match fate {

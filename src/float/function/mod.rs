@@ -143,6 +143,21 @@ impl<'a> Sampler<'a> {
         Ok((batch.encode(), outcome))
     }
 
+    /// Gives the fast engine's samples the shadows of a run with `bits`. MPFR's samples keep the precision asked for.
+    pub fn widen(&self, encoded: &mut String, wide: &str, bits: Option<u32>) -> Result<()> {
+        if self.bits.is_none() {
+            let mut batch = self.batch([&**encoded].into_iter())?;
+            batch.adopt_shadows(&Batch::decode(
+                [wide].into_iter(),
+                self.call.width(),
+                self.call.results,
+                bits,
+            )?);
+            *encoded = batch.encode();
+        }
+        Ok(())
+    }
+
     fn batch<'t>(&self, encoded: impl Iterator<Item = &'t str>) -> Result<Batch> {
         Batch::decode(encoded, self.call.width(), self.call.results, self.bits)
     }
