@@ -204,5 +204,4 @@ fn a_steered_run_that_loops_on_nans_is_stopped() {
     let build = "--build '$CC -O2 astray.c' --run './a.out; echo $? >> ../endings' --writable ..";
     sandbox.float(build).exits(1);
     assert!(sandbox.text("../endings").lines().any(|status| status == "137"));
-    sandbox.run("errflow float astray.c").exits(1).prints("the program runs on until it is stopped");
 }

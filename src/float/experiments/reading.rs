@@ -22,7 +22,6 @@ use std::{fs, path::PathBuf};
 
 /// Larger files are only compared as wholes.
 const LARGEST_FILE: u64 = 256 << 20;
-const RUNS_ON: &str = "runs on until it is stopped";
 
 /// A series is the values that left the program at one output, in order.
 pub struct Series {
@@ -194,15 +193,7 @@ impl Reading {
             changes.extend(of_file.into_iter().filter(|change| !change.shift().is_some_and(shows_a_value)));
         }
         if other.outcome.ending != self.outcome.ending {
-            let difference = Difference::Other(match other.outcome.ending {
-                Ending::TimedOut => "does not end".into(),
-                Ending::TooMuchOutput => "prints far more, until it is stopped".into(),
-                // The runtime kills a run that loops on NaNs.
-                Ending::Signalled(SIGKILL) => RUNS_ON.into(),
-                Ending::Exited(status) if status == 128 + SIGKILL => RUNS_ON.into(),
-                Ending::Exited(status) => format!("exits with {status}"),
-                ending => ending.describe(&Limits::default()),
-            });
+            let difference = Difference::Other(describe(other.outcome.ending));
             changes.push(Change { spot: Spot::all_of(Source::ENDING), difference });
         }
         Ok(changes)
@@ -312,6 +303,19 @@ fn shift_of_peak(comparison: &Comparison) -> Option<Shift> {
     Some(Shift { last_place, ..Shift::new(peak, peak + largest, Precision::Single) })
 }
 
+/// Tells how a trial has ended. Its limits are not the user's, so there is none to raise.
+fn describe(ending: Ending) -> String {
+    const KILLED: i32 = 128 + SIGKILL;
+    match ending {
+        Ending::TimedOut => "does not end".into(),
+        Ending::TooMuchOutput => "prints far more, until it is stopped".into(),
+        // The runtime kills a run that loops on NaNs.
+        Ending::Signalled(SIGKILL) | Ending::Exited(KILLED) => "runs on until it is stopped".into(),
+        Ending::Exited(status) => format!("exits with {status}"),
+        ending => ending.describe(&Limits::default()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -322,5 +326,13 @@ mod tests {
             [near(0.123, 1e-3), near(0.0, 0.0), near(0.5, 0.1), near(f64::INFINITY, 0.0)],
             [2, 2, 0, 1]
         );
+    }
+
+    #[test]
+    fn a_trial_that_errflow_has_stopped_is_not_told_as_the_programs_own_ending() {
+        for ending in [Ending::TooMuchOutput, Ending::Signalled(SIGKILL), Ending::Exited(137)] {
+            assert!(describe(ending).ends_with("until it is stopped"));
+        }
+        assert_eq!(describe(Ending::Exited(1)), "exits with 1");
     }
 }

@@ -37,9 +37,9 @@ fn fortran_uses_mpis_module() {
 #[test]
 fn the_ranks_of_a_drop_in_build_join_without_any_variable() {
     let sandbox = with_ranks(&["mpi/ranks.c"]);
-    sandbox
-        .run("ERRFLOW_TRACE=1 MPICH_CC='errflow cc' mpicc.mpich -O1 ranks.c && mpirun.mpich -n 2 ./a.out")
-        .exits(0);
+    sandbox.run("ERRFLOW_TRACE=1 MPICH_CC='errflow cc' mpicc.mpich -O1 ranks.c").exits(0);
+    let printed = sandbox.run("mpirun.mpich -n 2 ./a.out 2>&1").exits(0).stdout();
+    assert!(!printed.contains("leaked"), "{printed}");
     let outcome = sandbox.run("errflow report --format json");
     assert_eq!(outcome.reports_markers(&sandbox).findings()[0]["causes"][0]["file"], "lossy.h");
 }

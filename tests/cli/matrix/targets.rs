@@ -79,7 +79,7 @@ fn mistakes_in_the_choice_of_cells_are_named() {
     let sandbox = sandbox(&["echo.c"]);
     for (arguments, complaint) in [
         ("--target powrpc", "did you mean `powerpc`?"),
-        ("--compiler msvc", "expected gcc or clang"),
+        ("--compiler msvc", "expected gcc, clang or flang"),
         ("--opt 7", "expected 0, 1, 2"),
         ("--env LC_ALL", "NAME=VALUE"),
     ] {

@@ -63,6 +63,7 @@ pub fn follow(call: &Call) {
         (MpiRole::Finalize, false) => {
             process().log.keep_examples();
             with_post(|post| messages::finish(post, library));
+            reductions::free_handles();
         }
         (MpiRole::Message, false) => {
             messages::outgoing(arguments).into_iter().for_each(|message| message.send())

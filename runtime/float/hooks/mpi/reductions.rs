@@ -71,6 +71,16 @@ fn handles(library: Library, site: &Site) -> [usize; 2] {
     })
 }
 
+/// MPICH warns of each handle that is left at the end.
+pub fn free_handles() {
+    process().hooks.mpi.reducer.with(|reducer| {
+        if reducer.datatype != 0 {
+            call!(c"PMPI_Type_free", &raw mut reducer.datatype);
+            call!(c"PMPI_Op_free", &raw mut reducer.operation);
+        }
+    });
+}
+
 /// Tells from its name and its size whether a type starts with a real, and whether it is complex.
 fn element(name: &[u8], size: usize) -> Option<(Precision, bool)> {
     let has = |word: &[u8]| name.windows(word.len()).any(|window| window == word);
