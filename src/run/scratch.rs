@@ -2,7 +2,7 @@
 
 use super::interrupt;
 use crate::failure::{OrCannot, Result};
-use crate::paths::normalise;
+use crate::paths::{MANIFEST, normalise};
 use rustix::fs::SeekFrom;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
@@ -111,12 +111,16 @@ pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
 }
 
 /// Copies the files under `from` that were written since a time, unless `to` has them already.
+/// A folder of results is left out, since errflow writes its log there meanwhile.
 pub fn copy_newer(from: &Path, since: SystemTime, to: &Path) -> Result<()> {
     // Files get their times from a clock that lags by up to a tick.
     let since = since - Duration::from_millis(10);
     let is_newer = |file: &fs::Metadata| file.is_file() && file.modified().is_ok_and(|time| time >= since);
     for entry in WalkDir::new(from)
         .into_iter()
+        .filter_entry(|entry| {
+            entry.depth() == 0 || !entry.file_type().is_dir() || !entry.path().join(MANIFEST).exists()
+        })
         .flatten()
         .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)))
     {
@@ -145,4 +149,20 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
         copy.set_modified(details.modified()?)
     };
     copy().or_cannot("write", to)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn errflows_own_results_are_not_what_a_program_wrote() {
+        let [from, to] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        fs::create_dir(from.path().join("out")).unwrap();
+        for name in ["table.txt", "out/debug.log", &format!("out/{MANIFEST}")] {
+            fs::write(from.path().join(name), "1").unwrap();
+        }
+        copy_newer(from.path(), SystemTime::now() - Duration::from_secs(60), to.path()).unwrap();
+        assert!(to.path().join("table.txt").exists() && !to.path().join("out").exists());
+    }
 }

@@ -102,7 +102,11 @@ impl Editing {
     /// Moves on by one item of the output list, and says which of its digits are shown.
     pub fn next(&mut self, format: &[u8]) -> Shown {
         for _ in 0..MOST_STEPS {
-            if self.repeats > 0 || self.step(format).is_none() {
+            if self.repeats > 0 {
+                break;
+            }
+            if self.step(format).is_none() {
+                self.position = format.len() as u32;
                 break;
             }
         }
