@@ -2,9 +2,6 @@
 
 use std::path::{Component, Path, PathBuf};
 
-/// This file marks a folder of results.
-pub const MANIFEST: &str = "errflow-store.json";
-
 /// Resolves `.` and `..`.
 pub fn normalise(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

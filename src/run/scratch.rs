@@ -2,7 +2,8 @@
 
 use super::interrupt;
 use crate::failure::{OrCannot, Result};
-use crate::paths::{MANIFEST, normalise};
+use crate::paths::normalise;
+use crate::store::is_store;
 use rustix::fs::SeekFrom;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
@@ -118,9 +119,7 @@ pub fn copy_newer(from: &Path, since: SystemTime, to: &Path) -> Result<()> {
     let is_newer = |file: &fs::Metadata| file.is_file() && file.modified().is_ok_and(|time| time >= since);
     for entry in WalkDir::new(from)
         .into_iter()
-        .filter_entry(|entry| {
-            entry.depth() == 0 || !entry.file_type().is_dir() || !entry.path().join(MANIFEST).exists()
-        })
+        .filter_entry(|entry| entry.depth() == 0 || !entry.file_type().is_dir() || !is_store(entry.path()))
         .flatten()
         .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)))
     {
@@ -159,7 +158,7 @@ mod tests {
     fn errflows_own_results_are_not_what_a_program_wrote() {
         let [from, to] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         fs::create_dir(from.path().join("out")).unwrap();
-        for name in ["table.txt", "out/debug.log", &format!("out/{MANIFEST}")] {
+        for name in ["table.txt", "out/debug.log", "out/errflow-store.json"] {
             fs::write(from.path().join(name), "1").unwrap();
         }
         copy_newer(from.path(), SystemTime::now() - Duration::from_secs(60), to.path()).unwrap();

@@ -19,7 +19,6 @@ pub use draft::Draft;
 pub use journal::{Earlier, Journal};
 
 use crate::failure::{Failure, OrCannot, Result};
-use crate::paths::MANIFEST;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -27,6 +26,7 @@ use std::{fs, io, time::SystemTime};
 
 /// Users keep these folders, so every earlier version must stay readable.
 const FORMAT: u32 = 1;
+const MANIFEST: &str = "errflow-store.json";
 const RUN: &str = "run.json";
 const SOURCES: &str = "sources.json";
 const INPUTS: &str = "inputs.jsonl";

@@ -1,6 +1,7 @@
 //! The parts of `float`'s JSON document that a repair needs. This file is pure.
 
 use crate::fix::results::Place;
+use crate::float::abi::Precision;
 use crate::patch::{Draft, Position};
 use crate::report::Real;
 use serde::Deserialize;
@@ -215,7 +216,8 @@ impl Report {
 
     /// The relative error from which a finding's value is wrong.
     pub fn threshold(&self, finding: &Finding) -> f64 {
-        self.summary.threshold.unwrap_or(if finding.ty == "float" { 2f64.powi(-12) } else { 2f64.powi(-26) })
+        let precision = if finding.ty == "float" { Precision::Single } else { Precision::Double };
+        self.summary.threshold.unwrap_or(precision.threshold())
     }
 
     pub fn trick_spots(&self) -> impl Iterator<Item = &Spot> {

@@ -319,6 +319,7 @@ fn describe(ending: Ending) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
     #[test]
     fn a_printed_number_finds_the_values_that_round_to_it() {
         let values = [-0.0, 0.0, 0.1234, 0.12349, 0.1236, f64::INFINITY];

@@ -147,24 +147,23 @@ impl<'a> Sampler<'a> {
     pub fn widen(&self, encoded: &mut String, wide: &str, bits: Option<u32>) -> Result<()> {
         if self.bits.is_none() {
             let mut batch = self.batch([&**encoded].into_iter())?;
-            batch.adopt_shadows(&Batch::decode(
-                [wide].into_iter(),
-                self.call.width(),
-                self.call.results,
-                bits,
-            )?);
+            batch.adopt_shadows(&self.batch_with([wide].into_iter(), bits)?);
             *encoded = batch.encode();
         }
         Ok(())
     }
 
     fn batch<'t>(&self, encoded: impl Iterator<Item = &'t str>) -> Result<Batch> {
-        Batch::decode(encoded, self.call.width(), self.call.results, self.bits)
+        self.batch_with(encoded, self.bits)
+    }
+
+    fn batch_with<'t>(&self, encoded: impl Iterator<Item = &'t str>, bits: Option<u32>) -> Result<Batch> {
+        Batch::decode(encoded, self.call.width(), self.call.results, bits)
     }
 
     /// Reads what [`Self::run`] gave for a build without digits, such as one that is not instrumented.
     pub fn natives(&self, encoded: &str) -> Result<Vec<f64>> {
-        Ok(Batch::decode([encoded].into_iter(), self.call.width(), self.call.results, None)?.natives())
+        Ok(self.batch_with([encoded].into_iter(), None)?.natives())
     }
 
     /// Adds the worst input that a search finds, and says where.
