@@ -35,8 +35,10 @@ pub struct Generator<'a> {
     operators: Vec<Operator>,
     breadth: Breadth,
     comments: Vec<Comments>,
-    /// The kinds of statement that get no mutants.
+    /// The kinds of code that get no mutants.
     omissions: Vec<Omission>,
+    /// Whoever names a function means it, whatever its purpose.
+    names_functions: bool,
 }
 
 impl<'a> Generator<'a> {
@@ -54,7 +56,10 @@ impl<'a> Generator<'a> {
             false => options.operators.contains(operator),
         });
         let mut omissions = vec![Omission::Assertions, Omission::Logging];
-        omissions.extend((breadth == Breadth::Usual && !finds_leaks).then_some(Omission::Deallocation));
+        if breadth == Breadth::Usual {
+            omissions.extend([Omission::AllocationFailures, Omission::Seeding]);
+            omissions.extend((!finds_leaks).then_some(Omission::Deallocation));
+        }
         omissions.retain(|_| !options.everything && !options.paper);
         Self {
             sources,
@@ -62,6 +67,7 @@ impl<'a> Generator<'a> {
             breadth,
             comments: sources.iter().map(Comments::read).collect(),
             omissions,
+            names_functions: !options.functions.is_empty(),
         }
     }
 
@@ -96,8 +102,11 @@ impl<'a> Generator<'a> {
         if self.comments[file.0].forbid(outline, candidate) {
             return Some(Omission::Ignored);
         }
-        let mut around =
-            outline.omissions.iter().filter(|(statement, _)| !range.is_empty() && holds(statement, range));
+        let is_named = |code| self.names_functions && outline.function_around(range.start) == Some(code);
+        let mut around = outline
+            .omissions
+            .iter()
+            .filter(|(code, _)| !range.is_empty() && holds(code, range) && !is_named(code));
         around.find(|(_, reason)| self.omissions.contains(reason)).map(|&(_, reason)| reason)
     }
 

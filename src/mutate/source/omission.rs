@@ -17,8 +17,12 @@ pub enum Omission {
     Examples,
     Assertions,
     Logging,
-    /// A call that only frees memory, which no test misses without a leak checker.
+    /// Code that only frees memory, which no test misses without a leak checker.
     Deallocation,
+    /// Code that runs only when there is no more memory.
+    AllocationFailures,
+    /// Code that makes a seed from the clock or the system's entropy, so that any value is right.
+    Seeding,
     /// A file that `--exclude` names.
     Excluded,
     /// Code that a comment marks.
@@ -44,6 +48,27 @@ fn has_any(words: &[String], list: &str) -> bool {
 pub fn is_framework(path: &str) -> bool {
     has_any(&words(path), "gtest googletest gmock googlemock doctest cmocka acutest")
         || ["catch.hpp", "catch2/", "Catch2/", "catch_amalgamated"].iter().any(|part| path.contains(part))
+}
+
+/// Whether a function's name says that it frees memory.
+pub fn names_a_release(name: &str) -> bool {
+    words(name).last().is_some_and(|word| ["free", "deallocate", "decref", "unref"].contains(&&**word))
+}
+
+/// Whether it says that an object's life ends, which may also take the object out of something.
+pub fn names_an_end(name: &str) -> bool {
+    let is_macro = !name.contains(char::is_lowercase);
+    has_any(&words(name), "free delete destroy dispose close cleanup deinit")
+        || is_macro && has_any(&words(name), "del")
+}
+
+pub fn names_an_allocation(name: &str) -> bool {
+    let is_it = |word: &String| ["alloc", "allocate", "strdup", "strndup"].iter().any(|end| word.ends_with(end));
+    words(name).last().is_some_and(is_it)
+}
+
+pub fn names_a_seed(name: &str) -> bool {
+    words(name).iter().any(|word| word.ends_with("seed") || word == "entropy" || word == "salt")
 }
 
 impl Omission {
@@ -99,7 +124,7 @@ impl Omission {
         match () {
             () if words.iter().any(|word| word.ends_with("assert")) => Some(Self::Assertions),
             () if logs && (is_macro || arguments.contains('"')) => Some(Self::Logging),
-            () if is_last("free deallocate decref") => Some(Self::Deallocation),
+            () if names_a_release(name) || name == "va_end" => Some(Self::Deallocation),
             () => None,
         }
     }

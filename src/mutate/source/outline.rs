@@ -220,7 +220,7 @@ pub struct Outline {
     pub expressions: Vec<Expression>,
     /// The names of the variables whose initialisers are anchors.
     pub variables: Vec<String>,
-    /// The statements that are usually left out, and why.
+    /// The statements and functions that are usually left out, and why.
     pub omissions: Vec<(Range<usize>, Omission)>,
     pub gaps: Vec<(usize, Surroundings)>,
     /// The tokens are in the order of the text.

@@ -1,6 +1,7 @@
 //! Statements, conditions, gaps and tables: what a switch or a probe can attach to.
 
 use super::{LOOPS, Walker};
+use crate::mutate::source::omission::Omission;
 use crate::mutate::source::outline::{Anchor, Form, Statement, Surroundings, Table, TableId};
 use crate::syntax::tokens::{can_repeat, flatten, next_token};
 use crate::syntax::{Class, Kind, Node};
@@ -97,6 +98,10 @@ impl Walker<'_> {
             let has_braces = node.kind == Kind::Block && self.outline.text[range.start] == b'{';
             let range = if has_braces { range } else { self.with_semicolon(range) };
             let is_first_value = self.gives_first_value(parent, node);
+            let before = parent.children[..index].last().filter(|_| parent.kind == Kind::Block);
+            if self.handles_failed_allocation(before, node) {
+                self.outline.omissions.push((range.clone(), Omission::AllocationFailures));
+            }
             self.statement(node, range, surroundings, is_first_value);
         }
     }

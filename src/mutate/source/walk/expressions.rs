@@ -1,8 +1,7 @@
-//! Whole expressions that can be replaced, and statements that are not worth a mutant.
+//! Whole expressions that can be replaced.
 
 use super::Walker;
 use super::tokens::is_pure;
-use crate::mutate::source::omission::Omission;
 use crate::mutate::source::outline::{Anchor, Expression, Form, Role, Scalar};
 use crate::syntax::tokens::can_repeat;
 use crate::syntax::{Class, Kind, Node, Type};
@@ -76,27 +75,6 @@ impl Walker<'_> {
             let form = Form::Initialiser(self.outline.variables.len());
             self.outline.variables.push(variable.name.clone());
             self.outline.anchors.push(Anchor { range: range.clone(), form, is_copyable: true });
-        }
-    }
-
-    /// Tells why a statement is not worth a mutant. An `if` or a `for` with nothing else in it is not either.
-    pub(super) fn omission(&self, node: &Node) -> Option<Omission> {
-        let range = self.widen(node);
-        match (node.kind, &node.children[..]) {
-            _ if self.outline.is_in_macro(&range) => Omission::of_statement(&self.outline.words(&range)),
-            (Kind::Statement, [condition, body]) if node.name == "if" && is_pure(condition) => {
-                self.omission(body)
-            }
-            (Kind::Statement, [head @ .., body]) if node.name == "for" || node.name == "each" => {
-                let calls =
-                    |part: &Node| node.name == "for" && part.contains(&|inner| inner.kind == Kind::Call);
-                self.omission(body).filter(|_| !head.iter().any(calls))
-            }
-            (Kind::Block, [first, rest @ ..]) => self
-                .omission(first)
-                .filter(|&reason| rest.iter().all(|other| self.omission(other) == Some(reason))),
-            (Kind::Statement | Kind::Block | Kind::Declaration, _) => None,
-            _ => Omission::of_statement(&self.outline.words(&range)),
         }
     }
 }

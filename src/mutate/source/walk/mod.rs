@@ -4,6 +4,7 @@
 //! Only whole nodes can be wrapped; a token in a macro's argument can still be edited.
 
 mod anchors;
+mod arid;
 mod expressions;
 mod tokens;
 
@@ -94,6 +95,8 @@ impl Walker<'_> {
                 inner.surroundings =
                     (!head.contains("constexpr") && !head.contains("consteval")).then_some(surroundings);
                 self.outline.deducing.extend(head.contains("auto").then(|| range.clone()));
+                let omission = self.omission_of_function(node).map(|reason| (range.clone(), reason));
+                self.outline.omissions.extend(omission);
                 self.outline.functions.push((node.name.clone(), range.clone()));
             }
             Kind::Local | Kind::Static | Kind::Parameter => {
