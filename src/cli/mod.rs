@@ -14,6 +14,7 @@ mod init;
 mod joined;
 mod matrix;
 mod mutate;
+mod origin;
 mod report;
 mod results;
 

@@ -5,7 +5,7 @@ use super::results::{print_document, read_baseline};
 use crate::analysis::{self, Entry};
 use crate::campaign::find_shards;
 use crate::failure::{Failure, OrCannot, Result};
-use crate::report::{self, Presentation, Stale, markdown, sarif, text};
+use crate::report::{self, Presentation, Stale, html, markdown, sarif, text};
 use crate::{mutate, store};
 use std::path::{Path, PathBuf};
 
@@ -112,7 +112,7 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
     if table.is_some() && *format != Format::Csv {
         return Err(Failure::usage("--table is only for CSV").help("add --format csv"));
     }
-    let (folder, baseline, here) = (stored.folder()?, read_baseline(baseline.as_deref())?, Path::new("."));
+    let (folder, baseline) = (stored.folder()?, read_baseline(baseline.as_deref())?);
     let exit_codes = match format {
         Format::Stryker => {
             let (document, exit_code) = mutate::stryker(&folder, &baseline)?;
@@ -120,11 +120,15 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
             staleness.iter().for_each(|reason| report::complain(&Stale::complaint(reason)));
             report::print_json(&document).map(|()| vec![staleness.map_or(exit_code, |_| Stale::EXIT_CODE)])?
         }
-        Format::Html => {
-            let found = stored.load(&folder, false)?;
-            let layers: Vec<_> =
-                found.iter().map(|results| joined::layer(&**results, &folder, here, &baseline)).collect();
-            report::print_exactly(joined::page(&layers, here).as_bytes())?;
+        Format::Html | Format::Sarif => {
+            let layer = |results: Box<dyn Presentation>| {
+                joined::layer(&*results, &folder, &joined::root(&folder, results.analysis()), &baseline)
+            };
+            let layers: Vec<_> = stored.load(&folder, false)?.into_iter().map(layer).collect();
+            match format {
+                Format::Html => report::print_exactly(html::render(&layers).as_bytes()),
+                _ => report::print_json(&sarif::render(&layers, &baseline)),
+            }?;
             layers.iter().map(|layer| layer.report.exit_code).collect()
         }
         Format::Markdown => {
@@ -139,13 +143,6 @@ pub fn run(Arguments { stored, format, table, all, baseline }: &Arguments) -> Re
                 exit_codes.push(report.exit_code);
             }
             exit_codes
-        }
-        Format::Sarif => {
-            let found = stored.load(&folder, false)?;
-            let reports: Vec<_> =
-                found.iter().map(|results| (results.analysis(), results.report(&baseline))).collect();
-            report::print_json(&sarif::render(&reports, &baseline))?;
-            reports.iter().map(|(_, report)| report.exit_code).collect()
         }
         Format::Text | Format::Json | Format::Csv => {
             let results = stored.load(&folder, true)?.remove(0);

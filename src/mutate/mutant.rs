@@ -79,6 +79,8 @@ pub struct Mutant {
     pub line: u32,
     pub column: u32,
     pub function: Option<String>,
+    /// The line on which that function starts, which tells it from others of its name.
+    pub function_line: Option<u32>,
     pub operator: Operator,
     pub start: usize,
     pub end: usize,

@@ -309,6 +309,7 @@ impl<'a> Run<'a> {
             line: line as u32,
             column: (edit.range.start - outline.lines[line - 1] + 1) as u32,
             function: outline.function_at(edit.range.start).map(String::from),
+            function_line: outline.function_line(edit.range.start),
             operator: *operator,
             start: edit.range.start,
             end: edit.range.end,

@@ -37,6 +37,22 @@ pub struct Diagnostic {
     pub remarks: Vec<String>,
     pub help: Option<String>,
     pub fix: Option<Fix>,
+    /// The function that holds its subject.
+    pub function: Option<Function>,
+    /// The fault at its subject's place, if it is about one. `--replay` with its id runs that again.
+    pub edit: Option<Edit>,
+}
+
+/// A function of the user's. Its first line, where that is known, tells it from others of its name.
+pub struct Function {
+    pub name: String,
+    pub line: Option<u32>,
+}
+
+/// A piece of the source, and what takes its place.
+pub struct Edit {
+    pub original: String,
+    pub replacement: String,
 }
 
 /// A change to the source that has been confirmed to cure something.

@@ -103,6 +103,10 @@ impl Presentation for Stopped {
         self.analysis
     }
 
+    fn has_stopped(&self) -> bool {
+        true
+    }
+
     fn report(&self, _: &Baseline) -> Report {
         Report {
             failures: vec![self.failure.to_string()],

@@ -8,6 +8,8 @@ pub struct Figure {
     pub title: String,
     /// The note says how to read it.
     pub note: String,
+    /// Whether it is the analysis's answer, and so stands above the findings.
+    pub is_first: bool,
     #[serde(flatten)]
     pub drawing: Drawing,
 }
@@ -35,9 +37,14 @@ pub enum Drawing {
     Tree {
         nodes: Vec<Node>,
     },
+    /// Each caller comes before what it calls.
     Flame {
-        stacks: Vec<Stack>,
-        heat: Vec<Heat>,
+        frames: Vec<Frame>,
+    },
+    /// The reader can sort it by any column.
+    Table {
+        columns: &'static [&'static str],
+        rows: Vec<Row>,
     },
     /// The first row and column are headings.
     Grid {
@@ -73,19 +80,51 @@ pub struct Link {
     pub line: u32,
 }
 
-/// Functions from the outermost caller on, with `;` between them, and how many calls ended in the last.
+/// One function on one path of calls, in a flame graph.
 #[derive(Serialize)]
-pub struct Stack {
-    pub names: String,
+pub struct Frame {
+    pub name: String,
+    pub place: Option<Link>,
+    /// The position of its caller's frame.
+    pub caller: Option<usize>,
+    /// These count the calls of it, and those below it too.
     pub calls: u64,
+    pub total: u64,
+    pub heat: Option<Heat>,
 }
 
-/// How red a function is in a flame graph, from 0 to 1, and why.
+/// How red a frame is, from 0 to 1, and why.
 #[derive(Serialize)]
 pub struct Heat {
-    pub name: String,
     pub share: f64,
     pub note: String,
+}
+
+/// One row of a table, whose first cell leads to its target.
+#[derive(Serialize)]
+pub struct Row {
+    pub cells: Vec<Cell>,
+    pub target: Option<Target>,
+}
+
+/// One cell of a table.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Cell {
+    Text(String),
+    /// A number as it is written, and its value.
+    Number(String, f64),
+    /// It is drawn with a bar.
+    Percent(f64),
+}
+
+/// What a row of a table leads to.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Target {
+    Source(Link),
+    /// Those of a file, or of the function that starts on a line of it.
+    Findings { file: String, function: Option<String>, line: Option<u32> },
 }
 
 /// One line of a difference. Its sign is `-`, `+` or a space.
@@ -114,11 +153,21 @@ pub struct Axis {
 #[derive(Serialize)]
 pub struct Series {
     pub name: String,
-    pub is_line: bool,
-    /// A point that is not finite is not drawn.
+    pub style: Style,
+    /// A point whose height is not finite is drawn above the plot.
     pub points: Vec<[f64; 2]>,
     /// There is a label for each point, or there are none.
     pub labels: Vec<String>,
+}
+
+/// How the points of a series are drawn.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Style {
+    Line,
+    Dots,
+    /// Each has a ring, and its label stands in full under the plot.
+    Marked,
 }
 
 /// One row of a bar chart.
@@ -159,7 +208,22 @@ pub struct Square {
 
 impl Figure {
     pub fn new(title: impl Into<String>, note: impl Into<String>, drawing: Drawing) -> Self {
-        Self { title: title.into(), note: note.into(), drawing }
+        Self { title: title.into(), note: note.into(), is_first: false, drawing }
+    }
+
+    /// Makes it stand above the findings.
+    pub fn first(self) -> Self {
+        Self { is_first: true, ..self }
+    }
+}
+
+impl Cell {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn count(number: usize) -> Self {
+        Self::Number(number.to_string(), number as f64)
     }
 }
 
@@ -178,11 +242,15 @@ impl Axis {
 
 impl Series {
     pub fn line(name: impl Into<String>, points: Vec<[f64; 2]>) -> Self {
-        Self { name: name.into(), is_line: true, points, labels: Vec::new() }
+        Self { name: name.into(), style: Style::Line, points, labels: Vec::new() }
     }
 
     pub fn dots(name: impl Into<String>, points: Vec<[f64; 2]>) -> Self {
-        Self { is_line: false, ..Self::line(name, points) }
+        Self { style: Style::Dots, ..Self::line(name, points) }
+    }
+
+    pub fn marked(name: impl Into<String>, point: [f64; 2], label: String) -> Self {
+        Self { style: Style::Marked, labels: vec![label], ..Self::line(name, vec![point]) }
     }
 }
 

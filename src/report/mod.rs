@@ -7,6 +7,7 @@ mod diagnostic;
 mod document;
 pub mod figure;
 pub mod html;
+mod layer;
 pub mod markdown;
 mod presentation;
 mod printing;
@@ -18,8 +19,9 @@ pub mod text;
 
 pub use baseline::Baseline;
 pub use brief::{Brief, Excerpt, Variant};
-pub use diagnostic::{Annotation, Diagnostic, Fix, Replacement, Severity, wide_column};
+pub use diagnostic::{Annotation, Diagnostic, Edit, Fix, Function, Replacement, Severity, wide_column};
 pub use document::{Document, Stale, Stopped, document, document_schema};
+pub use layer::Layer;
 pub use presentation::{Presentation, Report, Table, count, name_of};
 pub use printing::{complain, print, print_exactly, print_json, printable, warn};
 pub use real::Real;

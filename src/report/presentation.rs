@@ -9,6 +9,11 @@ pub trait Presentation {
 
     fn report(&self, baseline: &Baseline) -> Report;
 
+    /// Whether it only tells of a failure, and nothing was stored.
+    fn has_stopped(&self) -> bool {
+        false
+    }
+
     /// A shorter form of its report, for an analysis that has one.
     fn brief(&self, _report: &Report) -> Option<Brief> {
         None

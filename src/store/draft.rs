@@ -1,6 +1,6 @@
 //! A run on its way into the folder of results.
 
-use super::{BUILD_LOG, FORMAT, Header, INPUTS, MANIFEST, Manifest, OUTPUTS, RUN, SOURCES, STALE};
+use super::{BUILD_LOG, FORMAT, Header, INPUTS, MANIFEST, Manifest, ORIGIN, OUTPUTS, RUN, SOURCES, STALE};
 use super::{check_format, keep_log, link_tree};
 use crate::failure::{Failure, OrCannot, Result};
 use rustix::fs::{CWD, RenameFlags};
@@ -34,7 +34,7 @@ fn stranger(folder: &Path, run: &Path) -> Option<PathBuf> {
             .strip_prefix("worker-")
             .and_then(|rest| rest.strip_suffix(".jsonl"))
             .is_some_and(|number| number.parse::<u32>().is_ok());
-        [RUN, SOURCES, STALE, INPUTS, OUTPUTS].contains(&name) || is_worker || name.starts_with(".errflow-")
+        [RUN, SOURCES, ORIGIN, STALE, INPUTS, OUTPUTS].contains(&name) || is_worker || name.starts_with(".errflow-")
     };
     let beside = run.read_dir().ok()?.flatten().find(|entry| !is_ours(&entry.file_name().to_string_lossy()));
     let within = || {

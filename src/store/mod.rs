@@ -6,6 +6,7 @@
 //! ANALYSIS/worker-N.jsonl one result on each line
 //! ANALYSIS/outputs/       what the program wrote
 //! ANALYSIS/sources.json   the source files that the results name
+//! ANALYSIS/origin.json    where the subject was, and the flags that described it
 //! ANALYSIS/inputs.jsonl   the files that a campaign read
 //! ANALYSIS/stale.json     why a later run failed
 //! errflow-shards/         a folder like this one for each shard
@@ -29,6 +30,7 @@ const FORMAT: u32 = 1;
 const MANIFEST: &str = "errflow-store.json";
 const RUN: &str = "run.json";
 const SOURCES: &str = "sources.json";
+const ORIGIN: &str = "origin.json";
 const INPUTS: &str = "inputs.jsonl";
 const OUTPUTS: &str = "outputs";
 const STALE: &str = "stale.json";
@@ -216,6 +218,24 @@ pub fn keep_sources(folder: &Path, analysis: &str, sources: &impl Serialize) -> 
 
 pub fn sources<S: DeserializeOwned + Default>(folder: &Path, analysis: &str) -> Result<S> {
     Ok(read_json(&folder.join(analysis).join(SOURCES))?.unwrap_or_default())
+}
+
+pub fn keep_origin(folder: &Path, analysis: &str, origin: &impl Serialize) -> Result<()> {
+    let path = folder.join(analysis).join(ORIGIN);
+    write_whole(&path, &serde_json::to_vec(origin).or_cannot("write", &path)?)
+}
+
+pub fn origin<O: DeserializeOwned>(folder: &Path, analysis: &str) -> Result<Option<O>> {
+    read_json(&folder.join(analysis).join(ORIGIN))
+}
+
+/// When the latest run started. Unlike a file's time, that survives a copy of the folder.
+pub fn started(folder: &Path, analysis: &str) -> Option<SystemTime> {
+    let (path, written) = (folder.join(analysis).join(RUN), last_written(folder, analysis));
+    let header = read_json::<Header<serde::de::IgnoredAny>>(&path).ok().flatten();
+    let is_latest = path.metadata().and_then(|file| file.modified()).ok() == written;
+    let start = |header: Header<_>| SystemTime::UNIX_EPOCH + std::time::Duration::from_nanos(header.started);
+    header.filter(|_| is_latest).map(start).or(written)
 }
 
 /// When an analysis last left results, itself or through a program that was built for it.

@@ -1,14 +1,14 @@
-//! The figures of a campaign: outcomes by depth, the flame graph and the entropy map. This file is pure.
+//! The figures of a campaign: outcomes by depth and the entropy map. This file is pure.
 
 use super::statistics::{Statistics, depth_bands};
 use super::wording::short;
+use super::{flame, sheets};
 use crate::mutate::mutant::Mutant;
 use crate::mutate::outcome::Outcome;
 use crate::mutate::results::Results;
 use crate::mutate::survey::entropy::Flow;
-use crate::report::figure::{Axis, Bar, Drawing, Figure, Heat, Key, Series, Stack, Tone};
-use crate::report::{count, name_of};
-use std::collections::BTreeMap;
+use crate::report::figure::{Axis, Bar, Drawing, Figure, Key, Series, Tone};
+use crate::report::name_of;
 
 pub const OUTCOMES: &str = "Outcomes";
 pub const INFECTIONS: &str = "Mutants by the call depth at which they infect";
@@ -71,27 +71,6 @@ fn infections(statistics: &Statistics) -> Option<Figure> {
     (!rows.is_empty()).then(|| Figure::new(INFECTIONS, note, bars(&[GROUPS[0], GROUPS[2]], rows, false)))
 }
 
-fn flame(mutants: &[Mutant], folded: &str) -> Option<Figure> {
-    let stack = |line: &str| {
-        let (names, calls) = line.rsplit_once(' ')?;
-        Some(Stack { names: names.into(), calls: calls.parse().ok()? })
-    };
-    let stacks: Vec<_> = folded.lines().filter_map(stack).collect();
-    let mut functions = BTreeMap::<_, (u64, u64)>::new();
-    for mutant in mutants.iter().filter(|mutant| mutant.outcome.survives() || mutant.outcome.is_killed()) {
-        let tally = functions.entry(mutant.function.as_deref().unwrap_or_default()).or_default();
-        *tally = (tally.0 + u64::from(mutant.outcome.survives()), tally.1 + 1);
-    }
-    let heat = functions.into_iter().map(|(name, (survived, all))| {
-        let note = format!("{survived} of {} survive", count(all, "mutant"));
-        Heat { name: name.into(), share: survived as f64 / all as f64, note }
-    });
-    let note = "The calls of the unmutated run, with callers on top. A function is as wide as the calls to and \
-                below it, and the redder the more of its mutants survive. Choose one to zoom in.";
-    (!stacks.is_empty())
-        .then(|| Figure::new("Flame graph", note, Drawing::Flame { stacks, heat: heat.collect() }))
-}
-
 fn entropy_map(flows: &[Flow]) -> Option<Figure> {
     let series = |name: &str, is_saturated: bool| {
         let members = flows.iter().filter(|flow| flow.is_saturated == is_saturated);
@@ -115,21 +94,24 @@ fn entropy_map(flows: &[Flow]) -> Option<Figure> {
 pub fn all(Results { summary, mutants }: &Results, folded: &str) -> Vec<Figure> {
     let statistics = Statistics::of(mutants);
     let figures = [
+        sheets::scores(mutants, false),
+        sheets::scores(mutants, true),
         (!mutants.is_empty()).then(|| outcomes(&statistics)),
+        sheets::tests(&summary.tests),
+        flame::figure(mutants, folded),
         outcomes_by_depth(mutants),
         infections(&statistics),
         entropy_map(&summary.entropy),
-        flame(mutants, folded),
     ];
     figures.into_iter().flatten().collect()
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use super::*;
     use serde_json::json;
 
-    fn mutant(outcome: &str, depth: u32) -> Mutant {
+    pub fn mutant(outcome: &str, depth: u32) -> Mutant {
         let stored = json!({
             "id": "", "file": "a.c", "line": 1, "column": 1, "function": "f", "operator": "numeric",
             "start": 0, "end": 1, "original": "0", "replacement": "1", "source": "", "campaign": "",
@@ -154,6 +136,6 @@ mod tests {
     #[test]
     fn a_figure_without_data_is_left_out() {
         assert!(outcomes_by_depth(&[]).is_none() && infections(&Statistics::of(&[])).is_none());
-        assert!(flame(&[mutant("masked", 1)], "").is_none() && entropy_map(&[]).is_none());
+        assert!(entropy_map(&[]).is_none());
     }
 }

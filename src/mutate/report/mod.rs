@@ -2,6 +2,8 @@
 
 mod excerpts;
 pub mod figures;
+mod flame;
+mod sheets;
 pub mod patch;
 pub mod presentation;
 mod scores;

@@ -12,7 +12,7 @@ use crate::mutate::outcome::{Mechanism, Outcome};
 use crate::mutate::results::{PROFILE, Results, STACKS};
 use crate::mutate::survey::entropy::Flow;
 use crate::report::{
-    Annotation, Baseline, Brief, Diagnostic, Document, Presentation, Report, Severity, count, csv::Sheet,
+    Annotation, Baseline, Brief, Diagnostic, Document, Edit, Function, Presentation, Report, Severity, count, csv::Sheet,
     figure::Figure, name_of,
 };
 use schemars::JsonSchema;
@@ -62,7 +62,7 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
         ),
     };
     let rule = name_of(mutant.outcome);
-    let title = format!("{rule} {}: {}", mutant.id, change(mutant));
+    let title = format!("{rule} {}: {}", mutant.id, wording::telling_change(mutant));
     let subject = Annotation {
         title,
         file: mutant.file.clone(),
@@ -88,7 +88,9 @@ fn diagnostic(mutant: &Mutant) -> Diagnostic {
         keys: vec![format!("{}: {}", mutant.function.as_deref().unwrap_or_default(), change(mutant))],
         subject,
         reasons: reasons.collect(),
-        remarks: wording::remarks(mutant),
+        function: mutant.function.clone().map(|name| Function { name, line: mutant.function_line }),
+        edit: Some(Edit { original: mutant.original.clone(), replacement: mutant.replacement.clone() }),
+        remarks: wording::reach(mutant).into_iter().chain(wording::remarks(mutant)).collect(),
         help: wording::advice(mutant).or(mutant.outcome.survives().then(|| help.into())),
         ..Diagnostic::default()
     }
@@ -181,7 +183,7 @@ impl Presentation for Results {
             },
             Sheet { list: "tests", columns: "name seconds kills flaky" },
             Sheet { list: "files", columns: "file mutants killed survived score" },
-            Sheet { list: "functions", columns: "file function mutants killed survived score" },
+            Sheet { list: "functions", columns: "file function mutants killed survived score line" },
         ]
     }
 

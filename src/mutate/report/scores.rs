@@ -15,6 +15,9 @@ pub struct Score<'a> {
     pub file: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub function: Option<&'a str>,
+    /// The line on which the function starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
     pub mutants: usize,
     pub killed: usize,
     pub survived: usize,
@@ -36,18 +39,17 @@ pub struct VanishingPoint<'a> {
 pub fn scores(mutants: &[Mutant], by_function: bool) -> Vec<Score<'_>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for mutant in mutants.iter().filter(|mutant| !by_function || mutant.function.is_some()) {
-        groups
-            .entry((&*mutant.file, mutant.function.as_deref().filter(|_| by_function)))
-            .or_default()
-            .push(mutant.outcome);
+        let function = if by_function { (mutant.function.as_deref(), mutant.function_line) } else { (None, None) };
+        groups.entry((&*mutant.file, function)).or_default().push(mutant.outcome);
     }
     let mut scores = Vec::new();
-    for ((file, function), outcomes) in groups {
+    for ((file, (function, line)), outcomes) in groups {
         let killed = outcomes.iter().filter(|outcome| outcome.is_killed()).count();
         let survived = outcomes.iter().filter(|outcome| outcome.survives()).count();
         scores.push(Score {
             file,
             function,
+            line,
             mutants: outcomes.len(),
             killed,
             survived,

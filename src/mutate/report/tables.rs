@@ -1,6 +1,6 @@
 //! The tables of a campaign's report. No I/O.
 
-use super::figures;
+use super::{figures, sheets};
 use super::scores::{self, Score};
 use super::statistics::{Distribution, Rate, Statistics};
 use super::wording::short;
@@ -81,8 +81,9 @@ fn entropy(flows: &[Flow]) -> Table {
 }
 
 fn scores(title: &str, scores: &[Score], most: usize) -> Table {
-    let row = |Score { file, function, killed, survived, score, .. }: &Score| {
-        let name = function.map_or(file.to_string(), |function| format!("{function} ({file})"));
+    let row = |Score { file, function, line, killed, survived, score, .. }: &Score| {
+        let place = line.map_or(file.to_string(), |line| format!("{file}:{line}"));
+        let name = function.map(|function| format!("{function} ({place})")).unwrap_or(place);
         Some(vec![
             name,
             format!("{:>5.1}%", (*score)?),
@@ -93,7 +94,7 @@ fn scores(title: &str, scores: &[Score], most: usize) -> Table {
     let mut rows: Vec<_> = scores.iter().filter_map(row).collect();
     let more = rows.drain(most.min(rows.len())..).count();
     rows.extend((more > 0).then(|| vec![format!("and {more} more")]));
-    Table { title: title.into(), rows }
+    Table { title: format!("{title}:"), rows }
 }
 
 fn vanishing_points(results: &Results, most: usize) -> Table {
@@ -147,8 +148,8 @@ pub fn all(results: &Results, statistics: &Statistics, is_whole: bool) -> Vec<Ta
     let mut functions = scores::scores(mutants, true);
     functions.retain(|score| is_whole || score.survived > 0);
     let mut tables = vec![
-        scores("Score by file:", &scores::scores(mutants, false), most),
-        scores("Score by function:", &functions, most),
+        scores(sheets::BY_FILE, &scores::scores(mutants, false), most),
+        scores(sheets::BY_FUNCTION, &functions, most),
         vanishing_points(results, most.min(2 * BRIEF_ROWS)),
         shares(&format!("{}:", figures::OUTCOMES), &statistics.outcomes),
     ];

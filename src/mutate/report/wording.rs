@@ -8,8 +8,31 @@ pub fn short(code: &str) -> String {
     if words.chars().count() > 50 { words.chars().take(47).chain("...".chars()).collect() } else { words }
 }
 
+/// Names a mutant's edit. Baselines know survivors by this text.
 pub fn change(mutant: &Mutant) -> String {
-    match (short(&mutant.original), short(&mutant.replacement)) {
+    describe(short(&mutant.original), short(&mutant.replacement))
+}
+
+/// The same, but two long texts that start alike are quoted from where they differ.
+pub fn telling_change(mutant @ Mutant { original, replacement, .. }: &Mutant) -> String {
+    if original == replacement || short(original) != short(replacement) {
+        return change(mutant);
+    }
+    let alike = original.chars().zip(replacement.chars()).take_while(|(one, other)| one == other).count();
+    let rest = |code: &str| short(&format!("...{}", String::from_iter(code.chars().skip(alike.saturating_sub(15)))));
+    describe(rest(original), rest(replacement))
+}
+
+/// Names the tests that run a survivor's code.
+pub fn reach(mutant: &Mutant) -> Option<String> {
+    let names: Vec<_> = mutant.reached_by.iter().take(3).map(|name| format!("`{name}`")).collect();
+    let more = Some(mutant.reached_by.len() - names.len()).filter(|&more| more > 0);
+    let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
+    (!names.is_empty()).then(|| format!("it runs in {}{more}", names.join(", ")))
+}
+
+fn describe(original: String, replacement: String) -> String {
+    match (original, replacement) {
         (original, new) if original.is_empty() => format!("inserting `{new}`"),
         (original, new) if new.is_empty() && original.len() == 1 => format!("removing `{original}`"),
         (original, new) if new.len() <= 1 && original.ends_with([';', '}', '.']) => {
@@ -60,4 +83,17 @@ pub fn remarks(mutant: &Mutant) -> Vec<String> {
 pub fn advice(mutant: &Mutant) -> Option<String> {
     let assertion = mutant.suggestion.as_ref()?.assertion.as_ref()?;
     Some(format!("`{assertion}` kills it; `errflow mutate --suggestion {}` prints the patch", mutant.id))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mutate::report::figures::tests::mutant;
+
+    #[test]
+    fn the_two_halves_of_a_long_change_never_read_the_same() {
+        let [original, replacement] = ["first", "other"].map(|end| format!("f({}{end})", "argument, ".repeat(9)));
+        let text = telling_change(&Mutant { original, replacement, ..mutant("masked", 1) });
+        assert!(text.contains("first)`") && text.contains("other)`"), "{text}");
+    }
 }

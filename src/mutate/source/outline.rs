@@ -260,6 +260,12 @@ impl Outline {
         self.functions.iter().rev().find(|(_, range)| range.contains(&offset)).map(|(name, _)| &**name)
     }
 
+    /// Gives the line on which the innermost function that holds an offset starts.
+    pub fn function_line(&self, offset: usize) -> Option<u32> {
+        let (_, range) = self.functions.iter().rev().find(|(_, range)| range.contains(&offset))?;
+        Some(self.line_of(range.start) as u32)
+    }
+
     /// Gives the bytes of the outermost function that holds an offset.
     pub fn function_around(&self, offset: usize) -> Option<&Range<usize>> {
         self.functions.iter().map(|(_, range)| range).find(|range| range.contains(&offset))

@@ -109,7 +109,7 @@ impl<'a> Surveyor<'a> {
                 .help("check that the run command starts the program in the subject's folder, and not an installed one, and that --build compiles it"));
         }
         let flows = reach::flows(&calls, &functions).or_cannot("read", &calls)?;
-        Ok(Survey { flows, folded: profile.fold(&functions), definitions, ..survey })
+        Ok(Survey { flows, folded: profile.fold(&functions, self.builder.sources), definitions, ..survey })
     }
 
     /// Runs one test with probes. `calls` is the file that takes samples of its calls.

@@ -6,7 +6,7 @@ use crate::mutate::abi::{Calls, ENTRIES, Entry, SAMPLES, SurveyHeader};
 use crate::mutate::building::placement::TrialId;
 use crate::mutate::building::runtime;
 use crate::mutate::id::id;
-use crate::mutate::source::outline::UnitId;
+use crate::mutate::source::outline::{Outline, UnitId};
 use crate::mutate::testing::suite::TestId;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -15,8 +15,8 @@ use std::{fs, io};
 
 /// Only this many stacks are kept, which are those with the most calls.
 const MOST_STACKS: usize = 20_000;
-/// They take at most this many bytes, since the page holds them all.
-const MOST_BYTES: usize = 4 << 20;
+/// They take at most this many bytes.
+const MOST_BYTES: usize = 16 << 20;
 /// A deeper call counts for the function at this depth.
 const DEEPEST: usize = 100;
 const USED_BYTES: usize = 2 * ENTRIES * size_of::<u32>();
@@ -211,8 +211,16 @@ impl Profile {
         }
     }
 
-    pub fn fold(&self, functions: &[Function]) -> String {
-        let names: Vec<_> = functions.iter().map(|function| function.name.replace(';', ",")).collect();
+    /// Each frame has its function's place, with the line by which that function's mutants know it.
+    pub fn fold(&self, functions: &[Function], sources: &[Outline]) -> String {
+        let label = |Function { name, file, line, .. }: &Function| {
+            let outline = sources.iter().find(|outline| outline.name == *file);
+            let first = outline.and_then(|outline| {
+                outline.function_line(outline.line(*line as usize)?.end.checked_sub(1)?)
+            });
+            format!("{name} [{file}:{}]", first.unwrap_or(*line)).replace([';', '\n'], ",")
+        };
+        let names: Vec<_> = functions.iter().map(label).collect();
         let mut busiest: Vec<_> = self.nodes.iter().collect();
         busiest.sort_by_key(|frame| std::cmp::Reverse(frame.calls));
         let line = |&frame: &&Frame| {

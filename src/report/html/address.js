@@ -18,9 +18,19 @@ function fileAddress(file) {
   return { tab: "source", file: file.name, version };
 }
 
+// Without a version it is the file as the first analysis saw it.
 function findFile(name, version) {
   return results.files.filter((file) => file.name === name)[version || 0];
 }
+
+// A link to a line of a file, in the version that the analysis saw.
+function linked(label, place, analysis) {
+  const file = place && analysis.files.get(place.file);
+  return file ? html("a", { href: address({ ...fileAddress(file), line: place.line }) }, label) : label;
+}
+
+const unknownView = (what) => html("p.notice.warning", { role: "alert" },
+  `This report has no ${what}. The link may be from another run. `, html("a", { href: "#overview" }, "Go to the overview"));
 
 function placeLink(place, item) {
   const href = address({ ...fileAddress(place.file), line: place.line, item: item?.id });

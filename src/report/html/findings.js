@@ -6,13 +6,42 @@ function codeView(text, column) {
   return token ? [text.slice(0, start), html("mark", token), text.slice(start + token.length)] : text;
 }
 
+// The lines that an edit touches, before and after, with what differs marked.
+function editView({ file, line, column }, texts) {
+  const [original, replacement] = texts.map((text) => text.replace(/\r\n?/g, "\n"));
+  const lines = original.split("\n").map((_, index) => lineText(file, line + index) ?? "").join("\n");
+  const start = lines.startsWith(original.split("\n")[0], column - 1) ? column - 1 : Math.max(0, lines.indexOf(original));
+  const before = lines.slice(0, start);
+  const after = lines.startsWith(original, start) ? lines.slice(start + original.length) : "";
+  const indent = new RegExp(`^[ \\t]{0,${before.length - before.trimStart().length}}`);
+  const half = (sign, tone, code) => code.split("\n").map((piece, index, all) => html(`div.${tone}`, sign,
+    index === 0 && before.trimStart(), html("mark", index ? piece.replace(indent, "") : piece), index === all.length - 1 && after));
+  return html("pre.diff", half("- ", "bad", original), half("+ ", "good", replacement.replace(/\n+$/, "")));
+}
+
 function stepView(step, item) {
   const text = step.file && lineText(step.file, step.line);
   const indent = text ? text.length - text.trimStart().length : 0;
+  const { name } = item.function;
   return html(`li.${step.isSubject ? "subject" : ""}`,
-    html("p", step.file && [placeLink(step, item), " "], !step.isSubject && prose(step.title)),
-    text && html("pre", codeView(text.slice(indent, 2000), step.column - indent)),
+    html("p", step.file && [placeLink(step, item), " "], step.isSubject ? name && ["in ", html("code", name)] : prose(step.title)),
+    step.isSubject && item.edit && step.file
+      ? editView(step, item.edit)
+      : text && html("pre", codeView(text.slice(indent, 2000), step.column - indent)),
     step.label && html("p.label", prose(step.label)));
+}
+
+function replayView({ analysis, id }) {
+  const command = `errflow ${analysis.name} --replay ${id} ${analysis.flags ?? ""}`.trim();
+  return html("p.command", html("span.quiet", "Run it again: "), html("code", command));
+}
+
+// The repairs that `fix` has confirmed at any place of a finding.
+function repairViews(item) {
+  const others = item.chain.flatMap(({ file, line }) => file?.marks.get(line) ?? []);
+  const link = (repair) => html("p.help", html("b", "Repair: "),
+    html("a", { href: address({ tab: repair.analysis.name, item: repair.id }) }, prose(repair.subject.title)));
+  return item.severity === "error" && [...new Set(others)].filter((other) => other.diff && other.analysis !== item.analysis).map(link);
 }
 
 function diffView(diff) {
@@ -30,7 +59,9 @@ function itemView(item) {
     html(`ol.chain.${steps.length > 1 ? "long" : ""}`, steps.map((step) => stepView(step, item))),
     item.remarks.map((remark) => html("p.remark", prose(remark))),
     item.diff && diffView(item.diff),
-    item.help && html("p.help", html("b", "Next: "), prose(item.help)));
+    item.help && html("p.help", html("b", "Next: "), prose(item.help)),
+    repairViews(item),
+    item.edit && replayView(item));
 }
 
 function standing(analysis) {
@@ -42,7 +73,13 @@ function standing(analysis) {
 function conclusionView(analysis, title) {
   const [severity, word] = standing(analysis);
   const text = analysis.conclusion.replace(`${analysis.name}: `, "");
-  return [html(`h2.${severity}`, title, " ", html("span.pill", word)), html("p.conclusion", prose(text))];
+  const known = analysis.items.filter((item) => item.isKnown).length;
+  const date = analysis.started && new Date(1000 * analysis.started);
+  return [
+    html(`h2.${severity}`, title, " ", html("span.pill", word), known > 0 && [" ", html("span.pill.note", `${known} known`)]),
+    html("p.conclusion", prose(text)),
+    date && html("p.quiet", "Run on ", html("time", { datetime: date.toISOString() }, date.toLocaleString([], { dateStyle: "medium", timeStyle: "short" }))),
+  ];
 }
 
 function noticeViews({ failures, warnings }) {
@@ -61,17 +98,32 @@ function ruleChooser(items, chosen) {
   return html("p.chips", [...counts].map(choice));
 }
 
-function analysisView(analysis, view) {
-  const matching = analysis.items.filter(matcher(view.q));
+// A row of a table narrows the list to its file or its function.
+function isInScope({ subject, function: { name, from } }, view) {
+  return (!view.in || subject.file?.name === view.in) && (!view.function || name === view.function) && (!view.from || from === +view.from);
+}
+
+function listView(analysis, view) {
+  const matching = analysis.items.filter(matcher(view.q)).filter((item) => isInScope(item, view));
   const rule = view.item ? "" : view.rule ?? (matching.some(isFinding) ? "findings" : "everything");
-  const tests = new Map([["", (item) => item.id === view.item], ["findings", isFinding], ["everything", () => true]]);
-  const shown = matching.filter(tests.get(rule) ?? ((item) => item.rule === rule));
-  const list = analysis.items.length > 0 && html("section",
-    ruleChooser(matching, rule), shown.length ? paged(shown, 25, itemView) : html("p.quiet", "Nothing matches."));
-  const figures = [analysis.figures.map(figureView), analysis.tables.map(tableView)].flat();
-  const when = analysis.written && html("p.quiet", `Stored ${new Date(1000 * analysis.written).toLocaleString()}`);
+  const tests = new Map([["findings", isFinding], ["everything", () => true]]);
+  const shown = view.item
+    ? analysis.items.filter((item) => item.id === view.item)
+    : matching.filter(tests.get(rule) ?? ((item) => item.rule === rule));
+  const scope = view.in && html("p.chips", "Only in ", html("code", view.function ? `${view.function} (${view.in})` : view.in),
+    html("a.chip", { href: changed({ in: "", function: "", from: "" }) }, "show all"));
+  const nothing = view.item ? unknownView(`finding ${view.item}`) : html("p.quiet", "Nothing matches.");
+  return html("section", scope, ruleChooser(matching, rule), shown.length ? paged(shown, 25, itemView) : nothing);
+}
+
+function analysisView(analysis, view) {
+  const draw = (figure) => figureView(figure, analysis, view);
+  // Who has followed a link to some findings wants those first.
+  const answers = view.item || view.in ? [] : analysis.figures.filter((figure) => figure.is_first);
+  const others = [analysis.figures.filter((figure) => !figure.is_first).map(draw), analysis.tables.map((table) => tableView(table, analysis))];
   return [
-    conclusionView(analysis, analysis.name), when, noticeViews(analysis),
-    html("div.columns", list, figures.length > 0 && html("section", figures)),
+    conclusionView(analysis, analysis.name), noticeViews(analysis),
+    answers.length > 0 && html("div.columns.answers", answers.map(draw)),
+    html("div.columns", (analysis.items.length > 0 || view.item) && listView(analysis, view), others.flat().length > 0 && html("section", others)),
   ];
 }

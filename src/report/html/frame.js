@@ -22,8 +22,8 @@ const help = html("dialog.card", { onclick: () => help.close() },
 const tabAddress = (tab) => address({ tab, q: readAddress().q });
 
 function applyFilter() {
-  history.replaceState(null, "", changed({ q: filter.value, item: "" }));
-  show();
+  history.replaceState(history.state, "", changed({ q: filter.value, item: "" }));
+  draw(readAddress());
 }
 
 function switchTheme() {
@@ -34,22 +34,36 @@ function switchTheme() {
 
 let shown = {};
 
-function show() {
-  const view = readAddress();
-  if (!TABS.has(view.tab)) view.tab = "overview";
-  const lineOf = () => document.getElementById(`line-${view.line ?? view.at}`);
-  const before = view.file === shown.file && lineOf()?.getBoundingClientRect().top;
+function showHeader(view) {
   filter.value = view.q ?? "";
   tabs.replaceChildren(...[...TABS.keys()].map((tab) =>
     html("a", { href: tabAddress(tab), "aria-current": tab === view.tab && "page" }, tab)));
-  main.replaceChildren(html("div", TABS.get(view.tab)(view)));
+  shown = view;
+}
+
+function draw(view) {
+  const last = shown;
+  const lineOf = () => document.getElementById(`line-${view.line ?? view.at}`);
+  const before = view.file === last.file && lineOf()?.getBoundingClientRect().top;
+  const fileList = () => main.querySelector(".source > .pane");
+  const [listTop, isInList] = [fileList()?.scrollTop, document.activeElement.matches(".files a")];
+  showHeader(view);
+  main.replaceChildren(html("div", TABS.get(view.tab)?.(view) ?? unknownView(`view “${view.tab}”`)));
   const line = lineOf();
+  const isElsewhere = ["tab", "file", "in", "function"].some((part) => view[part] !== last[part]);
   // A line that is in view stays where it is.
   if (line && before > 80 && before < innerHeight - 150) scrollBy(0, line.getBoundingClientRect().top - before);
   else if (line) scrollBy(0, line.getBoundingClientRect().top - innerHeight / 3);
-  else if (view.tab !== shown.tab || view.file !== shown.file || view.item) scrollTo(0, 0);
-  if (document.activeElement !== filter) line?.focus({ preventScroll: true });
-  shown = view;
+  else if (isElsewhere || view.item) scrollTo(0, 0);
+  if (listTop) fileList()?.scrollTo(0, listTop);
+  const focus = isInList ? main.querySelector(".files a[aria-current]") : line;
+  if (document.activeElement !== filter) focus?.focus({ preventScroll: true });
+}
+
+function show() {
+  keepView(main);
+  if (restoreView(main)) showHeader(readAddress());
+  else draw(readAddress());
 }
 
 function move(step) {

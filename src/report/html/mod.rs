@@ -6,34 +6,27 @@ use super::baseline::fingerprints;
 use super::figure::Figure;
 use super::printing::{escape_json, steers};
 use super::snapshot::quotes;
-use super::{Annotation, Diagnostic, Report, Severity, Snapshot, Table, wide_column};
+use super::{Annotation, Diagnostic, Layer, Severity, Table, wide_column};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
+use std::time::UNIX_EPOCH;
 
 pub const FILE_NAME: &str = "errflow-report.html";
 
-const SCRIPTS: [&str; 9] = [
+const SCRIPTS: [&str; 12] = [
     include_str!("elements.js"),
     include_str!("results.js"),
     include_str!("address.js"),
     include_str!("plots.js"),
+    include_str!("tables.js"),
+    include_str!("flame.js"),
     include_str!("figures.js"),
     include_str!("findings.js"),
     include_str!("source.js"),
     include_str!("overview.js"),
+    include_str!("history.js"),
     include_str!("frame.js"),
 ];
-
-/// All that the page shows of one analysis.
-pub struct Layer {
-    pub analysis: &'static str,
-    /// Seconds since 1970.
-    pub written: Option<u64>,
-    pub report: Report,
-    pub marks: Vec<Diagnostic>,
-    pub figures: Vec<Figure>,
-    pub snapshot: Snapshot,
-}
 
 /// An index into the page's strings, since a hundred thousand mutants say much the same.
 type Text = usize;
@@ -41,8 +34,9 @@ type Text = usize;
 /// File, line, column, title, label, and whether it is the subject. `results.js` reads these.
 type Step = (Option<usize>, u32, u32, Text, Text, u8);
 
-/// Id, severity, rule, whether it is known, help, remarks, its chain, and the diff of its fix.
-type Item = (String, Severity, Text, u8, Text, Vec<Text>, Vec<Step>, Text);
+/// Id, severity, rule, whether it is known, help, remarks, its chain, the diff of its fix, its function's
+/// name and line, and the two texts of its edit.
+type Item = (String, Severity, Text, u8, Text, Vec<Text>, Vec<Step>, Text, (Text, u32), Option<[Text; 2]>);
 
 #[derive(PartialEq, Serialize)]
 struct File<'a> {
@@ -55,7 +49,12 @@ struct File<'a> {
 #[derive(Serialize)]
 struct Analysis<'a> {
     name: &'a str,
-    written: Option<u64>,
+    /// Seconds since 1970.
+    started: Option<u64>,
+    /// The flags that described the subject, as a shell reads them.
+    flags: Option<String>,
+    /// The position among the page's files of each that it saw.
+    files: BTreeMap<&'a str, usize>,
     conclusion: &'a str,
     exit_code: u8,
     warnings: &'a [String],
@@ -67,7 +66,7 @@ struct Analysis<'a> {
 
 #[derive(Default, Serialize)]
 struct Page<'a> {
-    title: &'a str,
+    title: String,
     strings: Vec<&'a str>,
     #[serde(skip)]
     numbers: HashMap<&'a str, Text>,
@@ -98,7 +97,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn item(&mut self, diagnostic: &'a Diagnostic, id: String, files: &HashMap<&str, usize>) -> Item {
+    fn item(&mut self, diagnostic: &'a Diagnostic, id: String, files: &BTreeMap<&str, usize>) -> Item {
         let step = |place: &'a Annotation| {
             let column = match &place.source {
                 Some(line) if place.column > 0 => wide_column(line, place.column),
@@ -112,10 +111,13 @@ impl<'a> Page<'a> {
         let remarks = diagnostic.remarks.iter().map(|remark| self.text(remark)).collect();
         let (rule, help) = (self.text(&diagnostic.rule), self.text(diagnostic.help.as_deref().unwrap_or("")));
         let diff = self.text(diagnostic.fix.as_ref().map_or("", |fix| &fix.diff));
-        (id, diagnostic.severity, rule, diagnostic.is_known.into(), help, remarks, chain, diff)
+        let (name, line) = diagnostic.function.as_ref().map_or(("", None), |own| (&own.name, own.line));
+        let function = (self.text(name), line.unwrap_or(0));
+        let edit = diagnostic.edit.as_ref().map(|edit| [&edit.original, &edit.replacement].map(|text| self.text(text)));
+        (id, diagnostic.severity, rule, diagnostic.is_known.into(), help, remarks, chain, diff, function, edit)
     }
 
-    fn add(&mut self, Layer { analysis, written, report, marks, figures, snapshot }: &'a Layer) {
+    fn add(&mut self, Layer { analysis, started, flags, report, marks, figures, snapshot, .. }: &'a Layer) {
         let all = report.diagnostics.iter().chain(marks);
         let file = |(name, quoted)| {
             let lines = snapshot.lines(name);
@@ -133,7 +135,9 @@ impl<'a> Page<'a> {
             |table: &Table| figures.iter().any(|figure| figure.title == table.title.trim_end_matches(':'));
         self.analyses.push(Analysis {
             name: analysis,
-            written: *written,
+            started: started.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())),
+            flags: flags.as_ref().and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok()),
+            files,
             conclusion: &report.conclusion,
             exit_code: report.exit_code,
             warnings: &report.warnings,
@@ -145,11 +149,15 @@ impl<'a> Page<'a> {
     }
 }
 
-/// `title` names the subject.
-pub fn render(title: &str, layers: &[Layer]) -> String {
-    let mut page = Page { title, ..Page::default() };
+pub fn render(layers: &[Layer]) -> String {
+    let folder = layers.first().and_then(|layer| layer.root.file_name()).unwrap_or_default();
+    let mut page = Page { title: folder.to_string_lossy().into(), ..Page::default() };
     layers.iter().for_each(|layer| page.add(layer));
-    let json = serde_json::to_string(&page).expect("its maps have numbers for keys");
+    write(&page)
+}
+
+fn write(page: &Page) -> String {
+    let json = serde_json::to_string(page).expect("its maps have numbers for keys");
     let (before, after) = include_str!("page.html").split_once("/*results*/").expect("the page has the slot");
     [
         before.replace("/*style*/", include_str!("style.css")),
@@ -165,7 +173,7 @@ mod tests {
 
     #[test]
     fn text_from_the_user_cannot_close_the_script() {
-        let ends = |title| render(title, &[]).matches("</script>").count();
+        let ends = |title: &str| write(&Page { title: title.into(), ..Page::default() }).matches("</script>").count();
         assert_eq!(ends("</script><b>"), ends("plain"));
     }
 

@@ -6,14 +6,16 @@ const QUESTIONS = {
   matrix: "Does the output depend on the platform?",
   bench: "How long does it take?",
   mutate: "Which faults go unnoticed?",
+  fix: "Which patch cures the findings?",
 };
 
 function summaryView(analysis, matches) {
-  const findings = analysis.items.filter(isFinding).filter(matches);
+  const findings = analysis.items.filter((item) => isFinding(item) || item.isKnown).filter(matches);
   const entry = (item) => html("li",
+    item.isKnown && [html("span.pill.note", "known"), " "],
     html("a.stop", { href: address({ tab: analysis.name, item: item.id }) }, prose(item.subject.title)),
     item.subject.file && [" ", placeLink(item.subject, item)]);
-  const advice = findings.find((item) => item.help)?.help;
+  const advice = findings.find((item) => item.help && !item.isKnown)?.help;
   const brief = { ...analysis, conclusion: analysis.conclusion.split("\n")[0] };
   const rest = { tab: analysis.name, q: readAddress().q };
   return html("section.card.summary",

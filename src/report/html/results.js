@@ -10,7 +10,7 @@ function readStep([file, line, column, title, label, isSubject]) {
   return { file: files[file], line, column, title: strings[title], label: strings[label], isSubject };
 }
 
-function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps, diff]) {
+function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps, diff, [name, from], edit]) {
   const { strings } = results;
   const chain = steps.map(readStep);
   const item = {
@@ -20,6 +20,8 @@ function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps, 
     rule: strings[rule],
     help: strings[help],
     diff: strings[diff],
+    function: { name: strings[name], from },
+    edit: edit?.map((text) => strings[text]),
     remarks: remarks.map((remark) => strings[remark]),
     subject: chain.find((step) => step.isSubject),
   };
@@ -31,18 +33,22 @@ function readItem(analysis, [id, severity, rule, isKnown, help, remarks, steps, 
   return item;
 }
 
-for (const analysis of results.analyses) analysis.items = analysis.items.map((item) => readItem(analysis, item));
+for (const analysis of results.analyses) {
+  analysis.items = analysis.items.map((item) => readItem(analysis, item));
+  analysis.files = new Map(Object.entries(analysis.files).map(([name, index]) => [name, results.files[index]]));
+}
 
 const isFinding = (item) => item.severity === "error" || item.severity === "warning";
 const worst = (items) => SEVERITIES.find((severity) => items.some((item) => item.severity === severity));
 const lineText = (file, line) => (file.lines ? file.lines[line - 1] : file.quoted[line]);
 const placeName = ({ file, line }) => file.name + (line ? `:${line}` : "");
+const wordsOf = (query) => (query || "").toLowerCase().split(/\s+/).filter(Boolean);
 
 // Each word must be somewhere in an item.
 function matcher(query) {
-  const words = (query || "").toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(query);
   const withStep = (text, { title, label, file, line }) =>
     `${text} ${title} ${label} ${file ? `${file.name}:${line} ${lineText(file, line) ?? ""}` : ""}`;
-  const textOf = (item) => item.chain.reduce(withStep, `${item.rule} ${item.remarks}`).toLowerCase();
+  const textOf = (item) => item.chain.reduce(withStep, `${item.rule} ${item.function.name} ${item.remarks}`).toLowerCase();
   return (item) => words.every((word) => (item.text ??= textOf(item)).includes(word));
 }

@@ -6,11 +6,12 @@ const REACH = 400;
 function fileList(chosen, isShown) {
   const entry = (file) => {
     const items = [...file.marks.values()].flat().filter(isShown);
-    const findings = new Set(items.filter(isFinding)).size;
+    // A finding counts in the file where it shows, and not again in those of its causes.
+    const findings = [...new Set(items)].filter((item) => isFinding(item) && item.subject.file === file);
     const href = changed({ ...fileAddress(file), line: "", item: "" });
     return (items.length > 0 || file === chosen) && html("a", { href, "aria-current": file === chosen && "true" },
       html("span", file.name, fileAddress(file).version > 0 && " (changed)"),
-      findings > 0 && html(`span.pill.${worst(items)}`, findings));
+      findings.length > 0 && html(`span.pill.${worst(findings)}`, findings.length));
   };
   return html("nav.files", { "aria-label": "Files" }, results.files.map(entry));
 }
@@ -68,12 +69,13 @@ function sourceView(view) {
   const matches = matcher(view.q);
   const isShown = (item) => !hidden.includes(item.analysis.name) && matches(item);
   const hasShown = (file) => [...file.marks.values()].some((items) => items.some(isShown));
-  const file = findFile(view.file, view.version) ?? results.files.find(hasShown) ?? results.files[0];
-  if (!file) return html("p.quiet", "No result names a place in the source.");
+  const file = view.file ? findFile(view.file, view.version) : results.files.find(hasShown) ?? results.files[0];
+  if (!file) return view.file ? unknownView(`file ${view.file}`) : html("p.quiet", "No result names a place in the source.");
+  const hasLine = !view.line || lineText(file, +view.line) !== undefined || file.marks.has(+view.line);
   const layers = results.analyses.filter(({ name }) => !hidden.includes(name));
   const chosen = view.item && results.analyses.flatMap(({ items }) => items).find(({ id }) => id === view.item);
   const head = html("div.line.head", html("span.number"), layers.map(({ name }) => html("span.layer", name)), html("code", file.name));
   return html("div.source",
-    html("div", layerChooser(hidden), fileList(file, isShown)),
-    html("div.listing.card", head, listing(file, isShown, layers, { ...view, chain: chosen?.chain ?? [] })));
+    html("div.pane", layerChooser(hidden), fileList(file, isShown)),
+    html("div.listing.card", !hasLine && unknownView(`line ${view.line} in ${file.name}`), head, listing(file, isShown, layers, { ...view, chain: chosen?.chain ?? [] })));
 }

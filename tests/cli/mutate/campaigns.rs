@@ -27,7 +27,8 @@ fn the_report_opens_with_the_score_and_the_survivors() {
         (&12.into(), &35.0.into())
     );
     let stacks = sandbox.text("errflow-out/mutate/outputs/profile/stacks.folded");
-    assert!(stacks.contains("main;shifted;offset 1\n"), "{stacks}");
+    let places = regex::Regex::new(r" \[\S+\.c:\d+\]").unwrap();
+    assert!(places.is_match(&stacks) && places.replace_all(&stacks, "").contains("main;shifted;offset 1\n"), "{stacks}");
 }
 
 #[test]
