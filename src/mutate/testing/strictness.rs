@@ -3,14 +3,31 @@
 use super::engine::{CompileErrors, Engine, Trials};
 use crate::failure::{Result, tolerate};
 use crate::mutate::building::builder::Complaint;
-use crate::mutate::building::placement::TrialId;
-use crate::mutate::source::outline::{FileId, Outline, UnitId};
+use crate::mutate::building::placement::{Trial, TrialId};
+use crate::mutate::source::outline::{FileId, Outline, Statement, TokenKind, UnitId};
 use crate::paths::normalise;
 use crate::run::pool;
+use crate::syntax::tokens::holds;
 use crate::syntax::{Piece, Splice, Spliced};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
+
+const UNUSED_ELSEWHERE: [&str; 6] = [
+    "unused-function",
+    "unused-member-function",
+    "unused-template",
+    "unused-const-variable",
+    "unused-private-field",
+    "unneeded-internal-declaration",
+];
+
+/// The first and the last of the lines that a mutant has to itself while others are checked with it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Domain {
+    is_line: bool,
+    lines: [usize; 2],
+}
 
 /// A unit that holds a file, with the flags under which it passes as it is.
 struct Checker<'a> {
@@ -62,24 +79,57 @@ impl<'a> Checker<'a> {
         Ok(tolerate(result)?.err().map(errors))
     }
 
-    /// The mutants of a batch are in different functions, so an error in a function is its mutant's.
+    /// Gives the part of the file in which the compiler may complain of a mutant. A swap of one operator or number
+    /// for another leaves every name in use, and is answered on its line. Any other edit may be anywhere in its function.
+    fn domain(&self, id: TrialId) -> Option<Domain> {
+        let (outline, Trial { edit, placement, .. }) = (self.outline(), &self.engine.trials[id]);
+        let function = outline.function_around(edit.range.start).filter(|_| placement.is_exact)?;
+        // What a declaration says may be a constant for other lines.
+        let declares =
+            |statement: &Statement| statement.is_declaration && holds(&statement.range, &edit.range);
+        let is_swap = outline.token(&edit.range).is_some_and(|token| token.kind != TokenKind::Boolean)
+            && !outline.statements.iter().any(declares);
+        let ends = if is_swap { [edit.range.start; 2] } else { [function.start, function.end] };
+        Some(Domain { is_line: is_swap, lines: ends.map(|offset| outline.line_of(offset)) })
+    }
+
+    /// Finds the one mutant that can have caused a complaint.
+    fn culprit(
+        &self,
+        batch: &[TrialId],
+        Complaint { path, line, message, .. }: &Complaint,
+    ) -> Option<TrialId> {
+        let outline = self.outline();
+        // That nothing uses a function or a global any more is said far from the edit that removed its name.
+        let is_unused = UNUSED_ELSEWHERE.iter().any(|warning| message.ends_with(&format!("-W{warning}]")));
+        let name = message.split('\'').nth(1).filter(|_| is_unused);
+        let is_suspect = |id: &&TrialId| match name {
+            Some(name) => outline.words(&self.engine.trials[**id].edit.range).contains(name),
+            None => {
+                let covers = |Domain { lines: [first, last], .. }| (first..=last).contains(line);
+                *path == outline.path && self.domain(**id).is_some_and(covers)
+            }
+        };
+        let mut suspects = batch.iter().filter(is_suspect);
+        suspects.next().copied().filter(|_| suspects.next().is_none())
+    }
+
+    /// The mutants of a batch have different domains.
     fn rejected(&self, batch: &[TrialId]) -> Result<CompileErrors> {
         let Some(complaints) = self.check(batch)? else { return Ok(CompileErrors::new()) };
         if let [id] = batch {
             return Ok(complaints.into_iter().take(1).map(|complaint| (*id, complaint.message)).collect());
         }
-        let (outline, mut errors) = (self.outline(), CompileErrors::new());
-        for Complaint { path, line, message, .. } in complaints {
-            let is_within = |id: &&TrialId| {
-                let function = outline.function_around(self.engine.trials[**id].edit.range.start);
-                // What is said of a function's first line may be that nothing calls it any more.
-                function.is_some_and(|function| {
-                    outline.line_of(function.start) < line && line <= outline.line_of(function.end)
-                })
-            };
-            let suspects: Vec<_> = batch.iter().filter(is_within).copied().collect();
-            if let (&[id], true) = (&suspects[..], path == outline.path) {
-                errors.entry(id).or_insert(message);
+        let mut errors = CompileErrors::new();
+        for complaint in complaints {
+            if let Some(id) = self.culprit(batch, &complaint) {
+                errors.entry(id).or_insert(complaint.message);
+            }
+        }
+        // A swap may also be answered on another's line, as that of `&&` may be where a variable is then unset.
+        for id in Vec::from_iter(errors.keys().copied()) {
+            if self.domain(id).is_some_and(|domain| domain.is_line) && self.check(&[id])?.is_none() {
+                errors.remove(&id);
             }
         }
         // After an error the compiler keeps some others to itself. One that is nobody's is sought by halves.
@@ -99,22 +149,17 @@ pub fn rejected(engine: &Engine, mutants: &Trials) -> Result<CompileErrors> {
         pool::map("checking the build's own flags", jobs, &files, |&file| Checker::new(engine, file))?;
     let mut work = Vec::new();
     for checker in checkers.iter().flatten() {
-        let (mut batches, mut counts) = (Vec::<Vec<TrialId>>::new(), BTreeMap::new());
+        let (mut batches, mut counts) = (BTreeMap::<_, Vec<TrialId>>::new(), BTreeMap::new());
         for &id in &by_file[&checker.file] {
-            let trial = &engine.trials[id];
-            let Some(function) = checker
-                .outline()
-                .function_around(trial.edit.range.start)
-                .filter(|_| trial.placement.is_exact)
-            else {
-                work.push((checker, vec![id]));
-                continue;
-            };
-            let batch = *counts.entry(function.start).and_modify(|count| *count += 1).or_insert(0);
-            batches.resize(batches.len().max(batch + 1), Vec::new());
-            batches[batch].push(id);
+            match checker.domain(id) {
+                Some(domain) => {
+                    let turn = *counts.entry(domain).and_modify(|count| *count += 1).or_insert(0);
+                    batches.entry((domain.is_line, turn)).or_default().push(id);
+                }
+                None => work.push((checker, vec![id])),
+            }
         }
-        work.extend(batches.into_iter().map(|batch| (checker, batch)));
+        work.extend(batches.into_values().map(|batch| (checker, batch)));
     }
     let errors =
         pool::map("checking the build's own flags", jobs, &work, |(checker, batch)| checker.rejected(batch))?;

@@ -78,6 +78,16 @@ fn a_mutant_that_the_builds_own_flags_reject_does_not_count() {
 }
 
 #[test]
+fn a_warning_is_laid_to_the_mutant_that_causes_it_on_whichever_line_it_stands() {
+    let source = "int main(void) {\nint cells[3] = {0};\nconst int last = 2;\nreturn cells[last] * 5;\n}\n";
+    let subject = "--build 'c++ -Wall -Werror a.cpp' --run ./a.out --operators relative-numeric";
+    let mut rejected = mutants(&mutate(&project(&[("a.cpp", source)]), &format!("{subject} {QUICK}")));
+    rejected.retain(|mutant| mutant["outcome"] == "compile-error" && mutant["line"] != 2);
+    let edits = Vec::from_iter(rejected.iter().map(|mutant| text(&mutant["replacement"])));
+    assert_eq!(edits, ["(2*2)", "(2*3/2)", "(2+1)"]);
+}
+
+#[test]
 fn a_suite_that_forks_often_is_not_taken_for_a_runaway() {
     let source = "#include <sys/wait.h>\n#include <unistd.h>\nvolatile int sink;\nint unchecked(int x) { return x + 2; }\n\
                   int main(void) { for (int at = 0; at < 2050; at++, wait(0)) if (!fork()) sink = unchecked(at), _exit(0); }\n";
