@@ -1,7 +1,11 @@
 /* Counts, in one run of the unmutated program, how often each probe is reached and at which depth,
  * which calls lead where, and what goes into and out of each function. abi.rs describes the file. */
 #include "shared.h"
+#if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
+#else
+#define __libc_single_threaded 0
+#endif
 
 static struct {
     SurveyHeader header;

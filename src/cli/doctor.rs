@@ -4,8 +4,8 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::run::sandbox::{Sandbox, Scene};
 use crate::run::scratch::Scratch;
 use crate::toolchain::targets::{self, Target};
-use crate::toolchain::{Clang, Compiler, Toolset};
-use crate::{approx, float, llvm, report, store};
+use crate::toolchain::{Clang, Compiler, Toolset, package_help};
+use crate::{approx, float, llvm, report, store, syntax};
 use std::process::{Command, Output};
 use std::{env, fs, path::Path};
 
@@ -46,7 +46,7 @@ fn check_clang() -> Result<String> {
     let version = output_of(Command::new(&clang.path).arg("-dumpversion"))?;
     if version.split('.').next() != Some(Clang::MAJOR_VERSION) {
         return Err(Failure::subject(format!("{} is version {version}", clang.path.display()))
-            .help("run `sudo apt-get install clang-22`"));
+            .help(package_help("clang-22", "clangxx=22 libclang13=22")));
     }
     Ok(format!("{version} at {}", clang.path.display()))
 }
@@ -121,6 +121,7 @@ pub fn run() -> Result<u8> {
         ("LLVM", llvm::Library::load().map(llvm::version), true),
         ("CPU", Ok(cpu.into()), true),
         ("clang", check_clang(), true),
+        ("libclang", syntax::check_parser(), false),
         ("Z3", approx::find_solver().and_then(|z3| output_of(Command::new(z3).arg("--version"))), false),
     ];
     if checks.iter().all(|check| check.1.is_ok() || !check.2) {

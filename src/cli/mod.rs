@@ -77,6 +77,8 @@ pub fn dispatch(arguments: Vec<OsString>) -> Result<u8> {
     if let Some(status) = cc::stand_in(&arguments) {
         return status;
     }
+    // SAFETY: errflow has started no thread yet.
+    unsafe { crate::syntax::prefer_clangs_own() };
     match Command::parse_from(arguments) {
         Command::Init(arguments) => init::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),

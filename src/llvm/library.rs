@@ -4,6 +4,7 @@
 //! which [`Library::load`] fills. One that is missing from the list is an error at link time.
 
 use crate::failure::{Failure, Result};
+use crate::toolchain::{Clang, package_help};
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{error::Error, sync::LazyLock};
@@ -19,7 +20,7 @@ impl Library {
         static LOADED: LazyLock<Result<Library>> = LazyLock::new(|| {
             bind().map_err(|error| {
                 Failure::subject(format!("cannot load {FILE_NAME}: {}", error.source().unwrap_or(&error)))
-                    .help("run `sudo apt-get install libllvm22`, or add its folder to LD_LIBRARY_PATH")
+                    .help(package_help("clang-22", "clangxx=22 libclang13=22"))
             })
         });
         LOADED.clone()
@@ -27,7 +28,7 @@ impl Library {
 }
 
 fn bind() -> std::result::Result<Library, libloading::Error> {
-    let library = ffi!(libloading::Library::new(FILE_NAME))?;
+    let library = ffi!(libloading::Library::new(Clang::library(FILE_NAME)))?;
     for (name, pointer) in FUNCTIONS {
         pointer.store(*ffi!(library.get(*name))?, Relaxed);
     }

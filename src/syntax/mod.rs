@@ -8,7 +8,9 @@ mod splice;
 pub mod tokens;
 mod types;
 
-pub use libclang::{declarations, parse, parse_items, parse_part, without_openmp};
+pub use libclang::{
+    check_parser, declarations, parse, parse_items, parse_part, prefer_clangs_own, without_openmp,
+};
 pub use splice::{Piece, Splice, Spliced};
 pub use types::{Class, Field, Type, Width};
 

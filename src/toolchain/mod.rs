@@ -16,7 +16,7 @@ pub use journal::link::{Link, Mention};
 pub use journal::notice::Notice;
 pub use journal::unit::Unit;
 pub use spec::BuildSpec;
-pub use targets::clang::Clang;
+pub use targets::clang::{Clang, package_help};
 pub use targets::toolset::{Compiler, RUNNER, Toolset, install_help};
 pub use targets::variants::{Level, Variants, given_or};
 

@@ -4,6 +4,7 @@ use super::condition::Magnitude;
 use crate::failure::{Failure, Result};
 use crate::formula::Op;
 use crate::formula::expr::Rational;
+use crate::toolchain::{Clang, package_help};
 use num_traits::ToPrimitive;
 use std::ffi::{CString, c_char, c_int, c_long, c_void};
 use std::{fmt, mem, ptr::null_mut, sync::LazyLock};
@@ -71,7 +72,7 @@ fn symbol(op: Op) -> String {
 fn bind() -> std::result::Result<Functions, libloading::Error> {
     // SAFETY: MPFR runs no code as it is loaded, each type is that of mpfr.h, and the library is never unloaded.
     unsafe {
-        let library = mem::ManuallyDrop::new(libloading::Library::new(FILE_NAME)?);
+        let library = mem::ManuallyDrop::new(libloading::Library::new(Clang::library(FILE_NAME))?);
         let operation = |&op: &Op| {
             Ok(match op.arity() {
                 1 => Function::Unary(*library.get(&*symbol(op))?),
@@ -98,7 +99,7 @@ impl Mpfr {
     pub fn load() -> Result<Self> {
         static LOADED: LazyLock<Option<Functions>> = LazyLock::new(|| bind().ok());
         LOADED.as_ref().map(Self).ok_or_else(|| {
-            Failure::subject(format!("cannot load {FILE_NAME}")).help("run `sudo apt-get install libmpfr6`")
+            Failure::subject(format!("cannot load {FILE_NAME}")).help(package_help("libmpfr6", "mpfr"))
         })
     }
 

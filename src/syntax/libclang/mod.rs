@@ -5,6 +5,7 @@
 
 use super::{Class, Field, Kind, Node, Tree, Type, Width};
 use crate::failure::{Failure, Result};
+use crate::toolchain::{Clang, package_help};
 use clang_sys::*;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr, OsString, c_void};
@@ -29,18 +30,36 @@ mod items;
 pub use functions::declarations;
 pub use items::parse_items;
 
+/// Has the libclang that conda installs with clang take the place of the system's, unless the user has chosen one.
+///
+/// # Safety
+///
+/// The process must have only one thread, since `clang-sys` can be told only through the environment.
+pub unsafe fn prefer_clangs_own() {
+    let library = Clang::library("libclang.so.13");
+    if library.is_absolute() && std::env::var_os("LIBCLANG_PATH").is_none() {
+        // SAFETY: no other thread can read the environment.
+        unsafe { std::env::set_var("LIBCLANG_PATH", library) };
+    }
+}
+
 fn load() -> Result<()> {
     static LIBRARY: LazyLock<Option<Arc<SharedLibrary>>> =
         LazyLock::new(|| load_manually().ok().map(Arc::new));
     set_library(LIBRARY.clone());
     if LIBRARY.is_none() || !clang_getCursorBinaryOperatorKind::is_loaded() {
         return Err(Failure::subject("libclang 17 or later is not installed")
-            .help("run `sudo apt-get install libclang1-22`, or set LIBCLANG_PATH"));
+            .help(package_help("libclang1-22", "libclang13=22") + "; or set LIBCLANG_PATH"));
     }
     // The first index registers LLVM's targets, and two threads doing that can tie the list into a loop.
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| ffi!(clang_disposeIndex(clang_createIndex(0, 0))));
     Ok(())
+}
+
+/// Loads libclang, and gives its version.
+pub fn check_parser() -> Result<String> {
+    load().map(|()| text(ffi!(clang_getClangVersion())))
 }
 
 /// Reads the user's code in a file and its headers. What does not compile is left out.
@@ -69,16 +88,20 @@ fn with_unit<T>(
     load()?;
     let cannot = || Failure::subject(format!("libclang cannot read {}", file.display()));
     let name = CString::new(file.as_os_str().as_bytes()).map_err(|_| cannot())?;
-    let flags = flags
-        .iter()
-        .map(|flag| flag.as_ref().as_bytes())
+    // The compiler's path leads to its own configuration, and so to its headers.
+    let clang = Clang::find()?.path;
+    let flags = [clang.as_os_str()]
+        .into_iter()
+        .chain(flags.iter().map(AsRef::as_ref))
+        .map(OsStr::as_bytes)
         .chain(["-ferror-limit=0", "-Wno-everything"].map(str::as_bytes));
     let flags: Vec<_> = flags.filter_map(|flag| CString::new(flag).ok()).collect();
     let pointers: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
     let (index, count) = (ffi!(clang_createIndex(0, 0)), pointers.len() as i32);
     let options = CXTranslationUnit_KeepGoing | CXTranslationUnit_DetailedPreprocessingRecord;
     let (name, flags) = (name.as_ptr(), pointers.as_ptr());
-    let unit = ffi!(clang_parseTranslationUnit(index, name, flags, count, null_mut(), 0, options));
+    let mut unit = null_mut();
+    ffi!(clang_parseTranslationUnit2FullArgv(index, name, flags, count, null_mut(), 0, options, &mut unit));
     let result = (!unit.is_null()).then(|| read(unit)).inspect(|_| ffi!(clang_disposeTranslationUnit(unit)));
     ffi!(clang_disposeIndex(index));
     result.ok_or_else(cannot)

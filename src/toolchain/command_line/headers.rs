@@ -2,12 +2,20 @@
 
 use super::CommandLine;
 use crate::paths::normalise;
+use crate::toolchain::targets::clang::Clang;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 /// A path with one of these parts is of a compiler, or of a package that Cargo or pip has installed.
-const INSTALLED: [&str; 6] =
-    ["/include/c++/", "/lib/clang/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/", "/site-packages/"];
+const INSTALLED: [&str; 7] = [
+    "/include/c++/",
+    "/lib/clang/",
+    "/sysroot/usr/",
+    "/lib/rustlib/",
+    "/registry/src/",
+    "/git/checkouts/",
+    "/site-packages/",
+];
 
 /// The `-isystem` folders and the inputs of the one compiler command that this process carries out.
 static COMMAND: OnceLock<[Vec<PathBuf>; 2]> = OnceLock::new();
@@ -29,5 +37,6 @@ pub fn is_system(file: &Path) -> bool {
     };
     ["/usr/include", "/usr/lib", "/usr/local/include", "/rustc"].iter().any(|folder| file.starts_with(folder))
         || INSTALLED.iter().any(|part| file.to_string_lossy().contains(part))
+        || Clang::prefix().is_some_and(|prefix| file.starts_with(prefix.join("include")))
         || COMMAND.get().is_some_and(is_named)
 }

@@ -1,7 +1,8 @@
-//! Finds the clang that matches the LLVM inside errflow.
+//! Finds the clang that matches the LLVM inside errflow, and the libraries that were installed with it.
 
 use crate::failure::{Failure, Result};
-use std::{env, ffi::OsStr, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{env, ffi::OsStr, sync::LazyLock};
 
 pub const CLANG_VARIABLE: &str = "ERRFLOW_CLANG";
 const NAME: &str = "clang-22";
@@ -22,15 +23,39 @@ impl Clang {
                     .help(format!("point it at clang 22 itself, or unset it to use {NAME}"))
             }),
             None => {
-                [NAME, DEBIAN_PATH].iter().find_map(|name| real_compiler(name.as_ref())).ok_or_else(|| {
+                // An environment of conda's that holds errflow too need not be activated.
+                let beside = env::current_exe().map(|errflow| errflow.with_file_name(NAME));
+                let mut places = beside.into_iter().chain([NAME, DEBIAN_PATH].map(PathBuf::from));
+                places.find_map(|name| real_compiler(name.as_ref())).ok_or_else(|| {
                     Failure::subject(format!("{NAME} is not installed")).help(format!(
-                        "run `sudo apt-get install {NAME}`, or set {CLANG_VARIABLE} to its path"
+                        "{}; or set {CLANG_VARIABLE} to its path",
+                        package_help(NAME, "clangxx=22 libclang13=22")
                     ))
                 })
             }
         };
         Ok(Self { path: found? })
     }
+
+    /// Gives the folder in whose `bin` clang is installed. A script that only starts clang has none.
+    pub fn prefix() -> Option<&'static Path> {
+        static PREFIX: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+            let prefix = Clang::find().ok()?.path.canonicalize().ok()?.parent()?.parent()?.to_owned();
+            prefix.join("lib/clang").is_dir().then_some(prefix)
+        });
+        PREFIX.as_deref()
+    }
+
+    /// Gives the path of a library that was installed with clang, or else its name, for the system to look for.
+    pub fn library(name: &str) -> PathBuf {
+        let installed = Self::prefix().map(|prefix| prefix.join("lib").join(name));
+        installed.filter(|path| path.exists()).unwrap_or(name.into())
+    }
+}
+
+/// Says how to install something from Debian's packages, and from conda-forge's.
+pub fn package_help(debian: &str, conda: &str) -> String {
+    format!("run `sudo apt-get install {debian}`, or without root `conda install -c conda-forge {conda}`")
 }
 
 /// Skips links to errflow, and to ccache, which would look for the same name and find our shim.
