@@ -35,13 +35,14 @@ pub fn run(Arguments { folder, build, run, force, harness }: &Arguments) -> Resu
             Failure::usage(format!("{} is there already", path.display())).help("--force replaces it")
         );
     }
-    let init::Proposal { text, account, problem } =
+    let init::Proposal { text, account, remarks, problem } =
         init::propose(&root, build.clone(), run.clone(), harness)?;
     if exists {
         std::fs::rename(&path, path.with_extension("toml.old")).or_cannot("move", &path)?;
     }
     store::write_whole(&path, text.as_bytes())?;
     report::print(&report::printable(&format!("wrote {}: {account}\n", path.display())))?;
+    remarks.iter().try_for_each(|remark| report::print(&report::printable(&format!("note: {remark}\n"))))?;
     problem.map_or(Ok(()), Err)?;
     report::print("next: errflow check\n").map(|()| 0)
 }

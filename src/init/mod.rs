@@ -1,5 +1,6 @@
 //! Finds out how a project builds and runs, by trying, and proposes its `errflow.toml`.
 
+mod reals;
 mod system;
 mod template;
 
@@ -8,22 +9,34 @@ use crate::run::{Limits, progress::Progress};
 use crate::subject::{Harness, HarnessSettings, Job, Outcome, Program, Subject};
 use crate::toolchain::journal::Tool;
 use crate::toolchain::spec::Languages;
-use crate::toolchain::{BuildSpec, Toolset};
-use std::{fs, path::Path, time::Duration};
+use crate::toolchain::{BuildSpec, Toolset, is_system};
+use std::time::{Duration, SystemTime};
+use std::{collections::BTreeSet, fs, path::Path};
 use system::{System, is_for_testing};
 use template::{Plan, Recipe};
 
 /// So many of the built programs are tried, each for so long.
 const MOST_PROGRAMS: usize = 8;
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
+/// A failure quotes so many of the last lines that were printed.
+const LAST_LINES: usize = 8;
 
 /// A first `errflow.toml` for a project, with an account of how it was arrived at.
 pub struct Proposal {
     pub text: String,
     /// What it found, in words.
     pub account: String,
+    /// What it has left off or passed over, and why.
+    pub remarks: Vec<String>,
     /// Why the text does not work yet.
     pub problem: Option<Failure>,
+}
+
+/// What a command that may run a project's tests came to.
+enum Tests {
+    Pass,
+    Absent,
+    Fail(Failure),
 }
 
 struct Trial<'a> {
@@ -37,15 +50,14 @@ pub fn propose(
     run: Option<String>,
     settings: &HarnessSettings,
 ) -> Result<Proposal> {
-    let system = System::recognise(root);
+    let (system, mut remarks) = (System::recognise(root), Vec::new());
     if let Some(with_tests) =
         system.as_ref().and_then(|system| system.build_with_tests.clone()).filter(|_| build.is_none())
     {
-        let proposal = propose(root, Some(with_tests), run.clone(), settings)?;
+        let proposal = propose(root, Some(with_tests.clone()), run.clone(), settings)?;
         // The tests may need what is not installed.
-        if proposal.problem.is_none() {
-            return Ok(proposal);
-        }
+        let Some(problem) = &proposal.problem else { return Ok(proposal) };
+        remarks.push(format!("its tests stay off, since with `{with_tests}`, {}", problem.message));
     }
     let recipe = match build.or(system.as_ref().map(|system| system.build.clone())) {
         Some(build) => Recipe::Commands { build, run: run.clone().unwrap_or("./program".into()) },
@@ -55,16 +67,17 @@ pub fn propose(
         }
         None => system::loose_sources(root)?,
     };
-    let mut plan = Plan { recipe, is_suite: false, has_marks: false, has_c: true, has_fortran: false };
+    let mut plan = Plan { has_gcc: which::which("gcc").is_ok(), ..Plan::new(recipe) };
     let tests = system.as_ref().map_or(&[][..], |system| &system.tests);
-    let problem = tolerate(try_out(root, &mut plan, run, tests, settings))?.err();
+    let problem = tolerate(try_out(root, &mut plan, run, tests, settings, &mut remarks))?.err();
+    remarks.extend(plan.remarks());
     let name = system.map_or("the project", |system| system.name);
     let account = match &plan.recipe {
         _ if problem.is_some() => "it needs your hand before it works".into(),
         Recipe::Sources { files, .. } => format!("it compiles {}", files.join(", ")),
         Recipe::Commands { build, run } => format!("{name} builds with `{build}`, and runs with `{run}`"),
     };
-    Ok(Proposal { text: plan.text(), account, problem })
+    Ok(Proposal { text: plan.text(), account, remarks, problem })
 }
 
 /// Completes the plan with what a build and some runs show.
@@ -74,6 +87,7 @@ fn try_out(
     given: Option<String>,
     tests: &[String],
     settings: &HarnessSettings,
+    remarks: &mut Vec<String>,
 ) -> Result<()> {
     let toolset = Toolset::native_clang()?;
     let subject = Subject::described(root, &plan.recipe.for_trial())?;
@@ -90,32 +104,63 @@ fn try_out(
     (plan.has_c, plan.has_fortran) = (!names.is_empty(), program.has_called(Tool::Fortran));
     plan.has_marks = names.iter().any(|name| memchr::memmem::find(&text(name), b"errflow_output").is_some());
 
+    let headers = program.units().iter().flat_map(|unit| unit.inputs().into_iter().flatten());
+    let headers = headers.filter(|path| !is_system(path)).map(|path| program.relative(&path));
+    let own: BTreeSet<_> = names.iter().cloned().chain(headers).collect();
+    let has_other_language = !plan.has_c || plan.has_fortran || root.join("Cargo.toml").exists();
+    plan.has_reals = has_other_language || own.iter().any(|name| reals::are_used_in(&text(name)));
+
     let (trial, _progress) = (Trial { harness: &harness, program }, Progress::start("running it", 1));
-    let Recipe::Commands { run, .. } = &mut plan.recipe else { return trial.demand(None) };
-    if given.is_some() {
-        return trial.demand(given.as_deref());
-    }
+    let (Recipe::Commands { run, .. }, None) = (&mut plan.recipe, &given) else {
+        return trial.varies(given.as_deref()).map(|varies| plan.varies = varies);
+    };
+    let mut failing = None;
     for command in tests {
-        if trial.passes_tests(command)? {
-            // A suite prints times and paths, which would pass for differences.
-            (*run, plan.is_suite) = (format!("{command} >&2"), true);
-            return Ok(());
+        // A suite prints times and paths, which would pass for differences.
+        let quiet = format!("{command} >&2");
+        match trial.test(command)? {
+            Tests::Pass => {
+                (*run, plan.is_suite) = (quiet, true);
+                return Ok(());
+            }
+            Tests::Fail(failure) => failing = failing.or(Some((quiet, failure))),
+            Tests::Absent => {}
         }
     }
-    let programs = trial.programs();
+    let mut programs = trial.programs();
+    // One test that passes is no stand-in for a suite that fails.
+    programs.retain(|command| failing.is_none() || !is_for_testing(command));
     for command in programs.iter().take(MOST_PROGRAMS) {
         if trial.run(Some(command), PROGRAM_TIME)?.problem.is_none() {
-            (*run, plan.is_suite) = (command.clone(), false);
-            return Ok(());
+            run.clone_from(command);
+            remarks.extend(failing.map(|(_, failure)| failure.message));
+            return trial.varies(Some(command)).map(|varies| plan.varies = varies);
         }
     }
+    if let Some((command, failure)) = failing {
+        (*run, plan.is_suite) = (command, true);
+        return Err(
+            failure.help("make the tests pass, or leave those that fail out of `run` in errflow.toml")
+        );
+    }
     let Some(first) = programs.first() else {
-        return Err(Failure::subject("the build makes no program, and has no tests that pass").help(
+        return Err(Failure::subject("the build makes no program, and has no tests").help(
             "set `run` in errflow.toml; for a library, try `errflow float --function NAME --range LO:HI`",
         ));
     };
     run.clone_from(first);
-    trial.demand(Some(first))
+    trial.varies(Some(first)).map(|varies| plan.varies = varies)
+}
+
+fn printed(outcome: &Outcome, stream: &str) -> String {
+    String::from_utf8_lossy(&fs::read(outcome.outputs.join(stream)).unwrap_or_default()).into()
+}
+
+/// Gives the last lines of what a command printed, to stand under a message.
+fn last_words(text: &str) -> String {
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = crate::secrets::mask_quote(&lines[lines.len().saturating_sub(LAST_LINES)..].join("\n"));
+    last.lines().map(|line| format!("\n  | {}", String::from_iter(line.chars().take(200)))).collect()
 }
 
 impl Trial<'_> {
@@ -126,25 +171,41 @@ impl Trial<'_> {
         self.program.run(&Job::new(&dataset, Limits { time, ..subject.limits }))
     }
 
-    fn demand(&self, command: Option<&str>) -> Result<()> {
-        let Some(problem) = self.run(command, self.harness.subject.limits.time)?.problem else {
-            return Ok(());
+    /// Says whether two runs print different things. It fails if a run does.
+    fn varies(&self, command: Option<&str>) -> Result<bool> {
+        let run = || {
+            let outcome = self.run(command, self.harness.subject.limits.time)?;
+            let Some(problem) = &outcome.problem else { return Ok(printed(&outcome, "stdout")) };
+            let name = command.map_or("the program".into(), |command| format!("`{command}`"));
+            Err(Failure::subject(format!("{name} {problem}{}", last_words(&printed(&outcome, "stderr"))))
+                .help("in errflow.toml, give it what it needs with `run`, `args` and `stdin`"))
         };
-        Err(Failure::subject(format!(
-            "{} {problem}",
-            command.map_or("the program".into(), |command| format!("`{command}`"))
-        ))
-        .help("in errflow.toml, give it what it needs with `run`, `args` and `stdin`"))
+        let (first, finished) = (run()?, SystemTime::now());
+        self.program.wait_for_the_clock(finished);
+        Ok(first != run()?)
     }
 
-    /// A project without tests passes them too, but says nothing except that.
-    fn passes_tests(&self, command: &str) -> Result<bool> {
-        const IDLE: [&str; 6] =
-            ["make", "Making ", "ninja:", "No tests", "No suitable tests", "Test project"];
+    /// A runner that finds no tests says nothing except that, whether it then passes or fails.
+    fn test(&self, command: &str) -> Result<Tests> {
+        #[rustfmt::skip]
+        const IDLE: [&str; 8] = [
+            "make", "Making ", "ninja:", "No tests", "no tests ran", "No suitable tests", "Test project", "Errors while",
+        ];
         let outcome = self.run(Some(&format!("{command} 2>&1")), self.harness.subject.limits.time)?;
-        let said = fs::read(outcome.outputs.join("stdout")).unwrap_or_default();
-        let is_idle = |line: &str| line.trim().is_empty() || IDLE.iter().any(|start| line.starts_with(start));
-        Ok(outcome.problem.is_none() && !String::from_utf8_lossy(&said).lines().all(is_idle))
+        let said = printed(&outcome, "stdout");
+        let is_idle = |line: &str| {
+            line.trim().is_empty()
+                || line.contains("project changing")
+                || IDLE.iter().any(|start| line.starts_with(start))
+        };
+        Ok(match &outcome.problem {
+            _ if said.lines().all(is_idle) => Tests::Absent,
+            None => Tests::Pass,
+            Some(problem) => Tests::Fail(Failure::subject(format!(
+                "its tests fail: `{command}` {problem}{}",
+                last_words(&said)
+            ))),
+        })
     }
 
     /// A command for each executable that the build linked, the likeliest main program first.

@@ -18,6 +18,11 @@ pub struct Plan {
     /// Whether the build compiles C or C++, and Fortran. Other analyses than `float` need that.
     pub has_c: bool,
     pub has_fortran: bool,
+    /// Whether the source has floating-point numbers.
+    pub has_reals: bool,
+    /// Whether two runs print different things, so that no comparison of outputs means anything.
+    pub varies: bool,
+    pub has_gcc: bool,
 }
 
 impl Recipe {
@@ -44,10 +49,29 @@ impl Recipe {
 }
 
 impl Plan {
+    /// It is what holds for most projects, until a trial shows more.
+    pub fn new(recipe: Recipe) -> Self {
+        let (is_suite, has_marks, has_fortran, varies) = Default::default();
+        Self { recipe, is_suite, has_marks, has_c: true, has_fortran, has_reals: true, varies, has_gcc: true }
+    }
+
+    /// Says which analyses are off that a user may expect, and why.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let without_reals = "`float` is off, since the source has no floating-point numbers";
+        let varying = "`matrix` and `mutate` are off, since two runs print different things; \
+                       name the lines that vary with `ignore` under [judge], and turn them on";
+        [(!self.has_reals).then_some(without_reals), self.varies.then_some(varying)]
+            .into_iter()
+            .flatten()
+            .map(Into::into)
+    }
+
     pub fn text(&self) -> String {
         let unless = |is_on: bool| if is_on { "" } else { "# " };
         let (recipe, approx) = (self.recipe.text(), unless(self.has_marks));
-        let (matrix, mutate) = (unless(self.has_c || self.has_fortran), unless(self.has_c));
+        let (matrix, mutate) =
+            (unless((self.has_c || self.has_fortran) && !self.varies), unless(self.has_c && !self.varies));
+        let (float, gcc) = (unless(self.has_reals), if self.has_gcc { "\"gcc\", " } else { "" });
         let [matrix_suite, mutate_suite] =
             [matrix, mutate].map(|table| unless(table.is_empty() && self.is_suite));
         let compiler = if self.has_c { "clang" } else { "flang" };
@@ -72,7 +96,7 @@ impl Plan {
 # ignore = ["^Elapsed: .*"]
 
 # Rounding error that reaches an output, a branch or a conversion.
-[float]
+{float}[float]
 # threshold = 1e-6
 
 # Variables and paths that tolerate error. It needs errflow_input and errflow_output in the source.
@@ -83,7 +107,7 @@ impl Plan {
 # aarch64, windows, armhf, riscv64, s390x and musl; `errflow doctor` says what they need.
 {matrix}[matrix]
 {matrix}targets = ["native"]
-{matrix}compilers = ["gcc", "{compiler}"]
+{matrix}compilers = [{gcc}"{compiler}"]
 {matrix}opt = [0, 2]
 {matrix_suite}ignore_stderr = true
 
@@ -109,7 +133,7 @@ mod tests {
 
     fn table(is_suite: bool, has_marks: bool) -> toml::Table {
         let recipe = Recipe::Commands { build: "make CC=\"cc -g\"".into(), run: "./it's".into() };
-        Plan { recipe, is_suite, has_marks, has_c: true, has_fortran: false }.text().parse().unwrap()
+        Plan { is_suite, has_marks, ..Plan::new(recipe) }.text().parse().unwrap()
     }
 
     #[test]

@@ -34,8 +34,8 @@ fn a_test_suite_is_preferred_and_only_the_code_that_it_tests_is_mutated() {
         let sandbox = Sandbox::with(&["mutate/project"]);
         sandbox.run(&format!("rm {unused}; errflow init")).exits(0).prints(command);
         let found = check(&sandbox);
-        assert_eq!(found["summary"]["exit_codes"], json!({"float": 0, "matrix": 0, "mutate": 0}), "{found}");
-        let mutate = &found["analyses"][2];
+        assert_eq!(found["summary"]["exit_codes"], json!({"matrix": 0, "mutate": 0}), "{found}");
+        let mutate = &found["analyses"][1];
         assert_eq!(mutate["summary"]["judge"], "exit");
         assert!(mutate["mutants"].as_array().unwrap().iter().all(|own| own["file"] != "test.c"), "{mutate}");
     }
@@ -72,6 +72,21 @@ fn a_project_that_needs_help_still_gets_its_file_and_is_told_what_to_do() {
     sandbox.run("errflow init").exits(3).complains("`./tool` exited with status 1").complains("`args`");
     assert!(sandbox.text("errflow.toml").contains("run = \"./tool\"\n"));
     sandbox.run("errflow init --force --run \"./tool 'a \\\"b'\"; errflow check float").exits(0);
+}
+
+#[test]
+fn failing_tests_are_the_cause_and_output_that_varies_turns_comparisons_off() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("Makefile", "sum_test:\ncheck: sum_test\n\t./sum_test\n");
+    sandbox.write("sum_test.c", "#include <stdio.h>\nint main(void) { return puts(\"2 + 2 is 5\") > 0; }\n");
+    sandbox.run("errflow init").exits(3).complains("its tests fail: `make check`").complains("| 2 + 2 is 5");
+
+    let clock =
+        "#include <stdio.h>\n#include <time.h>\nint main(void) { printf(\"%g\", 0.5 * (time(0) % 1000)); }\n";
+    sandbox.write("sum_test.c", clock);
+    sandbox.run("rm Makefile; errflow init --force").exits(0).prints("two runs print different things");
+    let tables: toml::Table = sandbox.text("errflow.toml").parse().unwrap();
+    assert_eq!(["float", "matrix", "mutate"].map(|name| tables.contains_key(name)), [true, false, false]);
 }
 
 #[test]
