@@ -55,7 +55,10 @@ fn words(flag: &Arg, values: Vec<String>) -> Vec<String> {
 }
 
 /// Picks those of a command line's flags that describe the subject, as `analysis` takes them.
-fn flags(analysis: &str, line: impl IntoIterator<Item = impl Into<std::ffi::OsString> + Clone>) -> Vec<String> {
+fn flags(
+    analysis: &str,
+    line: impl IntoIterator<Item = impl Into<std::ffi::OsString> + Clone>,
+) -> Vec<String> {
     let mut command = super::Command::command();
     let Ok(matches) = command.try_get_matches_from_mut(line) else { return Vec::new() };
     let Some(((_, given), target)) = matches.subcommand().zip(command.find_subcommand(analysis)) else {
@@ -63,7 +66,8 @@ fn flags(analysis: &str, line: impl IntoIterator<Item = impl Into<std::ffi::OsSt
     };
     let is_given = |flag: &&Arg| {
         let id = flag.get_id();
-        given.ids().any(|other| other == id) && given.value_source(id.as_str()) == Some(ValueSource::CommandLine)
+        given.ids().any(|other| other == id)
+            && given.value_source(id.as_str()) == Some(ValueSource::CommandLine)
     };
     let matters = |flag: &&Arg| {
         flag.get_id() == "out" || flag.get_help_heading().is_some_and(|heading| HEADINGS.contains(&heading))
@@ -83,7 +87,9 @@ mod tests {
     fn the_subject_and_its_judge_are_kept_and_the_choice_of_mutants_is_not() {
         let flags = |line: &str| super::flags("mutate", line.split(' ')).join(" ");
         assert_eq!(
-            flags("errflow mutate --mutants 9 --judge exit a.c --cflags -O1 --json --no-explain --out o -- -n 3"),
+            flags(
+                "errflow mutate --mutants 9 --judge exit a.c --cflags -O1 --json --no-explain --out o -- -n 3"
+            ),
             "a.c --cflags=-O1 --judge exit --no-explain --out o -- -n 3"
         );
         assert_eq!(flags("errflow check mutate -C lib --all"), "-C lib");

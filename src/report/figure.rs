@@ -43,7 +43,7 @@ pub enum Drawing {
     },
     /// The reader can sort it by any column.
     Table {
-        columns: &'static [&'static str],
+        columns: Vec<String>,
         rows: Vec<Row>,
     },
     /// The first row and column are headings.
@@ -124,7 +124,11 @@ pub enum Cell {
 pub enum Target {
     Source(Link),
     /// Those of a file, or of the function that starts on a line of it.
-    Findings { file: String, function: Option<String>, line: Option<u32> },
+    Findings {
+        file: String,
+        function: Option<String>,
+        line: Option<u32>,
+    },
 }
 
 /// One line of a difference. Its sign is `-`, `+` or a space.

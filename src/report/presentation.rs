@@ -31,7 +31,8 @@ pub trait Presentation {
         Vec::new()
     }
 
-    /// `outputs` is the stored folder of that name. A figure takes the place of a table with its title.
+    /// `outputs` is the stored folder of that name. A figure takes the place of a table whose title
+    /// starts with its own.
     fn figures(&self, _outputs: &std::path::Path) -> Vec<figure::Figure> {
         Vec::new()
     }

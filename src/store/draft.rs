@@ -34,7 +34,9 @@ fn stranger(folder: &Path, run: &Path) -> Option<PathBuf> {
             .strip_prefix("worker-")
             .and_then(|rest| rest.strip_suffix(".jsonl"))
             .is_some_and(|number| number.parse::<u32>().is_ok());
-        [RUN, SOURCES, ORIGIN, STALE, INPUTS, OUTPUTS].contains(&name) || is_worker || name.starts_with(".errflow-")
+        [RUN, SOURCES, ORIGIN, STALE, INPUTS, OUTPUTS].contains(&name)
+            || is_worker
+            || name.starts_with(".errflow-")
     };
     let beside = run.read_dir().ok()?.flatten().find(|entry| !is_ours(&entry.file_name().to_string_lossy()));
     let within = || {

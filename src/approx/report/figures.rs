@@ -116,7 +116,7 @@ fn tradeoffs(tuning: &Tuning) -> Option<Figure> {
     let x = Axis { label: "relative error of the worst number".into(), is_logarithmic: true };
     let note = "Each dot is a choice of floats that was built and timed, though only once if it could not win. \
                 The steps are what each budget buys.";
-    Some(Figure::new(TRADEOFFS, note, Drawing::Plot { x, y: Axis::linear("speed-up"), series }))
+    Some(Figure::new(TRADEOFFS, note, Drawing::Plot { x, y: Axis::linear("speed-up"), series }).first())
 }
 
 pub fn all(results: &Results, variables: &[Variable]) -> Vec<Figure> {

@@ -4,4 +4,5 @@ pub mod expressions;
 mod figures;
 pub mod notices;
 pub mod presentation;
+mod sheets;
 pub mod wording;

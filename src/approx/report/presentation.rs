@@ -1,6 +1,7 @@
 //! The report of `approx`. This file is pure.
 
 use super::figures;
+use super::sheets::{self, Sheet};
 use super::wording::cut;
 use crate::approx::NAME;
 use crate::approx::results::{self, Branch, Candidate, Injection, PATCH, Region, Results, Spot};
@@ -10,13 +11,13 @@ use crate::patch::timing::Speedup;
 use crate::report::{
     Annotation, Baseline, Diagnostic, Document, Presentation, Real, Report, Severity, Table,
 };
-use crate::report::{count, csv::Sheet, figure::Figure, name_of};
+use crate::report::{count, csv, figure::Figure, name_of};
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 use std::iter::zip;
 use std::path::{Path, PathBuf};
 
-/// A table has at most so many rows. JSON has the rest.
+/// In text a table has at most so many rows.
 const ROWS: usize = 40;
 const FEW_ROWS: usize = 10;
 
@@ -42,25 +43,6 @@ fn list(numbers: &[usize]) -> String {
     } else {
         numbers.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")
     }
-}
-
-/// Makes a table of at most `most` rows, or `None` if there are none. Empty columns are left out.
-fn table(
-    title: impl Into<String>,
-    header: &[&str],
-    rows: impl Iterator<Item = Vec<String>>,
-    most: usize,
-) -> Option<Table> {
-    let mut rows: Vec<_> = rows.collect();
-    let more = (rows.len() > most).then(|| vec![format!("and {} more in --json", rows.len() - most)]);
-    rows.truncate(most);
-    let is_used: Vec<_> = (0..header.len()).map(|column| rows.iter().any(|row| row[column] != "-")).collect();
-    let keep = |row: Vec<_>| zip(row, &is_used).filter_map(|(cell, keeps)| keeps.then_some(cell)).collect();
-    let header = header.iter().map(|&heading| heading.into()).collect();
-    (!rows.is_empty()).then(|| Table {
-        title: title.into(),
-        rows: [header].into_iter().chain(rows).map(keep).chain(more).collect(),
-    })
 }
 
 fn annotation(title: String, spot: &Spot, label: &str) -> Annotation {
@@ -105,7 +87,7 @@ fn branch_mark(branch: &Branch) -> Diagnostic {
     }
 }
 
-fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Table> {
+fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Sheet> {
     let likeliest =
         results.paths.iter().min_by_key(|path| (path.problem.is_some(), path.datasets.is_empty()));
     let likeliest = likeliest.map_or(&[][..], |path| &path.variables);
@@ -124,7 +106,7 @@ fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Tabl
         ]
     };
     let header = ["variable", "gain", "bits", "fewest", "by the paper", "relative error"];
-    table("Approximable", &header, variables.iter().map(row), ROWS)
+    Sheet::new("Approximable", &header, variables.iter().map(row), ROWS)
 }
 
 /// Lists the critical variables by what makes them so.
@@ -151,7 +133,7 @@ fn critical_table(variables: &[&Variable]) -> Option<Table> {
     (!reasons.is_empty()).then(|| Table { title: "Critical".into(), rows: rows.collect() })
 }
 
-fn path_table(paths: &[results::Path]) -> Option<Table> {
+fn path_table(paths: &[results::Path]) -> Option<Sheet> {
     let row = |(path, rank): (&results::Path, usize)| {
         let fragile = path.inputs.iter().filter(|input| !input.tolerant);
         let fragile: Vec<_> =
@@ -166,27 +148,32 @@ fn path_table(paths: &[results::Path]) -> Option<Table> {
         vec![rank.to_string(), probability, depth, datasets, cut(&tolerant), cut(&path.condition)]
     };
     let header = ["path", "probability", "depth", "data set", "tolerates error", "condition"];
-    table("Paths, by rank", &header, zip(paths, 1..).filter(|(path, _)| path.depth > 0).map(row), FEW_ROWS)
+    Sheet::new(
+        "Paths, by rank",
+        &header,
+        zip(paths, 1..).filter(|(path, _)| path.depth > 0).map(row),
+        FEW_ROWS,
+    )
 }
 
-fn branch_table(branches: &[Branch]) -> Option<Table> {
+fn branch_table(branches: &[Branch]) -> Option<Sheet> {
     let row = |Branch { spot, way, kept, paths, .. }: &Branch| {
         vec![format!("{}:{}", spot.file, spot.line), way.clone(), percent(*kept), list(paths)]
     };
     let header = ["branch", "way", "holds under error", "paths"];
-    table("Branches that inputs decide", &header, branches.iter().map(row), FEW_ROWS)
+    Sheet::new("Branches that inputs decide", &header, branches.iter().map(row), FEW_ROWS)
 }
 
-fn region_table(title: &str, regions: &[Region], shows_paths: bool) -> Option<Table> {
+fn region_table(title: &str, regions: &[Region], shows_paths: bool) -> Option<Sheet> {
     let row = |region: &Region| {
         let name = format!("{}{}", region.name, if region.has_source { "" } else { " (no source)" });
         let tolerant = cell(shows_paths.then_some(if region.tolerant { "yes" } else { "no" }));
         vec![name, name_of(region.advice.verdict), tolerant, region.advice.reason.clone()]
     };
-    table(title, &["name", "verdict", "on tolerant paths", "reason"], regions.iter().map(row), ROWS)
+    Sheet::new(title, &["name", "verdict", "on tolerant paths", "reason"], regions.iter().map(row), ROWS)
 }
 
-fn injection_table(injection: &Injection) -> Option<Table> {
+fn injection_table(injection: &Injection) -> Option<Sheet> {
     let row = |(name, trials): (String, &Trials)| {
         let error = |Real(error)| cell((!error.is_nan()).then(|| percent(error)));
         let judged = cell(trials.comparison.as_ref().map(|comparison| cut(&comparison.sentence())));
@@ -206,35 +193,45 @@ fn injection_table(injection: &Injection) -> Option<Table> {
         ]
     });
     let header = ["errors in", "runs", "crashes", "median error", "largest", "worst output"];
-    table(format!("Injection: {}", injection.level), &header, variables.chain(paths).map(row), ROWS)
+    Sheet::new(format!("Injection: {}", injection.level), &header, variables.chain(paths).map(row), ROWS)
 }
 
-fn pointer_table(variables: &[Variable]) -> Option<Table> {
+fn pointer_table(variables: &[Variable]) -> Option<Sheet> {
     let row = |pointer: &Variable| {
         let data = pointer.data.as_ref()?;
         Some(vec![pointer.full_name(), name_of(data.advice.verdict), cut(&data.variables.join(", "))])
     };
-    table("Pointers", &["pointer", "its data is", "it points to"], variables.iter().filter_map(row), ROWS)
+    Sheet::new(
+        "Pointers",
+        &["pointer", "its data is", "it points to"],
+        variables.iter().filter_map(row),
+        ROWS,
+    )
 }
 
-fn unanalysed_table(all: &[Unanalysed]) -> Option<Table> {
+fn unanalysed_table(all: &[Unanalysed]) -> Option<Sheet> {
     let row = |code: &Unanalysed| {
         vec![code.name.clone(), format!("{}:{}", code.file, code.line), code.reason.clone()]
     };
-    table("Not analysed", &["function", "at", "reason"], all.iter().map(row), FEW_ROWS)
+    Sheet::new("Not analysed", &["function", "at", "reason"], all.iter().map(row), FEW_ROWS)
 }
 
-fn tuning_table(tuning: &Tuning) -> Option<Table> {
+fn tuning_table(tuning: &Tuning) -> Option<Sheet> {
     let row = |candidate: &Candidate| {
         let ty = if candidate.lowered { "float" } else { "double" };
         vec![cut(&candidate.variables.join(", ")), ty.into(), cell(candidate.reason.as_ref())]
     };
     let (floats, doubles): (Vec<_>, Vec<_>) =
         tuning.candidates.iter().partition(|candidate| candidate.lowered);
-    table("Tuning", &["variables", "type", "why it stays"], floats.into_iter().chain(doubles).map(row), ROWS)
+    Sheet::new(
+        "Tuning",
+        &["variables", "type", "why it stays"],
+        floats.into_iter().chain(doubles).map(row),
+        ROWS,
+    )
 }
 
-fn tradeoff_table(tuning: &Tuning) -> Option<Table> {
+fn tradeoff_table(tuning: &Tuning) -> Option<Sheet> {
     let row = |tradeoff: &Tradeoff| {
         let status = if tradeoff.chosen {
             "the patch"
@@ -251,7 +248,7 @@ fn tradeoff_table(tuning: &Tuning) -> Option<Table> {
         ])
     };
     let rows = tuning.tradeoffs.iter().filter(|_| tuning.is_measurable).filter_map(row);
-    table(figures::TRADEOFFS, &["floats", "error", "speed-up", "tolerance"], rows, ROWS)
+    Sheet::new(figures::TRADEOFFS, &["floats", "error", "speed-up", "tolerance"], rows, ROWS)
 }
 
 /// An interval from too few runs is left out.
@@ -299,20 +296,16 @@ fn conclusion(results: &Results, outputs: &Path) -> String {
     format!("{text}\nConditions and error expressions, as text and SMT-LIB: {}", paths.display())
 }
 
-impl Presentation for Advice {
-    fn analysis(&self) -> &'static str {
-        NAME
+impl Advice {
+    fn scalars(&self, are_approximable: bool) -> Vec<&Variable> {
+        let scalars = self.variables.iter().filter(|variable| variable.holds != "struct");
+        scalars.filter(|variable| variable.is_approximable() == are_approximable).collect()
     }
 
-    fn report(&self, baseline: &Baseline) -> Report {
-        let Self { results, variables, outputs } = self;
-        let mut ordered: Vec<_> = variables.iter().collect();
-        ordered.sort_by_key(|variable| variable.refuted.is_none());
-        let scalars = variables.iter().filter(|variable| variable.holds != "struct");
-        let (safe, critical): (Vec<_>, Vec<_>) = scalars.partition(|variable| variable.is_approximable());
-        let tables = [
-            approximable_table(results, &safe),
-            critical_table(&critical),
+    fn whole_tables(&self) -> [Option<Sheet>; 10] {
+        let Self { results, variables, .. } = self;
+        [
+            approximable_table(results, &self.scalars(true)),
             pointer_table(variables),
             path_table(&results.paths),
             branch_table(&results.branches),
@@ -322,11 +315,26 @@ impl Presentation for Advice {
             results.injection.as_ref().and_then(injection_table),
             results.tuning.as_ref().and_then(tuning_table),
             results.tuning.as_ref().and_then(tradeoff_table),
-        ];
+        ]
+    }
+}
+
+impl Presentation for Advice {
+    fn analysis(&self) -> &'static str {
+        NAME
+    }
+
+    fn report(&self, baseline: &Baseline) -> Report {
+        let Self { results, variables, outputs } = self;
+        let mut ordered: Vec<_> = variables.iter().collect();
+        ordered.sort_by_key(|variable| variable.refuted.is_none());
+        let ([approximable, others @ ..], critical) =
+            (self.whole_tables(), critical_table(&self.scalars(false)));
+        let others = others.into_iter().flatten().map(Sheet::shortened);
         Report {
             headline: None,
             diagnostics: baseline.sift(NAME, ordered.into_iter().filter_map(surprise)),
-            tables: tables.into_iter().flatten().collect(),
+            tables: approximable.map(Sheet::shortened).into_iter().chain(critical).chain(others).collect(),
             warnings: results.summary.notices.clone(),
             failures: results.summary.failures.clone(),
             conclusion: conclusion(results, outputs),
@@ -338,15 +346,18 @@ impl Presentation for Advice {
         json!(Document::new(NAME, self))
     }
 
-    fn sheets(&self) -> &'static [Sheet] {
+    fn sheets(&self) -> &'static [csv::Sheet] {
         &[
-            Sheet {
+            csv::Sheet {
                 list: "variables",
                 columns: "function name file line holds verdict ground gain bits reason data/verdict",
             },
-            Sheet { list: "paths", columns: "probability depth most_likely tolerant datasets/* condition" },
-            Sheet { list: "functions", columns: "name file line verdict ground gain reason" },
-            Sheet { list: "branches", columns: "file line way kept tolerant paths/*" },
+            csv::Sheet {
+                list: "paths",
+                columns: "probability depth most_likely tolerant datasets/* condition",
+            },
+            csv::Sheet { list: "functions", columns: "name file line verdict ground gain reason" },
+            csv::Sheet { list: "branches", columns: "file line way kept tolerant paths/*" },
         ]
     }
 
@@ -365,7 +376,13 @@ impl Presentation for Advice {
     }
 
     fn figures(&self, _: &Path) -> Vec<Figure> {
-        figures::all(&self.results, &self.variables)
+        let Self { results, variables, .. } = self;
+        let tables = self.whole_tables().into_iter().flatten().map(|sheet| sheet.figure(results, variables));
+        sheets::verdicts(variables)
+            .into_iter()
+            .chain(figures::all(results, variables))
+            .chain(tables)
+            .collect()
     }
 }
 
@@ -373,15 +390,6 @@ impl Presentation for Advice {
 mod tests {
     use super::*;
     use crate::approx::fixtures::variable;
-
-    #[test]
-    fn a_table_drops_empty_columns_and_counts_the_rows_that_do_not_fit() {
-        let rows = ["a", "b", "c"].into_iter().map(|name| vec![name.into(), "-".into()]);
-        assert_eq!(
-            table("", &["name", "bits"], rows, 1).unwrap().rows,
-            [["name"], ["a"], ["and 2 more in --json"]]
-        );
-    }
 
     #[test]
     fn only_critical_reals_and_refuted_advice_get_a_warning() {

@@ -1,11 +1,13 @@
 //! Says what a run has shown to be right, and where it was blind. This file is pure.
 
 use crate::float::findings::coverage::{BlindSpot, Output};
+use crate::report::figure::{Cell, Drawing, Figure, Link, Row, Target};
 use crate::report::{Table, count};
 
 /// A table lists so many outputs, and a warning so many places.
 const MOST_ROWS: usize = 10;
 const MOST_PLACES: usize = 3;
+const TITLE: &str = "Correct digits";
 
 fn place(output: &Output) -> String {
     match (&output.file, output.line) {
@@ -19,25 +21,51 @@ fn weakest(outputs: &[Output]) -> Option<&Output> {
     outputs.iter().filter(|output| !output.excused && !output.at_least).min_by_key(|output| output.digits)
 }
 
+fn strength(output: &Output) -> impl Ord + use<> {
+    (output.excused, output.at_least, output.digits)
+}
+
+fn digits(output: &Output) -> String {
+    match output {
+        Output { at_least: true, .. } => format!("all {} shown", output.digits),
+        Output { excused: true, .. } => format!("{} (set aside)", output.digits),
+        _ => output.digits.to_string(),
+    }
+}
+
 pub fn table(outputs: &[Output]) -> Option<Table> {
     let mut shown: Vec<_> = outputs.iter().enumerate().collect();
-    shown.sort_by_key(|(_, output)| (output.excused, output.at_least, output.digits));
+    shown.sort_by_key(|(_, output)| strength(output));
     shown.truncate(MOST_ROWS);
     shown.sort_by_key(|&(index, _)| index);
-    let row = |(_, output): (usize, &Output)| {
-        let digits = match output {
-            Output { at_least: true, .. } => format!("all {} shown", output.digits),
-            Output { excused: true, .. } => format!("{} (set aside)", output.digits),
-            _ => output.digits.to_string(),
-        };
-        vec![place(output), count(output.count, "value"), digits]
-    };
+    let row =
+        |(_, output): (usize, &Output)| vec![place(output), count(output.count, "value"), digits(output)];
     let title = match outputs.len() {
         0 => return None,
-        1..=MOST_ROWS => "Correct digits".into(),
-        all => format!("Correct digits, of the weakest {MOST_ROWS} of {all} outputs"),
+        1..=MOST_ROWS => TITLE.into(),
+        all => format!("{TITLE}, of the weakest {MOST_ROWS} of {all} outputs"),
     };
     Some(Table { title, rows: shown.into_iter().map(row).collect() })
+}
+
+/// The page's table, which has every output, the weakest first.
+pub fn figure(outputs: &[Output]) -> Option<Figure> {
+    let mut outputs = Vec::from_iter(outputs);
+    outputs.sort_by_key(|output| strength(output));
+    let row = |output: &Output| {
+        let figures =
+            [Cell::count(output.count as usize), Cell::Number(digits(output), output.digits.into())];
+        let link = output.file.clone().zip(output.line).map(|(file, line)| Link { file, line });
+        Row {
+            cells: [Cell::Text(place(output))].into_iter().chain(figures).collect(),
+            target: link.map(Target::Source),
+        }
+    };
+    let (columns, rows) = (
+        ["output", "values", "correct digits"].map(String::from).into(),
+        Vec::from_iter(outputs.into_iter().map(row)),
+    );
+    (!rows.is_empty()).then(|| Figure::new(TITLE, "", Drawing::Table { columns, rows }))
 }
 
 pub fn conclusion(checked: u64, outputs: &[Output]) -> String {

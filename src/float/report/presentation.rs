@@ -8,7 +8,7 @@ use crate::float::findings::finding::{Finding, Place, Role, Trick, Verdict};
 use crate::float::function::Sample;
 use crate::float::instrument::TRACE_VARIABLE;
 use crate::float::stored::{Entry, Summary};
-use crate::report::{Annotation, Baseline, Diagnostic, Document, Presentation, Report, Severity};
+use crate::report::{Annotation, Baseline, Diagnostic, Document, Function, Presentation, Report, Severity};
 use crate::report::{count, csv::Sheet, figure::Figure, name_of};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -118,6 +118,7 @@ impl Results {
                 .map(|effect| effect.description.clone())
                 .collect(),
             help: advice::help(finding, self.summary.engine).map(String::from),
+            function: Some(Function { name: finding.place.function.clone(), line: None }),
             ..Diagnostic::default()
         }
     }
@@ -258,7 +259,9 @@ impl Presentation for Results {
     }
 
     fn figures(&self, _: &std::path::Path) -> Vec<Figure> {
-        let histogram = self.summary.function.as_ref().and_then(|survey| survey.figure());
-        figures::errors(&self.samples).into_iter().chain(histogram).collect()
+        let Some(survey) = &self.summary.function else {
+            return Vec::from_iter(coverage::figure(&self.outputs));
+        };
+        figures::errors(&self.samples, survey.worst.as_ref()).into_iter().chain(survey.figure()).collect()
     }
 }

@@ -35,7 +35,9 @@ fn tree(folded: &str) -> Vec<Call<'_>> {
             }));
         }
         path.iter().for_each(|&frame| tree[frame].total = tree[frame].total.saturating_add(calls));
-        path.last().into_iter().for_each(|&frame| tree[frame].calls = tree[frame].calls.saturating_add(calls));
+        path.last()
+            .into_iter()
+            .for_each(|&frame| tree[frame].calls = tree[frame].calls.saturating_add(calls));
     }
     tree
 }
@@ -75,8 +77,9 @@ pub fn figure(mutants: &[Mutant], folded: &str) -> Option<Figure> {
     };
     let note = "The calls of the unmutated run, with callers on top and recursion folded. A function is as wide as \
                 the calls to and below it, and the redder the more of its mutants survive. Choose one to zoom in.";
-    (!kept.is_empty())
-        .then(|| Figure::new("Flame graph", note, Drawing::Flame { frames: kept.iter().map(frame).collect() }))
+    (!kept.is_empty()).then(|| {
+        Figure::new("Flame graph", note, Drawing::Flame { frames: kept.iter().map(frame).collect() })
+    })
 }
 
 #[cfg(test)]

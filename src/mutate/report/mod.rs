@@ -3,10 +3,10 @@
 mod excerpts;
 pub mod figures;
 mod flame;
-mod sheets;
 pub mod patch;
 pub mod presentation;
 mod scores;
+mod sheets;
 pub mod statistics;
 pub mod stryker;
 mod tables;

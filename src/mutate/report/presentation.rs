@@ -12,8 +12,8 @@ use crate::mutate::outcome::{Mechanism, Outcome};
 use crate::mutate::results::{PROFILE, Results, STACKS};
 use crate::mutate::survey::entropy::Flow;
 use crate::report::{
-    Annotation, Baseline, Brief, Diagnostic, Document, Edit, Function, Presentation, Report, Severity, count, csv::Sheet,
-    figure::Figure, name_of,
+    Annotation, Baseline, Brief, Diagnostic, Document, Edit, Function, Presentation, Report, Severity, count,
+    csv::Sheet, figure::Figure, name_of,
 };
 use schemars::JsonSchema;
 use serde::Serialize;

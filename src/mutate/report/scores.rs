@@ -39,7 +39,8 @@ pub struct VanishingPoint<'a> {
 pub fn scores(mutants: &[Mutant], by_function: bool) -> Vec<Score<'_>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for mutant in mutants.iter().filter(|mutant| !by_function || mutant.function.is_some()) {
-        let function = if by_function { (mutant.function.as_deref(), mutant.function_line) } else { (None, None) };
+        let function =
+            if by_function { (mutant.function.as_deref(), mutant.function_line) } else { (None, None) };
         groups.entry((&*mutant.file, function)).or_default().push(mutant.outcome);
     }
     let mut scores = Vec::new();

@@ -16,7 +16,8 @@ pub fn scores(mutants: &[Mutant], by_function: bool) -> Option<Figure> {
         Some(Row { cells: names.chain(figures).collect(), target: Some(target) })
     };
     let rows: Vec<_> = scores::scores(mutants, by_function).into_iter().filter_map(row).collect();
-    let columns = &["function", "file", "score", "killed", "survived"][usize::from(!by_function)..];
+    let columns = ["function", "file", "score", "killed", "survived"].map(String::from);
+    let columns = columns[usize::from(!by_function)..].into();
     let title = if by_function { BY_FUNCTION } else { BY_FILE };
     (!rows.is_empty()).then(|| Figure::new(title, "", Drawing::Table { columns, rows }).first())
 }
@@ -29,7 +30,8 @@ pub fn tests(tests: &[TestRecord]) -> Option<Figure> {
         let time = seconds.map_or(Cell::text(""), |seconds| Cell::Number(format!("{seconds:.3}"), seconds));
         Row { cells: vec![name, Cell::count(*kills), time], target: None }
     };
-    let (columns, rows) = (&["test", "kills", "seconds"], Vec::from_iter(tests.into_iter().map(row)));
+    let (columns, rows) =
+        (["test", "kills", "seconds"].map(String::from).into(), Vec::from_iter(tests.into_iter().map(row)));
     let note = "A mutant counts for the first test that failed on it.";
     (rows.len() > 1).then(|| Figure::new("Tests", note, Drawing::Table { columns, rows }))
 }

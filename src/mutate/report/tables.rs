@@ -1,9 +1,9 @@
 //! The tables of a campaign's report. No I/O.
 
-use super::{figures, sheets};
 use super::scores::{self, Score};
 use super::statistics::{Distribution, Rate, Statistics};
 use super::wording::short;
+use super::{figures, sheets};
 use crate::mutate::mutant::{LeftOut, Summary};
 use crate::mutate::results::Results;
 use crate::mutate::source::omission::Omission;

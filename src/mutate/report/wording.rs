@@ -19,7 +19,8 @@ pub fn telling_change(mutant @ Mutant { original, replacement, .. }: &Mutant) ->
         return change(mutant);
     }
     let alike = original.chars().zip(replacement.chars()).take_while(|(one, other)| one == other).count();
-    let rest = |code: &str| short(&format!("...{}", String::from_iter(code.chars().skip(alike.saturating_sub(15)))));
+    let rest =
+        |code: &str| short(&format!("...{}", String::from_iter(code.chars().skip(alike.saturating_sub(15)))));
     describe(rest(original), rest(replacement))
 }
 
@@ -28,7 +29,7 @@ pub fn reach(mutant: &Mutant) -> Option<String> {
     let names: Vec<_> = mutant.reached_by.iter().take(3).map(|name| format!("`{name}`")).collect();
     let more = Some(mutant.reached_by.len() - names.len()).filter(|&more| more > 0);
     let more = more.map(|more| format!(" and {more} more")).unwrap_or_default();
-    (!names.is_empty()).then(|| format!("it runs in {}{more}", names.join(", ")))
+    (!names.is_empty()).then(|| format!("it is reached by {}{more}", names.join(", ")))
 }
 
 fn describe(original: String, replacement: String) -> String {
@@ -92,7 +93,8 @@ mod tests {
 
     #[test]
     fn the_two_halves_of_a_long_change_never_read_the_same() {
-        let [original, replacement] = ["first", "other"].map(|end| format!("f({}{end})", "argument, ".repeat(9)));
+        let [original, replacement] =
+            ["first", "other"].map(|end| format!("f({}{end})", "argument, ".repeat(9)));
         let text = telling_change(&Mutant { original, replacement, ..mutant("masked", 1) });
         assert!(text.contains("first)`") && text.contains("other)`"), "{text}");
     }

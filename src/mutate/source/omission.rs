@@ -63,7 +63,8 @@ pub fn names_an_end(name: &str) -> bool {
 }
 
 pub fn names_an_allocation(name: &str) -> bool {
-    let is_it = |word: &String| ["alloc", "allocate", "strdup", "strndup"].iter().any(|end| word.ends_with(end));
+    let is_it =
+        |word: &String| ["alloc", "allocate", "strdup", "strndup"].iter().any(|end| word.ends_with(end));
     words(name).last().is_some_and(is_it)
 }
 

@@ -215,9 +215,8 @@ impl Profile {
     pub fn fold(&self, functions: &[Function], sources: &[Outline]) -> String {
         let label = |Function { name, file, line, .. }: &Function| {
             let outline = sources.iter().find(|outline| outline.name == *file);
-            let first = outline.and_then(|outline| {
-                outline.function_line(outline.line(*line as usize)?.end.checked_sub(1)?)
-            });
+            let first = outline
+                .and_then(|outline| outline.function_line(outline.line(*line as usize)?.end.checked_sub(1)?));
             format!("{name} [{file}:{}]", first.unwrap_or(*line)).replace([';', '\n'], ",")
         };
         let names: Vec<_> = functions.iter().map(label).collect();

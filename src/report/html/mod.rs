@@ -113,8 +113,22 @@ impl<'a> Page<'a> {
         let diff = self.text(diagnostic.fix.as_ref().map_or("", |fix| &fix.diff));
         let (name, line) = diagnostic.function.as_ref().map_or(("", None), |own| (&own.name, own.line));
         let function = (self.text(name), line.unwrap_or(0));
-        let edit = diagnostic.edit.as_ref().map(|edit| [&edit.original, &edit.replacement].map(|text| self.text(text)));
-        (id, diagnostic.severity, rule, diagnostic.is_known.into(), help, remarks, chain, diff, function, edit)
+        let edit = diagnostic
+            .edit
+            .as_ref()
+            .map(|edit| [&edit.original, &edit.replacement].map(|text| self.text(text)));
+        (
+            id,
+            diagnostic.severity,
+            rule,
+            diagnostic.is_known.into(),
+            help,
+            remarks,
+            chain,
+            diff,
+            function,
+            edit,
+        )
     }
 
     fn add(&mut self, Layer { analysis, started, flags, report, marks, figures, snapshot, .. }: &'a Layer) {
@@ -131,8 +145,7 @@ impl<'a> Page<'a> {
             self.item(diagnostic, diagnostic.id.clone().or_else(|| names.next()).unwrap_or_default(), &files)
         };
         let items = all.map(item).collect();
-        let is_drawn =
-            |table: &Table| figures.iter().any(|figure| figure.title == table.title.trim_end_matches(':'));
+        let is_drawn = |table: &Table| figures.iter().any(|figure| table.title.starts_with(&figure.title));
         self.analyses.push(Analysis {
             name: analysis,
             started: started.and_then(|time| Some(time.duration_since(UNIX_EPOCH).ok()?.as_secs())),
@@ -173,7 +186,9 @@ mod tests {
 
     #[test]
     fn text_from_the_user_cannot_close_the_script() {
-        let ends = |title: &str| write(&Page { title: title.into(), ..Page::default() }).matches("</script>").count();
+        let ends = |title: &str| {
+            write(&Page { title: title.into(), ..Page::default() }).matches("</script>").count()
+        };
         assert_eq!(ends("</script><b>"), ends("plain"));
     }
 

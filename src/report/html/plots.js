@@ -67,6 +67,7 @@ function drawPlot(figure) {
     return { u, v, ordinal, cx, cy, isBeyond: cx !== px || (v !== null && cy !== py) };
   }
   const placed = figure.series.map(({ points }) => points.map(place).filter(({ cx, cy }) => Number.isFinite(cx + cy)));
+  const tone = (index) => (placed[index].every(({ v }) => v === null) ? "doubtful" : `series${index % 6}`);
   const labelled = new Set();
   const isFirstAt = (cx, cy) => labelled.size < labelled.add([cx >> 6, cy >> 4].join()).size;
   const draw = ({ name, style, labels }, index) => {
@@ -85,14 +86,14 @@ function drawPlot(figure) {
     };
     const line = svg("polyline", { points: points.filter(({ v }) => v !== null).map(({ cx, cy }) => `${cx},${cy}`).join(" ") });
     const dots = style === "line" && points.length >= 30 ? points.filter(({ v }) => v === null) : points;
-    return svg(`g.series${index % 6}`, style === "line" && line, dots.map(dot));
+    return svg(`g.${tone(index)}`, style === "line" && line, dots.map(dot));
   };
   const level = (height, text) => [
     svg("line.rule", { x1: left, x2: right, y1: height, y2: height }),
     svg("text", { x: left - 6, y: height + 4, "text-anchor": "end" }, text),
   ];
   const label = svg("text", { transform: `translate(12 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, figure.y.label);
-  const entry = ({ name, style, labels }, index) => [style === "marked" ? `${name}: ${labels[0]}` : name, `series${index % 6}`];
+  const entry = ({ name, style, labels }, index) => [style === "marked" ? `${name}: ${labels[0]}` : name, tone(index)];
   const names = figure.series.map(entry).filter((_, index) => placed[index].length > 0);
   const beyond = placed.flat().filter((point) => point.isBeyond).length;
   return [

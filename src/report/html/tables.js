@@ -33,8 +33,8 @@ function targetLink(label, target, analysis) {
 function rowView({ cells, target }, analysis) {
   const cellView = (cell, index) => {
     const text = cellText(cell);
-    if (index === 0) return html("td.name", targetLink(text, target, analysis));
-    if (typeof cell === "string") return html(`td.${text.length > 40 ? "long" : "name"}`, prose(text));
+    if (index === 0) return html("td.name", target ? targetLink(text, target, analysis) : cellWithLink(text, analysis));
+    if (typeof cell === "string") return html(`td.${text.length > 40 ? "long" : "name"}`, cellWithLink(text, analysis));
     const meter = typeof cell === "number" && html("span.meter", html("i", { style: `width: ${cell}%` }));
     return html("td.amount", text, meter);
   };

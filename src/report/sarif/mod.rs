@@ -21,7 +21,8 @@ const LONGEST_TEXT: usize = 1000;
 pub fn render(layers: &[Layer], baseline: &Baseline) -> Value {
     let run = |layer: &Layer| {
         let repository = Repository::around(&layer.root);
-        Run { layer, baseline, main_file: repository.main_file(), repository, hashes: HashMap::new() }.render()
+        Run { layer, baseline, main_file: repository.main_file(), repository, hashes: HashMap::new() }
+            .render()
     };
     json!({"$schema": SCHEMA, "version": "2.1.0", "runs": Vec::from_iter(layers.iter().map(run))})
 }
@@ -73,7 +74,8 @@ impl Run<'_> {
             let replacements = Vec::from_iter(all.iter().map(replacement));
             json!({"artifactLocation": self.artifact(&all[0].file), "replacements": replacements})
         };
-        let changes: Vec<_> = replacements.chunk_by(|one, other| one.file == other.file).map(change).collect();
+        let changes: Vec<_> =
+            replacements.chunk_by(|one, other| one.file == other.file).map(change).collect();
         json!({"description": message(description), "artifactChanges": changes})
     }
 
@@ -84,7 +86,8 @@ impl Run<'_> {
             let line = place.source.as_deref().unwrap_or_default();
             physical["region"]["startColumn"] = wide_column(line, place.column).into();
         }
-        if let Some(line) = place.source.as_ref().filter(|line| place.line > 0 && line.len() <= LONGEST_TEXT) {
+        if let Some(line) = place.source.as_ref().filter(|line| place.line > 0 && line.len() <= LONGEST_TEXT)
+        {
             physical["contextRegion"] = json!({"startLine": place.line, "snippet": {"text": line}});
         }
         json!({"physicalLocation": physical})
@@ -166,7 +169,8 @@ impl Run<'_> {
         let results: Vec<_> = results.map(|(diagnostic, print)| self.result(diagnostic, print)).collect();
         let excess = Some(all.count()).filter(|&count| count > MOST_RESULTS);
         let excess = excess.map(|count| format!("only the worst {MOST_RESULTS} of {count} results are here"));
-        let notify = |level: &'static str| move |text: &String| json!({"level": level, "message": message(text)});
+        let notify =
+            |level: &'static str| move |text: &String| json!({"level": level, "message": message(text)});
         let warnings = report.warnings.iter().chain(&excess).map(notify("warning"));
         let notifications: Vec<_> = report.failures.iter().map(notify("error")).chain(warnings).collect();
         json!({

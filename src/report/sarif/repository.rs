@@ -27,7 +27,8 @@ impl Repository {
     /// Names the file that stands for the subject as a whole: its configuration, or else a source or any other.
     pub fn main_file(&self) -> String {
         let entries = self.subject.read_dir().into_iter().flatten().flatten();
-        let names = entries.filter(|entry| entry.path().is_file()).flat_map(|entry| entry.file_name().into_string());
+        let names =
+            entries.filter(|entry| entry.path().is_file()).flat_map(|entry| entry.file_name().into_string());
         let rank = |name: &String| {
             let is_other = Language::of_file(name.as_ref()) == Language::Other;
             (name != CONFIG_NAME, is_other, name.starts_with('.'), name.clone())
@@ -47,7 +48,8 @@ mod tests {
             std::fs::create_dir(top.path().join(folder)).unwrap();
         }
         let repository = Repository::around(&top.path().join("lib"));
-        let paths = ["a.c", "../include/a.h", "../../b.h", "/usr/include/c.h", ""].map(|file| repository.path_of(file));
+        let paths = ["a.c", "../include/a.h", "../../b.h", "/usr/include/c.h", ""]
+            .map(|file| repository.path_of(file));
         assert_eq!(paths, [Some("lib/a.c".into()), Some("include/a.h".into()), None, None, None]);
     }
 }

@@ -28,7 +28,10 @@ fn the_report_opens_with_the_score_and_the_survivors() {
     );
     let stacks = sandbox.text("errflow-out/mutate/outputs/profile/stacks.folded");
     let places = regex::Regex::new(r" \[\S+\.c:\d+\]").unwrap();
-    assert!(places.is_match(&stacks) && places.replace_all(&stacks, "").contains("main;shifted;offset 1\n"), "{stacks}");
+    assert!(
+        places.is_match(&stacks) && places.replace_all(&stacks, "").contains("main;shifted;offset 1\n"),
+        "{stacks}"
+    );
 }
 
 #[test]

@@ -26,6 +26,17 @@ fn sarif_is_valid_and_leads_from_the_cause_to_the_output() {
 }
 
 #[test]
+fn sarif_names_files_from_the_repositorys_root_wherever_it_is_asked_for() {
+    let sandbox = Sandbox::with(&["../../examples/roots.c"]);
+    sandbox.run("git init -q; mkdir lib; mv roots.c lib; errflow float -C lib roots.c").exits(1);
+    for command in ["errflow report", "cd lib; errflow report ../errflow-out"] {
+        let result = &sandbox.run(&format!("{command} --format sarif")).json()["runs"][0]["results"][0];
+        assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "lib/roots.c");
+        assert!(result["partialFingerprints"]["primaryLocationLineHash"].as_str().unwrap().ends_with(":1"));
+    }
+}
+
+#[test]
 fn each_table_of_csv_has_a_row_for_each_element_of_its_list() {
     let sandbox = stored();
     for (analysis, list, column, pointer) in [

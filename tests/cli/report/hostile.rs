@@ -58,5 +58,7 @@ fn markup_escapes_bad_bytes_and_formulas_in_sources_names_and_outputs_stay_text(
         browser.press(&tab.to_string());
         assert_eq!(browser.texts("script, img").len(), 2);
     }
-    browser.open(&page, "float?q=%3Cb%3E&item=%3Cb%3E&rule=constructor").shows("main", "Nothing matches");
+    browser
+        .open(&page, "float?q=%3Cb%3E&item=%3Cb%3E&rule=constructor")
+        .shows("main", "This report has no finding <b>");
 }

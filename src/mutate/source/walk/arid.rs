@@ -104,11 +104,13 @@ impl Walker<'_> {
     /// Tells why a whole function is not worth a mutant.
     pub(super) fn omission_of_function(&self, function: &Node) -> Option<Omission> {
         let is_end = omission::names_an_end(&function.name) || omission::names_a_release(&function.name);
-        let has_entropy =
-            |text: &[u8]| ENTROPY.iter().any(|source| memchr::memmem::find(text, source.as_bytes()).is_some());
+        let has_entropy = |text: &[u8]| {
+            ENTROPY.iter().any(|source| memchr::memmem::find(text, source.as_bytes()).is_some())
+        };
         let file = self.outline.name.rsplit('/').next().unwrap_or_default();
         let seeds = omission::names_a_seed(file) && has_entropy(&self.outline.text)
-            || omission::names_a_seed(&function.name) && has_entropy(&self.outline.text[self.widen(function)]);
+            || omission::names_a_seed(&function.name)
+                && has_entropy(&self.outline.text[self.widen(function)]);
         let takes_one = function.children.iter().filter(|child| child.kind == Kind::Parameter).count() <= 1;
         match () {
             () if is_end && takes_one && only_frees(function) => Some(Omission::Deallocation),
@@ -124,7 +126,8 @@ mod tests {
 
     /// Gives the reason for the outermost omission that holds the last `+`.
     fn reason(code: &str) -> Option<Omission> {
-        let outline = outline(&format!("#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n{code}"));
+        let outline =
+            outline(&format!("#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n{code}"));
         let at = memchr::memrchr(b'+', &outline.text).unwrap();
         outline.omissions.iter().find(|(range, _)| range.contains(&at)).map(|&(_, reason)| reason)
     }
