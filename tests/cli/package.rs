@@ -20,5 +20,7 @@ fn the_package_has_its_manuals_and_completions_and_runs_every_analysis() {
         .prints("FAILS  float")
         .prints("ok     approx")
         .prints("FAILS  matrix")
-        .prints("ok     mutate");
+        .prints("ok     mutate")
+        .prints("every output checked")
+        .prints("patching file roots.c");
 }

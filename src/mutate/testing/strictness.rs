@@ -13,6 +13,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
+/// For so few in a file, precompiling costs more than it saves.
+const FEW_MUTANTS: usize = 10;
+
 const UNUSED_ELSEWHERE: [&str; 6] = [
     "unused-function",
     "unused-member-function",
@@ -53,6 +56,18 @@ impl<'a> Checker<'a> {
             .filter_map(|complaint| complaint.message.rsplit_once("-W")?.1.strip_suffix(']'));
         checker.flags.extend(warnings.map(|name| format!("-Wno-{name}").into()));
         Ok(checker.check(&[])?.is_none().then_some(checker))
+    }
+
+    /// Has the checks start from a precompiled C++ library, unless the file does not pass that way.
+    fn hastened(mut self) -> Result<Self> {
+        let (builder, count) = (self.engine.builder, self.flags.len());
+        if let Ok(library) = tolerate(builder.precompile_library(self.unit))? {
+            self.flags.extend(["-include-pch".into(), library.into()]);
+            if self.check(&[])?.is_some() {
+                self.flags.truncate(count);
+            }
+        }
+        Ok(self)
     }
 
     fn outline(&self) -> &'a Outline {
@@ -145,8 +160,10 @@ pub fn rejected(engine: &Engine, mutants: &Trials) -> Result<CompileErrors> {
     let (jobs, mut by_file) = (engine.builder.jobs(), BTreeMap::<FileId, Vec<TrialId>>::new());
     mutants.iter().for_each(|&id| by_file.entry(engine.trials[id].edit.file).or_default().push(id));
     let files = Vec::from_iter(by_file.keys().copied());
-    let checkers =
-        pool::map("checking the build's own flags", jobs, &files, |&file| Checker::new(engine, file))?;
+    let checkers = pool::map("checking the build's own flags", jobs, &files, |&file| match Checker::new(engine, file)? {
+        Some(checker) if checker.outline().is_cxx && by_file[&file].len() > FEW_MUTANTS => checker.hastened().map(Some),
+        other => Ok(other),
+    })?;
     let mut work = Vec::new();
     for checker in checkers.iter().flatten() {
         let (mut batches, mut counts) = (BTreeMap::<_, Vec<TrialId>>::new(), BTreeMap::new());

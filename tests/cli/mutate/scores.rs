@@ -79,7 +79,7 @@ fn a_mutant_that_the_builds_own_flags_reject_does_not_count() {
 
 #[test]
 fn a_warning_is_laid_to_the_mutant_that_causes_it_on_whichever_line_it_stands() {
-    let source = "int main(void) {\nint cells[3] = {0};\nconst int last = 2;\nreturn cells[last] * 5;\n}\n";
+    let source = "#include <utility>\nint main(void) { int cells[3] = {0};\nconst int last = 2;\nreturn cells[last] * 5;\n}\n";
     let subject = "--build 'c++ -Wall -Werror a.cpp' --run ./a.out --operators relative-numeric";
     let mut rejected = mutants(&mutate(&project(&[("a.cpp", source)]), &format!("{subject} {QUICK}")));
     rejected.retain(|mutant| mutant["outcome"] == "compile-error" && mutant["line"] != 2);
