@@ -168,9 +168,10 @@ class Results:
         self.verdicts.append((f"{name}: at least 99% agree", agreeing >= 0.99 * len(sample)))
         return (children_cpu() - start) / max(len(sample), 1)
 
-    def speed(self, name: str, peer: float, errflow: float, least: float) -> None:
+    def speed(self, name: str, peer: float, errflow: float, least: float | None = None) -> None:
         self.speeds.append([name, f"{peer:.1f} s", f"{errflow:.1f} s", f"{peer / errflow:.2f}"])
-        self.verdicts.append((f"{name}: at least {least:.3g} times as fast", peer / errflow >= least))
+        if least:
+            self.verdicts.append((f"{name}: at least {least:.3g} times as fast", peer / errflow >= least))
 
     def syntax(self, name: str) -> None:
         job = syntax_job(name, self.arguments.work)
@@ -184,7 +185,9 @@ class Results:
             mutant for mutant in quick.report["mutants"] if mutant["executions"] or mutant["killed_by"]
         ]
         each = self.compare(name, peer, reached)
-        self.speed(name, peer.build_seconds + len(reached) * each, quick.cpu, 25)
+        by_hand = peer.build_seconds + len(reached) * each
+        self.speed(f"{name}, --no-explain", by_hand, quick.cpu, 25)
+        self.speed(name, by_hand, whole.cpu)
         summary, growth = whole.report["summary"], whole.cpu / quick.cpu
         explained = 1 - summary["mechanisms"].get("unknown", 0) / summary["outcomes"]["masked"]
         self.verdicts += [
@@ -202,7 +205,9 @@ class Results:
         mutants = campaign.report["mutants"]
         running = sum(mutant["outcome"] == "masked" or bool(mutant["killed_by"]) for mutant in mutants)
         if name in ("jansson", "snappy"):
-            self.speed(name, peer.build_seconds + running * peer.run_seconds, campaign.cpu, 8)
+            by_hand = peer.build_seconds + running * peer.run_seconds
+            self.speed(f"{name}, --no-explain", by_hand, campaign.cpu, 8)
+            self.speed(name, by_hand, self.campaign(job, 1000).cpu)
         if job.rebuild:
             self.compare(name, peer, mutants)
 

@@ -188,16 +188,13 @@ impl Trial<'_> {
     /// A runner that finds no tests says nothing except that, whether it then passes or fails.
     fn test(&self, command: &str) -> Result<Tests> {
         #[rustfmt::skip]
-        const IDLE: [&str; 8] = [
+        const IDLE: [&str; 9] = [
             "make", "Making ", "ninja:", "No tests", "no tests ran", "No suitable tests", "Test project", "Errors while",
+            "Internal ctest",
         ];
         let outcome = self.run(Some(&format!("{command} 2>&1")), self.harness.subject.limits.time)?;
         let said = printed(&outcome, "stdout");
-        let is_idle = |line: &str| {
-            line.trim().is_empty()
-                || line.contains("project changing")
-                || IDLE.iter().any(|start| line.starts_with(start))
-        };
+        let is_idle = |line: &str| line.trim().is_empty() || IDLE.iter().any(|start| line.starts_with(start));
         Ok(match &outcome.problem {
             _ if said.lines().all(is_idle) => Tests::Absent,
             None => Tests::Pass,

@@ -91,8 +91,12 @@ fn switch_for_tests(root: &Path, system: &str) -> Option<String> {
     };
     let text: String = files.iter().filter_map(|name| fs::read_to_string(root.join(name)).ok()).collect();
     let pattern = regex::Regex::new(pattern).expect("the patterns are valid");
-    let is_for_tests =
-        |name: &String| ["test", "tests", "testing"].iter().any(|word| name.to_lowercase().ends_with(word));
+    let is_for_tests = |name: &String| {
+        let name = name.to_lowercase();
+        let turns_off =
+            name.split(['_', '-']).any(|word| ["no", "without", "disable", "skip"].contains(&word));
+        !turns_off && ["test", "tests", "testing"].iter().any(|word| name.ends_with(word))
+    };
     let names = pattern.captures_iter(&text).map(|found| found[1].to_owned());
     // The shortest name is the one for the tests as a whole, and not for a special kind.
     names.filter(is_for_tests).min_by_key(String::len).map(|name| format!("-D{name}={on}"))

@@ -107,9 +107,10 @@ fn an_analysis_that_fails_does_not_stop_the_others() {
 #[test]
 fn tests_that_are_off_by_default_are_turned_on_and_their_code_is_not_mutated() {
     let sandbox = Sandbox::with(&["mutate/suite"]);
-    let script = sandbox
-        .text("CMakeLists.txt")
-        .replace("foreach(name", "option(SHAPES_TESTS \"Test it\" OFF)\nif(SHAPES_TESTS)\nforeach(name");
+    let script = sandbox.text("CMakeLists.txt").replace(
+        "foreach(name",
+        "option(NO_TESTS \"\" OFF)\noption(SHAPES_TESTS \"Test it\" OFF)\nif(SHAPES_TESTS)\nforeach(name",
+    );
     sandbox.write("CMakeLists.txt", &(script + "endif()\n"));
     sandbox.run("rm meson.build; errflow init").exits(0).prints("-DSHAPES_TESTS=ON").prints("ctest");
     let found = sandbox.run("errflow mutate --no-explain --json").json();

@@ -32,6 +32,21 @@ fn without_its_fix_a_trick_is_a_finding() {
 }
 
 #[test]
+fn a_trick_is_still_told_from_a_cancellation_among_hundreds_of_sums() {
+    let sandbox = Sandbox::with(&[]);
+    let source = format!(
+        "#include <stdio.h>\nvolatile double BIG = CONSTANT, kept[1];\nint main(int n, char **v) {{\n\
+         double a = n, b = n * 0.5, x = n * 2.7;\n{}kept[n - 1] = x + BIG;\nprintf(\"%g %g\\n\", a, kept[0] - BIG);\n}}\n",
+        "a = a + b;\n".repeat(250)
+    );
+    sandbox.write("long.c", &source);
+    let tricks =
+        sandbox.float("long.c --cflags -DCONSTANT=0x1.8p52").finds_nothing().json()["tricks"].clone();
+    assert_eq!(tricks[0]["pattern"], "rounding");
+    sandbox.float("long.c --cflags -DCONSTANT=7e15").exits(1);
+}
+
+#[test]
 fn a_drop_in_build_handles_tricks_in_its_one_run() {
     let sandbox = Sandbox::with(&["tricks/rounding.c"]);
     sandbox

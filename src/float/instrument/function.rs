@@ -54,6 +54,12 @@ pub fn instrument(unit: &Unit, function: Value) {
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
     };
+    // This keeps the SLP vectoriser, which takes quadratic time, off a long chain of calls. It would also
+    // keep a variadic function from saving its reals.
+    let is_variadic = instructions.iter().any(|call| call.calls("llvm.va_start*"));
+    if emitter.shapes.is_crowded && unit.options.traced && !is_variadic {
+        function.add_attribute(Position::Function, "noimplicitfloat", 0);
+    }
     for &instruction in instructions.iter().filter(|&&instruction| rust::names_formatter(instruction)) {
         emitter.current = instruction;
         emitter.watch_formatting();

@@ -10,11 +10,16 @@ use crate::float::abi;
 use crate::llvm::{Block, Opcode::*, Value, effects::is_multiply_add, flow};
 use std::collections::{HashMap, HashSet};
 
+/// With more sums than this in a function, a branch at each makes registers take quadratic time to allocate.
+const MOST_SUMS: usize = 200;
+
 /// These are the instructions of one function that may belong to a trick.
 #[derive(Default)]
 pub struct Shapes {
     /// The additions and subtractions that may add or remove a magic constant.
     pub shifts: HashSet<Value>,
+    /// Whether the function has too many sums for each to be tested inline.
+    pub is_crowded: bool,
     /// The last operation of each split, with its multiplication and which operand is the factor.
     pub splits: HashMap<Value, (Value, usize)>,
     /// Each cast that makes a number from edited bits, with the casts that read those bits.
@@ -28,11 +33,13 @@ pub struct Edit {
     pub sources: Vec<Value>,
 }
 
-/// Checking every sum would keep loops from being vectorised. So in a loop, unless `thorough`, only
-/// those are checked whose constant or other half is in sight.
+/// Checking every sum would keep loops from being vectorised. So in a loop or a crowded function, unless
+/// `thorough`, only those are checked whose constant or other half is in sight.
 pub fn find(order: &[Block], loops: &[HashSet<Block>], thorough: bool) -> Shapes {
-    let mut shapes = Shapes::default();
     let looping: HashSet<Block> = loops.iter().flatten().copied().collect();
+    let checked = order.iter().filter(|block| thorough || !looping.contains(block));
+    let sums = checked.flat_map(|block| block.instructions()).filter(|&z| terms(z).is_some());
+    let mut shapes = Shapes { is_crowded: sums.count() > MOST_SUMS, ..Shapes::default() };
     let dominance = std::cell::LazyCell::new(|| flow::Dominance::new(order));
     for z in order.iter().flat_map(|block| block.instructions()) {
         if let Some(terms) = terms(z) {
@@ -40,9 +47,8 @@ pub fn find(order: &[Block], loops: &[HashSet<Block>], thorough: bool) -> Shapes
             let has_magic = constants
                 .iter()
                 .any(|&constant| precision(z.ty()).is_some_and(|p| abi::is_magic(constant, p)));
-            if has_magic
-                || constants.is_empty() && (thorough || !looping.contains(&z.block()) || bits_are_read(z))
-            {
+            let is_cheap = !shapes.is_crowded && !looping.contains(&z.block());
+            if has_magic || constants.is_empty() && (thorough || is_cheap || bits_are_read(z)) {
                 shapes.shifts.insert(z);
             }
             if let Some(Cancellation { inner_sum, big, small }) = cancelling_pair(terms) {

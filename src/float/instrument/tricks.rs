@@ -52,7 +52,11 @@ impl Emitter<'_> {
         }
         let (b, double) = (&self.b, self.context.double());
         let asking = self.keep_asking(x, y);
-        let either = || b.or(self.may_be_magic(x), self.may_be_magic(y));
+        let either = || match self.shapes.is_crowded && self.unit.options.traced {
+            // The runtime makes the same test, and a traced build calls it at every operation anyway.
+            true => self.context.int(1).integer(1u8),
+            false => b.or(self.may_be_magic(x), self.may_be_magic(y)),
+        };
         let fork = b.fork(asking.map_or_else(either, |asking| asking.goes_on), true);
         // A `float` sum may meet its constant as a `double` literal, and then the narrowing rounds.
         let precision = self.as_written(x.native).precision().min(self.as_written(y.native).precision());

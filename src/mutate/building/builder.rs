@@ -211,11 +211,14 @@ impl<'a> MutantBuilder<'a> {
     pub fn precompile_library(&self, id: UnitId) -> Result<PathBuf> {
         let (unit, output) = (self.unit(id), self.harness.new_folder()?.join("library.pch"));
         let is_standard = |path: &&PathBuf| {
-            path.extension().is_none() && path.ancestors().nth(2).is_some_and(|top| top.ends_with("include/c++"))
+            path.extension().is_none()
+                && path.ancestors().nth(2).is_some_and(|top| top.ends_with("include/c++"))
         };
         let inputs = Vec::from_iter(unit.inputs().into_iter().flatten().map(|path| normalise(&path)));
         let names = inputs.iter().filter(is_standard).filter_map(|path| path.file_name());
-        let header = self.write(String::from_iter(names.map(|name| format!("#include <{}>\n", name.display()))).as_bytes())?;
+        let header = self.write(
+            String::from_iter(names.map(|name| format!("#include <{}>\n", name.display()))).as_bytes(),
+        )?;
         let rest = ["-xc++-header".into(), header.into(), "-o".into(), (&output).into()];
         self.compiler.run(&[&unit.words[..], &rest].concat(), Path::new(&unit.folder)).map(|()| output)
     }

@@ -160,9 +160,13 @@ pub fn rejected(engine: &Engine, mutants: &Trials) -> Result<CompileErrors> {
     let (jobs, mut by_file) = (engine.builder.jobs(), BTreeMap::<FileId, Vec<TrialId>>::new());
     mutants.iter().for_each(|&id| by_file.entry(engine.trials[id].edit.file).or_default().push(id));
     let files = Vec::from_iter(by_file.keys().copied());
-    let checkers = pool::map("checking the build's own flags", jobs, &files, |&file| match Checker::new(engine, file)? {
-        Some(checker) if checker.outline().is_cxx && by_file[&file].len() > FEW_MUTANTS => checker.hastened().map(Some),
-        other => Ok(other),
+    let checkers = pool::map("checking the build's own flags", jobs, &files, |&file| {
+        match Checker::new(engine, file)? {
+            Some(checker) if checker.outline().is_cxx && by_file[&file].len() > FEW_MUTANTS => {
+                checker.hastened().map(Some)
+            }
+            other => Ok(other),
+        }
     })?;
     let mut work = Vec::new();
     for checker in checkers.iter().flatten() {
