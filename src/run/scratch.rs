@@ -3,7 +3,6 @@
 use super::interrupt;
 use crate::failure::{OrCannot, Result};
 use crate::paths::normalise;
-use crate::store::is_store;
 use rustix::fs::SeekFrom;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
@@ -111,17 +110,15 @@ pub fn copy_files(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Copies the files under `from` that were written since a time, unless `to` has them already.
-/// A folder of results is left out, since errflow writes its log there meanwhile.
-pub fn copy_newer(from: &Path, since: SystemTime, to: &Path) -> Result<()> {
+/// Copies the files under `from` that were written since a time, unless `to` has them already or they are `foreign`.
+pub fn copy_newer(from: &Path, since: SystemTime, to: &Path, foreign: impl Fn(&Path) -> bool) -> Result<()> {
     // Files get their times from a clock that lags by up to a tick.
     let since = since - Duration::from_millis(10);
     let is_newer = |file: &fs::Metadata| file.is_file() && file.modified().is_ok_and(|time| time >= since);
     for entry in WalkDir::new(from)
         .into_iter()
-        .filter_entry(|entry| entry.depth() == 0 || !entry.file_type().is_dir() || !is_store(entry.path()))
         .flatten()
-        .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)))
+        .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)) && !foreign(entry.path()))
     {
         let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if !copy.exists() {
@@ -148,20 +145,4 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
         copy.set_modified(details.modified()?)
     };
     copy().or_cannot("write", to)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn errflows_own_results_are_not_what_a_program_wrote() {
-        let [from, to] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        fs::create_dir(from.path().join("out")).unwrap();
-        for name in ["table.txt", "out/debug.log", "out/errflow-store.json"] {
-            fs::write(from.path().join(name), "1").unwrap();
-        }
-        copy_newer(from.path(), SystemTime::now() - Duration::from_secs(60), to.path()).unwrap();
-        assert!(to.path().join("table.txt").exists() && !to.path().join("out").exists());
-    }
 }

@@ -210,3 +210,13 @@ fn a_failure_can_be_looked_into() {
         .prints("/project/program\n")
         .prints("it exited with status 1");
 }
+
+#[test]
+fn a_file_that_the_user_saves_meanwhile_is_not_what_the_program_wrote() {
+    let sandbox = Sandbox::with(&["experiments/consequences.c"]);
+    let script = "(while [ ! -e ../stop ]; do date +%N > notes.txt; done) &
+        errflow float --build 'cc consequences.c -lm' --run 'sleep 0.1; ./a.out' --no-trace --keep-scratch >&2 || true
+        touch ../stop; wait; find \"$TMPDIR\" -path '*/outputs/files/*' -printf '%f\\n' | sort -u
+        rm -rf \"$TMPDIR\"/*";
+    assert_eq!(sandbox.run(script).stdout(), "bin.txt\n");
+}

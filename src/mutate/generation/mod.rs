@@ -223,6 +223,12 @@ mod tests {
     }
 
     #[test]
+    fn nor_does_a_forced_condition() {
+        let found = edits("int f(int c) { int a; if ((a = c)) c++; if (c) c--; return a + c; }", &Options::default(), 100);
+        assert!(found.contains(&"c => 1".into()) && !found.contains(&"(a = c) => 1".into()), "{found:?}");
+    }
+
+    #[test]
     fn a_statement_is_copied_only_within_its_function() {
         let code = "int a; void f(void) { a++; } void g(void) { a--; }";
         assert_eq!(

@@ -150,6 +150,8 @@ pub struct Expression {
     /// Whether it can be evaluated a second time without any effect.
     pub is_pure: bool,
     pub is_constant: bool,
+    /// Whether it assigns to a local variable that was declared without a value.
+    pub sets_variable: bool,
     /// Whether it compares, negates or joins conditions.
     pub is_logical: bool,
 }

@@ -127,7 +127,7 @@ impl Supervisor {
             }
         }
         if let Some(folder) = &task.written_to {
-            scratch::copy_newer(task.folder.as_ref(), started, folder.as_ref())?;
+            scratch::copy_newer(task.folder.as_ref(), started, folder.as_ref(), self.mounts.shows_through())?;
         }
         Ok(finished)
     }

@@ -9,6 +9,7 @@ use crate::run::protocol::{EMPTY_FOLDER, Mount, MountKind, Setup, View};
 use crate::run::scratch;
 use rustix::fs::{Mode, OFlags};
 use rustix::mount::{self, MountFlags, UnmountFlags};
+use std::collections::HashSet;
 use std::ffi::{CString, OsString};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::{Path, PathBuf};
@@ -164,6 +165,17 @@ impl Mounts {
             files.extend(found.filter_map(name).map(Into::into));
         }
         (!self.table.is_empty()).then_some(files)
+    }
+
+    /// Tells the files that only show through an overlay, and so were changed from outside if at all.
+    pub fn shows_through(&self) -> impl Fn(&Path) -> bool {
+        let written: HashSet<_> = self.written().into_iter().flatten().map(PathBuf::from).collect();
+        move |file| {
+            // The table is sorted, so the last that holds a file is the nearest.
+            let nearest = self.table.iter().rfind(|(entry, _)| file.starts_with(&entry.place));
+            let is_disposable = |mounted: &Mounted| mounted.folder.is_some() && mounted.stack.upper.is_none();
+            nearest.is_some_and(|(_, mounted)| mounted.as_ref().is_some_and(is_disposable)) && !written.contains(file)
+        }
     }
 
     /// Returns the folder that an overlay needs while it is mounted.

@@ -3,9 +3,10 @@
 use crate::mutate::generation::site::{Breadth, Replacement, Request, Site};
 use crate::mutate::source::outline::{Outline, Role};
 
-pub fn sites(outline: &Outline, _: Breadth) -> Vec<Site> {
+/// Without a condition that sets a variable, chance would decide the outcome.
+pub fn sites(outline: &Outline, breadth: Breadth) -> Vec<Site> {
     Site::expressions(outline, |found| {
-        matches!(found.role, Role::Condition | Role::LoopCondition) && !found.is_constant
+        matches!(found.role, Role::Condition | Role::LoopCondition) && !found.is_constant && !(found.sets_variable && breadth == Breadth::Usual)
     })
 }
 

@@ -55,7 +55,12 @@ impl Walker<'_> {
         let bare = node.bare();
         let is_test =
             matches!(bare.kind, Kind::Binary | Kind::Prefix) && bare.name.contains(['<', '>', '!', '=']);
+        let sets_variable = node.contains(&|inner| {
+            let target = inner.operands().filter(|_| inner.is_assignment()).map(|(target, _)| target.bare());
+            target.and_then(|target| target.declared_at).is_some_and(|at| self.unset.contains_key(&at))
+        });
         self.outline.expressions.push(Expression {
+            sets_variable,
             range,
             role,
             scalar: scalar(&node.ty),
