@@ -47,6 +47,8 @@ codes!(
         ToPython,
         /// It is no call, but a function that Python may call.
         FromPython,
+        /// It may make one of NumPy's ufuncs.
+        MakeUfunc,
         AssertNear,
     }
 );

@@ -11,6 +11,7 @@ mod mpi;
 mod python;
 mod rust;
 mod symbols;
+mod ufuncs;
 
 pub use assertions::{current_test, enter_test};
 pub use python::watch_ctypes;
@@ -52,6 +53,7 @@ pub unsafe fn hook(site: SitePointer, hook: u32, is_after: u32, frame: Address) 
         Hook::Mpi => mpi::follow(call),
         Hook::ToPython => python::hand_over(call),
         Hook::FromPython => python::bracket(call),
+        Hook::MakeUfunc => ufuncs::adopt(call),
         Hook::AssertNear => assertions::assert_near(call),
     });
 }

@@ -2,7 +2,7 @@
 
 use super::call::{Call, bytes, number_at, peek, set_number, text};
 use super::symbols::{call, symbol, weak};
-use crate::abi::{self, Mode, Precision, slot};
+use crate::abi::{self, Mode, Precision, Verdict, slot};
 use crate::format::Shown;
 use crate::named_site::NamedSite;
 use crate::number::Number;
@@ -50,7 +50,7 @@ pub fn watch_ctypes() {
 }
 
 /// Whether this thread may call Python, and no exception is on its way.
-fn has_interpreter() -> bool {
+pub fn has_interpreter() -> bool {
     call!(c"PyGILState_Check") as i32 == 1 && call!(c"PyErr_Occurred") == 0
 }
 
@@ -63,7 +63,7 @@ pub fn current_test() -> Option<u64> {
 }
 
 /// An exit is the line of Python to which numbers return.
-struct Exit {
+pub struct Exit {
     output: NamedSite,
     /// In a test, each number is also a decision, which a steered run takes by returning the precise value.
     decision: Option<NamedSite>,
@@ -74,9 +74,15 @@ fn is_installed(file: &[u8]) -> bool {
     file.starts_with(b"<") || has(b"/lib/python3") || has(b"-packages/")
 }
 
-impl Exit {
+/// A line is a place in a file of Python.
+struct Line {
+    file: Text<1024>,
+    number: u32,
+}
+
+impl Line {
     /// Takes the innermost line that is not of an installed package.
-    fn here(mode: Mode) -> Self {
+    fn here() -> Self {
         let (mut frame, mut file, mut line) = (call!(c"PyEval_GetFrame"), Text::<1024>::of(&[b"Python"]), 0);
         while frame != 0 && (line == 0 || is_installed(file.bytes())) {
             let code = call!(c"PyFrame_GetCode", frame);
@@ -88,8 +94,23 @@ impl Exit {
             frame = call!(c"PyFrame_GetBack", frame);
             [code, name, encoded, frame].into_iter().for_each(|object| _ = call!(c"Py_DecRef", object));
         }
-        let mode = Mode { has_arguments: 0, ..mode };
-        let named = |kind| NamedSite::new(kind, file.bytes(), line, abi::TO_PYTHON.as_bytes(), mode);
+        Self { file, number: line }
+    }
+
+    fn site(&self, kind: &str, operation: &str, mode: Mode) -> NamedSite {
+        NamedSite::new(kind, self.file.bytes(), self.number, operation.as_bytes(), mode)
+    }
+}
+
+/// Records a blind spot at the line of Python that has called.
+pub fn be_blind(reason: &str) {
+    sinks::reach(Line::here().site("blind", reason, Mode::default()).site(), Verdict::Blind);
+}
+
+impl Exit {
+    pub fn here(mode: Mode) -> Self {
+        let line = Line::here();
+        let named = |kind| line.site(kind, abi::TO_PYTHON, Mode { has_arguments: 0, ..mode });
         Self { output: named("output"), decision: current_test().map(|_| named("conversion")) }
     }
 
@@ -99,7 +120,7 @@ impl Exit {
         sinks::correct(self.decision.as_ref()?.site(), &number)
     }
 
-    fn check_array(&self, array: &Array) {
+    pub fn check_array(&self, array: &Array) {
         let mut index = 0;
         array.each(array.view.buffer, 0, &mut |address| {
             let precise =
@@ -127,7 +148,7 @@ struct View {
 }
 
 /// An array is an object's buffer of reals, or of complex numbers, which have two parts.
-struct Array<'a> {
+pub struct Array<'a> {
     view: &'a View,
     precision: Precision,
     parts: usize,
@@ -144,6 +165,18 @@ impl<'a> Array<'a> {
         Some(Self { view, precision, parts })
     }
 
+    /// Whether instrumented code has stored at most half of its elements. A few may match an old shadow by chance.
+    pub fn lacks_shadows(&self) -> bool {
+        let (mut all, mut stored) = (0usize, 0);
+        self.each(self.view.buffer, 0, &mut |address| {
+            all += 1;
+            // SAFETY: the address is that of an element.
+            stored +=
+                usize::from(unsafe { shadow::read(address, self.precision, Mode::default()) }.is_some());
+        });
+        all > 0 && stored <= all / 2
+    }
+
     /// Visits the address of each real, for the dimensions from `dimension` on.
     fn each(&self, start: usize, dimension: usize, visit: &mut dyn FnMut(usize)) {
         let (view, size) = (self.view, self.view.item_size / self.parts);
@@ -158,7 +191,7 @@ impl<'a> Array<'a> {
 }
 
 /// Visits the arrays that an object is, or holds.
-fn arrays_in(object: usize, depth: u32, visit: &mut dyn FnMut(&Array)) {
+pub fn arrays_in(object: usize, depth: u32, visit: &mut dyn FnMut(&Array)) {
     const LIST_OR_TUPLE: usize = 3 << 25;
     const DICTIONARY: usize = 1 << 29;
     const STRIDES_AND_FORMAT: usize = 0x1c;

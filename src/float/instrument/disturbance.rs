@@ -84,7 +84,7 @@ impl Emitter<'_> {
                 (Some(operation), _) => self.disturb_operation(operation, &users),
                 (_, Some(function)) => self.disturb_function(function),
                 _ if instruction.is_call() => {
-                    match hooks::rule_for(instruction) {
+                    match hooks::rule_for(instruction, self.unit.uses_python) {
                         Some(rule) if rule.records() => self.hook_call(&rule),
                         Some(rule) if rule.rounds() => self.round_directedly(instruction, &rule.operation),
                         Some(_) => {}

@@ -259,7 +259,7 @@ impl Emitter<'_> {
         } else if let Some(operation) = rounding_call(call) {
             self.check_conversion(&operation, rounding_of(&operation), call.operand(0));
         } else if self.visit_math(call, &name) || self.visit_lanewise(call, &name) || self.visit_swap(call) {
-        } else if let Some(rule) = hooks::rule_for(call) {
+        } else if let Some(rule) = hooks::rule_for(call, self.unit.uses_python) {
             self.hook_call(&rule);
         } else if call.callee().is_assembly() {
             self.visit_assembly(call);

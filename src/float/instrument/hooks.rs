@@ -16,7 +16,21 @@ fn first_real(ty: Type) -> Option<Type> {
     precision(ty).map(|_| ty.scalar()).or_else(|| (ty.field_count() > 0).then(|| first_real(ty.field(0)))?)
 }
 
-pub fn rule_for(call: Value) -> Option<Rule> {
+/// NumPy's functions are called through a table, so `PyUFunc_FromFuncAndData` and its kin are known by their types.
+fn makes_ufunc(call: Value) -> bool {
+    let letter = |value: &Value| match value.ty() {
+        ty if ty.is_plain_pointer() => 'p',
+        ty if ty.int_bits() == Some(32) => 'i',
+        _ => '?',
+    };
+    let letters: String = [call].iter().chain(&call.arguments()).map(letter).collect();
+    call.callee().is(LLVMLoad) && ["", "p", "pp"].iter().any(|more| letters == format!("ppppiiiippi{more}"))
+}
+
+pub fn rule_for(call: Value, uses_python: bool) -> Option<Rule> {
+    if uses_python && makes_ufunc(call) {
+        return Some(Rule::for_ufuncs());
+    }
     let rule = Rule::of(&call.callee_name()?).filter(|_| !call.is_forced_tail_call())?;
     // A program may have its own stand-ins for MPI. GoogleTest is often compiled with the tests.
     (!call.callee().is_defined() || rule.hook == Hook::AssertNear).then_some(rule)
@@ -27,6 +41,13 @@ pub fn keep_calls(module: &Module) {
     for function in module.definitions().into_iter().filter(|function| Rule::of(&function.name()).is_some()) {
         function.keep_unoptimised();
     }
+}
+
+pub fn uses_python(module: &Module) -> bool {
+    let is_pythons = |function: &Value| {
+        !function.is_defined() && function.name().trim_start_matches('_').starts_with("Py")
+    };
+    module.functions().iter().any(is_pythons)
 }
 
 /// Gives the functions that have the shape of a method or a slot, in a module that uses Python.
@@ -40,10 +61,7 @@ pub fn entries_from_python(module: &Module) -> Vec<Value> {
             && !function.has_attribute(Position::Function, "alwaysinline")
             && function.users().into_iter().any(|user| !user.is_call() || user.arguments().contains(function))
     };
-    let is_pythons = |function: &Value| {
-        !function.is_defined() && function.name().trim_start_matches('_').starts_with("Py")
-    };
-    let definitions = module.functions().iter().any(is_pythons).then(|| module.definitions());
+    let definitions = uses_python(module).then(|| module.definitions());
     definitions.into_iter().flatten().filter(is_entry).collect()
 }
 

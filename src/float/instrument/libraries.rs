@@ -143,6 +143,15 @@ impl Rule {
         }
     }
 
+    pub fn for_ufuncs() -> Self {
+        Self {
+            hook: Hook::MakeUfunc,
+            when: When::After,
+            detail: 0,
+            operation: "PyUFunc_FromFuncAndData".into(),
+        }
+    }
+
     fn mpi_role(&self) -> Option<MpiRole> {
         (self.hook == Hook::Mpi).then(|| MPI_CALLS[self.detail as usize / 2].1)
     }
@@ -164,7 +173,7 @@ impl Rule {
     /// Whether a build without shadows has a use for the hook.
     pub fn records(&self) -> bool {
         self.site_kind() == Kind::Output
-            || self.hook == Hook::BeginWrite
+            || matches!(self.hook, Hook::BeginWrite | Hook::MakeUfunc)
             || self.mpi_role() == Some(MpiRole::Init)
     }
 }

@@ -47,6 +47,7 @@ pub struct Unit<'a> {
     pub forms: HashMap<Value, Vec<Form>>,
     /// The functions that may print or write a number, themselves or through others of this module.
     pub printers: HashSet<Value>,
+    pub uses_python: bool,
     /// The functions that Python may call.
     pub entries_from_python: Vec<Value>,
     /// In a disturbed build, the memory that holds each site's factors.
@@ -85,6 +86,7 @@ impl<'a> Unit<'a> {
             needs_fma: options.use_fma && prepare::raise_target(module, options.use_avx512),
             forms: forms::of_calls(module),
             printers: forms::printers(module),
+            uses_python: hooks::uses_python(module),
             entries_from_python: hooks::entries_from_python(module),
             factors: RefCell::default(),
             multiplier: OnceCell::new(),

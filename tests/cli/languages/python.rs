@@ -39,6 +39,16 @@ fn they_return_through_pybind11_and_cython_too() {
 }
 
 #[test]
+fn a_ufunc_returns_its_shadows_or_else_is_a_blind_spot() {
+    let sandbox = with_gaps(&["with_ufuncs.c", "ufuncs.py"]);
+    let build = format!("cc -O2 $({PYTHON}-config --includes) -shared -fPIC with_ufuncs.c -o with_ufuncs.so");
+    let outcome = sandbox.float(&format!("--build '{build}' --run '{PYTHON} ufuncs.py'"));
+    assert!(findings(outcome.matches_markers(&sandbox)).iter().all(|finding| finding.ends_with("gaps.h:5")));
+    let spots = outcome.json()["summary"]["blind_spots"].as_array().unwrap().clone();
+    assert_eq!(Vec::from_iter(spots.iter().map(|spot| spot["line"].as_u64())), [6, 8, 9].map(Some));
+}
+
+#[test]
 fn a_test_of_pytest_that_passes_only_by_rounding_is_named() {
     let sandbox = with_gaps(&["with_api.c", "setup.py", "test_gaps.py"]);
     sandbox.run("PATH=$(dirname $(command -v errflow)):/usr/bin:/bin errflow init").exits(0);
