@@ -99,6 +99,7 @@ functions! {
     LLVMIsAConstantDataArray LLVMIsAConstantExpr LLVMIsAConstantFP LLVMIsAConstantInt LLVMIsAFunction
     LLVMIsAGlobalVariable LLVMIsAInlineAsm LLVMIsAInstruction LLVMIsConditional LLVMIsConstant
     LLVMIsDeclaration LLVMIsFunctionVarArg LLVMIsGlobalConstant LLVMIsNull LLVMIsThreadLocal
+    LLVMLinkModules2
     LLVMLookupIntrinsicID LLVMMDNodeInContext2 LLVMMDStringInContext2 LLVMMetadataAsValue LLVMOffsetOfElement
     LLVMParseIRInContext2 LLVMPointerTypeInContext LLVMPositionBuilderAtEnd
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMPrintModuleToString

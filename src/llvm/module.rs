@@ -81,16 +81,35 @@ pub struct Module {
 
 impl Module {
     pub fn parse(_: Library, bitcode: &[u8]) -> Result<Self, String> {
-        let context = Context(ffi!(LLVMContextCreate()));
+        let mut module = Self { raw: null_mut(), context: Context(ffi!(LLVMContextCreate())) };
+        module.raw = module.read(bitcode)?;
+        Ok(module)
+    }
+
+    /// Makes another module, which this one's context owns too.
+    fn read(&self, bitcode: &[u8]) -> Result<LLVMModuleRef, String> {
         let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(
             bitcode.as_ptr().cast(),
             bitcode.len(),
             c"".as_ptr()
         ));
-        let (mut module, mut message) = (Self { raw: null_mut(), context }, null_mut());
-        let failed = ffi!(LLVMParseIRInContext2(context.0, buffer, &mut module.raw, &mut message)) != 0;
+        let (mut raw, mut message) = (null_mut(), null_mut());
+        let failed = ffi!(LLVMParseIRInContext2(self.context.0, buffer, &mut raw, &mut message)) != 0;
         ffi!(LLVMDisposeMemoryBuffer(buffer));
-        if failed { Err(take_message(message)) } else { Ok(module) }
+        if failed { Err(take_message(message)) } else { Ok(raw) }
+    }
+
+    /// Copies in those definitions of a library that this module uses. `prepare` sees each function first.
+    pub fn take_from(&self, library: &[u8], prepare: impl Fn(Value)) -> Result<(), String> {
+        let library = std::mem::ManuallyDrop::new(Self { raw: self.read(library)?, context: self.context });
+        library.definitions().into_iter().for_each(prepare);
+        for value in library.definitions().into_iter().chain(library.globals()) {
+            if value.is_defined() && value.linkage() == Linkage::LLVMExternalLinkage {
+                value.set_linkage(Linkage::LLVMLinkOnceODRLinkage);
+            }
+        }
+        let failed = ffi!(llvm_sys::linker::LLVMLinkModules2(self.raw, library.raw)) != 0;
+        if failed { Err("its symbols clash with the program's".into()) } else { Ok(()) }
     }
 
     pub fn bitcode(&self) -> Vec<u8> {

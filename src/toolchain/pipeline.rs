@@ -10,6 +10,16 @@ use std::{fs, path::Path};
 pub const FRONT_END: [&str; 5] =
     ["-emit-llvm", "-fno-lto", "-Qunused-arguments", "-Xclang", "-disable-llvm-passes"];
 
+/// With these, flang writes bitcode that LLVM has not optimised, and in which nothing is to be fused.
+pub const FORTRAN_FRONT_END: [&str; 6] = [
+    "-emit-llvm",
+    "-ffp-contract=off",
+    "-mllvm",
+    "-opt-bisect-limit=0",
+    "-mllvm",
+    "-opt-bisect-verbose=false",
+];
+
 /// Reads bitcode from one file, and writes it to another once it is rewritten.
 pub fn rewrite<T>(from: &Path, to: &Path, rewrite: impl FnOnce(&Module) -> Result<T>) -> Result<T> {
     let bytes = fs::read(from).or_cannot("read", from)?;

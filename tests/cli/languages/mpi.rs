@@ -35,6 +35,14 @@ fn fortran_uses_mpis_module() {
 }
 
 #[test]
+fn fortran_uses_mpi_f08() {
+    let sandbox = with_ranks(&["mpi/modern.f90", "fortran/lossy.f90"]);
+    let subject = "--build 'mpif90.openmpi lossy.f90 modern.f90' --run 'mpirun.openmpi -n 2 ./a.out'";
+    let report = sandbox.float(subject).matches_markers(&sandbox).json();
+    assert_eq!(report["summary"]["blind_spots"], serde_json::json!([]));
+}
+
+#[test]
 fn the_ranks_of_a_drop_in_build_join_without_any_variable() {
     let sandbox = with_ranks(&["mpi/ranks.c"]);
     sandbox.run("ERRFLOW_TRACE=1 MPICH_CC='errflow cc' mpicc.mpich -O1 ranks.c").exits(0);

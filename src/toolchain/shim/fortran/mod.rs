@@ -1,6 +1,8 @@
 //! Compiles Fortran with flang, in a build that may have been written for gfortran.
 
+mod f08;
 pub mod flags;
+mod gfortran;
 mod mpi;
 
 use super::plan::Plan;
@@ -8,20 +10,10 @@ use super::{Call, Driver};
 use crate::failure::{OrCannot, Result};
 use crate::toolchain::command_line::{CommandLine, Flag, Goal, Input, Item, Step};
 use crate::toolchain::journal::Event;
-use crate::toolchain::{BuildSpec, Unit};
+use crate::toolchain::{BuildSpec, Unit, pipeline};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// With these, flang writes bitcode that LLVM has not optimised, and in which nothing is to be fused.
-const FRONT_END: [&str; 6] = [
-    "-emit-llvm",
-    "-ffp-contract=off",
-    "-mllvm",
-    "-opt-bisect-limit=0",
-    "-mllvm",
-    "-opt-bisect-verbose=false",
-];
 
 /// These are the libraries of other Fortran compilers, which builds name to link Fortran from C.
 const RUNTIMES: [&str; 3] = ["gfortran", "flang", "pgmath"];
@@ -42,8 +34,9 @@ pub fn adapt(line: &mut CommandLine, spec: &BuildSpec, is_fortran: bool) -> Resu
         line.items.extend(runtime(flang)?.iter().map(|word| flag(&[word.as_ref()], Step::Link)));
     }
     if is_fortran && line.inputs().any(Input::is_fortran) {
-        let folder = mpi::provide(flang, line, &spec.places.support)?;
-        line.items.splice(..0, folder.map(|folder| flag(&["-I".as_ref(), folder.as_ref()], Step::Front)));
+        let folders = mpi::provide(flang, line, &spec.places.support)?;
+        line.items
+            .splice(..0, folders.iter().map(|folder| flag(&["-I".as_ref(), folder.as_ref()], Step::Front)));
         // Flang fuses by default, wherever the CPU can.
         if spec.instrumentation.is_some()
             && line.has_prefix(&["-march="])
@@ -77,9 +70,10 @@ impl Call<'_> {
         let bitcode = self.temporary_file("module.bc")?;
         let mut words = unit.command("-c", &bitcode);
         let lines = (!words.iter().any(|word| word == "-g")).then_some("-gline-tables-only");
-        words.extend(FRONT_END.into_iter().chain(lines).map(OsString::from));
+        words.extend(pipeline::FORTRAN_FRONT_END.into_iter().chain(lines).map(OsString::from));
         let mut status = self.execute(&words)?;
         if status == 0 {
+            mpi::add_code(&bitcode, plan.line)?;
             let is_for_back_end = |word: &&OsString| {
                 ["-O", "-march=", "-mtune=", "-mcmodel="]
                     .iter()
