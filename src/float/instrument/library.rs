@@ -19,6 +19,11 @@ pub fn effect_of(call: Value, symbol: &str) -> Option<Effect> {
     Effect::of(plain_name(symbol), is_common.then(|| call.arguments().len())).filter(|_| !is_own)
 }
 
+/// Flang copies an array's descriptor at each use. It holds no reals, and a copy of its shadow would keep it in memory.
+fn copies_descriptor(call: Value) -> bool {
+    call.metadata("tbaa").is_some_and(|tag| tag.operand(1).operand(0).metadata_text() == "descriptor member")
+}
+
 impl Emitter<'_> {
     /// Multiplies the integer arguments at `indices`.
     pub fn product(&self, call: Value, indices: &[usize]) -> Option<Value> {
@@ -66,6 +71,7 @@ impl Emitter<'_> {
         let result = Some(call).filter(|call| call.ty().is_plain_pointer());
         let (count, returns_integer) = (call.arguments().len(), call.ty().int_bits().is_some());
         match effect {
+            Effect::Copy { .. } if copies_descriptor(call) => {}
             Effect::Copy { to, from } => self.copy(pointer(to)?, pointer(from)?, self.product(call, &[2])?),
             Effect::Fill { start, length, .. } => self.clear(pointer(start)?, self.product(call, &[length])?),
             Effect::ReadBytes if returns_integer => {

@@ -11,22 +11,39 @@ use crate::llvm::{AtomicOperation::*, Opcode::*, Value};
 /// Up to this many bytes are copied or cleared inline.
 const SHORT: u64 = 128;
 
-/// Whether indexing stays near its base, as far as the code shows. Byte offsets and differences of
-/// pointers are how programs get from one object to another.
-fn stays_near(indexing: Value) -> bool {
-    fn is_difference(value: Value, depth: u32) -> bool {
-        match value.opcode() {
-            Some(LLVMPtrToInt | LLVMPtrToAddr) => true,
-            Some(LLVMSub | LLVMAdd | LLVMSDiv | LLVMAShr) if depth > 0 => {
-                value.operands().into_iter().any(|operand| is_difference(operand, depth - 1))
-            }
-            _ => false,
+fn is_difference(value: Value, depth: u32) -> bool {
+    match value.opcode() {
+        Some(LLVMPtrToInt | LLVMPtrToAddr) => true,
+        Some(LLVMSub | LLVMAdd | LLVMSDiv | LLVMAShr) if depth > 0 => {
+            value.operands().into_iter().any(|operand| is_difference(operand, depth - 1))
         }
+        _ => false,
     }
+}
+
+/// Whether an offset in bytes is made of counts times strides, as flang writes the index of an array's section.
+fn counts_strides(offset: Value, depth: u32) -> bool {
+    let operands = || offset.operands().into_iter();
+    match offset.opcode() {
+        Some(LLVMAdd) if depth > 0 => {
+            operands().all(|term| term.is_constant() || counts_strides(term, depth - 1))
+        }
+        // Times a constant, a number from elsewhere may be a distance in elements.
+        Some(LLVMMul) => operands().all(|factor| {
+            !is_difference(factor, 4)
+                && (!operands().any(Value::is_constant) || foreign_terms(factor, true, 4).is_empty())
+        }),
+        _ => false,
+    }
+}
+
+/// Whether indexing stays near its base, as far as the code shows. Other byte offsets, and differences of
+/// pointers, are how programs get from one object to another.
+fn stays_near(indexing: Value) -> bool {
     let operands = indexing.operands();
     let in_bytes = indexing.indexed_type().int_bits() == Some(8);
-    !operands[0].is_zero()
-        && operands[1..].iter().all(|&index| index.is_constant() || !in_bytes && !is_difference(index, 4))
+    let is_near = |index: Value| if in_bytes { counts_strides(index, 8) } else { !is_difference(index, 4) };
+    !operands[0].is_zero() && operands[1..].iter().all(|&index| index.is_constant() || is_near(index))
 }
 
 /// Where a phi that steps by a sum or by indexing starts.

@@ -38,7 +38,7 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
     }
     module.run_passes(if optimised {
         "always-inline,function(lower-expect,sroa,simplifycfg),\
-         cgscc(inline,function(sroa,instsimplify,simplifycfg)),globaldce"
+         cgscc(inline,function(sroa,instsimplify,dce,simplifycfg)),globaldce"
     } else {
         "always-inline,function(sroa)"
     })?;
