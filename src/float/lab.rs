@@ -14,7 +14,7 @@ use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program};
 use crate::toolchain::spec::Languages;
 use crate::toolchain::{BuildSpec, Notice, Toolset};
 use std::io::Read;
-use std::{fs::File, ops::Range, path::Path, rc::Rc};
+use std::{collections::HashMap, fs::File, ops::Range, path::Path, rc::Rc, time::Duration};
 
 /// Only so much of each output is searched for labels and for numbers.
 const MOST_BYTES: u64 = 16 << 20;
@@ -85,6 +85,8 @@ pub struct Lab<'a> {
     /// Whether a file of the subject reads exception flags, which the shadows in all others must then hide.
     hides_flags: bool,
     builds: Vec<(Variant, Result<Rc<Program<'a>>>)>,
+    /// How long each job's first run has taken, by the job's id.
+    first_times: HashMap<String, Duration>,
 }
 
 /// Gives the start of a file that a run left. One that cannot be read has no numbers.
@@ -102,8 +104,8 @@ pub fn labels_of(outcome: &Outcome) -> Labels {
 
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness, sampler: Option<Sampler<'a>>, trick_mode: Tricks) -> Self {
-        let (sources, variables, builds) = Default::default();
-        Self { harness, sampler, sources, variables, trick_mode, hides_flags: false, builds }
+        let (sources, variables, builds, first_times) = Default::default();
+        Self { harness, sampler, sources, variables, trick_mode, hides_flags: false, builds, first_times }
     }
 
     pub fn program(&mut self, variant: Variant) -> Result<Rc<Program<'a>>> {
@@ -163,7 +165,14 @@ impl<'a> Lab<'a> {
             let job = subject::Job { variables, keeps_written, ..subject::Job::new(job.dataset, limits) };
             Ok((String::new(), build.run(&job)?))
         })?;
+        for (request, (_, outcome)) in requests.iter().zip(&outcomes) {
+            self.first_times.entry(request.job.id.clone()).or_insert(outcome.elapsed);
+        }
         outcomes.into_iter().map(|(samples, outcome)| self.read(build, outcome, samples)).collect()
+    }
+
+    pub fn first_time(&self, job: &Job) -> Duration {
+        self.first_times.get(&job.id).copied().unwrap_or_default()
     }
 
     fn read(&mut self, build: &Program, outcome: Outcome, samples: String) -> Result<Run> {

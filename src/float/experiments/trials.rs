@@ -10,17 +10,21 @@ use crate::float::lab::{Job, Lab, Request, Variables, Variant, labels_of};
 use crate::float::site::Form;
 use crate::judge::Judge;
 use crate::run::Limits;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
 /// A trial that takes this many times as long as the plain run, and the grace, is taken not to end.
 const PATIENCE: u32 = 10;
+/// It may always take this many times as long as the job's first run, since the plain one may have been lucky.
+const PATIENCE_BY_FIRST: u32 = 3;
 const GRACE: Duration = Duration::from_secs(3);
 /// The same holds for what it prints.
 const GRACE_BYTES: u64 = 4 << 20;
 /// A number that varies by itself must change by this many times as much to count.
 const BEYOND_CHANCE: f64 = 16.0;
+/// So many outputs that repeat are a result, whatever else varies.
+const MANY_OUTPUTS: usize = 8;
 /// A search makes as many runs as fit into this time, but stays within these bounds.
 const SEARCH_TIME: Duration = Duration::from_secs(120);
 const SEARCH_RUNS: [usize; 2] = [32, 400];
@@ -49,6 +53,7 @@ pub struct Trial {
 impl<'j> Trials<'j> {
     /// Makes the plain run.
     pub fn open(lab: &mut Lab, job: &'j Job, judge: &'j Judge, variant: Variant) -> Result<Self> {
+        let first = lab.first_time(job);
         let usual = lab.harness.subject.limits;
         let variables = vec![(abi::VALUES_VARIABLE, "1".into())];
         let request = Request { variables, keeps_written: true, ..Request::new(job, usual) };
@@ -57,7 +62,8 @@ impl<'j> Trials<'j> {
         let printed: u64 =
             ["stdout", "stderr"].iter().flat_map(|&name| files[name].metadata()).map(|file| file.len()).sum();
         let limits = Limits {
-            time: (run.outcome.elapsed * PATIENCE + GRACE).min(usual.time * 2),
+            time: ((run.outcome.elapsed * PATIENCE).max(first * PATIENCE_BY_FIRST) + GRACE)
+                .min(usual.time * 2),
             output: (printed * u64::from(PATIENCE) + GRACE_BYTES).min(usual.output),
             ..usual
         };
@@ -120,12 +126,18 @@ impl<'j> Trials<'j> {
         Ok(())
     }
 
-    /// Whether most of the values differ from run to run, as with a seed from the clock.
+    /// Whether most of the values differ from run to run, as with a seed from the clock. A benchmark's timings
+    /// may outnumber its results, but then many outputs still repeat what has been computed with rounding.
     pub fn is_erratic(&self) -> bool {
         let is_erratic =
             |(spot, size): (&Spot, &f64)| self.plain.series.contains_key(&spot.source) && *size > 1e-4;
         let values: usize = self.plain.series.values().map(|series| series.values.len()).sum();
+        let varying: HashSet<_> = self.varying.keys().map(|spot| spot.source).collect();
+        let steady = self.plain.series.iter().filter(|(source, series)| {
+            !varying.contains(source) && series.values.iter().any(|value| value.error != 0.0)
+        });
         2 * self.varying.iter().filter(|&entry| is_erratic(entry)).count() > values
+            && steady.count() < MANY_OUTPUTS
     }
 
     pub fn varies(&self, spot: Spot) -> bool {

@@ -127,7 +127,8 @@ impl Events {
     /// Marks what only an experiment can confirm.
     pub fn mark_unconfirmed(&mut self) {
         let has_flips = self.has_flips();
-        for finding in self.findings.iter_mut().filter(|finding| !finding.is_note()) {
+        let open = self.findings.iter_mut().filter(|finding| !finding.is_note());
+        for finding in open.chain(&mut self.slight_flips) {
             finding.follows_flip = finding.kind == Kind::Output && has_flips;
             finding.unconfirmed =
                 finding.is_flip() || finding.kind == Kind::Output && (has_flips || finding.doubt.is_some());
