@@ -42,6 +42,24 @@ fn lists(variable: &str, wanted: u64) -> bool {
     system::numbers_in(variable).any(|number| number == wanted)
 }
 
+/// This names a record file within its folder.
+pub type FileName = Text<64>;
+
+/// This is a record file that stays mapped. All zeros stands for none.
+#[derive(Clone, Copy)]
+pub struct File {
+    pub name: FileName,
+    header: *mut FileHeader,
+    size: usize,
+}
+
+impl File {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the mapping has this size, and is never removed.
+        unsafe { core::slice::from_raw_parts(self.header.cast(), self.size) }
+    }
+}
+
 /// The log is a process's record file, with the table of the sites that it has met.
 #[repr(C)]
 pub struct Log {
@@ -50,8 +68,8 @@ pub struct Log {
     folder: Path,
     header: Cell<FileHeader>,
     file: Cell<*mut FileHeader>,
-    /// The first few files, whose headers change when MPI starts.
-    early_files: [Cell<*mut FileHeader>; 8],
+    /// The first files. Their headers change when MPI starts, and they may go to another rank when it ends.
+    early_files: [Cell<File>; 64],
     /// That of the latest new site.
     mode: Cell<Mode>,
     file_size: Cell<usize>,
@@ -107,24 +125,42 @@ impl Log {
 
     fn next_file(&self) {
         let size = (4 * self.file_size.get()).clamp(system::PAGE, LARGEST_FILE);
-        let path = Path::of(&[
-            self.folder.bytes(),
-            b"/",
+        let name = FileName::of(&[
             system::decimal(system::nanoseconds_since_1970()).bytes(),
             b"-",
             system::decimal(system::process_id()).bytes(),
             abi::RECORD_SUFFIX.as_bytes(),
         ]);
-        match system::map_new_file(&path, size) {
+        match system::map_new_file(&self.path(&name), size) {
             Ok(file) => {
                 // SAFETY: the new mapping is at least a page long.
                 unsafe { file.cast::<FileHeader>().write(self.header.get()) };
-                let free = self.early_files.iter().find(|early| early.get().is_null());
-                free.into_iter().for_each(|early| early.set(file.cast()));
+                let free = self.early_files.iter().find(|early| early.get().header.is_null());
+                free.into_iter().for_each(|early| early.set(File { name, header: file.cast(), size }));
                 self.file.set(file.cast());
                 self.file_size.set(size);
             }
             Err(error) => self.give_up(error),
+        }
+    }
+
+    fn path(&self, name: &FileName) -> Path {
+        Path::of(&[self.folder.bytes(), b"/", name.bytes()])
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = File> {
+        self.early_files.iter().map(Cell::get).take_while(|file| !file.header.is_null())
+    }
+
+    pub fn folder_has(&self, name: &FileName) -> bool {
+        system::exists(&self.path(name))
+    }
+
+    /// Puts another process's file beside this one's. It may be there already, if a network's folder was slow to show it.
+    pub fn add_file(&self, name: &FileName, bytes: &[u8]) {
+        match system::write_new_file(&self.path(name), bytes) {
+            Err(error) if error != system::EEXIST => self.give_up(error),
+            _ => {}
         }
     }
 
@@ -136,8 +172,8 @@ impl Log {
     pub fn join(&self, run: [u8; 64], rank: u32) {
         self.lock.hold(|| {
             self.header.set(FileHeader { run, rank: rank + 1, ..self.header.get() });
-            // SAFETY: each is null, or a mapping that is never removed.
-            for header in self.early_files.iter().filter_map(|early| unsafe { early.get().as_mut() }) {
+            // SAFETY: each is a mapping that is never removed.
+            for header in self.files().map(|file| unsafe { &mut *file.header }) {
                 (header.run, header.rank) = (run, rank + 1);
             }
         });

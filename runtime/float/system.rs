@@ -4,7 +4,7 @@ use core::ffi::{CStr, c_char, c_int};
 use core::sync::atomic::{AtomicU32, Ordering};
 
 pub const PAGE: usize = 4096;
-const EEXIST: Errno = Errno(17);
+pub const EEXIST: Errno = Errno(17);
 
 /// This is the error number of a system call that failed.
 #[derive(Clone, Copy, PartialEq)]
@@ -188,10 +188,31 @@ pub fn make_folders(path: &Path) {
     }
 }
 
+pub fn exists(path: &Path) -> bool {
+    // SAFETY: access only reads the name.
+    unsafe { call(21, [path.address(), 0]) }.is_ok()
+}
+
+/// With these flags, `open` fails if the file is there.
+const CREATE_NEW: usize = 0o2 | 0o100 | 0o200 | 0o2000000;
+
+/// Leaves no file if not all of it can be written.
+pub fn write_new_file(path: &Path, bytes: &[u8]) -> Result<(), Errno> {
+    // SAFETY: open, write, close and unlink, on a file that only this call knows.
+    unsafe {
+        let (file, mut written) = (call(2, [path.address(), CREATE_NEW, 0o666])?, Ok(0));
+        while let Some(done) = written.ok().filter(|&done| done < bytes.len()) {
+            written =
+                call(1, [file, bytes[done..].as_ptr() as usize, bytes.len() - done]).map(|more| done + more);
+        }
+        let _ = call(3, [file]);
+        written.map(drop).inspect_err(|_| _ = call(87, [path.address()]))
+    }
+}
+
 /// Creates a file of zeros and maps it. Every block is written first, so that a full disk is an
 /// error here and never a SIGBUS later.
 pub fn map_new_file(path: &Path, size: usize) -> Result<*mut u8, Errno> {
-    const CREATE_NEW: usize = 0o2 | 0o100 | 0o200 | 0o2000000;
     static ZEROS: [u8; PAGE] = [0; PAGE];
     // SAFETY: open, write, mmap, close and unlink, on a file that only this call knows.
     unsafe {

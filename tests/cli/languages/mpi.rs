@@ -53,6 +53,19 @@ fn the_ranks_of_a_drop_in_build_join_without_any_variable() {
 }
 
 #[test]
+fn ranks_that_share_no_folder_send_their_records_to_the_first() {
+    let sandbox = with_ranks(&["mpi/ranks.f90", "fortran/lossy.f90"]);
+    sandbox
+        .run("ERRFLOW_TRACE=1 MPICH_FC='errflow fortran' mpif90.mpich $PWD/lossy.f90 $PWD/ranks.f90")
+        .exits(0);
+    sandbox.run("mkdir ../other && mpirun.mpich -n 1 $PWD/a.out : -n 1 -wdir ../other $PWD/a.out").exits(0);
+    assert_eq!(
+        sandbox.run("errflow report --format json").reports_markers(&sandbox).findings()[0]["rank"],
+        1
+    );
+}
+
+#[test]
 fn a_message_from_code_without_shadows_is_a_blind_spot_and_no_hang() {
     let sandbox = with_ranks(&[]);
     sandbox.write("send.c", "#include <mpi.h>\nvoid tell(void) { double x = 0.5; MPI_Send(&x, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD); }");

@@ -59,6 +59,14 @@ impl Library {
         self.either(|| symbol!(c"ompi_mpi_byte"), 0x4c00_010d)
     }
 
+    pub fn integer(self) -> usize {
+        self.either(|| symbol!(c"ompi_mpi_int"), 0x4c00_0405)
+    }
+
+    pub fn sum(self) -> usize {
+        self.either(|| symbol!(c"ompi_mpi_op_sum"), 0x5800_0003)
+    }
+
     pub fn in_place(self) -> usize {
         self.either(|| 1, usize::MAX)
     }
@@ -78,7 +86,7 @@ impl Library {
     /// Gives `None` for an operation of the program's own.
     pub fn reduction(self, operation: usize) -> Option<Reduction> {
         let known = [
-            (self.either(|| symbol!(c"ompi_mpi_op_sum"), 0x5800_0003), Reduction::Sum),
+            (self.sum(), Reduction::Sum),
             (self.either(|| symbol!(c"ompi_mpi_op_prod"), 0x5800_0004), Reduction::Product),
             (self.either(|| symbol!(c"ompi_mpi_op_max"), 0x5800_0001), Reduction::Largest),
             (self.either(|| symbol!(c"ompi_mpi_op_min"), 0x5800_0002), Reduction::Smallest),

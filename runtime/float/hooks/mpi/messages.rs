@@ -142,18 +142,14 @@ fn collect(post: &mut Post, library: Library) -> bool {
 
 /// Leaves no message of shadows unreceived, of which MPI would warn.
 pub fn finish(post: &mut Post, library: Library) {
-    if post.world != 0 {
-        while !post.sent.items().is_empty() {
-            collect(post, library);
-            clear_up(post);
-        }
-        let (mut barrier, mut is_done, mut status) =
-            (ask!(c"PMPI_Ibarrier", post.world), 0i32, Status::default());
-        while collect(post, library) || is_done == 0 {
-            call!(c"PMPI_Test", &raw mut barrier, &raw mut is_done, status.as_mut_ptr());
-        }
-        call!(c"PMPI_Comm_free", &raw mut post.world);
-        post.world = 0;
+    while !post.sent.items().is_empty() {
+        collect(post, library);
+        clear_up(post);
+    }
+    let (mut barrier, mut is_done, mut status) =
+        (ask!(c"PMPI_Ibarrier", post.world), 0i32, Status::default());
+    while collect(post, library) || is_done == 0 {
+        call!(c"PMPI_Test", &raw mut barrier, &raw mut is_done, status.as_mut_ptr());
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod collectives;
+mod gathering;
 mod library;
 mod messages;
 mod reductions;
@@ -52,6 +53,15 @@ fn start(library: Library) {
     with_post(|post| post.world = world);
 }
 
+fn finish(post: &mut Post, library: Library) {
+    if post.world != 0 {
+        messages::finish(post, library);
+        gathering::gather(post.world, library);
+        call!(c"PMPI_Comm_free", &raw mut post.world);
+        post.world = 0;
+    }
+}
+
 /// The call's detail is twice its position in [`MPI_CALLS`], and 1 more if it is Fortran's.
 pub fn follow(call: &Call) {
     let Some(library) = Library::find() else { return call.be_blind() };
@@ -62,7 +72,7 @@ pub fn follow(call: &Call) {
         (MpiRole::Init, true) => start(library),
         (MpiRole::Finalize, false) => {
             process().log.keep_examples();
-            with_post(|post| messages::finish(post, library));
+            with_post(|post| finish(post, library));
             reductions::free_handles();
         }
         (MpiRole::Message, false) => {
