@@ -147,7 +147,7 @@ pub fn comparison(
         Purpose::RelativeTolerance if x.relative_error().min(y.relative_error()) <= limit => {
             Verdict::Convergence
         }
-        Purpose::LoopExit if bounds(x, y) || bounds(y, x) => Verdict::Convergence,
+        Purpose::LoopExit if !tests_equality && (bounds(x, y) || bounds(y, x)) => Verdict::Convergence,
         // Iterating until nothing changes, or until a term no longer counts.
         Purpose::LoopExit if tests_equality && (native == 0.0 && accurate || tiny(x) && tiny(y)) => {
             Verdict::Convergence

@@ -162,7 +162,8 @@ fn conclude(summary: &mut Summary, parts: &[Part], tricks: Vec<Trick>) -> Vec<En
         findings.retain(|finding| finding.kind != finding::Kind::Shadow);
     }
     let (suppressed, open) = findings.into_iter().partition(|finding| finding.suppressed.is_some());
-    let mut findings: Vec<_> = [open, suppressed].into_iter().flat_map(grouping::merge).collect();
+    let mut findings: Vec<_> =
+        [open, suppressed].into_iter().map(grouping::merge).flat_map(grouping::at_users_lines).collect();
     rewrite::add_to(&mut findings);
     let findings = findings.into_iter().map(|finding| Entry::Finding(finding.into()));
     findings

@@ -23,6 +23,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// A traced run is slower by up to about this much.
 const TRACE_SLOWDOWN: u32 = 100;
+const TEST_THREADS: &str = "RUST_TEST_THREADS";
 
 /// This holds the builds of one analysis, and what its runs have learnt so far.
 pub struct Rounds<'a> {
@@ -170,7 +171,9 @@ impl<'a> Rounds<'a> {
             // What the user has set for a drop-in build must not reach these runs.
             (abi::DISTURB_VARIABLE, String::new()),
         ];
-        fixed.into_iter().chain(self.detector.variables()).collect()
+        // Rust's tests report as they end, and runs can be compared only if that order stays.
+        let in_order = std::env::var_os(TEST_THREADS).is_none().then(|| (TEST_THREADS, "1".into()));
+        fixed.into_iter().chain(in_order).chain(self.detector.variables()).collect()
     }
 
     fn run(&mut self, label: &str, jobs: &[&Job]) -> Result<Vec<Run>> {

@@ -7,7 +7,7 @@
 //! none. Where that hides the true result, a change counts only if disturbed runs change the same spot.
 
 use super::bisection::{Culprit, culprits};
-use super::change::{Change, Source, Spot};
+use super::change::{Change, Difference, Source, Spot};
 use super::inquiry::{Digits, Inquiry, Ruling};
 use super::reading::{Reading, digits_of, precision_of, visible_error};
 use super::trials::{Trial, Trials};
@@ -24,6 +24,7 @@ use std::collections::{BTreeMap, HashSet};
 struct Suspect {
     key: Key,
     sites: Vec<u64>,
+    test: Option<String>,
 }
 
 /// This is what a run with some steered decisions has changed.
@@ -44,6 +45,13 @@ fn worst(changes: &[Change]) -> Option<&Change> {
         (change.spot.source == Source::ENDING, change.size().min(0.1).to_bits(), is_told_well(change))
     };
     changes.iter().rev().max_by_key(|change| rank(change))
+}
+
+/// Gives the change of the line on which a suite tells how a test has fared. A long name is quoted by its end.
+fn verdict_of<'c>(test: &str, changes: &'c [Change]) -> Option<&'c Change> {
+    let start = test.char_indices().nth_back(31).map_or(0, |(index, _)| index);
+    let end = format!("{} ", &test[start..]);
+    changes.iter().find(|change| matches!(&change.difference, Difference::Other(text) if text.contains(&end)))
 }
 
 /// Has a run steer these sites, each a few times as often as all decisions together have flipped in the first run.
@@ -90,12 +98,14 @@ impl Inquiry<'_> {
             .filter(is_open)
         {
             let is_site = |(_, place): &(_, &Place)| place.bare() == flip.place.bare();
-            suspects.insert(
-                across_builds(flip),
-                events.places.iter().filter(is_site).map(|(&id, _)| id).collect(),
-            );
+            let sites = events.places.iter().filter(is_site).map(|(&id, _)| id).collect();
+            suspects.entry(across_builds(flip)).or_insert_with_key(|key| Suspect {
+                key: key.clone(),
+                sites,
+                test: flip.test.clone(),
+            });
         }
-        let suspects: Vec<_> = suspects.into_iter().map(|(key, sites)| Suspect { key, sites }).collect();
+        let suspects: Vec<_> = suspects.into_values().collect();
         let is_doubted = |finding: &&Finding| {
             finding.kind == Kind::Output && finding.verdict == Verdict::Wrong && events.has_flips()
         };
@@ -206,10 +216,14 @@ impl Inquiry<'_> {
                 0 => String::new(),
                 others => format!(" together with {}", count(others, "other")),
             };
-            let description =
-                format!("when it is taken the precise way{company}, {}", trials.plain.describe(change));
-            let ruling = || Ruling::Stands(Some(effect(change.size(), description.clone())));
-            self.rulings.extend(suspects[some].iter().map(|suspect| (suspect.key.clone(), ruling())));
+            for suspect in &suspects[some] {
+                let told =
+                    suspect.test.as_ref().and_then(|test| verdict_of(test, &changes)).unwrap_or(change);
+                let description =
+                    format!("when it is taken the precise way{company}, {}", trials.plain.describe(told));
+                self.rulings
+                    .insert(suspect.key.clone(), Ruling::Stands(Some(effect(change.size(), description))));
+            }
         }
         Ok(())
     }

@@ -29,6 +29,16 @@ fn quoted(line: &[u8]) -> String {
     format!("`{}{more}`", crate::report::printable(&text.chars().take(LONGEST_QUOTE).collect::<String>()))
 }
 
+/// Quotes two lines, without as much of their common start as would hide where they differ.
+fn quoted_apart(before: &[u8], after: &[u8]) -> [String; 2] {
+    let shared = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    let is_letter_start = |&index: &usize| before[index] & 0xc0 != 0x80;
+    match shared.checked_sub(LONGEST_QUOTE * 3 / 4).and_then(|from| (from..shared).find(is_letter_start)) {
+        Some(start @ 4..) => [before, after].map(|line| quoted(&[b"...", &line[start..]].concat())),
+        _ => [before, after].map(quoted),
+    }
+}
+
 /// A text does not say its numbers' types. One that shows no more digits than a `float` has may be one.
 pub fn precision_of(number: &Printed) -> Precision {
     let may_be_float =
@@ -74,11 +84,11 @@ pub fn changes(source: Source, texts: [&[u8]; 2]) -> Vec<Change> {
             changes.push(other(old.start, format!("{} appears", quoted(after[new.start]))));
         } else {
             for (offset, index) in old.enumerate() {
-                let fate = new
-                    .clone()
-                    .nth(offset)
-                    .map_or("is gone".into(), |new| format!("becomes {}", quoted(after[new])));
-                changes.push(other(index, format!("{} {fate}", quoted(before[index]))));
+                let fate = match new.clone().nth(offset) {
+                    Some(new) => quoted_apart(before[index], after[new]).join(" becomes "),
+                    None => format!("{} is gone", quoted(before[index])),
+                };
+                changes.push(other(index, fate));
             }
         }
     }
@@ -88,6 +98,13 @@ pub fn changes(source: Source, texts: [&[u8]; 2]) -> Vec<Change> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_lines_are_quoted_where_they_differ() {
+        let [before, after] = ["ok", "FAILED"].map(|end| format!("test {}::pdf ... {end}", "é".repeat(70)));
+        let [before, after] = quoted_apart(before.as_bytes(), after.as_bytes());
+        assert!(before.starts_with("`...é") && before.ends_with("pdf ... ok`") && after.ends_with("FAILED`"));
+    }
 
     #[test]
     fn numbers_are_paired_again_after_an_inserted_line() {

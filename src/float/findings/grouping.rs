@@ -1,7 +1,8 @@
 //! Joins the events of runs into one finding for each key, and ranks those. This file is pure.
 
-use super::finding::{Finding, Key, Kind};
-use std::collections::BTreeMap;
+use super::finding::{Finding, Key, Kind, Place};
+use crate::float::site::RUST_LIBRARY;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// How much a finding changes the program's result, as far as that is known.
 fn change(finding: &Finding) -> f64 {
@@ -49,4 +50,19 @@ pub fn merge(mut findings: Vec<Finding>) -> Vec<Finding> {
         a.is_note().cmp(&b.is_note()).then(gravity(a).total_cmp(&gravity(b))).then(a.kind.cmp(&b.kind))
     });
     merged
+}
+
+/// Moves each finding in Rust's library to the line that led there. An assertion may make several comparisons, and
+/// keeps only its first finding. `findings` must be merged.
+pub fn at_users_lines(mut findings: Vec<Finding>) -> Vec<Finding> {
+    let mut assertions = BTreeSet::new();
+    findings.retain_mut(|finding| {
+        if let Some(caller) = finding.called_from.take_if(|_| finding.place.file.starts_with(RUST_LIBRARY)) {
+            finding.place = Place { operation: std::mem::take(&mut finding.place.operation), ..caller };
+        }
+        let place = finding.called_from.as_ref().unwrap_or(&finding.place);
+        !(finding.is_flip() && finding.is_of_assertion())
+            || assertions.insert((place.file.clone(), place.line, finding.test.clone()))
+    });
+    findings
 }

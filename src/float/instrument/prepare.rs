@@ -14,6 +14,8 @@ const ANCHOR: &str = "llvm.sideeffect";
 const SMALL: usize = 80;
 /// This covers the adapters of Rust's iterators, unoptimised.
 const SMALL_IN_RUST: usize = 300;
+/// This covers a function that only passes its arguments on.
+const FORWARDER: usize = 12;
 
 pub fn touches_numbers(instruction: Value) -> bool {
     holds_numbers(instruction.ty())
@@ -23,6 +25,7 @@ pub fn touches_numbers(instruction: Value) -> bool {
 /// A variable whose shadow is in memory can never move to a register, so this runs first.
 pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
     let builder = Builder::new(module);
+    let mut inlined = Vec::new();
     for function in module.definitions() {
         let instructions = function.instructions();
         // Unoptimised code may rely on its variables staying in memory across a `longjmp`.
@@ -31,10 +34,16 @@ pub fn simplify(module: &Module, optimised: bool) -> Result<(), String> {
         if !optimised && instructions.iter().any(returns_twice) {
             function.keep_unoptimised();
         } else if belongs_in_callers(function, &instructions, optimised) {
-            function.remove_attribute("noinline");
-            function.add_attribute(Position::Function, "alwaysinline", 0);
+            inlined.push(function);
         }
         instructions.into_iter().for_each(|instruction| fence(&builder, instruction));
+    }
+    while let Some(function) = inlined.pop() {
+        function.remove_attribute("noinline");
+        function.add_attribute(Position::Function, "alwaysinline", 0);
+        let callers =
+            function.users().into_iter().filter(|user| user.is_call()).map(|call| call.block().function());
+        inlined.extend(callers.filter(|&caller| only_forwards_in_rust(caller)));
     }
     module.run_passes(if optimised {
         "always-inline,function(lower-expect,sroa,simplifycfg),\
@@ -75,6 +84,13 @@ fn belongs_in_callers(function: Value, instructions: &[Value], optimised: bool) 
         && instructions
             .iter()
             .any(|&instruction| touches_numbers(instruction) || names_formatter(instruction))
+}
+
+/// Rust's library compares references by a function that touches no number, and calls the one that does.
+fn only_forwards_in_rust(function: Value) -> bool {
+    ["alwaysinline", "noinline"].iter().all(|name| !function.has_attribute(Position::Function, name))
+        && function.source_file().is_some_and(|file| file.starts_with(RUST_LIBRARY))
+        && function.instructions().len() <= FORWARDER
 }
 
 /// A helper that turns a number into its bits, or back. Only its caller shows what happens to them.

@@ -17,10 +17,11 @@ pub fn classify(order: &[Block], loops: &[HashSet<Block>]) -> Purposes {
     let instructions = order.iter().flat_map(|block| block.instructions());
     let comparisons: Vec<_> =
         instructions.filter(|&value| matches!(Operation::of(value), Some(Operation::Compare(_)))).collect();
+    let returning = returning(order);
     let purpose = |comparison: Value| {
         let deciders = deciders(comparison, DEPTH);
         let compared = [comparison.operand(0), comparison.operand(1)];
-        let leaves = deciders.iter().any(|&decider| leaves_loop(decider, loops));
+        let leaves = deciders.iter().any(|&decider| leaves_loop(decider, loops, &returning));
         // Outside a loop's exit, only a tolerance at the last bits is a test for convergence.
         let bits = precision(compared[0].ty()).map_or(0, Precision::bits);
         let largest = 2f64.powi(if leaves { -bits / 4 } else { 8 - bits });
@@ -98,13 +99,29 @@ fn onward(mut from: Block, mut to: Block) -> Vec<Block> {
     blocks
 }
 
-fn leaves_loop(decider: Value, loops: &[HashSet<Block>]) -> bool {
+/// The blocks from which the function may return.
+fn returning(order: &[Block]) -> HashSet<Block> {
+    let mut found = HashSet::new();
+    loop {
+        let before = found.len();
+        for &block in order.iter().rev() {
+            if block.terminator().is(LLVMRet) || block.successors().iter().any(|next| found.contains(next)) {
+                found.insert(block);
+            }
+        }
+        if found.len() == before {
+            return found;
+        }
+    }
+}
+
+/// An assertion that fails does not end a loop, but the whole function.
+fn leaves_loop(decider: Value, loops: &[HashSet<Block>], returning: &HashSet<Block>) -> bool {
     let block = decider.block();
     let innermost = loops.iter().filter(|body| body.contains(&block)).min_by_key(|body| body.len());
-    decider.condition().is_some()
-        && innermost.is_some_and(|body| {
-            block.successors().into_iter().flat_map(|to| onward(block, to)).any(|next| !body.contains(&next))
-        })
+    let goes_on = |to: &Block| returning.contains(to) || !returning.contains(&block);
+    let mut later = block.successors().into_iter().filter(goes_on).flat_map(|to| onward(block, to));
+    decider.condition().is_some() && innermost.is_some_and(|body| later.any(|next| !body.contains(&next)))
 }
 
 /// Whether two values are the same expression, taking memory to be unchanged between them.

@@ -49,6 +49,15 @@ fn a_ufunc_returns_its_shadows_or_else_is_a_blind_spot() {
 }
 
 #[test]
+fn init_builds_with_meson_python() {
+    let sandbox = with_gaps(&["with_api.c", "meson.build", "pyproject.toml", "test_gaps.py"]);
+    let errflow = "PATH=$(dirname $(command -v errflow)):/usr/bin:/bin errflow";
+    sandbox.run(&format!("{errflow} init")).exits(0);
+    let outcome = sandbox.run(&format!("{errflow} float --no-trace --json --out ../out"));
+    assert_eq!(outcome.exits(1).findings().len(), 2, "{outcome}");
+}
+
+#[test]
 fn a_test_of_pytest_that_passes_only_by_rounding_is_named() {
     let sandbox = with_gaps(&["with_api.c", "setup.py", "test_gaps.py"]);
     sandbox.run("PATH=$(dirname $(command -v errflow)):/usr/bin:/bin errflow init").exits(0);

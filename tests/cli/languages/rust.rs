@@ -25,13 +25,16 @@ fn dependencies_are_analysed_and_build_scripts_are_not() {
 
 #[test]
 fn init_finds_cargos_tests_and_a_finding_names_its_test() {
+    const REFERENCES: &str = "references_are_compared_in_the_standard_library";
     let sandbox = with_tree("rust/package").variable("CARGO_TARGET_DIR", "target");
     sandbox.run("errflow init").exits(0);
     let outcome = sandbox.float("");
     assert_eq!(
         findings(outcome.exits(1)),
-        ["src/main.rs:16 branch [tests::naive_stays_as_it_was] helper/src/lib.rs:2"]
+        [(16, "naive_stays_as_it_was"), (22, REFERENCES), (23, REFERENCES), (25, REFERENCES)]
+            .map(|(line, test)| format!("src/main.rs:{line} branch [tests::{test}] helper/src/lib.rs:2"))
     );
+    assert!(outcome.findings().iter().all(|finding| finding["file"] == "src/main.rs"), "{outcome}");
     assert_eq!(outcome.json()["notes"][0]["verdict"], "tie");
 }
 
