@@ -41,6 +41,11 @@ impl Number {
         }
     }
 
+    /// The precise value, rounded to a `float` if this is one.
+    pub fn nearest(&self) -> f64 {
+        if self.precision == Precision::Single { f64::from(self.precise() as f32) } else { self.precise() }
+    }
+
     pub fn relative_error(&self) -> f64 {
         match self.error {
             0.0 => 0.0,

@@ -175,6 +175,12 @@ fn is_steered(site: &Site, verdict: Verdict) -> bool {
 
 /// Says whether the program is to go on with the other answer.
 pub fn compare(site: &Site, relations: u32, purpose: Purpose, x: &Number, y: &Number) -> bool {
+    // A test that expects `0.1` means a tenth, and no computation can come nearer than that.
+    let as_meant = |value: &Number, other: &Number| {
+        let rounded = verdict::rounded_to(value, other);
+        rounded.filter(|_| verdict::tests_equality(relations) && hooks::current_test() != 0).unwrap_or(*value)
+    };
+    let (x, y) = (&as_meant(x, y), &as_meant(y, x));
     let Some(verdict) = verdict::comparison(relations, purpose, x, y, threshold()) else { return false };
     let worse = if x.error.abs() >= y.error.abs() { x } else { y };
     observe(site, verdict, worse.relative_error(), || Observation {
@@ -205,8 +211,7 @@ pub fn convert(site: &Site, rounding: Rounding, value: &Number) -> Option<f64> {
 /// Judges a value that goes to code which may decide on its last place. Gives the nearest number to the precise
 /// value, if the program is to go on with that.
 pub fn correct(site: &Site, value: &Number) -> Option<f64> {
-    let precise = value.precise();
-    let nearest = if value.precision == Precision::Single { f64::from(precise as f32) } else { precise };
+    let nearest = value.nearest();
     (nearest.is_finite() && nearest != value.high && value.error.abs() > value.noise()).then_some(())?;
     observe(site, Verdict::Slight, value.relative_error(), || Observation {
         native: [value.high; 2],

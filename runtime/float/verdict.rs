@@ -111,6 +111,16 @@ pub fn gap(x: &Number, y: &Number) -> f64 {
     }
 }
 
+pub fn tests_equality(relations: u32) -> bool {
+    (relations & relation::GREATER == 0) == (relations & relation::LESS == 0)
+}
+
+/// Gives `value` with `expected` as its precise value, if that is what correct rounding would have made of it.
+pub fn rounded_to(value: &Number, expected: &Number) -> Option<Number> {
+    let is_missed = expected.error == 0.0 && value.high != expected.high && value.nearest() == expected.high;
+    is_missed.then_some(Number { error: expected.high - value.high, exact: None, ..*value })
+}
+
 /// Judges a comparison that holds for `relations`.
 pub fn comparison(
     relations: u32,
@@ -130,7 +140,7 @@ pub fn comparison(
     }
     let limit = threshold.of(x.precision);
     let accurate = x.relative_error().max(y.relative_error()) <= limit;
-    let tests_equality = (relations & relation::GREATER == 0) == (relations & relation::LESS == 0);
+    let tests_equality = tests_equality(relations);
     // A small, positive bound on a magnitude.
     let bounds = |bound: &Number, size: &Number| {
         bound.high > 0.0

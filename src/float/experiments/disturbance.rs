@@ -3,6 +3,7 @@
 use super::bisection;
 use super::change::{Change, Source, Spot};
 use super::method::Method;
+use super::reading::Reading;
 use super::trials::{Trial, Trials};
 use crate::failure::{Failure, Result};
 use crate::float::abi::{self, Bias};
@@ -12,7 +13,7 @@ use crate::float::findings::finding::{Pattern, Place};
 use crate::float::findings::paper::list;
 use crate::float::lab::{Job, Lab, Variables, Variant};
 use crate::float::site;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 /// A movement is what the disturbed runs did to one spot.
@@ -54,6 +55,8 @@ pub struct Disturbance<'j> {
     spared: String,
     /// The spots that any run has changed beyond the threshold.
     unstable: HashSet<Spot>,
+    /// The tests that fail in any run, and not in the plain one.
+    pub broken_tests: BTreeSet<String>,
     has_biased_runs: bool,
     /// What the runs of the searches for causes have changed, by their seed and their sites.
     searched: HashMap<(u64, Range<usize>), HashMap<Spot, f64>>,
@@ -72,6 +75,7 @@ impl<'j> Disturbance<'j> {
             threshold: method.threshold,
             spared: list(halves.map(|place| site::place(&place.file, place.line))),
             unstable: HashSet::new(),
+            broken_tests: BTreeSet::new(),
             has_biased_runs: false,
             searched: HashMap::new(),
         };
@@ -103,7 +107,8 @@ impl<'j> Disturbance<'j> {
         vec![(abi::DISTURB_VARIABLE, list(numbers.into_iter())), (abi::SPARE_VARIABLE, self.spared.clone())]
     }
 
-    fn note_unstable(&mut self, changes: &[Change]) {
+    fn note_unstable(&mut self, reading: &Reading, changes: &[Change]) {
+        self.broken_tests.extend(self.trials.plain.turned(reading).broken);
         let threshold = self.threshold;
         self.unstable
             .extend(changes.iter().filter(|change| change.matters(threshold)).map(|change| change.spot));
@@ -115,7 +120,7 @@ impl<'j> Disturbance<'j> {
             self.void += 1;
             return;
         }
-        self.note_unstable(&changes);
+        self.note_unstable(&reading, &changes);
         for change in changes {
             let distance = change.shift().map_or(0.0, |shift| shift.distance());
             let movement = self.movements.entry(change.spot).or_insert(Movement {
@@ -141,7 +146,7 @@ impl<'j> Disturbance<'j> {
                 self.trials.run(lab, "disturbed runs, all one way", settings.into())?
             {
                 if self.trials.plain.is_matched_by(&reading) {
-                    self.note_unstable(&changes);
+                    self.note_unstable(&reading, &changes);
                 }
             }
         }

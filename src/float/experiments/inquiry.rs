@@ -74,6 +74,17 @@ impl<'j> Inquiry<'j> {
             .map_err(|failure| failure.clone())
     }
 
+    pub(super) fn disturbed_if_possible(
+        &mut self,
+        lab: &mut Lab,
+        first: &Events,
+    ) -> Result<Option<&mut Disturbance<'j>>> {
+        match self.disturbed(lab, first) {
+            Err(failure) if failure.kind == crate::failure::Kind::Interrupted => Err(failure),
+            made => Ok(made.ok()),
+        }
+    }
+
     pub(super) fn is_suppressed(&self, lab: &Lab, finding: &Finding) -> bool {
         lab.sources.suppression(finding, self.method.suppressions).is_some()
     }

@@ -20,6 +20,7 @@ mod method;
 mod reading;
 mod shipping;
 mod steering;
+mod suite;
 mod text;
 mod trials;
 mod unseen;

@@ -4,13 +4,13 @@
 //! Where a text only shows such a value, the value counts, since it has a place, a type and all its digits.
 
 use super::change::{Change, Difference, Shift, Source, Spot};
-use super::{binary, text};
+use super::{binary, suite, text};
 use crate::failure::{OrCannot, Result};
 use crate::float::abi::{Observation, Precision, ValueRecord};
 use crate::float::findings::events::{Places, identify};
 use crate::float::findings::finding::{self, Finding, Kind, Place, Type};
 use crate::float::findings::records::Records;
-use crate::float::lab::Run;
+use crate::float::lab::{Run, start_of};
 use crate::float::site::Form;
 use crate::judge::{Comparator, Comparison, Judge, Verdict};
 use crate::report::Real;
@@ -46,6 +46,7 @@ pub struct Reading {
     pub series: BTreeMap<Source, Series>,
     /// The places at which a NaN or an infinity was made, or arrived.
     pub not_finite: BTreeSet<Place>,
+    tests: BTreeSet<String>,
 }
 
 impl Drop for Reading {
@@ -149,6 +150,7 @@ impl Reading {
                 .collect(),
             files: files.into_iter().map(written).collect(),
             series: records.map(|records| series_of(&records, &events.places)).unwrap_or_default(),
+            tests: events.tests,
             outcome,
             samples,
         }
@@ -158,6 +160,16 @@ impl Reading {
     pub fn is_empty(&self) -> bool {
         self.series.is_empty()
             && self.files.values().all(|file| file.path.metadata().is_ok_and(|file| file.len() == 0))
+    }
+
+    /// Gives the tests that fare otherwise in another run. One that has crashed shows no verdicts.
+    pub fn turned(&self, other: &Self) -> suite::Turned {
+        if self.tests.is_empty() || !self.is_matched_by(other) {
+            return suite::Turned::default();
+        }
+        let printed =
+            |run: &Self| ["stdout", "stderr"].map(|name| start_of(&run.outcome.files()[name])).concat();
+        suite::turned(&self.tests, [&printed(self), &printed(other)])
     }
 
     /// Whether a run has ended by itself, or in the way that this one has. A shell reports a signal as a high status.

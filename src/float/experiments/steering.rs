@@ -5,11 +5,13 @@
 //!
 //! A steered run goes on with native values, which may not fit its path: it can divide by a zero that precisely is
 //! none. Where that hides the true result, a change counts only if disturbed runs change the same spot.
+//! For the same reason, a test that it breaks counts only if they break that test too.
 
 use super::bisection::{Culprit, culprits};
-use super::change::{Change, Difference, Source, Spot};
+use super::change::{Change, Source, Spot};
 use super::inquiry::{Digits, Inquiry, Ruling};
 use super::reading::{Reading, digits_of, precision_of, visible_error};
+use super::suite::{Turned, verdict_of};
 use super::trials::{Trial, Trials};
 use crate::failure::Result;
 use crate::float::abi::{self, ValueRecord};
@@ -18,7 +20,7 @@ use crate::float::findings::finding::{Effect, Experiment, Finding, Key, Kind, Pl
 use crate::float::findings::paper::list;
 use crate::float::lab::{Lab, Run, Variables};
 use crate::report::{Real, count};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// A suspect is a decision that has flipped, with the ids of its sites. A template has several.
 struct Suspect {
@@ -28,10 +30,13 @@ struct Suspect {
 }
 
 /// This is what a run with some steered decisions has changed.
+#[derive(Default)]
 struct Steered {
     changes: Vec<Change>,
     /// Whether it has crashed, not ended, or made a NaN or an infinity of its own.
     is_astray: bool,
+    /// The tests whose verdict rounding decides.
+    tests: BTreeSet<String>,
 }
 
 fn effect(change: f64, description: String) -> Effect {
@@ -45,13 +50,6 @@ fn worst(changes: &[Change]) -> Option<&Change> {
         (change.spot.source == Source::ENDING, change.size().min(0.1).to_bits(), is_told_well(change))
     };
     changes.iter().rev().max_by_key(|change| rank(change))
-}
-
-/// Gives the change of the line on which a suite tells how a test has fared. A long name is quoted by its end.
-fn verdict_of<'c>(test: &str, changes: &'c [Change]) -> Option<&'c Change> {
-    let start = test.char_indices().nth_back(31).map_or(0, |(index, _)| index);
-    let end = format!("{} ", &test[start..]);
-    changes.iter().find(|change| matches!(&change.difference, Difference::Other(text) if text.contains(&end)))
 }
 
 /// Has a run steer these sites, each a few times as often as all decisions together have flipped in the first run.
@@ -148,17 +146,28 @@ impl Inquiry<'_> {
         let mut changes = trials.sift(lab, changes, threshold);
         let has_changed = !changes.is_empty();
         changes.retain(|change| truly.is_none_or(|spots| is_among(spots, change.spot)));
+        let Turned { broken, healed: mut tests } = trials.plain.turned(&reading);
+        if !broken.is_empty() && !changes.is_empty() {
+            tests.extend(self.fragile_of(lab, events, broken)?);
+            if tests.is_empty() {
+                changes.retain(|change| {
+                    trials.plain.series.contains_key(&change.spot.source) && change.shift().is_some()
+                });
+                changes = self.unstable_of(lab, trials, events, changes)?;
+            }
+        }
         let has_lost_shadow = |change: &Change| {
             change.shift().is_some_and(|shift| {
                 shift.errors.is_some_and(|[error, _]| shift.is_beyond(error.abs(), threshold))
             })
         };
-        if !changes.is_empty() && (truly.is_none() || changes.iter().any(has_lost_shadow)) {
+        if !changes.is_empty() && tests.is_empty() && (truly.is_none() || changes.iter().any(has_lost_shadow))
+        {
             let (doubted, sure) =
                 changes.into_iter().partition(|change| truly.is_none() || has_lost_shadow(change));
             changes = [sure, self.unstable_of(lab, trials, events, doubted)?].concat();
         }
-        Ok(Steered { changes, is_astray: is_astray && has_changed })
+        Ok(Steered { changes, is_astray: is_astray && has_changed, tests })
     }
 
     /// `precise` is the run that takes every decision the precise way.
@@ -184,7 +193,7 @@ impl Inquiry<'_> {
             .then(|| precise.changes.iter().filter(is_true).map(|change| change.spot).collect());
         let truly = truly.as_ref();
         let mut all = match truly {
-            Some(spots) if spots.is_empty() => Steered { changes: Vec::new(), is_astray: false },
+            Some(spots) if spots.is_empty() => Steered::default(),
             _ => self.steer(lab, trials, events, truly, suspects)?,
         };
         let (mut seen, mut by_chance) = (HashSet::new(), HashSet::new());
@@ -209,7 +218,7 @@ impl Inquiry<'_> {
         let nothing = effect(0.0, "taken the precise way, it leaves the result within the threshold".into());
         self.rulings
             .extend(suspects.iter().map(|suspect| (suspect.key.clone(), Ruling::NoEffect(nothing.clone()))));
-        for Culprit { suspects: some, effect: Steered { changes, .. } } in found {
+        for Culprit { suspects: some, effect: Steered { changes, tests, .. } } in found {
             let Some(change) = worst(&changes) else { continue };
             self.lower_digits(&trials.plain, &changes);
             let company = match some.len() as u64 - 1 {
@@ -217,8 +226,9 @@ impl Inquiry<'_> {
                 others => format!(" together with {}", count(others, "other")),
             };
             for suspect in &suspects[some] {
+                let its_own_first = suspect.test.iter().filter(|&test| tests.contains(test)).chain(&tests);
                 let told =
-                    suspect.test.as_ref().and_then(|test| verdict_of(test, &changes)).unwrap_or(change);
+                    its_own_first.filter_map(|test| verdict_of(test, &changes)).next().unwrap_or(change);
                 let description =
                     format!("when it is taken the precise way{company}, {}", trials.plain.describe(told));
                 self.rulings
@@ -226,6 +236,18 @@ impl Inquiry<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the tests that disturbed runs break too. If there can be no such runs, it keeps all.
+    fn fragile_of(
+        &mut self,
+        lab: &mut Lab,
+        events: &Events,
+        tests: BTreeSet<String>,
+    ) -> Result<BTreeSet<String>> {
+        let Some(disturbed) = self.disturbed_if_possible(lab, events)? else { return Ok(tests) };
+        disturbed.unstable(lab)?;
+        Ok(&tests & &disturbed.broken_tests)
     }
 
     /// Keeps the changes at spots that disturbed runs change too. If there can be no such runs, it keeps all.
@@ -236,11 +258,7 @@ impl Inquiry<'_> {
         events: &Events,
         mut changes: Vec<Change>,
     ) -> Result<Vec<Change>> {
-        let disturbed = match self.disturbed(lab, events) {
-            Err(failure) if failure.kind == crate::failure::Kind::Interrupted => return Err(failure),
-            Err(_) => return Ok(changes),
-            Ok(disturbed) => disturbed,
-        };
+        let Some(disturbed) = self.disturbed_if_possible(lab, events)? else { return Ok(changes) };
         let known: HashSet<Source> = disturbed.trials.plain.series.keys().copied().collect();
         let unstable = disturbed.unstable(lab)?;
         let has_unstable_file = unstable.iter().any(|spot| trials.plain.files.contains_key(&spot.source));

@@ -23,6 +23,8 @@ pub struct Events {
     /// How many comparisons and conversions it has reached.
     pub decisions: u64,
     pub blind_spots: Vec<BlindSpot>,
+    /// The names of the tests that have run, if the program is a suite.
+    pub tests: BTreeSet<String>,
     /// Outputs that are wrong, but as small as a residual. [`super::checks`] says which are findings.
     pub slight: Vec<Candidate>,
     /// Outputs that are exactly zero, and have no error that the shadow knows of.
@@ -59,7 +61,9 @@ impl Events {
         let places: Places =
             records.sites.iter().map(|(&id, site)| (id, Place::new(site, name(&site.file)))).collect();
         let has_shadows = records.sites.values().all(|site| !site.is_disturbed);
-        let mut events = Self { has_shadows, ..Self::default() };
+        let tests = records.sites.values().filter(|site| site.kind == site::Kind::Test);
+        let tests = tests.map(|site| site.operation.clone()).collect();
+        let mut events = Self { has_shadows, tests, ..Self::default() };
         for observation in &records.observations {
             events.has_overflow |= observation.verdict == abi::Verdict::Overflow as u32;
             events.has_underflow |= observation.verdict == abi::Verdict::Underflow as u32;

@@ -63,8 +63,10 @@ impl Emitter<'_> {
         let (b, numbers) = (&self.b, [x, y].map(|value| self.number(value)));
         let native = b.fsub(self.widened(x), self.widened(y));
         let error = b.fsub(self.error(numbers[0]), self.error(numbers[1]));
-        let error = b.fmul(error, error.ty().real(MARGIN));
-        let suspect = if matches!(symbol, "==" | "!=") {
+        // The runtime also asks whether a precise value rounds to the other side, which takes half the distance.
+        let tests_equality = matches!(symbol, "==" | "!=");
+        let error = b.fmul(error, error.ty().real(if tests_equality { 2.0 * MARGIN } else { MARGIN }));
+        let suspect = if tests_equality {
             b.fcmp(LLVMRealOGT, b.fabs(error), b.fabs(native))
         } else {
             b.xor(self.current, b.fcmp(predicate, b.fadd(native, error), native.ty().zero()))

@@ -1,4 +1,4 @@
-//! The frameworks of C++, whose findings name their tests and assertions.
+//! Test frameworks, whose findings name their tests and assertions.
 
 use super::findings;
 use crate::harness::Sandbox;
@@ -29,4 +29,17 @@ fn so_are_those_of_doctest_and_catch2() {
             "{header}"
         );
     }
+}
+
+#[test]
+fn only_verdicts_that_rounding_can_turn_are_findings() {
+    let sandbox = Sandbox::with(&["suites/verdicts.rs"]);
+    let outcome = sandbox.float("--build 'rustc --test verdicts.rs' --run ./verdicts --expect-exit 101");
+    let mut found = findings(outcome.exits(1).prints("passes_by_luck ... FAILED"));
+    found.retain(|finding| finding.contains(" branch "));
+    let expected = [(10, "fails_though_precisely_it_is_a_tenth"), (20, "passes_by_luck")];
+    assert_eq!(
+        found,
+        expected.map(|(line, test)| format!("verdicts.rs:{line} branch [{test}] verdicts.rs:5"))
+    );
 }
