@@ -2,11 +2,14 @@
 
 use super::results::{Absent, Analysing};
 use crate::failure::{Failure, OrCannot, Result};
-use crate::fix::{self, Fixing};
+use crate::fix::{self, Fixing, Variants};
 use crate::{float, judge, matrix, report, store};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches, ValueEnum};
 use std::num::NonZeroU16;
+
+/// With so many bits, no `double` is lost in a sum with another.
+const ALL_BITS: &str = "2200";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Which {
@@ -88,10 +91,15 @@ pub fn run(Arguments { analysis, patch, mut analysing, given }: Arguments) -> Re
         Which::Matrix => given.refuse::<float::Options>(float::NAME),
     };
     analysing.common.or_excuse(fix::NAME, refusal)?;
-    let again = float::Options::from_arg_matches(&given.0).ok();
-    analysing.options.float.rehearsal =
-        again.map(|options| float::Options { no_trace: true, runs: Some(NonZeroU16::MIN), ..options });
-    let matrix = Fixing { analysis: std::mem::take(&mut analysing.options.matrix), rehearsal: None };
+    let quick = || {
+        let given = float::Options::from_arg_matches(&given.0).ok()?;
+        Some(float::Options { no_trace: true, runs: Some(NonZeroU16::MIN), ..given })
+    };
+    let engine = ValueEnum::from_str("mpfr", false).ok();
+    let precise = quick().map(|quick| float::Options { engine, bits: ALL_BITS.parse().ok(), ..quick });
+    analysing.options.float.variants =
+        quick().zip(precise).map(|(quick, precise)| Variants { quick, precise });
+    let matrix = Fixing { analysis: std::mem::take(&mut analysing.options.matrix), variants: None };
     let out = &analysing.common.out;
     let show = |results: &dyn report::Presentation, baseline: &report::Baseline| {
         if !patch {

@@ -1,6 +1,6 @@
 //! `errflow fix`: proposes a repair for each finding of another analysis, and offers those that are proven.
 //!
-//! It imports no analysis. It is given one, and reads that one's JSON document, for the original and for each patch.
+//! It calls no analysis by name. It is given one, and reads that one's JSON document, for the original and for each patch.
 
 mod portability;
 mod presentation;
@@ -14,6 +14,7 @@ use crate::config::ConfigFile;
 use crate::failure::Result;
 use crate::report::Presentation;
 use crate::store::{self, Draft};
+use proposal::Sampler;
 use results::{Outcome, Results};
 use std::path::{Path, PathBuf};
 
@@ -27,9 +28,16 @@ pub const PATCH: &str = "repairs.patch";
 pub struct Fixing<A: Analysis + clap::Args> {
     #[command(flatten)]
     pub analysis: A,
-    /// Cheaper settings that run the subject on the same inputs, for when its findings are not wanted.
     #[arg(skip)]
-    pub rehearsal: Option<A>,
+    pub variants: Option<Variants<A>>,
+}
+
+/// Other settings that run a library on the same samples.
+pub struct Variants<A> {
+    /// Cheaper ones, for when its findings are not wanted.
+    pub quick: A,
+    /// Those with the most precise shadow, for when a sample's error is in dispute.
+    pub precise: A,
 }
 
 impl<A: Analysis + clap::Args> Analysis for Fixing<A> {
@@ -41,10 +49,12 @@ impl<A: Analysis + clap::Args> Analysis for Fixing<A> {
     fn analyse(&self, context: &Context) -> Result<Box<dyn Presentation>> {
         let draft = Draft::begin(&context.scope.folder, NAME)?;
         let examine = |patch| context.examine(&self.analysis, patch);
-        let rehearse = |patch| context.examine(self.rehearsal.as_ref().unwrap_or(&self.analysis), patch);
+        let settings = self.variants.as_ref().map_or([&self.analysis; 2], |it| [&it.quick, &it.precise]);
+        let [quickly, precisely] = settings.map(|settings| move |patch| context.examine(settings, patch));
+        let sampler = Sampler { quickly: &quickly, precisely: &precisely };
         let outcome = match A::NAME {
             portability::ANALYSIS => portability::repair(context, &examine),
-            _ => rounding::repair(context, &examine, self.is_for_library().then_some(&rehearse)),
+            _ => rounding::repair(context, &examine, self.is_for_library().then_some(sampler)),
         };
         let Outcome { summary, entries, patch } = outcome.map_err(|failure| draft.keep_log(failure))?;
         let folder = context.harness.new_folder()?;

@@ -10,6 +10,13 @@ use serde::de::DeserializeOwned;
 /// Runs the analysis on the subject with a patch.
 pub type Examine<'a> = &'a dyn Fn(Patch) -> Result<Examined>;
 
+/// Runs a library, which has no main program, on its samples.
+#[derive(Clone, Copy)]
+pub struct Sampler<'a> {
+    pub quickly: Examine<'a>,
+    pub precisely: Examine<'a>,
+}
+
 /// Reads the fields of an analysis's document that a repair needs.
 pub fn read<T: DeserializeOwned>(examined: &Examined) -> Result<T> {
     serde_json::from_value(examined.results.document())

@@ -1,5 +1,6 @@
 //! The repairs, as they are stored and as JSON shows them. Fields may be added, with a default, but never renamed.
 
+use crate::float::document;
 use crate::patch::Patch;
 use crate::report::Replacement;
 use schemars::JsonSchema;
@@ -38,6 +39,13 @@ pub struct Place {
     /// The text of the line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+}
+
+impl From<&document::Place> for Place {
+    fn from(place: &document::Place) -> Self {
+        let document::Place { file, line, column, source, .. } = place.clone();
+        Self { file, line, column, source }
+    }
 }
 
 /// A change that has been built, run and analysed again.

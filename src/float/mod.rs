@@ -18,6 +18,15 @@ mod stored;
 
 pub use settings::Options;
 
+/// The types of the JSON document, which `fix` reads.
+pub mod document {
+    pub use super::abi::Precision;
+    pub use super::findings::coverage::Output;
+    pub use super::findings::finding::{Finding, Kind, Place, Role, Trick, Type, Verdict};
+    pub use super::function::Sample;
+    pub use super::stored::Summary;
+}
+
 use crate::analysis::{Analysis, Context};
 use crate::failure::Result;
 use crate::report::Presentation;

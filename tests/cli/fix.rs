@@ -187,3 +187,43 @@ fn rust_gets_no_patch_but_the_formula_in_its_own_words() {
     sandbox.write("growth.rs", code);
     sandbox.run("errflow fix growth.rs").exits(1).prints("only those are patched").prints("try `x.exp_m1()`");
 }
+
+#[test]
+fn a_sample_that_only_looks_right_does_not_stop_a_repair() {
+    let sandbox = Sandbox::with(&[]);
+    // Far out, the usual shadow loses the whole difference too.
+    let source =
+        "#include <math.h>\ndouble f(double x) {\n    return (x + 2) * log(x + 2) - x * log(x) + 3;\n}\n";
+    sandbox.write("f.c", source);
+    let report = repair(&sandbox, "f.c --function f --range 1e10:1e300 --sampling exponent --samples 60");
+    assert_eq!(methods(&report), ["rewrite"]);
+    sandbox
+        .write("main.c", "#include <stdio.h>\n#include \"f.c\"\nint main() { printf(\"%.8g\", f(1e200)); }");
+    sandbox.run("cc main.c -lm && ./a.out").exits(0).prints("926.03404");
+}
+
+#[test]
+fn only_the_sum_leaves_a_declaration_that_it_shares() {
+    let sandbox = Sandbox::with(&[]);
+    let source = "#include <stdio.h>\nint main(int argc, char **argv) {\n  float step = 0.1f, sum = 0, *at = &step, term;\n  \
+                  for (int i = 0; i < 3000000; i++) {\n    term = *at * (argc + i % 2);\n    sum += term;\n  }\n  \
+                  printf(\"%g\\n\", sum);\n}\n";
+    sandbox.write("sum.c", source);
+    assert_eq!(methods(&repair(&sandbox, "sum.c")), ["wider-type"]);
+    let text = sandbox.text("sum.c");
+    assert!(text.contains("  float step = 0.1f;\n  double sum = 0;\n  float *at = &step, term;\n"), "{text}");
+    sandbox.run("cc sum.c && ./a.out").prints("450000\n");
+}
+
+#[test]
+fn a_typedef_of_long_in_a_header_gets_the_width_that_a_rotation_shows() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("word.h", "#ifndef WORD_H\n#define WORD_H\ntypedef unsigned long word;\n#endif\n");
+    let source = "#include <stdio.h>\n#include \"word.h\"\nint main(int argc, char **argv) {\n\
+                  word x = 0x90000000 + argc;\nx = x << 4 | x >> (32 - 4);\nprintf(\"%08lx\\n\", x);\n}\n";
+    sandbox.write("main.c", source);
+    let cells = "main.c --analysis matrix --compiler gcc --target native,armhf --opt 0";
+    assert_eq!(methods(&repair(&sandbox, cells)), ["fixed-width"]);
+    assert!(sandbox.text("word.h").contains("#define WORD_H\n#include <inttypes.h>\ntypedef uint32_t word;"));
+    sandbox.run("cc -Wall -Werror main.c && ./a.out").prints("00000019\n");
+}

@@ -224,3 +224,12 @@ fn samples_that_an_underflow_ruins_have_their_true_error() {
     let sample = &report["samples"][0];
     assert!((sample["relative_error"].as_f64().unwrap() - 0.75).abs() < 1e-9, "{sample}");
 }
+
+#[test]
+fn a_sample_says_whether_its_call_left_the_range() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("area.c", "double area(double a) { return a * a + 1; }\n");
+    let report = sandbox.float("area.c --function area --range 1e-200:0.3 --samples 2").exits(0).json();
+    let flags = [0, 1].map(|index| report["samples"][index]["out_of_range"].as_bool());
+    assert_eq!(flags, [Some(true), None]);
+}

@@ -195,13 +195,15 @@ fn wrap(line: &Line) -> Option<Proposal> {
 pub fn propose(source: &Source, files: &[Text], cause: &Cause) -> Vec<Proposal> {
     let offset = cause.place().and_then(|place| source.offset(&Place { column: 1, ..place }));
     let Some(range) = offset.map(|offset| source.line_around(offset)) else { return Vec::new() };
+    if cause.kind == "long-width" {
+        return width::propose(source, range, files);
+    }
     let Some(function) = &source.function_at(range.clone()).or_else(|| source.functions().next()) else {
         return Vec::new();
     };
     let line = &Line { function, range };
     let proposals = match &*cause.kind {
         "char-sign" => char_sign(line),
-        "long-width" => width::propose(line, files),
         "uninitialised" => initialise(line),
         "evaluation-order" => sequence::propose(line),
         "alignment" | "aliasing" => access::propose(line),

@@ -1,18 +1,25 @@
-//! Gives `long` one width: in a function's body or in the whole program, with its literals, limits, functions
-//! and formats. This file is pure.
+//! Gives `long` one width: in a function's body, a declaration or the whole program, with its literals, limits,
+//! functions and formats. This file is pure.
 
-use super::repairs::Line;
 use crate::fix::proposal::Proposal;
 use crate::fix::results::Method;
-use crate::fix::source::Text;
+use crate::fix::source::{Source, Text};
 use crate::patch::{Draft, Edit};
 use crate::syntax::tokens;
 use memchr::memmem;
 use regex::bytes::Regex;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// A larger change of the whole program is no local repair.
 const MOST_EDITS: usize = 60;
+
+/// A mask or a rotation of exactly 32 bits says that the code was written for such a `long`.
+static NARROW: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)0xf{8}[ul]*\b|>> *\(? *32 *-|\|[^;|]*>> *31\b").expect("the pattern is valid")
+});
+static GUARD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m-u)^#ifndef\b.*\n#define\b.*\n").expect("the pattern is valid"));
 
 /// Names that follow `long`, each with those for 32 and for 64 bits.
 const NAMES: [(&str, [&str; 2]); 9] = [
@@ -85,40 +92,69 @@ fn edits(code: &[u8], scope: Range<usize>, is_wide: bool) -> Vec<Edit> {
     edits
 }
 
+/// Includes the header for the new types, unless the file does before its first edit.
+fn include(code: &[u8], edits: &[Edit]) -> Option<Edit> {
+    let before = &code[..edits.first()?.range.start];
+    // It goes before the first standard header, and so after any feature macros, or else within a header's guard.
+    let guard = || Some(GUARD.find(before)?.end());
+    let at = memmem::find(before, b"\n#include <").map(|end| end + 1).or_else(guard).unwrap_or(0);
+    let ending = if memmem::find(code, b"\r\n").is_some() { "\r\n" } else { "\n" };
+    let is_missing = memmem::find(before, b"<inttypes.h>").is_none();
+    is_missing.then(|| Edit::insertion(at, format!("#include <inttypes.h>{ending}")))
+}
+
 /// The same change in every file of the program, so that no declaration can disagree with another.
-fn everywhere(line: &Line, files: &[Text], is_wide: bool, description: String) -> Option<Proposal> {
+fn everywhere(files: &[Text], is_wide: bool) -> Option<Draft> {
     let (mut draft, mut count) = (Draft::default(), 0);
     for Text { name, bytes } in files {
         let mut edits = edits(bytes, 0..bytes.len(), is_wide);
         count += edits.len();
-        if let Some(first) = edits.first().filter(|_| !is_wide).map(|edit| edit.range.start) {
-            // It goes before the first standard header, and so after any feature macros.
-            let at = memmem::find(&bytes[..first], b"\n#include <").map_or(0, |end| end + 1);
-            let ending = if memmem::find(bytes, b"\r\n").is_some() { "\r\n" } else { "\n" };
-            let is_missing = memmem::find(&bytes[..first], b"<inttypes.h>").is_none();
-            edits.extend(is_missing.then(|| Edit::insertion(at, format!("#include <inttypes.h>{ending}"))));
-        }
+        edits.extend(include(bytes, &edits).filter(|_| !is_wide));
         draft = draft.join(&Draft::of(name, bytes, edits)?)?;
     }
-    let placed = line.proposal(Method::FixedWidth, description, vec![Edit::insertion(0, "")])?;
-    (1..=MOST_EDITS).contains(&count).then_some(Proposal { edits: draft, ..placed })
+    (1..=MOST_EDITS).contains(&count).then_some(draft)
 }
 
-pub fn propose(line: &Line, files: &[Text]) -> Vec<Option<Proposal>> {
-    let (function, source, body) = (line.function, line.function.source, line.function.body().range.clone());
-    // A mask of exactly 32 bits says that the code was written for such a `long`.
-    let text = source.bytes(body.clone()).to_ascii_lowercase();
-    let is_narrow =
-        memmem::find(&text, b"0xffffffff").is_some() && memmem::find(&text, b"0xfffffffff").is_none();
-    let with = |is_wide: bool| {
-        let describe =
-            |scope: &str| format!("give each `long` in {scope} {} bits", if is_wide { 64 } else { 32 });
-        let mut own = edits(&source.text, body.clone(), is_wide);
-        own.extend(function.include("inttypes.h").filter(|_| !is_wide && !own.is_empty()));
-        [
-            line.proposal(Method::FixedWidth, describe(&format!("`{}`", function.node.name)), own),
-            everywhere(line, files, is_wide, describe("the program")),
-        ]
+/// `line` is the cause's, which may be in a function or declare a type or a global.
+pub fn propose(source: &Source, line: Range<usize>, files: &[Text]) -> Vec<Proposal> {
+    let (function, start) = (source.function_at(line.clone()), line.start + source.margin(line.start).len());
+    let (scope, name) = match &function {
+        Some(function) => (function.body().range.clone(), format!("`{}`", function.node.name)),
+        None => (line, "this declaration".into()),
     };
-    [!is_narrow, is_narrow].into_iter().flat_map(with).collect()
+    let is_narrow = match function {
+        Some(_) => NARROW.is_match(source.bytes(scope.clone())),
+        None => files.iter().any(|file| NARROW.is_match(&file.bytes)),
+    };
+    let with = |is_wide: bool| {
+        let proposal = |scope: &str, edits| {
+            let description = format!("give each `long` in {scope} {} bits", if is_wide { 64 } else { 32 });
+            Proposal::new(Method::FixedWidth, description, source, start, edits)
+        };
+        let mut own = edits(&source.text, scope.clone(), is_wide);
+        let header = match &function {
+            Some(function) => function.include("inttypes.h"),
+            None => include(&source.text, &own),
+        };
+        own.extend(header.filter(|_| !is_wide && !own.is_empty()));
+        let placed = proposal("the program", vec![Edit::insertion(0, "")]);
+        let whole =
+            placed.zip(everywhere(files, is_wide)).map(|(placed, edits)| Proposal { edits, ..placed });
+        [proposal(&name, own), whole]
+    };
+    [!is_narrow, is_narrow].into_iter().flat_map(with).flatten().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mask_or_a_rotation_of_32_bits_tells_the_width_that_was_meant() {
+        let narrow = ["x & 0xFFFFFFFFUL", "x << n | x >> (32 - n)", "x << 1 | x >> 31"];
+        assert!(narrow.iter().all(|code| NARROW.is_match(code.as_bytes())));
+        assert!(
+            !["x & 0xfffffffff", "x >> 32", "32 - n"].iter().any(|code| NARROW.is_match(code.as_bytes()))
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! Decides whether what a patch changed in the results is only what was wrong. This file is pure.
 
-use super::findings::{Finding, Kind, Report};
+use super::findings::{Finding, Report};
+use crate::float::document::{Kind, Sample};
 use crate::judge::numbers::{Piece, Printed, pieces};
 
 /// What the findings that a patch has changed allow it to do to the results.
@@ -27,7 +28,7 @@ impl Allowance {
         let excused = original.notes.iter().chain(&original.suppressed);
         let reach = |finding: &&Finding| match &finding.effect {
             _ if finding.kind == Kind::Output => 0.0,
-            Some(effect) if finding.is_flip() => effect.change.0,
+            Some(effect) if finding.is_decision() => effect.change.0,
             _ => f64::INFINITY,
         };
         let is_sure = |old: &&&Finding| {
@@ -141,14 +142,18 @@ impl<'a> Tally<'a> {
     }
 }
 
-/// A function's results that were right must stay as they were.
-pub fn compare_samples(original: &Report, patched: &Report, threshold: f64) -> Result<(), String> {
-    for (old, new) in original.samples.iter().zip(&patched.samples) {
-        let was_right =
-            old.native.0.is_normal() && old.relative_error.is_some_and(|error| error <= threshold);
-        let is_same = (new.native.0 - old.native.0).abs() <= 3.0 * threshold * old.native.0.abs();
+/// A function's results that were right must stay as they were. The shadow cannot vouch for a call that left
+/// the range of its type, and it follows a flipped decision the wrong way.
+pub fn compare_samples(original: &[Sample], patched: &[Sample], allowance: &Allowance) -> Result<(), String> {
+    let &Allowance { threshold, by_flips, .. } = allowance;
+    for (old, new) in original.iter().zip(patched).filter(|_| by_flips.is_finite()) {
+        let is_accurate = old.relative_error.is_some_and(|error| error <= threshold);
+        let was_right = is_accurate && old.native.0.is_normal() && !old.out_of_range;
+        let is_same =
+            (new.native.0 - old.native.0).abs() <= (3.0 * threshold + 1.1 * by_flips) * old.native.0.abs();
         if old.args == new.args && old.result == new.result && was_right && !is_same {
-            return Err(format!("the result for {}, which was right, then changes", old.args));
+            let arguments = serde_json::json!(old.args);
+            return Err(format!("the result for {arguments}, which was right, then changes"));
         }
     }
     Ok(())
@@ -172,6 +177,22 @@ mod tests {
         assert!(!verdict(0.0, "x 0.50000 y 2.6000 n 7 took 31"));
         assert!(!verdict(0.0, "x 0.50000 y 2.5000 n 8 took 31"));
         assert!(!verdict(0.0, "x 0.50000 z 2.5000 n 7 took 31"));
+    }
+
+    #[test]
+    fn a_sample_may_change_only_if_it_was_not_surely_right() {
+        let sample = |native: f64, error: f64, out_of_range: bool| {
+            let fields = serde_json::json!({
+                "args": [1], "native": native, "shadow": "", "relative_error": error, "out_of_range": out_of_range
+            });
+            [serde_json::from_value::<Sample>(fields).unwrap()]
+        };
+        let may_change = |error, out_of_range, by_flips| {
+            let allowance = Allowance { threshold: 1e-8, numbers: 0, by_flips, expected: Vec::new() };
+            compare_samples(&sample(1.0, error, out_of_range), &sample(1.1, 0.0, false), &allowance).is_ok()
+        };
+        assert!(!may_change(0.0, false, 0.0) && !may_change(0.0, false, 0.01));
+        assert!(may_change(0.1, false, 0.0) && may_change(0.0, true, 0.0) && may_change(0.0, false, 0.1));
     }
 
     #[test]

@@ -8,16 +8,18 @@ mod plan;
 mod proof;
 mod statements;
 
-use super::proposal::{self, Examine, Proposal, Reasons};
+use super::proposal::{self, Examine, Proposal, Reasons, Sampler};
 use super::results::{Method, Outcome, Repair, Summary, Unrepaired};
 use super::source::{self, Sources};
 use crate::analysis::Context;
 use crate::failure::{Failure, Result};
+use crate::float::document::Kind;
 use crate::patch::{Draft, Patch};
 use crate::report::Baseline;
-use findings::{Finding, Kind, Report};
+use findings::{Finding, Report, share_a_line};
 use plan::{Planner, Strategy};
 use proof::{Prover, Trial};
+use std::rc::Rc;
 
 pub const ANALYSIS: &str = "float";
 /// So many patches are tried for one finding, and so many of them may be needed together.
@@ -43,7 +45,7 @@ struct Attempts<'a, 'b> {
 /// Whether a patch has done a part of the work: the finding is rarer or smaller, or has another cause now.
 fn is_progress(before: &Finding, after: &Finding) -> bool {
     let has_moved = match (before.causes.first(), after.causes.first()) {
-        (Some(old), Some(new)) => !new.spot.is_new && !new.spot.is_on_line_of(&old.spot),
+        (Some(old), Some(new)) => new.place.line > 0 && !share_a_line(&new.place, &old.place),
         _ => false,
     };
     after.count <= before.count
@@ -65,8 +67,8 @@ impl<'a> Attempts<'a, '_> {
                 if self
                     .prover
                     .original
-                    .trick_spots()
-                    .any(|spot| proposal.edits.touches(&spot.place.file, spot.place.line))
+                    .trick_places()
+                    .any(|place| proposal.edits.touches(&place.file, place.line))
                 {
                     self.reasons.refuse(&proposal, "that would touch a trick");
                     continue;
@@ -109,19 +111,19 @@ impl<'a> Attempts<'a, '_> {
 fn describe(prover: &Prover, finding: &Finding, cure: &Cure) -> Result<Vec<Repair>> {
     let error = match finding.kind {
         Kind::Output => Some(finding.max_relative_error.0),
-        _ if finding.is_flip() => finding.effect.as_ref().map(|effect| effect.change.0),
+        _ if finding.is_decision() => finding.effect.as_ref().map(|effect| effect.change.0),
         _ => Some(1.0),
     };
     // The shadow cannot see what a series leaves out, but the oracle has.
     let by_oracle = cure.steps.iter().filter_map(|step| step.digits);
     let digits_after = cure.trial.report.digits_at(finding).map(|digits| by_oracle.fold(digits, u32::min));
-    let (whole, place) = (prover.time(&cure.trial)?, &finding.spot.place);
+    let (whole, place) = (prover.time(&cure.trial)?, &finding.place);
     let repair = |step: &Proposal| {
         let mut repair = step
             .clone()
             .into_repair(ANALYSIS, &format!("{}:{}: {}", place.file, place.line, finding.message));
         (repair.digits_before, repair.digits_after) =
-            (error.map(|error| finding.digits(error)), digits_after);
+            (error.map(|error| finding.ty.correct_digits(error)), digits_after);
         let timed = match (whole, step.time_ratio) {
             (Some((ratio, true)), _) => {
                 Some((ratio, "the time is the whole program's, with the repairs so far"))
@@ -144,14 +146,14 @@ fn describe(prover: &Prover, finding: &Finding, cure: &Cure) -> Result<Vec<Repai
 }
 
 fn unrepaired(finding: &Finding, reason: String) -> Unrepaired {
-    let Finding { spot, message, help, .. } = finding.clone();
-    Unrepaired { place: spot.place, finding: message, reason, help }
+    let Finding { message, help, .. } = finding.clone();
+    Unrepaired { place: (&finding.place).into(), finding: message, reason, help }
 }
 
-/// A library has no main program, so `sample` is what runs it.
-pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> Result<Outcome> {
+/// Only a library has a `sampler`.
+pub fn repair(context: &Context, examine: Examine, sampler: Option<Sampler>) -> Result<Outcome> {
     let examined = examine(Patch::default())?;
-    let original: Report = proposal::read(&examined)?;
+    let original = Rc::new(proposal::read::<Report>(&examined)?);
     if let Some(failure) = original.summary.failures.first() {
         return Err(
             Failure::subject(failure).help("a repair is proven by runs that pass, so the original's must")
@@ -172,9 +174,9 @@ pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> R
     }
     // A program in another language needs no further build. The help has its formula.
     let foreign = |finding: &Finding| {
-        let mut spots = finding.causes.iter().map(|cause| &cause.spot).chain([&finding.spot]);
-        spots
-            .try_fold(String::new(), |_, spot| source::foreign(&spot.place.file))
+        let mut places = finding.causes.iter().map(|cause| &cause.place).chain([&finding.place]);
+        places
+            .try_fold(String::new(), |_, place| source::foreign(&place.file))
             .map(|why| unrepaired(finding, why))
     };
     if let Some(left) = original.findings.iter().map(foreign).collect() {
@@ -182,9 +184,9 @@ pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> R
     }
     let spec = proof::plain_spec(context)?;
     let program =
-        if sample.is_some() { context.harness.build_library(spec)? } else { context.harness.build(spec)? };
+        if sampler.is_some() { context.harness.build_library(spec)? } else { context.harness.build(spec)? };
     let (prover, sources) =
-        (Prover::new(context, examine, &program, &original, sample)?, Sources::new(&program));
+        (Prover::new(context, examine, &program, &original, sampler)?, Sources::new(&program));
     let planner = Planner::new(&prover, &sources, context.seed);
 
     let (mut edits, mut latest) = (Draft::default(), original.clone());
@@ -203,7 +205,7 @@ pub fn repair(context: &Context, examine: Examine, sample: Option<Examine>) -> R
                 repairs.extend(describe(&prover, first_seen, &cure)?);
                 (edits, latest) = (cure.edits, cure.trial.report);
             }
-            None if finding.spot.is_new => {
+            None if finding.is_new => {
                 left.push((first_seen, attempts.reasons.or("the repaired formula has it too")))
             }
             None => left.push((first_seen, attempts.reasons.or("no known repair fits its causes"))),

@@ -1,6 +1,6 @@
 //! Says which repairs to try for a finding, the least invasive first.
 
-use super::findings::{Finding, Role, Spot};
+use super::findings::Finding;
 use super::formulas::Formulas;
 use super::lifting::Lifter;
 use super::proof::Prover;
@@ -8,6 +8,7 @@ use super::statements::{clamping, shifting, sums, widening};
 use crate::failure::Result;
 use crate::fix::proposal::{Proposal, Reasons};
 use crate::fix::source::Sources;
+use crate::float::document::Role;
 
 /// So many of a finding's causes are looked at.
 const MOST_CAUSES: usize = 3;
@@ -44,25 +45,22 @@ impl<'a, 'b> Planner<'a, 'b> {
         finding: &Finding,
         reasons: &mut Reasons,
     ) -> Result<Vec<Proposal>> {
-        let causes = finding.causes.iter().take(MOST_CAUSES).map(|cause| (&cause.spot, Some(cause.role)));
-        let spots: Vec<(&Spot, _)> = causes
-            .chain([(&finding.spot, None)])
-            .filter(|(spot, _)| !spot.is_new && spot.place.line > 0)
-            .collect();
+        let causes = finding.causes.iter().take(MOST_CAUSES).map(|cause| (&cause.place, Some(cause.role)));
+        let own = (!finding.is_new).then_some((&finding.place, None));
         let (original, mut proposals) = (self.prover.original, Vec::new());
-        for (spot, role) in spots {
-            let source = match self.sources.get(&spot.place.file)? {
+        for (place, role) in causes.chain(own).filter(|(place, _)| place.line > 0) {
+            let source = match self.sources.get(&place.file)? {
                 Ok(source) => source,
                 Err(reason) => {
                     reasons.add(reason);
                     continue;
                 }
             };
-            let Some(offset) = source.offset(&spot.place) else { continue };
+            let Some(offset) = source.offset(&place.into()) else { continue };
             let Some(function) = source.function_at(offset..offset + 1) else { continue };
             let Some(operation) = function.operation_at(offset) else { continue };
-            let tricks = original.trick_spots().filter(|trick| trick.place.file == source.name);
-            let lifter = Lifter::new(&function, tricks.map(|trick| trick.place.line).collect());
+            let tricks = original.trick_places().filter(|trick| trick.file == source.name);
+            let lifter = Lifter::new(&function, tricks.map(|trick| trick.line).collect());
             if strategy == Strategy::Formula && role.is_some() {
                 lifter.obstacle(operation).into_iter().for_each(|reason| reasons.add(reason));
             }

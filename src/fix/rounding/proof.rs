@@ -1,16 +1,18 @@
 //! Tries a patch in the user's own program: builds it, runs it, analyses it again and compares its results.
 
 use super::comparison::{self, Allowance, Tally};
-use super::findings::{Finding, Report, Verdict};
+use super::findings::{Finding, Report};
 use crate::analysis::Context;
 use crate::failure::{OrCannot, Result, tolerate};
-use crate::fix::proposal::{self, Examine};
+use crate::fix::proposal::{self, Examine, Sampler};
+use crate::float::document::{Sample, Verdict};
 use crate::patch::timing::Times;
 use crate::patch::{Draft, Patch};
 use crate::subject::{Extras, Job, Outcome, Program};
 use crate::toolchain::{BuildSpec, Toolset};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs;
+use std::rc::Rc;
 use std::time::Duration;
 
 const TIMED_ROUNDS: usize = 5;
@@ -29,15 +31,16 @@ pub struct Prover<'a> {
     pub original: &'a Report,
     /// Two runs on each data set; none for a library.
     references: Vec<[Outcome; 2]>,
-    /// What runs a library on its samples.
-    sample: Option<Examine<'a>>,
+    sampler: Option<Sampler<'a>>,
+    /// The original's samples by the most precise shadow, once a patch has disputed one.
+    precise: OnceCell<Option<Vec<Sample>>>,
     /// What came of each patch so far. Several findings often lead to the same one.
-    known: RefCell<Vec<(Draft, std::result::Result<Report, String>)>>,
+    known: RefCell<Vec<(Draft, std::result::Result<Rc<Report>, String>)>>,
 }
 
 /// A patch that has done no harm.
 pub struct Trial<'a> {
-    pub report: Report,
+    pub report: Rc<Report>,
     program: Option<Program<'a>>,
     seconds: f64,
 }
@@ -52,16 +55,17 @@ impl<'a> Prover<'a> {
         examine: Examine<'a>,
         program: &'a Program<'a>,
         original: &'a Report,
-        sample: Option<Examine<'a>>,
+        sampler: Option<Sampler<'a>>,
     ) -> Result<Self> {
         let mut references = Vec::new();
-        for dataset in context.subject.datasets.iter().filter(|_| sample.is_none()) {
+        for dataset in context.subject.datasets.iter().filter(|_| sampler.is_none()) {
             let (job, started) = (Job::new(dataset, context.subject.limits), std::time::SystemTime::now());
             let first = program.run(&job)?;
             program.wait_for_the_clock(started);
             references.push([first, program.run(&job)?]);
         }
-        Ok(Self { context, examine, program, original, references, sample, known: RefCell::default() })
+        let (precise, known) = Default::default();
+        Ok(Self { context, examine, program, original, references, sampler, precise, known })
     }
 
     /// Builds and runs a patched program without instrumentation. A patch may well make a loop endless.
@@ -82,9 +86,9 @@ impl<'a> Prover<'a> {
 
     /// Runs the subject with a patch for what that writes elsewhere.
     pub fn exercise(&self, patch: Patch) -> Judged<()> {
-        Ok(match self.sample {
-            Some(sample) => {
-                tolerate(sample(patch))?.map(drop).map_err(|failure| failure.notice("it does not build"))
+        Ok(match self.sampler {
+            Some(Sampler { quickly, .. }) => {
+                tolerate(quickly(patch))?.map(drop).map_err(|failure| failure.notice("it does not build"))
             }
             None => self.run(patch)?.map(|(_, outcomes)| outcomes.iter().for_each(Outcome::discard)),
         })
@@ -105,7 +109,9 @@ impl<'a> Prover<'a> {
             .borrow_mut()
             .push((edits.clone(), trial.as_ref().map(|trial| trial.report.clone()).map_err(Clone::clone)));
         let is_doubt = |note: &Finding| {
-            note.verdict != Verdict::Other && note.is_like(target) && note.count >= target.count
+            matches!(note.verdict, Verdict::Unsure | Verdict::Unreliable | Verdict::NoiseAroundZero)
+                && note.is_like(target)
+                && note.count >= target.count
         };
         let is_hidden = |report: &Report| {
             !stays(report) && report.notes.iter().any(is_doubt) && !self.original.notes.iter().any(is_doubt)
@@ -121,7 +127,7 @@ impl<'a> Prover<'a> {
 
     fn make_trial(&self, edits: &Draft) -> Judged<Trial<'a>> {
         let (program, outcomes) =
-            match self.sample.is_none().then(|| self.run(edits.patch())).transpose()?.transpose() {
+            match self.sampler.is_none().then(|| self.run(edits.patch())).transpose()?.transpose() {
                 Ok(run) => run.unzip(),
                 Err(objection) => return Ok(Err(objection)),
             };
@@ -135,17 +141,35 @@ impl<'a> Prover<'a> {
         };
         let threshold =
             self.original.findings.iter().map(|finding| self.original.threshold(finding)).fold(0.0, f64::max);
+        let allowance = Allowance::new(self.original, &report, threshold);
         let verdict = match self.objection(&report) {
             Some(objection) => Err(objection),
-            None => self.compare(&outcomes, &Allowance::new(self.original, &report, threshold))?,
+            None => self.compare(&outcomes, &allowance)?,
         };
         let seconds = outcomes
             .iter()
             .inspect(|outcome| outcome.discard())
             .map(|outcome| outcome.usage.cpu().as_secs_f64())
             .sum();
-        let verdict = verdict.and_then(|()| comparison::compare_samples(self.original, &report, threshold));
-        Ok(verdict.map(|()| Trial { report, program, seconds }))
+        let verdict = if verdict.is_ok() { self.compare_samples(&report, &allowance)? } else { verdict };
+        Ok(verdict.map(|()| Trial { report: report.into(), program, seconds }))
+    }
+
+    /// The usual shadow can lose a term too, and then takes a wrong result for right. So a more precise one
+    /// is asked before a patch is refused for changing a sample.
+    fn compare_samples(&self, patched: &Report, allowance: &Allowance) -> Judged<()> {
+        let compare =
+            |original: &[Sample]| comparison::compare_samples(original, &patched.samples, allowance);
+        let verdict = compare(&self.original.samples);
+        let Some(Sampler { precisely, .. }) = self.sampler.filter(|_| verdict.is_err()) else {
+            return Ok(verdict);
+        };
+        if self.precise.get().is_none() {
+            let report = tolerate(precisely(Patch::default()).and_then(|it| proposal::read::<Report>(&it)))?;
+            let whole = report.ok().filter(|report| report.samples.len() == self.original.samples.len());
+            self.precise.get_or_init(|| whole.map(|report| report.samples));
+        }
+        Ok(self.precise.get().and_then(Option::as_deref).map_or(verdict, compare))
     }
 
     /// What the analysis has against a patch.
@@ -157,7 +181,7 @@ impl<'a> Prover<'a> {
         match (report.summary.failures.first(), new) {
             (Some(failure), _) => Some(format!("then {}", failure.lines().next().unwrap_or_default())),
             (_, Some(new)) => {
-                Some(format!("there is a new finding at line {}: {}", new.spot.place.line, new.message))
+                Some(format!("there is a new finding at line {}: {}", new.place.line, new.message))
             }
             _ if report.suppressed.iter().any(|finding| !is_in(&original.suppressed, finding)) => {
                 Some("a suppression would then hide a finding".into())

@@ -49,6 +49,8 @@ pub enum Fate<'a> {
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub index: usize,
+    /// Whether anything underflowed or overflowed in the call.
+    pub is_out_of_range: bool,
     operand: Operand,
     digits: &'a [u8],
     bits: Option<u32>,
@@ -113,16 +115,18 @@ impl Batch {
         let size = result_bytes(self.bits);
         self.words.chunks_exact(8 + 8 * self.width + self.results * size).map(move |record| {
             let (inputs, results) = record[8..].split_at(8 * self.width);
+            let [status, flags] = read_start::<[i32; 2]>(record).unwrap_or_default();
             let values = results.chunks_exact(size).enumerate().filter_map(|(index, bytes)| {
                 Some(Value {
                     index,
+                    is_out_of_range: flags != 0,
                     operand: read_start(bytes)?,
                     digits: &bytes[size_of::<Operand>() + NATIVE_BYTES..],
                     bits: self.bits,
                 })
             });
             let worse = |worst: Value<'_>, next: &Value| next.relative_error() > worst.relative_error();
-            let fate = match read_start::<u64>(record).unwrap_or(0) as i32 {
+            let fate = match status {
                 1 => values
                     .reduce(|worst, next| if worse(worst, &next) { next } else { worst })
                     .map_or(Fate::NoNumber, Fate::Done),
@@ -150,7 +154,10 @@ impl Batch {
         let (start, [size, wide_size]) = (8 + 8 * self.width, [None, wide.bits].map(result_bytes));
         let own = self.words.chunks_exact_mut(start + self.results * size);
         let pairs = own.zip(wide.words.chunks_exact(start + wide.results * wide_size));
-        for (own, wide) in pairs.filter(|(own, wide)| own[..start] == wide[..start]) {
+        // The shadows' own arithmetic has a part in the flags, so those may differ.
+        for (own, wide) in
+            pairs.filter(|(own, wide)| own[..4] == wide[..4] && own[8..start] == wide[8..start])
+        {
             let results = own[start..].chunks_exact_mut(size).zip(wide[start..].chunks_exact(wide_size));
             results.for_each(|(own, wide)| own.copy_from_slice(&wide[..size]));
         }

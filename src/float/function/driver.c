@@ -12,9 +12,12 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+#include <xmmintrin.h>
 
 /* batch.rs reads these. The low byte of the last two holds the signal or the exit status. */
 enum { NOT_RUN, DONE, NO_NUMBER, HUNG, SIGNALLED = 0x100, EXITED = 0x200 };
+/* The status word's upper half has these flags of the CPU, if the call raised them. */
+enum { OUT_OF_RANGE = _MM_EXCEPT_UNDERFLOW | _MM_EXCEPT_OVERFLOW };
 /* Each hang shortens the limit, down to this, so that many hangs do not take for ever. */
 enum { SHORTEST_LIMIT_MS = 50 };
 enum { LONGEST_GAP_MS = 400 };
@@ -50,8 +53,9 @@ int main(int argc, char **argv) {
         if (child == 0) {
             for (; *next < count; ++*next) {
                 char *record = records + *next * size;
+                _mm_setcsr(_mm_getcsr() & ~OUT_OF_RANGE);
                 int failed = errflow_call((double *)(record + 8), record + 8 + 8 * width);
-                *(uint64_t *)record = failed ? NO_NUMBER : DONE;
+                *(uint64_t *)record = (uint64_t)(_mm_getcsr() & OUT_OF_RANGE) << 32 | (failed ? NO_NUMBER : DONE);
             }
             fflush(0);
             _exit(0);

@@ -31,6 +31,9 @@ pub struct Sample {
     /// Which of several results this is: the one with the largest error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<usize>,
+    /// Something underflowed or overflowed in the call, so its error may be larger than the shadow saw.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub out_of_range: bool,
 }
 
 /// How the samples' errors are distributed.
@@ -128,6 +131,7 @@ pub fn survey(name: &str, call: &Call, batch: &Batch) -> Result<(Survey, Vec<Sam
                     relative_error: value.relative_error(),
                     ulps: value.ulps(),
                     result,
+                    out_of_range: value.is_out_of_range,
                 });
             }
             Fate::Failed(ending) => {

@@ -3,8 +3,9 @@
 
 use crate::fix::proposal::Proposal;
 use crate::fix::results::Method;
-use crate::fix::rounding::findings::{Finding, Kind};
+use crate::fix::rounding::findings::Finding;
 use crate::fix::rounding::lifting::Lifter;
+use crate::float::document::Kind;
 use crate::formula::{Op, Precision};
 use crate::patch::Edit;
 use crate::syntax::Node;

@@ -3,5 +3,6 @@
 mod accumulation;
 pub mod clamping;
 pub mod shifting;
+mod splitting;
 pub mod sums;
 pub mod widening;

@@ -93,7 +93,7 @@ fn counted<'a>(function: &Function<'a>, sum: &Accumulation<'a>) -> Option<Propos
     let (source, outer, variable) = (function.source, lifetime(function, sum)?, function.variable(sum.sum)?);
     function.is_steady(sum.term, outer.range.clone(), None).then_some(())?;
     let (name, count, ty) = (variable.name(), name_for(function, sum, "steps"), sum.sum.ty.name);
-    let mut declarations = vec![format!("long {count} = 0;")];
+    let mut declarations = vec![format!("long long {count} = 0;")];
     let in_head = head_of(outer).and_then(|[start, ..]| {
         match function.writes(variable).into_iter().find(|write| holds(&start.range, &write.range)) {
             Some(write) => Some(write.operands().filter(|_| write.is_assignment()).map(|(_, value)| value)),

@@ -1,6 +1,7 @@
 //! The last resort: computes an expression in a wider type, and as few of the variables and functions
 //! behind it as will do. Every other use of those is converted back, so that nothing else changes its type.
 
+use super::splitting::Joint;
 use crate::fix::proposal::Proposal;
 use crate::fix::results::Method;
 use crate::fix::source::{Access, Function, Variable, same};
@@ -17,6 +18,8 @@ struct Slice<'a> {
     wide: &'static str,
     edits: Vec<Edit>,
     variables: Vec<Variable<'a>>,
+    /// The declarations that those share with other variables.
+    joints: Vec<Joint<'a>>,
     callees: Vec<&'a str>,
     /// The uses of those that take the wide value as it is.
     consumed: Vec<&'a Node>,
@@ -31,6 +34,7 @@ impl<'a> Slice<'a> {
             wide,
             edits: Vec::new(),
             variables: Vec::new(),
+            joints: Vec::new(),
             callees: Vec::new(),
             consumed: Vec::new(),
         })
@@ -116,7 +120,7 @@ impl<'a> Slice<'a> {
         is_plain.then(|| self.edits.push(Edit::new(start + word.start..start + word.end, self.wide)))
     }
 
-    /// Widens a variable, with those that share its declaration, and the values that they get.
+    /// Widens a variable, and the values that it gets. If its declaration cannot be split, the others in it follow.
     fn variable(&mut self, function: &Function<'a>, variable: Variable<'a>, depth: usize) -> bool {
         if self.variables.contains(&variable) {
             return true;
@@ -126,7 +130,9 @@ impl<'a> Slice<'a> {
         else {
             return false;
         };
-        let all: Vec<_> = statement.children.iter().map(|declaration| Variable { declaration }).collect();
+        let mut all: Vec<_> = statement.children.iter().map(|declaration| Variable { declaration }).collect();
+        let joint = Joint::of(function, statement);
+        all.retain(|other| joint.is_none() || *other == variable);
         let values = |variable: Variable<'a>| {
             let assigned = function
                 .writes(variable)
@@ -152,10 +158,12 @@ impl<'a> Slice<'a> {
             });
         if !is_computed
             || !all.iter().all(is_fit)
-            || self.retype(function, statement, all[0].name()).is_none()
+            || joint.is_none() && self.retype(function, statement, all[0].name()).is_none()
         {
             return false;
         }
+        let is_known = self.joints.iter().any(|known| same(known.statement, statement));
+        self.joints.extend(joint.filter(|_| !is_known));
         self.variables.extend(&all);
         for other in all {
             for value in values(other) {
@@ -218,6 +226,8 @@ impl<'a> Slice<'a> {
                 }
             }
         }
+        let is_wide = |node: &Node| self.variables.iter().any(|it| same(it.declaration, node));
+        self.edits.extend(self.joints.iter().flat_map(|joint| joint.edits(function, self.wide, is_wide)));
         let names = self.variables.iter().map(|variable| variable.name()).chain(self.callees.iter().copied());
         let names: Vec<_> = names.map(|name| format!("`{name}`")).filter(|name| *name != what).collect();
         let with = if names.is_empty() { String::new() } else { format!(", with {},", names.join(" and ")) };
