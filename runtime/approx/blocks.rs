@@ -1,6 +1,7 @@
 //! The table of the program's blocks on the heap.
 
 use crate::memory::Owner;
+use core::num::NonZeroUsize;
 
 const BLOCKS: usize = 65521;
 
@@ -14,6 +15,8 @@ pub struct Block {
     pub allocated: usize,
     pub is_piece: bool,
     pub owner: Owner,
+    /// Where its object starts, if it holds just one. The owner describes that object.
+    pub single: Option<NonZeroUsize>,
     /// The depth of the call that named it.
     pub depth: u32,
     /// Whether that name is a local variable's, and so ends with the call.

@@ -4,9 +4,14 @@ use crate::abi::{Kind, Origin};
 use crate::blocks::Block;
 use crate::memory::{self, Moved, Owner};
 use crate::state::State;
+use core::num::NonZeroUsize;
 
 /// How many pointers are followed from a block that gets a new name.
 const MOST_HOPS: u32 = 2;
+/// How many bytes a library may keep in an object's block, such as a list's links or a shared pointer's counts.
+const MOST_OVERHEAD: usize = 64;
+/// Each block starts at a multiple of this.
+const ALIGNMENT: usize = 16;
 
 impl State {
     /// `earlier` is the block that this one replaces, for `realloc`.
@@ -23,7 +28,33 @@ impl State {
             self.copy(start, earlier, old.allocated.min(size));
             self.free(earlier);
         }
-        *self.heap.slot(start) = Block { start, size, allocated: size, is_piece: false, ..old };
+        *self.heap.slot(start) = Block { start, size, allocated: size, is_piece: false, single: None, ..old };
+    }
+
+    /// Names an object after its class, if it is alone in a block that has no name yet.
+    pub fn construct(&mut self, start: usize, owner: Owner) {
+        let size = owner.stride as usize;
+        let mut starts =
+            (0..=MOST_OVERHEAD).step_by(ALIGNMENT).map(|it| (start & !(ALIGNMENT - 1)).wrapping_sub(it));
+        let found = starts.find_map(|at| self.heap.find(at).copied()).filter(|block| {
+            let is_inside = start + size <= block.start + block.size;
+            is_inside && block.size <= size + MOST_OVERHEAD && block.owner.first_entry == 0
+        });
+        if let Some(block) = found {
+            *self.heap.slot(block.start) = Block { owner, single: NonZeroUsize::new(start), ..block };
+            self.memory.reset(start, size, Some(owner));
+        }
+    }
+
+    /// Whether a block's one object would lose its fields under this owner, which is then only its base or its header.
+    fn would_hide(&self, block: &Block, owner: Owner) -> bool {
+        let Some(offset) = block.single.map(|start| start.get() - block.start) else { return false };
+        let kind = |of: Owner, at: usize| {
+            self.layouts.entries[of.first_entry as usize + at % of.stride as usize].kind
+        };
+        let differs =
+            |at| kind(block.owner, at).is_number() && kind(block.owner, at) != kind(owner, offset + at);
+        owner.stride < block.owner.stride || (0..block.owner.stride as usize).any(differs)
     }
 
     /// Comes as a function returns `start`. If it has cut that from an arena, the piece is a block to be named.
@@ -35,7 +66,7 @@ impl State {
         // A cursor may merely go through an array's rows, and those keep their name if they hold data.
         let is_local = !cutting.is_typed() || old.is_piece;
         *self.heap.slot(start) =
-            Block { start, size, owner, depth: u32::MAX, is_local, is_piece: true, ..old };
+            Block { start, size, owner, depth: u32::MAX, is_local, is_piece: true, single: None, ..old };
     }
 
     pub fn free(&mut self, start: usize) {
@@ -61,10 +92,11 @@ impl State {
         {
             let is_filled = block.owner.first_entry != 0 && self.memory.kind_at(target) != Kind::None;
             // A global or a caller's pointer is a good name already.
-            if !is_filled || block.is_local || hops > 0 {
-                let (owner, is_local) =
-                    (self.layouts.owner(entry.unit, entry.pointee), self.thread().has_local(address));
-                *self.heap.slot(target) = Block { owner, depth, is_local, ..block };
+            let owner = self.layouts.owner(entry.unit, entry.pointee);
+            if (!is_filled || block.is_local || hops > 0) && !self.would_hide(&block, owner) {
+                let is_local = self.thread().has_local(address);
+                let single = NonZeroUsize::new(target).filter(|_| block.size == owner.stride as usize);
+                *self.heap.slot(target) = Block { owner, depth, is_local, single, ..block };
                 self.rename(block, owner, hops);
             }
         }

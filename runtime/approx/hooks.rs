@@ -96,6 +96,21 @@ hooks! {
         state.flipped(order, kind, sign, nudged) ^ value
     }
 
+    /// A line of the source has run.
+    fn count(state, place: usize) {
+        if state.records {
+            state.file().places[place].count += 1;
+        }
+    }
+
+    /// A constructor begins to make an object at `start`.
+    fn construct(state, start: usize, unit: *mut Unit, object: u64) {
+        if state.memory.entry(start) == 0 {
+            let owner = state.layouts.owner(unit, object as u32);
+            state.construct(start, owner);
+        }
+    }
+
     fn point(state, address: usize) {
         state.point(address, 0)
     }

@@ -4,7 +4,7 @@ use super::NAME;
 use super::instrument::Mode;
 use super::options::{Options, Ranking, Settings};
 use super::paths::{self, Visit};
-use super::recording::lab::{Lab, Recording, Start};
+use super::recording::lab::{LONG_TRIAL_TIME, Lab, Recording, Start};
 use super::recording::table::Nature;
 use super::recording::yardstick::Yardstick;
 use super::recording::{driver, long};
@@ -25,10 +25,14 @@ use crate::run::{pool, progress::Progress};
 use crate::store::{self, Draft};
 use crate::subject::result_in;
 use std::collections::HashSet;
-use std::{fs, time::Instant};
+use std::fs;
+use std::time::{Duration, Instant};
 
 /// The tolerance of `--tune` and `--search-bits`, where the user gives none.
 const USUAL_TOLERANCE: f64 = 1e-6;
+/// After tuning a long program, variables are tried until it has all taken as long as so many builds and runs.
+const PATIENCE: u32 = 50;
+const LEAST_TRIAL_TIME: Duration = Duration::from_secs(1);
 const STDOUT: &str = "stdout";
 
 pub fn latest(folder: &std::path::Path) -> Result<Option<Box<dyn Presentation>>> {
@@ -173,11 +177,18 @@ impl<'a> Analysis<'a, '_> {
             yardstick: self.strict,
             recordings: &recordings,
         };
-        let tuning = (can_compare && settings.tunes)
+        let tuned = (can_compare && settings.tunes)
             .then(|| tuner.tune(&judged, self.draft, &mut notices))
             .transpose()?
             .flatten();
-        tuning.iter().for_each(|tuning| vouch(lab, tuning, &mut judged));
+        tuned.iter().for_each(|tuned| vouch(lab, &tuned.tuning, &mut judged));
+        if lab.tunes_first() {
+            let left = tuned.as_ref().map(|tuned| (tuned.cost * PATIENCE).saturating_sub(began.elapsed()));
+            let time = left.map_or(LONG_TRIAL_TIME, |left| left.clamp(LEAST_TRIAL_TIME, LONG_TRIAL_TIME));
+            study::try_the_rest(lab, counted, &mut judged, time)?;
+        }
+        let tuning = tuned.map(|tuned| tuned.tuning);
+        notices.extend(notices::untried(&judged));
 
         let shares = budget.as_ref().map_or(&[][..], |budget| &budget.shares);
         let variables = variables(&wording, counted, &judged, shares, refuted.unwrap_or_default());

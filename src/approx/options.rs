@@ -189,6 +189,8 @@ pub struct Settings {
     pub function: Option<String>,
     pub ranges: Vec<InputRange>,
     pub length: Option<usize>,
+    /// The parameter that counts the arrays' elements and its value, if a range has given it one.
+    pub counter: Option<(String, usize)>,
     pub precise: Vec<String>,
     pub each: Vec<String>,
     pub max_paths: usize,
@@ -228,6 +230,7 @@ impl Options {
         let settings = Settings {
             function: self.function.as_ref().map(|name| name.trim().into()),
             length: self.length.map(|length| length.get() as usize),
+            counter: None,
             max_paths: self.max_paths.or(written.max_paths).map_or(32, |given| given.get() as usize),
             explore_time: seconds(|options| options.explore_time, 5.0),
             solver_time: seconds(|options| options.solver_time, 2.0),

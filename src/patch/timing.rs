@@ -57,11 +57,6 @@ impl Times {
 }
 
 impl Speedup {
-    /// Whether more rounds could still turn a gain into a loss, or a loss into a gain.
-    pub fn is_in_doubt(&self) -> bool {
-        (self.interval.low..=self.interval.high).contains(&1.0)
-    }
-
     /// On a busy machine even a large ratio may be a loss, so only a significant one counts.
     pub fn is_gain(&self) -> bool {
         self.interval.low > 1.0

@@ -1,10 +1,10 @@
 //! Visits a function's instructions: its variables, memory and branches. `arithmetic` and `calls` do the rest.
 
 use super::layout::place_at;
-use super::long::{self, Start};
+use super::long::{self, Counter, Start};
 use super::results::{Slot, name_results};
 use super::unit::Unit;
-use super::{Mode, arenas, exits, is_users, leaves};
+use super::{Mode, arenas, exits, is_users, leaves, lines};
 use crate::approx::abi::{Kind, Sink, branch};
 use crate::approx::recording::table::{DRIVER, Nature, Place, Site};
 use crate::llvm::{Builder, Location, Opcode::*, RealPredicate, Value, flow};
@@ -22,6 +22,8 @@ pub struct Visitor<'a, 'b> {
     frame: Value,
     /// The condition under which this call tells the runtime of itself.
     pub guard: Option<Value>,
+    /// What counts the calls, in a summary.
+    calls: Option<Counter>,
     /// Each value has one shadow for each leaf. A value that is absent has no shadows.
     pub shadows: HashMap<Value, Vec<Value>>,
     named: HashSet<Value>,
@@ -37,6 +39,8 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     let order = flow::order(function);
     // A library's sort or search ends, whatever its data.
     let roles = if is_users(function) { exits::roles(&order) } else { HashMap::new() };
+    let mut lines =
+        if unit.counts_lines && is_users(function) { lines::places(&order) } else { HashMap::new() };
     let results = name_results(unit, function);
     let instructions: Vec<_> = order.iter().flat_map(|block| block.instructions()).collect();
     let (is_long, is_summary) =
@@ -57,6 +61,7 @@ pub fn instrument(unit: &mut Unit, function: Value, chances: &[f64]) {
     }
     for instruction in instructions {
         starts.get(&instruction).into_iter().for_each(|&start| visitor.start_block(instruction, start));
+        lines.remove(&instruction).into_iter().for_each(|line| visitor.count_line(instruction, line));
         accesses.get(&instruction).into_iter().for_each(|access| access.note(visitor.unit));
         match instruction.condition() {
             Some(condition) => {
@@ -97,6 +102,7 @@ impl<'a, 'b> Visitor<'a, 'b> {
             depth,
             frame: depth,
             guard: None,
+            calls: None,
             shadows,
             named,
         };
@@ -134,6 +140,10 @@ impl<'a, 'b> Visitor<'a, 'b> {
             let size = copied(slot).map_or(0, |ty| visitor.unit.module.size_of(ty));
             visitor.declare(slot, visitor.unit.word(size), object);
         }
+        let object = locals.iter().find_map(|variable| visitor.unit.layouts.of_constructed(variable));
+        if let Some((object, &this)) = object.zip(parameters.first()) {
+            visitor.unit.hook("construct", &[this, visitor.unit.header, visitor.unit.word(object)]);
+        }
         visitor.receive();
         for Slot { storage: slot, object } in on_stack {
             slot.align_to_at_least(8);
@@ -155,7 +165,7 @@ impl<'a, 'b> Visitor<'a, 'b> {
         let has_block =
             || self.function.instructions().iter().any(|call| call.calls("errflow_mark_block_begin"));
         match self.unit.mode {
-            Mode::Summarising => Some(long::is_followed(self.unit)),
+            Mode::Summarising => Some(self.calls.insert(Counter::new(self.unit)).step(self.unit, None)),
             // Only the function to which the errors are confined needs to be seen.
             Mode::Disturbing(_) if !has_block() => {
                 let index = place.map(|place| self.unit.layouts.add_place(place) as usize);
@@ -171,8 +181,14 @@ impl<'a, 'b> Visitor<'a, 'b> {
 
     fn start_block(&mut self, first: Value, start: Start) {
         self.builder().go_before(first);
-        let counted = |call| self.builder().binary(LLVMAnd, call, long::is_followed(self.unit));
-        self.unit.guard = if let Start::InLoop = start { self.guard.map(counted) } else { self.guard };
+        if let Some((calls, is_followed)) = self.calls.zip(self.guard)
+            && start.may_be_missed
+            && is_users(self.function)
+        {
+            calls.request_sample(self.unit, is_followed);
+        }
+        let own = start.is_in_loop.then(|| Counter::new(self.unit).step(self.unit, self.guard));
+        self.unit.guard = own.or(self.guard);
     }
 
     fn declare(&mut self, start: Value, size: Value, object: u32) {

@@ -132,6 +132,21 @@ impl Layouts {
         self.object(*ty, &Part { place, hops: 0, is_opaque: false, may_own })
     }
 
+    /// If the variable is a constructor's `this`, adds the object that it makes. Nothing else may tell that
+    /// object's type, as when only a pointer to its base is kept.
+    pub fn of_constructed(&mut self, variable: &Variable) -> Option<u32> {
+        let class = Some(variable).filter(|it| it.name == "this")?.ty.bare()?.inner()?.bare()?;
+        let (function, file, line) = (class.name(), tidy(&class.file()), class.line());
+        let stem = |name: &str| name.split('<').next().map(str::to_owned);
+        if stem(&function) != stem(&variable.function) || is_system(&file) {
+            return None;
+        }
+        let (nature, name) = (Nature::Number, "this[]".into());
+        let place = Place { nature, name, function, file, line, is_array: true, ..Place::default() };
+        self.last_field = self.fields.len() + MOST_FIELDS;
+        self.object(class, &Part { place, hops: 1, is_opaque: false, may_own: true })
+    }
+
     fn object(&mut self, ty: DebugType, part: &Part) -> Option<u32> {
         let ty = element(ty)?;
         let stride = if matches!(ty.tag(), Tag::Pointer | Tag::Reference) { 8 } else { ty.size() };

@@ -14,6 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub const FOLLOWED: u64 = 1 << 13;
 const SAMPLED: u64 = 1 << 8;
 const PERIOD: u64 = 1 << 20;
+/// A block that runs in a call which is not followed starts a new sample of calls, but only so often.
+const MOST_REQUESTS: u64 = 1 << 4;
 
 /// The hooks that see the inputs and the results, which every build calls.
 pub const RESULT_HOOKS: [&str; 8] =
@@ -67,29 +69,67 @@ pub fn accesses(function: Value, instructions: &[Value]) -> HashMap<Value, Acces
     all.filter(is_number).map(|access| (access.instruction, access)).collect()
 }
 
-/// Counts an execution of the code at the builder's position, and tells whether to follow it.
-pub fn is_followed(unit: &Unit) -> Value {
-    let (builder, counter) = (&unit.builder, unit.module.private_global(unit.word(0), false));
-    let count = builder.load(unit.word(0).ty(), counter, 8);
-    builder.store(builder.binary(LLVMAdd, count, unit.word(1)), counter, 8);
-    let is_clear = |mask: u64| builder.equal(builder.binary(LLVMAnd, count, unit.word(mask)), unit.word(0));
-    builder.binary(LLVMOr, is_clear(!(FOLLOWED - 1)), is_clear(PERIOD - SAMPLED))
+/// A global that counts the executions of some code. Its methods emit code at the builder's position.
+#[derive(Clone, Copy)]
+pub struct Counter(Value);
+
+fn is_clear(unit: &Unit, count: Value, mask: u64) -> Value {
+    unit.builder.equal(unit.builder.binary(LLVMAnd, count, unit.word(mask)), unit.word(0))
 }
 
-/// The first instruction of each block that is in a loop, and of each that is not.
+impl Counter {
+    pub fn new(unit: &Unit) -> Self {
+        Self(unit.module.private_global(unit.word(0), false))
+    }
+
+    fn read(self, unit: &Unit) -> Value {
+        unit.builder.load(unit.word(0).ty(), self.0, 8)
+    }
+
+    fn write(self, unit: &Unit, count: Value, more: Value) {
+        unit.builder.store(unit.builder.binary(LLVMAdd, count, more), self.0, 8);
+    }
+
+    /// Counts an execution and tells whether to follow it. Code within a call counts only if the `call` is followed.
+    pub fn step(self, unit: &Unit, call: Option<Value>) -> Value {
+        let (builder, count, one) = (&unit.builder, self.read(unit), unit.word(1));
+        self.write(unit, count, call.map_or(one, |call| builder.select(call, one, unit.word(0))));
+        let [is_early, is_sampled] = [!(FOLLOWED - 1), PERIOD - SAMPLED].map(|it| is_clear(unit, count, it));
+        let is_due = builder.binary(LLVMOr, is_early, is_sampled);
+        call.map_or(is_due, |call| builder.binary(LLVMAnd, call, is_due))
+    }
+
+    /// Has the next calls followed if this one is not. A branch that is first taken late in a run would
+    /// otherwise never be seen, and its neighbours in time are likely to take it too.
+    pub fn request_sample(self, unit: &Unit, is_followed: Value) {
+        let (builder, requests) = (&unit.builder, Self::new(unit));
+        let made = requests.read(unit);
+        let is_wanted =
+            builder.binary(LLVMAnd, builder.not(is_followed), is_clear(unit, made, MOST_REQUESTS));
+        let fork = builder.fork(is_wanted, true);
+        requests.write(unit, made, unit.word(1));
+        self.write(unit, builder.binary(LLVMOr, self.read(unit), unit.word(PERIOD - 1)), unit.word(1));
+        builder.join(fork, &[], &[]);
+    }
+}
+
+/// Describes each block, by its first instruction.
 pub fn starts(order: &[Block]) -> HashMap<Value, Start> {
     let repeated: HashSet<_> = flow::loops(order).into_iter().flatten().collect();
-    order
-        .iter()
-        .map(|block| (block.start(), if repeated.contains(block) { Start::InLoop } else { Start::Once }))
-        .collect()
+    let describe = |(index, block): (usize, &Block)| {
+        let may_be_missed = index > 0 && block.instructions().any(|store| store.is(LLVMStore));
+        (block.start(), Start { is_in_loop: repeated.contains(block), may_be_missed })
+    };
+    order.iter().enumerate().map(describe).collect()
 }
 
-/// Whether a block can run more than once in a call, and so needs a counter of its own.
+/// What a summary must know of a block.
 #[derive(Clone, Copy)]
-pub enum Start {
-    Once,
-    InLoop,
+pub struct Start {
+    /// It can run more than once in a call, and so needs a counter of its own.
+    pub is_in_loop: bool,
+    /// It assigns something, and not every call need run it.
+    pub may_be_missed: bool,
 }
 
 /// Lets the runtime change the value of each access that the build is for.

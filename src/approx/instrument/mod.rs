@@ -11,6 +11,7 @@ mod function;
 mod layout;
 mod leaves;
 mod library;
+mod lines;
 mod long;
 mod results;
 mod unit;
@@ -25,6 +26,8 @@ use std::collections::BTreeMap;
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct Taping {
     pub mode: Mode,
+    /// Whether tuning wants to know how often each line runs.
+    pub counts_lines: bool,
 }
 
 /// What a build is for.
@@ -62,7 +65,7 @@ impl Instrumenter for Taping {
         let builder = Builder::new(module);
         module.definitions().into_iter().for_each(|function| builder.separate_returns(function));
         let chances = module.edge_probabilities()?;
-        let mut unit = unit::Unit::new(module, &self.mode);
+        let mut unit = unit::Unit::new(module, self);
         let constants = constants::of_globals(module);
         for (function, chances) in module.definitions().into_iter().zip(chances) {
             if !is_borrowed(function) && !function.has_attribute(Position::Function, "naked") {

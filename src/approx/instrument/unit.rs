@@ -1,7 +1,7 @@
 //! What the functions of one module share while they are instrumented, and the tables that it carries.
 
 use super::layout::{Layouts, tidy};
-use super::{Mode, leaves, long};
+use super::{Mode, Taping, leaves, long};
 use crate::approx::abi::{self, PlaceKey};
 use crate::approx::recording::table::{Site, Table};
 use crate::llvm::{Builder, Module, Value};
@@ -17,6 +17,7 @@ pub struct Unit<'a> {
     pub header: Value,
     pub layouts: Layouts,
     pub mode: &'a Mode,
+    pub counts_lines: bool,
     /// The condition under which the code that is being instrumented calls its hooks.
     pub guard: Option<Value>,
     /// The variables that hold the runtime's order for some keys.
@@ -30,7 +31,7 @@ pub struct Unit<'a> {
 }
 
 impl<'a> Unit<'a> {
-    pub fn new(module: &'a Module, mode: &'a Mode) -> Self {
+    pub fn new(module: &'a Module, taping: &'a Taping) -> Self {
         let header = module.private_global(module.context.int(64).zero(), false);
         let (layouts, guard, orders, thread_locals, sources, files, sites) = Default::default();
         Self {
@@ -38,7 +39,8 @@ impl<'a> Unit<'a> {
             builder: Builder::new(module),
             header,
             layouts,
-            mode,
+            mode: &taping.mode,
+            counts_lines: taping.counts_lines,
             guard,
             orders,
             thread_locals,

@@ -1,7 +1,7 @@
 //! Builds the program that records tapes. For `--function` it first writes one that marks the function's
 //! parameters, calls it, and marks its results.
 
-use super::inputs::Inputs;
+use super::inputs::{Element, Inputs};
 use super::table::{DRIVER, OWN_PREFIX};
 use crate::approx::options::Settings;
 use crate::approx::{
@@ -30,14 +30,15 @@ const STARTS: [Range; 3] =
 const HELP: &str =
     "write a small function that takes numbers and calls it, or mark its inputs in your own program";
 
-/// With `--function`, it also gives each range in the settings the name of its input.
+/// With `--function`, it also gives each range in the settings the name of its input, and settles the length.
 pub fn build<'a>(
     harness: &'a Harness<'a>,
     settings: &mut Settings,
     patch: Patch,
     mode: Mode,
 ) -> Result<Program<'a>> {
-    let spec = BuildSpec::instrumented(NAME, Taping { mode }, harness.subject.jobs)?;
+    let counts_lines = settings.tunes && !matches!(mode, Mode::Disturbing(_));
+    let spec = BuildSpec::instrumented(NAME, Taping { mode, counts_lines }, harness.subject.jobs)?;
     let mut writer =
         settings.function.clone().map(|name| move |program: &Program| write(program, &name, settings));
     let driver = writer.as_mut().map(|writer| writer as _);
@@ -71,11 +72,13 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
     }
     let given = counter.and_then(|index| settings.range_of(&name(index))).map(|range| range.high as usize);
     settings.ranges.retain(|range| range.name != counter.map(name));
+    settings.counter = counter.map(name).zip(given);
     let length = settings.length.or(given).unwrap_or(USUAL_LENGTH);
     if !(1..=LONGEST).contains(&length) {
         return Err(Failure::usage(format!("the arrays cannot have {length} elements"))
             .help(format!("give a length from 1 to {LONGEST}")));
     }
+    settings.length = Some(length);
 
     let place = line_directive(signature);
     let (mut before, mut arguments, mut after) = (String::new(), Arguments::default(), String::new());
@@ -111,13 +114,26 @@ fn code(function: &str, signature: &Signature, settings: &mut Settings) -> Resul
     ))
 }
 
+/// The range in which an input of the driver starts.
+fn starting_range(inputs: &Inputs, element: &Element) -> Range {
+    let group = &inputs.groups[element.group];
+    group.range.unwrap_or(STARTS[if element.kind.is_real() { 0 } else { 1 + usize::from(group.count > 1) }])
+}
+
+/// The flags that have `float` call the function as the driver does, all over those ranges.
+pub fn sampling_flags(function: &str, settings: &Settings, inputs: &Inputs) -> Vec<String> {
+    let ranges = inputs.elements.iter().filter(|element| element.index == 0).map(|element| {
+        let Range { low, high } = starting_range(inputs, element);
+        format!("--range={}={low:e}:{high:e}", inputs.groups[element.group].name)
+    });
+    let counter = settings.counter.iter().map(|(name, count)| format!("--range={name}={count}"));
+    let length = settings.length.iter().map(|length| format!("--length={length}"));
+    [format!("--function={function}")].into_iter().chain(ranges).chain(counter).chain(length).collect()
+}
+
 /// Values at random within the ranges, for the driver's inputs.
 pub fn first_witness(inputs: &Inputs, seed: u64) -> Vec<u64> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let draw = |(ordinal, element): (usize, &super::inputs::Element)| {
-        let group = &inputs.groups[element.group];
-        let usual = STARTS[if element.kind.is_real() { 0 } else { 1 + usize::from(group.count > 1) }];
-        inputs.nearest(ordinal, group.range.unwrap_or(usual).at(random.f64()))
-    };
+    let draw = |(ordinal, element)| inputs.nearest(ordinal, starting_range(inputs, element).at(random.f64()));
     inputs.elements.iter().enumerate().map(draw).collect()
 }

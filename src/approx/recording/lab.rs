@@ -22,6 +22,8 @@ use std::{fs, time::Duration, time::Instant};
 const STEP_FACTOR: u64 = 10;
 const SPARE_STEPS: u64 = 200_000;
 const SPARE_TIME: Duration = Duration::from_secs(5);
+/// How long the variables of a long run may be tried.
+pub const LONG_TRIAL_TIME: Duration = Duration::from_secs(32);
 /// A run with more branches and calls than this is summarised.
 const MOST_STEPS: u64 = 4_000_000;
 /// Tuning needs no tape, and so gives up on one sooner.
@@ -152,13 +154,19 @@ impl<'a> Lab<'a> {
         self.runs.load(Relaxed)
     }
 
-    /// How long variables may be tried. Each run of a long program is dear, and tuning needs no verdicts.
-    pub fn trial_time(&self, recording: &Recording) -> Duration {
+    /// How long variables may be tried. Each run of a long program is dear.
+    pub fn trial_time(&self) -> Duration {
         self.settings.trial_time.unwrap_or(match self.is_summarising {
-            true if self.settings.tunes => (recording.run.outcome.elapsed * 6).max(Duration::from_secs(2)),
-            true => Duration::from_secs(32),
+            _ if self.tunes_first() => Duration::ZERO,
+            true => LONG_TRIAL_TIME,
             false => Duration::from_secs(120),
         })
+    }
+
+    /// Whether variables are tried only after tuning, which settles many of them, and in the time that it leaves.
+    pub fn tunes_first(&self) -> bool {
+        let &Settings { tunes, trial_time, inject, searches_bits, .. } = self.settings;
+        self.is_summarising && tunes && trial_time.is_none() && inject.is_none() && !searches_bits
     }
 
     /// The relative error with which reals are tried.

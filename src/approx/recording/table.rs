@@ -22,6 +22,8 @@ pub enum Nature {
     Return,
     Function,
     Block,
+    /// The part of a line that is in one block of code, if it reads a real.
+    Line,
     #[default]
     Hidden,
 }

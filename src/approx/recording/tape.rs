@@ -174,7 +174,7 @@ impl Tape {
     pub fn used(&self) -> Vec<Used<'_>> {
         let mut by_key: HashMap<_, Used> = HashMap::new();
         for ((place, part), id) in self.table.places.iter().zip(self.uses()).zip(0..) {
-            if part.count > 0 && place.nature != Nature::Hidden {
+            if part.count > 0 && !matches!(place.nature, Nature::Hidden | Nature::Line) {
                 let empty = Used { place, ids: Vec::new(), all: Use { count: 0, reads: 0, ..*part } };
                 let Used { ids, all, .. } = by_key.entry(place.key).or_insert(empty);
                 ids.push(PlaceId(id));

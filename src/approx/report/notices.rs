@@ -8,6 +8,7 @@ use crate::approx::recording::lab::{Lab, Recording};
 use crate::approx::recording::run::Effect;
 use crate::approx::recording::table::{Nature, SiteId};
 use crate::approx::results::{Spot, Unanalysed};
+use crate::approx::verdicts::assessment::Ground;
 use crate::approx::verdicts::study::Judged;
 use crate::approx::verdicts::wording::{Wording, percent};
 use crate::failure::{Failure, Result, did_you_mean};
@@ -130,6 +131,17 @@ pub fn unanalysed(wording: &Wording, recordings: &[&Recording]) -> Vec<Unanalyse
         reason: reason.into(),
     };
     spots.into_iter().map(describe).collect()
+}
+
+/// Says how many variables there was no time for.
+pub fn untried(judged: &[Judged]) -> Option<String> {
+    let left = judged.iter().filter(|judged| matches!(judged.assessment.ground, Ground::OutOfTime)).count();
+    (left > 0).then(|| {
+        format!(
+            "there was no time to try {}; what is not tried counts as critical, so raise --trial-time",
+            count(left as u64, "variable")
+        )
+    })
 }
 
 /// Warns if most variables are in headers, as happens when a template library is named with `-I`.

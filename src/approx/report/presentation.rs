@@ -165,12 +165,30 @@ fn branch_table(branches: &[Branch]) -> Option<Sheet> {
 }
 
 fn region_table(title: &str, regions: &[Region], shows_paths: bool) -> Option<Sheet> {
-    let row = |region: &Region| {
-        let name = format!("{}{}", region.name, if region.has_source { "" } else { " (no source)" });
-        let tolerant = cell(shows_paths.then_some(if region.tolerant { "yes" } else { "no" }));
-        vec![name, name_of(region.advice.verdict), tolerant, region.advice.reason.clone()]
+    let name = |region: &Region| match regions.iter().filter(|other| other.name == region.name).count() {
+        _ if !region.has_source => format!("{} (no source)", region.name),
+        1 => region.name.clone(),
+        _ => format!("{} ({}:{})", region.name, region.spot.file, region.spot.line),
     };
-    Sheet::new(title, &["name", "verdict", "on tolerant paths", "reason"], regions.iter().map(row), ROWS)
+    let (untried, tried): (Vec<_>, Vec<_>) = regions.iter().partition(|it| it.advice.ground == "untried");
+    let rest = untried.first().map(|first| {
+        let name = if untried.len() == 1 {
+            name(first)
+        } else {
+            format!("{} and {} more", name(first), untried.len() - 1)
+        };
+        vec![name, name_of(first.advice.verdict), "-".into(), first.advice.reason.clone()]
+    });
+    let row = |region: &Region| {
+        let tolerant = cell(shows_paths.then_some(if region.tolerant { "yes" } else { "no" }));
+        vec![name(region), name_of(region.advice.verdict), tolerant, region.advice.reason.clone()]
+    };
+    Sheet::new(
+        title,
+        &["name", "verdict", "on tolerant paths", "reason"],
+        tried.into_iter().map(row).chain(rest),
+        ROWS,
+    )
 }
 
 fn injection_table(injection: &Injection) -> Option<Sheet> {

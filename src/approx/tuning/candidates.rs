@@ -15,7 +15,7 @@ const COLD: f64 = 1e-4;
 
 /// One group, as the runs saw it.
 pub struct Profile {
-    /// How often its variables were assigned and read.
+    /// How often its variables were assigned and read, or a line that names one ran, if that is more.
     pub heat: u64,
     /// By its variables' gains. It is NaN where none is known.
     pub estimated_error: f64,
@@ -25,8 +25,13 @@ pub struct Profile {
 /// A declaration's file, line and name.
 type Key = (String, u32, String);
 
-/// The heat and the gain of each declaration.
-pub struct Profiles(HashMap<Key, (u64, f64)>);
+/// What the runs showed of each declaration and each line.
+pub struct Profiles {
+    heats: HashMap<Key, u64>,
+    gains: HashMap<Key, f64>,
+    /// How often the coldest part of a line ran, by file and line. A line may hold a branch that never did.
+    lines: HashMap<(String, u32), u64>,
+}
 
 /// The declaration that gives a place its type, and the variable that it is part of, from which a template's
 /// fields have theirs.
@@ -46,7 +51,7 @@ pub fn vouch(lab: &Lab, tuning: &Tuning, judged: &mut [Judged]) {
     let declarations = passing.flat_map(|it| &it.lowered).flat_map(|&at| &tuning.candidates[at].declarations);
     let lowered: BTreeSet<Key> = declarations.map(|it| (it.file.clone(), it.line, it.name.clone())).collect();
     for Judged { place, assessment, .. } in judged {
-        let is_open = place.is_real() && matches!(assessment.ground, Ground::Untried);
+        let is_open = place.is_real() && assessment.is_untried();
         if is_open && keys(lab, place).iter().any(|key| lowered.contains(key)) {
             *assessment = Assessment::new(Ground::AsFloat, None);
         }
@@ -55,30 +60,42 @@ pub fn vouch(lab: &Lab, tuning: &Tuning, judged: &mut [Judged]) {
 
 impl Profiles {
     pub fn new(lab: &Lab, recordings: &[&Recording], judged: &[Judged]) -> Self {
-        let mut all = HashMap::new();
-        for tape in recordings.iter().map(|recording| &recording.tape) {
-            for (place, used) in tape.table.places.iter().zip(tape.uses()).filter(|(_, used)| used.count > 0)
-            {
+        let (mut heats, mut parts) = (HashMap::<_, u64>::new(), HashMap::new());
+        let tapes = recordings.iter().map(|recording| &recording.tape);
+        for (place, used) in tapes.flat_map(|tape| tape.table.places.iter().zip(tape.uses())) {
+            if place.nature == Nature::Line {
+                let (_, count) = parts.entry(place.key).or_insert((place, 0u64));
+                *count = count.saturating_add(used.count);
+            } else if used.count > 0 {
                 for key in BTreeSet::from(keys(lab, place)) {
-                    let (heat, _) = all.entry(key).or_insert((0u64, f64::NAN));
+                    let heat = heats.entry(key).or_default();
                     *heat = heat.saturating_add(used.count).saturating_add(used.reads);
                 }
             }
         }
+        let (mut lines, mut gains) = (HashMap::new(), HashMap::new());
+        for (place, count) in parts.into_values() {
+            let least = lines.entry((lab.program.relative(&place.file), place.line)).or_insert(count);
+            *least = count.min(*least);
+        }
         for variable in judged.iter().filter(|variable| variable.place.is_real()) {
             let [own, _] = keys(lab, variable.place);
-            let found = all.get_mut(&own).zip(variable.assessment.gain);
-            found.into_iter().for_each(|((_, worst), gain)| *worst = worst.max(gain));
+            let worst = gains.entry(own).or_insert(f64::NAN);
+            *worst = worst.max(variable.assessment.gain.unwrap_or(f64::NAN));
         }
-        Self(all)
+        Self { heats, gains, lines }
     }
 
     pub fn of(&self, group: &Group) -> Profile {
         let key = |declared: &Declared| (declared.file.to_string(), declared.line, declared.name.clone());
-        let known = || group.declarations.iter().filter_map(|declared| self.0.get(&key(declared)));
+        let keys = || group.declarations.iter().map(key);
+        let by_name = keys().filter_map(|key| self.heats.get(&key).copied()).fold(0, u64::saturating_add);
+        let by_line =
+            group.mentions.iter().filter_map(|(file, line)| self.lines.get(&(file.to_string(), *line)));
+        let gain = keys().filter_map(|key| self.gains.get(&key).copied()).fold(f64::NAN, f64::max);
         Profile {
-            heat: known().map(|&(heat, _)| heat).fold(0, u64::saturating_add),
-            estimated_error: known().map(|&(_, gain)| gain).fold(f64::NAN, f64::max) * LEAST_PROBE,
+            heat: by_line.copied().fold(by_name, u64::max),
+            estimated_error: gain * LEAST_PROBE,
             is_array: group.declarations.iter().any(|declared| declared.is_array),
         }
     }

@@ -12,6 +12,7 @@ mod trials;
 pub use candidates::vouch;
 
 use super::options::Settings;
+use super::recording::driver;
 use super::recording::lab::{Lab, Recording};
 use super::recording::yardstick::Yardstick;
 use super::results::{Candidate, Declared, PATCH, Tradeoff, Tuning};
@@ -26,10 +27,15 @@ use review::{Objection, Review, Reviewed};
 use search::{Choice, Order};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::time::{Duration, Instant};
 use trials::Trials;
 
 /// How often a patch is cut back for what that finds.
 const MOST_CHECKS: usize = 3;
+/// So many choices may always be tried, and fewer of a slow program. More may be, for the time of `SEARCH` builds and runs.
+const TRIALS: usize = 40;
+const SLOW_TRIALS: usize = 14;
+const SEARCH: u32 = 22;
 
 /// The search for the fastest patch that keeps the results within the budget.
 pub struct Tuner<'a, 'b> {
@@ -39,6 +45,12 @@ pub struct Tuner<'a, 'b> {
     pub given: &'b Settings,
     pub yardstick: &'b Yardstick<'a>,
     pub recordings: &'b [&'b Recording<'a>],
+}
+
+/// What came of tuning, and how long the original takes to build and run.
+pub struct Tuned {
+    pub tuning: Tuning,
+    pub cost: Duration,
 }
 
 /// Why some groups stay as they are.
@@ -64,12 +76,7 @@ fn order(groups: &[Group], profiles: &[Profile], reasons: &Reasons) -> Order {
 
 impl Tuner<'_, '_> {
     /// Gives `None`, and a notice, if the source cannot be read or the plain program cannot be run.
-    pub fn tune(
-        &self,
-        judged: &[Judged],
-        draft: &Draft,
-        notices: &mut Vec<String>,
-    ) -> Result<Option<Tuning>> {
+    pub fn tune(&self, judged: &[Judged], draft: &Draft, notices: &mut Vec<String>) -> Result<Option<Tuned>> {
         let (lab, consequence) = (self.lab, "nothing was tuned");
         let project = project::read(&lab.program, lab.settings.function.is_some());
         let Some(retyping) = or_notice(project, notices, consequence)?.map(|project| project.retype()) else {
@@ -86,9 +93,8 @@ impl Tuner<'_, '_> {
         };
         let mut reasons: Reasons = (0..groups.len()).map(GroupId).filter_map(obstacle).collect();
 
-        let accepted = Self::search(&order(groups, &profiles, &reasons), &mut trials, &mut reasons)?;
-        // A function's tuning is judged on its results alone, since there is no program to run.
-        let review = Review::new(lab.settings.function.is_none().then_some(self.context), &retyping, cold);
+        let accepted = self.search(&order(groups, &profiles, &reasons), &mut trials, &mut reasons)?;
+        let review = Review::new(self.context, self.review_flags(), &retyping, cold);
         let mut chosen = Self::choose(accepted, review, &mut trials, &mut reasons, notices)?;
         if retyping.lower(&chosen).is_empty() {
             reasons
@@ -115,27 +121,46 @@ impl Tuner<'_, '_> {
                 lowered,
                 estimated_error: Real(profiles[index].estimated_error),
                 reason: (!lowered).then(|| {
-                    reasons.remove(&GroupId(index)).unwrap_or("the trials ran out before its turn".into())
+                    reasons
+                        .remove(&GroupId(index))
+                        .unwrap_or("the trials ran out before its turn; raise --trial-time".into())
                 }),
             }
         };
-        Ok(Some(Tuning {
+        let tuning = Tuning {
             runs: 1 + trials.all.len(),
             error: Real(trials.all.get(&chosen).map_or(0.0, |trial| trial.effect.error)),
-            tolerance: self.recordings.iter().map(|it| self.yardstick.room(&it.outputs)).reduce(f64::min),
+            tolerance: self.tolerance(),
             speedup: trials.speedup(&chosen),
             is_measurable: trials.is_measurable(),
             candidates: groups.iter().enumerate().map(describe).collect(),
             tradeoffs: tradeoffs(&trials, &chosen, groups.len()),
             patch: String::from_utf8_lossy(&text).into(),
-        }))
+        };
+        Ok(Some(Tuned { tuning, cost: trials.cost }))
+    }
+
+    /// About the relative error that the budget allows on every data set.
+    fn tolerance(&self) -> Option<f64> {
+        self.recordings.iter().map(|it| self.yardstick.room(&it.outputs)).reduce(f64::min)
+    }
+
+    /// A function keeps its signature, so its result is a `double` with a float's digits, and is held to the
+    /// budget instead. The trials have tried only one input, and `float` samples the whole ranges.
+    fn review_flags(&self) -> Vec<String> {
+        let Some(function) = &self.lab.settings.function else { return Vec::new() };
+        let mut flags = driver::sampling_flags(function, self.lab.settings, &self.recordings[0].inputs);
+        flags.extend(self.tolerance().map(|tolerance| format!("--threshold={tolerance:e}")));
+        flags
     }
 
     /// Gives the largest choice that keeps the budget.
-    fn search(order: &Order, trials: &mut Trials, reasons: &mut Reasons) -> Result<Choice> {
-        let most = if trials.is_slow() { 14 } else { 40 };
+    fn search(&self, order: &Order, trials: &mut Trials, reasons: &mut Reasons) -> Result<Choice> {
+        let least = if trials.is_slow() { SLOW_TRIALS } else { TRIALS };
+        let deadline = Instant::now() + self.given.trial_time.unwrap_or(trials.cost * SEARCH);
         let found = order.search(|choice| {
-            let has_time = trials.all.len() < most || trials.all.contains_key(choice);
+            let has_time =
+                trials.all.len() < least || Instant::now() < deadline || trials.all.contains_key(choice);
             has_time.then(|| Ok(!trials.attempt(choice)?.effect.is_beyond)).transpose()
         })?;
         // The milder wholes show what a tighter budget would gain, and now and then one is faster.

@@ -21,8 +21,9 @@ const MORE_QUICKLY: [&str; 3] = ["--no-trace", "--runs", "2"];
 
 /// What it takes to review the choices of one search.
 pub struct Review<'a> {
-    /// Without one, every choice passes.
-    context: Option<&'a Context<'a>>,
+    context: &'a Context<'a>,
+    /// What `float` must be told of the subject, which is nothing for a whole program.
+    flags: Vec<String>,
     retyping: &'a Retyping,
     /// The groups that stay only because they would gain no time.
     cold: Choice,
@@ -49,8 +50,8 @@ fn is_used_at(group: &Group, place: &Annotation) -> bool {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(context: Option<&'a Context<'a>>, retyping: &'a Retyping, cold: Choice) -> Self {
-        Self { context, retyping, cold, known: None }
+    pub fn new(context: &'a Context<'a>, flags: Vec<String>, retyping: &'a Retyping, cold: Choice) -> Self {
+        Self { context, flags, retyping, cold, known: None }
     }
 
     pub fn of(&mut self, mut choice: Choice, trials: &mut Trials) -> Result<Reviewed> {
@@ -84,8 +85,8 @@ impl<'a> Review<'a> {
 
     /// The findings and the notes.
     fn consult(&self, flags: &[&str], choice: &Choice) -> Result<Vec<Diagnostic>> {
-        let Some(context) = self.context else { return Ok(Vec::new()) };
-        let mut all = context.consult(ROUNDING, flags, self.retyping.lower(choice))?;
+        let flags: Vec<_> = self.flags.iter().map(String::as_str).chain(flags.iter().copied()).collect();
+        let mut all = self.context.consult(ROUNDING, &flags, self.retyping.lower(choice))?;
         all.retain(|diagnostic| diagnostic.severity != Severity::Info);
         log::info!("{ROUNDING} {flags:?} makes {} remarks on {} floats", all.len(), choice.len());
         Ok(all)

@@ -48,6 +48,11 @@ impl Order {
             if part.iter().all(|group| found.accepted.contains(group)) {
                 continue;
             }
+            // Where most groups fail, so do all the halves, and trying those would double the work.
+            if part.len() > 1 && found.refused.len() > found.accepted.len().max(2) {
+                pending.extend(part.chunks(1).rev());
+                continue;
+            }
             let choice: Choice = found.accepted.iter().chain(part).copied().collect();
             match (passes(&choice)?, part) {
                 (None, _) => break,
@@ -81,6 +86,11 @@ mod tests {
     #[test]
     fn the_usual_answers_take_one_trial_or_two() {
         assert_eq!([search(&[]), search(&[8])], [(vec![], 1), (vec![8], 2)]);
+    }
+
+    #[test]
+    fn groups_are_tried_one_by_one_once_most_have_failed() {
+        assert_eq!(search(&[0, 1, 2, 3, 4, 5, 6, 7, 8]).1, 15);
     }
 
     #[test]

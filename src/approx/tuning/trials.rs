@@ -14,7 +14,7 @@ use crate::subject::{Extras, Program};
 use crate::syntax::retype::Retyping;
 use crate::toolchain::{BuildSpec, Toolset};
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// With this flag, a pointer that a patch has left behind is an error in C too.
 const STRICT: &str = "-Werror=incompatible-pointer-types";
@@ -22,6 +22,9 @@ const STRICT: &str = "-Werror=incompatible-pointer-types";
 const SLOW: f64 = 0.1;
 /// The first count of rounds gives an interval of 95%, and a gain that is in doubt gets the others.
 const ROUNDS: [usize; 4] = [5, 8, 12, 16];
+/// A program whose build takes as long as so many runs can afford more rounds.
+const CHEAP: f64 = 10.0;
+const CHEAP_ROUNDS: [usize; 4] = [8, 16, 32, 48];
 
 /// What came of one choice.
 #[derive(Default)]
@@ -49,6 +52,8 @@ pub struct Trials<'a, 'b> {
     /// The original's plain runs. There are none if marks name the results, which only instrumented code sees.
     references: Vec<Run>,
     times: Times,
+    /// How long the original took to build and run, which is about what a trial costs.
+    pub cost: Duration,
     pub all: BTreeMap<Choice, Trial<'a>>,
 }
 
@@ -60,10 +65,21 @@ impl<'a, 'b> Trials<'a, 'b> {
         recordings: &'b [&'b Recording<'a>],
         retyping: &'b Retyping,
     ) -> Result<Self> {
-        let (original, references, times, all) = Default::default();
-        let flags = vec![STRICT.into()];
-        let mut trials =
-            Self { lab, given, yardstick, recordings, retyping, flags, original, references, times, all };
+        let (original, references, times, cost, all) = Default::default();
+        let (flags, began) = (vec![STRICT.into()], Instant::now());
+        let mut trials = Self {
+            lab,
+            given,
+            yardstick,
+            recordings,
+            retyping,
+            flags,
+            original,
+            references,
+            times,
+            cost,
+            all,
+        };
         if lab.settings.function.is_some() {
             return Ok(trials);
         }
@@ -77,7 +93,7 @@ impl<'a, 'b> Trials<'a, 'b> {
             return Err(Failure::subject(format!("without instrumentation {failure}")));
         }
         trials.times.add(trials.references.iter().map(|run| run.outcome.usage.cpu().as_secs_f64()).sum());
-        trials.original = Some(program);
+        (trials.original, trials.cost) = (Some(program), began.elapsed());
         Ok(trials)
     }
 
@@ -181,7 +197,8 @@ impl<'a, 'b> Trials<'a, 'b> {
     /// Noise would otherwise often prefer half a change.
     pub fn race(&mut self, choices: &[Choice]) -> Result<Option<Choice>> {
         let mut runners = choices.to_vec();
-        for rounds in ROUNDS {
+        let is_cheap = self.is_measurable() && self.times.typical() * CHEAP < self.cost.as_secs_f64();
+        for rounds in if is_cheap { CHEAP_ROUNDS } else { ROUNDS } {
             self.time(&runners, rounds)?;
             runners.retain(|choice| !self.all[choice].effect.is_beyond);
             if !self.is_measurable() {
@@ -193,12 +210,10 @@ impl<'a, 'b> Trials<'a, 'b> {
             };
             runners = runners.iter().filter(|choice| !is_beaten(choice)).cloned().collect();
             // More rounds are wasted on what looks no faster at all.
-            let is_hopeful = |speedup: Speedup| speedup.is_in_doubt() && speedup.ratio > 1.0;
-            if !runners.first().and_then(|first| self.speedup(first)).is_some_and(is_hopeful) {
-                break;
-            }
-            let first = runners[0].clone();
-            runners.retain(|choice| *choice == first || self.gains(choice));
+            let looks_faster = |choice: &&Choice| self.speedup(choice).is_some_and(|it| it.ratio > 1.0);
+            let leader = runners.iter().find(looks_faster).filter(|leader| !self.gains(leader));
+            let Some(leader) = leader.cloned() else { break };
+            runners.retain(|choice| *choice == leader || is_cheap || self.gains(choice));
         }
         Ok(runners.iter().find(|choice| self.gains(choice)).or(runners.first()).cloned())
     }

@@ -21,7 +21,9 @@ pub enum Ground {
     Pointer,
     /// It is a constant whose uses the compiler has replaced by its value.
     Folded,
+    /// There is no steady output to judge it by, or no way to disturb it.
     Untried,
+    OutOfTime,
     /// A forked child reads it.
     Unseen,
     /// There is no output, so all that counts is whether an input's error reaches it, and does not grow too much.
@@ -43,6 +45,7 @@ pub struct Assessment {
 
 impl Assessment {
     pub const UNTRIED: Self = Self::new(Ground::Untried, None);
+    pub const OUT_OF_TIME: Self = Self::new(Ground::OutOfTime, None);
 
     pub const fn new(ground: Ground, gain: Option<f64>) -> Self {
         Self { ground, gain, probe: PROBE }
@@ -50,6 +53,10 @@ impl Assessment {
 
     pub fn by_gain(gain: f64, limit: f64) -> Self {
         Self::new(if gain <= limit { Ground::Gain } else { Ground::LargeGain }, Some(gain))
+    }
+
+    pub fn is_untried(&self) -> bool {
+        matches!(self.ground, Ground::Untried | Ground::OutOfTime)
     }
 
     pub fn is_approximable(&self) -> bool {

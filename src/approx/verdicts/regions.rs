@@ -19,8 +19,10 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     if let Some((_, assessment)) = study.assessed().find(|(used, _)| used.place.key == region.key) {
         return Ok(assessment.clone());
     }
-    if Instant::now() >= deadline || !lab.can_try(recording) {
+    if !lab.can_try(recording) {
         return Ok(Assessment::UNTRIED);
+    } else if Instant::now() >= deadline {
+        return Ok(Assessment::OUT_OF_TIME);
     }
     let data = study.assessed().filter(|(used, assessment)| {
         assessment.is_approximable() || used.kind().is_real() && used.structural_use().is_none()
@@ -40,8 +42,9 @@ fn assess<'a>(lab: &Lab<'a>, study: &Study<'a, '_>, region: &Place, deadline: In
     if is_reached {
         return verdict::by_effect(effect, lab.probe(recording), lab, recording);
     }
-    let is_open =
-        study.assessed().any(|(_, assessment)| matches!(assessment.ground, Ground::Untried | Ground::Unseen));
+    let is_open = study
+        .assessed()
+        .any(|(_, assessment)| assessment.is_untried() || matches!(assessment.ground, Ground::Unseen));
     Ok(if is_open { Assessment::UNTRIED } else { Assessment::new(Ground::Bookkeeping, None) })
 }
 
@@ -85,7 +88,7 @@ pub fn regions<'a>(
         true => 0.25,
         false => 1.0,
     };
-    let deadline = Instant::now() + lab.trial_time(&studies[0].visit.recording).mul_f64(share);
+    let deadline = Instant::now() + lab.trial_time().mul_f64(share);
     let describe = |Found { study, place, ranks }: &Found<'a, '_>| {
         let has_source = place.nature != Nature::Result;
         let assessment = assess(lab, study, place, deadline)?;

@@ -9,7 +9,8 @@ use crate::approx::recording::table::{Place, Table};
 use crate::approx::recording::tape::Used;
 use crate::failure::Result;
 use crate::run::pool;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 /// The verdicts and the sensitivities that one run gives.
 pub struct Findings {
@@ -39,7 +40,7 @@ pub struct Judged<'b> {
 pub fn variables<'b>(visit: &'b Visit) -> Vec<Used<'b>> {
     use crate::approx::recording::table::Nature::*;
     let all = visit.recording.tape.used();
-    let defined: std::collections::HashSet<_> =
+    let defined: HashSet<_> =
         all.iter().filter(|used| used.place.nature == Function).map(|used| &*used.place.name).collect();
     let is_wanted = |used: &Used| match used.place.nature {
         Result => !defined.contains(used.place.name.rsplit("::").next().unwrap_or_default()),
@@ -52,7 +53,7 @@ pub fn examine<'a>(lab: &Lab<'a>, visit: &Visit<'a>, jobs: usize) -> Result<Find
     let used = variables(visit);
     let (assessments, sensitivity) = pool::both(
         jobs,
-        || verdict::assess(lab, &visit.recording, &used, jobs),
+        || verdict::assess(lab, &visit.recording, &Vec::from_iter(&used), jobs, lab.trial_time()),
         || sensitivity::analyse(lab, &visit.recording, &used, &visit.route.firsts, jobs),
     );
     let (mut assessments, sensitivity) = (assessments?, sensitivity?);
@@ -62,7 +63,7 @@ pub fn examine<'a>(lab: &Lab<'a>, visit: &Visit<'a>, jobs: usize) -> Result<Find
     {
         let reached = sensitivity::reached(&visit.recording);
         for ((assessment, used), &slope) in assessments.iter_mut().zip(&used).zip(&sensitivity.slopes) {
-            if matches!(assessment.ground, Ground::Untried) {
+            if assessment.is_untried() {
                 let gain = slope.filter(|slope| slope.is_finite());
                 let is_reached = used.ids.iter().any(|id| reached.contains(id));
                 let is_approximable = is_reached && gain.is_none_or(|gain| gain <= lab.settings.max_gain);
@@ -77,6 +78,29 @@ impl<'b> Study<'_, 'b> {
     pub fn assessed(&self) -> impl Iterator<Item = (&Used<'b>, &Assessment)> {
         self.used.iter().zip(&self.findings.assessments)
     }
+}
+
+/// Tries the variables that there was no time for, on each data set for its share of `time`.
+pub fn try_the_rest<'a, 'b>(
+    lab: &Lab<'a>,
+    studies: &[Study<'a, 'b>],
+    judged: &mut [Judged<'b>],
+    time: Duration,
+) -> Result<()> {
+    let is_open = |judged: &&mut Judged| matches!(judged.assessment.ground, Ground::OutOfTime);
+    let mut open: HashMap<_, _> = judged.iter_mut().filter(is_open).map(|it| (it.place.key, it)).collect();
+    let mut tried = HashSet::new();
+    for Study { visit, used, .. } in studies {
+        let used: Vec<_> = used.iter().filter(|used| open.contains_key(&used.place.key)).collect();
+        let all = verdict::assess(lab, &visit.recording, &used, lab.jobs(), time / studies.len() as u32)?;
+        for (used, assessment) in used.iter().zip(all) {
+            let Some(judged) = open.get_mut(&used.place.key) else { continue };
+            if tried.insert(used.place.key) || assessment.is_worse_than(&judged.assessment) {
+                (judged.assessment, judged.table) = (assessment, &visit.recording.tape.table);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Gives each variable its worst assessment over the studies, in the order of the source.

@@ -10,7 +10,7 @@ use crate::approx::recording::yardstick::PROBE;
 use crate::approx::replay::{gain::gains, replay};
 use crate::failure::Result;
 use crate::run::pool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// A run with more branches and calls than this is slow.
 const QUICK: u64 = 200_000;
@@ -63,12 +63,13 @@ struct Assessor<'a, 'b> {
     deadline: Instant,
 }
 
-/// Assesses each of `used`, which are variables or the results of callees.
+/// Assesses each of `used`, which are variables or the results of callees. Experiments may take so much `time`.
 pub fn assess<'a>(
     lab: &Lab<'a>,
     recording: &Recording<'a>,
-    used: &[Used],
+    used: &[&Used],
     jobs: usize,
+    time: Duration,
 ) -> Result<Vec<Assessment>> {
     let (nodes, places) = (recording.tape.nodes(), recording.tape.table.places.len());
     let is_predictable = !lab.is_summarising && !lab.yardstick.needs_runs(recording.reference());
@@ -77,7 +78,7 @@ pub fn assess<'a>(
         nodes.iter().filter(|node| node.op() == Op::Assign).for_each(|node| taped[node.site as usize] += 1);
         all_gains = gains(nodes, &recording.outputs, places, lab.settings.seed);
     }
-    let deadline = Instant::now() + lab.trial_time(recording);
+    let deadline = Instant::now() + time;
     let assessor = Assessor { lab, recording, is_predictable, gains: all_gains, taped, deadline };
     let mut known: Vec<_> = used.iter().map(|used| assessor.without_runs(used)).collect();
     let mut open: Vec<_> = (0..used.len()).filter(|&index| known[index].is_none()).collect();
@@ -86,7 +87,7 @@ pub fn assess<'a>(
     let label = if jobs > 1 { "trying variables" } else { "" };
     let batches: Vec<_> = open.chunks(assessor.batch_size(open.len(), jobs)).collect();
     let try_batch =
-        |batch: &&[usize]| assessor.try_batch(&Vec::from_iter(batch.iter().map(|&index| &used[index])));
+        |batch: &&[usize]| assessor.try_batch(&Vec::from_iter(batch.iter().map(|&index| used[index])));
     for (&index, tried) in open.iter().zip(pool::map(label, jobs, &batches, try_batch)?.into_iter().flatten())
     {
         known[index] = Some(tried);
@@ -144,8 +145,8 @@ impl Assessor<'_, '_> {
 
     fn try_batch(&self, batch: &[&Used]) -> Result<Vec<Assessment>> {
         let (lab, recording) = (self.lab, self.recording);
-        if Instant::now() > self.deadline {
-            return Ok(vec![Assessment::UNTRIED; batch.len()]);
+        if Instant::now() >= self.deadline {
+            return Ok(vec![Assessment::OUT_OF_TIME; batch.len()]);
         }
         // The other sign matters only to a variable that is seldom assigned and meets a step.
         let has_sides =
@@ -153,7 +154,7 @@ impl Assessor<'_, '_> {
         let least = if lab.is_summarising && !batch.iter().any(has_sides) { 1 } else { 2 };
         let mut effect = worst(lab, recording, least, |seed| self.try_out(batch, seed))?;
         if effect.is_crash && self.cutoff().is_some_and(|cutoff| Instant::now() > cutoff) {
-            return Ok(vec![Assessment::UNTRIED; batch.len()]);
+            return Ok(vec![Assessment::OUT_OF_TIME; batch.len()]);
         }
         let size = if batch.iter().all(|used| used.place.is_real()) { lab.probe(recording) } else { PROBE };
         match batch {

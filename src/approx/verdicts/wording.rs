@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 
 const FOLDED: &str = "it could not be tried, since the compiler folds this constant; remove its `const`";
 const UNSEEN: &str = "a forked child reads it, and errflow does not follow it there";
-const UNTRIED: &str = "it was not tried, for lack of time or of a steady output to judge by";
+const UNTRIED: &str = "it was not tried, for lack of a steady output or of a way to disturb it";
+const OUT_OF_TIME: &str = "it was not tried, since the time for trials ran out";
 
 /// Puts assessments into words, and finds their positions in a program's source.
 pub struct Wording<'a, 'b> {
@@ -65,7 +66,7 @@ impl<'a, 'b> Wording<'a, 'b> {
         let (gain, probe) = (assessment.gain.unwrap_or(0.0), assessment.probe);
         let moves = || match gain {
             0.0 => format!("{error} does not change the output"),
-            f64::INFINITY => format!("{error} makes the output infinite or NaN"),
+            f64::INFINITY => format!("{error} moves an output that was zero, or makes one infinite or NaN"),
             _ if gain * probe > 1.0 => {
                 format!("{error} swamps the output: the gain is {}", Real(gain).to_digits(2))
             }
@@ -104,6 +105,7 @@ impl<'a, 'b> Wording<'a, 'b> {
             Ground::Pointer => ("pointer", "it holds an address".into()),
             Ground::Folded => ("untried", FOLDED.into()),
             Ground::Untried => ("untried", UNTRIED.into()),
+            Ground::OutOfTime => ("untried", OUT_OF_TIME.into()),
             Ground::Bookkeeping => ("bookkeeping", "it assigns nothing that tolerates error".into()),
         };
         Advice {

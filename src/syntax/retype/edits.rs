@@ -47,7 +47,9 @@ impl Retyping {
         let mut by_root = BTreeMap::<_, Group>::new();
         for (slot, &root) in slots.all.iter().zip(&roots) {
             let group = by_root.entry(root).or_default();
-            group.declarations.extend(slot.declared.iter().cloned());
+            // The driver of `--function` has variables too, which mean nothing to the user.
+            let declared = slot.declared.iter().filter(|declared| !declared.name.starts_with("errflow_"));
+            group.declarations.extend(declared.cloned());
             group.mentions.extend(slot.mentions.iter().cloned());
             group.obstacle = group.obstacle.take().or(slot.obstacle.clone());
             group.skipped_use = group.skipped_use.take().or(slot.skipped_use.clone());

@@ -38,3 +38,25 @@ fn a_long_program_is_tuned_and_timed_without_a_tape() {
     assert!(tuning["candidates"][large]["reason"].is_string(), "{tuning}");
     assert!(tuning["patch"] == "" || number(&tuning["speedup"]["interval"]["low"]) > 1.0, "{tuning}");
 }
+
+#[test]
+fn a_branch_that_is_first_taken_late_in_a_long_run_is_seen() {
+    let sandbox = Sandbox::with(&[]);
+    let source = r#"#include <stdio.h>
+        static double shade(int i) {
+            double base = 0;
+            for (int k = 0; k < 20; k++) base += k;
+            if (i < 150000) return base;
+            double late = i * 0.5;
+            return late;
+        }
+        int main(void) {
+            double total = 0;
+            for (int i = 0; i < 300000; i++) total += shade(i);
+            printf("%g\n", total);
+        }"#;
+    sandbox.write("main.c", source);
+    let report = approx(&sandbox, "main.c").exits(0).json();
+    assert!(report["summary"]["notices"].to_string().contains("too long for a tape"));
+    assert_eq!(named(&report["variables"], "shade:late")["verdict"], "approximable");
+}

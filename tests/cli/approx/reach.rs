@@ -1,6 +1,7 @@
 //! Pointers, convergence tests, threads' variables, forked children and KLEE's marks.
 
 use super::{approx, assert_grounds, list, named, report, with_main};
+use crate::harness::Sandbox;
 
 #[test]
 fn a_pointer_has_its_datas_verdict_and_an_allocators_arrays_are_told_apart() {
@@ -79,4 +80,25 @@ fn klees_marks_work_unchanged() {
     let path = &report["paths"][0];
     assert!(path["problem"].is_null() && path["witness"]["limit"].as_i64().unwrap() > 100, "{path}");
     assert_eq!(named(&path["variables"], "sum")["error_expression"], "e_data");
+}
+
+#[test]
+fn a_struct_keeps_its_fields_behind_a_pointer_to_its_first_part() {
+    let sandbox = Sandbox::with(&[]);
+    let source = r#"#include <stdio.h>
+        #include <stdlib.h>
+        struct shape { double scale; };
+        struct ring { struct shape base; double outer; };
+        static struct shape *make(void) {
+            struct ring *ring = malloc(sizeof *ring);
+            return &ring->base;
+        }
+        int main(void) {
+            struct shape *shape = make();
+            shape->scale = 2, ((struct ring *)shape)->outer = 1e4 + 0.1;
+            printf("%g\n", shape->scale * (((struct ring *)shape)->outer - 1e4));
+        }"#;
+    sandbox.write("main.c", source);
+    let report = approx(&sandbox, "main.c").exits(0).json();
+    assert_grounds(&report, "ring->base.scale=small-gain ring->outer=large-gain");
 }

@@ -129,5 +129,25 @@ fn a_function_keeps_its_signature() {
     );
     let report = approx(&sandbox, "scale.c --function scale --tune --tolerance 1e-5").exits(0).json();
     assert!(reason(&report, "scale:x").contains("interface"));
+    assert!(!report["tuning"]["candidates"].to_string().contains("errflow_"));
     assert!(report["tuning"]["patch"].as_str().unwrap().contains("+float k = 3, y"), "{}", report["tuning"]);
+}
+
+#[test]
+fn a_function_keeps_the_tolerance_all_over_its_range() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox.write("gap.c", "double gap(double x) {\ndouble third = x / 3;\nreturn third - 1;\n}\n");
+    let tune = |range| approx(&sandbox, &format!("gap.c --function gap --range {range} --tune --rel 1e-5"));
+    assert!(reason(&tune("2.9:5.3").exits(0).json(), "gap:third").contains("`errflow float` would say"));
+    assert_eq!(reason(&tune("4:9").exits(0).json(), "gap:third"), "");
+}
+
+#[test]
+fn fields_behind_a_base_or_in_a_librarys_block_are_judged_and_tuned() {
+    let report = super::report("objects.cpp", "objects.cpp --tune --rel 1e-4");
+    let expected = "Ring:this->outer=large-gain Ring:this->colour=small-gain Lamp:this->power=small-gain";
+    super::assert_grounds(&report, expected);
+    assert_eq!(["Ring:colour", "Lamp:power", "Sample:seen"].map(|name| reason(&report, name)), [""; 3]);
+    assert!(reason(&report, "Ring:outer").contains("the output is off by"));
+    assert!(reason(&report, "Sample:unseen").contains("no run was seen to use it"));
 }
