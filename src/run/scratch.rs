@@ -115,11 +115,9 @@ pub fn copy_newer(from: &Path, since: SystemTime, to: &Path, foreign: impl Fn(&P
     // Files get their times from a clock that lags by up to a tick.
     let since = since - Duration::from_millis(10);
     let is_newer = |file: &fs::Metadata| file.is_file() && file.modified().is_ok_and(|time| time >= since);
-    for entry in WalkDir::new(from)
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)) && !foreign(entry.path()))
-    {
+    for entry in WalkDir::new(from).into_iter().flatten().filter(|entry| {
+        entry.path().symlink_metadata().is_ok_and(|file| is_newer(&file)) && !foreign(entry.path())
+    }) {
         let copy = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
         if !copy.exists() {
             copy_files(entry.path(), &copy)?;

@@ -224,7 +224,11 @@ mod tests {
 
     #[test]
     fn nor_does_a_forced_condition() {
-        let found = edits("int f(int c) { int a; if ((a = c)) c++; if (c) c--; return a + c; }", &Options::default(), 100);
+        let found = edits(
+            "int f(int c) { int a; if ((a = c)) c++; if (c) c--; return a + c; }",
+            &Options::default(),
+            100,
+        );
         assert!(found.contains(&"c => 1".into()) && !found.contains(&"(a = c) => 1".into()), "{found:?}");
     }
 

@@ -174,7 +174,8 @@ impl Mounts {
             // The table is sorted, so the last that holds a file is the nearest.
             let nearest = self.table.iter().rfind(|(entry, _)| file.starts_with(&entry.place));
             let is_disposable = |mounted: &Mounted| mounted.folder.is_some() && mounted.stack.upper.is_none();
-            nearest.is_some_and(|(_, mounted)| mounted.as_ref().is_some_and(is_disposable)) && !written.contains(file)
+            nearest.is_some_and(|(_, mounted)| mounted.as_ref().is_some_and(is_disposable))
+                && !written.contains(file)
         }
     }
 
