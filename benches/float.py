@@ -28,10 +28,18 @@ SIZES = {
     "cg": (500_000, 5_000_000),
     "lu": (1500, 4744),
     "blackscholes": (6_000_000, 60_000_000),
+    "convolve": (800, 2530),
+    "power": (1200, 3795),
+    "gram": (900, 2847),
+    "springs": (100_000, 1_000_000),
+    "wave": (400_000, 4_000_000),
+    "harmonic": (300_000, 3_000_000),
+    "upwind": (300_000, 3_000_000),
+    "quantise": (300_000, 3_000_000),
 }
 
-# At the default sizes MPFR takes minutes.
-MPFR_SIZES = {"matmul": 500, "stencil": 200, "nbody": 400, "cg": 100_000, "lu": 700, "blackscholes": 300_000}
+# At the default sizes MPFR and a traced run take minutes.
+SMALL_SIZES = {"matmul": 500, "stencil": 200, "nbody": 400, "cg": 100_000, "lu": 700, "blackscholes": 300_000}
 
 # NSan's fastest setting: the narrowest shadows, and no check on stores.
 # With these shadows, vectorised code raises false alarms.
@@ -41,16 +49,22 @@ NSAN_FLAGS = shlex.split(
 )
 
 MOST_SLOWDOWN = 3.0
-MOST_OF_ONE = 8.0
+MOST_OF_ONE = 6.0
 LEAST_SPEEDUP = 11.0
-MOST_MPFR_SLOWDOWN = 100.0
-MOST_DISTURBED_SLOWDOWN = 2.0
+MOST_SLOWDOWNS = {"disturbed": 2.0, "traced": 25.0, "mpfr": 100.0}
 MEMORY_FACTOR = 3.5
 MEMORY_ALLOWANCE_MIB = 32
 
 
 # For each kernel, the cost of each build: "native", "errflow" and perhaps "nsan".
 Results = dict[str, dict[str, Cost]]
+
+
+def sources(kernel: str) -> list[str]:
+    """Gives a kernel's own file, and then what it is linked with."""
+    source = next((HERE / "kernels").glob(f"{kernel}.c*"))
+    shared = [str(source.with_name("arrays.c"))] * ("arrays.h" in source.read_text())
+    return [str(source), *shared, *["-lstdc++"] * (source.suffix == ".cpp")]
 
 
 class Bench:
@@ -67,16 +81,16 @@ class Bench:
             "native": [CLANG],
             "errflow": [str(errflow), "cc"],
             "mpfr": ["env", "ERRFLOW_ENGINE=mpfr", str(errflow), "cc"],
+            "traced": ["env", "ERRFLOW_TRACE=1", str(errflow), "cc"],
             "disturbed": ["env", "ERRFLOW_ENGINE=random", str(errflow), "cc"],
             "nsan": [CLANG, *NSAN_FLAGS],
         }
 
     def vectorised(self, kernel: str, build: str) -> dict[str, int]:
         """The width of each loop that clang vectorises, by its line."""
-        source = HERE / "kernels" / f"{kernel}.c"
-        command = [*self.compilers[build], "-O2", "-Rpass=loop-vectorize", "-c", str(source)]
+        command = [*self.compilers[build], "-O2", "-Rpass=loop-vectorize", "-c", sources(kernel)[0]]
         done = subprocess.run(command, cwd=self.meter.folder, check=True, capture_output=True, text=True)
-        found = re.findall(r"\.c:(\d+):\d+: .*vectorization width: (\d+)", done.stderr)
+        found = re.findall(r"\.c\w*:(\d+):\d+: .*vectorization width: (\d+)", done.stderr)
         return {line: int(width) for line, width in found}
 
     def scaling(self, repeats: int) -> dict[str, float]:
@@ -94,9 +108,8 @@ class Bench:
     def measure(self, kernel: str, size: int, builds: Sequence[str], repeats: int) -> dict[str, Cost]:
         """Gives each build's least time and greatest memory. Builds take turns, to share any drift."""
         print(f"{kernel} {size}", file=sys.stderr)
-        source = HERE / "kernels" / f"{kernel}.c"
         for build in builds:
-            self.meter.call([*self.compilers[build], "-O2", source, "-lm", "-o", build])
+            self.meter.call([*self.compilers[build], "-O2", *sources(kernel), "-lm", "-o", build])
         costs: dict[str, list[Cost]] = {build: [] for build in builds}
         expected = None
         for build in list(builds) * repeats:
@@ -131,22 +144,20 @@ def report_time(results: Results, with_nsan: bool) -> bool:
     return met
 
 
-def report_disturbed(results: Results) -> bool:
-    ratios = {
-        kernel: costs["disturbed"].seconds / costs["native"].seconds for kernel, costs in results.items()
-    }
-    mean = geometric_mean(ratios.values())
+def report_build(title: str, build: str, results: Results) -> bool:
+    """Prints the CPU time of one of the builds that are not the default."""
+    ratios = {kernel: costs[build].seconds / costs["native"].seconds for kernel, costs in results.items()}
+    mean, most = geometric_mean(ratios.values()), MOST_SLOWDOWNS[build]
     rows = [[kernel, f"{ratio:.1f}x"] for kernel, ratio in ratios.items()]
-    header = ["Kernel", "Disturbed / native"]
-    table("CPU time of one disturbed run", header, [*rows, ["**Geometric mean**", f"**{mean:.1f}x**"]])
-    return target(f"At most {MOST_DISTURBED_SLOWDOWN:g} times native", mean <= MOST_DISTURBED_SLOWDOWN)
+    table(title, ["Kernel", "CPU time / native"], [*rows, ["**Geometric mean**", f"**{mean:.1f}x**"]])
+    return target(f"At most {most:g} times native", mean <= most)
 
 
 def report_vectors(bench: Bench, kernels: Sequence[str]) -> bool:
     rows, lost = [], 0
     for kernel in kernels:
         native, errflow = (bench.vectorised(kernel, build) for build in ("native", "errflow"))
-        rows += [[f"{kernel}.c:{line}", width, errflow.get(line, 1)] for line, width in native.items()]
+        rows += [[f"{kernel}:{line}", width, errflow.get(line, 1)] for line, width in native.items()]
         lost += len(native.keys() - errflow.keys())
     table("Vector widths", ["Loop", "Native", "errflow"], rows)
     return target(f"All {len(rows)} loops that clang vectorises stay so", bool(rows) and not lost)
@@ -156,19 +167,6 @@ def report_threads(speed_ups: dict[str, float]) -> bool:
     rows = [[build, f"{speed_up:.2f}x"] for build, speed_up in speed_ups.items()]
     table("Two threads against one", ["Build", "Speed-up"], rows)
     return target("As good as native, within 5%", speed_ups["errflow"] >= 0.95 * speed_ups["native"])
-
-
-def report_mpfr(results: Results) -> bool:
-    ratios = {kernel: costs["mpfr"].seconds / costs["native"].seconds for kernel, costs in results.items()}
-    mean = geometric_mean(ratios.values())
-    rows = [[kernel, str(MPFR_SIZES[kernel]), f"{ratio:.0f}x"] for kernel, ratio in ratios.items()]
-    header = ["Kernel", "Size", "MPFR / native"]
-    table(
-        "CPU time of the MPFR engine at 120 bits",
-        header,
-        [*rows, ["**Geometric mean**", "", f"**{mean:.0f}x**"]],
-    )
-    return target(f"At most {MOST_MPFR_SLOWDOWN:g} times native", mean <= MOST_MPFR_SLOWDOWN)
 
 
 def report_memory(title: str, results: Results) -> bool:
@@ -187,7 +185,7 @@ def report_memory(title: str, results: Results) -> bool:
 def parse_arguments() -> argparse.Namespace:
     parser = measuring.parser(__doc__)
     parser.add_argument("--kernels", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--skip-mpfr", action="store_true", help="leave out the MPFR engine")
+    parser.add_argument("--skip-mpfr", action="store_true", help="leave out MPFR and the traced run")
     parser.add_argument("--skip-nsan", action="store_true", help="leave out NSan, which takes minutes")
     parser.add_argument(
         "--skip-large", action="store_true", help="leave out the sizes with ten times the memory"
@@ -206,17 +204,19 @@ def main() -> bool:
         }
         print(f"{measuring.processor()}; {CLANG} -O2; user and system time, best of {arguments.repeats}.")
         met = report_time(usual, with_nsan=not arguments.skip_nsan)
-        met &= report_disturbed(usual)
+        met &= report_build("One disturbed run", "disturbed", usual)
         met &= report_vectors(bench, arguments.kernels)
         met &= report_threads(bench.scaling(arguments.repeats))
         met &= report_memory("Peak memory", usual)
         if not arguments.skip_mpfr:
-            met &= report_mpfr(
-                {
-                    name: bench.measure(name, MPFR_SIZES[name], ["native", "mpfr"], arguments.repeats)
-                    for name in arguments.kernels
-                }
-            )
+            small = {
+                name: bench.measure(name, size, ["native", "traced", "mpfr"], arguments.repeats)
+                for name, size in SMALL_SIZES.items()
+                if name in arguments.kernels
+            }
+            if small:
+                met &= report_build("A traced run, at smaller sizes", "traced", small)
+                met &= report_build("The MPFR engine at 120 bits, at smaller sizes", "mpfr", small)
         if not arguments.skip_large:
             large = {name: bench.measure(name, SIZES[name][1], pair, 1) for name in arguments.kernels}
             met &= report_memory("Peak memory at ten times the size (one run)", large)

@@ -374,6 +374,7 @@ macro_rules! with_entry_points {
             [Shadow] exchange_flags(kept: u32, raised: u32) -> u32;
             [Shadow] lock(address: Address);
             [Shadow] unlock(address: Address);
+            [Shadow] is_fresh(address: u64, count: u64, precision: u32) -> u32;
 
             [Pure] math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64;
             [Pure] math_wide(function: u32, x: f64, y: f64) -> f64;
@@ -394,6 +395,10 @@ macro_rules! with_entry_points {
             [Private] birth(site: SitePointer, precise: f64, result_and_operands: Operands);
             [Private] compare(site: SitePointer, relations: u32, purpose: u32, both: Operands) -> u32;
             [Private] convert(site: SitePointer, rounding: u32, value: Operands) -> f64;
+            [Private] quotient_in_loop(site: u64, code: LoopCode, z: f64, z_error: f64, x: f64, x_error: f64,
+                y: f64, y_error: f64);
+            [Private] compare_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64, y: f64, y_error: f64) -> u32;
+            [Private] convert_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64) -> f64;
             [Private] reach(site: SitePointer, verdict: u32);
             [Shadow] call_out(site: SitePointer, callee: Address);
             [Shadow] read_byte(site: SitePointer, address: Address);
@@ -452,6 +457,8 @@ macro_rules! export {
 pub type Address = *const u8;
 /// This points to the constant that describes a site.
 pub type SitePointer = *const Site;
+/// Its low two bytes are what the entry point's twin takes after the site. Two bits follow for each number's `Precision`.
+pub type LoopCode = u32;
 /// This points to an array of operands, whose length the entry point implies or is given.
 pub type Operands = *mut Operand;
 

@@ -4,7 +4,7 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
+    Address, LoopCode, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
     SitePointer, Verdict,
 };
 use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
@@ -75,6 +75,16 @@ fn lock(address: Address) {
 
 fn unlock(address: Address) {
     lock_for(address).release();
+}
+
+fn is_fresh(address: u64, count: u64, precision: u32) -> u32 {
+    let (address, count) = (address as usize, count as usize);
+    match Precision::from_code(precision) {
+        Some(Precision::Single) => shadow::is_fresh::<u32>(address, count, Precision::Single.salt() as u32),
+        Some(Precision::Double) => shadow::is_fresh::<u64>(address, count, Precision::Double.salt() as u64),
+        _ => false,
+    }
+    .into()
 }
 
 fn math(function: u32, native: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> f64 {
@@ -190,6 +200,36 @@ unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) -> f64 {
     let excess =
         || unsafe { sinks::convert(&*site, Rounding::from_code(rounding)?, &number(site, value, 0)?) };
     excess().unwrap_or(-0.0)
+}
+
+/// Packs numbers that came in registers, each as its value and its error.
+fn operands<const N: usize>(code: LoopCode, numbers: [[f64; 2]; N]) -> [Operand; N] {
+    core::array::from_fn(|index| Operand {
+        high: numbers[index][0],
+        low: 0.0,
+        error: numbers[index][1],
+        provenance: Default::default(),
+        precision: code >> (16 + 2 * index) & 3,
+        leading: [0; 2],
+    })
+}
+
+#[allow(clippy::too_many_arguments)]
+unsafe fn quotient_in_loop(site: u64, code: LoopCode, z: f64, z_error: f64, x: f64, x_error: f64, y: f64, y_error: f64) {
+    let mut all = operands(code, [[z, z_error], [x, x_error], [y, y_error]]);
+    // SAFETY: see the top of this file.
+    unsafe { birth(site as SitePointer, (x + x_error) / (y + y_error), all.as_mut_ptr()) }
+}
+
+unsafe fn compare_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64, y: f64, y_error: f64) -> u32 {
+    let mut both = operands(code, [[x, x_error], [y, y_error]]);
+    // SAFETY: see the top of this file.
+    unsafe { compare(site as SitePointer, code & 0xff, code >> 8 & 0xff, both.as_mut_ptr()) }
+}
+
+unsafe fn convert_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64) -> f64 {
+    // SAFETY: see the top of this file.
+    unsafe { convert(site as SitePointer, code & 0xff, operands(code, [[x, x_error]]).as_mut_ptr()) }
 }
 
 unsafe fn reach(site: SitePointer, verdict: u32) {

@@ -4,6 +4,7 @@ use crate::abi::{self, CHECK_PLANE, Mode, PROVENANCE_PLANE, Precision, RESIDUAL_
 use crate::number::{Number, decode, encode, from_leading};
 use crate::provenance::Provenance;
 use crate::system::{self, Advice, PAGE};
+use core::ops::BitXor;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// From here on, dropping pages is cheaper than reading them.
@@ -43,6 +44,24 @@ pub fn is_exact(address: usize, length: usize) -> bool {
     residuals.iter().fold(0, |all, byte| all | byte) == 0
 }
 
+/// Whether each of `count` numbers, whose bits fill a `T`, is exact or is the one that its shadow was stored with.
+/// The program need not have them all, and they count as stale if they cannot be read.
+pub fn is_fresh<T>(address: usize, count: usize, salt: T) -> bool
+where
+    T: Copy + Default + PartialEq + BitXor<Output = T>,
+{
+    let (length, first_page) = (count.saturating_mul(size_of::<T>()), address / PAGE * PAGE);
+    // SAFETY: this advice changes no contents.
+    let is_readable = || unsafe { system::advise(first_page, address - first_page + length, Advice::Read) };
+    // SAFETY: see `locate`, and the program's own memory is readable.
+    let at = |start: *const u8, index| unsafe { start.cast::<T>().add(index).read_unaligned() };
+    let [residuals, checks] = [RESIDUAL_PLANE, CHECK_PLANE].map(|plane| locate(address, plane));
+    let holds = |index| {
+        (at(residuals, index) == T::default()) | (at(checks, index) ^ salt == at(address as *const u8, index))
+    };
+    is_plausible(address, length) && is_readable() && (0..count).fold(true, |all, index| all & holds(index))
+}
+
 /// Marks memory as exact, without dirtying shadow pages that say so already.
 pub fn clear(address: usize, length: usize) {
     if !is_plausible(address, length) {
@@ -71,11 +90,11 @@ pub fn clear(address: usize, length: usize) {
 /// Clears a new block. A large one gets huge pages, which spare most of the shadow's page faults.
 pub fn allocated(address: usize, length: usize) {
     clear(address, length);
-    if is_plausible(address, length) && length >= HUGE_PAGE {
+    if is_plausible(address, length) && length >= HUGE_PAGE / 2 {
         for plane in [RESIDUAL_PLANE, CHECK_PLANE] {
             let start = locate(address, plane) as usize;
-            let first = start.next_multiple_of(HUGE_PAGE);
-            let pages = (start + length).saturating_sub(first) / HUGE_PAGE * HUGE_PAGE;
+            let first = start / HUGE_PAGE * HUGE_PAGE;
+            let pages = (start + length).next_multiple_of(HUGE_PAGE) - first;
             // SAFETY: this advice changes no contents.
             unsafe { system::advise(first, pages, Advice::HugePages) };
         }

@@ -258,6 +258,8 @@ pub enum Advice {
     HugePages = 14,
     SmallPages = 15,
     LeaveOutOfCoreDumps = 16,
+    /// Succeeds only on memory that can be read, and only since Linux 5.14.
+    Read = 22,
 }
 
 /// # Safety

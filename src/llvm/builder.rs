@@ -8,8 +8,8 @@ const UNNAMED: *const c_char = c"".as_ptr();
 
 /// A builder inserts instructions before a position that it remembers.
 pub struct Builder<'a> {
-    raw: LLVMBuilderRef,
-    module: &'a Module,
+    pub(super) raw: LLVMBuilderRef,
+    pub(super) module: &'a Module,
     before: Cell<Value>,
 }
 
@@ -37,8 +37,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn context(&self) -> Context {
+    pub fn context(&self) -> Context {
         self.module.context
+    }
+
+    /// Gives the instruction before which new code goes.
+    pub(super) fn position(&self) -> Value {
+        self.before.get()
     }
 
     /// New code goes before `instruction`. Returns the earlier position.
@@ -68,8 +73,17 @@ impl<'a> Builder<'a> {
         Value(ffi!(LLVMBuildFCmp(self.raw, predicate, x.0, y.0, UNNAMED)))
     }
 
+    pub fn icmp(&self, predicate: IntPredicate, x: Value, y: Value) -> Value {
+        Value(ffi!(LLVMBuildICmp(self.raw, predicate, x.0, y.0, UNNAMED)))
+    }
+
     pub fn equal(&self, x: Value, y: Value) -> Value {
-        Value(ffi!(LLVMBuildICmp(self.raw, IntPredicate::LLVMIntEQ, x.0, y.0, UNNAMED)))
+        self.icmp(IntPredicate::LLVMIntEQ, x, y)
+    }
+
+    /// Gives some fixed value in place of an undefined one.
+    pub fn freeze(&self, x: Value) -> Value {
+        Value(ffi!(LLVMBuildFreeze(self.raw, x.0, UNNAMED)))
     }
 
     pub fn not(&self, x: Value) -> Value {
@@ -217,7 +231,7 @@ impl<'a> Builder<'a> {
         self.call(Value(function), arguments)
     }
 
-    fn block_before(&self, block: Block) -> Block {
+    pub(super) fn block_before(&self, block: Block) -> Block {
         Block(ffi!(LLVMInsertBasicBlockInContext(self.context().0, block.0, UNNAMED)))
     }
 
@@ -249,7 +263,7 @@ impl<'a> Builder<'a> {
     /// Code from here to [`Self::join`] runs only if `condition` holds in some lane.
     pub fn fork(&self, mut condition: Value, rare: bool) -> Fork {
         // Programs may compute with lanes that they never set, and a branch on one is undefined.
-        condition = Value(ffi!(LLVMBuildFreeze(self.raw, condition.0, UNNAMED)));
+        condition = self.freeze(condition);
         if condition.ty().lanes().is_some() {
             condition = self.intrinsic("llvm.vector.reduce.or", &[condition.ty()], &[condition]);
         }
@@ -286,19 +300,22 @@ impl<'a> Builder<'a> {
         // They are picked first, since the work frees phis.
         let mut invokes = function.instructions();
         invokes.retain(|instruction| instruction.is(llvm_sys::LLVMOpcode::LLVMInvoke));
-        invokes.into_iter().for_each(|invoke| self.separate_return(invoke));
+        for invoke in invokes {
+            self.split_edge(invoke.block(), invoke.block().successors()[0]);
+            self.go_before(invoke);
+        }
     }
 
-    fn separate_return(&self, invoke: Value) {
-        let (from, to) = (invoke.block(), invoke.block().successors()[0]);
-        let between = self.block_before(to);
+    /// Puts a block that only jumps on the one edge from `from` to `to`, and gives it.
+    pub fn split_edge(&self, from: Block, to: Block) -> Block {
+        let (between, terminator) = (self.block_before(to), from.terminator());
         ffi!(LLVMPositionBuilderAtEnd(self.raw, between.0));
-        ffi!(LLVMSetCurrentDebugLocation2(
-            self.raw,
-            llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(invoke.0)
-        ));
+        let location = ffi!(llvm_sys::debuginfo::LLVMInstructionGetDebugLoc(terminator.0));
+        ffi!(LLVMSetCurrentDebugLocation2(self.raw, location));
         ffi!(LLVMBuildBr(self.raw, to.0));
-        ffi!(LLVMSetNormalDest(invoke.0, between.0));
+        for (_, index) in from.successors().into_iter().zip(0..).filter(|&(next, _)| next == to) {
+            ffi!(LLVMSetSuccessor(terminator.0, index, between.0));
+        }
         for old in to.phis() {
             self.go_before(old);
             let new = self.phi(old.ty());
@@ -308,7 +325,7 @@ impl<'a> Builder<'a> {
             old.replace_with(new);
             old.erase();
         }
-        self.go_before(invoke);
+        between
     }
 }
 

@@ -33,6 +33,12 @@ impl Block {
             .collect()
     }
 
+    /// Gives one block for each edge that leads here.
+    pub fn predecessors(self) -> Vec<Self> {
+        let users = Value(ffi!(LLVMBasicBlockAsValue(self.0))).users();
+        users.into_iter().filter(|user| user.opcode().is_some()).map(Value::block).collect()
+    }
+
     pub fn function(self) -> Value {
         Value(ffi!(LLVMGetBasicBlockParent(self.0)))
     }
@@ -159,11 +165,13 @@ impl Value {
         text(start, length as usize)
     }
 
+    /// Sets a string attribute of a function or a call.
     pub fn set(self, key: &str, value: &str) {
         let [(key, key_length), (value, length)] =
             [key, value].map(|text| (text.as_ptr().cast(), text.len() as u32));
         let attribute =
             ffi!(LLVMCreateStringAttribute(self.ty().context().0, key, key_length, value, length));
-        ffi!(LLVMAddAttributeAtIndex(self.0, Position::Function.index(), attribute));
+        let add = if self.is_call() { LLVMAddCallSiteAttribute } else { LLVMAddAttributeAtIndex };
+        ffi!(add(self.0, Position::Function.index(), attribute));
     }
 }

@@ -105,9 +105,10 @@ functions! {
     LLVMPositionBuilderBeforeInstrAndDbgRecords LLVMPrintModuleToString
     LLVMRemoveCallSiteEnumAttribute LLVMRemoveEnumAttributeAtIndex
     LLVMReplaceAllUsesWith LLVMRunPasses LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant
-    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetNormalDest LLVMSetOperand LLVMSetPrefixData
+    LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetSuccessor LLVMSetOperand LLVMSetPrefixData
     LLVMSetValueName2 LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf
     LLVMValueAsMetadata LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule
     LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
     LLVMFloatTypeInContext LLVMGetEnumAttributeValue LLVMInstructionClone LLVMX86FP80TypeInContext
+    LLVMGetOrdering LLVMGetVolatile LLVMSetSection
 }

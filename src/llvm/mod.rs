@@ -14,6 +14,7 @@ macro_rules! ffi {
 }
 
 mod builder;
+mod cloning;
 mod debug;
 pub mod effects;
 pub mod flow;

@@ -211,30 +211,48 @@ impl Module {
         list(ffi!(LLVMGetFirstGlobal(self.raw)), LLVMGetNextGlobal).map(Value).collect()
     }
 
-    /// Adds an empty function that runs before every other constructor, and gives its `ret`.
-    pub fn add_constructor(&self) -> Value {
-        const LIST: &CStr = c"llvm.global_ctors";
-        let function =
-            Value(ffi!(LLVMAddFunction(self.raw, c"errflow".as_ptr(), self.context.void().function(&[]).0)));
+    /// Adds a function that only this module can call, and that returns zero if anything. Gives its `ret`.
+    pub fn define(&self, name: &str, signature: Type) -> Value {
+        let function = Value(ffi!(LLVMAddFunction(self.raw, c_string(name).as_ptr(), signature.0)));
         function.set_linkage(Linkage::LLVMInternalLinkage);
         let builder = ffi!(LLVMCreateBuilderInContext(self.context.0));
         ffi!(LLVMPositionBuilderAtEnd(
             builder,
             LLVMAppendBasicBlockInContext(self.context.0, function.0, c"".as_ptr())
         ));
-        let end = Value(ffi!(LLVMBuildRetVoid(builder)));
+        let end = Value(match signature.result().kind() {
+            super::TypeKind::LLVMVoidTypeKind => ffi!(LLVMBuildRetVoid(builder)),
+            _ => ffi!(LLVMBuildRet(builder, signature.result().zero().0)),
+        });
         ffi!(LLVMDisposeBuilder(builder));
-        let mut fields =
-            [self.context.int(32).zero(), function, self.context.pointer().zero()].map(|field| field.0);
-        let entry = Value(ffi!(LLVMConstStructInContext(self.context.0, fields.as_mut_ptr(), 3, 0)));
-        let earlier = Value::present(ffi!(LLVMGetNamedGlobal(self.raw, LIST.as_ptr())));
+        end
+    }
+
+    /// Adds an entry to one of the lists that LLVM knows by name.
+    fn append_to(&self, name: &CStr, entry: Value) -> Value {
+        let earlier = Value::present(ffi!(LLVMGetNamedGlobal(self.raw, name.as_ptr())));
         let mut all = earlier.and_then(Value::initialiser).map(Value::operands).unwrap_or_default();
         all.push(entry);
         earlier.into_iter().for_each(|list| ffi!(LLVMDeleteGlobal(list.0)));
         let all = Value(ffi!(LLVMConstArray2(entry.ty().0, all.as_mut_ptr().cast(), all.len() as u64)));
-        let list = Value(ffi!(LLVMAddGlobal(self.raw, all.ty().0, LIST.as_ptr())));
+        let list = Value(ffi!(LLVMAddGlobal(self.raw, all.ty().0, name.as_ptr())));
         list.set_initialiser(all);
         list.set_linkage(Linkage::LLVMAppendingLinkage);
+        list
+    }
+
+    /// Keeps a function that nothing calls yet, but that the optimiser may come to call.
+    pub fn keep_for_optimiser(&self, function: Value) {
+        ffi!(LLVMSetSection(self.append_to(c"llvm.compiler.used", function).0, c"llvm.metadata".as_ptr()));
+    }
+
+    /// Adds an empty function that runs before every other constructor, and gives its `ret`.
+    pub fn add_constructor(&self) -> Value {
+        let end = self.define("errflow", self.context.void().function(&[]));
+        let mut fields = [self.context.int(32).zero(), end.block().function(), self.context.pointer().zero()]
+            .map(|field| field.0);
+        let entry = Value(ffi!(LLVMConstStructInContext(self.context.0, fields.as_mut_ptr(), 3, 0)));
+        self.append_to(c"llvm.global_ctors", entry);
         end
     }
 

@@ -29,7 +29,11 @@ impl Type {
 
     /// As many lanes of `scalar` as this type has.
     pub fn with_scalar(self, scalar: Self) -> Self {
-        self.lanes().map_or(scalar, |lanes| Self(ffi!(LLVMVectorType(scalar.0, lanes))))
+        self.lanes().map_or(scalar, |lanes| scalar.vector(lanes))
+    }
+
+    pub fn vector(self, lanes: u32) -> Self {
+        Self(ffi!(LLVMVectorType(self.0, lanes)))
     }
 
     /// The width of an integer, or of the lanes of a vector of integers.

@@ -278,6 +278,12 @@ impl Value {
         ffi!(LLVMSetAlignment(self.0, self.alignment().max(bytes)));
     }
 
+    /// Whether a load or a store is neither volatile nor atomic.
+    pub fn is_ordinary_access(self) -> bool {
+        let unordered = llvm_sys::LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic;
+        ffi!(LLVMGetVolatile(self.0) == 0 && LLVMGetOrdering(self.0) == unordered)
+    }
+
     pub fn make_volatile(self) {
         ffi!(LLVMSetVolatile(self.0, 1));
     }

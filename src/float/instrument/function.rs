@@ -6,6 +6,7 @@ use super::number::{Number, Parts, holds_numbers, precision};
 use super::operation::{Operation, is_math_call, rounding_call, rounding_of};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
+use super::widening::Widening;
 use super::{forms, hooks, prepare, purpose, rust};
 use crate::float::abi::Rounding;
 use crate::float::choices::Tricks;
@@ -26,12 +27,13 @@ pub fn instrument(unit: &Unit, function: Value) {
     };
     let packed: Vec<_> =
         function.parameters().into_iter().enumerate().filter(is_packed).map(|(_, value)| value).collect();
+    let has_fma = prepare::has_feature(function, "+fma");
     let mut emitter = Emitter {
         unit,
         context: unit.module.context,
         b: Builder::new(unit.module),
         function,
-        has_fma: prepare::has_feature(function, "+fma"),
+        has_fma,
         current: instructions[0],
         visited: HashSet::new(),
         shadows: HashMap::new(),
@@ -53,6 +55,7 @@ pub fn instrument(unit: &Unit, function: Value) {
             .collect(),
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
+        widening: if unit.options.tunes_loops() && has_fma { Widening::of(&loops) } else { Widening::default() },
     };
     // This keeps the SLP vectoriser, which takes quadratic time, off a long chain of calls. It would also
     // keep a variadic function from saving its reals.
@@ -132,6 +135,7 @@ impl Emitter<'_> {
         }
         phis.into_iter().for_each(|phi| self.close_phi(phi));
         self.close_pointer_phis();
+        self.close_counts();
         self.hide_flags(instructions);
     }
 

@@ -176,7 +176,8 @@ impl Emitter<'_> {
         if !self.is_tracked(load) {
             self.check_byte(load);
         } else if let Some(place) = self.place(load.operand(0), load.alignment()) {
-            self.shadows.insert(load, self.load_shadow(load, place, None));
+            let is_private = place.is_private || self.unit.unchecked.contains(&load);
+            self.shadows.insert(load, self.load_shadow(load, Place { is_private, ..place }, None));
         }
     }
 

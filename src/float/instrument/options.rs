@@ -18,3 +18,10 @@ pub struct Options {
     pub hides_flags: bool,
     pub optimised: bool,
 }
+
+impl Options {
+    /// Whether loops are worth the work that speeds up their shadows. In other builds the runtime takes most of the time.
+    pub fn tunes_loops(&self) -> bool {
+        self.optimised && !self.traced && self.arithmetic == Arithmetic::Fast
+    }
+}

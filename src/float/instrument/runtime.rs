@@ -39,7 +39,7 @@ const MPFR_ENTRY_POINTS: &[EntryPoint] = with_mpfr_entry_points!(describe);
 fn lower(context: Context, rust_type: &str) -> Type {
     match rust_type {
         "" => context.void(),
-        "u32" => context.int(32),
+        "u32" | "LoopCode" => context.int(32),
         "u64" => context.int(64),
         "PackedProvenance" => context.int(128),
         "f64" => context.double(),

@@ -17,25 +17,36 @@ pub fn replace_in(users: &[Value], old: Value, new: Value) {
     }
 }
 
+/// A question names an entry point, and the arguments that come before its numbers.
+struct Question<'a> {
+    name: &'a str,
+    site: Value,
+    /// Each is below 256.
+    details: &'a [u32],
+}
+
 impl Emitter<'_> {
-    /// Calls `report` for each lane of `operands`, if `suspect` holds for any. Gives what it answers in each
+    /// Asks the runtime about each lane of `operands`, if `suspect` holds for any. Gives what it answers in each
     /// lane, or else `usual`.
-    fn when_suspect(
-        &self,
-        suspect: Value,
-        operands: &[Number],
-        usual: Value,
-        report: impl Fn(Value) -> Value,
-    ) -> Value {
-        let fork = self.b.fork(suspect, true);
-        let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
-        let earlier = self.enter_header(None);
-        let ask = |lane| {
-            report(self.operands(&lanes.iter().map(|operand: &Vec<_>| operand[lane]).collect::<Vec<_>>()))
+    fn when_suspect(&self, suspect: Value, question: Question, operands: &[Number], usual: Value) -> Value {
+        let (Question { name, site, details }, b) = (question, &self.b);
+        let fork = b.fork(suspect, true);
+        let answers = if self.may_widen(operands) {
+            let packed = details.iter().rev().fold(0, |all, detail| all << 8 | detail);
+            vec![self.ask_in_loop(&format!("{name}_in_loop"), site, packed, operands)]
+        } else {
+            let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
+            let earlier = self.enter_header(None);
+            let ask = |lane: usize| {
+                let packed = self.operands(&Vec::from_iter(lanes.iter().map(|operand| operand[lane])));
+                let details = details.iter().map(|&detail| self.word(detail));
+                self.runtime(name, &Vec::from_iter([site].into_iter().chain(details).chain([packed])))
+            };
+            let answers = (0..lanes[0].len()).map(ask).collect();
+            self.leave_header(earlier);
+            answers
         };
-        let answers = self.b.gather(suspect.ty(), &(0..lanes[0].len()).map(ask).collect::<Vec<_>>());
-        self.leave_header(earlier);
-        self.b.join(fork, &[answers], &[usual])[0]
+        b.join(fork, &[b.gather(suspect.ty(), &answers)], &[usual])[0]
     }
 
     /// Lets the program go on with `new` in place of the instruction being visited. `users` are its own.
@@ -59,7 +70,7 @@ impl Emitter<'_> {
             return;
         }
         let (users, site) = (self.current.users(), self.site(Kind::Branch, symbol));
-        self.reach(site, Verdict::Checked);
+        self.reach_decision(site);
         let (b, numbers) = (&self.b, [x, y].map(|value| self.number(value)));
         let native = b.fsub(self.widened(x), self.widened(y));
         let error = b.fsub(self.error(numbers[0]), self.error(numbers[1]));
@@ -72,11 +83,10 @@ impl Emitter<'_> {
             b.xor(self.current, b.fcmp(predicate, b.fadd(native, error), native.ty().zero()))
         };
         let purpose = self.purposes[&self.current] as u32;
-        let details = [site, self.word(relations), self.word(purpose)];
+        let question = Question { name: "compare", site, details: &[relations, purpose] };
         let numbers = [x, y].map(|value| self.as_written(value));
-        let is_steered = self.when_suspect(suspect, &numbers, suspect.ty().zero(), |both| {
-            b.resize_integer(self.runtime("compare", &[&details[..], &[both]].concat()), 1)
-        });
+        let no = suspect.ty().with_scalar(self.context.int(32)).zero();
+        let is_steered = b.resize_integer(self.when_suspect(suspect, question, &numbers, no), 1);
         self.hand_on(&users, b.xor(self.current, is_steered));
     }
 
@@ -106,9 +116,9 @@ impl Emitter<'_> {
     }
 
     /// Gives, as a `double` in each lane, what a steered run is to add to the whole number made of `x`.
-    pub fn check_rounding(&self, operation: &str, rounding: Rounding, x: Number) -> Value {
+    pub fn check_rounding(&mut self, operation: &str, rounding: Rounding, x: Number) -> Value {
         let site = self.site(Kind::Conversion, operation);
-        self.reach(site, Verdict::Checked);
+        self.reach_decision(site);
         let (b, native) = (&self.b, self.widened(x.native));
         let ty = native.ty();
         // Adding and removing this rounds to a whole number, on any CPU and without libm.
@@ -118,9 +128,8 @@ impl Emitter<'_> {
             distance = b.fsub(ty.real(0.5), distance);
         }
         let suspect = b.fcmp(LLVMRealUGT, b.fmul(b.fabs(self.error(x)), ty.real(MARGIN)), distance);
-        let (rounding, nothing) =
-            (self.word(rounding as u32), ty.with_scalar(self.context.double()).real(-0.0));
-        self.when_suspect(suspect, &[x], nothing, |value| self.runtime("convert", &[site, rounding, value]))
+        let question = Question { name: "convert", site, details: &[rounding as u32] };
+        self.when_suspect(suspect, question, &[x], ty.with_scalar(self.context.double()).real(-0.0))
     }
 
     /// A formula whose leading terms cancel whole may have lost a term that was too small for the shadow too.
@@ -157,15 +166,19 @@ impl Emitter<'_> {
             if z.digits.is_some() { self.b.or(is_far, self.b.not(finite)) } else { is_far }
         };
         let fork = self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, true);
-        let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
-        let site = self.site(Kind::Arithmetic, operation);
-        let [zs, xs, ys] = [z, operands[0], operands[1]].map(|number| self.lanes(number));
-        let earlier = self.enter_header(None);
-        for (lane, &precise) in precise.iter().enumerate() {
-            let packed = self.operands(&[zs[lane], xs[lane], ys[lane]]);
-            self.runtime("birth", &[site, precise, packed]);
+        let (site, numbers) = (self.site(Kind::Arithmetic, operation), [z, operands[0], operands[1]]);
+        if operation == "divide" && self.may_widen(&numbers) {
+            self.ask_in_loop("quotient_in_loop", site, 0, &numbers);
+        } else {
+            let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
+            let [zs, xs, ys] = numbers.map(|number| self.lanes(number));
+            let earlier = self.enter_header(None);
+            for (lane, &precise) in precise.iter().enumerate() {
+                let packed = self.operands(&[zs[lane], xs[lane], ys[lane]]);
+                self.runtime("birth", &[site, precise, packed]);
+            }
+            self.leave_header(earlier);
         }
-        self.leave_header(earlier);
         let afresh = self.b.select(finite, z.shadow, self.exact(z.native).shadow);
         Number { shadow: self.b.join(fork, &[afresh], &[z.shadow])[0], ..z }
     }

@@ -1,6 +1,6 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{aliasing::Aliasing, forms, hooks, options::Options, prepare, private};
+use super::{aliasing::Aliasing, forms, hooks, nests, options::Options, prepare, private};
 use crate::float::abi::{Precision, slot};
 use crate::float::site::Form;
 use crate::llvm::{Linkage, Module, Value};
@@ -40,6 +40,8 @@ pub struct Unit<'a> {
     pub mailboxes: HashMap<Value, Value>,
     /// The pointers into memory that needs no check plane.
     pub private: HashSet<Value>,
+    /// The loads whose memory was checked before their loops began.
+    pub unchecked: HashSet<Value>,
     pub sites: RefCell<HashMap<u64, Value>>,
     /// Whether the shadows use instructions that the program itself does not need.
     pub needs_fma: bool,
@@ -70,13 +72,13 @@ impl<'a> Unit<'a> {
         let sealed = functions.iter().copied().filter(is_sealed).collect();
         let fuses = |function: &Value| prepare::has_feature(*function, "+fma");
         // New memory has only its residuals cleared, so provenance relies on the check.
+        let always_checks = options.traced || options.arithmetic.is_disturbed();
+        let private = || if always_checks { HashSet::new() } else { private::pointers(module, &sealed) };
+        let unchecked = if options.tunes_loops() { nests::copy(module, &private()) } else { HashSet::new() };
         Self {
             module,
-            private: if options.traced || options.arithmetic.is_disturbed() {
-                HashSet::new()
-            } else {
-                private::pointers(module, &sealed)
-            },
+            private: private(),
+            unchecked,
             options,
             aliasing: Aliasing::new(module),
             fusing: functions.iter().copied().filter(fuses).collect(),
