@@ -15,7 +15,7 @@ use crate::math::math_code;
 use crate::number::Number;
 use crate::printing::{print, print_list, print_references, print_stream, read_parts, write, write_parts};
 use crate::process::{self, Process, process};
-use crate::provenance::{Provenance, SiteNumber, Term};
+use crate::provenance::{SiteNumber, Term};
 use crate::sorting::{after_sort, before_sort};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
@@ -124,14 +124,24 @@ unsafe fn step(
     x_provenance: PackedProvenance,
     y_provenance: PackedProvenance,
 ) -> PackedProvenance {
-    let (Some(precision), Some(rule)) = (Precision::from_code(rule >> 8), Rule::from_code(rule & 0xff))
+    let term = |native, error, provenance| Term { native, error, provenance };
+    let terms = [term(z, z_error, 0), term(x, x_error, x_provenance), term(y, y_error, y_provenance)];
+    // SAFETY: see the top of this file.
+    let site = unsafe { &*site };
+    // The commonest operations get code of their own, in which all three of these are constants.
+    macro_rules! apart {
+        ($($rule:ident $precision:ident),*) => {$(
+            if rule == Rule::$rule as u32 | (Precision::$precision as u32) << 8 && site.mode.bits == 0 {
+                return sinks::step(site, Rule::$rule, Precision::$precision, 0, terms);
+            }
+        )*};
+    }
+    apart!(Multiply Double, Add Double, Subtract Double, Multiply Single, Add Single, Subtract Single);
+    let (Some(rule), Some(precision)) = (Rule::from_code(rule & 0xff), Precision::from_code(rule >> 8))
     else {
         return 0;
     };
-    let term = |native, error, provenance| Term { native, error, provenance: Provenance::unpack(provenance) };
-    let (z, x, y) = (term(z, z_error, 0), term(x, x_error, x_provenance), term(y, y_error, y_provenance));
-    // SAFETY: see the top of this file.
-    sinks::step(unsafe { &*site }, rule, precision, z, x, y).pack()
+    sinks::step(site, rule, precision, site.mode.bits, terms)
 }
 
 unsafe fn number(site: SitePointer, operands: Operands, index: usize) -> Option<Number> {
@@ -215,7 +225,16 @@ fn operands<const N: usize>(code: LoopCode, numbers: [[f64; 2]; N]) -> [Operand;
 }
 
 #[allow(clippy::too_many_arguments)]
-unsafe fn quotient_in_loop(site: u64, code: LoopCode, z: f64, z_error: f64, x: f64, x_error: f64, y: f64, y_error: f64) {
+unsafe fn quotient_in_loop(
+    site: u64,
+    code: LoopCode,
+    z: f64,
+    z_error: f64,
+    x: f64,
+    x_error: f64,
+    y: f64,
+    y_error: f64,
+) {
     let mut all = operands(code, [[z, z_error], [x, x_error], [y, y_error]]);
     // SAFETY: see the top of this file.
     unsafe { birth(site as SitePointer, (x + x_error) / (y + y_error), all.as_mut_ptr()) }

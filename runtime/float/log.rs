@@ -242,12 +242,17 @@ impl Log {
     }
 
     /// The site's number. The first use writes its text to the log.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, site: &Site) -> SiteNumber {
         let home = site.id as usize % SLOTS;
         if home != 0 && self.slots[home].id.load(Relaxed) == site.id {
             return SiteNumber(home as u32);
         }
+        self.look_up(site)
+    }
+
+    #[cold]
+    fn look_up(&self, site: &Site) -> SiteNumber {
         self.find_or_add(site.id, || {
             // SAFETY: the instrumenter puts `length` bytes behind every site.
             let text = unsafe {
@@ -343,11 +348,12 @@ impl Log {
         !self.slot(number).observations[verdict as usize].load(Relaxed).is_null()
     }
 
-    /// Keeps the operands of the execution that loses the most bits at a site.
-    pub fn keep_example(&self, number: SiteNumber, bits: u32, operands: [f64; 2]) {
+    /// Keeps the operands of the execution that loses the most bits at a site. `blame` is as in a `Step`.
+    #[inline(always)]
+    pub fn keep_example(&self, number: SiteNumber, blame: u32, operands: [f64; 2]) {
         let slot = self.slot(number);
-        if bits >= slot.worst_loss.load(Relaxed) {
-            slot.worst_loss.store(bits + 1, Relaxed);
+        if blame > slot.worst_loss.load(Relaxed) {
+            slot.worst_loss.store(blame, Relaxed);
             for (kept, operand) in slot.operands.iter().zip(operands) {
                 kept.store(operand.to_bits(), Relaxed);
             }

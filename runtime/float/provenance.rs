@@ -2,7 +2,8 @@
 //! born, and the two places where it grew most. This file is pure.
 
 use crate::abi::{PROVENANCE_WORDS, PackedProvenance, Precision, Role, Rule};
-use crate::binary::{exponent, power_of_two};
+use crate::binary::{exponent, exponent_of_ratio, power_of_two};
+use core::hint::select_unpredictable as pick;
 
 /// This is a site's index in this process's table.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,24 +47,52 @@ pub struct Provenance {
 pub struct Term {
     pub native: f64,
     pub error: f64,
-    pub provenance: Provenance,
+    pub provenance: PackedProvenance,
+}
+
+/// Gives the greater, or `x` if either is a NaN. That is one instruction, where `f64::max` is several.
+fn greater(x: f64, y: f64) -> f64 {
+    if y > x { y } else { x }
+}
+
+/// Gives how many bits of an error lie above its noise. Rounding to the nearest keeps long chains from drifting.
+#[inline(always)]
+fn right_bits(error: f64, noise: f64) -> i32 {
+    pick(noise > 0.0, exponent_of_ratio(error.abs() * core::f64::consts::SQRT_2, noise), MOST_TRUST)
 }
 
 impl Term {
+    /// How many bits of `error` this operand's noise leaves right, if it reaches the result `slope` times as large.
+    #[inline(always)]
+    fn spares(&self, error: f64, slope: f64, bits: i32) -> i32 {
+        let provenance = Provenance::unpack(self.provenance);
+        let (size, trusted) = match bits > 0 && provenance.is_sure() {
+            // MPFR's errors have more right bits than a provenance can count.
+            true => (self.native, bits),
+            false => (self.error, provenance.trusted.into()),
+        };
+        let spared = right_bits(error, slope * size.abs()) + trusted;
+        pick(provenance.born == SiteNumber::NONE, MOST_TRUST, spared)
+    }
+
+    fn size(&self) -> f64 {
+        greater(self.native.abs(), (self.native + self.error).abs())
+    }
+
     /// At most 2, also where the precise value is zero.
     fn relative_error(&self) -> f64 {
         match self.error {
             0.0 => 0.0,
-            error => error.abs() / self.native.abs().max((self.native + error).abs()),
+            error => error.abs() / self.size(),
         }
     }
 }
 
 /// A step is what one operation did to the provenance of an error.
 pub struct Step {
-    pub provenance: Provenance,
-    /// Bits of accuracy lost, if the provenance now names this operation.
-    pub blamed: Option<u32>,
+    pub provenance: PackedProvenance,
+    /// 1 more than the bits of accuracy lost, if the provenance now names this operation, and otherwise 0.
+    pub blame: u32,
 }
 
 impl Provenance {
@@ -81,6 +110,7 @@ impl Provenance {
         f64::from(self.level) * f64::INFINITY
     }
 
+    #[inline(always)]
     pub fn from_words(words: [u32; PROVENANCE_WORDS]) -> Self {
         let site = |word: u32| SiteNumber(word & ((1 << SiteNumber::BITS) - 1));
         let growth =
@@ -94,6 +124,7 @@ impl Provenance {
         }
     }
 
+    #[inline(always)]
     pub fn unpack(packed: PackedProvenance) -> Self {
         Self::from_words([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
     }
@@ -102,12 +133,13 @@ impl Provenance {
         core::array::from_fn(|index| (self.pack() >> (32 * index)) as u32)
     }
 
+    #[inline(always)]
     pub fn pack(self) -> PackedProvenance {
         let first = self.born.0
             | u32::from(self.trusted & 63) << SiteNumber::BITS
             | u32::from(self.level as u8) << 24;
-        let [second, third] =
-            self.growth.map(|g| g.site.0 | u32::from(g.gradual) << 23 | u32::from(g.bits) << 24);
+        let word = |g: Growth| g.site.0 | u32::from(g.gradual) << 23 | u32::from(g.bits) << 24;
+        let (second, third) = (word(self.growth[0]), word(self.growth[1]));
         u128::from(first)
             | u128::from(
                 second | u32::from(self.single) << 22 | u32::from(self.trusted >> 6) << SiteNumber::BITS,
@@ -172,7 +204,9 @@ impl Provenance {
 }
 
 /// The provenance of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
-#[inline]
+///
+/// A traced run spends most of its time here. Which operand matters more is as good as random, so that is no branch.
+#[inline(always)]
 pub fn step(
     site: SiteNumber,
     rule: Rule,
@@ -184,61 +218,69 @@ pub fn step(
 ) -> Step {
     let shares = shares(rule, precision, &z, &x, &y);
     let rounding = (z.error - shares[0] - shares[1]).abs();
-    let (source, share) =
-        if shares[0].abs() >= shares[1].abs() { (x, shares[0].abs()) } else { (y, shares[1].abs()) };
+    let (is_first, share) = (shares[0].abs() >= shares[1].abs(), greater(shares[0].abs(), shares[1].abs()));
 
+    let own = |native: i32| greater(z.native.abs() * power_of_two(native), z.error.abs() * power_of_two(-24));
     let fresh_noise = match (precision, rule) {
         _ if bits > 0 => (z.native + z.error).abs() * power_of_two(-bits),
-        (Precision::Single, _) => (z.native.abs() * power_of_two(-51)).max(z.error.abs() * power_of_two(-24)),
-        (_, Rule::Function) => (z.native.abs() * power_of_two(-106)).max(z.error.abs() * power_of_two(-24)),
-        _ => share.max(rounding) * power_of_two(-52),
+        (Precision::Single, _) => own(-51),
+        (_, Rule::Function) => own(-106),
+        _ => greater(share, rounding) * power_of_two(-52),
     };
     let slopes = slopes(rule, &z, &x, &y, shares);
-    let carried = |term: &Term, slope: f64| match term.provenance.is_sure() && bits > 0 {
-        // MPFR's errors have more right bits than a provenance can count.
-        true => slope * term.native.abs() * power_of_two(-bits),
-        false => slope * term.provenance.noise(term.error),
-    };
-    let noise = fresh_noise.max(carried(&x, slopes[0])).max(carried(&y, slopes[1]));
-    // Rounding to the nearest power of two keeps long chains from drifting.
-    let trusted = exponent(z.error / noise * core::f64::consts::SQRT_2).clamp(0, MOST_TRUST) as u16;
+    let carried = x.spares(z.error, slopes[0], bits).min(y.spares(z.error, slopes[1], bits));
+    let trusted = right_bits(z.error, fresh_noise).min(carried).clamp(0, MOST_TRUST) as u16;
 
-    let relative = z.relative_error();
-    let level = exponent(relative).clamp(-precision.bits(), 1);
-    if rounding >= share {
-        let provenance = Provenance {
-            trusted,
-            level: level as i8,
-            single: precision == Precision::Single,
-            ..Provenance::born_at(site)
-        };
-        return Step { provenance, blamed: Some(0) };
+    let level = exponent_of_ratio(z.error.abs(), z.size()).clamp(-precision.bits(), 1);
+    let new = Provenance {
+        level: level as i8,
+        single: precision == Precision::Single,
+        born: site,
+        ..Provenance::default()
+    };
+    let is_born = rounding >= share;
+    let packed = pick(is_born, new.pack(), pick(is_first, x.provenance, y.provenance));
+    let packed = packed & !trust(MOST_TRUST as u16) | trust(trusted);
+    let provenance = Provenance::unpack(packed);
+    let is_steady = (level - i32::from(provenance.level)).abs() < NOTABLE_BITS;
+    if is_steady && provenance.born != SiteNumber::NONE || is_born {
+        return Step { provenance: packed, blame: is_born.into() };
     }
-    let mut provenance = Provenance { trusted, ..source.provenance };
+    let earlier = if is_first { x.relative_error() } else { y.relative_error() };
+    change_level(packed, site, level, z.relative_error(), earlier)
+}
+
+/// Gives the bits of a packed provenance that say this.
+#[inline(always)]
+fn trust(trusted: u16) -> PackedProvenance {
+    Provenance { trusted, ..Provenance::default() }.pack()
+}
+
+/// Accounts for an error that has grown or shrunk notably, from the relative size `earlier`.
+#[inline(never)]
+fn change_level(packed: PackedProvenance, site: SiteNumber, level: i32, relative: f64, earlier: f64) -> Step {
+    let mut provenance = Provenance::unpack(packed);
     if provenance.born == SiteNumber::NONE {
         // The error comes from code that is not traced.
-        provenance = Provenance {
-            trusted,
-            level: exponent(source.relative_error()).clamp(-64, 1) as i8,
-            ..Provenance::born_at(site)
-        };
+        let level = exponent(earlier).clamp(-64, 1) as i8;
+        provenance = Provenance { trusted: provenance.trusted, level, ..Provenance::born_at(site) };
     }
     let change = level - i32::from(provenance.level);
-    let mut blamed = None;
+    let mut blame = 0;
     if change >= NOTABLE_BITS {
-        provenance.credit(site, change as u8, relative < 1.5 * source.relative_error());
-        blamed = Some(change as u32);
+        provenance.credit(site, change as u8, relative < 1.5 * earlier);
+        blame = change as u32 + 1;
     } else if change <= -NOTABLE_BITS {
         provenance.forgive(-change as u8);
     }
     if change.abs() >= NOTABLE_BITS {
         provenance.level = level as i8;
     }
-    Step { provenance, blamed }
+    Step { provenance: provenance.pack(), blame }
 }
 
 /// How much a small change in each precise operand changes the precise result.
-#[inline]
+#[inline(always)]
 fn slopes(rule: Rule, z: &Term, x: &Term, y: &Term, shares: [f64; 2]) -> [f64; 2] {
     let precise = |term: &Term| term.native + term.error;
     let slopes = match rule {
@@ -247,11 +289,11 @@ fn slopes(rule: Rule, z: &Term, x: &Term, y: &Term, shares: [f64; 2]) -> [f64; 2
         Rule::Divide => [1.0 / precise(y), precise(z) / precise(y)],
         Rule::Function => [shares[0] / x.error, shares[1] / y.error],
     };
-    slopes.map(|slope| if slope.is_finite() { slope.abs() } else { 0.0 })
+    [finite(slopes[0]).abs(), finite(slopes[1]).abs()]
 }
 
 /// What each operand's error adds to the result's.
-#[inline]
+#[inline(always)]
 fn shares(rule: Rule, precision: Precision, z: &Term, x: &Term, y: &Term) -> [f64; 2] {
     let shares = match rule {
         Rule::Add => [x.error, y.error],
@@ -264,7 +306,12 @@ fn shares(rule: Rule, precision: Precision, z: &Term, x: &Term, y: &Term) -> [f6
         Rule::Function if x.relative_error() >= y.relative_error() => [z.error, 0.0],
         Rule::Function => [0.0, z.error],
     };
-    shares.map(|share| if share.is_finite() { share } else { 0.0 })
+    // The operands of a finite sum have finite errors.
+    if matches!(rule, Rule::Add | Rule::Subtract) { shares } else { [finite(shares[0]), finite(shares[1])] }
+}
+
+fn finite(x: f64) -> f64 {
+    if x.abs() < f64::INFINITY { x } else { 0.0 }
 }
 
 #[cfg(test)]
@@ -272,7 +319,7 @@ mod tests {
     use super::*;
 
     fn exact(native: f64) -> Term {
-        Term { native, error: 0.0, provenance: Provenance::default() }
+        Term { native, error: 0.0, provenance: 0 }
     }
 
     fn add(site: u32, x: Term, y: Term) -> Term {
@@ -281,11 +328,11 @@ mod tests {
         let rounding = (x.native - (native - part)) + (y.native - part);
         let z = Term { error: rounding + x.error + y.error, ..exact(native) };
         let provenance = step(SiteNumber(site), Rule::Add, Precision::Double, 0, z, x, y).provenance;
-        Term { provenance: Provenance::unpack(provenance.pack()), ..z }
+        Term { provenance, ..z }
     }
 
     fn causes(term: Term) -> Vec<(u32, Role)> {
-        term.provenance.causes().map(|(site, role, _)| (site.0, role)).collect()
+        Provenance::unpack(term.provenance).causes().map(|(site, role, _)| (site.0, role)).collect()
     }
 
     #[test]
@@ -312,8 +359,11 @@ mod tests {
     fn what_is_left_when_errors_cancel_is_not_trusted() {
         let third = add(1, exact(1.0), exact(1e-17));
         let rest = add(2, third, Term { native: -1.0, error: -1.0000000000000003e-17, ..third });
-        assert!(rest.error != 0.0 && rest.provenance.noise(rest.error) >= rest.error.abs() / 8.0);
+        assert!(
+            rest.error != 0.0
+                && Provenance::unpack(rest.provenance).noise(rest.error) >= rest.error.abs() / 8.0
+        );
         let tiny = add(2, add(1, exact(1.0), exact(1e-40)), exact(-1.0));
-        assert!(tiny.provenance.noise(tiny.error) < 1e-50);
+        assert!(Provenance::unpack(tiny.provenance).noise(tiny.error) < 1e-50);
     }
 }

@@ -46,7 +46,11 @@ impl Tracked {
     }
 
     fn term(self) -> Term {
-        Term { native: self.native, error: self.error, provenance: Provenance::from_words(self.provenance) }
+        Term {
+            native: self.native,
+            error: self.error,
+            provenance: Provenance::from_words(self.provenance).pack(),
+        }
     }
 }
 
@@ -64,7 +68,13 @@ impl Calculator<'_> {
         if self.site.mode.traced == 0 {
             return z;
         }
-        let provenance = sinks::step(self.site, rule, self.precision, z.term(), x.term(), y.term());
+        let provenance = Provenance::unpack(sinks::step(
+            self.site,
+            rule,
+            self.precision,
+            self.site.mode.bits,
+            [z, x, y].map(Tracked::term),
+        ));
         Tracked { provenance: provenance.words(), ..z }
     }
 
@@ -116,7 +126,7 @@ impl Calculator<'_> {
     fn rebased(self, model: Tracked, actual: Number) -> Number {
         let error = (model.native - actual.high) - actual.low + model.error;
         let result = self.with_error(Rule::Add, actual.high, error, [model, Tracked::default()]);
-        let provenance = actual.provenance.map(|_| result.term().provenance);
+        let provenance = actual.provenance.map(|_| Provenance::from_words(result.provenance));
         Number { error: result.error, provenance, exact: None, ..actual }
     }
 

@@ -1,7 +1,8 @@
 //! The places where error is checked: takes each value to its verdict, and that to the log.
 
 use crate::abi::{
-    CauseRecord, Observation, Precision, Purpose, Rounding, Rule, Site, ValueRecord, Verdict, slot,
+    CauseRecord, Observation, PackedProvenance, Precision, Purpose, Rounding, Rule, Site, ValueRecord,
+    Verdict, slot,
 };
 use crate::format::Shown;
 use crate::hooks;
@@ -247,23 +248,34 @@ pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number)
     });
 }
 
-/// One operation of a traced build.
-#[inline]
-pub fn step(site: &Site, rule: Rule, precision: Precision, z: Term, x: Term, y: Term) -> Provenance {
+/// One operation of a traced build. `bits` are those of the site's mode.
+#[inline(always)]
+pub fn step(
+    site: &Site,
+    rule: Rule,
+    precision: Precision,
+    bits: u16,
+    [z, x, y]: [Term; 3],
+) -> PackedProvenance {
     if !(z.native + x.native + y.native).is_finite()
-        && let Some(provenance) = step_beyond_range(site, rule, precision, z, x, y)
+        && let Some(provenance) = step_beyond_range(
+            site,
+            rule,
+            precision,
+            z.native,
+            [x.native, y.native],
+            [x.provenance, y.provenance],
+        )
     {
         return provenance;
     }
-    if z.error == 0.0 || !z.error.is_finite() {
-        return Provenance::default();
+    if !(z.error.abs() > 0.0 && z.error.abs() < f64::INFINITY) {
+        return 0;
     }
     let log = &process().log;
     let number = log.number(site);
-    let step = provenance::step(number, rule, precision, site.mode.bits.into(), z, x, y);
-    if let Some(bits) = step.blamed {
-        log.keep_example(number, bits, [x.native, y.native]);
-    }
+    let step = provenance::step(number, rule, precision, bits.into(), z, x, y);
+    log.keep_example(number, step.blame, [x.native, y.native]);
     step.provenance
 }
 
@@ -272,31 +284,24 @@ fn step_beyond_range(
     site: &Site,
     rule: Rule,
     precision: Precision,
-    z: Term,
-    x: Term,
-    y: Term,
-) -> Option<Provenance> {
-    if let Some(earlier) = [x, y].into_iter().find(|term| !term.native.is_finite()) {
-        return Some(earlier.provenance);
+    z: f64,
+    operands: [f64; 2],
+    provenances: [PackedProvenance; 2],
+) -> Option<PackedProvenance> {
+    if let Some(earlier) = operands.iter().position(|native| !native.is_finite()) {
+        return Some(provenances[earlier]);
     }
-    if z.native.is_finite() {
+    if z.is_finite() {
         return None;
     }
     let log = &process().log;
     let number = log.number(site);
-    log.keep_example(number, 0, [x.native, y.native]);
+    log.keep_example(number, 1, operands);
     // Divisions and functions have a check of their own, which has just run.
     if !matches!(rule, Rule::Divide | Rule::Function) {
-        let result = Number {
-            high: z.native,
-            low: 0.0,
-            error: 0.0,
-            precision,
-            provenance: None,
-            bits: 0,
-            exact: None,
-        };
+        let result =
+            Number { high: z, low: 0.0, error: 0.0, precision, provenance: None, bits: 0, exact: None };
         log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
     }
-    Some(Provenance::beyond_range(number, z.native))
+    Some(Provenance::beyond_range(number, z).pack())
 }

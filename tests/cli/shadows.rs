@@ -45,6 +45,29 @@ fn what_libc_writes_over_a_wrong_value_is_not_wrong() {
 }
 
 #[test]
+fn a_nest_that_is_checked_before_it_starts_keeps_error_and_takes_no_stale_shadow() {
+    let sandbox = Sandbox::with(&["shadows/nests.c"]);
+    sandbox.run("errflow cc -O2 -c nests.c && nm nests.o").exits(0).prints("__errflow_is_fresh");
+    // A traced run checks each load, and would take back what a stale shadow has suggested.
+    check_in(&sandbox, "-O2");
+    assert_eq!(sandbox.float("nests.c --cflags -O2 --no-trace").exits(1).findings().len(), 3);
+}
+
+#[test]
+fn a_loop_with_checks_is_vectorised_and_each_lane_is_checked() {
+    let sandbox = Sandbox::with(&["sinks/lanes.c"]);
+    check_in(&sandbox, "-O2");
+    let findings = sandbox.float("lanes.c --cflags -O2 --no-trace").exits(1).findings();
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["count"])), [4; 3]);
+    if cpu_has_fma() {
+        let remarks = sandbox.run("errflow cc -O2 -Rpass=loop-vectorize -c lanes.c").exits(0).stderr();
+        for line in [8, 12, 16] {
+            assert!(remarks.contains(&format!("lanes.c:{line}:5: vectorized loop")), "{remarks}");
+        }
+    }
+}
+
+#[test]
 fn libm_passes_on_the_error_of_its_arguments() {
     check("libm/carried.c", "");
 }

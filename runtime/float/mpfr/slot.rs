@@ -3,7 +3,6 @@
 use crate::abi::{self, HEADER_NEGATIVE, HEADER_PRESENT, NATIVE_BYTES, Precision, SPECIAL_EXPONENT};
 use crate::library::*;
 use crate::quick::Quick;
-use core::arch::x86_64::__m128i;
 
 /// A slot points to a native value and its digits. Its methods rely on what [`Slot::new`] demands.
 #[derive(Clone, Copy)]
@@ -158,11 +157,9 @@ impl Slot {
 
     #[inline(always)]
     pub fn keep_quick(self, value: Quick) {
-        // SAFETY: see `new`; any 16 bytes are a vector. It is one wide store, which the compiler
-        // would split, since a wide load of two narrow ones stalls.
+        // SAFETY: see `new`.
         unsafe {
-            let limbs = core::mem::transmute::<u128, __m128i>(value.significand);
-            core::arch::asm!("movups [{} + 8], {}", in(reg) self.header, in(xmm_reg) limbs, options(nostack, preserves_flags));
+            self.header.add(1).cast::<u128>().write_unaligned(value.significand);
             *self.header =
                 (value.exponent << 2) as u64 | (u64::from(value.negative) * HEADER_NEGATIVE) | HEADER_PRESENT;
         }

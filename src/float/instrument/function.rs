@@ -55,7 +55,11 @@ pub fn instrument(unit: &Unit, function: Value) {
             .collect(),
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
-        widening: if unit.options.tunes_loops() && has_fma { Widening::of(&loops) } else { Widening::default() },
+        widening: if unit.options.tunes_loops() && has_fma {
+            Widening::of(&loops)
+        } else {
+            Widening::default()
+        },
     };
     // This keeps the SLP vectoriser, which takes quadratic time, off a long chain of calls. It would also
     // keep a variadic function from saving its reals.

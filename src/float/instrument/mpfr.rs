@@ -70,8 +70,18 @@ impl Mpfr {
 
     /// Reads the scalar in a slot, whose native value and provenance are those of `like`.
     fn number_in(&self, emitter: &Emitter, slot: Value, like: Number) -> Number {
-        let (b, ty) = (&emitter.b, self.digits_width().map(|width| emitter.context.int(width)));
-        let digits = ty.map(|ty| b.load(ty, b.offset(slot, NATIVE_BYTES as u64), 8));
+        let (b, words) = (&emitter.b, abi::digit_words(self.0));
+        let (start, width) = (b.offset(slot, NATIVE_BYTES as u64), 64 * words as u32);
+        // The runtime has just stored these one by one, and a wider load would wait for them to reach the cache.
+        let word = |index: u32| {
+            let word = b.load(emitter.context.int(64), b.offset(start, 8 * u64::from(index)), 8);
+            word.make_volatile();
+            b.shl(b.resize_integer(word, width), emitter.context.int(width).integer(64 * index))
+        };
+        let digits = match words {
+            ..=3 => (0..words as u32).map(word).reduce(|low, high| b.or(low, high)),
+            _ => Some(b.load(emitter.context.int(width), start, 8)),
+        };
         let error = self.error_in(emitter, slot, like.precision());
         let error = b.resize_real(error, emitter.widened(like.native).ty());
         Number { digits, provenance: like.provenance, ..emitter.with_error(like.native, error) }

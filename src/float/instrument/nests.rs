@@ -113,8 +113,7 @@ impl Loops<'_> {
             instructions.iter().filter(|store| store.is(LLVMStore)).all(keeps_fresh).then_some(())?;
             let reader = Reader { module: self.module, nest: body, loops: &self.bodies, at: load.block() };
             let (base, distance) = reader.address(pointer)?;
-            let (headers, counters): (Vec<_>, Vec<_>) =
-                self.counters_around(&reader)?.into_iter().unzip();
+            let (headers, counters): (Vec<_>, Vec<_>) = self.counters_around(&reader)?.into_iter().unzip();
             let is_reread = headers.len() > 1 && headers.iter().any(|&header| !distance.follows(header));
             is_reread.then_some(Reread { load, base, distance, counters })
         };
@@ -129,7 +128,10 @@ impl Nest {
         let (word, no) = (module.context.int(64), module.context.int(1).zero());
         let add = |x, y| b.binary(LLVMAdd, x, y);
         let times = |reread: &Reread| {
-            reread.counters.iter().fold(word.integer(1u8), |product, counter| b.mul(product, counter.rounds(b)))
+            reread
+                .counters
+                .iter()
+                .fold(word.integer(1u8), |product, counter| b.mul(product, counter.rounds(b)))
         };
         let loads = self.rereads.iter().map(times).reduce(add)?;
         let is_long = Some(b.icmp(LLVMIntSGE, loads, word.integer(LEAST_LOADS))).filter(|&it| it != no)?;
@@ -144,7 +146,8 @@ impl Nest {
             let start = add(b.cast(LLVMPtrToInt, b.freeze(base), word), first);
             (start, add(steps, word.integer(1u8)), ty)
         };
-        let stretches = Vec::from_iter(self.rereads.iter().map(array).filter(|&it| seen.insert(it)).map(stretch));
+        let stretches =
+            Vec::from_iter(self.rereads.iter().map(array).filter(|&it| seen.insert(it)).map(stretch));
         let numbers = stretches.iter().map(|&(_, count, _)| count).reduce(add)?;
         let mut is_fresh = b.icmp(LLVMIntULE, numbers, b.binary(LLVMUDiv, loads, word.integer(LEAST_REUSE)));
         for (start, count, ty) in stretches {
@@ -167,8 +170,11 @@ pub fn copy(module: &Module, private: &HashSet<Value>) -> HashSet<Value> {
         let (mut taken, mut nests) = (HashSet::new(), Vec::new());
         // Outer loops come first.
         for body in &loops.bodies {
-            let has_inner = || loops.bodies.iter().any(|inner| inner.len() < body.len() && inner.is_subset(body));
-            if let Some(nest) = (body.is_disjoint(&taken) && has_inner()).then(|| loops.nest(body, private)).flatten() {
+            let has_inner =
+                || loops.bodies.iter().any(|inner| inner.len() < body.len() && inner.is_subset(body));
+            if let Some(nest) =
+                (body.is_disjoint(&taken) && has_inner()).then(|| loops.nest(body, private)).flatten()
+            {
                 taken.extend(body);
                 nests.push(nest);
             }

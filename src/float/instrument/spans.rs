@@ -55,9 +55,11 @@ impl Term {
         match self {
             Self::Constant(number) => word.integer(*number as u64),
             Self::Fixed(value) => b.cast(LLVMSExt, b.freeze(*value), word),
-            Self::Counter(Counter { least, greatest, .. }) => {
-                b.binary(LLVMAShr, b.binary(LLVMAdd, least.typical(b), greatest.typical(b)), word.integer(1u8))
-            }
+            Self::Counter(Counter { least, greatest, .. }) => b.binary(
+                LLVMAShr,
+                b.binary(LLVMAdd, least.typical(b), greatest.typical(b)),
+                word.integer(1u8),
+            ),
             Self::Sum(x, y) => b.binary(LLVMAdd, x.typical(b), y.typical(b)),
             Self::Product(x, y) => b.mul(x.typical(b), y.typical(b)),
         }
@@ -115,12 +117,14 @@ impl Reader<'_> {
 
     fn counter_of(&self, phi: Value, depth: u32) -> Option<Counter> {
         let header = phi.is(LLVMPHI).then(|| phi.block())?;
-        let test = header.terminator().condition().filter(|test| test.is(LLVMICmp) && test.operand(0) == phi)?;
+        let test =
+            header.terminator().condition().filter(|test| test.is(LLVMICmp) && test.operand(0) == phi)?;
         let [stays, leaves] = header.successors()[..] else { return None };
         let body = self.loops.iter().filter(|body| body.contains(&header)).min_by_key(|body| body.len())?;
         let is_inside = body.contains(&self.at) && self.at != header;
         (is_inside && body.contains(&stays) && !body.contains(&leaves)).then_some(())?;
-        let (again, first): (Vec<_>, Vec<_>) = phi.incoming().into_iter().partition(|(_, from)| body.contains(from));
+        let (again, first): (Vec<_>, Vec<_>) =
+            phi.incoming().into_iter().partition(|(_, from)| body.contains(from));
         let (&[(start, _)], &[(next, _)]) = (&first[..], &again[..]) else { return None };
         (next.is(LLVMAdd) && next.operand(0) == phi).then_some(())?;
         let step = signed(next.operand(1))?;
@@ -158,7 +162,8 @@ impl Reader<'_> {
         if self.is_fixed(pointer) {
             return pointer.ty().is_plain_pointer().then(|| (pointer, Term::Constant(0).into()));
         }
-        let (base, mut distance) = self.address(pointer.is(LLVMGetElementPtr).then(|| pointer.operand(0))?)?;
+        let (base, mut distance) =
+            self.address(pointer.is(LLVMGetElementPtr).then(|| pointer.operand(0))?)?;
         let mut ty = pointer.indexed_type().array(0);
         for index in pointer.operands().into_iter().skip(1) {
             (ty.kind() == LLVMArrayTypeKind).then_some(())?;

@@ -1,6 +1,6 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{aliasing::Aliasing, forms, hooks, nests, options::Options, prepare, private};
+use super::{aliasing::Aliasing, forms, hooks, nests, options::Options, prepare, private, widening};
 use crate::float::abi::{Precision, slot};
 use crate::float::site::Form;
 use crate::llvm::{Linkage, Module, Value};
@@ -74,7 +74,11 @@ impl<'a> Unit<'a> {
         // New memory has only its residuals cleared, so provenance relies on the check.
         let always_checks = options.traced || options.arithmetic.is_disturbed();
         let private = || if always_checks { HashSet::new() } else { private::pointers(module, &sealed) };
-        let unchecked = if options.tunes_loops() { nests::copy(module, &private()) } else { HashSet::new() };
+        let mut unchecked = HashSet::new();
+        if options.tunes_loops() {
+            widening::separate_exits(module);
+            unchecked = nests::copy(module, &private());
+        }
         Self {
             module,
             private: private(),

@@ -9,7 +9,7 @@ use super::nests::is_plain;
 use super::number::Number;
 use super::runtime;
 use crate::float::abi::{Precision, Verdict};
-use crate::llvm::{Block, Builder, Module, Opcode::*, Position, TypeKind, Value};
+use crate::llvm::{Block, Builder, Module, Opcode::*, Position, TypeKind, Value, flow};
 use std::collections::{HashMap, HashSet};
 
 /// A shadow is a `double`, and so many fit in a register of AVX2.
@@ -25,16 +25,32 @@ pub struct Widening {
     counted: Vec<[Value; 3]>,
 }
 
+/// Gives the one edge by which a loop is left, if it is innermost and plain.
+fn exit_of(body: &HashSet<Block>, loops: &[HashSet<Block>]) -> Option<[Block; 2]> {
+    let edges = body.iter().flat_map(|&from| from.successors().into_iter().map(move |to| [from, to]));
+    let [exit] = Vec::from_iter(edges.filter(|[_, to]| !body.contains(to)))[..] else { return None };
+    let is_innermost = loops.iter().all(|other| other.len() >= body.len() || !other.is_subset(body));
+    (is_innermost && body.iter().all(|block| block.instructions().all(is_plain))).then_some(exit)
+}
+
+/// Puts a block between such a loop and another that it leads straight into, for what is to run once after the first.
+pub fn separate_exits(module: &Module) {
+    for function in module.definitions() {
+        let loops = flow::loops(&flow::order(function));
+        let enters =
+            |[from, to]: &[Block; 2]| loops.iter().any(|next| next.contains(to) && !next.contains(from));
+        for [from, to] in Vec::from_iter(loops.iter().filter_map(|body| exit_of(body, &loops)).filter(enters))
+        {
+            Builder::new(module).split_edge(from, to);
+        }
+    }
+}
+
 impl Widening {
     pub fn of(loops: &[HashSet<Block>]) -> Self {
         let mut exits = HashMap::new();
         for body in loops {
-            let is_innermost = loops.iter().all(|other| other.len() >= body.len() || !other.is_subset(body));
-            let leaving = body.iter().flat_map(|block| block.successors()).filter(|next| !body.contains(next));
-            if let [exit] = Vec::from_iter(leaving)[..]
-                && is_innermost
-                && body.iter().all(|block| block.instructions().all(is_plain))
-            {
+            if let Some([_, exit]) = exit_of(body, loops) {
                 exits.extend(body.iter().flat_map(|block| block.instructions()).map(|it| (it, exit.start())));
             }
         }
@@ -88,8 +104,10 @@ impl Emitter<'_> {
     /// Calls an entry point that takes its numbers in registers. `details` has up to 16 bits.
     pub fn ask_in_loop(&self, name: &str, site: Value, details: u32, numbers: &[Number]) -> Value {
         let precisions = numbers.iter().rev().fold(0, |all, number| all << 2 | number.precision() as u32);
-        let mut arguments =
-            vec![self.b.cast(LLVMPtrToInt, site, self.context.int(64)), self.word(precisions << 16 | details)];
+        let mut arguments = vec![
+            self.b.cast(LLVMPtrToInt, site, self.context.int(64)),
+            self.word(precisions << 16 | details),
+        ];
         arguments.extend(numbers.iter().flat_map(|&x| [self.widened(x.native), self.error(x)]));
         let (module, scalar) = (self.unit.module, runtime::declare(self.unit.module, name));
         // Vectors are passed by the rules of the caller's target, which may differ within a module.
@@ -105,7 +123,9 @@ impl Emitter<'_> {
 
     /// Records that the program has come to a decision. A loop only counts that, and tells it when it ends.
     pub fn reach_decision(&mut self, site: Value) {
-        let Some(&exit) = self.widening.exits.get(&self.current) else { return self.reach(site, Verdict::Checked) };
+        let Some(&exit) = self.widening.exits.get(&self.current) else {
+            return self.reach(site, Verdict::Checked);
+        };
         let (b, word) = (&self.b, self.context.int(64));
         let resume = b.go_before(self.function.entry().start());
         let slot = b.stack_slot(word);
