@@ -152,6 +152,7 @@ fn conclude(summary: &mut Summary, parts: &[Part], tricks: Vec<Trick>) -> Vec<En
     summary.checked = Some(checked);
     summary.blind_spots =
         BTreeSet::from_iter(parts.iter().flat_map(|part| part.blind_spots.clone())).into_iter().collect();
+    summary.lacks_disturbed_runs = parts.iter().any(|part| part.lacks_disturbed_runs);
     if checked == 0 && summary.failures.is_empty() {
         summary.notices.push(NOTHING_CHECKED.into());
     }

@@ -87,6 +87,8 @@ pub struct Lab<'a> {
     builds: Vec<(Variant, Result<Rc<Program<'a>>>)>,
     /// How long each job's first run has taken, by the job's id.
     first_times: HashMap<String, Duration>,
+    /// The most ranks that a run has had. They wait for each other by spinning, and crawl unless each has a core.
+    ranks: usize,
 }
 
 /// Gives the start of a file that a run left. One that cannot be read has no numbers.
@@ -105,7 +107,17 @@ pub fn labels_of(outcome: &Outcome) -> Labels {
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness, sampler: Option<Sampler<'a>>, trick_mode: Tricks) -> Self {
         let (sources, variables, builds, first_times) = Default::default();
-        Self { harness, sampler, sources, variables, trick_mode, hides_flags: false, builds, first_times }
+        Self {
+            harness,
+            sampler,
+            sources,
+            variables,
+            trick_mode,
+            hides_flags: false,
+            builds,
+            first_times,
+            ranks: 1,
+        }
     }
 
     pub fn program(&mut self, variant: Variant) -> Result<Rc<Program<'a>>> {
@@ -152,7 +164,8 @@ impl<'a> Lab<'a> {
         let build = &*self.program(variant)?;
         let (sampler, shared, bits) =
             (&self.sampler, &self.variables, variant.arithmetic().and_then(Arithmetic::bits));
-        let outcomes = pool::map(label, self.harness.subject.jobs, requests, |request| {
+        let at_once = (self.harness.subject.jobs / self.ranks).max(1);
+        let outcomes = pool::map(label, at_once, requests, |request| {
             let &Request { job, limits, keeps_written, .. } = request;
             let variables = [&shared[..], &request.variables].concat();
             if let Some(sampler) = sampler {
@@ -181,6 +194,7 @@ impl<'a> Lab<'a> {
                 "look for a write through a stray pointer, with -fsanitize=address in a build of your own",
             )
         })?;
+        self.ranks = records.iter().fold(self.ranks, |most, records| most.max(records.ranks as usize));
         self.sampler.iter().zip(&mut records).for_each(|(sampler, records)| sampler.adopt(records));
         let (name, lines) =
             (|file: &Path| build.relative(file), |file: &Path| build.source_lines(file).to_vec());

@@ -228,8 +228,10 @@ impl<'a> Rounds<'a> {
         self.lab.sources.annotate(&mut events, self.method.suppressions);
         let dataset = (self.subject.datasets.len() > 1 && self.lab.sampler.is_none()).then(|| name.clone());
         events.findings.iter_mut().for_each(|finding| finding.dataset = dataset.clone());
+        let lacks_disturbed_runs = inquiry.lacks_disturbed_runs();
         let (notices, numbers) = inquiry.close();
-        let mut part = Part { id: job.id.clone(), failure, notices, samples, ..Part::of(events) };
+        let mut part =
+            Part { id: job.id.clone(), failure, notices, samples, lacks_disturbed_runs, ..Part::of(events) };
         part.checked += numbers.iter().map(|output| output.count).sum::<u64>();
         part.outputs = coverage::merge(part.outputs.into_iter().chain(numbers));
         Ok(part)

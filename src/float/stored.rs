@@ -29,6 +29,9 @@ pub struct Summary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checked: Option<u64>,
     pub blind_spots: Vec<BlindSpot>,
+    /// Whether disturbed runs were needed and could not be made, so that nothing has judged the blind spots.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_disturbed_runs: bool,
     /// Runs that crashed, met a limit or exited with the wrong status.
     pub failures: Vec<String>,
     /// What limits the results.
@@ -63,6 +66,8 @@ pub struct Part {
     pub checked: u64,
     #[serde(default)]
     pub blind_spots: Vec<BlindSpot>,
+    #[serde(default)]
+    pub lacks_disturbed_runs: bool,
 }
 
 impl Part {

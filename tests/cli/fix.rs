@@ -162,6 +162,17 @@ fn overflow_aliasing_and_line_ends_are_repaired_so_that_all_cells_agree() {
 }
 
 #[test]
+fn an_overflow_is_repaired_beside_a_nan_that_is_true() {
+    let sandbox = Sandbox::with(&[]);
+    sandbox
+        .write("f.c", "#include <math.h>\ndouble f(double x, double y) {\n    return sqrt(x * x + y);\n}\n");
+    let ranges = "--range 1e-3:1e300 --range=-1e3:-1 --sampling exponent";
+    let report = sandbox.run(&format!("errflow fix f.c --function f {ranges} --json")).exits(1).json();
+    let finding = |list: &str| report[list][0]["finding"].as_str().unwrap_or_default().to_owned();
+    assert!(finding("repairs").contains("infinity") && finding("unrepaired").contains("NaN"), "{report}");
+}
+
+#[test]
 fn a_flag_of_the_other_analysis_is_refused() {
     let sandbox = Sandbox::with(&["truth/sqrt_gap.c"]);
     sandbox.run("errflow fix sqrt_gap.c --target native").exits(2).complains("--analysis matrix");

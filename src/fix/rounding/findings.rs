@@ -51,11 +51,17 @@ fn trace_back(place: &mut Place, edits: &Draft) -> bool {
 }
 
 impl Finding {
+    /// A line may have both an overflow, which a patch cures, and a NaN that precise arithmetic gives too.
+    fn is_of_kind(&self, other: &Self) -> bool {
+        self.kind == other.kind
+            && (self.kind != Kind::Nan || self.native.0.is_nan() == other.native.0.is_nan())
+    }
+
     /// Whether both are about the same thing, in two runs.
     pub fn is_like(&self, other: &Self) -> bool {
         let argument = |finding: &Self| finding.index.filter(|_| finding.is_argument);
         let is_same_column = self.place.column == other.place.column || self.is_new || other.is_new;
-        self.kind == other.kind
+        self.is_of_kind(other)
             && share_a_line(&self.place, &other.place)
             && is_same_column
             && argument(self) == argument(other)
@@ -66,8 +72,7 @@ impl Finding {
         self.is_new
             && edits.touches(&old.place.file, old.place.line)
             && self.kind == Kind::Nan
-            && old.kind == Kind::Nan
-            && self.native.0.is_nan() == old.native.0.is_nan()
+            && self.is_of_kind(old)
     }
 
     pub fn is_decision(&self) -> bool {
@@ -91,7 +96,8 @@ impl Report {
         let all = [&mut self.findings, &mut self.notes, &mut self.suppressed];
         all.into_iter().flatten().for_each(|finding| finding.trace_back(edits));
         for finding in &mut self.findings {
-            if let Some(old) = original.findings.iter().find(|old| finding.has_moved_from(old, edits)) {
+            let earlier = original.findings.iter().filter(|old| finding.has_moved_from(old, edits));
+            if let Some(old) = earlier.min_by_key(|old| !share_a_line(&old.place, &finding.place)) {
                 finding.found.place = old.place.clone();
             }
         }

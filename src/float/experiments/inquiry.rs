@@ -85,6 +85,11 @@ impl<'j> Inquiry<'j> {
         }
     }
 
+    /// Whether disturbed runs have failed, or could not be tried since the first run did not end.
+    pub fn lacks_disturbed_runs(&self) -> bool {
+        !self.has_ended || matches!(self.disturbed, Some(Err(_)))
+    }
+
     pub(super) fn is_suppressed(&self, lab: &Lab, finding: &Finding) -> bool {
         lab.sources.suppression(finding, self.method.suppressions).is_some()
     }

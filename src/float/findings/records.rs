@@ -16,6 +16,8 @@ pub struct Records {
     pub values: Vec<ValueRecord>,
     /// When the last process started, in nanoseconds since 1970.
     pub started: u64,
+    /// How many ranks of MPI there were, or 0.
+    pub ranks: u32,
     /// The precision of the MPFR engine, if that made any of them.
     pub bits: Option<u32>,
     /// Records of the first format do not say what was checked.
@@ -85,6 +87,7 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
     let mut records =
         Records { started: latest.started, counts_checks: latest.format > 1, ..Records::default() };
     for (header, path) in files.iter().filter(|(header, _)| header.run == latest.run) {
+        records.ranks = records.ranks.max(header.rank);
         if header.lost != 0 {
             records.lost = Some(io::Error::from_raw_os_error(header.lost as i32));
         }

@@ -91,8 +91,8 @@ pub fn gate(least: u32, outputs: &[Output]) -> (bool, String) {
     }
 }
 
-/// `is_covered` if disturbed runs have looked where the shadow could not.
-pub fn warning(spots: &[BlindSpot], is_covered: bool) -> Option<String> {
+/// `way_out` says what has looked, or could look, where the shadow cannot.
+pub fn warning(spots: &[BlindSpot], way_out: &str) -> Option<String> {
     let describe = |spot: &BlindSpot| match spot.line {
         0 => format!("{} ({})", spot.reason, spot.file),
         line => format!("{} ({}:{line})", spot.reason, spot.file),
@@ -104,11 +104,6 @@ pub fn warning(spots: &[BlindSpot], is_covered: bool) -> Option<String> {
         }
     }
     let more = (spots.len() > distinct.len()).then(|| format!(" and {} more", spots.len() - distinct.len()));
-    let way_out = if is_covered {
-        "disturbed runs have judged the outputs instead"
-    } else {
-        "`errflow float` would look there with disturbed runs"
-    };
     let places: Vec<_> = distinct.into_iter().map(describe).collect();
     (!spots.is_empty()).then(|| {
         format!("the shadow is blind at {}{}; {way_out}", places.join(", "), more.unwrap_or_default())

@@ -147,10 +147,14 @@ impl Results {
         if is_drop_in && findings.iter().any(|finding| finding.unconfirmed) {
             warnings.push("only the shadow speaks for the unconfirmed findings; `errflow float` tests them by experiments".into());
         }
-        warnings.extend(coverage::warning(
-            &summary.blind_spots,
-            !is_drop_in && summary.trick_mode != Tricks::Paper,
-        ));
+        let way_out = match summary.lacks_disturbed_runs {
+            _ if is_drop_in || summary.trick_mode == Tricks::Paper => {
+                "`errflow float` would look there with disturbed runs"
+            }
+            true => "without disturbed runs, error there goes unseen",
+            false => "disturbed runs have judged the outputs instead",
+        };
+        warnings.extend(coverage::warning(&summary.blind_spots, way_out));
         if notes.iter().any(|note| note.verdict == Verdict::Unreliable) {
             let way_out =
                 if summary.engine == Engine::Fast { "`--engine mpfr`" } else { "a larger `--bits`" };

@@ -24,6 +24,15 @@ fn shadows_and_causes_travel_in_every_kind_of_call() {
 }
 
 #[test]
+fn experiments_leave_each_rank_a_core() {
+    let sandbox = with_ranks(&["../../benches/kernels/halo.c"]);
+    // A second run at the same time would find the lock taken, and count as a crash.
+    let run = "flock -n -E 200 /usr/bin/mpirun.mpich mpirun.mpich -n 2 ./a.out 40";
+    let subject = format!("--build 'mpicc.mpich -O2 halo.c' --run '{run}' --engine random --runs 4 --jobs 2");
+    assert_eq!(sandbox.float(&subject).finds_nothing().json()["summary"]["notices"], serde_json::json!([]));
+}
+
+#[test]
 fn fortran_uses_mpis_module() {
     let sandbox = with_ranks(&["mpi/ranks.f90", "fortran/lossy.f90"]);
     for library in ["openmpi", "mpich"] {
