@@ -61,10 +61,25 @@ impl<'a> Walker<'a> {
                 .extend(shapes.any(|shape| shape.core == Core::Float).then_some(&*function.item.name));
         }
         for rivals in overloads.into_values().filter(|all| all.len() > 1) {
-            for function in rivals {
-                let shapes = function.item.entity.iter().flat_map(|entity| &entity.parameters);
-                let doubles =
-                    shapes.zip(&function.parameters).filter(|(shape, _)| shape.core == Core::Double);
+            let core = |function: &Function, at: usize| {
+                function
+                    .item
+                    .entity
+                    .as_ref()
+                    .and_then(|entity| entity.parameters.get(at))
+                    .map(|shape| shape.core.clone())
+            };
+            // A number fits a `float` better than any class, so a rival that takes one there stays a loser.
+            let takes_no_class = |at: usize| {
+                let is_class =
+                    |rival: &&&Function| matches!(core(rival, at), Some(Core::Record(_) | Core::Container));
+                rivals.len() - rivals.iter().filter(is_class).count()
+            };
+            for function in &rivals {
+                let decides = |&(at, _): &(usize, _)| {
+                    core(function, at) == Some(Core::Double) && takes_no_class(at) > 1
+                };
+                let doubles = function.parameters.iter().enumerate().filter(decides);
                 let slots: Vec<_> = doubles.filter_map(|(_, slot)| *slot).collect();
                 self.slots.pin(&slots, "it tells apart the overloads of the function", function.item);
             }

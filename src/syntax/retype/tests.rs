@@ -265,6 +265,12 @@ fn an_overload_for_floats_is_seen_whatever_its_other_parameters() {
 }
 
 #[test]
+fn an_overload_for_a_class_is_no_rival_and_one_for_an_integer_is() {
+    check_in(CXX, "x", "struct v { int i; }; int f(const v &); int f(«double|float» x) { return x > 1; }");
+    refuses(CXX, "struct v; int f(const v &); int f(long); int f(double x) { return x > 1; }", "overloads");
+}
+
+#[test]
 fn a_clocks_reading_stays_wide() {
     let now = "#include <time.h>\ndouble now(struct timespec *t) { return t->tv_sec + 1e-9 * t->tv_nsec; }\n";
     refuses(C, &format!("{now}void g(void) {{ double x = now(0); }}"), "clock");
