@@ -62,6 +62,7 @@ pub struct Type {
     pub name: &'static str,
     /// For a number, the typedef by which it is written.
     pub alias: Option<String>,
+    pub is_const: bool,
     pub is_volatile: bool,
     /// For a struct or a union, even behind a pointer, the byte at which its definition starts.
     pub defined_at: Option<usize>,

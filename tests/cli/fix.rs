@@ -75,6 +75,8 @@ fn loops_get_counted_steps_and_shifted_data_and_far_coordinates_keep_their_digit
 fn sums_domains_and_the_last_resort_each_have_their_method() {
     for (fixture, method, printed) in [
         ("truth/extra_step.c", "compensated-sum", "10\n"),
+        ("fix/two_terms.c", "wider-type", "20.00000\n"),
+        ("fix/lent_clock.c", "counted-steps", "100 0.25"),
         ("fix/angle.c", "clamp", "1.570796\n"),
         ("truth/near_distance.c", "wider-type", "0.0006403"),
     ] {

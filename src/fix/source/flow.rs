@@ -31,6 +31,8 @@ pub enum Access<'a> {
     Read,
     /// By this assignment or step.
     Write(&'a Node),
+    /// Its address is taken as that of a constant.
+    Lend,
     /// Its address is taken, or something else may change it later.
     Escape,
 }
@@ -48,6 +50,10 @@ pub struct Definition<'a> {
     /// The declarator or the assignment.
     pub node: &'a Node,
     pub value: &'a Node,
+}
+
+fn adds_const(conversion: &Node) -> bool {
+    conversion.kind == Kind::Implicit && matches!(&conversion.ty.class, Class::Pointer(to) if to.is_const)
 }
 
 impl<'a> Function<'a> {
@@ -82,6 +88,7 @@ impl<'a> Function<'a> {
         match parent.kind {
             _ if lambda(node) != lambda(variable.declaration) => Access::Escape,
             Kind::Implicit | Kind::SizeOf => Access::Read,
+            Kind::Prefix if parent.name == "&" && self.parent(parent).is_some_and(adds_const) => Access::Lend,
             _ if is_target
                 && (parent.is_assignment() || parent.is_step() || parent.kind == Kind::Compound) =>
             {
@@ -91,8 +98,13 @@ impl<'a> Function<'a> {
         }
     }
 
-    /// Whether only its own assignments can change it.
+    /// Whether no other code can change it or read it.
     pub fn is_private(&self, variable: Variable<'a>) -> bool {
+        self.is_guarded(variable) && self.uses(variable).iter().all(|it| !matches!(it.access, Access::Lend))
+    }
+
+    /// Whether only its own assignments can change it.
+    fn is_guarded(&self, variable: Variable<'a>) -> bool {
         let ty = &variable.declaration.ty;
         (ty.is_number() || matches!(ty.class, Class::Pointer(_)))
             && !ty.is_volatile
@@ -189,6 +201,7 @@ impl<'a> Function<'a> {
     pub fn is_steady(&self, node: &Node, span: Range<usize>, excused: Option<&Node>) -> bool {
         let counts = |inner: &&Node| excused.is_none_or(|excused| !same(inner, excused));
         let is_private = |node: &Node| self.variable(node).is_some_and(|variable| self.is_private(variable));
+        let is_guarded = |node: &Node| self.variable(node).is_some_and(|variable| self.is_guarded(variable));
         let is_disturbed = |inner: &Node| {
             let is_rewritten = |variable| {
                 self.writes(variable).iter().any(|write| holds(&span, &write.range) && counts(write))
@@ -199,7 +212,7 @@ impl<'a> Function<'a> {
             inner.kind == Kind::Reference && (self.variable(inner).is_some_and(is_rewritten) || is_hidden())
         };
         let reads_memory = node.contains(&|inner| match inner.kind {
-            Kind::Reference => !is_private(inner),
+            Kind::Reference => !is_guarded(inner),
             kind => {
                 matches!(kind, Kind::Member | Kind::Subscript) || inner.name == "*" && kind == Kind::Prefix
             }

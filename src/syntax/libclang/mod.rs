@@ -357,11 +357,12 @@ impl Reader {
             if matches!(class, Class::Other) { 0 } else { ffi!(clang_Type_getSizeOf(plain)).max(0) as u64 };
         let definition = || bytes_of(ffi!(clang_getCursorDefinition(clang_getTypeDeclaration(plain)))).start;
         let defined_at = (plain.kind == CXType_Record).then(definition);
+        let is_const = ffi!(clang_isConstQualifiedType(plain)) != 0;
         let is_volatile = ffi!(clang_isVolatileQualifiedType(plain)) != 0;
         let written = (!name.is_empty()).then(|| text(ffi!(clang_getTypeSpelling(ty))));
         let alias =
             written.map(|it| it.replace("const ", "").replace("volatile ", "")).filter(|it| it != name);
-        let described = Arc::new(Type { class, size, name, alias, is_volatile, defined_at });
+        let described = Arc::new(Type { class, size, name, alias, is_const, is_volatile, defined_at });
         self.types.insert((ty.data[0], with_fields), Arc::clone(&described));
         described
     }

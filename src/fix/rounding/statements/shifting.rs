@@ -51,8 +51,8 @@ fn only_step<'a>(function: &Function<'a>, variable: Variable<'a>, site: &Site) -
 fn moment<'a>(lifter: &Lifter<'a>, site: &Site<'a>, leaf: usize) -> Option<Moment<'a>> {
     let function = lifter.function;
     let variable = function.variable(site.leaves[leaf].node).filter(|_| !site.leaves[leaf].is_foreign)?;
-    let sum =
-        Accumulation::of(function, only_step(function, variable, site)?).filter(|sum| !sum.is_subtracted)?;
+    let sum = Accumulation::of(function, only_step(function, variable, site)?)
+        .filter(|sum| !sum.is_subtracted && sum.later_terms(function).is_empty())?;
     let factors = match lifter.operation(sum.term.bare()) {
         Some((Op::Mul, factors)) => factors,
         Some((Op::Pow, operands)) if lifter.number(operands[1]) == Some(2.0) => vec![operands[0]; 2],

@@ -15,7 +15,9 @@ const MOST_SUMS: usize = 2;
 
 /// The sums that an operation adds to, or whose values it uses, be it through other variables.
 fn sums_behind<'a>(function: &Function<'a>, operation: &'a Node) -> Vec<Accumulation<'a>> {
-    let own = [operation].into_iter().chain(function.ancestors(operation).take(3));
+    let own = [operation]
+        .into_iter()
+        .chain(function.ancestors(operation).take_while(|outer| outer.kind != Kind::Block));
     let mut found: Vec<_> = own.filter_map(|node| Accumulation::of(function, node)).collect();
     let (mut open, mut seen) =
         (if found.is_empty() { vec![operation] } else { Vec::new() }, Vec::<Variable>::new());
@@ -91,7 +93,8 @@ fn name_for(function: &Function, sum: &Accumulation, ending: &str) -> String {
 /// `now += step` becomes `now = start + ++count * step`, which rounds twice however long it goes on.
 fn counted<'a>(function: &Function<'a>, sum: &Accumulation<'a>) -> Option<Proposal> {
     let (source, outer, variable) = (function.source, lifetime(function, sum)?, function.variable(sum.sum)?);
-    function.is_steady(sum.term, outer.range.clone(), None).then_some(())?;
+    (sum.later_terms(function).is_empty() && function.is_steady(sum.term, outer.range.clone(), None))
+        .then_some(())?;
     let (name, count, ty) = (variable.name(), name_for(function, sum, "steps"), sum.sum.ty.name);
     let mut declarations = vec![format!("long long {count} = 0;")];
     let in_head = head_of(outer).and_then(|[start, ..]| {
@@ -146,8 +149,12 @@ fn counted<'a>(function: &Function<'a>, sum: &Accumulation<'a>) -> Option<Propos
 
 fn compensated<'a>(function: &Function<'a>, sum: &Accumulation<'a>) -> Option<Proposal> {
     let (source, outer, ty) = (function.source, lifetime(function, sum)?, sum.sum.ty.name);
-    let (text, term, lost) =
-        (source.spelling(sum.sum)?, source.spelling(sum.term)?, name_for(function, sum, "lost"));
+    let (text, lost, later) =
+        (source.spelling(sum.sum)?, name_for(function, sum, "lost"), sum.later_terms(function));
+    // A later term would see the sum with the earlier ones in it.
+    let reads_sum =
+        |(_, term): &(_, &Node)| term.contains(&|inner| source.spelling(inner).as_ref() == Some(&text));
+    (!later.iter().any(reads_sum)).then_some(())?;
     let helper = source.new_name(&format!(
         "add_compensated{}",
         if ty == "double" { String::new() } else { format!("_{}", ty.replace(' ', "_")) }
@@ -168,8 +175,16 @@ fn compensated<'a>(function: &Function<'a>, sum: &Accumulation<'a>) -> Option<Pr
     let mut edits = Vec::from_iter(math_header(&first));
     edits.push(first.helper(remark, &head, &body.map(|line| first.layout().indent + &line)));
     edits.extend(function.before(outer, &[format!("{ty} {lost} = 0;")]));
-    let term = if sum.is_subtracted { format!("-({term})") } else { term };
-    edits.push(Edit::new(sum.statement.range.clone(), format!("{helper}(&{text}, &{lost}, {term})")));
+    let call = |(is_subtracted, term): (bool, &Node)| {
+        let term = source.spelling(term)?;
+        Some(format!(
+            "{helper}(&{text}, &{lost}, {})",
+            if is_subtracted { format!("-({term})") } else { term }
+        ))
+    };
+    let calls =
+        [(sum.is_subtracted, sum.term)].into_iter().chain(later).map(call).collect::<Option<Vec<_>>>()?;
+    edits.push(Edit::new(sum.statement.range.clone(), calls.join(", ")));
     Proposal::new(
         Method::CompensatedSum,
         format!("add up `{text}` with compensation"),
