@@ -36,7 +36,10 @@ fn annotation(place: &Place, title: String, label: &str) -> Annotation {
 fn repaired(repair: &Repair) -> Diagnostic {
     let digits = repair.digits_before.zip(repair.digits_after);
     let digits = digits.map(|(before, after)| format!("correct digits go from {before} to {after}"));
-    let time = repair.time_ratio.map(|ratio| format!("it takes {} times as long", Real(ratio).to_digits(2)));
+    let time = repair.time_ratio.map(|ratio| match &*Real(ratio).to_digits(2) {
+        "1" => "it takes as long".into(),
+        ratio => format!("it takes {ratio} times as long"),
+    });
     let figures = Vec::from_iter(digits.into_iter().chain(time)).join(", and ");
     Diagnostic {
         severity: Severity::Warning,

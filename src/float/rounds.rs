@@ -23,6 +23,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 /// A traced run is slower by up to about this much.
 const TRACE_SLOWDOWN: u32 = 100;
+const UNJUDGED: &str = "without disturbed runs the random engine has judged nothing; try `--engine fast`";
 const TEST_THREADS: &str = "RUST_TEST_THREADS";
 
 /// This holds the builds of one analysis, and what its runs have learnt so far.
@@ -225,10 +226,12 @@ impl<'a> Rounds<'a> {
         outcome.discard();
         let unseen = "the run command started no program that errflow built; check that it names the one in the subject's folder";
         let failure = outcome.failure.or(records.as_ref().map_or(Some(unseen.into()), loss));
+        let lacks_disturbed_runs = inquiry.lacks_disturbed_runs();
+        let is_unjudged = lacks_disturbed_runs && self.method.arithmetic.is_disturbed();
+        let failure = failure.or(is_unjudged.then(|| UNJUDGED.into()));
         self.lab.sources.annotate(&mut events, self.method.suppressions);
         let dataset = (self.subject.datasets.len() > 1 && self.lab.sampler.is_none()).then(|| name.clone());
         events.findings.iter_mut().for_each(|finding| finding.dataset = dataset.clone());
-        let lacks_disturbed_runs = inquiry.lacks_disturbed_runs();
         let (notices, numbers) = inquiry.close();
         let mut part =
             Part { id: job.id.clone(), failure, notices, samples, lacks_disturbed_runs, ..Part::of(events) };

@@ -97,6 +97,36 @@ fn a_disturbed_loop_stays_vectorised_and_is_exact_until_it_is_armed() {
 }
 
 #[test]
+fn a_probe_for_underflow_is_spared_and_a_program_that_no_disturbed_run_survives_is_not_passed() {
+    let sandbox = Sandbox::with(&[]);
+    let program = |body: &str| {
+        let start = "#include <stdio.h>\n#include <stdlib.h>\nvolatile double x = 0.7;\nint main(void) {";
+        sandbox.write("main.c", &format!("{start} {body} printf(\"%.17g\\n\", x / 3); }}\n"));
+        sandbox.float("main.c --engine random --runs 2")
+    };
+    let probe = program("for (volatile double tiny = x; tiny != 0;) tiny /= 3;");
+    assert!(
+        probe.finds_nothing().json()["summary"]["notices"].to_string().contains("underflow was not judged")
+    );
+    let fragile = program("if (x / 3 != 0.2333333333333333) abort();");
+    assert!(fragile.exits(3).json()["summary"]["failures"].to_string().contains("judged nothing"));
+}
+
+#[test]
+fn a_timing_that_two_plain_runs_happen_to_share_is_no_finding() {
+    let sandbox = Sandbox::with(&[]);
+    // The second number stands for a coarse timing: it is the same only while nothing is disturbed.
+    let code = "#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\nvolatile double x = 0.7;\n\
+                int main(void) {\nstruct timespec now;\nclock_gettime(CLOCK_REALTIME, &now);\n\
+                printf(\"%g\\n\", 1e-9 * now.tv_nsec);\n\
+                printf(\"%.9g\\n\", getenv(\"ERRFLOW_SPARE\") ? 1e-9 * now.tv_nsec : 2 * x);\n\
+                printf(\"%.9g\\n\", (x + 1.3e14) - 1.3e14);\n}\n";
+    sandbox.write("timed.c", code);
+    let findings = sandbox.float("timed.c --engine random --no-trace").exits(1).findings();
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["line"])), [10]);
+}
+
+#[test]
 fn each_run_counts_its_digits_and_the_gate_holds_them() {
     let sandbox = Sandbox::with(&["truth/quadratic_stable.c"]);
     let report = sandbox.float("quadratic_stable.c --min-digits 14").finds_nothing().json();

@@ -35,8 +35,11 @@ pub struct Prover<'a> {
     /// The original's samples by the most precise shadow, once a patch has disputed one.
     precise: OnceCell<Option<Vec<Sample>>>,
     /// What came of each patch so far. Several findings often lead to the same one.
-    known: RefCell<Vec<(Draft, std::result::Result<Rc<Report>, String>)>>,
+    known: RefCell<Vec<(Draft, Known)>>,
 }
+
+/// A patch's report, or the objection to it.
+type Known = std::result::Result<Rc<Report>, String>;
 
 /// A patch that has done no harm.
 pub struct Trial<'a> {

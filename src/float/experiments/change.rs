@@ -119,6 +119,11 @@ pub struct Change {
 }
 
 impl Change {
+    /// Gives what another run must show too, to repeat this change.
+    pub fn outcome(&self) -> (Spot, Option<u64>) {
+        (self.spot, self.shift().map(|shift| shift.to.to_bits()))
+    }
+
     pub fn shift(&self) -> Option<&Shift> {
         if let Difference::Shift(shift) = &self.difference { Some(shift) } else { None }
     }

@@ -5,7 +5,7 @@ use super::change::{Change, Source, Spot};
 use super::method::Method;
 use super::reading::Reading;
 use super::trials::{Trial, Trials};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Kind, Result};
 use crate::float::abi::{self, Bias};
 use crate::float::choices::Arithmetic;
 use crate::float::findings::events::Events;
@@ -51,6 +51,8 @@ pub struct Disturbance<'j> {
     pub movements: BTreeMap<Spot, Movement>,
     /// How many of the runs crashed or did not end, and so show nothing of the result.
     pub void: usize,
+    /// Whether results that have underflowed are moved too.
+    pub with_underflow: bool,
     threshold: Option<f64>,
     spared: String,
     /// The spots that any run has changed beyond the threshold.
@@ -65,13 +67,30 @@ pub struct Disturbance<'j> {
 impl<'j> Disturbance<'j> {
     /// `first` are the events of the job's first run.
     pub fn new(lab: &mut Lab, job: &'j Job, method: &Method<'j>, first: &Events) -> Result<Self> {
-        let variant = Variant::Untraced(Arithmetic::Disturbed { with_underflow: first.has_underflow });
+        match Self::make(lab, job, method, first, first.has_underflow) {
+            // A loop that halves a number until it underflows, as those do that probe the machine, would never end.
+            Err(failure) if first.has_underflow && failure.kind != Kind::Interrupted => {
+                Self::make(lab, job, method, first, false)
+            }
+            made => made,
+        }
+    }
+
+    fn make(
+        lab: &mut Lab,
+        job: &'j Job,
+        method: &Method<'j>,
+        first: &Events,
+        with_underflow: bool,
+    ) -> Result<Self> {
+        let variant = Variant::Untraced(Arithmetic::Disturbed { with_underflow });
         let rounding = first.tricks.iter().filter(|trick| trick.pattern == Pattern::Rounding);
         let halves = rounding.flat_map(|trick| trick.begins.iter().chain([&trick.place]));
         let mut this = Self {
             trials: Trials::open(lab, job, method.judge, variant)?,
             movements: BTreeMap::new(),
             void: 0,
+            with_underflow,
             threshold: method.threshold,
             spared: list(halves.map(|place| site::place(&place.file, place.line))),
             unstable: HashSet::new(),
@@ -98,9 +117,28 @@ impl<'j> Disturbance<'j> {
             this.trials.look_again(lab)?;
         }
         this.movements.retain(|_, movement| !this.trials.is_chance(&movement.worst));
+        if this.trials.has_clock() {
+            this.drop_unrepeatable(lab)?;
+        }
         let whole = ((made - this.void) as f64).sqrt();
         this.movements.values_mut().for_each(|movement| movement.error = movement.norm / whole);
         Ok(this)
+    }
+
+    /// A coarse timing may be the same in both plain runs. But a seed repeats all that rounding does, and no timing.
+    fn drop_unrepeatable(&mut self, lab: &mut Lab) -> Result<()> {
+        let is_doubted = |movement: &Movement| {
+            movement.worst.matters(self.threshold) && !self.trials.varies(movement.worst.spot)
+        };
+        let seeds =
+            BTreeSet::from_iter(self.movements.values().filter(|&it| is_doubted(it)).map(|it| it.seed));
+        let settings = seeds.iter().map(|&seed| self.variables([seed])).collect();
+        let again = seeds.iter().zip(self.trials.run(lab, "disturbed runs again", settings)?);
+        let repeated: HashSet<_> = again
+            .flat_map(|(&seed, trial)| trial.changes.into_iter().map(move |change| (seed, change.outcome())))
+            .collect();
+        self.movements.retain(|_, it| !is_doubted(it) || repeated.contains(&(it.seed, it.worst.outcome())));
+        Ok(())
     }
 
     fn variables(&self, numbers: impl IntoIterator<Item = u64>) -> Variables {

@@ -166,10 +166,17 @@ impl Inquiry<'_> {
                     .map(|key| (key, digits)),
             );
         }
+        let spares_underflow = events.has_underflow && !disturbed.with_underflow;
         let (numbers, void) =
             (if is_blind { unseen::numbers(lab, disturbed) } else { Vec::new() }, disturbed.void);
         self.numbers = numbers;
         limits.into_iter().for_each(|(key, digits)| self.limit_digits(key, digits));
+        if spares_underflow {
+            self.notices.push(
+                "the program does not end if what underflows is disturbed, so underflow was not judged"
+                    .into(),
+            );
+        }
         if void > 0 {
             self.notices.push(format!(
                 "{void} of {} crashed or did not end, and are left out",

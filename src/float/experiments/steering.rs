@@ -196,15 +196,25 @@ impl Inquiry<'_> {
             Some(spots) if spots.is_empty() => Steered::default(),
             _ => self.steer(lab, trials, events, truly, suspects)?,
         };
-        let (mut seen, mut by_chance) = (HashSet::new(), HashSet::new());
+        let (mut by_chance, mut repeated) = (HashSet::new(), None);
         if !all.changes.is_empty() {
             trials.look_again(lab)?;
-            seen.extend(all.changes.iter().map(|change| change.spot));
-            all = self.steer(lab, trials, events, truly, suspects)?;
-            by_chance = &seen ^ &all.changes.iter().map(|change| change.spot).collect();
+            let first =
+                std::mem::replace(&mut all, self.steer(lab, trials, events, truly, suspects)?).changes;
+            let spots = |changes: &[Change]| changes.iter().map(|change| change.spot).collect::<HashSet<_>>();
+            by_chance = &spots(&first) ^ &spots(&all.changes);
+            // A coarse timing may be the same in both plain runs, and differ from that in both steered ones.
+            let outcomes: HashSet<_> = first.iter().map(Change::outcome).collect();
+            let is_sure =
+                |change: &&Change| outcomes.contains(&change.outcome()) || trials.varies(change.spot);
+            let sure = all.changes.iter().filter(is_sure).map(|change| change.spot);
+            repeated = trials.has_clock().then(|| sure.collect::<HashSet<_>>());
         }
         let sifted = |mut steered: Steered| {
-            steered.changes.retain(|change| !by_chance.contains(&change.spot));
+            let may_be_timing = |change: &Change| {
+                change.shift().is_some() && repeated.as_ref().is_some_and(|sure| !sure.contains(&change.spot))
+            };
+            steered.changes.retain(|change| !by_chance.contains(&change.spot) && !may_be_timing(change));
             Some(steered).filter(|steered| steered.is_astray || !steered.changes.is_empty())
         };
         let all = sifted(all);

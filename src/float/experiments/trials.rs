@@ -23,6 +23,8 @@ const GRACE: Duration = Duration::from_secs(3);
 const GRACE_BYTES: u64 = 4 << 20;
 /// A number that varies by itself must change by this many times as much to count.
 const BEYOND_CHANCE: f64 = 16.0;
+/// One that varies by more than this share of itself is a timing or the like, and never counts.
+const CLOCK: f64 = 1e-4;
 /// So many outputs that repeat are a result, whatever else varies.
 const MANY_OUTPUTS: usize = 8;
 /// A search makes as many runs as fit into this time, but stays within these bounds.
@@ -130,7 +132,7 @@ impl<'j> Trials<'j> {
     /// may outnumber its results, but then many outputs still repeat what has been computed with rounding.
     pub fn is_erratic(&self) -> bool {
         let is_erratic =
-            |(spot, size): (&Spot, &f64)| self.plain.series.contains_key(&spot.source) && *size > 1e-4;
+            |(spot, size): (&Spot, &f64)| self.plain.series.contains_key(&spot.source) && *size > CLOCK;
         let values: usize = self.plain.series.values().map(|series| series.values.len()).sum();
         let varying: HashSet<_> = self.varying.keys().map(|spot| spot.source).collect();
         let steady = self.plain.series.iter().filter(|(source, series)| {
@@ -140,13 +142,18 @@ impl<'j> Trials<'j> {
             && steady.count() < MANY_OUTPUTS
     }
 
+    /// Whether some number differs so much between plain runs that it is no matter of rounding.
+    pub fn has_clock(&self) -> bool {
+        self.varying.values().any(|&size| size > CLOCK)
+    }
+
     pub fn varies(&self, spot: Spot) -> bool {
         self.varying.contains_key(&spot) || self.varying.contains_key(&spot.whole())
     }
 
     pub fn is_chance(&self, change: &Change) -> bool {
         let explains = |spot| {
-            self.varying.get(&spot).is_some_and(|&size| size > 1e-4 || change.size() <= size * BEYOND_CHANCE)
+            self.varying.get(&spot).is_some_and(|&size| size > CLOCK || change.size() <= size * BEYOND_CHANCE)
         };
         explains(change.spot) || explains(change.spot.whole())
     }

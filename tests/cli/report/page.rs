@@ -122,7 +122,7 @@ const NAMESAKES: [(&str, &str); 2] = [
 #[test]
 fn a_maintainer_goes_from_a_score_to_a_survivors_diff_and_runs_it_again() {
     let sandbox = Sandbox::with(&[]);
-    NAMESAKES.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+    NAMESAKES.iter().for_each(|(name, text)| sandbox.write(name, text));
     sandbox
         .run("errflow mutate a.cpp b.cpp --cflags -O0 --judge exit --no-explain --operators arithmetic")
         .exits(0);

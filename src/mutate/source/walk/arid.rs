@@ -37,7 +37,7 @@ fn only_frees(node: &Node) -> bool {
 }
 
 /// Gives the code that a statement assigns newly allocated memory to.
-fn allocated<'a>(statement: &'a Node) -> Option<&'a Node> {
+fn allocated(statement: &Node) -> Option<&Node> {
     let (target, value) = match (statement.kind, &statement.children[..]) {
         (Kind::Declaration, [variable]) => (variable, variable.children.last()?),
         _ => statement.operands().filter(|_| statement.is_assignment())?,
