@@ -13,7 +13,7 @@ use std::{num::NonZeroU16, num::NonZeroU32, str::FromStr, time::Duration};
 #[serde(rename_all = "kebab-case")]
 #[schemars(rename = "ApproxRegression")]
 pub enum Regression {
-    /// As the paper describes it
+    /// As ApproxSymate does
     #[default]
     LeastSquares,
     /// The mean error over the mean input error, near what its authors' code computes
@@ -154,22 +154,22 @@ pub struct Options {
     tune: bool,
 
     /// How many errors each input is given [default: 10]
-    #[arg(long, value_name = "N", help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_name = "N", help_heading = "ApproxSymate's sensitivity analysis")]
     samples: Option<NonZeroU16>,
     /// They are uniform from 0 to this [default: 1]
-    #[arg(long, value_name = "E", help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_name = "E", help_heading = "ApproxSymate's sensitivity analysis")]
     max_error: Option<Positive>,
     /// Into how many pieces the regression is split [default: 1]
-    #[arg(long, value_name = "N", help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_name = "N", help_heading = "ApproxSymate's sensitivity analysis")]
     pieces: Option<NonZeroU16>,
     /// How to fit a slope [default: least-squares]
-    #[arg(long, value_enum, help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_enum, help_heading = "ApproxSymate's sensitivity analysis")]
     regression: Option<Regression>,
     /// The steepest slope of an approximable variable [default: 1]
-    #[arg(long, value_name = "SLOPE", help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_name = "SLOPE", help_heading = "ApproxSymate's sensitivity analysis")]
     max_slope: Option<Positive>,
     /// An input is tolerant if this share of its errors keep the path [default: 0.5]
-    #[arg(long, value_name = "SHARE", help_heading = "The paper's sensitivity analysis")]
+    #[arg(long, value_name = "SHARE", help_heading = "ApproxSymate's sensitivity analysis")]
     path_share: Option<Positive>,
 
     /// Test the advice by running with errors: mild, medium, aggressive, or a relative error

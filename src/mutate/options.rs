@@ -77,7 +77,7 @@ pub struct Options {
     /// Not in files that match
     #[arg(long, value_name = "GLOB")]
     pub exclude: Vec<String>,
-    /// Also in tests, vendored code, fuzzers, examples, assertions and logging
+    /// Also in tests, vendored code, examples, assertions, logging and all else that is left out by default
     #[arg(long)]
     pub everything: bool,
     /// Only in functions of this name
@@ -92,7 +92,7 @@ pub struct Options {
     /// Every mutant of these operators, with commas between [default: the most telling mutants of each]
     #[arg(long, value_name = "LIST", value_delimiter = ',', ignore_case = true)]
     pub operators: Vec<Operator>,
-    /// Mutate as the published study did: statements from anywhere, and edits that change nothing
+    /// Mutate as Langdon and Clark did: statements from anywhere, and edits that change nothing
     #[arg(long)]
     pub paper: bool,
     /// Your own mutants, as JSON or CSV

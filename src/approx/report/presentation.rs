@@ -105,7 +105,7 @@ fn approximable_table(results: &Results, variables: &[&Variable]) -> Option<Shee
             cell(on_path.map(|other| &*other.error_expression).filter(|&text| text != "0").map(cut)),
         ]
     };
-    let header = ["variable", "gain", "bits", "fewest", "by the paper", "relative error"];
+    let header = ["variable", "gain", "bits", "fewest", "by ApproxSymate", "relative error"];
     Sheet::new("Approximable", &header, variables.iter().map(row), ROWS)
 }
 
