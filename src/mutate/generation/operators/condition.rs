@@ -6,7 +6,9 @@ use crate::mutate::source::outline::{Outline, Role};
 /// Without a condition that sets a variable, chance would decide the outcome.
 pub fn sites(outline: &Outline, breadth: Breadth) -> Vec<Site> {
     Site::expressions(outline, |found| {
-        matches!(found.role, Role::Condition | Role::LoopCondition) && !found.is_constant && !(found.sets_variable && breadth == Breadth::Usual)
+        matches!(found.role, Role::Condition | Role::LoopCondition)
+            && !found.is_constant
+            && !(found.sets_variable && breadth == Breadth::Usual)
     })
 }
 
