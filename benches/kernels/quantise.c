@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
         double scale = 3.14159 * (round + 1);
         for (int i = 0; i < n; i++) levels[i] += (int)(scale * signal[i] + 0.4142);
     }
-    printf("%d\n%d\n", levels[0], levels[n / 2]);
+    printf("%d\n%d\n%.17g\n", levels[0], levels[n / 2], signal[n / 2] / 3);
     free(levels);
     free(signal);
     return 0;

@@ -3,6 +3,13 @@
 use super::{findings, with_tree};
 use crate::harness::Sandbox;
 
+/// `cargo install --git` searches the whole repository for `Cargo.toml`s, and refuses one with a second program.
+fn with_package() -> Sandbox {
+    let sandbox = with_tree("rust/package").variable("CARGO_TARGET_DIR", "target");
+    sandbox.run("mv manifest.toml Cargo.toml").exits(0);
+    sandbox
+}
+
 #[test]
 fn every_way_of_formatting_is_an_output() {
     for level in ["0", "2"] {
@@ -16,7 +23,7 @@ fn every_way_of_formatting_is_an_output() {
 
 #[test]
 fn dependencies_are_analysed_and_build_scripts_are_not() {
-    let sandbox = with_tree("rust/package").variable("CARGO_TARGET_DIR", "target");
+    let sandbox = with_package();
     // What an earlier build has left must not count as fresh.
     sandbox.run("cargo build -q --release").exits(0);
     let outcome = sandbox.float("--build 'cargo build --release' --run 'cargo run -q --release'");
@@ -26,7 +33,7 @@ fn dependencies_are_analysed_and_build_scripts_are_not() {
 #[test]
 fn init_finds_cargos_tests_and_a_finding_names_its_test() {
     const REFERENCES: &str = "references_are_compared_in_the_standard_library";
-    let sandbox = with_tree("rust/package").variable("CARGO_TARGET_DIR", "target");
+    let sandbox = with_package();
     sandbox.run("errflow init").exits(0);
     let outcome = sandbox.float("");
     assert_eq!(
@@ -40,7 +47,7 @@ fn init_finds_cargos_tests_and_a_finding_names_its_test() {
 
 #[test]
 fn cargo_takes_errflow_as_its_wrapper() {
-    let sandbox = with_tree("rust/package").variable("CARGO_TARGET_DIR", "target");
+    let sandbox = with_package();
     sandbox.run("RUSTC_WRAPPER=errflow ERRFLOW_TRACE=1 cargo run -q").exits(0);
     assert_eq!(
         findings(&sandbox.run("errflow report --format json")),
