@@ -220,14 +220,15 @@ fn switches_do_what_the_edited_text_does_in_cxx() {
 fn a_mutant_that_runs_wild_is_contained_and_classified() {
     let sandbox = Sandbox::with(&["mutate/wild.c"]);
     sandbox.write("precious", "keep");
-    let edits: String = (1..=6).map(|mood| format!("9,0,{mood}\n")).collect();
+    let edits = [1, 2, 3, 5, 6].map(|mood| format!("9,0,{mood}\n")).concat();
+    sandbox.write("hog.csv", "line,original,replacement\n9,0,4\n");
     sandbox.write("edits.csv", &format!("line,original,replacement\n{edits}"));
     let before = sandbox.snapshot();
     let outcome = mutate(&sandbox, "wild.c --edits edits.csv -- \"$PWD/precious\"");
-    assert_eq!(
-        column(&outcome, "outcome"),
-        ["timeout", "timeout", "other-signal", "out-of-memory", "masked", "timeout"]
-    );
+    assert_eq!(column(&outcome, "outcome"), ["timeout", "timeout", "other-signal", "masked", "timeout"]);
+    // Where fresh pages are slow to get, the usual time ends before the growth shows.
+    let hog = mutate(&sandbox, "wild.c --edits hog.csv --timeout 5 -- \"$PWD/precious\"");
+    assert_eq!(column(&hog, "outcome"), ["out-of-memory"]);
     assert!(sandbox.snapshot() == before);
 }
 
