@@ -72,6 +72,8 @@ pub mod reduction {
 /// This may be the detail of [`Hook::Assign`].
 pub mod assignment {
     pub const FREES_SOURCE: u32 = 1;
+    /// The call fills in its target's descriptor, which holds anything before.
+    pub const MAKES_TARGET: u32 = 2;
 }
 
 codes!(

@@ -25,6 +25,13 @@ fn array_intrinsics_carry_and_add_error() {
 }
 
 #[test]
+fn a_descriptor_is_not_read_before_it_is_filled_in() {
+    // Whether a wild read leaves the stack depends on where that starts.
+    let script = "errflow fortran -O0 copy_in.f90 -o copy; for run in $(seq 50); do env -i ./copy; done";
+    assert_eq!(Sandbox::with(&["fortran/copy_in.f90"]).run(script).exits(0).stdout(), "3.0\n".repeat(50));
+}
+
+#[test]
 fn the_other_engines_take_fortran() {
     let sandbox = Sandbox::with(&["fortran/intrinsics.f90", "fortran/lossy.f90"]);
     sandbox.float("lossy.f90 intrinsics.f90 --cflags -O0 --engine mpfr").matches_markers(&sandbox);

@@ -66,6 +66,7 @@ fn holds_reals(array: &Descriptor) -> bool {
 /// Follows an assignment to the first argument from the second.
 pub fn assign(call: &Call) {
     let (mode, [to, from]) = (call.site.mode, [0, 1].map(|index| Descriptor::at(call.word(index))));
+    let to = to.filter(|_| call.is_after || call.detail() != assignment::MAKES_TARGET as usize);
     if call.is_after && call.kept() != 0 {
         return restore(mode, to, call.kept());
     }
