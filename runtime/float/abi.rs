@@ -33,7 +33,8 @@ pub const PROCESS_STATE: u64 = 0x3000_0000_0000;
 pub const RESIDUAL_PLANE: usize = 0;
 /// The native bits, salted. A mismatch means that other code has overwritten the value.
 pub const CHECK_PLANE: usize = 1;
-/// The first of the planes that hold a provenance, one 32-bit word each. Only traced builds use them.
+/// The first of the planes that hold a provenance. Only traced builds use them. A `float` has one of its three
+/// 32-bit words in each, and a wider type its history in the first and its origin in the second.
 pub const PROVENANCE_PLANE: usize = 2;
 pub const PROVENANCE_WORDS: usize = 3;
 pub const PLANES: usize = PROVENANCE_PLANE + PROVENANCE_WORDS;
@@ -158,8 +159,47 @@ pub fn is_slight(size: f64, error: f64, precision: Precision) -> bool {
 
 // ---- Values on their way to the runtime ----
 
-/// This says in 96 bits where an error came from. It is zero in builds that are not traced.
-pub type PackedProvenance = u128;
+/// This says where an error came from. It is zero for a number without one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C)]
+pub struct PackedProvenance {
+    /// How the error has grown.
+    pub history: u64,
+    /// Where it was born, and how far it can be trusted.
+    pub origin: u64,
+}
+
+/// An origin has only these bits, so that its two halves can be joined in one word.
+pub const ORIGIN_BITS: u64 = 0xfff << 52 | ((1 << SITE_BITS) - 1);
+
+/// A step gives this for a sum that is a trick, and is to be taken as exact.
+pub const PINNED: PackedProvenance = PackedProvenance { history: 1, origin: 0 };
+
+/// This describes one arithmetic instruction of a traced build.
+#[repr(C)]
+pub struct Operation {
+    pub site: SitePointer,
+    /// The site of the rounding trick that the sum may be half of, or null.
+    pub trick: SitePointer,
+    /// What [`shift`] says of that sum.
+    pub shift: u32,
+    pub rule: u16,
+    pub precision: u16,
+    /// Once the runtime has an example of the site's operands, it keeps here the provenance of what is born there.
+    pub newborn: [core::sync::atomic::AtomicU64; 2],
+}
+
+/// So many `double`s fit in a register of AVX2.
+pub const LANES: usize = 4;
+
+/// These are the arguments of a step in each lane of a vectorised loop, and then its results.
+#[repr(C, align(32))]
+pub struct Lanes {
+    /// The result and the operands, each followed by its error.
+    pub numbers: [[f64; LANES]; 6],
+    /// The history and the origin of each operand, and then of the result.
+    pub provenances: [[u64; LANES]; 6],
+}
 
 /// An operand is a number with its shadow, in the form that the runtime takes.
 #[derive(Clone, Copy)]
@@ -382,8 +422,9 @@ macro_rules! with_entry_points {
             [Pure] math_code(function: Address, precision: u32, arity: u32) -> u32;
             [Private] math_complex(function: u32, parts: Operands);
 
-            [Private] step(site: SitePointer, rule: u32, z: f64, z_error: f64, x: f64, x_error: f64,
-                y: f64, y_error: f64, x_provenance: PackedProvenance, y_provenance: PackedProvenance) -> PackedProvenance;
+            [Private] step(operation: u64, z: f64, z_error: f64, x: f64, x_error: f64, y: f64, y_error: f64,
+                x_history: u64, x_origin: u64, y_history: u64, y_origin: u64) -> PackedProvenance;
+            [Private] step_lanes(operation: u64, lanes: Address, active: u32);
 
             [Private] shift(site: SitePointer, flags: u32, z: f64, x: f64, x_error: f64, y: f64, y_error: f64) -> u32;
             [Private] trick(site: SitePointer, constant: f64) -> u32;
@@ -425,7 +466,21 @@ macro_rules! with_entry_points {
     };
 }
 
-/// The same for the MPFR engine, whose code is a separate object. `code` has a `Calculation` in its
+/// Calls `$then!` with the commonest operations of the fast engine. Each has an entry point that is a quicker `step`,
+/// and with `_lanes` after its name a quicker `step_lanes`, which needs AVX2.
+macro_rules! with_quick_steps {
+    ($then:ident) => {
+        $then! {
+            step_add Add Double, step_subtract Subtract Double,
+            step_multiply Multiply Double, step_divide Divide Double, step_function Function Double,
+            step_add_floats Add Single, step_subtract_floats Subtract Single,
+            step_multiply_floats Multiply Single, step_divide_floats Divide Single,
+            step_function_floats Function Single
+        }
+    };
+}
+
+/// This is [`with_entry_points`] for the MPFR engine, whose code is a separate object. `code` has a `Calculation` in its
 /// low byte, and the `Precision`s of the result and the operands in the next two.
 macro_rules! with_mpfr_entry_points {
     ($then:ident) => {
@@ -489,6 +544,10 @@ pub const STEER_LIMIT_VARIABLE: &str = "ERRFLOW_STEER_LIMIT";
 pub const STEER_ALL: u64 = 0;
 /// A seed, and perhaps a [`Bias`] and the least and the greatest `id` of the sites to disturb.
 pub const DISTURB_VARIABLE: &str = "ERRFLOW_DISTURB";
+/// A traced run ends once it has made all of these observations, of which there are at most [`MOST_AWAITED`].
+/// Each takes four numbers: the site, the verdict, and the bits of the native value and of the relative error.
+pub const AWAITED_VARIABLE: &str = "ERRFLOW_AWAITED";
+pub const MOST_AWAITED: usize = 64;
 /// The `place`s that a disturbed run leaves alone, since tricks have run there.
 pub const SPARE_VARIABLE: &str = "ERRFLOW_SPARE";
 /// If it is set, a process records its first [`MOST_VALUES`] outputs one by one.
@@ -581,6 +640,8 @@ codes!(
         NotFinite,
         /// `native` has the operands with which a site lost the most bits, and `relative_error` those bits.
         Example,
+        /// The process has ended itself, since it has made all the awaited observations.
+        Enough,
     }
 );
 

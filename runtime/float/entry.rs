@@ -4,7 +4,7 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, LoopCode, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding, Rule,
+    Address, LoopCode, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding,
     SitePointer, Verdict,
 };
 use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
@@ -15,8 +15,9 @@ use crate::math::math_code;
 use crate::number::Number;
 use crate::printing::{print, print_list, print_references, print_stream, read_parts, write, write_parts};
 use crate::process::{self, Process, process};
-use crate::provenance::{SiteNumber, Term};
+use crate::provenance::SiteNumber;
 use crate::sorting::{after_sort, before_sort};
+use crate::steps::{step, step_lanes};
 use crate::system::{self, Lock};
 use crate::varargs::{self, List};
 use crate::{math, paper, shadow, sinks, tricks};
@@ -108,40 +109,6 @@ unsafe fn math_complex(function: u32, parts: Operands) {
         // SAFETY: see the top of this file.
         math::complex_residual(function, unsafe { &mut *parts.cast::<[Operand; 6]>() });
     }
-}
-
-/// `rule` has the `Rule` in its low byte and the `Precision` in the next.
-#[allow(clippy::too_many_arguments)]
-unsafe fn step(
-    site: SitePointer,
-    rule: u32,
-    z: f64,
-    z_error: f64,
-    x: f64,
-    x_error: f64,
-    y: f64,
-    y_error: f64,
-    x_provenance: PackedProvenance,
-    y_provenance: PackedProvenance,
-) -> PackedProvenance {
-    let term = |native, error, provenance| Term { native, error, provenance };
-    let terms = [term(z, z_error, 0), term(x, x_error, x_provenance), term(y, y_error, y_provenance)];
-    // SAFETY: see the top of this file.
-    let site = unsafe { &*site };
-    // The commonest operations get code of their own, in which all three of these are constants.
-    macro_rules! apart {
-        ($($rule:ident $precision:ident),*) => {$(
-            if rule == Rule::$rule as u32 | (Precision::$precision as u32) << 8 && site.mode.bits == 0 {
-                return sinks::step(site, Rule::$rule, Precision::$precision, 0, terms);
-            }
-        )*};
-    }
-    apart!(Multiply Double, Add Double, Subtract Double, Multiply Single, Add Single, Subtract Single);
-    let (Some(rule), Some(precision)) = (Rule::from_code(rule & 0xff), Precision::from_code(rule >> 8))
-    else {
-        return 0;
-    };
-    sinks::step(site, rule, precision, site.mode.bits, terms)
 }
 
 unsafe fn number(site: SitePointer, operands: Operands, index: usize) -> Option<Number> {

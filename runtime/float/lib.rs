@@ -8,6 +8,7 @@
 
 #[macro_use]
 pub mod abi;
+mod awaited;
 mod binary;
 mod disturbance;
 mod entry;
@@ -23,10 +24,12 @@ mod paper;
 mod printing;
 mod process;
 mod provenance;
+mod quick;
 mod replay;
 mod shadow;
 mod sinks;
 mod sorting;
+mod steps;
 mod system;
 mod tricks;
 mod varargs;

@@ -3,6 +3,7 @@
 //! A forked child goes on with its parent's file, so space and counts are claimed atomically.
 
 use crate::abi::{self, FileHeader, Mode, Observation, RecordHeader, Site, ValueRecord, Verdict};
+use crate::awaited::Awaited;
 use crate::provenance::SiteNumber;
 use crate::system::{self, Errno, Lock, Path, Text};
 use core::cell::Cell;
@@ -79,6 +80,9 @@ pub struct Log {
     steer_limit: u64,
     /// How many more NaNs and infinities a steered run may make.
     not_finite_left: AtomicU64,
+    awaited: Awaited,
+    /// The process that opened the log, and no child of it, ends when they have come.
+    opener: u64,
     slots: [Slot; SLOTS],
 }
 
@@ -120,6 +124,8 @@ impl Log {
         let mut limits = system::numbers_in(abi::STEER_LIMIT_VARIABLE);
         self.steer_limit = limits.next().unwrap_or(0);
         self.not_finite_left = AtomicU64::new(limits.next().unwrap_or(u64::MAX));
+        (self.awaited, self.opener) =
+            (Awaited::new(system::numbers_in(abi::AWAITED_VARIABLE)), system::process_id());
         self.next_file();
     }
 
@@ -401,6 +407,10 @@ impl Log {
                 },
                 _ => {}
             });
+            if self.awaited.is_last(&new) && system::process_id() == self.opener {
+                self.observe(SiteNumber::NONE, Verdict::Enough, 0.0, Observation::default as fn() -> _);
+                system::kill_process();
+            }
         }
         let kept = pointer.load(Acquire);
         if !kept.is_null() {

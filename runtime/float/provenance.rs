@@ -1,7 +1,7 @@
 //! Blame. In a traced build each value carries the provenance of its error: where the largest part was
 //! born, and the two places where it grew most. This file is pure.
 
-use crate::abi::{PROVENANCE_WORDS, PackedProvenance, Precision, Role, Rule};
+use crate::abi::{ORIGIN_BITS, PROVENANCE_WORDS, PackedProvenance, Precision, Role, Rule};
 use crate::binary::{exponent, exponent_of_ratio, power_of_two};
 use core::hint::select_unpredictable as pick;
 
@@ -15,9 +15,17 @@ impl SiteNumber {
 }
 
 /// Growth below this many bits waits until there is more, so that slow growth is blamed too.
-const NOTABLE_BITS: i32 = 3;
-/// Six bits of it are in a provenance's first word, and four in the second.
+pub const NOTABLE_BITS: i32 = 3;
 const MOST_TRUST: i32 = 1023;
+/// A growth takes so many bits of a history. Above the two comes a bit for `single`.
+const GROWTH_BITS: u32 = SiteNumber::BITS + 9;
+/// A history has the level from this bit on, raised by the bias.
+pub const LEVEL_SHIFT: u32 = 56;
+pub const LEVEL_BIAS: i32 = 128;
+/// Where a `double` has its exponent, an origin has the number of bits by which the trust falls short of this.
+pub const USUAL_TRUST: i32 = 52;
+/// No more bits are trusted of an error that is worked out from a wider result.
+pub const ROUGH_TRUST: i32 = 24;
 
 /// A growth is a site at which the relative error grew, and by how much.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,7 +37,7 @@ pub struct Growth {
 }
 
 /// A provenance says where the error of a value was born, and where it grew most.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Provenance {
     pub born: SiteNumber,
     /// How many bits of the error are themselves right.
@@ -42,6 +50,13 @@ pub struct Provenance {
     growth: [Growth; 2],
 }
 
+impl Default for Provenance {
+    /// Its level is far from any error's.
+    fn default() -> Self {
+        Self::unpack(PackedProvenance::default())
+    }
+}
+
 /// A term is an operand or a result, with its error and its provenance.
 #[derive(Clone, Copy)]
 pub struct Term {
@@ -51,7 +66,7 @@ pub struct Term {
 }
 
 /// Gives the greater, or `x` if either is a NaN. That is one instruction, where `f64::max` is several.
-fn greater(x: f64, y: f64) -> f64 {
+pub fn greater(x: f64, y: f64) -> f64 {
     if y > x { y } else { x }
 }
 
@@ -97,7 +112,7 @@ pub struct Step {
 
 impl Provenance {
     pub fn born_at(site: SiteNumber) -> Self {
-        Self { born: site, trusted: MOST_TRUST as u16, ..Self::default() }
+        Self { born: site, trusted: MOST_TRUST as u16, level: 0, ..Self::default() }
     }
 
     /// The provenance of a NaN or an infinity. It has no relative error, so `level` says which it is.
@@ -110,41 +125,71 @@ impl Provenance {
         f64::from(self.level) * f64::INFINITY
     }
 
-    #[inline(always)]
-    pub fn from_words(words: [u32; PROVENANCE_WORDS]) -> Self {
-        let site = |word: u32| SiteNumber(word & ((1 << SiteNumber::BITS) - 1));
-        let growth =
-            |word: u32| Growth { site: site(word), bits: (word >> 24) as u8, gradual: word >> 23 & 1 == 1 };
+    /// The provenance of one rounding's error.
+    pub fn of_rounding(site: SiteNumber, precision: Precision) -> Self {
         Self {
-            born: site(words[0]),
-            trusted: (words[0] >> SiteNumber::BITS & 63 | (words[1] >> SiteNumber::BITS & 15) << 6) as u16,
-            level: (words[0] >> 24) as i8,
-            single: words[1] >> 22 & 1 == 1,
-            growth: [growth(words[1]), growth(words[2])],
+            born: site,
+            level: -precision.bits() as i8,
+            single: precision == Precision::Single,
+            ..Self::default()
+        }
+    }
+
+    pub fn from_words(words: [u32; PROVENANCE_WORDS]) -> Self {
+        let [low, high, origin] = words.map(u64::from);
+        Self::unpack(PackedProvenance {
+            history: high << 32 | low,
+            origin: (origin << 32 | origin) & ORIGIN_BITS,
+        })
+    }
+
+    pub fn words(self) -> [u32; PROVENANCE_WORDS] {
+        let PackedProvenance { history, origin } = self.pack();
+        [history, history >> 32, origin >> 32 | origin].map(|word| word as u32)
+    }
+
+    /// Reads what the planes hold for a number of this type.
+    pub fn from_planes(precision: Precision, plane: impl Fn(usize) -> u64) -> Self {
+        match precision {
+            Precision::Single => Self::from_words(core::array::from_fn(|index| plane(index) as u32)),
+            _ => Self::unpack(PackedProvenance { history: plane(0), origin: plane(1) }),
+        }
+    }
+
+    pub fn planes(self, precision: Precision) -> [u64; PROVENANCE_WORDS] {
+        let PackedProvenance { history, origin } = self.pack();
+        if precision == Precision::Single { self.words().map(u64::from) } else { [history, origin, 0] }
+    }
+
+    #[inline(always)]
+    pub fn unpack(PackedProvenance { history, origin }: PackedProvenance) -> Self {
+        let site = |word: u64| SiteNumber(word as u32 & ((1 << SiteNumber::BITS) - 1));
+        let growth = |word: u64| Growth {
+            site: site(word),
+            bits: (word >> SiteNumber::BITS) as u8,
+            gradual: word >> (GROWTH_BITS - 1) & 1 == 1,
+        };
+        Self {
+            born: site(origin),
+            trusted: (USUAL_TRUST - (origin as i64 >> 52) as i32) as u16,
+            level: ((history >> LEVEL_SHIFT) as i32 - LEVEL_BIAS) as i8,
+            single: history >> (2 * GROWTH_BITS) & 1 == 1,
+            growth: [growth(history), growth(history >> GROWTH_BITS)],
         }
     }
 
     #[inline(always)]
-    pub fn unpack(packed: PackedProvenance) -> Self {
-        Self::from_words([packed as u32, (packed >> 32) as u32, (packed >> 64) as u32])
-    }
-
-    pub fn words(self) -> [u32; PROVENANCE_WORDS] {
-        core::array::from_fn(|index| (self.pack() >> (32 * index)) as u32)
-    }
-
-    #[inline(always)]
     pub fn pack(self) -> PackedProvenance {
-        let first = self.born.0
-            | u32::from(self.trusted & 63) << SiteNumber::BITS
-            | u32::from(self.level as u8) << 24;
-        let word = |g: Growth| g.site.0 | u32::from(g.gradual) << 23 | u32::from(g.bits) << 24;
-        let (second, third) = (word(self.growth[0]), word(self.growth[1]));
-        u128::from(first)
-            | u128::from(
-                second | u32::from(self.single) << 22 | u32::from(self.trusted >> 6) << SiteNumber::BITS,
-            ) << 32
-            | u128::from(third) << 64
+        let word = |Growth { site, bits, gradual }| {
+            u64::from(site.0 | u32::from(bits) << SiteNumber::BITS | u32::from(gradual) << (GROWTH_BITS - 1))
+        };
+        PackedProvenance {
+            history: word(self.growth[0])
+                | word(self.growth[1]) << GROWTH_BITS
+                | u64::from(self.single) << (2 * GROWTH_BITS)
+                | ((i32::from(self.level) + LEVEL_BIAS) as u64) << LEVEL_SHIFT,
+            origin: u64::from(self.born.0) | ((USUAL_TRUST - i32::from(self.trusted)) as u64) << 52,
+        }
     }
 
     pub fn is_single(self) -> bool {
@@ -203,63 +248,57 @@ impl Provenance {
     }
 }
 
-/// The provenance of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
-///
-/// A traced run spends most of its time here. Which operand matters more is as good as random, so that is no branch.
+/// Gives how many bits of the precise result the fast engine has, where it does not work with the errors alone.
 #[inline(always)]
-pub fn step(
-    site: SiteNumber,
-    rule: Rule,
-    precision: Precision,
-    bits: i32,
-    z: Term,
-    x: Term,
-    y: Term,
-) -> Step {
-    let shares = shares(rule, precision, &z, &x, &y);
+pub fn shadow_bits(rule: Rule, precision: Precision) -> Option<i32> {
+    match (precision, rule) {
+        (Precision::Single, _) => Some(51),
+        (_, Rule::Function) => Some(106),
+        _ => None,
+    }
+}
+
+/// The provenance of the finite result `z` of `x` and `y`. `bits` is the MPFR engine's precision, or 0.
+#[inline(always)]
+pub fn step(site: SiteNumber, rule: Rule, precision: Precision, bits: i32, [z, x, y]: &[Term; 3]) -> Step {
+    let shares = shares(rule, precision, z, x, y);
     let rounding = (z.error - shares[0] - shares[1]).abs();
     let (is_first, share) = (shares[0].abs() >= shares[1].abs(), greater(shares[0].abs(), shares[1].abs()));
 
-    let own = |native: i32| greater(z.native.abs() * power_of_two(native), z.error.abs() * power_of_two(-24));
-    let fresh_noise = match (precision, rule) {
+    let fresh_noise = match shadow_bits(rule, precision) {
         _ if bits > 0 => (z.native + z.error).abs() * power_of_two(-bits),
-        (Precision::Single, _) => own(-51),
-        (_, Rule::Function) => own(-106),
-        _ => greater(share, rounding) * power_of_two(-52),
+        Some(bits) => {
+            greater(z.native.abs() * power_of_two(-bits), z.error.abs() * power_of_two(-ROUGH_TRUST))
+        }
+        None => greater(share, rounding) * power_of_two(-USUAL_TRUST),
     };
-    let slopes = slopes(rule, &z, &x, &y, shares);
+    let slopes = slopes(rule, z, x, y, shares);
     let carried = x.spares(z.error, slopes[0], bits).min(y.spares(z.error, slopes[1], bits));
     let trusted = right_bits(z.error, fresh_noise).min(carried).clamp(0, MOST_TRUST) as u16;
 
     let level = exponent_of_ratio(z.error.abs(), z.size()).clamp(-precision.bits(), 1);
-    let new = Provenance {
-        level: level as i8,
-        single: precision == Precision::Single,
-        born: site,
-        ..Provenance::default()
-    };
-    let is_born = rounding >= share;
-    let packed = pick(is_born, new.pack(), pick(is_first, x.provenance, y.provenance));
-    let packed = packed & !trust(MOST_TRUST as u16) | trust(trusted);
-    let provenance = Provenance::unpack(packed);
-    let is_steady = (level - i32::from(provenance.level)).abs() < NOTABLE_BITS;
-    if is_steady && provenance.born != SiteNumber::NONE || is_born {
-        return Step { provenance: packed, blame: is_born.into() };
+    if rounding >= share {
+        let provenance =
+            Provenance { level: level as i8, trusted, ..Provenance::of_rounding(site, precision) };
+        return Step { provenance: provenance.pack(), blame: 1 };
     }
-    let earlier = if is_first { x.relative_error() } else { y.relative_error() };
-    change_level(packed, site, level, z.relative_error(), earlier)
-}
-
-/// Gives the bits of a packed provenance that say this.
-#[inline(always)]
-fn trust(trusted: u16) -> PackedProvenance {
-    Provenance { trusted, ..Provenance::default() }.pack()
+    let largest = if is_first { x } else { y };
+    let provenance = Provenance { trusted, ..Provenance::unpack(largest.provenance) };
+    if (level - i32::from(provenance.level)).abs() < NOTABLE_BITS {
+        return Step { provenance: provenance.pack(), blame: 0 };
+    }
+    change_level(provenance, site, level, z.relative_error(), largest.relative_error())
 }
 
 /// Accounts for an error that has grown or shrunk notably, from the relative size `earlier`.
-#[inline(never)]
-fn change_level(packed: PackedProvenance, site: SiteNumber, level: i32, relative: f64, earlier: f64) -> Step {
-    let mut provenance = Provenance::unpack(packed);
+#[inline(always)]
+fn change_level(
+    mut provenance: Provenance,
+    site: SiteNumber,
+    level: i32,
+    relative: f64,
+    earlier: f64,
+) -> Step {
     if provenance.born == SiteNumber::NONE {
         // The error comes from code that is not traced.
         let level = exponent(earlier).clamp(-64, 1) as i8;
@@ -319,7 +358,7 @@ mod tests {
     use super::*;
 
     fn exact(native: f64) -> Term {
-        Term { native, error: 0.0, provenance: 0 }
+        Term { native, error: 0.0, provenance: PackedProvenance::default() }
     }
 
     fn add(site: u32, x: Term, y: Term) -> Term {
@@ -327,7 +366,7 @@ mod tests {
         let part = native - x.native;
         let rounding = (x.native - (native - part)) + (y.native - part);
         let z = Term { error: rounding + x.error + y.error, ..exact(native) };
-        let provenance = step(SiteNumber(site), Rule::Add, Precision::Double, 0, z, x, y).provenance;
+        let provenance = step(SiteNumber(site), Rule::Add, Precision::Double, 0, &[z, x, y]).provenance;
         Term { provenance, ..z }
     }
 

@@ -4,7 +4,7 @@ use crate::abi::{PROVENANCE_WORDS, Precision, Reduction, Rule, Site};
 use crate::math::Twofold;
 use crate::number::Number;
 use crate::provenance::{Provenance, Term};
-use crate::{shadow, sinks};
+use crate::{shadow, steps};
 
 /// A tracked number is a native value with its error. It is plain data, so that a message can hold it.
 #[derive(Clone, Copy, Default)]
@@ -68,13 +68,8 @@ impl Calculator<'_> {
         if self.site.mode.traced == 0 {
             return z;
         }
-        let provenance = Provenance::unpack(sinks::step(
-            self.site,
-            rule,
-            self.precision,
-            self.site.mode.bits,
-            [z, x, y].map(Tracked::term),
-        ));
+        let terms = [z, x, y].map(Tracked::term);
+        let provenance = Provenance::unpack(steps::at(self.site, rule, self.precision, &terms));
         Tracked { provenance: provenance.words(), ..z }
     }
 

@@ -196,7 +196,8 @@ pub unsafe fn read_any(address: usize, precision: Precision, mode: Mode) -> Numb
 /// # Safety
 /// As for [`read`].
 pub unsafe fn write(address: usize, number: &Number, mode: Mode) {
-    let (precision, words) = (number.precision, number.provenance.unwrap_or_default().words());
+    let precision = number.precision;
+    let words = number.provenance.unwrap_or_default().planes(precision);
     // SAFETY: passed on to the caller.
     let check = unsafe { read_bits(address as *const u8, precision.bytes()) } ^ precision.salt();
     let planes = [encode(number.error, precision), check].into_iter().chain(words.map(u128::from));
@@ -224,13 +225,13 @@ unsafe fn read_in_order(
     }
     let (high, low) = decode(bits, precision)?;
     let (error, _) = decode(plane(RESIDUAL_PLANE), precision)?;
-    let words = || core::array::from_fn(|index| plane(PROVENANCE_PLANE + index) as u32);
+    let word = |index| plane(PROVENANCE_PLANE + index) as u64;
     Some(Number {
         high,
         low,
         error,
         precision,
-        provenance: (mode.traced != 0).then(|| Provenance::from_words(words())),
+        provenance: (mode.traced != 0).then(|| Provenance::from_planes(precision, word)),
         bits: mode.bits.into(),
         exact: precise_in_cell(address, precision, mode, bits as u64),
     })

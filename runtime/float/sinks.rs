@@ -1,14 +1,11 @@
 //! The places where error is checked: takes each value to its verdict, and that to the log.
 
-use crate::abi::{
-    CauseRecord, Observation, PackedProvenance, Precision, Purpose, Rounding, Rule, Site, ValueRecord,
-    Verdict, slot,
-};
+use crate::abi::{CauseRecord, Observation, Precision, Purpose, Rounding, Site, ValueRecord, Verdict, slot};
 use crate::format::Shown;
 use crate::hooks;
 use crate::number::Number;
 use crate::process::process;
-use crate::provenance::{self, Provenance, SiteNumber, Term};
+use crate::provenance::{Provenance, SiteNumber};
 use crate::shadow;
 use crate::system::{self, Text};
 use crate::verdict::{self, Rounded, Threshold};
@@ -63,7 +60,7 @@ pub unsafe fn read_byte(site: &Site, address: usize) {
 }
 
 /// The details of an event whose error is that of `value`.
-fn details(value: &Number) -> Observation {
+pub fn details(value: &Number) -> Observation {
     let mut causes = [CauseRecord::default(); 3];
     let provenance = value.provenance.filter(|_| value.error != 0.0).unwrap_or_default();
     for (cause, (number, role, bits)) in causes.iter_mut().zip(provenance.causes()) {
@@ -246,62 +243,4 @@ pub fn birth(site: &Site, precise: f64, result: &Number, x: &Number, y: &Number)
         noise: 0.0,
         ..details(worse)
     });
-}
-
-/// One operation of a traced build. `bits` are those of the site's mode.
-#[inline(always)]
-pub fn step(
-    site: &Site,
-    rule: Rule,
-    precision: Precision,
-    bits: u16,
-    [z, x, y]: [Term; 3],
-) -> PackedProvenance {
-    if !(z.native + x.native + y.native).is_finite()
-        && let Some(provenance) = step_beyond_range(
-            site,
-            rule,
-            precision,
-            z.native,
-            [x.native, y.native],
-            [x.provenance, y.provenance],
-        )
-    {
-        return provenance;
-    }
-    if !(z.error.abs() > 0.0 && z.error.abs() < f64::INFINITY) {
-        return 0;
-    }
-    let log = &process().log;
-    let number = log.number(site);
-    let step = provenance::step(number, rule, precision, bits.into(), z, x, y);
-    log.keep_example(number, step.blame, [x.native, y.native]);
-    step.provenance
-}
-
-#[cold]
-fn step_beyond_range(
-    site: &Site,
-    rule: Rule,
-    precision: Precision,
-    z: f64,
-    operands: [f64; 2],
-    provenances: [PackedProvenance; 2],
-) -> Option<PackedProvenance> {
-    if let Some(earlier) = operands.iter().position(|native| !native.is_finite()) {
-        return Some(provenances[earlier]);
-    }
-    if z.is_finite() {
-        return None;
-    }
-    let log = &process().log;
-    let number = log.number(site);
-    log.keep_example(number, 1, operands);
-    // Divisions and functions have a check of their own, which has just run.
-    if !matches!(rule, Rule::Divide | Rule::Function) {
-        let result =
-            Number { high: z, low: 0.0, error: 0.0, precision, provenance: None, bits: 0, exact: None };
-        log.observe(number, Verdict::NotFromRounding, f64::INFINITY, || details(&result));
-    }
-    Some(Provenance::beyond_range(number, z).pack())
 }

@@ -14,7 +14,8 @@ use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program};
 use crate::toolchain::spec::Languages;
 use crate::toolchain::{BuildSpec, Notice, Toolset};
 use std::io::Read;
-use std::{collections::HashMap, fs::File, ops::Range, path::Path, rc::Rc, time::Duration};
+use std::time::{Duration, Instant};
+use std::{collections::HashMap, fs::File, ops::Range, path::Path, rc::Rc};
 
 /// Only so much of each output is searched for labels and for numbers.
 const MOST_BYTES: u64 = 16 << 20;
@@ -81,6 +82,7 @@ pub struct Lab<'a> {
     pub sources: Sources,
     /// Every run gets these.
     pub variables: Variables,
+    pub first_build_time: Duration,
     trick_mode: Tricks,
     /// Whether a file of the subject reads exception flags, which the shadows in all others must then hide.
     hides_flags: bool,
@@ -106,7 +108,7 @@ pub fn labels_of(outcome: &Outcome) -> Labels {
 
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness, sampler: Option<Sampler<'a>>, trick_mode: Tricks) -> Self {
-        let (sources, variables, builds, first_times) = Default::default();
+        let (sources, variables, builds, first_times, first_build_time) = Default::default();
         Self {
             harness,
             sampler,
@@ -116,6 +118,7 @@ impl<'a> Lab<'a> {
             hides_flags: false,
             builds,
             first_times,
+            first_build_time,
             ranks: 1,
         }
     }
@@ -124,7 +127,11 @@ impl<'a> Lab<'a> {
         if let Some((_, known)) = self.builds.iter().find(|(known, _)| *known == variant) {
             return known.clone();
         }
+        let began = Instant::now();
         let mut built = self.build(variant).map(Rc::new);
+        if self.builds.is_empty() {
+            self.first_build_time = began.elapsed();
+        }
         let shares_flags = |program: &Rc<Program>| {
             program.units().len() > 1 && program.notices().contains(&Notice::ReadsExceptionFlags)
         };
@@ -135,7 +142,24 @@ impl<'a> Lab<'a> {
         built
     }
 
-    fn build(&mut self, variant: Variant) -> Result<Program<'a>> {
+    /// Does some work, and meanwhile makes a build for later, if there is a core to spare.
+    pub fn while_building<T>(&mut self, variant: Variant, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (harness, is_built) = (self.harness, self.builds.iter().any(|(known, _)| *known == variant));
+        if is_built
+            || self.sampler.is_some()
+            || harness.subject.jobs <= self.ranks
+            || harness.shares_folders()
+        {
+            return work(self);
+        }
+        let spec = self.spec(variant);
+        let build = || harness.build_with(spec?, Extras { label: "", ..Extras::default() });
+        let (built, result) = pool::both(2, build, || work(self));
+        self.builds.push((variant, built.map(Rc::new)));
+        result
+    }
+
+    fn spec(&self, variant: Variant) -> Result<BuildSpec> {
         let (jobs, is_traced) = (self.harness.subject.jobs, matches!(variant, Variant::Traced(_)));
         let spec = match variant.arithmetic() {
             Some(arithmetic) => {
@@ -144,7 +168,11 @@ impl<'a> Lab<'a> {
             }
             None => BuildSpec { jobs, ..BuildSpec::new(Toolset::native_clang()?, Vec::new()) },
         };
-        let spec = spec.with_languages(Languages::All);
+        Ok(spec.with_languages(Languages::All))
+    }
+
+    fn build(&mut self, variant: Variant) -> Result<Program<'a>> {
+        let spec = self.spec(variant)?;
         let label = match variant {
             _ if self.builds.is_empty() => "building",
             Variant::Untraced(arithmetic) if arithmetic.is_disturbed() => "building again for disturbed runs",

@@ -15,6 +15,7 @@ mod rounds;
 mod settings;
 mod site;
 mod stored;
+mod tracing;
 
 pub use settings::Options;
 

@@ -5,24 +5,22 @@ use super::choices::{Arithmetic, Engine, Tricks};
 use super::experiments::{Inquiry, Method};
 use super::findings::coverage;
 use super::findings::events::Events;
-use super::findings::finding::{Finding, Trick, Verdict};
+use super::findings::finding::Trick;
 use super::findings::paper::{self, Detector};
 use super::findings::records::Records;
 use super::function::{Launch, Sampler};
 use super::lab::{Job, Lab, Request, Run, Variables, Variant};
 use super::stored::{Part, Summary};
+use super::tracing::{self, Case};
 use super::{NAME, Options, Settings, abi};
 use crate::analysis::Context;
 use crate::failure::{FULL_DISK_HELP, Kind, Result};
-use crate::run::{Ending, Limits};
 use crate::store::Draft;
-use crate::subject::{Dataset, Outcome, Subject};
+use crate::subject::{Dataset, Subject};
 use crate::toolchain::Notice;
-use std::{ops::Range, time::Duration};
+use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
-/// A traced run is slower by up to about this much.
-const TRACE_SLOWDOWN: u32 = 100;
 const UNJUDGED: &str = "without disturbed runs the random engine has judged nothing; try `--engine fast`";
 const TEST_THREADS: &str = "RUST_TEST_THREADS";
 
@@ -36,12 +34,6 @@ pub struct Rounds<'a> {
     trick_mode: Tricks,
     detector: Detector<'a>,
     notices: Vec<String>,
-}
-
-/// A case is a job's first run, with the experiments on it.
-struct Case<'j> {
-    run: Run,
-    inquiry: Inquiry<'j>,
 }
 
 pub fn loss(records: &Records) -> Option<String> {
@@ -241,35 +233,21 @@ impl<'a> Rounds<'a> {
     }
 
     fn trace(&mut self, cases: &mut [Case], stage: &str) -> Result<()> {
-        let needs_cause = |finding: &Finding| {
-            let bare = Finding { causes: Vec::new(), ..finding.clone() };
-            (finding.verdict <= Verdict::Unsure || finding.verdict == Verdict::Hidden)
-                && self.lab.sources.suppression(&bare, self.method.suppressions).is_none()
-        };
+        let Self { lab, method, .. } = self;
         let cases: Vec<_> =
-            cases.iter_mut().filter(|case| case.run.events.findings.iter().any(needs_cause)).collect();
-        if cases.is_empty() {
-            return Ok(());
-        }
-        let limits = |outcome: &Outcome| {
-            let usual = self.subject.limits;
-            let needed = (outcome.elapsed * TRACE_SLOWDOWN + Duration::from_secs(60)).min(usual.time * 10);
-            Limits { time: if outcome.ending == Ending::TimedOut { usual.time } else { needed }, ..usual }
+            cases.iter_mut().filter(|case| !case.unexplained(lab, method).is_empty()).collect();
+        // A build that may not be needed costs no time as long as the trace outlasts it.
+        let may_disturb = |case: &&&mut Case| {
+            let Case { run, inquiry } = case;
+            let is_long = run.outcome.elapsed * tracing::USUAL_SLOWDOWN > lab.first_build_time;
+            inquiry.has_doubts(&run.events) || is_long && run.events.has_noise()
         };
-        let requests: Vec<_> =
-            cases.iter().map(|case| Request::new(case.inquiry.job, limits(&case.run.outcome))).collect();
-        let traced =
-            self.lab.run(Variant::Traced(self.method.arithmetic), &format!("tracing{stage}"), &requests)?;
-        for (Case { run, inquiry }, Run { outcome, mut events, .. }) in cases.into_iter().zip(traced) {
-            outcome.discard();
-            let same_end = outcome.ending == run.outcome.ending;
-            let failure = outcome.failure.filter(|_| !same_end);
-            let notice = |failure| format!("some causes may be missing: in the traced run, {failure}");
-            inquiry.notices.extend(failure.map(notice));
-            let is_complete = same_end && matches!(outcome.ending, Ending::Exited(_) | Ending::Signalled(_));
-            events.mark_unconfirmed();
-            run.events.refine(events, is_complete);
+        let with_underflow = cases.iter().find(may_disturb).map(|case| case.run.events.has_underflow);
+        match with_underflow.map(|with_underflow| Variant::Untraced(Arithmetic::Disturbed { with_underflow }))
+        {
+            _ if cases.is_empty() => Ok(()),
+            Some(next) => lab.while_building(next, |lab| tracing::trace(lab, method, cases, stage)),
+            None => tracing::trace(lab, method, cases, stage),
         }
-        Ok(())
     }
 }

@@ -212,7 +212,9 @@ impl<'a> Builder<'a> {
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
         let (start, count) = (arguments.as_ptr().cast_mut().cast(), arguments.len() as u32);
-        Value(ffi!(LLVMBuildCall2(self.raw, function.signature().0, function.0, start, count, UNNAMED)))
+        let call = ffi!(LLVMBuildCall2(self.raw, function.signature().0, function.0, start, count, UNNAMED));
+        ffi!(LLVMSetInstructionCallConv(call, LLVMGetFunctionCallConv(function.0)));
+        Value(call)
     }
 
     /// Does what `instruction` does, to other operands.

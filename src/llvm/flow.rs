@@ -44,6 +44,16 @@ pub fn loops(order: &[Block]) -> Vec<HashSet<Block>> {
     (0..order.len()).filter_map(body).collect()
 }
 
+/// The smallest of the [`loops`] that holds a block.
+pub fn innermost(loops: &[HashSet<Block>], block: Block) -> Option<&HashSet<Block>> {
+    loops.iter().filter(|body| body.contains(&block)).min_by_key(|body| body.len())
+}
+
+/// Whether one of the [`loops`] holds another.
+pub fn has_inner(loops: &[HashSet<Block>], body: &HashSet<Block>) -> bool {
+    loops.iter().any(|inner| inner.len() < body.len() && inner.is_subset(body))
+}
+
 /// Dominance says which blocks must run before which.
 pub struct Dominance {
     rank: HashMap<Block, usize>,

@@ -84,6 +84,13 @@ impl Value {
         ffi!(LLVMSetPrefixData(self.0, data.0));
     }
 
+    /// Has a function save each register that it changes, so that its callers need not.
+    pub fn preserve_all_registers(self) {
+        ffi!(LLVMSetFunctionCallConv(self.0, llvm_sys::LLVMCallConv::LLVMPreserveAllCallConv as u32));
+        // The back end would clear the upper halves of the vector registers on the way out.
+        self.set("target-features", &(self.setting("target-features") + ",-vzeroupper"));
+    }
+
     pub fn hide(self) {
         ffi!(LLVMSetVisibility(self.0, llvm_sys::LLVMVisibility::LLVMHiddenVisibility));
     }

@@ -107,6 +107,7 @@ functions! {
     LLVMReplaceAllUsesWith LLVMRunPasses LLVMSetAlignment LLVMSetCurrentDebugLocation2 LLVMSetGlobalConstant
     LLVMSetInitializer LLVMSetLinkage LLVMSetMetadata LLVMSetSuccessor LLVMSetOperand LLVMSetPrefixData
     LLVMSetValueName2 LLVMSetVisibility LLVMSetVolatile LLVMStructGetTypeAtIndex LLVMTypeOf
+    LLVMGetFunctionCallConv LLVMSetInstructionCallConv LLVMSetFunctionCallConv LLVMStructTypeInContext
     LLVMValueAsMetadata LLVMValueMetadataEntriesGetMetadata LLVMVectorType LLVMVerifyModule
     LLVMVoidTypeInContext LLVMWriteBitcodeToMemoryBuffer
     LLVMFloatTypeInContext LLVMGetEnumAttributeValue LLVMInstructionClone LLVMX86FP80TypeInContext

@@ -57,6 +57,19 @@ impl Context {
         Type(ffi!(LLVMPointerTypeInContext(self.0, 0)))
     }
 
+    pub fn structure(self, fields: &[Type]) -> Type {
+        Type(ffi!(LLVMStructTypeInContext(self.0, fields.as_ptr().cast_mut().cast(), fields.len() as u32, 0)))
+    }
+
+    pub fn constant_structure(self, fields: &[Value]) -> Value {
+        Value(ffi!(LLVMConstStructInContext(
+            self.0,
+            fields.as_ptr().cast_mut().cast(),
+            fields.len() as u32,
+            0
+        )))
+    }
+
     pub fn bytes(self, bytes: &[u8]) -> Value {
         Value(ffi!(LLVMConstStringInContext2(self.0, bytes.as_ptr().cast(), bytes.len(), 1)))
     }

@@ -270,6 +270,10 @@ impl Value {
         Type(ffi!(LLVMGetGEPSourceElementType(self.0)))
     }
 
+    pub fn set_alignment(self, bytes: u32) {
+        ffi!(LLVMSetAlignment(self.0, bytes));
+    }
+
     pub fn alignment(self) -> u32 {
         ffi!(LLVMGetAlignment(self.0))
     }

@@ -129,6 +129,11 @@ impl<'a> Harness<'a> {
         })
     }
 
+    /// Whether builds and runs may write to real folders of the user's, where two at once could meet.
+    pub fn shares_folders(&self) -> bool {
+        self.settings.no_sandbox || !self.settings.writable.is_empty()
+    }
+
     /// An empty folder that lasts as long as the harness. Builds and runs may write to it.
     pub fn new_folder(&self) -> Result<PathBuf> {
         self.sandbox.scratch.new_folder()

@@ -50,7 +50,7 @@ fn a_nest_that_is_checked_before_it_starts_keeps_error_and_takes_no_stale_shadow
     sandbox.run("errflow cc -O2 -c nests.c && nm nests.o").exits(0).prints("__errflow_is_fresh");
     // A traced run checks each load, and would take back what a stale shadow has suggested.
     check_in(&sandbox, "-O2");
-    assert_eq!(sandbox.float("nests.c --cflags -O2 --no-trace").exits(1).findings().len(), 3);
+    assert_eq!(sandbox.float("nests.c --cflags -O2 --no-trace").exits(1).findings().len(), 4);
 }
 
 #[test]
@@ -65,6 +65,34 @@ fn a_loop_with_checks_is_vectorised_and_each_lane_is_checked() {
             assert!(remarks.contains(&format!("lanes.c:{line}:5: vectorized loop")), "{remarks}");
         }
     }
+}
+
+#[test]
+fn a_traced_loop_is_vectorised_and_each_lane_keeps_its_cause() {
+    let sandbox = Sandbox::with(&["shadows/traced_lanes.c"]);
+    check_in(&sandbox, "-O2");
+    if cpu_has_fma() {
+        let script = "ERRFLOW_TRACE=1 errflow cc -O2 -Rpass=loop-vectorize -c traced_lanes.c";
+        let remarks = sandbox.run(script).exits(0).stderr();
+        for line in [8, 12, 16, 24, 28] {
+            assert!(remarks.contains(&format!("traced_lanes.c:{line}:5: vectorized loop")), "{remarks}");
+        }
+    }
+}
+
+#[test]
+fn a_trace_ends_at_the_worst_error_unless_other_processes_follow() {
+    let sandbox = Sandbox::with(&["shadows/early.c"]);
+    let analyse =
+        |run: &str| sandbox.float(&format!("--build 'cc early.c' --run '{run}' --writable ../marks"));
+    let outcome = analyse("./a.out ../marks/alone");
+    let report = outcome.matches_markers(&sandbox).json();
+    assert_eq!(sandbox.text("../marks/alone"), "x");
+    assert_eq!(report["summary"]["notices"], serde_json::json!([]), "{outcome}");
+    assert_eq!(report["summary"]["checked"], 4, "{outcome}");
+
+    analyse("./a.out ../marks/first; ./a.out /dev/null").exits(1);
+    assert_eq!(sandbox.text("../marks/first"), "xx");
 }
 
 #[test]

@@ -10,12 +10,14 @@ use crate::float::findings::finding::{Cause, Effect, Experiment, Finding, Place,
 use crate::float::lab::Lab;
 use crate::float::site::Form;
 use crate::report::Real;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A result that underflow or absorption has ruined moves by at least this fraction.
 const RUINED: f64 = 1e-3;
 /// So many numbers that have no place in the source are followed to their causes.
 const MOST_UNPLACED: usize = 8;
+/// So many known causes are tried before a search.
+const MOST_LIKELY: usize = 2;
 
 /// A charge says what a wrong movement amounts to.
 enum Charge {
@@ -115,6 +117,14 @@ fn charge(
     }
 }
 
+/// Gives the first few places at which the errors of the findings so far are born.
+fn births(events: &Events) -> Vec<Place> {
+    let causes = events.findings.iter().filter(|known| !known.is_note()).flat_map(|known| &known.causes);
+    let mut seen = BTreeSet::new();
+    let places = causes.filter(|cause| cause.role != Role::Amplified).map(|cause| &cause.place);
+    places.filter(|place| seen.insert(place.bare())).take(MOST_LIKELY).cloned().collect()
+}
+
 /// Adds a finding or a note for each wrong movement that the shadow could not see. Gives those that a wider
 /// shadow can tell more about, as notes.
 pub fn accuse(
@@ -148,7 +158,7 @@ pub fn accuse(
                 let seeks_cause =
                     method.seeks_causes && lab.sources.suppression(&found, method.suppressions).is_none();
                 if disturbed.repeats(lab, spot)? {
-                    let cause = if seeks_cause { disturbed.cause(lab, spot)? } else { None };
+                    let cause = if seeks_cause { disturbed.cause(lab, spot, &births(events))? } else { None };
                     found.causes.extend(cause.map(|place| Cause::without_operands(place, Role::Disturbed)));
                     events.findings.push(found);
                 }
@@ -156,7 +166,8 @@ pub fn accuse(
             Charge::Wrong => {
                 unplaced += 1;
                 if unplaced <= MOST_UNPLACED && disturbed.repeats(lab, spot)? {
-                    add_at_its_cause(events, found, disturbed.cause(lab, spot)?);
+                    let cause = disturbed.cause(lab, spot, &births(events))?;
+                    add_at_its_cause(events, found, cause);
                 }
             }
         }

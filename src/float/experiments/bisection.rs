@@ -34,12 +34,19 @@ pub fn culprits<T>(
 }
 
 /// Finds the suspect that adds most to a change of this `size`. `measure` gives how much some of them add, or
-/// `None` if it can make no more runs. There is none if the change takes several together.
+/// `None` if it can make no more runs. There is none if the change takes several together. One of the `likely`
+/// suspects that adds half of it spares the search.
 pub fn strongest(
     count: usize,
     mut size: f64,
+    likely: &[usize],
     mut measure: impl FnMut(Range<usize>) -> Result<Option<f64>>,
 ) -> Result<Option<usize>> {
+    for &suspect in likely {
+        if measure(suspect..suspect + 1)?.is_some_and(|own| own > 0.0 && own >= size / 2.0) {
+            return Ok(Some(suspect));
+        }
+    }
     let mut suspects = 0..count;
     while suspects.len() > 1 {
         let middle = suspects.start.midpoint(suspects.end);
@@ -73,13 +80,15 @@ mod tests {
     }
 
     #[test]
-    fn the_strongest_of_a_thousand_takes_at_most_twenty_runs() {
-        let mut runs = 0;
-        let measure = |some: Range<usize>| {
-            runs += 1;
-            Ok(Some(some.map(|site| if site == 777 { 1.0 } else { 1e-6 }).sum()))
-        };
-        assert_eq!(strongest(1000, 1.0, measure).unwrap(), Some(777));
-        assert!(runs <= 20, "{runs}");
+    fn the_strongest_of_a_thousand_takes_at_most_twenty_runs_and_a_likely_one_takes_one() {
+        for (likely, most) in [(&[][..], 20), (&[5], 21), (&[777, 5], 1)] {
+            let mut runs = 0;
+            let measure = |some: Range<usize>| {
+                runs += 1;
+                Ok(Some(some.map(|site| if site == 777 { 1.0 } else { 1e-6 }).sum()))
+            };
+            assert_eq!(strongest(1000, 1.0, likely, measure).unwrap(), Some(777));
+            assert!(runs <= most, "{runs}");
+        }
     }
 }

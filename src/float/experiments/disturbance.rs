@@ -4,8 +4,8 @@ use super::bisection;
 use super::change::{Change, Source, Spot};
 use super::method::Method;
 use super::reading::Reading;
-use super::trials::{Trial, Trials};
-use crate::failure::{Failure, Kind, Result};
+use super::trials::{Repeat, Trial, Trials};
+use crate::failure::{Failure, Result};
 use crate::float::abi::{self, Bias};
 use crate::float::choices::Arithmetic;
 use crate::float::findings::events::Events;
@@ -67,22 +67,24 @@ pub struct Disturbance<'j> {
 impl<'j> Disturbance<'j> {
     /// `first` are the events of the job's first run.
     pub fn new(lab: &mut Lab, job: &'j Job, method: &Method<'j>, first: &Events) -> Result<Self> {
-        match Self::make(lab, job, method, first, first.has_underflow) {
-            // A loop that halves a number until it underflows, as those do that probe the machine, would never end.
-            Err(failure) if first.has_underflow && failure.kind != Kind::Interrupted => {
-                Self::make(lab, job, method, first, false)
-            }
-            made => made,
+        let mut made = Self::make(lab, job, method, first, first.has_underflow)?;
+        // A loop that halves a number until it underflows, as those do that probe the machine, would never end.
+        if made.is_none() && first.has_underflow {
+            made = Self::make(lab, job, method, first, false)?;
         }
+        made.ok_or_else(|| {
+            Failure::subject("the program crashes or does not end when its roundings are disturbed")
+        })
     }
 
+    /// Gives `None` if no disturbed run comes to the end of the plain one.
     fn make(
         lab: &mut Lab,
         job: &'j Job,
         method: &Method<'j>,
         first: &Events,
         with_underflow: bool,
-    ) -> Result<Self> {
+    ) -> Result<Option<Self>> {
         let variant = Variant::Untraced(Arithmetic::Disturbed { with_underflow });
         let rounding = first.tricks.iter().filter(|trick| trick.pattern == Pattern::Rounding);
         let halves = rounding.flat_map(|trick| trick.begins.iter().chain([&trick.place]));
@@ -108,36 +110,31 @@ impl<'j> Disturbance<'j> {
             wave.iter().zip(trials).for_each(|(&seed, trial)| this.add(seed, trial));
             made += wave.len();
             if this.void == made {
-                return Err(Failure::subject(
-                    "the program crashes or does not end when its roundings are disturbed",
-                ));
+                return Ok(None);
             }
         }
         if this.movements.values().any(|movement| movement.worst.matters(this.threshold)) {
             this.trials.look_again(lab)?;
         }
         this.movements.retain(|_, movement| !this.trials.is_chance(&movement.worst));
-        if this.trials.has_clock() {
-            this.drop_unrepeatable(lab)?;
-        }
+        this.drop_timings(lab)?;
         let whole = ((made - this.void) as f64).sqrt();
         this.movements.values_mut().for_each(|movement| movement.error = movement.norm / whole);
-        Ok(this)
+        Ok(Some(this))
     }
 
-    /// A coarse timing may be the same in both plain runs. But a seed repeats all that rounding does, and no timing.
-    fn drop_unrepeatable(&mut self, lab: &mut Lab) -> Result<()> {
-        let is_doubted = |movement: &Movement| {
-            movement.worst.matters(self.threshold) && !self.trials.varies(movement.worst.spot)
+    /// A seed repeats all that rounding does, and no timing.
+    fn drop_timings(&mut self, lab: &mut Lab) -> Result<()> {
+        let is_doubted = |movement: &Movement, again: &Repeat| {
+            movement.worst.matters(self.threshold) && self.trials.may_be_timing(&movement.worst, again)
         };
-        let seeds =
-            BTreeSet::from_iter(self.movements.values().filter(|&it| is_doubted(it)).map(|it| it.seed));
+        let doubted = self.movements.values().filter(|movement| is_doubted(movement, &Repeat::default()));
+        let seeds = BTreeSet::from_iter(doubted.map(|movement| movement.seed));
         let settings = seeds.iter().map(|&seed| self.variables([seed])).collect();
-        let again = seeds.iter().zip(self.trials.run(lab, "disturbed runs again", settings)?);
-        let repeated: HashSet<_> = again
-            .flat_map(|(&seed, trial)| trial.changes.into_iter().map(move |change| (seed, change.outcome())))
-            .collect();
-        self.movements.retain(|_, it| !is_doubted(it) || repeated.contains(&(it.seed, it.worst.outcome())));
+        let trials = self.trials.run(lab, "disturbed runs again", settings)?;
+        let repeats = trials.iter().map(|trial| Repeat::of(&trial.changes));
+        let repeats: HashMap<_, _> = seeds.into_iter().zip(repeats).collect();
+        self.movements.retain(|_, it| !repeats.get(&it.seed).is_some_and(|again| is_doubted(it, again)));
         Ok(())
     }
 
@@ -226,11 +223,13 @@ impl<'j> Disturbance<'j> {
         }))
     }
 
-    /// Finds the operation whose disturbance moves a spot most.
-    pub fn cause(&mut self, lab: &mut Lab, spot: Spot) -> Result<Option<Place>> {
+    /// Finds the operation whose disturbance moves a spot most. The `likely` ones are tried first, each in one run.
+    pub fn cause(&mut self, lab: &mut Lab, spot: Spot, likely: &[Place]) -> Result<Option<Place>> {
         let count = self.trials.places.len();
         let Some(size) = self.measure(lab, spot, 0..count.max(1))? else { return Ok(None) };
-        let found = bisection::strongest(count, size, |sites| self.measure(lab, spot, sites))?;
+        let index_of = |place: &Place| self.trials.places.values().position(|own| own.bare() == place.bare());
+        let likely = Vec::from_iter(likely.iter().filter_map(index_of));
+        let found = bisection::strongest(count, size, &likely, |sites| self.measure(lab, spot, sites))?;
         Ok(found.and_then(|index| self.trials.places.values().nth(index).cloned()))
     }
 }

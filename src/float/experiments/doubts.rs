@@ -54,6 +54,22 @@ impl Inquiry<'_> {
         }))
     }
 
+    fn is_blind(&self, events: &Events) -> bool {
+        self.method.always_disturbs
+            || !events.blind_spots.is_empty()
+            || events.findings.iter().any(|finding| finding.kind == Kind::Shadow)
+    }
+
+    /// Whether disturbed runs are to judge the outputs as well.
+    pub fn has_doubts(&self, events: &Events) -> bool {
+        self.has_ended
+            && (self.is_blind(events)
+                || events.findings.iter().any(|finding| finding.verdict == Verdict::Unreliable)
+                || !events.zeros.is_empty()
+                || events.has_total_cancellation
+                || events.has_underflow)
+    }
+
     /// Makes disturbed runs if the shadow is blind or in doubt, and adds what they find.
     pub fn settle_doubts(&mut self, lab: &mut Lab, run: &mut Run) -> Result<()> {
         if !self.has_ended {
@@ -73,18 +89,8 @@ impl Inquiry<'_> {
         if run.events.has_shadows && !run.events.blind_spots.is_empty() {
             self.dismiss_stale(lab, &run.events)?;
         }
-        let events = &run.events;
-        let is_blind = self.method.always_disturbs
-            || !events.blind_spots.is_empty()
-            || events.findings.iter().any(|finding| finding.kind == Kind::Shadow);
-        let is_unreliable = events.findings.iter().any(|finding| finding.verdict == Verdict::Unreliable);
-        let mut ruined = Vec::new();
-        if is_blind
-            || is_unreliable
-            || !events.zeros.is_empty()
-            || events.has_total_cancellation
-            || events.has_underflow
-        {
+        let (is_blind, mut ruined) = (self.is_blind(&run.events), Vec::new());
+        if self.has_doubts(&run.events) {
             self.count_digits(lab, &mut run.events, is_blind)?;
             let method = self.method;
             let disturbed = self.disturbed(lab, &run.events)?;
@@ -136,7 +142,7 @@ impl Inquiry<'_> {
             else {
                 continue;
             };
-            if let Some(place) = disturbed.cause(lab, spot)? {
+            if let Some(place) = disturbed.cause(lab, spot, &[])? {
                 finding.causes = vec![Cause::without_operands(place, Role::Underflowed)];
             }
         }

@@ -12,7 +12,7 @@ use super::change::{Change, Source, Spot};
 use super::inquiry::{Digits, Inquiry, Ruling};
 use super::reading::{Reading, digits_of, precision_of, visible_error};
 use super::suite::{Turned, verdict_of};
-use super::trials::{Trial, Trials};
+use super::trials::{Repeat, Trial, Trials};
 use crate::failure::Result;
 use crate::float::abi::{self, ValueRecord};
 use crate::float::findings::events::{Events, across_builds};
@@ -196,23 +196,23 @@ impl Inquiry<'_> {
             Some(spots) if spots.is_empty() => Steered::default(),
             _ => self.steer(lab, trials, events, truly, suspects)?,
         };
-        let (mut by_chance, mut repeated) = (HashSet::new(), None);
+        let (mut by_chance, mut again) = (HashSet::new(), Repeat::default());
         if !all.changes.is_empty() {
             trials.look_again(lab)?;
+            all.changes.retain(|change| !trials.is_chance(change));
+        }
+        if !all.changes.is_empty() {
             let first =
                 std::mem::replace(&mut all, self.steer(lab, trials, events, truly, suspects)?).changes;
             let spots = |changes: &[Change]| changes.iter().map(|change| change.spot).collect::<HashSet<_>>();
             by_chance = &spots(&first) ^ &spots(&all.changes);
-            // A coarse timing may be the same in both plain runs, and differ from that in both steered ones.
-            let outcomes: HashSet<_> = first.iter().map(Change::outcome).collect();
-            let is_sure =
-                |change: &&Change| outcomes.contains(&change.outcome()) || trials.varies(change.spot);
-            let sure = all.changes.iter().filter(is_sure).map(|change| change.spot);
-            repeated = trials.has_clock().then(|| sure.collect::<HashSet<_>>());
+            again = Repeat::of(&first);
         }
+        let sure = all.changes.iter().filter(|change| !trials.may_be_timing(change, &again));
+        let sure: HashSet<_> = sure.map(|change| change.spot).collect();
         let sifted = |mut steered: Steered| {
             let may_be_timing = |change: &Change| {
-                change.shift().is_some() && repeated.as_ref().is_some_and(|sure| !sure.contains(&change.spot))
+                change.shift().is_some() && !sure.contains(&change.spot) && trials.has_clock()
             };
             steered.changes.retain(|change| !by_chance.contains(&change.spot) && !may_be_timing(change));
             Some(steered).filter(|steered| steered.is_astray || !steered.changes.is_empty())

@@ -52,6 +52,16 @@ pub struct Trial {
     pub changes: Vec<Change>,
 }
 
+/// A repeat is what another run with the same variables has made of each spot.
+#[derive(Default)]
+pub struct Repeat(HashSet<(Spot, Option<u64>)>);
+
+impl Repeat {
+    pub fn of(changes: &[Change]) -> Self {
+        Self(changes.iter().map(Change::outcome).collect())
+    }
+}
+
 impl<'j> Trials<'j> {
     /// Makes the plain run.
     pub fn open(lab: &mut Lab, job: &'j Job, judge: &'j Judge, variant: Variant) -> Result<Self> {
@@ -145,6 +155,11 @@ impl<'j> Trials<'j> {
     /// Whether some number differs so much between plain runs that it is no matter of rounding.
     pub fn has_clock(&self) -> bool {
         self.varying.values().any(|&size| size > CLOCK)
+    }
+
+    /// A coarse timing may be the same in both plain runs. So beside a clock, a change counts only if it comes `again`.
+    pub fn may_be_timing(&self, change: &Change, again: &Repeat) -> bool {
+        !self.varies(change.spot) && !again.0.contains(&change.outcome()) && self.has_clock()
     }
 
     pub fn varies(&self, spot: Spot) -> bool {

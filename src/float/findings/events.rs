@@ -124,6 +124,11 @@ impl Events {
         Some(())
     }
 
+    /// Whether an output is mere noise, in which a trace may find the shadow unreliable.
+    pub fn has_noise(&self) -> bool {
+        self.findings.iter().any(|finding| finding.verdict == Verdict::NoiseAroundZero)
+    }
+
     pub fn has_flips(&self) -> bool {
         self.findings.iter().any(Finding::is_flip) || !self.slight_flips.is_empty()
     }

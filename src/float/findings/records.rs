@@ -16,6 +16,8 @@ pub struct Records {
     pub values: Vec<ValueRecord>,
     /// When the last process started, in nanoseconds since 1970.
     pub started: u64,
+    /// How many processes there were. A forked one counts with its parent.
+    pub processes: usize,
     /// How many ranks of MPI there were, or 0.
     pub ranks: u32,
     /// The precision of the MPFR engine, if that made any of them.
@@ -96,6 +98,8 @@ pub fn read_latest(out: &Path) -> Result<Option<Records>> {
                 .help("remove it, and run the program again")
         })?;
     }
+    let of_run = files.iter().filter(|(header, _)| header.run == latest.run);
+    records.processes = BTreeSet::from_iter(of_run.map(|(header, _)| header.started)).len();
     records.join_ranks();
     records.bits = records.sites.values().find_map(|site| site.bits);
     Ok(Some(records))

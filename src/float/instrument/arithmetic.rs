@@ -9,7 +9,6 @@ use super::emitter::Emitter;
 use super::engine::Step;
 use super::number::{Number, precision};
 use crate::float::abi::{Calculation, Precision, Rule};
-use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::LLVMRealUGT, Value};
 
 impl Emitter<'_> {
@@ -45,36 +44,6 @@ impl Emitter<'_> {
         [(x_high, y_low), (x_low, y_high), (x_low, y_low)]
             .iter()
             .fold(first, |sum, &(x, y)| self.product_plus(x, y, sum))
-    }
-
-    /// Gives `z` its provenance, in a traced build.
-    pub fn traced(&self, rule: Rule, operation: &str, z: Number, x: Number, y: Number) -> Number {
-        if z.provenance.is_none() {
-            return z;
-        }
-        let site = self.site(Kind::Arithmetic, operation);
-        let code = self.word(rule as u32 | (z.precision() as u32) << 8);
-        let [zs, xs, ys] = [z, x, y].map(|number| self.lanes(number));
-        let step = |((z, x), y): ((Number, Number), Number)| {
-            let mut arguments = vec![site, code];
-            for number in [z, x, y] {
-                let mut pair = [number.native, self.error(number)];
-                if number.precision() == Precision::Extended {
-                    let exceeds = self.exceeds_double(number.native);
-                    pair = pair.map(|value| self.b.select(exceeds, value.ty().zero(), value));
-                }
-                arguments.extend(pair.map(|value| self.b.resize_real(value, self.context.double())));
-            }
-            arguments.extend(x.provenance.into_iter().chain(y.provenance));
-            self.runtime("step", &arguments)
-        };
-        let provenances: Vec<_> = zs.into_iter().zip(xs).zip(ys).map(step).collect();
-        self.watch_inflation(
-            site,
-            Number { provenance: Some(self.b.gather(z.native.ty(), &provenances)), ..z },
-            x,
-            y,
-        )
     }
 
     /// Lets the engine improve the shadow of `z`.
@@ -134,13 +103,13 @@ impl Emitter<'_> {
 
     pub fn add(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
         let sum = self.refined(Calculation::Add, self.with_shadow(z, self.sum_shadow(z, x, y)), &[x, y]);
-        self.watch_sum(self.traced(Rule::Add, operation, sum, x, y), x, y, false)
+        self.watch_sum(Rule::Add, operation, sum, x, y)
     }
 
     pub fn subtract(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {
         let shadow = self.sum_shadow(z, x, self.opposite(self.b.fneg(y.native), y));
         let difference = self.refined(Calculation::Subtract, self.with_shadow(z, shadow), &[x, y]);
-        self.watch_sum(self.traced(Rule::Subtract, operation, difference, x, y), x, y, true)
+        self.watch_sum(Rule::Subtract, operation, difference, x, y)
     }
 
     pub fn multiply(&self, operation: &str, z: Value, x: Number, y: Number) -> Number {

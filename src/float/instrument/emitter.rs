@@ -1,7 +1,7 @@
 //! The state that the rules share while one function is instrumented.
 
 use super::number::{Number, Parts};
-use super::{purpose::Purposes, shapes::Shapes, unit::Unit, widening::Widening};
+use super::{purpose::Purposes, shapes::Shapes, unit::Unit, vectorising::Vectorising};
 use crate::llvm::{Builder, Context, Value};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
@@ -31,7 +31,7 @@ pub struct Emitter<'a> {
     pub cancellations: HashSet<Value>,
     pub purposes: Purposes,
     pub carriers: HashSet<Value>,
-    pub widening: Widening,
+    pub vectorising: Vectorising,
 }
 
 /// A place is an address in the first plane of shadow memory, with how to access it.

@@ -6,7 +6,7 @@ use super::number::{Number, Parts, holds_numbers, precision};
 use super::operation::{Operation, is_math_call, rounding_call, rounding_of};
 use super::shapes::{self, Shapes};
 use super::unit::Unit;
-use super::widening::Widening;
+use super::vectorising::Vectorising;
 use super::{forms, hooks, prepare, purpose, rust};
 use crate::float::abi::Rounding;
 use crate::float::choices::Tricks;
@@ -55,10 +55,10 @@ pub fn instrument(unit: &Unit, function: Value) {
             .collect(),
         purposes: purpose::classify(&order, &loops),
         carriers: carriers::find(&instructions, &packed),
-        widening: if unit.options.tunes_loops() && has_fma {
-            Widening::of(&loops)
+        vectorising: if unit.options.tunes_loops() && has_fma {
+            Vectorising::of(&loops)
         } else {
-            Widening::default()
+            Vectorising::default()
         },
     };
     // This keeps the SLP vectoriser, which takes quadratic time, off a long chain of calls. It would also

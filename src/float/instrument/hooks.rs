@@ -61,8 +61,7 @@ pub fn entries_from_python(module: &Module) -> Vec<Value> {
             && !function.has_attribute(Position::Function, "alwaysinline")
             && function.users().into_iter().any(|user| !user.is_call() || user.arguments().contains(function))
     };
-    let definitions = uses_python(module).then(|| module.definitions());
-    definitions.into_iter().flatten().filter(is_entry).collect()
+    module.definitions().into_iter().filter(is_entry).collect()
 }
 
 impl Emitter<'_> {

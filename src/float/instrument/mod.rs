@@ -45,10 +45,11 @@ mod shapes;
 mod sinks;
 mod sites;
 mod spans;
+mod steps;
 mod suites;
 mod tricks;
 mod unit;
-mod widening;
+mod vectorising;
 
 use super::abi;
 use super::choices::{Arithmetic, Bits, Engine, Tricks};

@@ -170,11 +170,8 @@ pub fn copy(module: &Module, private: &HashSet<Value>) -> HashSet<Value> {
         let (mut taken, mut nests) = (HashSet::new(), Vec::new());
         // Outer loops come first.
         for body in &loops.bodies {
-            let has_inner =
-                || loops.bodies.iter().any(|inner| inner.len() < body.len() && inner.is_subset(body));
-            if let Some(nest) =
-                (body.is_disjoint(&taken) && has_inner()).then(|| loops.nest(body, private)).flatten()
-            {
+            let is_open = body.is_disjoint(&taken) && flow::has_inner(&loops.bodies, body);
+            if let Some(nest) = is_open.then(|| loops.nest(body, private)).flatten() {
                 taken.extend(body);
                 nests.push(nest);
             }

@@ -38,19 +38,20 @@ pub fn fields(ty: Type) -> impl Iterator<Item = (u32, Type)> {
 pub struct Number {
     pub native: Value,
     pub shadow: Value,
-    pub provenance: Option<Value>,
+    /// The history and the origin of its error.
+    pub provenance: Option<[Value; 2]>,
     pub digits: Option<Value>,
 }
 
 impl Number {
     pub fn new(native: Value, parts: &[Value]) -> Self {
-        let is_provenance = |part: &Value| part.ty().int_bits() == Some(128);
-        let mut rest = parts[1..].iter().copied().peekable();
-        Self { native, shadow: parts[0], provenance: rest.next_if(is_provenance), digits: rest.next() }
+        let is_traced = parts.get(1).is_some_and(|part| part.ty().int_bits() == Some(64));
+        let digits = parts.get(1 + 2 * usize::from(is_traced)).copied();
+        Self { native, shadow: parts[0], provenance: is_traced.then(|| [parts[1], parts[2]]), digits }
     }
 
     pub fn parts(self) -> Parts {
-        [self.shadow].into_iter().chain(self.provenance).chain(self.digits).collect()
+        [self.shadow].into_iter().chain(self.provenance.into_iter().flatten()).chain(self.digits).collect()
     }
 
     pub fn precision(self) -> Precision {

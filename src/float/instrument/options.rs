@@ -22,6 +22,6 @@ pub struct Options {
 impl Options {
     /// Whether loops are worth the work that speeds up their shadows. In other builds the runtime takes most of the time.
     pub fn tunes_loops(&self) -> bool {
-        self.optimised && !self.traced && self.arithmetic == Arithmetic::Fast
+        self.optimised && self.arithmetic == Arithmetic::Fast
     }
 }

@@ -4,7 +4,7 @@ use super::carriers::is_swap;
 use super::emitter::{Emitter, Place};
 use super::number::{Number, Parts, fields, is_carrier, precision};
 use crate::float::abi::{
-    CHECK_PLANE, PLANE_STRIDE, PLANES, PROVENANCE_PLANE, PROVENANCE_WORDS, RESIDUAL_PLANE,
+    CHECK_PLANE, ORIGIN_BITS, PLANE_STRIDE, PLANES, PROVENANCE_PLANE, Precision, RESIDUAL_PLANE,
 };
 use crate::llvm::{Opcode::*, Type, Value};
 
@@ -24,17 +24,34 @@ impl Emitter<'_> {
         self.b.xor(self.b.bitcast(native, bits), bits.integer(salt))
     }
 
+    fn high_half(&self, word: Value) -> Value {
+        self.b.lshr(word, word.ty().integer(32u8))
+    }
+
+    pub fn origin_in_one_word(&self, origin: Value) -> Value {
+        self.b.resize_integer(self.b.or(self.high_half(origin), origin), 32)
+    }
+
+    /// How many planes a value of this type fills.
+    fn planes_of(&self, ty: Type) -> usize {
+        match precision(ty) {
+            Some(Precision::Double | Precision::Extended) => self.planes().min(PROVENANCE_PLANE + 2),
+            _ => self.planes(),
+        }
+    }
+
     pub fn encode(&self, value: Value, parts: &[Value]) -> Vec<Value> {
         let Some(precision) = precision(value.ty()) else { return parts.to_vec() };
         let (b, number) = (&self.b, Number::new(value, parts));
         let error = self.error(number);
         let residual = b.bitcast(b.resize_real(error, value.ty().scalar()), self.bits_type(value.ty()));
         let mut planes = vec![self.sticky(residual, error), self.check_of(value)];
-        if let Some(provenance) = number.provenance {
-            let word =
-                |index: u32| b.resize_integer(b.lshr(provenance, provenance.ty().integer(32 * index)), 32);
-            let width = 8 * precision.bytes() as u32;
-            planes.extend((0..PROVENANCE_WORDS as u32).map(|index| b.resize_integer(word(index), width)));
+        if let Some([history, origin]) = number.provenance {
+            let words = match precision {
+                Precision::Single => vec![history, self.high_half(history), self.origin_in_one_word(origin)],
+                _ => vec![history, origin],
+            };
+            planes.extend(words.into_iter().map(|word| b.resize_integer(word, 8 * precision.bytes() as u32)));
         }
         planes
     }
@@ -49,12 +66,15 @@ impl Emitter<'_> {
         }
         let fresh = if_valid(b.equal(planes[CHECK_PLANE], self.check_of(value)));
         let residual = b.bitcast(keep(fresh, planes[RESIDUAL_PLANE]), value.ty());
-        let words = planes[PROVENANCE_PLANE..].iter().zip(0u32..).map(|(&word, index)| {
-            let word = b.resize_integer(b.resize_integer(word, 32), 128);
-            b.shl(word, word.ty().integer(32 * index))
+        let word = |index: usize| b.resize_integer(keep(fresh, planes[PROVENANCE_PLANE + index]), 64);
+        let joined = |low: Value, high: Value| b.or(low, b.shl(high, high.ty().integer(32u8)));
+        let provenance = self.unit.options.traced.then(|| match precision(value.ty()) {
+            Some(Precision::Single) => {
+                let origin = word(2);
+                [joined(word(0), word(1)), b.and(joined(origin, origin), origin.ty().integer(ORIGIN_BITS))]
+            }
+            _ => [word(0), word(1)],
         });
-        let provenance =
-            words.reduce(|provenance, word| b.or(provenance, word)).map(|provenance| keep(fresh, provenance));
         Number { provenance, ..self.with_error(value, self.widened(residual)) }.parts()
     }
 
@@ -62,7 +82,9 @@ impl Emitter<'_> {
     pub fn reinterpret(&self, result: Value, from: Value) -> Parts {
         let planes = self.encode(from, &self.parts(from));
         let bits = self.bits_type(result.ty());
-        let planes: Vec<_> = planes.into_iter().map(|plane| self.b.cast(LLVMBitCast, plane, bits)).collect();
+        let mut planes: Vec<_> =
+            planes.into_iter().map(|plane| self.b.cast(LLVMBitCast, plane, bits)).collect();
+        planes.resize(self.planes(), bits.zero());
         self.decode(result, &planes, None)
     }
 
@@ -116,8 +138,9 @@ impl Emitter<'_> {
             return self.engine().load(self, number, residual, place).parts();
         }
         if Self::has_planes(ty) {
-            let planes: Vec<_> =
-                (0..self.planes()).map(|plane| self.load_plane(self.bits_type(ty), place, plane)).collect();
+            let planes: Vec<_> = (0..self.planes_of(ty))
+                .map(|plane| self.load_plane(self.bits_type(ty), place, plane))
+                .collect();
             let parts = self.decode(value, &planes, valid);
             if precision(ty).is_none() {
                 return parts;

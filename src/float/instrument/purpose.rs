@@ -4,7 +4,7 @@ use super::number::precision;
 use super::operation::Operation;
 use super::prepare::is_fence;
 use crate::float::abi::{Precision, Purpose};
-use crate::llvm::{Block, Opcode::*, Value};
+use crate::llvm::{Block, Opcode::*, Value, flow};
 use std::collections::{HashMap, HashSet};
 
 /// This maps each comparison of a function to what it decides.
@@ -118,7 +118,7 @@ fn returning(order: &[Block]) -> HashSet<Block> {
 /// An assertion that fails does not end a loop, but the whole function.
 fn leaves_loop(decider: Value, loops: &[HashSet<Block>], returning: &HashSet<Block>) -> bool {
     let block = decider.block();
-    let innermost = loops.iter().filter(|body| body.contains(&block)).min_by_key(|body| body.len());
+    let innermost = flow::innermost(loops, block);
     let goes_on = |to: &Block| returning.contains(to) || !returning.contains(&block);
     let mut later = block.successors().into_iter().filter(goes_on).flat_map(|to| onward(block, to));
     decider.condition().is_some() && innermost.is_some_and(|body| later.any(|next| !body.contains(&next)))

@@ -41,7 +41,7 @@ fn lower(context: Context, rust_type: &str) -> Type {
         "" => context.void(),
         "u32" | "LoopCode" => context.int(32),
         "u64" => context.int(64),
-        "PackedProvenance" => context.int(128),
+        "PackedProvenance" => context.structure(&[context.int(64); 2]),
         "f64" => context.double(),
         "Quad" => context.quad(),
         _ => context.pointer(),
@@ -62,10 +62,15 @@ pub fn start_up(needs_fma: bool) -> String {
 }
 
 pub fn declare(module: &Module, name: &str) -> Value {
+    declare_like(module, name, name)
+}
+
+/// Declares an entry point that has the signature and the effect of `model`.
+pub fn declare_like(module: &Module, name: &str, model: &str) -> Value {
     let symbol = format!("__errflow_{name}");
     module.function(&symbol).unwrap_or_else(|| {
         let mut entries = ENTRY_POINTS.iter().chain(MPFR_ENTRY_POINTS);
-        let entry = entries.find(|entry| entry.name == name).expect("abi.rs declares it");
+        let entry = entries.find(|entry| entry.name == model).expect("abi.rs declares it");
         let parameters: Vec<_> = entry.parameters.iter().map(|ty| lower(module.context, ty)).collect();
         let function = module.declare(&symbol, lower(module.context, entry.result).function(&parameters));
         function.hide();
@@ -137,9 +142,10 @@ impl Emitter<'_> {
             (offset_of!(Operand, error), b.resize_real(self.error(number), double)),
             (offset_of!(Operand, precision), precision),
         ];
-        let provenance = number
-            .provenance
-            .map(|provenance| (offset_of!(Operand, provenance), b.resize_integer(provenance, 96)));
+        let provenance = number.provenance.into_iter().flat_map(|[history, origin]| {
+            let offset = offset_of!(Operand, provenance);
+            [(offset, history), (offset + 8, self.origin_in_one_word(origin))]
+        });
         let leading =
             number.digits.zip(self.unit.options.arithmetic.bits()).into_iter().flat_map(|(digits, bits)| {
                 let word =

@@ -4,7 +4,7 @@
 //!
 //! | Value | Parts |
 //! |---|---|
-//! | `double`, `long double` | the residual; the provenance if traced; the digits for MPFR |
+//! | `double`, `long double` | the residual; the provenance's two words if traced; the digits for MPFR |
 //! | `float` | the precise value as a `double`; the provenance and the digits likewise |
 //! | an integer that may hold their bits | the planes of shadow memory, undecoded |
 //! | a struct | the parts of its fields |
@@ -16,9 +16,9 @@ use crate::llvm::{RealPredicate::*, Type, Value};
 
 impl Emitter<'_> {
     pub fn part_types(&self, ty: Type) -> Vec<Type> {
-        let provenance = self.unit.options.traced.then(|| self.context.int(128));
+        let provenance = self.unit.options.traced.then(|| [self.context.int(64); 2]);
         let digits = self.engine().digits_width().map(|width| self.context.int(width));
-        let extras = provenance.into_iter().chain(digits).map(|scalar| ty.with_scalar(scalar));
+        let extras = provenance.into_iter().flatten().chain(digits).map(|scalar| ty.with_scalar(scalar));
         match precision(ty) {
             Some(Precision::Single) => {
                 [ty.with_scalar(self.context.double())].into_iter().chain(extras).collect()
@@ -86,7 +86,7 @@ impl Emitter<'_> {
     /// A number that has no provenance yet.
     pub fn with_shadow(&self, native: Value, shadow: Value) -> Number {
         let provenance =
-            self.unit.options.traced.then(|| native.ty().with_scalar(self.context.int(128)).zero());
+            self.unit.options.traced.then(|| [native.ty().with_scalar(self.context.int(64)).zero(); 2]);
         let number = Number { native, shadow, provenance, digits: None };
         Number { digits: self.digits_for_error(|| self.error(number)), ..number }
     }

@@ -30,9 +30,9 @@ impl Emitter<'_> {
     /// lane, or else `usual`.
     fn when_suspect(&self, suspect: Value, question: Question, operands: &[Number], usual: Value) -> Value {
         let (Question { name, site, details }, b) = (question, &self.b);
-        let widens = self.may_widen(operands);
-        let fork = b.fork(suspect, !widens);
-        let answers = if widens {
+        let vectorises = self.may_ask_in_loop(operands);
+        let fork = b.fork(suspect, !vectorises);
+        let answers = if vectorises {
             let packed = details.iter().rev().fold(0, |all, detail| all << 8 | detail);
             vec![self.ask_in_loop(&format!("{name}_in_loop"), site, packed, operands)]
         } else {
@@ -167,9 +167,10 @@ impl Emitter<'_> {
             if z.digits.is_some() { self.b.or(is_far, self.b.not(finite)) } else { is_far }
         };
         let (site, numbers) = (self.site(Kind::Arithmetic, operation), [z, operands[0], operands[1]]);
-        let widens = operation == "divide" && self.may_widen(&numbers);
-        let fork = self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, !widens);
-        if widens {
+        let vectorises = operation == "divide" && self.may_ask_in_loop(&numbers);
+        let fork =
+            self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, !vectorises);
+        if vectorises {
             self.ask_in_loop("quotient_in_loop", site, 0, &numbers);
         } else {
             let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));

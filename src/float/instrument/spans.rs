@@ -1,6 +1,6 @@
 //! Works out, before a nest of loops starts, which addresses a load in it will read, and about how often.
 
-use crate::llvm::{Block, Builder, IntPredicate::*, Module, Opcode::*, TypeKind::*, Value};
+use crate::llvm::{Block, Builder, IntPredicate::*, Module, Opcode::*, TypeKind::*, Value, flow};
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -120,7 +120,7 @@ impl Reader<'_> {
         let test =
             header.terminator().condition().filter(|test| test.is(LLVMICmp) && test.operand(0) == phi)?;
         let [stays, leaves] = header.successors()[..] else { return None };
-        let body = self.loops.iter().filter(|body| body.contains(&header)).min_by_key(|body| body.len())?;
+        let body = flow::innermost(self.loops, header)?;
         let is_inside = body.contains(&self.at) && self.at != header;
         (is_inside && body.contains(&stays) && !body.contains(&leaves)).then_some(())?;
         let (again, first): (Vec<_>, Vec<_>) =
@@ -166,9 +166,17 @@ impl Reader<'_> {
             self.address(pointer.is(LLVMGetElementPtr).then(|| pointer.operand(0))?)?;
         let mut ty = pointer.indexed_type().array(0);
         for index in pointer.operands().into_iter().skip(1) {
-            (ty.kind() == LLVMArrayTypeKind).then_some(())?;
-            ty = ty.field(0);
-            distance = sum(distance, times(self.term(index, DEPTH)?, self.module.size_of(ty) as i64));
+            let (inner, step) = match ty.kind() {
+                LLVMArrayTypeKind => {
+                    (ty.field(0), times(self.term(index, DEPTH)?, self.module.size_of(ty.field(0)) as i64))
+                }
+                LLVMStructTypeKind => {
+                    let field = index.as_integer()? as u32;
+                    (ty.field(field), Term::Constant(self.module.offset_of(ty, field) as i64).into())
+                }
+                _ => return None,
+            };
+            (ty, distance) = (inner, sum(distance, step));
         }
         Some((base, distance))
     }

@@ -6,7 +6,7 @@ use super::emitter::Emitter;
 use super::number::{Number, Parts};
 use super::operation::Operation;
 use super::shapes;
-use crate::float::abi::{Precision, is_magic, shift};
+use crate::float::abi::{PINNED, Precision, Rule, is_magic, shift};
 use crate::float::choices::Tricks;
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate::*, Value};
@@ -22,6 +22,12 @@ struct Asking {
     goes_on: Value,
     counter: Value,
     next: Value,
+}
+
+/// If one term is a literal magic constant, gives that and the other term.
+fn magic_literal(x: Number, y: Number) -> Option<(f64, Value)> {
+    let magic = |term: Number| term.native.as_real().filter(|&constant| is_magic(constant, term.precision()));
+    magic(y).map(|constant| (constant, x.native)).or(magic(x).map(|constant| (constant, y.native)))
 }
 
 impl Emitter<'_> {
@@ -44,34 +50,42 @@ impl Emitter<'_> {
         b.and(happens, b.equal(b.join(fork, &[answer], &[known])[0], self.word(FIX)))
     }
 
-    /// Follows a sum, which is `x + y` or, if it `subtracts`, `x - y`.
-    pub fn watch_sum(&self, z: Number, x: Number, y: Number, subtracts: bool) -> Number {
-        let z = self.watch_split(z);
-        if !self.shapes.shifts.contains(&self.current) {
-            return z;
-        }
-        let (b, double) = (&self.b, self.context.double());
-        let asking = self.keep_asking(x, y);
-        let either = || match self.shapes.is_crowded && self.unit.options.traced {
-            // The runtime makes the same test, and a traced build calls it at every operation anyway.
-            true => self.context.int(1).integer(1u8),
-            false => b.or(self.may_be_magic(x), self.may_be_magic(y)),
-        };
-        let fork = b.fork(asking.map_or_else(either, |asking| asking.goes_on), true);
+    /// Gives what the runtime is to know of a sum that may be half of a rounding trick.
+    fn shift_flags(&self, x: Number, y: Number) -> u32 {
         // A `float` sum may meet its constant as a `double` literal, and then the narrowing rounds.
         let precision = self.as_written(x.native).precision().min(self.as_written(y.native).precision());
         let is_narrowed =
             self.current.users().into_iter().any(|user| Operation::of(user) == Some(Operation::Narrow));
-        let flags = precision as u32
+        precision as u32
             | (u32::from(is_narrowed) * shift::NARROWED)
             | (u32::from(shapes::bits_are_read(self.current)) * shift::BITS_ARE_READ)
             | (u32::from(shapes::accumulates(x.native)) * shift::ACCUMULATES)
-            | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES);
+            | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES)
+    }
+
+    /// Traces a sum or a difference, and watches it for tricks.
+    pub fn watch_sum(&self, rule: Rule, operation: &str, z: Number, x: Number, y: Number) -> Number {
+        if !self.shapes.shifts.contains(&self.current) {
+            return self.watch_split(self.traced(rule, operation, z, x, y));
+        }
+        let (site, flags) = (self.site(Kind::Trick, "rounding"), self.shift_flags(x, y));
+        if self.unit.options.traced && magic_literal(x, y).is_none() {
+            // The step has all the numbers, so it can look for the trick as well.
+            let z = self.step(rule, operation, Some((site, flags)), [z, x, y]);
+            let is_pinned =
+                |[history, _]: [Value; 2]| self.b.equal(history, history.ty().integer(PINNED.history));
+            return self.watch_split(z.provenance.map_or(z, |words| self.pinned_if(is_pinned(words), z)));
+        }
+        let z = self.watch_split(self.traced(rule, operation, z, x, y));
+        let (b, double, subtracts) = (&self.b, self.context.double(), rule == Rule::Subtract);
+        let asking = self.keep_asking(x, y);
+        let either = || b.or(self.may_be_magic(x), self.may_be_magic(y));
+        let fork = b.fork(asking.map_or_else(either, |asking| asking.goes_on), true);
         let last = asking.map_or(self.word(0), |Asking { counter, next, .. }| {
             b.store(next, counter, 4);
             b.select(b.equal(next, self.word(MOST_MARKS)), self.word(shift::LAST_MARK), self.word(0))
         });
-        let start = [self.site(Kind::Trick, "rounding"), b.or(last, self.word(flags))];
+        let start = [site, b.or(last, self.word(flags))];
         let second = [y.native, self.error(y)].map(|value| if subtracts { b.fneg(value) } else { value });
         let values = [z.native, x.native, self.error(x), second[0], second[1]]
             .map(|value| b.lanes(b.resize_real(value, double)));
@@ -100,10 +114,7 @@ impl Emitter<'_> {
     /// An addition of a literal magic constant to something small only leaves a mark. In a hot loop
     /// that would cost more than all the rest, so after a while the constant stands for its sums.
     fn keep_asking(&self, x: Number, y: Number) -> Option<Asking> {
-        let magic =
-            |term: Number| term.native.as_real().filter(|&constant| is_magic(constant, term.precision()));
-        let (constant, other) =
-            magic(y).map(|constant| (constant, x.native)).or(magic(x).map(|constant| (constant, y.native)))?;
+        let (constant, other) = magic_literal(x, y)?;
         other.ty().lanes().is_none().then_some(())?;
         let (b, counter) = (&self.b, self.unit.module.private_global(self.word(0), false));
         let count = b.load(self.context.int(32), counter, 4);

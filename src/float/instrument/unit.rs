@@ -1,6 +1,6 @@
 //! What the functions of one module share while they are instrumented.
 
-use super::{aliasing::Aliasing, forms, hooks, nests, options::Options, prepare, private, widening};
+use super::{aliasing::Aliasing, forms, hooks, nests, options::Options, prepare, private, vectorising};
 use crate::float::abi::{Precision, slot};
 use crate::float::site::Form;
 use crate::llvm::{Linkage, Module, Value};
@@ -73,15 +73,21 @@ impl<'a> Unit<'a> {
         let fuses = |function: &Value| prepare::has_feature(*function, "+fma");
         // New memory has only its residuals cleared, so provenance relies on the check.
         let always_checks = options.traced || options.arithmetic.is_disturbed();
-        let private = || if always_checks { HashSet::new() } else { private::pointers(module, &sealed) };
-        let mut unchecked = HashSet::new();
+        let find_private = || if always_checks { HashSet::new() } else { private::pointers(module, &sealed) };
+        let (mut private, mut unchecked) = (find_private(), HashSet::new());
         if options.tunes_loops() {
-            widening::separate_exits(module);
-            unchecked = nests::copy(module, &private());
+            vectorising::separate_exits(module);
         }
+        if options.tunes_loops() && !always_checks {
+            unchecked = nests::copy(module, &private);
+        }
+        if !unchecked.is_empty() {
+            private = find_private();
+        }
+        let uses_python = hooks::uses_python(module);
         Self {
             module,
-            private: private(),
+            private,
             unchecked,
             options,
             aliasing: Aliasing::new(module),
@@ -92,8 +98,8 @@ impl<'a> Unit<'a> {
             needs_fma: options.use_fma && prepare::raise_target(module, options.use_avx512),
             forms: forms::of_calls(module),
             printers: forms::printers(module),
-            uses_python: hooks::uses_python(module),
-            entries_from_python: hooks::entries_from_python(module),
+            uses_python,
+            entries_from_python: if uses_python { hooks::entries_from_python(module) } else { Vec::new() },
             factors: RefCell::default(),
             multiplier: OnceCell::new(),
         }
