@@ -61,13 +61,13 @@ pub fn step(
     let mut noise = noise(x, first).max(noise(y, whole_second));
     let wide_bits = shadow_bits(rule, precision);
     if let Some(bits) = wide_bits {
-        noise = noise.max(log(z.native.abs()) + i64::from(USUAL_TRUST - bits) * BIT);
+        noise = noise.max(log(z.native.abs()).wrapping_add(i64::from(USUAL_TRUST - bits) * BIT));
     }
     let least_doubt = if wide_bits.is_some() { USUAL_TRUST - ROUGH_TRUST } else { 0 };
     let doubt = (noise.wrapping_sub(log(error)).wrapping_add(BIT / 2))
         .clamp(i64::from(least_doubt) * BIT, i64::from(USUAL_TRUST) * BIT);
 
-    let below = (log(greater(z.native.abs(), error)).wrapping_sub(log(error) + 1 - BIT) as u64 >> 52) as i64;
+    let below = (log(greater(z.native.abs(), error)).wrapping_sub(log(error) - (BIT - 1)) as u64 >> 52) as i64;
     let below = below.min(precision.bits().into()) as u64;
     let fall = (below + (history >> LEVEL_SHIFT)).wrapping_sub((LEVEL_BIAS + 1 - NOTABLE_BITS) as u64);
     let is_exact = log(error) == 0;
