@@ -448,7 +448,7 @@ macro_rules! with_entry_points {
             [Shadow] format_real(site: SitePointer, value: Address, formatter: Address, precision: u32,
                 has_exponent: u32, index: u32);
 
-            [Shadow] arm(site: SitePointer, precision: u32, factors: Address) -> u32;
+            [Shadow] arm(site: SitePointer, precision: u32, is_for_underflow: u32, factors: Address) -> u32;
             [Shadow] enter_foreign(callee: Address, factor: f64);
             [Shadow] leave_foreign();
             [Pure] is_foreign(callee: Address) -> u32;
@@ -550,6 +550,8 @@ pub const AWAITED_VARIABLE: &str = "ERRFLOW_AWAITED";
 pub const MOST_AWAITED: usize = 64;
 /// The `place`s that a disturbed run leaves alone, since tricks have run there.
 pub const SPARE_VARIABLE: &str = "ERRFLOW_SPARE";
+/// Among those `place`s, this stands for all results that have underflowed.
+pub const SPARE_UNDERFLOW: u64 = 0;
 /// If it is set, a process records its first [`MOST_VALUES`] outputs one by one.
 pub const VALUES_VARIABLE: &str = "ERRFLOW_VALUES";
 pub const MOST_VALUES: u32 = 1 << 18;
@@ -642,6 +644,8 @@ codes!(
         Example,
         /// The process has ended itself, since it has made all the awaited observations.
         Enough,
+        /// Traced code has run.
+        Traced,
     }
 );
 

@@ -24,7 +24,7 @@ const UPWARD: u32 = 2 << 13;
 
 /// Fills in a site's two factors, 16 bytes apart, if this run disturbs it. Gives the run's odd multiplier,
 /// by which the code hashes operands.
-pub unsafe fn arm(site: SitePointer, precision: u32, factors: Address) -> u32 {
+pub unsafe fn arm(site: SitePointer, precision: u32, is_for_underflow: u32, factors: Address) -> u32 {
     process::start(abi::VERSION);
     // SAFETY: see the top of this file.
     let (site, log) = (unsafe { &*site }, &process().log);
@@ -38,7 +38,8 @@ pub unsafe fn arm(site: SitePointer, precision: u32, factors: Address) -> u32 {
     };
     let bias = numbers.next().and_then(|code| Bias::from_code(code as u32));
     let sites = numbers.next().unwrap_or(0)..=numbers.next().unwrap_or(u64::MAX);
-    if sites.contains(&site.id) && system::numbers_in(abi::SPARE_VARIABLE).all(|place| place != site.place) {
+    let spares = |place| place == site.place || place == abi::SPARE_UNDERFLOW && is_for_underflow != 0;
+    if sites.contains(&site.id) && !system::numbers_in(abi::SPARE_VARIABLE).any(spares) {
         let [up, down] = FACTORS[precision as usize % FACTORS.len()];
         let pair = match bias {
             Some(Bias::AwayFromZero) => [up, up],

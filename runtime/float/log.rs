@@ -267,6 +267,9 @@ impl Log {
             if site.place != 0 {
                 self.mode.set(site.mode);
             }
+            if site.mode.traced != 0 {
+                self.observe(SiteNumber::NONE, Verdict::Traced, 0.0, Observation::default);
+            }
             self.lock.hold(|| self.append(abi::SITE_TAG, site.id, text));
         })
     }

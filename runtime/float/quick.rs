@@ -67,7 +67,8 @@ pub fn step(
     let doubt = (noise.wrapping_sub(log(error)).wrapping_add(BIT / 2))
         .clamp(i64::from(least_doubt) * BIT, i64::from(USUAL_TRUST) * BIT);
 
-    let below = (log(greater(z.native.abs(), error)).wrapping_sub(log(error) - (BIT - 1)) as u64 >> 52) as i64;
+    let below =
+        (log(greater(z.native.abs(), error)).wrapping_sub(log(error) - (BIT - 1)) as u64 >> 52) as i64;
     let below = below.min(precision.bits().into()) as u64;
     let fall = (below + (history >> LEVEL_SHIFT)).wrapping_sub((LEVEL_BIAS + 1 - NOTABLE_BITS) as u64);
     let is_exact = log(error) == 0;

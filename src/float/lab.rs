@@ -1,42 +1,23 @@
-//! Builds the subject in each way that `float` needs, once, and runs those builds.
+//! Runs the builds of one analysis, and reads what they record.
 
-use super::NAME;
+pub use super::builds::Variant;
+
+use super::builds::{Build, Builds};
 use super::choices::{Arithmetic, Tricks};
 use super::findings::checks::Labels;
 use super::findings::events::Events;
 use super::findings::records::{self, Records};
 use super::findings::sources::Sources;
 use super::function::{Launch, Sampler};
-use super::instrument::Shadowing;
 use crate::failure::{Failure, Result};
 use crate::run::{Limits, pool};
-use crate::subject::{self, Dataset, Extras, Harness, Outcome, Program};
-use crate::toolchain::spec::Languages;
-use crate::toolchain::{BuildSpec, Notice, Toolset};
+use crate::subject::{self, Dataset, Harness, Outcome, Program};
 use std::io::Read;
-use std::time::{Duration, Instant};
-use std::{collections::HashMap, fs::File, ops::Range, path::Path, rc::Rc};
+use std::time::Duration;
+use std::{collections::HashMap, fs::File, ops::Range, path::Path};
 
 /// Only so much of each output is searched for labels and for numbers.
 const MOST_BYTES: u64 = 16 << 20;
-
-/// A variant is one way to build the subject.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Variant {
-    Untraced(Arithmetic),
-    Traced(Arithmetic),
-    /// As the user ships it: with its own fast-math flags, and nothing added.
-    Shipping,
-}
-
-impl Variant {
-    fn arithmetic(self) -> Option<Arithmetic> {
-        match self {
-            Self::Untraced(arithmetic) | Self::Traced(arithmetic) => Some(arithmetic),
-            Self::Shipping => None,
-        }
-    }
-}
 
 /// A job is what to run on: a data set, or a block of a function's samples.
 pub struct Job<'a> {
@@ -82,11 +63,7 @@ pub struct Lab<'a> {
     pub sources: Sources,
     /// Every run gets these.
     pub variables: Variables,
-    pub first_build_time: Duration,
-    trick_mode: Tricks,
-    /// Whether a file of the subject reads exception flags, which the shadows in all others must then hide.
-    hides_flags: bool,
-    builds: Vec<(Variant, Result<Rc<Program<'a>>>)>,
+    pub builds: Builds<'a>,
     /// How long each job's first run has taken, by the job's id.
     first_times: HashMap<String, Duration>,
     /// The most ranks that a run has had. They wait for each other by spinning, and crawl unless each has a core.
@@ -108,88 +85,53 @@ pub fn labels_of(outcome: &Outcome) -> Labels {
 
 impl<'a> Lab<'a> {
     pub fn new(harness: &'a Harness, sampler: Option<Sampler<'a>>, trick_mode: Tricks) -> Self {
-        let (sources, variables, builds, first_times, first_build_time) = Default::default();
+        let (sources, variables, first_times) = Default::default();
         Self {
             harness,
             sampler,
             sources,
             variables,
-            trick_mode,
-            hides_flags: false,
-            builds,
+            builds: Builds::new(harness, trick_mode),
             first_times,
-            first_build_time,
             ranks: 1,
         }
     }
 
-    pub fn program(&mut self, variant: Variant) -> Result<Rc<Program<'a>>> {
-        if let Some((_, known)) = self.builds.iter().find(|(known, _)| *known == variant) {
-            return known.clone();
-        }
-        let began = Instant::now();
-        let mut built = self.build(variant).map(Rc::new);
-        if self.builds.is_empty() {
-            self.first_build_time = began.elapsed();
-        }
-        let shares_flags = |program: &Rc<Program>| {
-            program.units().len() > 1 && program.notices().contains(&Notice::ReadsExceptionFlags)
-        };
-        if built.as_ref().is_ok_and(shares_flags) && !std::mem::replace(&mut self.hides_flags, true) {
-            built = self.build(variant).map(Rc::new);
-        }
-        self.builds.push((variant, built.clone()));
-        built
+    pub fn build(&mut self, variant: Variant) -> Result<Build<'a>> {
+        self.builds.get(variant, self.sampler.as_mut())
     }
 
     /// Does some work, and meanwhile makes a build for later, if there is a core to spare.
     pub fn while_building<T>(&mut self, variant: Variant, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (harness, is_built) = (self.harness, self.builds.iter().any(|(known, _)| *known == variant));
-        if is_built
-            || self.sampler.is_some()
-            || harness.subject.jobs <= self.ranks
-            || harness.shares_folders()
-        {
+        let has_room = self.harness.subject.jobs > self.ranks && !self.harness.shares_folders();
+        if !has_room || self.sampler.is_some() || self.builds.find(variant).is_some() {
             return work(self);
         }
-        let spec = self.spec(variant);
-        let build = || harness.build_with(spec?, Extras { label: "", ..Extras::default() });
-        let (built, result) = pool::both(2, build, || work(self));
-        self.builds.push((variant, built.map(Rc::new)));
+        let builder = self.builds.builder.clone();
+        let (build, result) = pool::both(2, || builder.build(variant, "", None), || work(self));
+        self.builds.add(variant, build);
         result
-    }
-
-    fn spec(&self, variant: Variant) -> Result<BuildSpec> {
-        let (jobs, is_traced) = (self.harness.subject.jobs, matches!(variant, Variant::Traced(_)));
-        let spec = match variant.arithmetic() {
-            Some(arithmetic) => {
-                let shadowing = Shadowing::new(arithmetic, self.trick_mode, is_traced)?;
-                BuildSpec::instrumented(NAME, shadowing.hiding_flags(self.hides_flags), jobs)?
-            }
-            None => BuildSpec { jobs, ..BuildSpec::new(Toolset::native_clang()?, Vec::new()) },
-        };
-        Ok(spec.with_languages(Languages::All))
-    }
-
-    fn build(&mut self, variant: Variant) -> Result<Program<'a>> {
-        let spec = self.spec(variant)?;
-        let label = match variant {
-            _ if self.builds.is_empty() => "building",
-            Variant::Untraced(arithmetic) if arithmetic.is_disturbed() => "building again for disturbed runs",
-            Variant::Untraced(_) => "building again with more precision",
-            Variant::Traced(_) => "building again to trace the causes",
-            Variant::Shipping => "building again with fast-math",
-        };
-        let bits = variant.arithmetic().and_then(Arithmetic::bits);
-        let mut write =
-            self.sampler.as_mut().map(|sampler| move |program: &Program| sampler.driver(program, bits));
-        let driver = write.as_mut().map(|write| write as _);
-        self.harness.build_with(spec, Extras { label, driver, ..Extras::default() })
     }
 
     /// Makes the runs side by side. `label` is for the progress bar.
     pub fn run(&mut self, variant: Variant, label: &str, requests: &[Request]) -> Result<Vec<Run>> {
-        let build = &*self.program(variant)?;
+        let build = self.build(variant)?;
+        let runs = self.run_build(&build, variant, label, requests)?;
+        if !runs.iter().any(|run| build.has_failed_to_be(variant, run.records.as_ref())) {
+            return Ok(runs);
+        }
+        self.builds.stop_remaking();
+        self.run(variant, label, requests)
+    }
+
+    fn run_build(
+        &mut self,
+        build: &Build,
+        variant: Variant,
+        label: &str,
+        requests: &[Request],
+    ) -> Result<Vec<Run>> {
+        let (relinked, build) = (build.relinked.as_deref(), &*build.program);
         let (sampler, shared, bits) =
             (&self.sampler, &self.variables, variant.arithmetic().and_then(Arithmetic::bits));
         let at_once = (self.harness.subject.jobs / self.ranks).max(1);
@@ -203,7 +145,8 @@ impl<'a> Lab<'a> {
                 );
             }
             let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-            let job = subject::Job { variables, keeps_written, ..subject::Job::new(job.dataset, limits) };
+            let job =
+                subject::Job { variables, keeps_written, relinked, ..subject::Job::new(job.dataset, limits) };
             Ok((String::new(), build.run(&job)?))
         })?;
         for (request, (_, outcome)) in requests.iter().zip(&outcomes) {

@@ -4,6 +4,7 @@
 #[macro_use]
 pub mod abi;
 mod analysis;
+mod builds;
 mod choices;
 mod experiments;
 mod findings;

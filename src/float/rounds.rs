@@ -69,7 +69,7 @@ impl<'a> Rounds<'a> {
             None => Arithmetic::Fast,
         };
         let mut lab = Lab::new(context.harness, sampler, summary.trick_mode);
-        let first = lab.program(Variant::Untraced(arithmetic))?;
+        let first = lab.build(Variant::Untraced(arithmetic))?.program;
         let fast_math = first.notices().iter().find_map(|notice| match notice {
             Notice::FastMath { flags } => Some(flags.join(" ")),
             _ => None,
@@ -143,7 +143,7 @@ impl<'a> Rounds<'a> {
     /// Searches for the worst input, if that was asked for, and analyses the run on it.
     pub fn search(&mut self, parts: &[Part]) -> Result<Vec<Part>> {
         let (build, variables) =
-            (&*self.lab.program(Variant::Untraced(self.method.arithmetic))?, &self.variables());
+            (&*self.lab.build(Variant::Untraced(self.method.arithmetic))?.program, &self.variables());
         let Some(sampler) = &mut self.lab.sampler else { return Ok(Vec::new()) };
         let (dataset, limits, bits) =
             (&self.subject.datasets[0], self.subject.limits, self.method.arithmetic.bits());
@@ -239,7 +239,7 @@ impl<'a> Rounds<'a> {
         // A build that may not be needed costs no time as long as the trace outlasts it.
         let may_disturb = |case: &&&mut Case| {
             let Case { run, inquiry } = case;
-            let is_long = run.outcome.elapsed * tracing::USUAL_SLOWDOWN > lab.first_build_time;
+            let is_long = run.outcome.elapsed * tracing::USUAL_SLOWDOWN > lab.builds.first_time;
             inquiry.has_doubts(&run.events) || is_long && run.events.has_noise()
         };
         let with_underflow = cases.iter().find(may_disturb).map(|case| case.run.events.has_underflow);

@@ -1,13 +1,21 @@
-//! Makes static libraries. `ar` would load the compilers' plug-ins each time, which takes as long as a link.
+//! Reads and makes static libraries. `ar` would load the compilers' plug-ins each time, which takes as long as a link.
 
 use super::Program;
 use crate::failure::{OrCannot, Result};
+use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 use std::ffi::OsString;
 use std::fs;
 
 const MAGIC: &[u8] = b"!<arch>\n";
 const HEADER_BYTES: usize = 60;
+
+/// Gives the members of an archive, or else the one file. A thin archive only names others.
+pub(super) fn objects_in(bytes: &[u8]) -> Vec<&[u8]> {
+    let Ok(archive) = ArchiveFile::parse(bytes) else { return vec![bytes] };
+    let members = archive.members().flatten().filter(|member| !member.is_thin());
+    members.filter_map(|member| member.data(bytes).ok()).collect()
+}
 
 fn append(archive: &mut Vec<u8>, name: &str, content: &[u8]) {
     archive.extend(format!("{name:16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", 0, 0, 0, 644, content.len()).bytes());

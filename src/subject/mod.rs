@@ -11,6 +11,7 @@ mod languages;
 mod parsing;
 mod program;
 mod relink;
+mod remake;
 mod results;
 pub mod tests;
 mod version;

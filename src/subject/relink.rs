@@ -52,7 +52,7 @@ fn identify(unit: &Unit) -> Result<(u64, Names)> {
 }
 
 impl Program<'_> {
-    fn wiring(&self) -> Result<&Wiring> {
+    pub(super) fn wiring(&self) -> Result<&Wiring> {
         self.wiring.get_or_init(|| self.trace_wiring()).as_ref().map_err(Clone::clone)
     }
 

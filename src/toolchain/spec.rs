@@ -24,6 +24,7 @@ pub struct BuildSpec {
     /// More for Fortran, which has no units.
     pub fortran_flags: Vec<String>,
     pub instrumentation: Option<Instrumentation>,
+    pub bitcode: Bitcode,
     pub languages: Languages,
     pub linking: Linking,
     /// Whether a precompiled header is read as its text.
@@ -57,6 +58,16 @@ pub struct Instrumentation {
     pub analysis: String,
     /// They must hold all that the rewriting depends on, since the cache goes by them.
     pub settings: serde_json::Value,
+}
+
+/// What becomes of the front end's bitcode in an instrumented build.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Bitcode {
+    Dropped,
+    /// It is kept beside each unit's object.
+    Kept,
+    /// The compiler's one input is such a file.
+    Given,
 }
 
 /// What changes in every link but a probe's.
@@ -96,6 +107,7 @@ impl BuildSpec {
             flags,
             fortran_flags,
             instrumentation,
+            bitcode: Bitcode::Dropped,
             languages: Languages::OnlyC,
             linking,
             avoids_precompiled: false,

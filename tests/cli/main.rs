@@ -28,6 +28,7 @@ mod manual;
 mod matrix;
 mod mutate;
 mod package;
+mod remaking;
 mod report;
 mod resuming;
 mod shadows;

@@ -9,25 +9,30 @@ pub struct Culprit<T> {
     pub effect: T,
 }
 
-/// Finds all the suspects that have an effect. Together they have `effect`, and `test` gives that of some.
+/// Finds all the suspects that have an effect. Together they have `effect`. `test` gives that of each of some ranges,
+/// and may make their runs side by side.
 pub fn culprits<T>(
     count: usize,
     effect: T,
     mut budget: usize,
-    mut test: impl FnMut(Range<usize>) -> Result<Option<T>>,
+    mut test: impl FnMut(&[Range<usize>]) -> Result<Vec<Option<T>>>,
 ) -> Result<Vec<Culprit<T>>> {
-    let (mut open, mut found) =
-        (std::collections::VecDeque::from([Culprit { suspects: 0..count, effect }]), Vec::new());
-    while let Some(group) = open.pop_front() {
-        let (Range { start, end }, waiting) = (group.suspects.clone(), open.len());
-        if end - start > 1 && budget >= 2 {
-            budget -= 2;
-            for suspects in [start..start.midpoint(end), start.midpoint(end)..end] {
-                open.extend(test(suspects.clone())?.map(|effect| Culprit { suspects, effect }));
-            }
-        }
-        if open.len() == waiting {
-            found.push(group);
+    let (mut open, mut found) = (vec![Culprit { suspects: 0..count, effect }], Vec::new());
+    while !open.is_empty() {
+        let divides = |group: &Culprit<T>| {
+            group.suspects.len() > 1 && budget.checked_sub(2).inspect(|&left| budget = left).is_some()
+        };
+        let (divided, whole): (Vec<_>, Vec<_>) = std::mem::take(&mut open).into_iter().partition(divides);
+        found.extend(whole);
+        let halves = |&Culprit { suspects: Range { start, end }, .. }: &Culprit<T>| {
+            [start..start.midpoint(end), start.midpoint(end)..end]
+        };
+        let ranges = Vec::from_iter(divided.iter().flat_map(halves));
+        let mut tested = ranges.iter().cloned().zip(test(&ranges)?);
+        for group in divided {
+            let (both, waiting) = (tested.by_ref().take(2), open.len());
+            open.extend(both.filter_map(|(suspects, effect)| Some(Culprit { suspects, effect: effect? })));
+            found.extend((open.len() == waiting).then_some(group));
         }
     }
     Ok(found)
@@ -69,9 +74,9 @@ mod tests {
 
     #[test]
     fn each_culprit_is_found_and_a_pair_that_acts_together_stays_whole() {
-        let test = |some: Range<usize>| {
-            Ok((some.contains(&1) || some.contains(&6) && some.contains(&7)).then_some(()))
-        };
+        let effect =
+            |some: &Range<usize>| (some.contains(&1) || some.contains(&6) && some.contains(&7)).then_some(());
+        let test = |ranges: &[Range<usize>]| Ok(ranges.iter().map(effect).collect());
         let found = culprits(8, (), 100, test).unwrap();
         let mut ranges: Vec<_> = found.into_iter().map(|culprit| culprit.suspects).collect();
         ranges.sort_by_key(|range| range.start);

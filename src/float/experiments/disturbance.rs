@@ -54,7 +54,7 @@ pub struct Disturbance<'j> {
     /// Whether results that have underflowed are moved too.
     pub with_underflow: bool,
     threshold: Option<f64>,
-    spared: String,
+    spared: Vec<u64>,
     /// The spots that any run has changed beyond the threshold.
     unstable: HashSet<Spot>,
     /// The tests that fail in any run, and not in the plain one.
@@ -67,24 +67,7 @@ pub struct Disturbance<'j> {
 impl<'j> Disturbance<'j> {
     /// `first` are the events of the job's first run.
     pub fn new(lab: &mut Lab, job: &'j Job, method: &Method<'j>, first: &Events) -> Result<Self> {
-        let mut made = Self::make(lab, job, method, first, first.has_underflow)?;
-        // A loop that halves a number until it underflows, as those do that probe the machine, would never end.
-        if made.is_none() && first.has_underflow {
-            made = Self::make(lab, job, method, first, false)?;
-        }
-        made.ok_or_else(|| {
-            Failure::subject("the program crashes or does not end when its roundings are disturbed")
-        })
-    }
-
-    /// Gives `None` if no disturbed run comes to the end of the plain one.
-    fn make(
-        lab: &mut Lab,
-        job: &'j Job,
-        method: &Method<'j>,
-        first: &Events,
-        with_underflow: bool,
-    ) -> Result<Option<Self>> {
+        let with_underflow = first.has_underflow;
         let variant = Variant::Untraced(Arithmetic::Disturbed { with_underflow });
         let rounding = first.tricks.iter().filter(|trick| trick.pattern == Pattern::Rounding);
         let halves = rounding.flat_map(|trick| trick.begins.iter().chain([&trick.place]));
@@ -94,7 +77,7 @@ impl<'j> Disturbance<'j> {
             void: 0,
             with_underflow,
             threshold: method.threshold,
-            spared: list(halves.map(|place| site::place(&place.file, place.line))),
+            spared: halves.map(|place| site::place(&place.file, place.line)).collect(),
             unstable: HashSet::new(),
             broken_tests: BTreeSet::new(),
             has_biased_runs: false,
@@ -102,25 +85,40 @@ impl<'j> Disturbance<'j> {
         };
         let start = method.seed.wrapping_mul(1 << 20);
         let seeds: Vec<_> = (0..u64::from(method.runs)).map(|run| start.wrapping_add(run)).collect();
-        let mut made = 0;
-        for wave in seeds.chunks(lab.harness.subject.jobs.max(2)) {
-            let settings = wave.iter().map(|&seed| this.variables([seed])).collect();
-            let trials =
-                this.trials.run(lab, &format!("disturbed runs, {made} of {} done", seeds.len()), settings)?;
-            wave.iter().zip(trials).for_each(|(&seed, trial)| this.add(seed, trial));
-            made += wave.len();
-            if this.void == made {
-                return Ok(None);
+        while !this.make_runs(lab, &seeds)? {
+            if !std::mem::take(&mut this.with_underflow) {
+                return Err(Failure::subject(
+                    "the program crashes or does not end when its roundings are disturbed",
+                ));
             }
+            // A loop that halves a number until it underflows, as those do that probe the machine, would never end.
+            this.spared.push(abi::SPARE_UNDERFLOW);
+            (this.void, this.unstable) = Default::default();
         }
         if this.movements.values().any(|movement| movement.worst.matters(this.threshold)) {
             this.trials.look_again(lab)?;
         }
         this.movements.retain(|_, movement| !this.trials.is_chance(&movement.worst));
         this.drop_timings(lab)?;
-        let whole = ((made - this.void) as f64).sqrt();
+        let whole = ((seeds.len() - this.void) as f64).sqrt();
         this.movements.values_mut().for_each(|movement| movement.error = movement.norm / whole);
-        Ok(Some(this))
+        Ok(this)
+    }
+
+    /// Makes a run for each seed. It gives up, with `false`, if none of the first ends as the plain one does.
+    fn make_runs(&mut self, lab: &mut Lab, seeds: &[u64]) -> Result<bool> {
+        let mut made = 0;
+        for wave in seeds.chunks(lab.harness.subject.jobs.max(2)) {
+            let settings = wave.iter().map(|&seed| self.variables([seed])).collect();
+            let trials =
+                self.trials.run(lab, &format!("disturbed runs, {made} of {} done", seeds.len()), settings)?;
+            wave.iter().zip(trials).for_each(|(&seed, trial)| self.add(seed, trial));
+            made += wave.len();
+            if self.void == made {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// A seed repeats all that rounding does, and no timing.
@@ -139,7 +137,10 @@ impl<'j> Disturbance<'j> {
     }
 
     fn variables(&self, numbers: impl IntoIterator<Item = u64>) -> Variables {
-        vec![(abi::DISTURB_VARIABLE, list(numbers.into_iter())), (abi::SPARE_VARIABLE, self.spared.clone())]
+        vec![
+            (abi::DISTURB_VARIABLE, list(numbers.into_iter())),
+            (abi::SPARE_VARIABLE, list(self.spared.iter().copied())),
+        ]
     }
 
     fn note_unstable(&mut self, reading: &Reading, changes: &[Change]) {

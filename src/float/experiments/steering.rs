@@ -21,6 +21,10 @@ use crate::float::findings::paper::list;
 use crate::float::lab::{Lab, Run, Variables};
 use crate::report::{Real, count};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ops::Range;
+
+/// The results of so many runs are held at a time.
+const RUNS_FOR_EACH_CORE: usize = 4;
 
 /// A suspect is a decision that has flipped, with the ids of its sites. A template has several.
 struct Suspect {
@@ -129,19 +133,29 @@ impl Inquiry<'_> {
         settled
     }
 
-    /// `truly` are the spots at which precise arithmetic gives another result, if that is known.
+    /// Makes a run for each group. `truly` are the spots at which precise arithmetic gives another result, if that is known.
     fn steer(
         &mut self,
         lab: &mut Lab,
         trials: &Trials,
         events: &Events,
         truly: Option<&HashSet<Spot>>,
-        suspects: &[Suspect],
+        groups: &[&[Suspect]],
+    ) -> Result<Vec<Steered>> {
+        let sites = |group: &&[Suspect]| list(group.iter().flat_map(|suspect| suspect.sites.iter().copied()));
+        let settings = groups.iter().map(|group| steering(events, sites(group))).collect();
+        let made = trials.run(lab, "taking decisions the precise way", settings)?;
+        made.into_iter().map(|trial| self.read_steered(lab, trials, events, truly, trial)).collect()
+    }
+
+    fn read_steered(
+        &mut self,
+        lab: &mut Lab,
+        trials: &Trials,
+        events: &Events,
+        truly: Option<&HashSet<Spot>>,
+        Trial { reading, changes }: Trial,
     ) -> Result<Steered> {
-        let sites = list(suspects.iter().flat_map(|suspect| suspect.sites.iter().copied()));
-        let settings = vec![steering(events, sites)];
-        let Trial { reading, changes } =
-            trials.run(lab, "taking decisions the precise way", settings)?.remove(0);
         let (threshold, is_astray) = (self.method.threshold, is_astray(&trials.plain, &reading));
         let mut changes = trials.sift(lab, changes, threshold);
         let has_changed = !changes.is_empty();
@@ -194,7 +208,7 @@ impl Inquiry<'_> {
         let truly = truly.as_ref();
         let mut all = match truly {
             Some(spots) if spots.is_empty() => Steered::default(),
-            _ => self.steer(lab, trials, events, truly, suspects)?,
+            _ => self.steer(lab, trials, events, truly, &[suspects])?.remove(0),
         };
         let (mut by_chance, mut again) = (HashSet::new(), Repeat::default());
         if !all.changes.is_empty() {
@@ -203,7 +217,8 @@ impl Inquiry<'_> {
         }
         if !all.changes.is_empty() {
             let first =
-                std::mem::replace(&mut all, self.steer(lab, trials, events, truly, suspects)?).changes;
+                std::mem::replace(&mut all, self.steer(lab, trials, events, truly, &[suspects])?.remove(0))
+                    .changes;
             let spots = |changes: &[Change]| changes.iter().map(|change| change.spot).collect::<HashSet<_>>();
             by_chance = &spots(&first) ^ &spots(&all.changes);
             again = Repeat::of(&first);
@@ -221,7 +236,14 @@ impl Inquiry<'_> {
         if all.is_none() && (trials.plain.is_empty() || trials.is_erratic()) {
             return Ok(());
         }
-        let test = |some| Ok(sifted(self.steer(lab, trials, events, truly, &suspects[some])?));
+        let test = |ranges: &[Range<usize>]| {
+            let groups = Vec::from_iter(ranges.iter().map(|range| &suspects[range.clone()]));
+            let mut effects = Vec::new();
+            for wave in groups.chunks(RUNS_FOR_EACH_CORE * lab.harness.subject.jobs) {
+                effects.extend(self.steer(lab, trials, events, truly, wave)?.into_iter().map(sifted));
+            }
+            Ok(effects)
+        };
         let found = all.map_or(Ok(Vec::new()), |all| {
             culprits(suspects.len(), all, trials.budget_for(suspects.len()), test)
         })?;

@@ -34,8 +34,10 @@ pub fn arm_at_start(unit: &Unit) {
     b.go_before(unit.module.add_constructor());
     let arm = super::runtime::declare(unit.module, "arm");
     let mut multiplier = context.int(32).zero();
-    for Factors { site, precision, memory } in &*sites {
-        multiplier = b.call(arm, &[*site, context.int(32).integer(*precision as u32), *memory]);
+    for Factors { site, precision, is_for_underflow, memory } in &*sites {
+        let [precision, kind] =
+            [*precision as u32, (*is_for_underflow).into()].map(|code| context.int(32).integer(code));
+        multiplier = b.call(arm, &[*site, precision, kind, *memory]);
     }
     unit.multiplier.get().into_iter().for_each(|&word| _ = b.store(multiplier, word, 4));
 }
@@ -162,11 +164,15 @@ impl Emitter<'_> {
 
     /// Gives the two factors of the operation being visited, in the type of `z`.
     fn factors(&self, operation: &str, z: Value) -> [Value; 2] {
+        self.factors_for(false, operation, z)
+    }
+
+    fn factors_for(&self, is_for_underflow: bool, operation: &str, z: Value) -> [Value; 2] {
         let (site, ty) = (self.site(Kind::Arithmetic, operation), z.ty().scalar());
         let precision = precision(ty).unwrap_or(Precision::Double);
         let one: u128 = [0x3f80_0000, 0x3ff0 << 48, 0x3fff_8000 << 48][precision as usize];
         let memory = self.unit.module.private_global(self.context.bytes(&one.to_le_bytes().repeat(2)), false);
-        self.unit.factors.borrow_mut().push(Factors { site, precision, memory });
+        self.unit.factors.borrow_mut().push(Factors { site, precision, is_for_underflow, memory });
         [0, 16].map(|offset| self.spread(self.constant_load(ty, self.b.offset(memory, offset)), z))
     }
 
@@ -211,7 +217,7 @@ impl Emitter<'_> {
             _ => return z,
         };
         let is_tiny = b.and(b.fcmp(LLVMRealOLT, b.fabs(z), ty.real(least_normal)), has_lost());
-        let is_due = b.and(is_tiny, self.differs(self.factors(operation, z)[0], ty.real(1.0)));
+        let is_due = b.and(is_tiny, self.differs(self.factors_for(true, operation, z)[0], ty.real(1.0)));
         b.select(is_due, b.fadd(z, self.with_sign(ty.real(least), z)), z)
     }
 

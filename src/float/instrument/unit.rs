@@ -24,6 +24,7 @@ fn mailboxes(module: &Module) -> HashMap<Value, Value> {
 pub struct Factors {
     pub site: Value,
     pub precision: Precision,
+    pub is_for_underflow: bool,
     pub memory: Value,
 }
 

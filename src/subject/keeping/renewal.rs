@@ -6,11 +6,11 @@ use crate::run::bundle::Bundle;
 use crate::run::sandbox::is_compiled;
 use crate::run::{lock, pool};
 use crate::subject::Program;
+use crate::subject::archive::objects_in;
 use crate::subject::relink::{Tool, names_in};
 use crate::subject::wiring::{Names, WiredLink, Wiring};
 use crate::toolchain::cache::rules;
 use crate::toolchain::{Link, Unit};
-use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSymbol};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs;
@@ -43,17 +43,6 @@ fn exports(object: &[u8]) -> Option<BTreeSet<&[u8]>> {
     let exported =
         file.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined() && !symbol.is_weak());
     exported.map(|symbol| symbol.name_bytes().ok()).collect()
-}
-
-/// Gives the members of an archive, or else the one file. A thin archive only names others.
-fn objects_in(bytes: &[u8]) -> Vec<&[u8]> {
-    let Ok(archive) = ArchiveFile::parse(bytes) else { return vec![bytes] };
-    archive
-        .members()
-        .flatten()
-        .filter(|member| !member.is_thin())
-        .filter_map(|member| member.data(bytes).ok())
-        .collect()
 }
 
 fn beyond_renewal(reason: impl std::fmt::Display) -> Failure {

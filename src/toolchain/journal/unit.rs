@@ -25,6 +25,8 @@ pub struct Unit {
     pub is_cxx: bool,
     /// The build's flags that make warnings errors, or that take that back. `words` may lack them.
     pub strictness: Vec<OsString>,
+    /// The flags with which its bitcode is compiled, if the build has kept that.
+    pub back_end: Option<Vec<OsString>>,
     #[serde(with = "any_bytes")]
     pub object: PathBuf,
 }
@@ -49,6 +51,7 @@ impl Unit {
             forced: source.forced.clone(),
             is_cxx: source.language() == Language::Cxx || cxx && source.forced.is_none(),
             strictness: Vec::new(),
+            back_end: None,
             object: places.objects.join(format!("{name}-{key:016x}.o")),
         }
     }
@@ -70,6 +73,11 @@ impl Unit {
     /// The absolute path of the source.
     pub fn path(&self) -> PathBuf {
         Path::new(&self.folder).join(&self.source)
+    }
+
+    /// Where the shim keeps what the front end made.
+    pub fn bitcode(&self) -> PathBuf {
+        self.object.with_extension("bc")
     }
 
     /// Where the shim lists the files that the compiler read, with a zero after each.

@@ -1,4 +1,5 @@
-//! Makes objects of the bitcode that flang and rustc write. Rust's comes to the linker, also inside archives.
+//! Makes objects of the bitcode that flang and rustc write, or that a build has kept. Rust's comes to the linker,
+//! also inside archives.
 
 use super::{Call, linked};
 use crate::failure::{Failure, OrCannot, Result};
@@ -33,10 +34,30 @@ fn starts_as_bitcode(data: &ReadCache<File>, offset: u64) -> bool {
 impl Call<'_> {
     /// Instruments a file of bitcode if the build does, and compiles it with these flags. Returns the exit status.
     pub(super) fn finish_bitcode(&mut self, bitcode: &Path, flags: &[OsString], object: &Path) -> Result<u8> {
-        let spec = self.plan.spec;
         let mut words: Vec<OsString> =
-            spec.toolset.cc.iter().map(Into::into).chain(flags.iter().cloned()).collect();
+            self.plan.spec.toolset.cc.iter().map(Into::into).chain(flags.iter().cloned()).collect();
         words.extend(["-fPIC", "-ffp-contract=off", "-ffunction-sections"].map(Into::into));
+        let is_optimised =
+            flags.iter().rfind(|flag| sets_optimisation(flag)).is_some_and(|flag| flag != "-O0");
+        self.back_end(words, is_optimised, bitcode, object)
+    }
+
+    /// Makes the object of a unit whose bitcode another build has kept.
+    pub(super) fn finish_kept(&mut self, kept: &Input) -> Result<u8> {
+        let (plan, copy) = (self.plan, self.temporary_file("module.bc")?);
+        fs::copy(&kept.path, &copy).or_cannot("read", &kept.path)?;
+        self.back_end(plan.back_end_words(), plan.line.optimised(), &copy, &plan.line.object(kept))
+    }
+
+    /// `words` are clang and its flags. The bitcode is instrumented in place.
+    fn back_end(
+        &mut self,
+        words: Vec<OsString>,
+        is_optimised: bool,
+        bitcode: &Path,
+        object: &Path,
+    ) -> Result<u8> {
+        let spec = self.plan.spec;
         let key = Key::default().with_bytes(&fs::read(bitcode).or_cannot("read", bitcode)?).with_all(&words);
         let key = key
             .with_program(words[0].as_ref())
@@ -45,8 +66,6 @@ impl Call<'_> {
         if let Some(entry) = cache.as_ref().and_then(|(cache, key)| cache.get(key)) {
             return self.deliver(entry, object).map(|()| 0);
         }
-        let is_optimised =
-            flags.iter().rfind(|flag| sets_optimisation(flag)).is_some_and(|flag| flag != "-O0");
         let notices =
             self.instrumenter.map(|instrumenter| self.instrument(instrumenter, bitcode, is_optimised));
         let notices = notices.transpose()?.unwrap_or_default();

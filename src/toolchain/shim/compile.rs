@@ -5,6 +5,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::toolchain::cache::{Cache, Entry, Key, rules};
 use crate::toolchain::command_line::{Goal, Input};
 use crate::toolchain::journal::{Event, Tool};
+use crate::toolchain::spec::Bitcode;
 use crate::toolchain::{Instrumenter, Notice, Unit, pipeline};
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -30,6 +31,13 @@ struct Job<'a> {
     listing: (Vec<OsString>, Option<PathBuf>),
     /// The cache and the key of the command, if the compile can be cached.
     cache: Option<(Cache, Key)>,
+}
+
+impl Job<'_> {
+    /// The file is empty if the cache has lost the bitcode, and has only the object.
+    fn keep_bitcode(&self, bytes: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+        if self.unit.back_end.is_some() { put_in_place(&self.unit.bitcode(), &bytes()?) } else { Ok(()) }
+    }
 }
 
 /// Readers see the old file or the new one, since several runs of one build may compile at once.
@@ -63,12 +71,14 @@ impl Call<'_> {
                 .then(|| self.temporary_file("inputs.d"))
                 .transpose()?;
             let listing = plan.listing(source, spare);
-            let cache = places
-                .cache
-                .as_ref()
-                .filter(|_| is_recorded && listing.1.is_some() && plan.line.values("-MJ").is_empty());
-            let cache = cache
-                .and_then(|folder| Some((Cache(folder.into()), Key::of_command(&unit, &places.support)?)));
+            let is_plain = is_recorded && listing.1.is_some() && plan.line.values("-MJ").is_empty();
+            let is_wanted = places.cache.is_some() || plan.spec.bitcode == Bitcode::Kept;
+            // A command without a key has more to it than its bitcode shows.
+            let key = (is_plain && is_wanted).then(|| Key::of_command(&unit, &places.support)).flatten();
+            let cache = places.cache.as_ref().map(|folder| Cache(folder.into())).zip(key);
+            if key.is_some() && plan.spec.bitcode == Bitcode::Kept {
+                unit.back_end = Some(plan.back_end_words().split_off(plan.spec.toolset.cc.len()));
+            }
             self.is_in_unit = is_recorded;
             let made = self.compile(&Job { unit: &unit, object: &object, listing, cache });
             self.is_in_unit = false;
@@ -123,10 +133,12 @@ impl Call<'_> {
             Some((_, command)) => self.list_inputs(job, command)?,
             None => None,
         };
+        let translated = || look_up(key.filter(|_| self.instrumenter.is_some()));
         if let Some(entry) = look_up(key.and_then(|key| self.object_key(key))) {
+            job.keep_bitcode(|| Ok(translated().unwrap_or_default().product))?;
             return self.deliver(entry, job.object).map(|()| Made::Reused);
         }
-        let mut entry = match look_up(key.filter(|_| self.instrumenter.is_some())) {
+        let mut entry = match translated() {
             Some(entry) => entry,
             None => {
                 let (began, words) =
@@ -157,6 +169,7 @@ impl Call<'_> {
         if !entry.product.is_empty() {
             fs::write(&bitcode, &entry.product).or_cannot("write", &bitcode)?;
         }
+        job.keep_bitcode(|| fs::read(&bitcode).or_cannot("read", &bitcode))?;
         entry.notices =
             self.instrument(instrumenter, &bitcode, self.plan.line.optimised()).map_err(|failure| {
                 Failure { message: format!("{}: {}", job.unit.source.display(), failure.message), ..failure }

@@ -101,6 +101,11 @@ pub fn open(path: &Path) -> Option<ReadCache<fs::File>> {
     path.is_file().then(|| fs::File::open(path).ok()).flatten().map(ReadCache::new)
 }
 
+/// Whether an object, a program or a library has code that errflow has instrumented.
+pub fn is_instrumented(bytes: &[u8]) -> bool {
+    ElfFile64::<Endianness>::parse(bytes).is_ok_and(|elf| elf.section_by_name(SECTION).is_some())
+}
+
 /// `Some` for an ELF file that has code and lacks our section.
 fn foreign_kind<'a>(data: impl ReadRef<'a>) -> Option<ObjectKind> {
     let elf = ElfFile64::<Endianness, _>::parse(data).ok()?;

@@ -14,12 +14,14 @@ mod plan;
 mod precompiled;
 pub mod rust;
 
+pub use linked::is_instrumented;
 pub use names::Driver;
 
 use super::command_line::context::{self, Context};
 use super::command_line::{CommandLine, Goal, Input, Item};
 use super::command_line::{headers, response};
 use super::journal::{self, Event, Tool};
+use super::spec::Bitcode;
 use super::{BuildSpec, Instrumenter, Notice, Unit, support};
 use crate::failure::{Failure, OrCannot, Result};
 use crate::run::{UNIT_VARIABLE, interrupt};
@@ -72,6 +74,9 @@ pub fn carry_out(
     let plan = Plan { spec, line: &line, driver, is_probe: line.is_probe(&folder) };
     let mut call =
         Call { plan, instrumenter, folder, temporary: None, events: Vec::new(), is_in_unit: false };
+    if let Some(kept) = line.inputs().next().filter(|_| spec.bitcode == Bitcode::Given) {
+        return call.finish_kept(kept);
+    }
     let status = if line.goal() == Goal::Query || line.incomplete.is_some() {
         return call.execute(&[plan.compiler(), arguments.into()].concat());
     } else if builds && !plan.is_probe {
