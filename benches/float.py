@@ -40,6 +40,11 @@ SIZES = {
 
 # At the default sizes MPFR and a traced run take minutes.
 SMALL_SIZES = {"matmul": 500, "stencil": 200, "nbody": 400, "cg": 100_000, "lu": 700, "blackscholes": 300_000}
+TRACED_SIZES = (
+    SMALL_SIZES
+    | {"convolve": 400, "power": 600, "gram": 450, "springs": 25_000, "wave": 100_000}
+    | dict.fromkeys(["harmonic", "upwind", "quantise"], 75_000)
+)
 
 # NSan's fastest setting: the narrowest shadows, and no check on stores.
 # With these shadows, vectorised code raises false alarms.
@@ -208,15 +213,16 @@ def main() -> bool:
         met &= report_vectors(bench, arguments.kernels)
         met &= report_threads(bench.scaling(arguments.repeats))
         met &= report_memory("Peak memory", usual)
-        if not arguments.skip_mpfr:
+        slow = {
+            "traced": ("A traced run, at smaller sizes", TRACED_SIZES),
+            "mpfr": ("The MPFR engine at 120 bits, at smaller sizes", SMALL_SIZES),
+        }
+        for build, (title, sizes) in slow.items():
+            names = [] if arguments.skip_mpfr else [name for name in sizes if name in arguments.kernels]
             small = {
-                name: bench.measure(name, size, ["native", "traced", "mpfr"], arguments.repeats)
-                for name, size in SMALL_SIZES.items()
-                if name in arguments.kernels
+                name: bench.measure(name, sizes[name], ["native", build], arguments.repeats) for name in names
             }
-            if small:
-                met &= report_build("A traced run, at smaller sizes", "traced", small)
-                met &= report_build("The MPFR engine at 120 bits, at smaller sizes", "mpfr", small)
+            met &= not small or report_build(title, build, small)
         if not arguments.skip_large:
             large = {name: bench.measure(name, SIZES[name][1], pair, 1) for name in arguments.kernels}
             met &= report_memory("Peak memory at ten times the size (one run)", large)

@@ -296,6 +296,11 @@ codes!(
 );
 
 codes!(
+    /// What a loop that may be vectorised has the runtime look at.
+    Check { Quotient, Compare, Convert }
+);
+
+codes!(
     /// What a comparison decides, as far as the code around it shows.
     Purpose {
         General,
@@ -440,6 +445,9 @@ macro_rules! with_entry_points {
                 y: f64, y_error: f64);
             [Private] compare_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64, y: f64, y_error: f64) -> u32;
             [Private] convert_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64) -> f64;
+            [Private] traced_in_loop(site: u64, code: LoopCode, a: f64, a_error: f64, b: f64, b_error: f64,
+                c: f64, c_error: f64, a_history: u64, a_origin: u64, b_history: u64, b_origin: u64,
+                c_history: u64, c_origin: u64) -> f64;
             [Private] reach(site: SitePointer, verdict: u32);
             [Shadow] call_out(site: SitePointer, callee: Address);
             [Shadow] read_byte(site: SitePointer, address: Address);
@@ -513,6 +521,7 @@ pub type Address = *const u8;
 /// This points to the constant that describes a site.
 pub type SitePointer = *const Site;
 /// Its low two bytes are what the entry point's twin takes after the site. Two bits follow for each number's `Precision`.
+/// For `traced_in_loop`, which stands for all three with provenances, the top byte is a [`Check`].
 pub type LoopCode = u32;
 /// This points to an array of operands, whose length the entry point implies or is given.
 pub type Operands = *mut Operand;

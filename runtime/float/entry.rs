@@ -4,7 +4,7 @@
 //! program to pass buffers, formats and streams that the call being watched could use.
 
 use crate::abi::{
-    Address, LoopCode, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding,
+    Address, Check, LoopCode, Math, Operand, Operands, PackedProvenance, Precision, Purpose, Quad, Rounding,
     SitePointer, Verdict,
 };
 use crate::disturbance::{self, arm, enter_foreign, leave_foreign, marked_elements};
@@ -15,7 +15,7 @@ use crate::math::math_code;
 use crate::number::Number;
 use crate::printing::{print, print_list, print_references, print_stream, read_parts, write, write_parts};
 use crate::process::{self, Process, process};
-use crate::provenance::SiteNumber;
+use crate::provenance::{Provenance, SiteNumber};
 use crate::sorting::{after_sort, before_sort};
 use crate::steps::{step, step_lanes};
 use crate::system::{self, Lock};
@@ -179,16 +179,42 @@ unsafe fn convert(site: SitePointer, rounding: u32, value: Operands) -> f64 {
     excess().unwrap_or(-0.0)
 }
 
-/// Packs numbers that came in registers, each as its value and its error.
-fn operands<const N: usize>(code: LoopCode, numbers: [[f64; 2]; N]) -> [Operand; N] {
-    core::array::from_fn(|index| Operand {
-        high: numbers[index][0],
-        low: 0.0,
-        error: numbers[index][1],
-        provenance: Default::default(),
-        precision: code >> (16 + 2 * index) & 3,
-        leading: [0; 2],
-    })
+/// Makes a check on numbers that came in registers, each as its value and its error. Gives its answer as a real.
+#[inline(always)]
+unsafe fn in_loop<const N: usize>(
+    check: Check,
+    site: u64,
+    code: LoopCode,
+    numbers: [[f64; 2]; N],
+    provenances: [[u64; 2]; N],
+) -> f64 {
+    let mut operands: [Operand; N] = core::array::from_fn(|index| {
+        let ([high, error], [history, origin]) = (numbers[index], provenances[index]);
+        let provenance = Provenance::unpack(PackedProvenance { history, origin }).words();
+        Operand {
+            high,
+            low: 0.0,
+            error,
+            provenance,
+            precision: code >> (16 + 2 * index) & 3,
+            leading: [0; 2],
+        }
+    });
+    let (site, operands) = (site as SitePointer, operands.as_mut_ptr());
+    // SAFETY: see the top of this file.
+    unsafe {
+        match (check, &numbers[..]) {
+            (Check::Quotient, &[_, [x, x_error], [y, y_error]]) => {
+                birth(site, (x + x_error) / (y + y_error), operands)
+            }
+            (Check::Compare, [_, _, ..]) => {
+                return compare(site, code & 0xff, code >> 8 & 0xff, operands).into();
+            }
+            (Check::Convert, _) => return convert(site, code & 0xff, operands),
+            _ => {}
+        }
+    }
+    0.0
 }
 
 #[allow(clippy::too_many_arguments)]
@@ -202,20 +228,30 @@ unsafe fn quotient_in_loop(
     y: f64,
     y_error: f64,
 ) {
-    let mut all = operands(code, [[z, z_error], [x, x_error], [y, y_error]]);
     // SAFETY: see the top of this file.
-    unsafe { birth(site as SitePointer, (x + x_error) / (y + y_error), all.as_mut_ptr()) }
+    unsafe { in_loop(Check::Quotient, site, code, [[z, z_error], [x, x_error], [y, y_error]], [[0; 2]; 3]) };
 }
 
 unsafe fn compare_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64, y: f64, y_error: f64) -> u32 {
-    let mut both = operands(code, [[x, x_error], [y, y_error]]);
     // SAFETY: see the top of this file.
-    unsafe { compare(site as SitePointer, code & 0xff, code >> 8 & 0xff, both.as_mut_ptr()) }
+    unsafe { in_loop(Check::Compare, site, code, [[x, x_error], [y, y_error]], [[0; 2]; 2]) as u32 }
 }
 
 unsafe fn convert_in_loop(site: u64, code: LoopCode, x: f64, x_error: f64) -> f64 {
     // SAFETY: see the top of this file.
-    unsafe { convert(site as SitePointer, code & 0xff, operands(code, [[x, x_error]]).as_mut_ptr()) }
+    unsafe { in_loop(Check::Convert, site, code, [[x, x_error]], [[0; 2]]) }
+}
+
+#[rustfmt::skip]
+#[allow(clippy::too_many_arguments)]
+unsafe fn traced_in_loop(
+    site: u64, code: LoopCode, a: f64, a_error: f64, b: f64, b_error: f64, c: f64, c_error: f64,
+    a_history: u64, a_origin: u64, b_history: u64, b_origin: u64, c_history: u64, c_origin: u64,
+) -> f64 {
+    let numbers = [[a, a_error], [b, b_error], [c, c_error]];
+    let provenances = [[a_history, a_origin], [b_history, b_origin], [c_history, c_origin]];
+    // SAFETY: see the top of this file.
+    Check::from_code(code >> 24).map_or(0.0, |check| unsafe { in_loop(check, site, code, numbers, provenances) })
 }
 
 unsafe fn reach(site: SitePointer, verdict: u32) {

@@ -102,11 +102,11 @@ impl<'a> Lab<'a> {
     }
 
     /// Does some work, and meanwhile makes a build for later, if there is a core to spare.
-    pub fn while_building<T>(&mut self, variant: Variant, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn while_building<T>(&mut self, variant: Option<Variant>, work: impl FnOnce(&mut Self) -> T) -> T {
         let has_room = self.harness.subject.jobs > self.ranks && !self.harness.shares_folders();
-        if !has_room || self.sampler.is_some() || self.builds.find(variant).is_some() {
-            return work(self);
-        }
+        let is_due =
+            |&variant: &Variant| has_room && self.sampler.is_none() && self.builds.find(variant).is_none();
+        let Some(variant) = variant.filter(is_due) else { return work(self) };
         let builder = self.builds.builder.clone();
         let (build, result) = pool::both(2, || builder.build(variant, "", None), || work(self));
         self.builds.add(variant, build);

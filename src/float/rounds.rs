@@ -185,11 +185,19 @@ impl<'a> Rounds<'a> {
         let mut cases: Vec<Case> = jobs.iter().zip(runs).map(open).collect();
         // The paper's detector has a traced build from the start, and is shown as it is.
         if self.trick_mode != Tricks::Paper {
-            for Case { run, inquiry } in &mut cases {
-                or_notice(inquiry.settle_flips(&mut self.lab, run), UNCONFIRMED, &mut inquiry.notices)?;
-                inquiry.apply(&mut run.events);
-            }
-            if method.seeks_causes && !method.arithmetic.is_disturbed() {
+            let traces = method.seeks_causes && !method.arithmetic.is_disturbed();
+            let may_trace = traces
+                && cases.iter().any(|case| {
+                    case.is_long(&self.lab) && case.has_wrong_output() && case.run.events.has_flips()
+                });
+            self.lab.while_building(may_trace.then_some(Variant::Traced(method.arithmetic)), |lab| {
+                cases.iter_mut().try_for_each(|Case { run, inquiry }| -> Result<()> {
+                    or_notice(inquiry.settle_flips(lab, run), UNCONFIRMED, &mut inquiry.notices)?;
+                    inquiry.apply(&mut run.events);
+                    Ok(())
+                })
+            })?;
+            if traces {
                 let traced = self.trace(&mut cases, stage);
                 or_notice(
                     traced,
@@ -236,18 +244,15 @@ impl<'a> Rounds<'a> {
         let Self { lab, method, .. } = self;
         let cases: Vec<_> =
             cases.iter_mut().filter(|case| !case.unexplained(lab, method).is_empty()).collect();
-        // A build that may not be needed costs no time as long as the trace outlasts it.
+        if cases.is_empty() {
+            return Ok(());
+        }
         let may_disturb = |case: &&&mut Case| {
-            let Case { run, inquiry } = case;
-            let is_long = run.outcome.elapsed * tracing::USUAL_SLOWDOWN > lab.builds.first_time;
-            inquiry.has_doubts(&run.events) || is_long && run.events.has_noise()
+            case.inquiry.has_doubts(&case.run.events) || case.is_long(lab) && case.run.events.has_noise()
         };
         let with_underflow = cases.iter().find(may_disturb).map(|case| case.run.events.has_underflow);
-        match with_underflow.map(|with_underflow| Variant::Untraced(Arithmetic::Disturbed { with_underflow }))
-        {
-            _ if cases.is_empty() => Ok(()),
-            Some(next) => lab.while_building(next, |lab| tracing::trace(lab, method, cases, stage)),
-            None => tracing::trace(lab, method, cases, stage),
-        }
+        let next =
+            with_underflow.map(|with_underflow| Variant::Untraced(Arithmetic::Disturbed { with_underflow }));
+        lab.while_building(next, |lab| tracing::trace(lab, method, cases, stage))
     }
 }

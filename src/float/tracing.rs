@@ -2,7 +2,7 @@
 
 use super::abi::{self, Observation};
 use super::experiments::{Inquiry, Method};
-use super::findings::finding::{Finding, Place, Verdict};
+use super::findings::finding::{Finding, Kind, Place, Verdict};
 use super::findings::paper::list;
 use super::lab::{Lab, Request, Run, Variant};
 use super::site;
@@ -12,8 +12,8 @@ use std::time::Duration;
 
 /// A traced run is slower by up to about this much.
 const SLOWDOWN: u32 = 100;
-/// As a rule it is at least this much slower.
-pub const USUAL_SLOWDOWN: u32 = 5;
+/// As a rule a trace, or the steered runs together, take at least as long as so many first runs.
+const LEAST_RUNS: u32 = 5;
 
 /// A case is a job's first run, with the experiments on it.
 pub struct Case<'j> {
@@ -22,6 +22,19 @@ pub struct Case<'j> {
 }
 
 impl Case<'_> {
+    /// Whether its later runs outlast a build. One that may not be needed then costs no time beside them.
+    pub fn is_long(&self, lab: &Lab) -> bool {
+        self.run.outcome.elapsed * LEAST_RUNS > lab.builds.first_time
+    }
+
+    pub fn has_wrong_output(&self) -> bool {
+        self.run
+            .events
+            .findings
+            .iter()
+            .any(|finding| finding.kind == Kind::Output && finding.verdict == Verdict::Wrong)
+    }
+
     /// Gives the places of the findings that need a cause.
     pub fn unexplained(&self, lab: &Lab, method: &Method) -> Vec<&Place> {
         let needs_cause = |finding: &&Finding| {

@@ -32,6 +32,11 @@ pub trait Instrumenter {
         Vec::new()
     }
 
+    /// What clang is told when it compiles the rewritten code.
+    fn back_end_flags(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What a link with Rust needs besides.
     fn flags_for_rust(&self) -> Vec<&'static str> {
         Vec::new()

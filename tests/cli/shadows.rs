@@ -57,12 +57,18 @@ fn a_nest_that_is_checked_before_it_starts_keeps_error_and_takes_no_stale_shadow
 fn a_loop_with_checks_is_vectorised_and_each_lane_is_checked() {
     let sandbox = Sandbox::with(&["sinks/lanes.c"]);
     check_in(&sandbox, "-O2");
+    for finding in sandbox.float("lanes.c --cflags -O2").findings() {
+        assert!(
+            finding["causes"].as_array().unwrap().iter().any(|cause| cause["file"] == "lossy.h"),
+            "{finding}"
+        );
+    }
     let findings = sandbox.float("lanes.c --cflags -O2 --no-trace").exits(1).findings();
     assert_eq!(Vec::from_iter(findings.iter().map(|finding| &finding["count"])), [4; 3]);
     if cpu_has_fma() {
-        let remarks = sandbox.run("errflow cc -O2 -Rpass=loop-vectorize -c lanes.c").exits(0).stderr();
-        for line in [8, 12, 16] {
-            assert!(remarks.contains(&format!("lanes.c:{line}:5: vectorized loop")), "{remarks}");
+        for (traces, line) in [0, 1].into_iter().flat_map(|traces| [8, 12, 16].map(|line| (traces, line))) {
+            let script = format!("ERRFLOW_TRACE={traces} errflow cc -O2 -Rpass=loop-vectorize -c lanes.c");
+            sandbox.run(&script).exits(0).complains(&format!("lanes.c:{line}:5: vectorized loop"));
         }
     }
 }

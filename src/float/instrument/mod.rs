@@ -167,6 +167,12 @@ impl Instrumenter for Shadowing {
         Ok(Vec::from_iter(reads_flags.then_some(Notice::ReadsExceptionFlags)))
     }
 
+    /// A stencil's loop would carry what it has loaded into its next round, and the steps of a trace cannot be
+    /// moved to where the vectoriser then needs them.
+    fn back_end_flags(&self) -> &'static [&'static str] {
+        if self.0.traced { &["-mllvm", "-enable-load-in-loop-pre=false"] } else { &[] }
+    }
+
     /// A `Vec` grows in the standard library, which has no shadows.
     fn flags_for_rust(&self) -> Vec<&'static str> {
         vec!["-Wl,--wrap=realloc,--defsym=__wrap_realloc=__errflow_realloc"]

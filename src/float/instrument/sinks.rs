@@ -3,7 +3,7 @@
 use super::emitter::Emitter;
 use super::number::{Number, precision};
 use super::operation::Operation;
-use crate::float::abi::{Precision, Rounding, Verdict, relation};
+use crate::float::abi::{Check, Precision, Rounding, Verdict, relation};
 use crate::float::site::Kind;
 use crate::llvm::{Opcode::*, RealPredicate, RealPredicate::*, Value};
 
@@ -20,6 +20,7 @@ pub fn replace_in(users: &[Value], old: Value, new: Value) {
 /// A question names an entry point, and the arguments that come before its numbers.
 struct Question<'a> {
     name: &'a str,
+    check: Check,
     site: Value,
     /// Each is below 256.
     details: &'a [u32],
@@ -29,12 +30,12 @@ impl Emitter<'_> {
     /// Asks the runtime about each lane of `operands`, if `suspect` holds for any. Gives what it answers in each
     /// lane, or else `usual`.
     fn when_suspect(&self, suspect: Value, question: Question, operands: &[Number], usual: Value) -> Value {
-        let (Question { name, site, details }, b) = (question, &self.b);
+        let (Question { name, check, site, details }, b) = (question, &self.b);
         let vectorises = self.may_ask_in_loop(operands);
         let fork = b.fork(suspect, !vectorises);
         let answers = if vectorises {
             let packed = details.iter().rev().fold(0, |all, detail| all << 8 | detail);
-            vec![self.ask_in_loop(&format!("{name}_in_loop"), site, packed, operands)]
+            vec![self.ask_in_loop(check, site, packed, operands)]
         } else {
             let lanes: Vec<_> = operands.iter().map(|&operand| self.lanes(operand)).collect();
             let earlier = self.enter_header(None);
@@ -84,7 +85,8 @@ impl Emitter<'_> {
             b.xor(self.current, b.fcmp(predicate, b.fadd(native, error), native.ty().zero()))
         };
         let purpose = self.purposes[&self.current] as u32;
-        let question = Question { name: "compare", site, details: &[relations, purpose] };
+        let question =
+            Question { name: "compare", check: Check::Compare, site, details: &[relations, purpose] };
         let numbers = [x, y].map(|value| self.as_written(value));
         let no = suspect.ty().with_scalar(self.context.int(32)).zero();
         let is_steered = b.resize_integer(self.when_suspect(suspect, question, &numbers, no), 1);
@@ -129,7 +131,7 @@ impl Emitter<'_> {
             distance = b.fsub(ty.real(0.5), distance);
         }
         let suspect = b.fcmp(LLVMRealUGT, b.fmul(b.fabs(self.error(x)), ty.real(MARGIN)), distance);
-        let question = Question { name: "convert", site, details: &[rounding as u32] };
+        let question = Question { name: "convert", check: Check::Convert, site, details: &[rounding as u32] };
         self.when_suspect(suspect, question, &[x], ty.with_scalar(self.context.double()).real(-0.0))
     }
 
@@ -171,7 +173,7 @@ impl Emitter<'_> {
         let fork =
             self.b.fork(if operation == "divide" { excess() } else { self.b.not(finite) }, !vectorises);
         if vectorises {
-            self.ask_in_loop("quotient_in_loop", site, 0, &numbers);
+            self.ask_in_loop(Check::Quotient, site, 0, &numbers);
         } else {
             let precise = self.b.lanes(self.b.resize_real(precise(self), self.context.double()));
             let [zs, xs, ys] = numbers.map(|number| self.lanes(number));

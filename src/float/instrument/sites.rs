@@ -81,13 +81,17 @@ impl Emitter<'_> {
     /// Tells the runtime which line has led into a header, where the instruction being visited or its `callee`
     /// is. Only a traced build pays for that on the way to a decision. The result is for [`Self::leave_header`].
     pub fn enter_header(&self, callee: Option<Value>) -> Option<Value> {
+        let site = describe(self.current, self.way_into_header(callee)?, Kind::Call, "call");
+        Some(self.runtime("call_from", &[self.unit.constant_for(&site)]))
+    }
+
+    /// If there is such a line to tell of, gives how many inlined calls lie between it and the instruction.
+    pub fn way_into_header(&self, callee: Option<Value>) -> Option<usize> {
         let may_print = |callee| self.unit.printers.contains(&callee) || forms::may_be_output(self.current);
         (self.unit.options.traced || callee.is_some_and(may_print)).then_some(())?;
         let depth = self.current.locations().position(|location| !site::is_header(&location.file))?;
         (depth > 0 || rust::starts_formatting(self.current) || site::is_header(&callee?.source_file()?))
-            .then_some(())?;
-        let site = self.unit.constant_for(&describe(self.current, depth, Kind::Call, "call"));
-        Some(self.runtime("call_from", &[site]))
+            .then_some(depth)
     }
 
     pub fn leave_header(&self, earlier: Option<Value>) {

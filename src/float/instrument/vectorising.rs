@@ -7,10 +7,12 @@
 use super::emitter::Emitter;
 use super::nests::is_plain;
 use super::number::{Number, fields};
-use crate::float::abi::{LANES, Precision, Verdict};
+use crate::float::abi::{Check, LANES, Precision, Verdict};
 use crate::llvm::{Block, Builder, Module, Opcode::*, Position, Type, Value, flow};
 use std::collections::{HashMap, HashSet};
 
+/// No check has more.
+const MOST_NUMBERS: usize = 3;
 const TARGET: [&str; 2] = ["target-cpu", "target-features"];
 const VARIANTS: &str = "vector-function-abi-variant";
 
@@ -130,22 +132,36 @@ impl Emitter<'_> {
         self.vectorising.exits.contains_key(&self.current) && numbers.iter().all(fits)
     }
 
+    /// A trace must tell a check in a header who has called it, which it cannot do lane by lane.
     pub fn may_ask_in_loop(&self, numbers: &[Number]) -> bool {
-        self.may_vectorise(numbers) && !self.unit.options.traced
+        self.may_vectorise(numbers) && self.way_into_header(None).is_none()
     }
 
-    /// Calls an entry point that takes its numbers in registers. `details` has up to 16 bits.
-    pub fn ask_in_loop(&self, name: &str, site: Value, details: u32, numbers: &[Number]) -> Value {
+    /// Has the runtime make a check, with the numbers in registers. `details` has up to 16 bits.
+    pub fn ask_in_loop(&self, check: Check, site: Value, details: u32, numbers: &[Number]) -> Value {
+        let (b, module, is_traced) = (&self.b, self.unit.module, self.unit.options.traced);
         let precisions = numbers.iter().rev().fold(0, |all, number| all << 2 | number.precision() as u32);
-        let mut arguments = vec![
-            self.b.cast(LLVMPtrToInt, site, self.context.int(64)),
-            self.word(precisions << 16 | details),
-        ];
+        let code = self.word((check as u32) << 24 | precisions << 16 | details);
+        let mut arguments = vec![b.cast(LLVMPtrToInt, site, self.context.int(64)), code];
         arguments.extend(numbers.iter().flat_map(|&x| [self.widened(x.native), self.error(x)]));
+        if is_traced {
+            arguments.resize(2 + 2 * MOST_NUMBERS, self.context.double().zero());
+            arguments.extend(numbers.iter().flat_map(|x| x.provenance).flatten());
+            arguments.resize(2 + 4 * MOST_NUMBERS, self.size(0));
+        }
+        let name = match check {
+            _ if is_traced => "traced_in_loop",
+            Check::Quotient => "quotient_in_loop",
+            Check::Compare => "compare_in_loop",
+            Check::Convert => "convert_in_loop",
+        };
         let call = self.runtime(name, &arguments);
-        let module = self.unit.module;
         offer_variant(module, call, 2, |b, _, mask| call_in_lanes(module, b, call.callee(), mask));
-        call
+        if is_traced && check == Check::Compare {
+            b.cast(LLVMFPToSI, call, self.context.int(32))
+        } else {
+            call
+        }
     }
 
     /// Records that the program has come to a decision. A loop only counts that, and tells it when it ends.

@@ -6,7 +6,7 @@ use crate::failure::{Failure, OrCannot, Result};
 use crate::toolchain::cache::{Cache, Entry, Key};
 use crate::toolchain::command_line::{Input, Item};
 use crate::toolchain::journal::Event;
-use crate::toolchain::{pipeline, sets_optimisation};
+use crate::toolchain::sets_optimisation;
 use object::read::{ReadCache, ReadRef, archive::ArchiveFile};
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -70,7 +70,7 @@ impl Call<'_> {
             self.instrumenter.map(|instrumenter| self.instrument(instrumenter, bitcode, is_optimised));
         let notices = notices.transpose()?.unwrap_or_default();
         self.events.extend(notices.iter().cloned().map(Event::Notice));
-        let status = self.execute(&pipeline::back_end(words, bitcode, object))?;
+        let status = self.compile_rewritten(words, bitcode, object)?;
         if let Some((cache, key)) = cache.filter(|_| status == 0) {
             cache.put(
                 &key,

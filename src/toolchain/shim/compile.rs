@@ -175,7 +175,7 @@ impl Call<'_> {
                 Failure { message: format!("{}: {}", job.unit.source.display(), failure.message), ..failure }
             })?;
         self.events.extend(entry.notices.iter().cloned().map(Event::Notice));
-        match self.execute(&pipeline::back_end(self.plan.back_end_words(), &bitcode, job.object))? {
+        match self.compile_rewritten(self.plan.back_end_words(), &bitcode, job.object)? {
             0 if key.is_some() && job.object.is_file() => {
                 entry.product = fs::read(job.object).or_cannot("read", job.object)?;
                 keep(key.and_then(|key| self.object_key(key)), &entry);
@@ -184,6 +184,19 @@ impl Call<'_> {
             status => return Ok(Made::Refused(status)),
         }
         Ok(Made::Compiled)
+    }
+
+    /// Runs the back end, and returns its exit status. `words` are clang and its flags.
+    pub(super) fn compile_rewritten(
+        &mut self,
+        mut words: Vec<OsString>,
+        bitcode: &Path,
+        object: &Path,
+    ) -> Result<u8> {
+        words.extend(
+            self.instrumenter.iter().flat_map(|instrumenter| instrumenter.back_end_flags()).map(Into::into),
+        );
+        self.execute(&pipeline::back_end(words, bitcode, object))
     }
 
     /// The key of the object, from that of what the front end makes.
