@@ -55,6 +55,8 @@ pub struct Disturbance<'j> {
     pub with_underflow: bool,
     threshold: Option<f64>,
     spared: Vec<u64>,
+    /// The seed of the first run that has ended well, and what it has changed.
+    first: Option<(u64, Vec<Change>)>,
     /// The spots that any run has changed beyond the threshold.
     unstable: HashSet<Spot>,
     /// The tests that fail in any run, and not in the plain one.
@@ -78,6 +80,7 @@ impl<'j> Disturbance<'j> {
             with_underflow,
             threshold: method.threshold,
             spared: halves.map(|place| site::place(&place.file, place.line)).collect(),
+            first: None,
             unstable: HashSet::new(),
             broken_tests: BTreeSet::new(),
             has_biased_runs: false,
@@ -121,18 +124,31 @@ impl<'j> Disturbance<'j> {
         Ok(true)
     }
 
-    /// A seed repeats all that rounding does, and no timing.
-    fn drop_timings(&mut self, lab: &mut Lab) -> Result<()> {
-        let is_doubted = |movement: &Movement, again: &Repeat| {
-            movement.worst.matters(self.threshold) && self.trials.may_be_timing(&movement.worst, again)
-        };
-        let doubted = self.movements.values().filter(|movement| is_doubted(movement, &Repeat::default()));
-        let seeds = BTreeSet::from_iter(doubted.map(|movement| movement.seed));
+    /// Repeats the runs of these seeds.
+    fn again(&self, lab: &mut Lab, seeds: BTreeSet<u64>) -> Result<HashMap<u64, Repeat>> {
         let settings = seeds.iter().map(|&seed| self.variables([seed])).collect();
         let trials = self.trials.run(lab, "disturbed runs again", settings)?;
-        let repeats = trials.iter().map(|trial| Repeat::of(&trial.changes));
-        let repeats: HashMap<_, _> = seeds.into_iter().zip(repeats).collect();
-        self.movements.retain(|_, it| !repeats.get(&it.seed).is_some_and(|again| is_doubted(it, again)));
+        Ok(seeds.into_iter().zip(trials.iter().map(|trial| Repeat::of(&trial.changes))).collect())
+    }
+
+    /// A seed repeats all that rounding does, and no timing. One run clears most spots, and the others are each
+    /// tried with the seed that moved them most.
+    fn drop_timings(&mut self, lab: &mut Lab) -> Result<()> {
+        let (first, trials, none) = (self.first.take(), &self.trials, Repeat::default());
+        let is_doubted = |worst: &Change| worst.matters(self.threshold) && trials.may_be_timing(worst, &none);
+        let mut doubted = Vec::from_iter(self.movements.values().filter(|it| is_doubted(&it.worst)));
+        let seeds = |doubted: &[&Movement]| BTreeSet::from_iter(doubted.iter().map(|it| it.seed));
+        if let Some((seed, changes)) = first.filter(|_| seeds(&doubted).len() > 2) {
+            let again = &self.again(lab, [seed].into())?[&seed];
+            let sure = changes.iter().filter(|change| !trials.may_be_timing(change, again));
+            let sure: HashSet<_> = sure.map(|change| change.spot).collect();
+            doubted.retain(|it| !sure.contains(&it.worst.spot));
+        }
+        let again = self.again(lab, seeds(&doubted))?;
+        let timings = doubted.iter().filter(|it| trials.may_be_timing(&it.worst, &again[&it.seed]));
+        Vec::from_iter(timings.map(|it| it.worst.spot))
+            .iter()
+            .for_each(|spot| _ = self.movements.remove(spot));
         Ok(())
     }
 
@@ -157,6 +173,7 @@ impl<'j> Disturbance<'j> {
             return;
         }
         self.note_unstable(&reading, &changes);
+        self.first.get_or_insert_with(|| (seed, changes.clone()));
         for change in changes {
             let distance = change.shift().map_or(0.0, |shift| shift.distance());
             let movement = self.movements.entry(change.spot).or_insert(Movement {
