@@ -172,8 +172,9 @@ pub struct PackedProvenance {
 /// An origin has only these bits, so that its two halves can be joined in one word.
 pub const ORIGIN_BITS: u64 = 0xfff << 52 | ((1 << SITE_BITS) - 1);
 
-/// A step gives this for a sum that is a trick, and is to be taken as exact.
-pub const PINNED: PackedProvenance = PackedProvenance { history: 1, origin: 0 };
+/// A step gives this for a sum that is a trick, and is to be taken as exact. It differs from no provenance only in a
+/// spare bit, and its history is also a normal `double`.
+pub const PINNED: PackedProvenance = PackedProvenance { history: 1 << 55, origin: 0 };
 
 /// This describes one arithmetic instruction of a traced build.
 #[repr(C)]

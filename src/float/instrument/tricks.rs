@@ -63,6 +63,17 @@ impl Emitter<'_> {
             | (u32::from(shapes::accumulates(y.native)) * 2 * shift::ACCUMULATES)
     }
 
+    /// Whether a step has given [`PINNED`]. The back end makes a branch of a choice by integers, which a running total
+    /// need not wait for. But hundreds of them take it quadratic time, and a choice by reals makes none.
+    fn is_pinned(&self, history: Value) -> Value {
+        let (b, reals) = (&self.b, history.ty().with_scalar(self.context.double()));
+        if self.shapes.is_crowded {
+            b.fcmp(LLVMRealOEQ, b.bitcast(history, reals), reals.real(f64::from_bits(PINNED.history)))
+        } else {
+            b.equal(history, history.ty().integer(PINNED.history))
+        }
+    }
+
     /// Traces a sum or a difference, and watches it for tricks.
     pub fn watch_sum(&self, rule: Rule, operation: &str, z: Number, x: Number, y: Number) -> Number {
         if !self.shapes.shifts.contains(&self.current) {
@@ -72,9 +83,8 @@ impl Emitter<'_> {
         if self.unit.options.traced && magic_literal(x, y).is_none() {
             // The step has all the numbers, so it can look for the trick as well.
             let z = self.step(rule, operation, Some((site, flags)), [z, x, y]);
-            let is_pinned =
-                |[history, _]: [Value; 2]| self.b.equal(history, history.ty().integer(PINNED.history));
-            return self.watch_split(z.provenance.map_or(z, |words| self.pinned_if(is_pinned(words), z)));
+            let pinned = |[history, _]: [Value; 2]| self.pinned_if(self.is_pinned(history), z);
+            return self.watch_split(Number { provenance: z.provenance, ..z.provenance.map_or(z, pinned) });
         }
         let z = self.watch_split(self.traced(rule, operation, z, x, y));
         let (b, double, subtracts) = (&self.b, self.context.double(), rule == Rule::Subtract);
