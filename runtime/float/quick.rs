@@ -4,7 +4,7 @@
 //! A traced run spends most of its time finding that out. Which share is the largest is as good as random, so
 //! nothing here is a branch, and the same code serves four lanes at once. Logarithms are the numbers' own bits.
 
-use crate::abi::{ORIGIN_BITS, PackedProvenance, Precision, Rule};
+use crate::abi::{PackedProvenance, Precision, Rule, SITE_BITS};
 use crate::provenance::{
     LEVEL_BIAS, LEVEL_SHIFT, NOTABLE_BITS, ROUGH_TRUST, Term, USUAL_TRUST, greater, shadow_bits,
 };
@@ -54,8 +54,7 @@ pub fn step(
     let is_carried = rounding < greater(first.abs(), second.abs());
     let largest = |first, second, own| pick(is_carried, pick(is_first, first, second), own);
     let history = largest(x.provenance.history, y.provenance.history, newborn.history);
-    let born =
-        largest(x.provenance.origin, y.provenance.origin, newborn.origin) & ORIGIN_BITS & (BIT as u64 - 1);
+    let born = largest(x.provenance.origin, y.provenance.origin, newborn.origin) & ((1 << SITE_BITS) - 1);
 
     let noise = |term: &Term, share: f64| log(share.abs()).wrapping_add(term.provenance.origin as i64);
     let mut noise = noise(x, first).max(noise(y, whole_second));

@@ -164,18 +164,13 @@ macro_rules! define_step {
     };
 }
 
-define_step!(
-    step | operation,
-    terms,
-    _hand_on | {
-        let kind =
-            Rule::from_code(operation.rule.into()).zip(Precision::from_code(operation.precision.into()));
-        let bits = (*operation.site).mode.bits;
-        kind.map_or_else(PackedProvenance::default, |(rule, precision)| {
-            careful(operation, (rule, precision, bits), terms)
-        })
+define_step! {
+    step |operation, terms, _hand_on| {
+        let (rule, precision) = (Rule::from_code(operation.rule.into()), Precision::from_code(operation.precision.into()));
+        let follow = |(rule, precision)| careful(operation, (rule, precision, (*operation.site).mode.bits), terms);
+        rule.zip(precision).map(follow).unwrap_or_default()
     }
-);
+}
 
 /// Has `stepper` step in the lanes that have a bit in `open`.
 ///

@@ -82,7 +82,9 @@ impl Case<'_> {
         let needed = (outcome.elapsed * SLOWDOWN + Duration::from_secs(60)).min(usual.time * 10);
         let limits =
             Limits { time: if outcome.ending == Ending::TimedOut { usual.time } else { needed }, ..usual };
-        let awaited = self.awaited(&self.unexplained(lab, method)).filter(|_| lab.sampler.is_none());
+        // A file in a real folder must not be left half written.
+        let may_end_early = lab.sampler.is_none() && !lab.harness.shares_folders();
+        let awaited = self.awaited(&self.unexplained(lab, method)).filter(|_| may_end_early);
         let variables = Vec::from_iter(awaited.map(|awaited| (abi::AWAITED_VARIABLE, awaited)));
         Request { variables, ..Request::new(self.inquiry.job, limits) }
     }

@@ -87,18 +87,17 @@ fn a_traced_loop_is_vectorised_and_each_lane_keeps_its_cause() {
 }
 
 #[test]
-fn a_trace_ends_at_the_worst_error_unless_other_processes_follow() {
+fn a_trace_ends_at_the_worst_error_unless_something_needs_the_rest_of_the_run() {
     let sandbox = Sandbox::with(&["shadows/early.c"]);
-    let analyse =
-        |run: &str| sandbox.float(&format!("--build 'cc early.c' --run '{run}' --writable ../marks"));
-    let outcome = analyse("./a.out ../marks/alone");
-    let report = outcome.matches_markers(&sandbox).json();
-    assert_eq!(sandbox.text("../marks/alone"), "x");
+    let analyse = |more: &str| sandbox.float(&format!("--verbose --build 'cc early.c' {more}"));
+    let outcome = analyse("--run './a.out file'");
+    let report = outcome.matches_markers(&sandbox).complains("SIGKILL").json();
     assert_eq!(report["summary"]["notices"], serde_json::json!([]), "{outcome}");
     assert_eq!(report["summary"]["checked"], 4, "{outcome}");
 
-    analyse("./a.out ../marks/first; ./a.out /dev/null").exits(1);
-    assert_eq!(sandbox.text("../marks/first"), "xx");
+    assert!(!analyse("--run './a.out one; ./a.out two'").exits(1).stderr().contains("SIGKILL"));
+    analyse("--run './a.out ../real/marks' --writable ../real").matches_markers(&sandbox);
+    assert_eq!(sandbox.text("../real/marks"), "xx");
 }
 
 #[test]

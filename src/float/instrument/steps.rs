@@ -2,7 +2,7 @@
 
 use super::emitter::Emitter;
 use super::number::Number;
-use super::{runtime, vectorising};
+use super::{prepare, runtime, vectorising};
 use crate::float::abi::{LANES, Lanes, Precision, Rule};
 use crate::float::site::Kind;
 use crate::llvm::{Builder, Module, Opcode::LLVMPtrToInt, Value};
@@ -62,7 +62,8 @@ impl Emitter<'_> {
             .find(is_its_own)
             .filter(|_| z.digits.is_none())
             .map_or("step", |quick| quick.0);
-        let (entry, vectorises) = (runtime::declare_like(module, name, "step"), self.may_vectorise(&numbers));
+        let entry = runtime::declare_like(module, name, "step");
+        let vectorises = self.may_vectorise(&numbers) && prepare::has_feature(self.function, "+avx2");
         let [zs, xs, ys] = numbers.map(|number| self.lanes(number));
         let step = |((z, x), y): ((Number, Number), Number)| {
             let mut arguments = vec![b.cast(LLVMPtrToInt, described, context.int(64))];
