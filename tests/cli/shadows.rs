@@ -89,13 +89,16 @@ fn a_traced_loop_is_vectorised_and_each_lane_keeps_its_cause() {
 #[test]
 fn a_trace_ends_at_the_worst_error_unless_something_needs_the_rest_of_the_run() {
     let sandbox = Sandbox::with(&["shadows/early.c"]);
-    let analyse = |more: &str| sandbox.float(&format!("--verbose --build 'cc early.c' {more}"));
+    let analyse = |more: &str| sandbox.float(&format!("--build 'cc early.c' {more}"));
+    let was_killed = || sandbox.text("../out/errflow-debug.log").contains("SIGKILL");
     let outcome = analyse("--run './a.out file'");
-    let report = outcome.matches_markers(&sandbox).complains("SIGKILL").json();
+    let report = outcome.matches_markers(&sandbox).json();
+    assert!(was_killed());
     assert_eq!(report["summary"]["notices"], serde_json::json!([]), "{outcome}");
     assert_eq!(report["summary"]["checked"], 4, "{outcome}");
 
-    assert!(!analyse("--run './a.out one; ./a.out two'").exits(1).stderr().contains("SIGKILL"));
+    analyse("--run './a.out one; ./a.out two'").exits(1);
+    assert!(!was_killed());
     analyse("--run './a.out ../real/marks' --writable ../real").matches_markers(&sandbox);
     assert_eq!(sandbox.text("../real/marks"), "xx");
 }
