@@ -160,8 +160,6 @@ impl<'a> Builds<'a> {
     pub fn stop_remaking(&mut self) {
         log::info!("the subject is built again, since a run has used code of the first build");
         self.builder.first = None;
-        self.made.retain(|(_, build)| {
-            build.as_ref().is_ok_and(|build| build.relinked.is_none()) || build.is_err()
-        });
+        self.made.retain(|(_, build)| !build.as_ref().is_ok_and(|build| build.relinked.is_some()));
     }
 }

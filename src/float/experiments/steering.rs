@@ -236,10 +236,13 @@ impl Inquiry<'_> {
         if all.is_none() && (trials.plain.is_empty() || trials.is_erratic()) {
             return Ok(());
         }
+        // Runs that met in a real folder could change each other's results.
+        let at_once =
+            if lab.harness.shares_folders() { 1 } else { RUNS_FOR_EACH_CORE * lab.harness.subject.jobs };
         let test = |ranges: &[Range<usize>]| {
             let groups = Vec::from_iter(ranges.iter().map(|range| &suspects[range.clone()]));
             let mut effects = Vec::new();
-            for wave in groups.chunks(RUNS_FOR_EACH_CORE * lab.harness.subject.jobs) {
+            for wave in groups.chunks(at_once) {
                 effects.extend(self.steer(lab, trials, events, truly, wave)?.into_iter().map(sifted));
             }
             Ok(effects)
